@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: setup demo lint test test-lab requirements
+
+setup: .venv/.ready
+
+# uv installs in seconds what takes pip minutes. It is given the mirror and the certificates
+# that pip is configured with.
+UV = UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/null)}}"; \
+	if [ -n "$$UV_DEFAULT_INDEX" ]; then export UV_DEFAULT_INDEX; else unset UV_DEFAULT_INDEX; fi; \
+	VIRTUAL_ENV=.venv UV_SYSTEM_CERTS=1 $(BIN)/uv
+
+.venv/.ready: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Rackwright needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
+	@echo "Installing Rackwright and its Python dependencies into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	@$(UV) pip install --quiet --requirement requirements.lock --editable .
+	@touch $@
+
+demo: setup
+	@$(BIN)/rackwright lab demo
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/ansible-lint --offline playbooks roles
+
+test: lint
+	$(BIN)/pytest
+
+test-lab: setup
+	$(BIN)/pytest -m lab --durations=10
+
+requirements: setup
+	@$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group dev pyproject.toml --output-file requirements.lock

@@ -1,0 +1,20 @@
+---
+argument_specs:
+  main:
+    short_description: containerd, with the NVIDIA runtime on GPU nodes
+    options:
+      containerd_pause_image:
+        type: str
+        description: The sandbox image.
+      containerd_mirrors:
+        type: dict
+        description: A mirror's URL for each registry.
+      containerd_nvidia:
+        type: bool
+        description: Make NVIDIA's runtime the default.
+      containerd_restrict_oom_score:
+        type: bool
+        description: Never set an OOM score below containerd's own.
+      containerd_apparmor:
+        type: bool
+        description: Confine containers with AppArmor.

@@ -1,0 +1,3 @@
+---
+kubeadm_node: "{{ rackwright_node.kubernetes }}"
+kubeadm_kubeconfig: "{{ rackwright_kubeconfig }}"

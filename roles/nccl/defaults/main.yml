@@ -1,0 +1,2 @@
+---
+nccl_settings: "{{ rackwright_node.nccl }}"

@@ -1,0 +1,2 @@
+---
+preflight_os_families: [Debian]

@@ -1,0 +1,3 @@
+---
+rails_packages: [netplan.io, lldpd]
+rails_wait: 30

@@ -1,0 +1,3 @@
+from rackwright.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Planned against discovered links: read a discovery, name its devices, compare."""

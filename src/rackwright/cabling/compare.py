@@ -1,0 +1,154 @@
+"""Turns the differences between plan and discovery into instructions for an installer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rackwright.cabling.discovered import Discovery, Link
+from rackwright.cabling.identify import Plug, identify
+from rackwright.plan import ClusterPlan
+from rackwright.plan.network import Cable
+
+Kind = Literal["missing", "swapped", "wrong-rail", "misplaced", "slow", "narrow", "unexpected"]
+
+
+@dataclass(frozen=True)
+class CablingFault:
+    kind: Kind
+    cluster: str
+    rack: str
+    """Where the work is."""
+    instruction: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    checked: int
+    """Planned cables that the discoveries could have seen."""
+    faults: tuple[CablingFault, ...]
+
+
+def _at(plug: Plug) -> str:
+    return f"{plug[0] or 'an unnamed adapter'} port {plug[1]}"
+
+
+def compare(cluster: ClusterPlan, discoveries: Sequence[Discovery]) -> Comparison:
+    comparer = _Comparer(cluster, [identify(cluster, discovery) for discovery in discoveries])
+    cables = comparer.covered()
+    faults = [fault for cable in cables for fault in comparer.judge(cable)]
+    return Comparison(len(cables), (*faults, *comparer.unexpected()))
+
+
+class _Comparer:
+    def __init__(self, cluster: ClusterPlan, discoveries: list[Discovery]) -> None:
+        self.cluster, self.discoveries = cluster, discoveries
+        self.switches = {switch.name: switch for switch in cluster.switches}
+        self.planned = {end[:2]: cable for cable in cluster.cables for end in (cable.a, cable.b)}
+        self.peer: dict[Plug, Plug] = {}
+        self.links: dict[Plug, Link] = {}
+        for link in (link for discovery in discoveries for link in discovery.links):
+            a, b = link.a[:2], link.b[:2]
+            self.peer |= {a: b, b: a}
+            self.links |= {a: link, b: link}
+        self.explained: set[Plug] = set()
+        self.in_maintenance = {node.name for node in cluster.nodes if node.state == "maintenance"}
+
+    def covered(self) -> list[Cable]:
+        reporters = {discovery.reporter for discovery in self.discoveries}
+        subnets = {
+            (switch.fabric, switch.plane)
+            for discovery in self.discoveries
+            for link in (discovery.links if discovery.infiniband else ())
+            for end in (link.a, link.b)
+            if (switch := self.switches.get(end.device))
+        }
+
+        def could_see(cable: Cable) -> bool:
+            if self.cluster.networks[cable.fabric].lock.type == "infiniband":
+                return (cable.fabric, cable.plane or 0) in subnets
+            # BMCs and management ports seldom speak LLDP, so silence there says nothing.
+            if cable.fabric == "oob" and self.switches[cable.b.device].level == 0:
+                return cable.a[:2] in self.peer
+            return cable.a.device in reporters or cable.b.device in reporters
+
+        return list(filter(could_see, self.cluster.cables))
+
+    def _fault(self, kind: Kind, where: Plug, instruction: str) -> CablingFault:
+        place = self.cluster.places.get(where[0])
+        return CablingFault(kind, self.cluster.name, place.rack.name if place else "", instruction)
+
+    def judge(self, cable: Cable) -> Iterator[CablingFault]:
+        a, b = cable.a[:2], cable.b[:2]
+        if a in self.explained:
+            return
+        found, intruder = self.peer.get(a), self.peer.get(b)
+        if found == b:
+            self.explained |= {a, b}
+            yield from self._quality(cable)
+        elif found:
+            yield self._misplaced(cable, found)
+        elif intruder and intruder[0] == a[0] and self._is_spare(intruder):
+            self.explained |= {intruder, b}
+            text = f"move the cable in {_at(intruder)} to {_at(a)} (other end: {_at(b)})"
+            yield self._fault("misplaced", intruder, text)
+        elif cable.a.device not in self.in_maintenance:
+            text = f"connect {_at(a)} to {_at(b)}, or reseat the cable if it is there"
+            yield self._fault("missing", a, text)
+
+    def _is_spare(self, plug: Plug) -> bool:
+        """The plan has no cable that starts there, so no other instruction will move this one."""
+        return plug not in self.planned or self.planned[plug].a[:2] != plug
+
+    def _misplaced(self, cable: Cable, found: Plug) -> CablingFault:
+        a, b = cable.a[:2], cable.b[:2]
+        self.explained |= {a, found}
+        leaf, planned = self.switches.get(found[0]), self.switches[b[0]]
+        off_rail = bool(
+            leaf
+            and leaf.level == 0
+            and cable.rail is not None
+            and (leaf.fabric, leaf.plane, leaf.rail)
+            != (planned.fabric, planned.plane, planned.rail)
+        )
+        other = self.planned.get(found)
+        if other and other.b[:2] == found and self.peer.get(other.a[:2]) == b:
+            second = other.a[:2]
+            self.explained |= {second, b}
+            # Two cables of one device are most easily swapped at that device.
+            one, two = (a, second) if second[0] == a[0] else (found, b)
+            text = f"swap the cables in {_at(one)} and {_at(two)}"
+            if one == a:
+                text += f" (other ends: {_at(found)} and {_at(b)})"
+            return self._fault("wrong-rail" if off_rail else "swapped", one, text)
+        text = f"move the cable in {_at(found)} to {_at(b)} (other end: {_at(a)})"
+        return self._fault("wrong-rail" if off_rail else "misplaced", found, text)
+
+    def _quality(self, cable: Cable) -> Iterator[CablingFault]:
+        a, b = cable.a[:2], cable.b[:2]
+        link, leaf = self.links[a], self.cluster.networks[cable.fabric].leaf
+        between = f"the cable between {_at(a)} and {_at(b)}"
+        lanes = 4 // (leaf.link_split if cable.rail is None else leaf.host_split)
+        if link.gbps is None or link.gbps >= cable.speed:
+            return
+        if link.lanes and link.lanes < lanes:
+            text = f"reseat or replace {between}: it runs on {link.lanes} of {lanes} lanes"
+            yield self._fault("narrow", a, text)
+        if link.lane_gbps is None or link.lane_gbps * max(lanes, link.lanes or 0) < cable.speed:
+            text = f"check or replace {between}: it runs at {link.gbps:g}G, not {cable.speed}G"
+            yield self._fault("slow", a, text)
+
+    def unexpected(self) -> Iterator[CablingFault]:
+        networks = self.cluster.networks
+        border = {cable.a[:2] for network in networks.values() for cable in network.border_links}
+
+        def is_data_port(plug: Plug) -> bool:
+            switch = self.switches.get(plug[0])
+            system = networks[switch.fabric].hardware.system if switch else None
+            return bool(system and plug[1] != system.management and plug not in border)
+
+        for near, far in self.peer.items():
+            as_planned = near in self.planned and self.planned[near] is self.planned.get(far)
+            if is_data_port(near) and not as_planned and not {near, far} & self.explained:
+                self.explained |= {near, far}
+                text = f"remove the cable between {_at(near)} and {_at(far)}, or add it to the spec"
+                yield self._fault("unexpected", near, text)

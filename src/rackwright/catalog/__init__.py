@@ -1,0 +1,47 @@
+"""Hardware figures as data. A spec's `catalog` section adds entries or overrides their fields."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rackwright.catalog.entries import Catalog
+from rackwright.document.tree import Mapping, overlay, parse
+
+__all__ = ["Catalog", "extended"]
+
+
+@cache
+def _built_in(kind: str) -> Mapping:
+    path = Path(__file__).parent / "data" / f"{kind}.yaml"
+    entries = _without_lines(parse(path.read_text(encoding="utf-8"), str(path)).tree)
+    return _resolve(entries, Mapping())
+
+
+def _without_lines(node: Any) -> Any:
+    """Built-in lines mean nothing in the user's file, where errors are reported."""
+    if isinstance(node, Mapping):
+        node.lines = dict.fromkeys(node, 0)
+        for value in node.values():
+            _without_lines(value)
+    return node
+
+
+def _resolve(entries: Mapping, known: Mapping) -> Mapping:
+    resolved: Mapping = overlay(known, Mapping())
+    for name, entry in entries.items():
+        like = entry.get("like") if isinstance(entry, Mapping) else None
+        base = resolved.get(like if isinstance(like, str) else name)
+        resolved.put(name, overlay(base, entry), entries.lines[name])
+    return resolved
+
+
+def extended(additions: Any = None) -> Any:
+    """The built-in catalogue's tree with a spec's additions; `like:` starts from another entry."""
+    if not isinstance(additions, Mapping | None):
+        return additions
+    tree: Mapping = overlay(additions or Mapping(), Mapping())
+    for kind in Catalog.model_fields:
+        own = tree.get(kind) or Mapping()
+        if isinstance(own, Mapping):
+            tree.put(kind, _resolve(own, _built_in(kind)), tree.lines.get(kind, 0))
+    return tree

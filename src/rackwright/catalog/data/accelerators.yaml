@@ -1,0 +1,60 @@
+# TFLOPS are dense figures. "Unconfirmed" figures were not checked against the vendor's documents:
+# override them in the spec's `catalog` before you buy on them.
+v100-sxm2:
+  vendor: nvidia
+  names: [Tesla V100-SXM2-32GB, Tesla V100-SXM2-16GB]
+  memory: 32GB
+  tflops: {fp16: 125, fp32: 15.7, fp64: 7.8}
+  first_driver: 384
+  last_driver: 580
+  open_modules: false
+  source: Unconfirmed.
+t4:
+  vendor: nvidia
+  names: Tesla T4
+  memory: 16GB
+  tflops: {fp16: 65, fp32: 8.1, fp64: 0.25}
+  first_driver: 410
+  source: Name and memory from nvidia-smi output. TFLOPS and driver branch unconfirmed.
+a100-sxm:
+  vendor: nvidia
+  names: [NVIDIA A100-SXM4-80GB, A100-SXM4-80GB]
+  memory: 80GB
+  tflops: {fp16: 312, fp32: 19.5, fp64: 9.7}
+  first_driver: 450
+  source: &nvidia >-
+    Name from NVIDIA/open-gpu-kernel-modules; memory, FP16 and FP32 from stas00/ml-engineering.
+    FP64 and driver branch unconfirmed.
+a800-sxm:
+  like: a100-sxm
+  names: NVIDIA A800-SXM4-80GB
+  first_driver: 515
+  source: &export Name from NVIDIA/open-gpu-kernel-modules. The rest unconfirmed.
+h100-sxm:
+  vendor: nvidia
+  names: NVIDIA H100 80GB HBM3
+  memory: 80GB
+  tflops: {fp16: 989, fp32: 67, fp64: 34}
+  first_driver: 525
+  source: *nvidia
+h800-sxm: {like: h100-sxm, names: NVIDIA H800, tflops: {fp64: 1}, source: *export}
+h200-sxm: {like: h100-sxm, names: NVIDIA H200, memory: 141GB, first_driver: 550}
+b200:
+  vendor: nvidia
+  names: NVIDIA B200
+  memory: 180GB
+  tflops: {fp16: 2250, fp32: 80, fp64: 37}
+  first_driver: 570
+  source: *nvidia
+mi300x:
+  vendor: amd
+  names: AMD Instinct MI300X
+  memory: 192GB
+  tflops: {fp16: 1307, fp32: 163.4, fp64: 81.7}
+  source: Memory, FP16 and FP32 from stas00/ml-engineering. Name and FP64 unconfirmed.
+ascend-910b:
+  vendor: huawei
+  names: [910B1, 910B2, 910B3]
+  memory: 64GB
+  tflops: {fp16: 280, fp32: 75}
+  source: Unconfirmed. The low end of the published range, which varies by bin.

@@ -1,0 +1,13 @@
+# Cheapest first: a cable gets the first medium that reaches.
+cat6:
+  reach: {1G: 100m}
+  source: &usual The usual reach of the medium. Unconfirmed.
+dac:
+  reach: {10G: 5m, 25G: 3m, 40G: 3m, 50G: 3m, 100G: 3m, 200G: 2m, 400G: 2m, 800G: 1.5m}
+  source: *usual
+multimode:
+  reach: {10G: 300m, 25G: 100m, 40G: 100m, 50G: 100m, 100G: 100m, 200G: 100m, 400G: 50m, 800G: 50m}
+  source: *usual
+single-mode:
+  reach: {10G: 10km, 25G: 10km, 40G: 10km, 50G: 2km, 100G: 500m, 200G: 500m, 400G: 500m, 800G: 500m}
+  source: *usual

@@ -1,0 +1,154 @@
+# Power is the maximum draw. Where a model's NIC names are not listed, the plan calls them rail0,
+# rail1, ... and mlx5_0, mlx5_1, ...; give the real ones in the spec's `catalog`.
+dgx-a100:
+  units: 6
+  power: 6.5kW
+  weight: 123.16kg
+  vcpus: 256
+  accelerator: a100-sxm
+  gpus: 8
+  nvswitch: true
+  compute: {count: 8, speed: 200G, devices: [mlx5_0, mlx5_1, mlx5_2, mlx5_3, mlx5_6, mlx5_7, mlx5_8, mlx5_9]}
+  storage: {count: 2, speed: 200G, devices: [mlx5_4, mlx5_10]}
+  management: {speed: 100G}
+  disks: {count: 8, size: 3.84TB}
+  source: >-
+    NetBox device-type library, facebookresearch/gcm and NVIDIA/deepops.
+    vCPUs, storage and management NICs unconfirmed.
+dgx-h100:
+  units: 8
+  power: 10.2kW
+  weight: 130.45kg
+  vcpus: 224
+  accelerator: h100-sxm
+  gpus: 8
+  nvswitch: true
+  compute:
+    count: 8
+    speed: 400G
+    devices: [mlx5_0, mlx5_3, mlx5_4, mlx5_5, mlx5_6, mlx5_9, mlx5_10, mlx5_11]
+    ipoib: [ibp24s0, ibp64s0, ibp79s0, ibp94s0, ibp154s0, ibp192s0, ibp206s0, ibp220s0]
+    interfaces: [enp24s0np0, enp64s0np0, enp79s0np0, enp94s0np0, enp154s0np0, enp192s0np0, enp206s0np0, enp220s0np0]
+  storage: {count: 2, speed: 400G, devices: [mlx5_1, mlx5_7]}
+  management: {speed: 100G}
+  disks: {count: 8, size: 3.84TB}
+  source: >-
+    NVIDIA DGX H100/H200 user guide. Ethernet names derived from the PCI addresses.
+    vCPUs, storage and management NICs unconfirmed.
+dgx-h200: {like: dgx-h100, accelerator: h200-sxm}
+dgx-b200:
+  units: 10
+  power: 14.3kW
+  weight: 142.4kg
+  vcpus: 224
+  accelerator: b200
+  gpus: 8
+  nvswitch: true
+  compute: {count: 8, speed: 400G, devices: [mlx5_4, mlx5_7, mlx5_8, mlx5_9, mlx5_10, mlx5_13, mlx5_14, mlx5_15]}
+  storage: {count: 2, speed: 400G, devices: [mlx5_5, mlx5_11]}
+  management: {speed: 100G}
+  disks: {count: 8, size: 3.84TB}
+  source: >-
+    NVIDIA DGX B200 user guide; compute device names from several sites' job scripts.
+    vCPUs, storage and management NICs unconfirmed.
+a800-8x:
+  units: 6
+  power: 6.5kW
+  weight: 100kg
+  vcpus: 128
+  accelerator: a800-sxm
+  gpus: 8
+  nvswitch: true
+  compute: {count: 4, speed: 200G}
+  storage: {count: 1, speed: 200G}
+  disks: {count: 4, size: 3.84TB}
+  source: &typical A typical configuration, not one vendor's product. Unconfirmed.
+h800-8x:
+  units: 8
+  power: 10.2kW
+  weight: 120kg
+  vcpus: 192
+  accelerator: h800-sxm
+  gpus: 8
+  nvswitch: true
+  compute: {count: 8, speed: 400G}
+  storage: {count: 2, speed: 200G}
+  disks: {count: 4, size: 3.84TB}
+  source: *typical
+h100-4x:
+  units: 4
+  power: 5kW
+  weight: 65kg
+  vcpus: 128
+  accelerator: h100-sxm
+  gpus: 4
+  compute: {count: 4, speed: 400G}
+  storage: {count: 1, speed: 200G}
+  disks: {count: 4, size: 3.84TB}
+  source: *typical
+v100-sxm2-8x:
+  units: 4
+  power: 3.5kW
+  weight: 60kg
+  vcpus: 80
+  accelerator: v100-sxm2
+  gpus: 8
+  compute: {count: 4, speed: 100G}
+  storage: {count: 2, speed: 100G}
+  disks: {count: 4, size: 1.92TB}
+  source: *typical
+t4-4x:
+  units: 2
+  power: 1kW
+  weight: 28kg
+  vcpus: 64
+  accelerator: t4
+  gpus: 4
+  disks: {count: 2, size: 1.92TB}
+  source: *typical
+ascend-910b-8x:
+  units: 4
+  power: 5.2kW
+  weight: 75kg
+  vcpus: 192
+  accelerator: ascend-910b
+  gpus: 8
+  compute: {count: 8, speed: 200G}
+  storage: {count: 2, speed: 100G}
+  disks: {count: 4, size: 3.84TB}
+  source: Compute ports from Ascend/ascend-deployer. The rest is a typical configuration, unconfirmed.
+mi300x-8x:
+  units: 8
+  power: 10kW
+  weight: 120kg
+  vcpus: 192
+  accelerator: mi300x
+  gpus: 8
+  compute: {count: 8, speed: 400G}
+  storage: {count: 2, speed: 200G}
+  disks: {count: 8, size: 3.84TB}
+  source: *typical
+cpu-80: {units: 2, power: 700W, weight: 25kg, vcpus: 80, source: *typical}
+storage-nvme:
+  units: 2
+  power: 1.2kW
+  weight: 32kg
+  vcpus: 64
+  storage: {count: 2, speed: 200G}
+  disks: {count: 24, size: 15.36TB}
+  source: *typical
+storage-ssd:
+  units: 2
+  power: 700W
+  weight: 30kg
+  vcpus: 48
+  storage: {count: 2, speed: 100G}
+  disks: {count: 24, size: 3.84TB, kind: ssd}
+  source: *typical
+storage-hdd:
+  units: 4
+  power: 1.1kW
+  weight: 90kg
+  vcpus: 48
+  disks: {count: 60, size: 18TB, kind: hdd}
+  source: *typical

@@ -1,0 +1,156 @@
+"""What the catalogue knows of each kind of hardware."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rackwright.catalog.references import AcceleratorId, NosId, ServerId, SwitchId
+from rackwright.document.schema import Section
+from rackwright.document.units import Bytes, Gbps, Kilograms, Metres, Watts
+from rackwright.document.words import Interface, Label, OneOrMore, form
+from rackwright.errors import MistakeError
+
+Count = Annotated[int, Field(ge=1, le=1024)]
+Units = Annotated[int, Field(ge=1, le=60)]
+
+
+class Entry(Section):
+    source: str = ""
+    price: float | None = Field(None, ge=0)
+
+
+class Accelerator(Entry):
+    like: AcceleratorId | None = None
+    vendor: Literal["nvidia", "amd", "huawei"]
+    names: Annotated[tuple[str, ...], OneOrMore] = Field(min_length=1)
+    """As the vendor's tool prints it."""
+    memory: Bytes
+    tflops: dict[Literal["fp16", "fp32", "fp64"], Annotated[float, Field(gt=0)]] = {}
+    """Dense figures."""
+    first_driver: int | None = None
+    last_driver: int | None = None
+    open_modules: bool = True
+
+
+class Nics(Section):
+    """A server's ports on one fabric, in rail order."""
+
+    count: int = Field(ge=0, le=32)
+    speed: Gbps
+    devices: tuple[Interface, ...] = ()
+    interfaces: tuple[Interface, ...] = ()
+    """Linux's names for the ports in Ethernet mode."""
+    ipoib: tuple[Interface, ...] = ()
+    """Linux's names for the ports in InfiniBand mode."""
+    second_devices: tuple[Interface, ...] = ()
+    second_interfaces: tuple[Interface, ...] = ()
+    """Each NIC's other port, on a dual-plane fabric."""
+
+    @model_validator(mode="after")
+    def _one_name_a_port(self) -> Self:
+        for key in ("devices", "interfaces", "ipoib", "second_devices", "second_interfaces"):
+            names = getattr(self, key)
+            if names and (len(names) < self.count or len(set(names)) != len(names)):
+                raise MistakeError(
+                    f"{len(set(names))} different names for {self.count} NICs",
+                    "give each NIC a name of its own",
+                    (key,),
+                )
+        return self
+
+
+class ManagementNics(Section):
+    speed: Gbps = 25
+    interfaces: tuple[Interface, Interface] = ("mgmt0", "mgmt1")
+
+
+class Disks(Section):
+    count: Count
+    size: Bytes
+    kind: Literal["nvme", "ssd", "hdd"] = "nvme"
+
+
+class Server(Entry):
+    like: ServerId | None = None
+    units: Units
+    power: Watts
+    weight: Kilograms
+    vcpus: int = Field(ge=1)
+    accelerator: AcceleratorId | None = None
+    gpus: int = Field(0, ge=0, le=64)
+    nvswitch: bool = False
+    compute: Nics | None = None
+    storage: Nics | None = None
+    management: ManagementNics = Field(default_factory=ManagementNics)
+    disks: Disks | None = None
+    """Data disks: a GPU server's cache, a storage server's capacity."""
+
+    @model_validator(mode="after")
+    def _gpus_have_a_model(self) -> Self:
+        if bool(self.gpus) != bool(self.accelerator):
+            raise MistakeError("'gpus' and 'accelerator' go together", "give both or neither")
+        return self
+
+    def nics(self, fabric: str) -> Nics | None:
+        found = self.compute if fabric == "compute" else self.storage
+        return found if found and found.count else None
+
+
+class Uplinks(Section):
+    ports: Count
+    speed: Gbps
+
+
+class Switch(Entry):
+    like: SwitchId | None = None
+    type: Literal["infiniband", "ethernet"]
+    ports: Count
+    speed: Gbps
+    splits: tuple[Count, ...] = (1,)
+    """Into how many links a breakout cable can split a port."""
+    slower: tuple[Gbps, ...] = ()
+    """Other speeds at which a link can run."""
+    lanes: Count = 4
+    uplinks: Uplinks | None = None
+    """An access switch's faster ports, numbered after the others."""
+    nos: NosId | None = None
+    sharp: bool = False
+    units: Units
+    power: Watts
+    weight: Kilograms
+
+    def runs_at(self, speed: int) -> bool:
+        return speed in self.slower or any(speed * split == self.speed for split in self.splits)
+
+
+PortPattern = Annotated[
+    str,
+    form(
+        r"([A-Za-z0-9/-]|\{(port|part|lane|sublane|number)\})+",
+        "a port pattern",
+        "use letters, digits, '/', '-' and {port}, {part}, {lane}, {sublane}, {number}",
+    ),
+]
+
+
+class SwitchSystem(Entry):
+    """How a switch's operating system names its ports."""
+
+    single_lane: PortPattern
+    whole: PortPattern
+    split: PortPattern
+    management: Interface
+
+
+class Medium(Entry):
+    """A kind of cable, and how far it carries each speed."""
+
+    reach: dict[Gbps, Metres]
+
+
+class Catalog(Section):
+    accelerators: dict[Label, Accelerator]
+    servers: dict[Label, Server]
+    switches: dict[Label, Switch]
+    switch_systems: dict[Label, SwitchSystem]
+    media: dict[Label, Medium]

@@ -1,0 +1,26 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="The fleet's spec, such as fleet.yaml.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change; change nothing.")]
+Cluster = Annotated[str | None, typer.Option(metavar="NAME", help="Only this cluster.")]
+Rack = Annotated[str | None, typer.Option(metavar="NAME", help="Only this rack.")]
+Limit = Annotated[
+    str | None, typer.Option(metavar="NAMES", help="Only these, by comma; wildcards work.")
+]
+AllowMoves = Annotated[
+    bool, typer.Option("--allow-moves", help="Accept moving locked cables, slots and addresses.")
+]
+WipeDisks = Annotated[
+    bool, typer.Option("--wipe-disks", help="Erase cache disks that hold other data.")
+]
+AllowReboot = Annotated[
+    bool,
+    typer.Option("--allow-reboot", help="Change a driver under running work; reboot if need be."),
+]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML there.")]

@@ -1,0 +1,121 @@
+"""Commands that touch no machine."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rackwright.cli import arguments as arg
+from rackwright.cli.output import note, say, say_json
+from rackwright.progress import counted
+
+
+def plan(
+    spec: arg.Spec,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 1 if the lock differs from the spec.")
+    ] = False,
+    cluster: arg.Cluster = None,
+    json: arg.Json = False,
+) -> None:
+    """Show the design, and what differs from the lock. Writes nothing."""
+    from rackwright.project import Project, Selection
+
+    found = Project(spec).plan()
+    clusters = Selection(cluster).clusters(found)
+    if json:
+        from rackwright.render.plan_json import plan_document
+
+        say_json(plan_document(found, clusters))
+    else:
+        from rackwright.cli.plan_text import describe_changes, describe_plan
+
+        say(describe_plan(found, clusters))
+        say(describe_changes(found))
+    if check and not found.is_locked:
+        raise typer.Exit(1)
+
+
+def lock(
+    spec: arg.Spec,
+    allow_moves: arg.AllowMoves = False,
+    dry_run: arg.DryRun = False,
+    json: arg.Json = False,
+) -> None:
+    """Record the allocations in fleet.lock, beside the spec."""
+    from rackwright.cli.plan_text import change_lines
+    from rackwright.project import Project
+    from rackwright.render.plan_json import changes_document
+
+    project = Project(spec)
+    found = project.lock(allow_moves=allow_moves, dry_run=dry_run)
+    written = not (found.is_locked or dry_run)
+    if json:
+        say_json({"written": written, "changes": changes_document(found)})
+    elif found.is_locked:
+        say(f"{project.lock_path} is up to date.")
+    else:
+        say("\n".join(change_lines(found)))
+        say(f"{'Wrote' if written else 'Would write'} {project.lock_path}.")
+
+
+def check(spec: arg.Spec, cluster: arg.Cluster = None, json: arg.Json = False) -> None:
+    """Run the design rules. Exits 1 on an error; warnings pass."""
+    from rackwright.cli.findings_text import describe_review
+    from rackwright.design_rules import review
+    from rackwright.project import Project, Selection
+
+    project = Project(spec)
+    found = project.plan()
+    Selection(cluster).clusters(found)
+    result = review(project, found, cluster)
+    if json:
+        say_json(asdict(result))
+    else:
+        say(describe_review(result))
+    if result.errors:
+        raise typer.Exit(1)
+
+
+def render(
+    spec: arg.Spec,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Files go under DIR/CLUSTER/.")],
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PART", help="switches, ztp, opensm, cables, nodes, inventory or topology."
+        ),
+    ] = None,
+    discovery: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="ibnetdiscover output, for OpenSM's GUIDs."),
+    ] = None,
+    cluster: arg.Cluster = None,
+    json: arg.Json = False,
+) -> None:
+    """Write switch configs, cable sheets, the inventory and more."""
+    from rackwright.project import Project, Selection
+    from rackwright.render import folder
+
+    project = Project(spec)
+    parts = folder.choose_parts(only or (), list(folder.PARTS))
+    found = project.plan()
+    clusters = Selection(cluster).clusters(found)
+    if any(c.name in found.previous.clusters for c in clusters) and found.moves:
+        raise project.refusal(found)
+    discoveries = []
+    if discovery:
+        from rackwright.cabling.sources import read_files
+
+        discoveries = read_files(discovery)
+    groups = {}
+    for one in clusters:
+        groups |= folder.cluster_files(folder.Inputs(one, discoveries), parts)
+    written = folder.write_folder(out, groups)
+    if not found.is_locked:
+        note(f"These allocations are not locked yet. To keep them: rackwright lock {spec}")
+    if json:
+        say_json({"files": written})
+    else:
+        say(f"Wrote {counted(len(written), 'file')} under {out}.")

@@ -1,0 +1,110 @@
+"""`rackwright lab`: the hardware-free cluster."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rackwright.cli import arguments as arg
+from rackwright.cli.output import note, say, say_json, table
+from rackwright.progress import counted
+
+app = typer.Typer(help="A cluster without hardware, in namespaces.", no_args_is_help=True)
+
+LabSpec = Annotated[
+    Path | None, typer.Argument(metavar="[SPEC]", help="By default, inventories/lab/fleet.yaml.")
+]
+
+
+@app.command()
+def up(spec: LabSpec = None) -> None:
+    """Boot blank machines for a lab spec."""
+    from rackwright.lab.control import Lab, default_spec
+    from rackwright.project import Project
+
+    layout = Lab().up(Project(spec or default_spec()), note)
+    say(f"{counted(len(layout.machines), 'machine')} running. To make them a cluster:")
+    say(f"  rackwright lab exec -- rackwright up {os.path.relpath(layout.spec)}")
+
+
+@app.command()
+def down() -> None:
+    """Remove the lab and the state of its clusters, also after a crash."""
+    from rackwright.lab.control import Lab
+
+    say("The lab is removed." if Lab().down() else "There is no lab.")
+
+
+@app.command()
+def status(json: arg.Json = False) -> None:
+    """List the lab's machines. Exits 1 if it is not running."""
+    from rackwright.lab.control import Lab
+
+    lab = Lab()
+    machines = lab.status() if lab.pid else []
+    if json:
+        say_json({"running": bool(lab.pid), "machines": machines})
+    else:
+        rows = [list(machine.values()) for machine in machines]
+        say(table(rows, indent="") if lab.pid else "The lab is not running.")
+    if not lab.pid:
+        raise typer.Exit(1)
+
+
+@app.command("exec", context_settings={"allow_interspersed_args": False})
+def execute(command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]) -> None:
+    """Run a command in the lab's network, set up for pulumi, ansible-playbook and kubectl."""
+    from rackwright.lab.control import Lab
+    from rackwright.lab.workstation import environment
+
+    lab = Lab()
+    words = lab.inside(command)
+    os.execvpe(words[0], words, environment(lab))
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def ssh(machine: str, command: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    """Log in to a machine, or run a command on it."""
+    from rackwright.lab.control import Lab
+
+    lab = Lab()
+    words = [*lab.ssh_client(), "-l", "root", lab.address(machine), *(command or ())]
+    os.execvp(words[0], words)
+
+
+@app.command()
+def inject(
+    fault: Annotated[
+        str,
+        typer.Argument(
+            help="driver-version, rail-mtu, unmount-cache, swap-cables, pull-cable, "
+            "power-off, power-on or reboot."
+        ),
+    ],
+    machine: str,
+) -> None:
+    """Break something, as it breaks on real clusters."""
+    from rackwright.lab import faults
+    from rackwright.lab.control import Lab
+
+    say(faults.inject(Lab(), fault, machine))
+
+
+@app.command()
+def job() -> None:
+    """Run a two-node GPU job whose ranks talk over every pair of rails."""
+    from rackwright.lab.control import Lab
+    from rackwright.lab.job import run_job
+
+    say(run_job(Lab()))
+
+
+@app.command()
+def demo(
+    keep: Annotated[bool, typer.Option("--keep", help="Leave the lab running.")] = False,
+) -> None:
+    """Cold-start the lab from blank machines to a finished job."""
+    from rackwright.cli.demo import run_demo
+
+    raise typer.Exit(run_demo(keep=keep))

@@ -1,0 +1,138 @@
+"""Commands that reach the nodes."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rackwright.cli import arguments as arg
+from rackwright.cli.output import note, say, say_json, step, table
+from rackwright.errors import BadInputError, suggest
+from rackwright.progress import clock
+
+if TYPE_CHECKING:
+    from rackwright.conformance.faults import Fault
+
+
+def bringup(
+    spec: arg.Spec,
+    dry_run: arg.DryRun = False,
+    cluster: arg.Cluster = None,
+    rack: arg.Rack = None,
+    limit: arg.Limit = None,
+    roles: Annotated[
+        str | None, typer.Option(metavar="NAMES", help="Only these roles, by comma.")
+    ] = None,
+    wipe_disks: arg.WipeDisks = False,
+    allow_reboot: arg.AllowReboot = False,
+    json: arg.Json = False,
+) -> None:
+    """Run the Ansible roles on the nodes."""
+    from rackwright import assets
+    from rackwright.project import Project, Selection
+    from rackwright.runners.ansible import Permissions, bring_up
+
+    known = sorted(path.name for path in assets.locate("roles").iterdir())
+    _require_known("--roles", roles.split(",") if roles else (), known)
+    project = Project(spec)
+    nodes = Selection(cluster, rack, limit).nodes(project.locked_plan())
+    permissions = Permissions(wipe_disks, allow_reboot)
+    result = bring_up(project, nodes, note, permissions=permissions, dry_run=dry_run, tags=roles)
+    if json:
+        say_json(asdict(result) | {"changes": result.changes})
+    if result.failed:
+        raise result.failure()
+    if not json:
+        say(f"{'Dry run' if dry_run else 'Bring-up'}: {result.summary()}.")
+
+
+def _require_known(option: str, given: Sequence[str], known: Sequence[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise BadInputError.of(option, f"'{name}' is not a choice", suggest(name, known))
+
+
+def verify(
+    spec: arg.Spec,
+    cluster: arg.Cluster = None,
+    rack: arg.Rack = None,
+    limit: arg.Limit = None,
+    junit: arg.Junit = None,
+    json: arg.Json = False,
+) -> None:
+    """Compare each node with its desired state. A difference exits 1."""
+    from rackwright.project import Project, Selection
+    from rackwright.runners import verify as runner
+
+    project, selection = Project(spec), Selection(cluster, rack, limit)
+    selection.nodes(project.locked_plan())
+    verdict = runner.verify(project, selection, junit)
+    if json:
+        say_json(asdict(verdict))
+    else:
+        if verdict.faults:
+            say(_fault_table(verdict.faults))
+        if verdict.excused:
+            say(f"In maintenance, so not counted:\n{_fault_table(verdict.excused)}")
+        say(f"{verdict.summary()}.")
+    if verdict.faults:
+        raise typer.Exit(1)
+
+
+def _fault_table(faults: Sequence["Fault"]) -> str:
+    rows = [(f.node, f.check, f.subject, f.expected, f.found) for f in sorted(faults)]
+    return table([("NODE", "CHECK", "SUBJECT", "EXPECTED", "FOUND"), *rows], indent="")
+
+
+def up(
+    spec: arg.Spec,
+    dry_run: arg.DryRun = False,
+    cluster: arg.Cluster = None,
+    rack: arg.Rack = None,
+    limit: arg.Limit = None,
+    skip: Annotated[
+        list[str] | None, typer.Option(metavar="STAGE", help="Leave a stage out.")
+    ] = None,
+    allow_moves: arg.AllowMoves = False,
+    wipe_disks: arg.WipeDisks = False,
+    allow_reboot: arg.AllowReboot = False,
+    junit: arg.Junit = None,
+    json: arg.Json = False,
+) -> None:
+    """Cold start: check, lock, switches, bringup, cabling, pulumi, verify. Resumes if killed."""
+    from rackwright.cold_start import STAGES, ColdStart, Options
+    from rackwright.project import Project, Selection
+    from rackwright.runners.ansible import Permissions
+
+    skipped = tuple(name for entry in skip or () for name in entry.split(","))
+    _require_known("--skip", skipped, STAGES[2:])
+    selection, permissions = Selection(cluster, rack, limit), Permissions(wipe_disks, allow_reboot)
+    options = Options(selection, permissions, allow_moves, dry_run, skipped, junit)
+    outcomes = []
+    for outcome in ColdStart(Project(spec), options, step).run(lambda stage: note(f"==> {stage}")):
+        outcomes.append(outcome)
+        step(f"{outcome.stage} {outcome.status}: {outcome.summary}")
+    if json:
+        say_json({"stages": list(map(asdict, outcomes))})
+    else:
+        rows = [
+            (o.stage, o.status, clock(o.seconds), o.summary.partition("\n")[0]) for o in outcomes
+        ]
+        total = ("total", "", clock(sum(outcome.seconds for outcome in outcomes)), "")
+        say(f"\n{table([*rows, total], indent='')}")
+    if outcomes[-1].status == "failed":
+        raise typer.Exit(1)
+
+
+def env(spec: arg.Spec, cluster: arg.Cluster = None) -> None:
+    """Print the shell variables with which plain pulumi, ansible-playbook and kubectl work."""
+    from rackwright.native import native_environment
+    from rackwright.project import Project, Selection
+
+    project = Project(spec)
+    clusters = Selection(cluster).clusters(project.plan())
+    only = clusters[0].name if len(clusters) == 1 else None
+    for name, value in native_environment(project, only).items():
+        say(f"export {name}={shlex.quote(value)}")

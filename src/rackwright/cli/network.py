@@ -1,0 +1,134 @@
+"""Commands for switches and cables."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rackwright.cli import arguments as arg
+from rackwright.cli.output import note, say, say_json, table
+from rackwright.errors import BadInputError
+from rackwright.progress import counted
+
+
+def switches(
+    spec: arg.Spec,
+    push: Annotated[bool, typer.Option("--push", help="Apply, after showing the diff.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --push, do not ask first.")] = False,
+    dry_run: arg.DryRun = False,
+    cluster: arg.Cluster = None,
+    rack: arg.Rack = None,
+    limit: arg.Limit = None,
+    json: arg.Json = False,
+) -> None:
+    """Show how switches differ from the plan, and with --push put that right. Drift exits 1."""
+    from rackwright.project import Project, Selection
+    from rackwright.runners import switches as runner
+
+    project = Project(spec)
+    drifts = runner.read_drift(project, project.locked_plan(), Selection(cluster, rack, limit))
+    differing = {drift.state.name: drift.diff for drift in drifts if drift.diff}
+    unreadable = {drift.state.name: drift.error for drift in drifts if drift.error}
+    show = note if json else say
+    for name, diff in differing.items():
+        show(f"=== {name}\n{diff}")
+    for error in unreadable.values():
+        note(f"Cannot read {error}")
+    pushed = []
+    if push and differing and not (dry_run or unreadable):
+        if not yes and not sys.stdin.isatty():
+            raise BadInputError.of("--push", "there is no terminal to ask on", "add --yes")
+        if yes or typer.confirm(
+            f"Push to {counted(len(differing), 'switch', 'switches')}?", err=True
+        ):
+            for name in runner.push(drifts):
+                pushed.append(name)
+                note(f"{name}: configured")
+    if json:
+        say_json(
+            {"checked": len(drifts), "drift": differing, "unreadable": unreadable, "pushed": pushed}
+        )
+    else:
+        total = counted(len(drifts), "switch", "switches")
+        say(
+            f"{total}: {len(differing)} differed, {len(pushed)} pushed, {len(unreadable)} unreadable."
+        )
+    if unreadable or len(pushed) < len(differing):
+        raise typer.Exit(1)
+
+
+def cabling(
+    spec: Annotated[
+        Path | None, typer.Argument(metavar="[SPEC]", help="Without it, summarise the discovery.")
+    ] = None,
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="Output of ibnetdiscover, iblinkinfo or lldpctl, or a folder of such files.",
+        ),
+    ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Ask the devices, over SSH.")] = False,
+    device: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Who printed the LLDP file, if it is not named after it."
+        ),
+    ] = None,
+    cluster: arg.Cluster = None,
+    json: arg.Json = False,
+) -> None:
+    """Compare discovered links with the plan, and say which cables to move."""
+    from rackwright.cabling.compare import compare
+    from rackwright.cabling.sources import gather, read_files
+    from rackwright.project import Project, Selection
+
+    if bool(sources) == live or (live and not spec):
+        raise BadInputError.of(
+            "cabling", "needs one source of links", "give --from, or SPEC --live"
+        )
+    discoveries = read_files(sources, device) if sources else []
+    if spec is None:
+        from rackwright.cabling.discovered import summarise
+
+        summary = summarise(discoveries)
+        say_json(summary) if json else say(_summary_text(summary))
+        return
+    project = Project(spec)
+    plan = project.locked_plan() if live else project.plan()
+    clusters = Selection(cluster).clusters(plan)
+    results = [compare(c, gather(project, c) if live else discoveries) for c in clusters]
+    for discovery in discoveries:
+        if discovery.reporter and not any(discovery.reporter.lower() in c.places for c in clusters):
+            message = f"'{discovery.reporter}' is not a device of the plan"
+            fix = "name the file after the device that printed it, or pass --device"
+            raise BadInputError.of(discovery.source, message, fix)
+        for line in discovery.notes:
+            note(line)
+    checked = sum(result.checked for result in results)
+    if not checked:
+        message = "no planned cable could be matched with it"
+        raise BadInputError.of(
+            sources[0] if sources else spec, message, "check that it is this fleet's"
+        )
+    faults = [fault for result in results for fault in result.faults]
+    if json:
+        say_json({"checked": checked, "faults": list(map(asdict, faults))})
+    else:
+        if faults:
+            say(table(sorted((f.rack, f.kind, f.instruction) for f in faults), indent=""))
+        say(f"{counted(checked, 'cable')} checked, {counted(len(faults), 'fault')}.")
+    if faults:
+        raise typer.Exit(1)
+
+
+def _summary_text(summary: dict[str, object]) -> str:
+    def shown(value: object) -> object:
+        if isinstance(value, dict):
+            return ", ".join(f"{count:,} at {speed}" for speed, count in value.items())
+        return "; ".join(value) if isinstance(value, list) else f"{value:,}"
+
+    return table(((k.replace("_", " "), shown(v)) for k, v in summary.items() if v), indent="")

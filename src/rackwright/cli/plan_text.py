@@ -1,0 +1,149 @@
+"""The plan for the terminal, with every default that was chosen."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from netaddr import cidr_merge
+
+from rackwright.cli.output import table
+from rackwright.document.units import kilowatts
+from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.kubernetes import endpoint
+from rackwright.plan.network import Network
+from rackwright.plan.rails import mtu_of
+from rackwright.plan.runs import hostlist
+from rackwright.progress import counted
+
+_PLURALS = {"leaf": "leaves", "spine": "spines", "core": "cores"}
+_LINKS = {
+    "p2p": "/31 host links",
+    "subnet": "a subnet per leaf",
+    "ipoib": "IPoIB",
+    "none": "no IPoIB",
+}
+
+Row = tuple[str, str]
+
+
+def describe_plan(plan: Plan, clusters: Iterable[ClusterPlan]) -> str:
+    blocks = []
+    for cluster in clusters:
+        sizes = (counted(len(cluster.nodes), "node"), counted(cluster.gpus, "GPU"))
+        title = f"{plan.spec.fleet.name}/{cluster.name}: {', '.join(sizes)}"
+        rows = [*_pools(cluster), *_networks(cluster), *_racks(cluster), *_software(cluster)]
+        blocks.append(f"{title}\n{table([*rows, *_ranges(cluster)])}\n")
+    return "\n".join(blocks)
+
+
+def _pools(cluster: ClusterPlan) -> Iterator[Row]:
+    for name, pool in cluster.spec.pools.items():
+        states = Counter(node.state for node in cluster.nodes if node.pool == name)
+        details = [f"{states.total():,} x {pool.server}", pool.role]
+        details += [f"{count} {state}" for state, count in states.items() if state != "active"]
+        details += [f"room for {pool.reserved:,}"] if pool.reserved > pool.size else []
+        yield f"pool {name}", ", ".join(details + (["isolated"] if pool.isolate else []))
+
+
+def _networks(cluster: ClusterPlan) -> Iterator[Row]:
+    for name, network in cluster.networks.items():
+        yield name, ", ".join(_choices(cluster, network))
+        tiers = Counter(switch.tier for switch in network.switches)
+        counts = [
+            counted(n, tier, _PLURALS[tier]) if tier in _PLURALS else f"{n:,} {tier}"
+            for tier, n in tiers.items()
+        ]
+        level = {switch.name: switch.tier for switch in network.switches}
+        kinds = Counter((level.get(c.a.device, "node"), level[c.b.device]) for c in network.cables)
+        cables = [f"{count:,} {lower}-{upper}" for (lower, upper), count in kinds.items()]
+        cables += [f"{len(network.border_links)} to the border"] if network.border_links else []
+        yield "", f"switches: {', '.join(counts) or 'none yet'}"
+        yield "", f"cables: {', '.join(cables) or 'none yet'}"
+    for name, record in cluster.lock.existing.items():
+        yield name, f"the site's own, {record.prefix}"
+    if cluster.spec.fabrics.oob is None:
+        yield "oob", "none"
+
+
+def _choices(cluster: ClusterPlan, network: Network) -> Iterator[str]:
+    lock, fabric = network.lock, cluster.spec.fabrics.rdma().get(network.name)
+    models = " under ".join(dict.fromkeys((lock.switch, lock.upper_switch)))
+    if fabric is None:
+        yield f"{lock.speed}G on {models} ({network.hardware.nos})"
+        yield "LACP to a pair of switches" if lock.spread else "one link a device"
+        return
+    roce = fabric.type == "roce"
+    yield f"RoCE on {models} ({network.hardware.nos})" if roce else f"InfiniBand on {models}"
+    yield f"{lock.speed}G" + (f" x {lock.planes} planes" if lock.planes > 1 else "")
+    if lock.tree.tiers == 1:
+        yield "one switch"
+    else:
+        yield f"{lock.tree.tiers} tiers, {'rail-optimised' if lock.spread else 'top-of-rack'}"
+        ratios = network.oversubscription
+        blocking = " and ".join(f"{float(ratio):.3g}:1" for ratio in ratios)
+        yield "non-blocking" if max(ratios) <= 1 else f"oversubscribed {blocking}"
+    yield _LINKS[lock.host_links] + (f", MTU {mtu_of(fabric)}" if lock.blocks else "")
+    if roce:
+        yield f"DSCP {fabric.qos.dscp} on priority {fabric.qos.priority}"
+    else:
+        yield "a UFM slot" if fabric.ufm else "no UFM slot"
+
+
+def _racks(cluster: ClusterPlan) -> Iterator[Row]:
+    racks = cluster.racks
+    if not racks:
+        return
+    now = sum(rack.load(reserved=False).watts for rack in racks)
+    later = sum(bool(rack.slots) for rack in cluster.all_racks) - len(racks)
+    origin = "declared" if cluster.spec.racks else "of 48U with up to four GPU servers each"
+    reserved = f"; {later:,} more reserved" if later else ""
+    yield "racks", f"{len(racks):,} {origin}, {kilowatts(now)} in all{reserved}"
+    fullest = max(racks, key=lambda rack: rack.load().watts)
+    yield (
+        "",
+        f"the fullest draws {kilowatts(fullest.load().watts)}, so it needs A and B feeds of "
+        f"{kilowatts(fullest.feed_needed)} each and {fullest.cooling_needed} cooling",
+    )
+
+
+def _software(cluster: ClusterPlan) -> Iterator[Row]:
+    software = cluster.spec.software
+    vendors = {found.vendor for pool in cluster.spec.pools if (found := cluster.accelerator(pool))}
+    parts = [f"NVIDIA driver {software.nvidia.driver}"] if "nvidia" in vendors else []
+    if address := endpoint(cluster):
+        parts.append(f"Kubernetes {software.kubernetes.version} at {address}")
+    else:
+        parts.append("bare metal: there is no control-plane pool")
+    yield "software", ", ".join(parts)
+
+
+def _ranges(cluster: ClusterPlan) -> Iterator[Row]:
+    by_owner: dict[str, list[str]] = {}
+    for use, prefixes in cluster.ranges.items():
+        by_owner.setdefault(use.partition(".")[0], []).extend(prefixes)
+    for index, (owner, held) in enumerate(by_owner.items()):
+        yield "" if index else "addresses", f"{owner}: {', '.join(map(str, cidr_merge(held)))}"
+
+
+def change_lines(plan: Plan) -> Iterator[str]:
+    for changes in plan.changes:
+        for verb, names in (("adds", changes.added), ("removes", changes.removed)):
+            if names:
+                listed = hostlist(names).replace(",", ", ")
+                shown = f": {listed}" if len(listed) < 300 else ""
+                yield f"  {changes.cluster} {verb} {counted(len(names), 'device')}{shown}"
+        if changes.moves:
+            kinds = Counter(move.kind for move in changes.moves)
+            totals = ", ".join(counted(count, f"{kind} change") for kind, count in kinds.items())
+            yield f"  {changes.cluster} needs {totals}:"
+            yield from (f"    {move.instruction}" for move in changes.moves)
+        if not (changes.added or changes.removed or changes.moves):
+            yield f"  {changes.cluster} changes only what it reserves"
+
+
+def describe_changes(plan: Plan) -> str:
+    if plan.is_locked:
+        return "The lock is up to date."
+    if not plan.previous.clusters:
+        return "Nothing is locked yet. 'rackwright lock' records this plan."
+    command = "rackwright lock --allow-moves" if plan.moves else "rackwright lock"
+    return "\n".join(["Against the lock:", *change_lines(plan), f"'{command}' records this."])

@@ -1,0 +1,195 @@
+"""`up`: every stage from a spec to a verified cluster, in order.
+
+Each stage compares before it changes, so running it again is harmless. A run that ends, well or
+badly, leaves no journal: the next starts from the top and repairs whatever has drifted.
+"""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from rackwright.cabling.compare import Comparison, compare
+from rackwright.cabling.sources import gather
+from rackwright.design_rules import require_sound
+from rackwright.errors import StepFailedError
+from rackwright.files import exclusive
+from rackwright.journal import Journal
+from rackwright.lockfile import dumps
+from rackwright.plan import ClusterPlan
+from rackwright.progress import Progress, counted
+from rackwright.project import Project, Selection
+from rackwright.runners import ansible, switches, verify
+
+STAGES = ("check", "lock", "switches", "bringup", "cabling", "pulumi", "verify")
+_RESUMABLE = ("switches", "bringup", "cabling", "pulumi")
+SETTLE_SECONDS = 90
+"""For LLDP to be heard, and for a device plugin to start and report."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Options:
+    selection: Selection = field(default_factory=Selection)
+    permissions: ansible.Permissions = field(default_factory=ansible.Permissions)
+    allow_moves: bool = False
+    dry_run: bool = False
+    skip: tuple[str, ...] = ()
+    junit: Path | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stage: str
+    status: Literal["done", "resumed", "skipped", "failed"]
+    summary: str
+    changes: int = 0
+    seconds: float = 0
+
+
+class _NothingToDoError(Exception):
+    """The spec has nothing for this stage."""
+
+
+class ColdStart:
+    def __init__(self, project: Project, options: Options, progress: Progress) -> None:
+        self.project, self.options, self.progress = project, options, progress
+        self.plan = project.plan()
+        self.nodes = options.selection.nodes(self.plan)
+        self.clusters = options.selection.clusters(self.plan)
+
+    def run(self, starting: Callable[[str], None]) -> Iterator[Outcome]:
+        busy = f"Another 'rackwright up' is running for {self.project.spec_path}."
+        with exclusive(self.project.state("up.lock"), busy=busy):
+            inputs = repr((self.plan.spec.fleet, dumps(self.plan.lock), self.options.selection))
+            name = "dry-run.json" if self.options.dry_run else "up.json"
+            journal = Journal(self.project.state(name), hashlib.sha256(inputs.encode()).hexdigest())
+            for stage in STAGES:
+                if stage in self.options.skip:
+                    yield Outcome(stage, "skipped", "left out with --skip")
+                elif stage in journal.finished:
+                    yield Outcome(stage, "resumed", "finished before the interruption")
+                else:
+                    starting(stage)
+                    outcome = self._run(stage)
+                    if outcome.status == "failed":
+                        journal.close()
+                    elif stage in _RESUMABLE and not self.options.dry_run:
+                        journal.record(stage)
+                    yield outcome
+                    if outcome.status == "failed":
+                        return
+            journal.close()
+
+    def _run(self, stage: str) -> Outcome:
+        started = time.monotonic()
+        try:
+            if self.options.dry_run and stage in ("cabling", "verify"):
+                raise _NothingToDoError("a dry run changes nothing to look at")
+            if self.options.dry_run and stage in _RESUMABLE and not self.plan.is_locked:
+                raise _NothingToDoError("needs the lock, which a dry run does not write")
+            summary, changes = getattr(self, f"_{stage}")()
+        except _NothingToDoError as reason:
+            return Outcome(stage, "skipped", str(reason))
+        except StepFailedError as error:
+            return Outcome(stage, "failed", str(error), 0, time.monotonic() - started)
+        return Outcome(stage, "done", summary, changes, time.monotonic() - started)
+
+    def _check(self) -> tuple[str, int]:
+        review = require_sound(self.project, self.plan, self.options.selection.cluster)
+        for finding in review.findings:
+            self.progress(f"warning: {finding.cluster}: {finding.message}")
+        return f"no errors, {counted(len(review.findings), 'warning')}", 0
+
+    def _lock(self) -> tuple[str, int]:
+        plan = self.project.lock(allow_moves=self.options.allow_moves, dry_run=self.options.dry_run)
+        if plan.is_locked:
+            return "up to date", 0
+        added = sum(len(changes.added) for changes in plan.changes)
+        return f"{counted(added, 'new device')}, {counted(len(plan.moves), 'move')}", 1
+
+    def _switches(self) -> tuple[str, int]:
+        drifts = switches.read_drift(self.project, self.plan, self.options.selection)
+        if not drifts:
+            raise _NothingToDoError("no Ethernet switch is planned")
+        changed = [drift for drift in drifts if drift.diff]
+        log = self.project.state("switches.diff")
+        log.write_text("".join(f"=== {drift.state.name}\n{drift.diff}\n" for drift in changed))
+        for drift in changed:
+            self.progress(
+                f"{drift.state.name}: {counted(drift.diff.count(chr(10)), 'line')} differ"
+            )
+        if changed:
+            self.progress(f"the differences are in {log}")
+        failed = [drift for drift in drifts if drift.error]
+        for name in switches.push(failed if self.options.dry_run else drifts):
+            self.progress(f"{name}: configured")
+        return f"{counted(len(drifts), 'switch', 'switches')}, {len(changed)} changed", len(changed)
+
+    def _bringup(self) -> tuple[str, int]:
+        result = ansible.bring_up(
+            self.project,
+            self.nodes,
+            self.progress,
+            permissions=self.options.permissions,
+            dry_run=self.options.dry_run,
+        )
+        if result.failed:
+            raise result.failure()
+        return result.summary(), result.changes
+
+    def _cabling(self) -> tuple[str, int]:
+        clusters = [cluster for cluster in self.clusters if cluster.cables]
+        if not clusters:
+            raise _NothingToDoError("no cable is planned")
+        results = [self._compare_cables(cluster) for cluster in clusters]
+        rack = self.options.selection.rack
+        if faults := [f for result in results for f in result.faults if rack in (None, f.rack)]:
+            lines = [f"{fault.kind}: {fault.instruction}" for fault in faults]
+            raise StepFailedError(
+                "\n  ".join([f"{counted(len(faults), 'cabling fault')}:", *lines])
+            )
+        return f"{counted(sum(result.checked for result in results), 'cable')} as planned", 0
+
+    def _compare_cables(self, cluster: ClusterPlan) -> Comparison:
+        return self._settle(
+            lambda: compare(cluster, gather(self.project, cluster)),
+            lambda result: {fault.kind for fault in result.faults} == {"missing"},
+            "some links have not announced themselves yet",
+        )
+
+    def _pulumi(self) -> tuple[str, int]:
+        from rackwright.runners.pulumi import update_stack
+
+        clusters = [cluster for cluster in self.clusters if cluster.control_nodes]
+        if not clusters:
+            raise _NothingToDoError("no cluster has a control plane")
+        results = [
+            update_stack(self.project, cluster.name, self.progress, dry_run=self.options.dry_run)
+            for cluster in clusters
+        ]
+        summaries = [f"{c.name}: {r.summary()}" for c, r in zip(clusters, results, strict=True)]
+        return "; ".join(summaries), sum(result.changes for result in results)
+
+    def _verify(self) -> tuple[str, int]:
+        verdict = self._settle(
+            lambda: verify.verify(self.project, self.options.selection, self.options.junit),
+            lambda found: {fault.check for fault in found.faults} == {"kubernetes-devices"},
+            "the device plugin has not reported every GPU yet",
+        )
+        if verdict.faults:
+            raise StepFailedError("\n  ".join([verdict.summary(), *map(str, verdict.faults)]))
+        return verdict.summary(), 0
+
+    def _settle(self, look: Callable[[], T], may_pass: Callable[[T], bool], why: str) -> T:
+        deadline = time.monotonic() + SETTLE_SECONDS
+        result = look()
+        if may_pass(result):
+            self.progress(f"waiting: {why}")
+        while may_pass(result) and time.monotonic() < deadline:
+            time.sleep(2)
+            result = look()
+        return result

@@ -1,0 +1,1 @@
+"""One module a subsystem. Each check compares; none runs anything."""

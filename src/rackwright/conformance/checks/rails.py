@@ -1,0 +1,74 @@
+"""Each rail's link, address and source routing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rackwright.conformance.check import Comparison, check
+from rackwright.conformance.facts import Facts, Needs
+from rackwright.plan.node_state import NodeState
+from rackwright.plan.rails import MAIN_TABLE, Rail
+
+# -N keeps table numbers as numbers, whatever names /etc/iproute2 gives them.
+_COMMANDS = {
+    "ip address": ["ip", "-json", "address"],
+    "ip route": ["ip", "-N", "-json", "-4", "route", "show", "table", "all"],
+    "ip rule": ["ip", "-N", "-json", "-4", "rule"],
+}
+
+
+def _addressed(state: NodeState) -> list[Rail]:
+    return [rail for rail in state.rails if rail.address]
+
+
+def _needs(state: NodeState) -> Needs | None:
+    return Needs(_COMMANDS) if _addressed(state) else None
+
+
+def _links(state: NodeState, facts: Facts) -> Iterator[tuple[Rail, dict[str, Any]]]:
+    links = {link["ifname"]: link for link in facts.json("ip address")}
+    return ((rail, links.get(rail.interface, {})) for rail in _addressed(state))
+
+
+@check("rail-link", _needs)
+def link_state(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for rail, link in _links(state, facts):
+        yield rail.interface, "UP", link.get("operstate", "no such interface")
+
+
+@check("rail-mtu", _needs)
+def mtu(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for rail, link in _links(state, facts):
+        yield f"{rail.interface} MTU", rail.mtu, link.get("mtu")
+
+
+@check("rail-address", _needs)
+def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for rail, link in _links(state, facts):
+        found = [
+            f"{entry['local']}/{entry['prefixlen']}"
+            for entry in link.get("addr_info", ())
+            if entry["family"] == "inet"
+        ]
+        yield f"{rail.interface} address", rail.address, ", ".join(found) or None
+
+
+@check("rail-routes", _needs)
+def routes(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    def hop(via: str | None, interface: str | None) -> str:
+        return f"via {via} on {interface}" if via else f"on {interface}"
+
+    # The kernel lists a destination's routes best first, and the best is the one in use.
+    found = {
+        (route["dst"], int(route.get("table", MAIN_TABLE))): hop(
+            route.get("gateway"), route.get("dev")
+        )
+        for route in reversed(facts.json("ip route"))
+    }
+    rules = {rule["src"]: f"table {rule.get('table')}" for rule in reversed(facts.json("ip rule"))}
+    for rail in _addressed(state):
+        source = str(rail.address).partition("/")[0]
+        yield f"{rail.interface} rule from {source}", f"table {rail.table}", rules.get(source)
+        for route in rail.routes:
+            to = "default" if route.to == "0.0.0.0/0" else route.to
+            subject = f"{rail.interface} route to {to} in table {route.table}"
+            yield subject, hop(route.via, rail.interface), found.get((to, route.table))

@@ -1,0 +1,19 @@
+"""The pytest plugin's options. It does nothing, and imports nothing more, without `--fleet`."""
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("rackwright")
+    group.addoption("--fleet", metavar="SPEC", help="the spec that nodes are compared with")
+    group.addoption("--fleet-cluster", metavar="NAME", help="only this cluster")
+    group.addoption("--fleet-rack", metavar="NAME", help="only this rack")
+    group.addoption("--fleet-limit", metavar="NAMES", help="only these nodes; wildcards work")
+    group.addoption("--fleet-report", metavar="FILE", help="write the faults there as JSON")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("--fleet"):
+        from rackwright.conformance.session import FleetSession
+
+        config.pluginmanager.register(FleetSession(config), "rackwright-fleet")

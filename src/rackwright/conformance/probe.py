@@ -1,0 +1,84 @@
+"""Gathers a node's facts in one round trip. Run as root: `python3 probe.py REQUEST_JSON`.
+
+It is sent to nodes as it stands, so it uses the standard library only and runs on Python 3.9.
+It judges nothing and changes nothing.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from typing import Any
+
+TIMEOUT = 30.0
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def run_all(commands: dict[str, list[str]], timeout: float) -> dict[str, dict[str, Any]]:
+    """Run the commands side by side. One that hangs in the kernel is reported and left behind."""
+    results: dict[str, dict[str, Any]] = {}
+    started: dict[str, int] = {}
+
+    def run(name: str) -> None:
+        try:
+            process = subprocess.Popen(
+                commands[name],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="replace",
+                env={**os.environ, "PATH": f"{os.environ.get('PATH', '')}:{PATH}", "LC_ALL": "C"},
+                start_new_session=True,
+            )
+        except OSError as error:
+            results[name] = {"status": 127, "out": "", "err": error.strerror}
+            return
+        started[name] = process.pid
+        out, err = process.communicate()
+        results[name] = {"status": process.returncode, "out": out, "err": err}
+
+    threads = [threading.Thread(target=run, args=(name,), daemon=True) for name in commands]
+    for thread in threads:
+        thread.start()
+    deadline = time.monotonic() + timeout
+    for thread in threads:
+        thread.join(max(deadline - time.monotonic(), 0))
+    finished = dict(results)
+    for name in commands.keys() - finished.keys():
+        finished[name] = {"status": None, "out": "", "err": f"no answer in {timeout:g} s"}
+        with contextlib.suppress(OSError, KeyError):
+            os.killpg(started[name], signal.SIGKILL)
+    return finished
+
+
+def read_all(patterns: list[str]) -> dict[str, str]:
+    files = {}
+    for path in (path for pattern in patterns for path in glob.glob(pattern)):
+        with contextlib.suppress(OSError), open(path, errors="replace") as file:
+            files[path] = file.read(1 << 20)
+    return files
+
+
+def gather(request: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "hostname": socket.gethostname(),
+        "commands": run_all(request.get("commands", {}), request.get("timeout", TIMEOUT)),
+        "files": read_all(request.get("files", [])),
+        "links": {
+            pattern: [os.path.realpath(path) for path in sorted(glob.glob(pattern))]
+            for pattern in request.get("links", [])
+        },
+    }
+
+
+if __name__ == "__main__":
+    json.dump(gather(json.loads(sys.argv[1])), sys.stdout)

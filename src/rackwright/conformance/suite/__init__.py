@@ -1,0 +1,1 @@
+"""The conformance suite: `pytest --pyargs rackwright.conformance.suite --fleet SPEC`."""

@@ -1,0 +1,111 @@
+"""The base of every typed section, and pydantic's errors put into an operator's words."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from rackwright.document.tree import Document
+from rackwright.errors import BadInputError, Key, MistakeError, MistakesError, Problem, suggest
+
+_WRONG_KIND = {
+    "int_parsing": "a whole number",
+    "int_parsing_size": "a smaller number",
+    "int_type": "a whole number",
+    "float_parsing": "a number",
+    "float_type": "a number",
+    "finite_number": "a number",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "string_type": "text",
+    "tuple_type": "a list",
+    "dict_type": "a mapping of 'key: value' lines",
+    "model_type": "a mapping of 'key: value' lines",
+}
+
+
+class Section(BaseModel):
+    # Schemas are built on first use, so that importing the command line stays quick.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_absent(cls, data: Any) -> Any:
+        """`key:` with nothing after it (its lines commented out, say) means the default."""
+        if data is None:
+            return {}
+        if isinstance(data, dict) and None in data.values():
+            return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+        return data
+
+
+S = TypeVar("S", bound=Section)
+
+
+def validate(model: type[S], document: Document, context: object = None) -> S:
+    problems = list(document.problems)
+    try:
+        value = model.model_validate(document.tree, context=context)
+    except ValidationError as error:
+        for detail in error.errors(include_url=False):
+            problems += _explain(model, document, detail)
+    if problems:
+        # A mistake under `defaults` or an anchor shows up once for each place that uses it.
+        unique = {(p.line, p.key.rpartition(".")[2], p.message): p for p in reversed(problems)}
+        raise BadInputError(unique.values())
+    return value
+
+
+def locate(document: Document, error: MistakeError | MistakesError, at: Key = ()) -> list[Problem]:
+    mistakes = error.mistakes if isinstance(error, MistakesError) else (error,)
+    return [document.problem(at + m.key, m.message, m.fix) for m in mistakes]
+
+
+def _explain(model: type[Section], document: Document, detail: ErrorDetails) -> list[Problem]:
+    key = tuple(part for part in detail["loc"] if part != "[key]")
+    kind, context = detail["type"], detail.get("ctx", {})
+    if isinstance(context.get("error"), MistakeError | MistakesError):
+        return locate(document, context["error"], key)
+    found = describe(detail["input"])
+    if kind == "extra_forbidden":
+        message, fix = "unknown key", suggest(key[-1], _keys_at(model, key[:-1]))
+    elif kind == "missing":
+        message, fix = "is missing", f"add '{key[-1]}:'"
+    elif kind == "literal_error":
+        choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        message, fix = f"{found} is not a choice here", suggest(detail["input"], choices)
+    elif kind in _WRONG_KIND:
+        message, fix = f"expected {_WRONG_KIND[kind]}, found {found}", f"write {_WRONG_KIND[kind]}"
+    elif kind == "too_short":
+        message, fix = "is empty", "add an entry"
+    else:
+        rule = detail["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
+        message, fix = f"{found} is out of range", f"make it {rule}"
+    return [document.problem(key, message, fix)]
+
+
+def describe(value: object) -> str:
+    if isinstance(value, dict):
+        return "a mapping"
+    if isinstance(value, list):
+        return "a list"
+    if value is None:
+        return "nothing"
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _keys_at(model: type[BaseModel], key: Key) -> list[str]:
+    for part in key:
+        # Any other part is a name that the user chose, or a list index.
+        if part in model.model_fields:
+            model = next(_sections(model.model_fields[str(part)].annotation), model)
+    return list(model.model_fields)
+
+
+def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+    for argument in get_args(annotation):
+        yield from _sections(argument)
+    if not get_args(annotation) and isinstance(annotation, type):
+        yield from [annotation] if issubclass(annotation, BaseModel) else []

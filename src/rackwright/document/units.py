@@ -1,0 +1,105 @@
+"""Quantities as operators write them. Each is held in one base unit."""
+
+import re
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, PlainValidator
+
+from rackwright.document.schema import describe
+from rackwright.errors import MistakeError
+
+_NUMBER = r"(\d{1,15}(?:\.\d{1,9})?)"
+_QUANTITY = re.compile(_NUMBER + r"\s*(\S*)")
+_RATIO = re.compile(_NUMBER + r"(?:\s*:\s*" + _NUMBER + ")?")
+
+_BYTES = {"b": 1} | {
+    prefix + suffix: base ** (power + 1)
+    for power, prefix in enumerate("kmgtpe")
+    for suffix, base in (("b", 1000), ("ib", 1024), ("i", 1024))
+}
+
+
+class Quantity:
+    """A kind of quantity: parses text such as `45kW` into the base unit."""
+
+    def __init__(self, noun: str, example: str, units: dict[str, Any], *, whole: bool = False):
+        self.noun, self.example, self.units, self.whole = noun, example, units, whole
+
+    def __call__(self, value: object) -> Any:
+        match = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
+        if not match or self._unit(match[2]) not in self.units:
+            cause = "has no unit" if match and not match[2] else f"is not {self.noun}"
+            raise MistakeError(f"{describe(value)} {cause}", f"write it like {self.example}")
+        amount = Fraction(match[1]) * self.units[self._unit(match[2])]
+        if amount <= 0 or (self.whole and round(amount) == 0):
+            raise MistakeError(f"{describe(value)} is too small", f"write it like {self.example}")
+        return round(amount) if self.whole else float(amount)
+
+    def _unit(self, text: str) -> str:
+        # Case matters only where it tells bits from bytes: 400 GB/s is not 400 Gb/s.
+        if re.fullmatch(r"[MGT]i?B(/s|ps)", text):
+            return text[:-2].lower() + "yte/s"
+        return text.lower()
+
+
+_GIGABITS = {
+    prefix + suffix: scale
+    for prefix, scale in (("m", Fraction(1, 1000)), ("g", 1), ("t", 1000))
+    for suffix in ("", "b", "be", "b/s", "bps", "bit", "bit/s")
+}
+_BYTE_RATES = {unit + "yte/s": scale for unit, scale in _BYTES.items()}
+
+speed = Quantity("a link speed in bits", "400G or 400 Gb/s", _GIGABITS, whole=True)
+size = Quantity("a size", "3.84TB or 512GiB", _BYTES, whole=True)
+power = Quantity("a power", "45kW or 700W", {"w": 1, "kw": 1000, "mw": 10**6}, whole=True)
+weight = Quantity("a weight", "130kg", {"kg": 1, "t": 1000, "lb": Fraction(45359237, 10**8)})
+length = Quantity("a length", "3m or 600mm", {"m": 1, "cm": 0.01, "mm": 0.001, "km": 1000})
+duration = Quantity(
+    "a duration",
+    "90s, 2m, 12h or 30d",
+    {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000},
+)
+throughput = Quantity(
+    "a throughput",
+    "40GB/s or 100Gb/s",
+    _BYTE_RATES | {u: s * 125_000_000 for u, s in _GIGABITS.items() if u.endswith("s")},
+    whole=True,
+)
+
+
+def number(value: object) -> float:
+    """A plain number, or a percentage."""
+    match = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
+    if not match or match[2] not in ("", "%"):
+        raise MistakeError(f"{describe(value)} is not a number", "write it like 1.2 or 20%")
+    return float(Fraction(match[1]) / (100 if match[2] else 1))
+
+
+def ratio(value: object) -> Fraction:
+    match = _RATIO.fullmatch(value.strip()) if isinstance(value, str) else None
+    if not match or not 0 < Fraction(match[2] or 1) <= Fraction(match[1]):
+        raise MistakeError(f"{describe(value)} is not a ratio of 1:1 or more", "write it like 2:1")
+    return Fraction(match[1]) / Fraction(match[2] or 1)
+
+
+Gbps = Annotated[int, BeforeValidator(speed)]
+Bytes = Annotated[int, BeforeValidator(size)]
+Watts = Annotated[int, BeforeValidator(power)]
+Kilograms = Annotated[float, BeforeValidator(weight)]
+Metres = Annotated[float, BeforeValidator(length)]
+Seconds = Annotated[float, BeforeValidator(duration)]
+BytesPerSecond = Annotated[int, BeforeValidator(throughput)]
+Ratio = Annotated[Fraction, PlainValidator(ratio)]
+
+
+def kilowatts(watts: float) -> str:
+    return f"{watts / 1000:,.1f} kW"
+
+
+def decimal_bytes(amount: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB", "PB"):
+        if amount < 999.5:
+            return f"{amount:.3g} {unit}"
+        amount /= 1000
+    return f"{amount:,.3g} EB"

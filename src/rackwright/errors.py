@@ -1,0 +1,73 @@
+"""The two ways a command ends badly: bad input (exit 2) and a failed step (exit 1)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+Key = tuple[str | int, ...]
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """One mistake in a file."""
+
+    file: str
+    line: int
+    key: str
+    message: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        text = ": ".join(part for part in (place, self.key, self.message) if part)
+        return f"{text}\n  fix: {self.fix}" if self.fix else text
+
+
+class BadInputError(Exception):
+    """Everything that is wrong with the input, in file order. Nothing was written."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(sorted(set(problems)))
+        super().__init__("\n".join(map(str, self.problems)))
+
+    @classmethod
+    def of(cls, file: object, message: str, fix: str = "", line: int = 0) -> "BadInputError":
+        return cls([Problem(str(file), line, "", message, fix)])
+
+
+class MistakeError(ValueError):
+    """A mistake found by code that knows the key but not the file and line.
+
+    Inside a validator `key` is relative to the value being checked; elsewhere to the file's top.
+    """
+
+    def __init__(self, message: str, fix: str = "", key: Key = ()) -> None:
+        super().__init__(message)
+        self.message, self.fix, self.key = message, fix, key
+
+
+class MistakesError(ValueError):
+    """Several mistakes found by one pass."""
+
+    def __init__(self, mistakes: Iterable[MistakeError]) -> None:
+        self.mistakes = tuple(mistakes)
+        super().__init__("; ".join(mistake.message for mistake in self.mistakes))
+
+
+class StepFailedError(Exception):
+    """A step ran, or was refused for safety, and did not reach its goal."""
+
+
+def raise_all(mistakes: list[MistakeError]) -> None:
+    if mistakes:
+        raise MistakesError(mistakes)
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The likely fix for a name that is not among `choices`."""
+    known = list(choices)
+    if close := get_close_matches(str(word).lower(), known, n=1):
+        return f"did you mean '{close[0]}'?"
+    if not known:
+        return "none is declared; declare it first"
+    return "use one of: " + ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")

@@ -1,0 +1,75 @@
+"""The machines' cgroups. They outlive every process, so they are recorded before they are made."""
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path("/sys/fs/cgroup")
+CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
+
+
+class Hierarchy(NamedTuple):
+    mount: Path
+    type: str
+    options: str
+    own: Path
+    """The cgroup that this process is in."""
+
+
+def is_unified() -> bool:
+    return (ROOT / "cgroup.controllers").exists()
+
+
+def hierarchies() -> list[Hierarchy]:
+    if is_unified():
+        # Our own cgroup holds processes, so it cannot hand controllers down. The root can.
+        return [Hierarchy(ROOT, "cgroup2", "rw", ROOT)]
+    rows = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    found = []
+    for line in Path("/proc/self/mounts").read_text().splitlines():
+        _, mount, kind, options, *_ = line.split()
+        if kind not in ("cgroup", "cgroup2") or Path(mount).parent != ROOT:
+            continue
+        for _, controllers, path in rows:
+            mounted = set(controllers.split(",")) <= set(options.split(","))
+            if mounted if kind == "cgroup" else not controllers:
+                own = Path(mount + path)
+                how = f"none,{controllers}" if controllers.startswith("name=") else controllers
+                found.append(
+                    Hierarchy(Path(mount), kind, how or "rw", own if own.is_dir() else Path(mount))
+                )
+    return found
+
+
+def missing_controllers() -> list[str]:
+    if is_unified():
+        offered = (ROOT / "cgroup.subtree_control").read_text().split()
+    else:
+        offered = [name for found in hierarchies() for name in found.options.split(",")]
+    return [name for name in CONTROLLERS if name not in offered]
+
+
+def make(path: Path) -> None:
+    path.mkdir(exist_ok=True)
+    if not is_unified() and (path / "cpuset.cpus").exists():
+        for name in ("cpuset.cpus", "cpuset.mems"):  # a v1 cpuset starts with no CPU at all
+            (path / name).write_text((path.parent / name).read_text())
+
+
+def delegate(path: Path) -> None:
+    if is_unified():
+        offered = (path / "cgroup.controllers").read_text().split()
+        (path / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in offered))
+
+
+def remove(path: Path, patience: float = 20) -> None:
+    """Remove a tree whose processes have been killed. They take a moment to leave it."""
+    deadline = time.monotonic() + patience
+    while path.exists():
+        try:
+            for folder in sorted(path.glob("**/"), key=lambda p: len(p.parts), reverse=True):
+                folder.rmdir()
+        except OSError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)

@@ -1,0 +1,215 @@
+"""Starts, enters and removes the lab. There is one for each cache folder."""
+
+import hashlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rackwright import assets
+from rackwright.errors import BadInputError, StepFailedError, suggest
+from rackwright.files import write_atomic
+from rackwright.lab import cgroups, host, machines
+from rackwright.lab.layout import KEYS_FOLDER, KNOWN_HOSTS, SSH_KEY, Layout, lay_out
+from rackwright.progress import Progress
+from rackwright.project import Project
+from rackwright.runners.pulumi_project import project_folder
+from rackwright.runners.ssh import run_over_ssh
+from rackwright.tools.cache import cache_root, run
+
+_NOT_RUNNING = "The lab is not running. Start it with: rackwright lab up"
+
+
+def default_spec() -> Path:
+    return assets.locate("inventories", "lab", "fleet.yaml")
+
+
+def _started_at(pid: int) -> str | None:
+    """With the id, this tells our process from a later one that was given the same id."""
+    try:
+        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    return None if state == "Z" else fields[18]
+
+
+class Lab:
+    def __init__(self) -> None:
+        self.folder = cache_root() / "lab"
+
+    @property
+    def pid(self) -> int | None:
+        """Of the process that holds the namespaces, while it runs."""
+        try:
+            holder = json.loads((self.folder / "holder.json").read_text())
+        except FileNotFoundError:
+            return None
+        return holder["pid"] if _started_at(holder["pid"]) == holder["started"] else None
+
+    @property
+    def layout(self) -> Layout:
+        if not self.pid:
+            raise StepFailedError(_NOT_RUNNING)
+        return Layout.read(self.folder)
+
+    def up(self, project: Project, progress: Progress) -> Layout:
+        """Boot blank machines for a spec. On a running lab, add and remove what has changed."""
+        from rackwright.lab.images import build_all
+
+        if obstacle := host.obstacle():
+            raise StepFailedError(f"The lab cannot run here: {obstacle}.")
+        lay_out(project, project.plan())  # refuses a spec that is not a lab's, before it is locked
+        layout = lay_out(project, project.lock())
+        if self.pid and self.layout.spec != layout.spec:
+            raise StepFailedError(
+                f"The lab is running {self.layout.spec}. Run: rackwright lab down"
+            )
+        layout.images, layout.mirror = build_all(progress)
+        if not self.pid:
+            self.down()
+            _forget_cluster(project)
+            self.folder.mkdir(parents=True, mode=0o700)
+        project.state()
+        machines.install(self.folder, layout)
+        progress(f"booting {len(layout.machines)} blank machines")
+        if not self.pid:
+            layout.write(self.folder)
+            self._start()
+        self.apply(layout)
+        for name in layout.machines:
+            self.wait_for(name)
+        return layout
+
+    def _start(self) -> None:
+        tag = f"rackwright-lab-{hashlib.sha256(bytes(self.folder)).hexdigest()[:8]}"
+        parents = "".join(f"{found.own / tag}\n" for found in cgroups.hierarchies())
+        write_atomic(self.folder / "cgroups", parents)
+        namespaces = ["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        supervisor = [sys.executable, "-m", "rackwright.lab.supervisor", str(self.folder)]
+        log = (os.POSIX_SPAWN_OPEN, 1, self.folder / "lab.log", os.O_WRONLY | os.O_CREAT, 0o600)
+        no_input = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
+        pid = os.posix_spawnp(
+            "unshare",
+            ["unshare", *namespaces, *supervisor],
+            os.environ,
+            file_actions=[no_input, log, (os.POSIX_SPAWN_DUP2, 1, 2)],
+            setsid=True,
+        )
+        holder = {"pid": pid, "started": _started_at(pid)}
+        write_atomic(self.folder / "holder.json", json.dumps(holder))
+
+    def _wait(self, what: str, done: Callable[[], bool], patience: float = 90) -> None:
+        deadline = time.monotonic() + patience
+        while not done():
+            if not self.pid or time.monotonic() > deadline:
+                log = (self.folder / "lab.log").read_text()[-1500:]
+                raise StepFailedError(f"Gave up waiting for {what}. The lab's log ends:\n{log}")
+            time.sleep(0.1)
+
+    def apply(self, layout: Layout) -> None:
+        layout.write(self.folder)
+        wanted, applied = (self.folder / "layout.json").read_text(), self.folder / "applied.json"
+        self._wait("the supervisor", lambda: applied.exists() and applied.read_text() == wanted)
+
+    def wait_for(self, machine: str, after_boot: str | None = None) -> None:
+        """`after_boot` is a boot id that the machine has to leave behind."""
+
+        def booted() -> bool:
+            ask = "systemctl is-system-running --wait >&2; cat /proc/sys/kernel/random/boot_id"
+            try:
+                return self.shell(machine, ask) != after_boot
+            except StepFailedError:
+                return False
+
+        self._wait(f"{machine} to boot", booted)
+
+    def status(self) -> list[dict[str, str]]:
+        def state(name: str) -> str:
+            try:
+                return self.shell(name, "systemctl is-system-running || true").strip()
+            except StepFailedError:
+                return "unreachable"
+
+        return [
+            {"name": name, "kind": m.kind, "address": m.address}
+            | {"state": state(name) if m.powered else "off"}
+            for name, m in self.layout.machines.items()
+        ]
+
+    def inside(self, command: Sequence[object]) -> list[str]:
+        """A command line that runs in the lab's network, which has no route out."""
+        # Until the supervisor has reported, the holder may not have left the host's network.
+        if not (pid := self.pid) or not (self.folder / "applied.json").exists():
+            raise StepFailedError(_NOT_RUNNING)
+        return ["nsenter", f"--target={pid}", "--net", *map(str, command)]
+
+    def address(self, machine: str) -> str:
+        known = self.layout.machines
+        if machine not in known:
+            raise BadInputError.of(
+                "lab", f"there is no machine '{machine}'", suggest(machine, known)
+            )
+        return known[machine].address.partition("/")[0]
+
+    def ssh_client(self) -> list[str]:
+        folder = self.layout.spec.parent
+        return self.inside(
+            [
+                *("ssh", "-F", os.devnull, "-i", folder / SSH_KEY),
+                *("-o", f'UserKnownHostsFile="{folder / KNOWN_HOSTS}"'),
+                *("-o", "StrictHostKeyChecking=yes", "-o", "BatchMode=yes"),
+                *("-o", "ConnectTimeout=3", "-o", "ServerAliveInterval=2"),
+            ]
+        )
+
+    def shell(self, machine: str, command: str, stdin: str = "") -> str:
+        return run_over_ssh(self.ssh_client(), "root", self.address(machine), command, stdin)
+
+    def down(self) -> bool:
+        """Remove whatever the lab made, also after a crash. False if there was nothing."""
+        if not self.folder.exists():
+            return False
+        if pid := self.pid:
+            self._end_visitors(pid)
+            os.kill(pid, signal.SIGKILL)
+        record = self.folder / "cgroups"
+        for parent in record.read_text().splitlines() if record.exists() else ():
+            cgroups.remove(Path(parent))
+        deadline = time.monotonic() + 20
+        for image in self.folder.glob("machines/*/disk*.img"):
+            while device := run(["losetup", "-n", "-O", "NAME", "-j", image]).strip():
+                if time.monotonic() > deadline:
+                    raise StepFailedError(f"{device} is still in use.")
+                subprocess.run(["losetup", "--detach", device], capture_output=True, check=False)
+                time.sleep(0.1)
+        if (self.folder / "layout.json").exists():
+            _forget_cluster(Project(Layout.read(self.folder).spec))
+        run(["rm", "-rf", "--one-file-system", self.folder])
+        return True
+
+    def _end_visitors(self, holder: int) -> None:
+        """End what `lab exec` left in the lab's network, such as Ansible's SSH masters."""
+        network = Path(f"/proc/{holder}/ns/net").readlink()
+        if network == Path("/proc/self/ns/net").readlink():
+            return
+        for entry in Path("/proc").glob("[0-9]*/ns/net"):
+            try:
+                if entry.readlink() == network and int(entry.parts[2]) != holder:
+                    os.kill(int(entry.parts[2]), signal.SIGKILL)
+            except OSError:
+                continue
+
+
+def _forget_cluster(project: Project) -> None:
+    """The kubeconfig and Pulumi state of machines that no longer exist. Only ever a lab's."""
+    if not (project.folder / KEYS_FOLDER).is_dir():
+        return
+    folder = project_folder(project)
+    for stack in project.state_path.glob("pulumi/.pulumi/stacks/rackwright/*.json"):
+        (folder / f"Pulumi.{stack.stem}.yaml").unlink(missing_ok=True)
+    shutil.rmtree(project.state_path)

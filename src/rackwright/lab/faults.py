@@ -1,0 +1,100 @@
+"""Faults to inject. Each is done the way it happens, not by editing what a check reads."""
+
+from collections.abc import Callable
+
+from rackwright.errors import BadInputError, suggest
+from rackwright.lab.control import Lab
+from rackwright.lab.images.packages import DRIVERS
+from rackwright.lab.layout import Layout
+
+
+def _driver_version(lab: Lab, node: str) -> str:
+    old = DRIVERS[0]
+    packages = " ".join(
+        f"{p}={old}-1" for p in ("nvidia-open", "libnvidia-ml1", "nvidia-fabricmanager")
+    )
+    services = "nvidia-persistenced nvidia-fabricmanager"
+    lab.shell(
+        node,
+        f"apt-get -qy install --allow-downgrades --allow-change-held-packages {packages} && "
+        f"systemctl stop {services} && modprobe -r nvidia && systemctl start {services}",
+    )
+    return f"Someone has installed driver {old} on {node}."
+
+
+def _own_cables(layout: Layout, machine: str, needed: int) -> list[int]:
+    found = [index for index, (near, _) in enumerate(layout.cables) if near[0] == machine]
+    if len(found) < needed:
+        raise BadInputError.of(machine, "has too few cables for this fault", "choose a GPU node")
+    return found
+
+
+def _rail_mtu(lab: Lab, node: str) -> str:
+    layout = lab.layout
+    port = layout.cables[_own_cables(layout, node, 1)[0]][0][1]
+    lab.shell(node, f"ip link set {port} mtu 1500")
+    return f"{port} on {node} now has MTU 1500."
+
+
+def _unmount_cache(lab: Lab, node: str) -> str:
+    lab.shell(node, "umount --lazy $(findmnt --fstab --types xfs --noheadings --output TARGET)")
+    return f"The cache disks of {node} are unmounted."
+
+
+def _swap_cables(lab: Lab, machine: str) -> str:
+    layout = lab.layout
+    first, second = _own_cables(layout, machine, 2)[:2]
+    (a, a_far), (b, b_far) = layout.cables[first], layout.cables[second]
+    layout.cables[first], layout.cables[second] = (a, b_far), (b, a_far)
+    lab.apply(layout)
+    return f"The cables in {a[1]} and {b[1]} of {machine} are swapped. 'lab up' puts them back."
+
+
+def _pull_cable(lab: Lab, machine: str) -> str:
+    layout = lab.layout
+    near, _ = layout.cables.pop(_own_cables(layout, machine, 1)[0])
+    lab.apply(layout)
+    return f"The cable in {near[1]} of {machine} is pulled. 'lab up' puts it back."
+
+
+def _power_off(lab: Lab, machine: str) -> str:
+    layout = lab.layout
+    layout.machines[machine].powered = False
+    lab.apply(layout)
+    return f"{machine} has lost power."
+
+
+def _power_on(lab: Lab, machine: str) -> str:
+    layout = lab.layout
+    layout.machines[machine].powered = True
+    lab.apply(layout)
+    lab.wait_for(machine)
+    return f"{machine} has booted."
+
+
+def _reboot(lab: Lab, machine: str) -> str:
+    before = lab.shell(machine, "cat /proc/sys/kernel/random/boot_id")
+    lab.shell(
+        machine, "systemd-run --quiet --on-active=0.1 --timer-property=AccuracySec=0.1 reboot"
+    )
+    lab.wait_for(machine, after_boot=before)
+    return f"{machine} has rebooted."
+
+
+FAULTS: dict[str, Callable[[Lab, str], str]] = {
+    "driver-version": _driver_version,
+    "rail-mtu": _rail_mtu,
+    "unmount-cache": _unmount_cache,
+    "swap-cables": _swap_cables,
+    "pull-cable": _pull_cable,
+    "power-off": _power_off,
+    "power-on": _power_on,
+    "reboot": _reboot,
+}
+
+
+def inject(lab: Lab, fault: str, machine: str) -> str:
+    if fault not in FAULTS:
+        raise BadInputError.of("inject", f"there is no fault '{fault}'", suggest(fault, FAULTS))
+    lab.address(machine)
+    return FAULTS[fault](lab, machine)

@@ -1,0 +1,23 @@
+"""What the lab's machines boot from and install from. Each piece is built once, into the cache."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from rackwright.lab.images import containers, packages, roots
+from rackwright.progress import Progress
+
+
+def build_all(progress: Progress) -> tuple[dict[str, Path], list[Path]]:
+    """The root file system for each kind of machine, and the folders that the mirror serves."""
+    with ThreadPoolExecutor(3) as pool:
+        systems = {kind: pool.submit(roots.machine_root, kind, progress) for kind in roots.KINDS}
+        served = [
+            pool.submit(build, progress)
+            for build in (
+                packages.kubernetes_repository,
+                containers.registry,
+                packages.debian_repository,
+                packages.simulated_repository,
+            )
+        ]
+    return {kind: job.result() for kind, job in systems.items()}, [job.result() for job in served]

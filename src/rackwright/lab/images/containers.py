@@ -1,0 +1,110 @@
+"""The lab's container images, laid out as the files that its registry serves."""
+
+import hashlib
+import io
+import json
+import shutil
+import tarfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rackwright.files import write_atomic
+from rackwright.lab.images.recipes import (
+    COREDNS,
+    KUBERNETES,
+    SIMULATED,
+    bootstrap,
+    cache_name,
+    kubernetes_programs,
+)
+from rackwright.lab.mirror import MANIFEST_TYPE
+from rackwright.progress import Progress
+from rackwright.tools.cache import cached
+
+_USERLAND = "python3,python3-grpcio,busybox-static,netbase,nftables,etcd-server"
+_ETCD_TAG = "3.4.23-0"
+_PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def _userland(progress: Progress) -> Path:
+    def build(folder: Path) -> None:
+        progress("building the container images' userland with mmdebstrap")
+        root = folder / "root"
+        bootstrap(root, "extract", _USERLAND, progress)
+        for unused in ("usr/share/doc", "usr/share/man", "usr/share/locale", "var/lib/apt", "dev"):
+            shutil.rmtree(root / unused, ignore_errors=True)
+
+    return cached(cache_name("userland", _USERLAND), build) / "root"
+
+
+def registry(progress: Progress) -> Path:
+    plugin = SIMULATED / "device_plugin.py"
+
+    def build(folder: Path) -> None:
+        root, programs = _userland(progress), kubernetes_programs(progress)
+        images = _Registry(folder)
+        base = images.layer({".": root})
+
+        def program(source: Path) -> dict[str, Any]:
+            return images.layer({f"usr/local/bin/{source.name}": source})
+
+        for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"):
+            images.add(f"kubernetes/{name}:v{KUBERNETES}", [base, program(programs / name)])
+        images.add(f"kubernetes/etcd:{_ETCD_TAG}", [base])
+        coredns = program(programs / "coredns")
+        images.add(f"kubernetes/coredns:v{COREDNS}", [base, coredns], ["coredns"])
+        pause = program(root / "bin/busybox")
+        images.add("kubernetes/pause:3.10.1", [pause], ["busybox", "sleep", "2147483647"])
+        images.add("python:3", [base], ["python3"])
+        images.add(
+            "simulated-device-plugin:1",
+            [base, program(plugin)],
+            ["python3", f"/usr/local/bin/{plugin.name}"],
+            ["NVIDIA_VISIBLE_DEVICES=all"],
+        )
+
+    return cached(cache_name("registry", _USERLAND, KUBERNETES, COREDNS, plugin), build)
+
+
+class _Registry:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _blob(self, kind: str, content: bytes) -> dict[str, Any]:
+        digest = f"sha256:{hashlib.sha256(content).hexdigest()}"
+        write_atomic(self.folder / "blobs" / digest, content)
+        return {"mediaType": kind, "digest": digest, "size": len(content)}
+
+    def layer(self, files: Mapping[str, Path]) -> dict[str, Any]:
+        """Not compressed: it only ever crosses a veth."""
+        content = io.BytesIO()
+        with tarfile.open(fileobj=content, mode="w") as archive:
+            for name, source in files.items():
+                archive.add(source.resolve(), name)
+        return self._blob("application/vnd.oci.image.layer.v1.tar", content.getvalue())
+
+    def add(
+        self,
+        name: str,
+        layers: Sequence[dict[str, Any]],
+        entry: Sequence[str] = (),
+        env: Sequence[str] = (),
+    ) -> None:
+        config = {
+            "architecture": "amd64",
+            "os": "linux",
+            "config": {"Entrypoint": list(entry), "Env": [_PATH, *env]},
+            "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]},
+        }
+        manifest = {
+            "schemaVersion": 2,
+            "mediaType": MANIFEST_TYPE,
+            "config": self._blob(
+                "application/vnd.oci.image.config.v1+json", json.dumps(config).encode()
+            ),
+            "layers": list(layers),
+        }
+        content = json.dumps(manifest).encode()
+        self._blob(MANIFEST_TYPE, content)
+        write_atomic(self.folder / "tags" / name.replace(":", "/"), content)

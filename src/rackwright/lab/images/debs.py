@@ -1,0 +1,70 @@
+"""Making Debian packages and flat apt repositories."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rackwright.files import write_atomic
+from rackwright.tools.cache import run
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    description: str
+    files: Mapping[str, str | Path] = field(default_factory=dict)
+    """Text, or a program to copy, by path."""
+    links: Mapping[str, str] = field(default_factory=dict)
+    fields: Mapping[str, str] = field(default_factory=dict)
+    after_install: str = ""
+
+    def build(self, repository: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=repository.parent) as work:
+            root = Path(work)
+            for name, content in self.files.items():
+                if isinstance(content, Path):
+                    write_atomic(root / name, content.read_bytes(), 0o755)
+                else:
+                    write_atomic(root / name, content, 0o755 if content[:2] == "#!" else 0o644)
+            for name, target in self.links.items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).symlink_to(target)
+            control = {
+                "Package": self.name,
+                "Version": f"{self.version}-1",
+                "Architecture": "amd64",
+                "Maintainer": "The Rackwright lab <lab@lab.invalid>",
+                **self.fields,
+                "Description": self.description,
+            }
+            write_atomic(
+                root / "DEBIAN/control", "".join(f"{k}: {v}\n" for k, v in control.items())
+            )
+            if self.after_install:
+                script = f"#!/bin/sh\nset -e\n{self.after_install}\n"
+                write_atomic(root / "DEBIAN/postinst", script, 0o755)
+            for folder in root.glob("**/"):
+                folder.chmod(0o755)
+            repository.mkdir(exist_ok=True)
+            run(["dpkg-deb", "-Znone", "--root-owner-group", "--build", root, repository])
+
+
+def add_archive(archive: Path, repository: Path) -> None:
+    repository.mkdir(exist_ok=True)
+    shutil.move(archive, repository / archive.name.replace("%3a", "."))
+
+
+def write_index(repository: Path) -> None:
+    entries = []
+    for archive in sorted(repository.glob("*.deb")):
+        content = archive.read_bytes()
+        entries.append(
+            run(["dpkg-deb", "--field", archive]).rstrip("\n")
+            + f"\nFilename: ./{archive.name}\nSize: {len(content)}"
+            + f"\nSHA256: {hashlib.sha256(content).hexdigest()}\n"
+        )
+    (repository / "Packages").write_text("\n".join(entries))

@@ -1,0 +1,38 @@
+"""What the image builders share."""
+
+import hashlib
+from pathlib import Path
+
+from rackwright.progress import Progress
+from rackwright.tools.cache import run
+from rackwright.tools.conda import conda_programs
+from rackwright.tools.debian import debian_mirror, debian_program
+
+SUITE = "bookworm"
+KUBERNETES = "1.34.3"
+COREDNS = "1.8.4"
+SIMULATED = Path(__file__).parent.parent / "simulated"
+
+
+def cache_name(name: str, *inputs: object) -> str:
+    """A folder name that changes with what goes into it. A Path counts by its content."""
+    content = [item.read_bytes() if isinstance(item, Path) else item for item in inputs]
+    return f"images/{name}-{hashlib.sha256(repr(content).encode()).hexdigest()[:10]}"
+
+
+def bootstrap(target: Path, variant: str, packages: str, progress: Progress) -> None:
+    program = debian_program("mmdebstrap", "mmdebstrap", progress)
+    mirror = debian_mirror(SUITE)
+    # In its own mount namespace, a killed build leaves no mount on the host.
+    run(
+        [
+            *("unshare", "--mount", program, "--quiet", "--mode=root", f"--variant={variant}"),
+            *('--aptopt=Acquire::Retries "3"', f"--include={packages}", SUITE, target),
+            *([mirror] if mirror else []),
+        ]
+    )
+
+
+def kubernetes_programs(progress: Progress) -> Path:
+    specs = [f"kubernetes-{part} =={KUBERNETES}" for part in ("server", "node", "client")]
+    return conda_programs(f"kubernetes-{KUBERNETES}", [*specs, f"coredns =={COREDNS}"], progress)

@@ -1,0 +1,40 @@
+"""STAND-IN for pulumi-language-python, for a machine where Pulumi's own cannot be had.
+
+It lets a plain `pulumi up` run a Python program on the real engine, using the server that the SDK
+has for inline programs. It installs no dependencies and runs no policy packs.
+"""
+
+import os
+import runpy
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import grpc
+from pulumi.automation._server import LanguageServer
+from pulumi.runtime.proto import language_pb2, language_pb2_grpc
+
+
+class Host(LanguageServer):
+    def __init__(self, engine: str) -> None:
+        self.engine = engine
+
+    def Run(self, request: Any, context: Any) -> Any:  # noqa: N802
+        os.environ["RACKWRIGHT_PULUMI_ROOT"] = request.info.root_directory
+        main = Path(request.info.program_directory, request.info.entry_point, "__main__.py")
+        self.program = lambda: runpy.run_path(str(main), run_name="__main__")
+        request.args[:] = [self.engine]
+        return super().Run(request, context)  # type: ignore[no-untyped-call]
+
+    def GetProgramDependencies(self, request: Any, context: Any) -> Any:  # noqa: N802
+        return language_pb2.GetProgramDependenciesResponse()
+
+
+if __name__ == "__main__":
+    server = grpc.server(ThreadPoolExecutor(4))
+    language_pb2_grpc.add_LanguageRuntimeServicer_to_server(Host(sys.argv[-1]), server)  # type: ignore[no-untyped-call]
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    print(port, flush=True)
+    server.wait_for_termination()

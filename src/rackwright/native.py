@@ -1,0 +1,19 @@
+"""The environment in which plain `pulumi`, `ansible-playbook` and `kubectl` act on a fleet."""
+
+import os
+import sys
+from pathlib import Path
+
+from rackwright import assets
+from rackwright.project import Project
+from rackwright.runners.pulumi_project import pulumi_environment
+from rackwright.tools.pulumi import expected_engine
+
+
+def native_environment(project: Project, cluster: str | None) -> dict[str, str]:
+    env = pulumi_environment(project) | expected_engine().environment()
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    env["ANSIBLE_CONFIG"] = str(assets.locate("playbooks", "ansible.cfg"))
+    if cluster:
+        env["KUBECONFIG"] = str(project.kubeconfig(cluster))
+    return env

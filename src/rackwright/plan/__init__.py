@@ -1,0 +1,58 @@
+"""The plan: a pure function of spec, catalogue and lock, and the only place that decides.
+
+`allocation` makes the new lock. `cluster` expands it into nodes, switches, cables and racks.
+`node_state` and `switch_state` say what each device should look like.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from rackwright.document.schema import locate
+from rackwright.errors import BadInputError, MistakeError, MistakesError
+from rackwright.plan.allocation import allocate
+from rackwright.plan.changes import Changes, Move, compare, dropped
+from rackwright.plan.cluster import ClusterPlan, Node
+from rackwright.plan.lock import Lock
+from rackwright.spec import Spec
+
+__all__ = ["ClusterPlan", "Lock", "Node", "Plan", "make_plan"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: Spec
+    lock: Lock
+    """What the spec needs."""
+    previous: Lock
+    """What was locked before."""
+    clusters: Mapping[str, ClusterPlan]
+
+    @property
+    def is_locked(self) -> bool:
+        return self.lock == self.previous
+
+    @cached_property
+    def changes(self) -> tuple[Changes, ...]:
+        """For each cluster that differs from the lock."""
+        before = self.previous.clusters
+        differing = [plan for name, plan in self.clusters.items() if plan.lock != before.get(name)]
+        gone = [dropped(name) for name in before if name not in self.clusters]
+        return (*(compare(plan, before.get(plan.name)) for plan in differing), *gone)
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        return tuple(move for changes in self.changes for move in changes.moves)
+
+
+def make_plan(spec: Spec, previous: Lock | None = None) -> Plan:
+    fleet, previous = spec.fleet, previous or Lock()
+    try:
+        lock = allocate(fleet, previous)
+    except (MistakeError, MistakesError) as error:
+        raise BadInputError(locate(spec.document, error)) from None
+    clusters = {
+        name: ClusterPlan(name, cluster, fleet.catalog, lock.clusters[name])
+        for name, cluster in fleet.clusters.items()
+    }
+    return Plan(spec, lock, previous, clusters)

@@ -1,0 +1,173 @@
+"""The fleet's free prefixes and AS numbers. What the lock holds is never given out again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from socket import inet_ntoa
+
+from netaddr import IPNetwork, IPSet
+
+from rackwright.errors import Key, MistakeError
+from rackwright.plan.lock import Blocks, Lock
+from rackwright.plan.runs import pack_numbers, unpack_numbers
+from rackwright.spec import Fleet
+
+SMALLEST_PREFIX = 16
+"""Addresses. Smaller pieces would only fragment the space."""
+
+
+def dotted(address: int) -> str:
+    return inet_ntoa(address.to_bytes(4, "big"))
+
+
+def power_of_two(at_least: int) -> int:
+    return 1 << max(at_least - 1, 0).bit_length()
+
+
+def prefix_length(size: int) -> int:
+    return 33 - size.bit_length()
+
+
+class Series:
+    """Reads `Blocks`: where each item's range starts."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        self.size, self.prefixes = blocks.size, blocks.prefixes
+        self._spans = [(n.first, n.size) for n in map(IPNetwork, blocks.prefixes)]
+
+    def locate(self, item: int) -> tuple[int, int]:
+        """The item's first address, and the length of the prefix that holds it."""
+        offset = item * self.size
+        for first, size in self._spans:
+            if offset < size:
+                return first + offset, prefix_length(size)
+            offset -= size
+        raise IndexError(f"{', '.join(self.prefixes)} holds no range number {item}")
+
+    def start(self, item: int) -> int:
+        return self.locate(item)[0]
+
+    def cidr(self, item: int) -> str:
+        return f"{dotted(self.start(item))}/{prefix_length(self.size)}"
+
+
+def _held_prefixes(lock: Lock) -> Iterator[IPNetwork]:
+    for cluster in lock.clusters.values():
+        for blocks in (cluster.blocks, *(network.blocks for network in cluster.networks.values())):
+            yield from (IPNetwork(prefix) for b in blocks.values() for prefix in b.prefixes)
+
+
+def _held_asns(lock: Lock) -> Iterator[int]:
+    for cluster in lock.clusters.values():
+        for network in cluster.networks.values():
+            for runs in network.asns.values():
+                yield from unpack_numbers(runs)
+
+
+def held_hosts(lock: Lock) -> Iterator[int]:
+    """Single addresses held in existing networks."""
+    for cluster in lock.clusters.values():
+        for network in cluster.existing.values():
+            first = IPNetwork(network.prefix).first
+            for runs in network.members.values():
+                yield from (first + offset for offset in unpack_numbers(runs))
+
+
+def first_clash(lock: Lock) -> str | None:
+    """Something that the lock has given out twice."""
+    for low, high in pairwise(sorted(_held_prefixes(lock))):
+        if high.first <= low.last:
+            return f"{low} and {high} overlap"
+    for noun, held, show in (("AS", _held_asns, str), ("address", held_hosts, dotted)):
+        for number, following in pairwise(sorted(held(lock))):
+            if number == following:
+                return f"{noun} {show(number)} is held twice"
+    return None
+
+
+class AddressSpace:
+    def __init__(self, fleet: Fleet, lock: Lock) -> None:
+        self._rules = fleet.addressing
+        networks = [
+            network
+            for cluster in fleet.clusters.values()
+            for network in (*cluster.fabrics.rdma().values(), *cluster.fabrics.access().values())
+        ]
+        existing = [
+            network.existing.prefix
+            for cluster in fleet.clusters.values()
+            for network in cluster.fabrics.access().values()
+            if network.existing
+        ]
+        self._forbidden = IPSet([*self._rules.exclude, *existing])
+        self._set_aside = IPSet(prefix for network in networks for prefix in network.prefixes)
+        self._held = IPSet(_held_prefixes(lock))
+        self._free: dict[tuple[str, ...], IPSet] = {}
+        self._allowed: dict[tuple[str, ...], IPSet] = {}
+        held_asns = set(_held_asns(lock))
+        held_asns |= {getattr(network, "border_asn", None) or 0 for network in networks}
+        self._asn_range = range(self._rules.first_asn, self._rules.last_asn + 1)
+        self._free_asns = (asn for asn in self._asn_range if asn not in held_asns)
+
+    def blocks(
+        self, what: str, items: int, size: int, locked: Blocks | None, own: Sequence[str], key: Key
+    ) -> Blocks:
+        """Room for `items` ranges of `size`. Growth appends a prefix and moves no range."""
+        source = tuple(own)
+        if source not in self._allowed:
+            self._allowed[source] = IPSet(source or self._rules.prefixes) - self._forbidden
+        prefixes: list[str] = []
+        if locked and locked.size == size:
+            prefixes += locked.prefixes
+            if not all(IPNetwork(prefix) in self._allowed[source] for prefix in prefixes):
+                prefixes = []
+        have = sum(IPNetwork(prefix).size for prefix in prefixes)
+        if have < items * size:
+            wanted = power_of_two(max(items * size - have, SMALLEST_PREFIX))
+            prefixes.append(self._take(what, wanted, source, key))
+        return Blocks(size=size, prefixes=tuple(prefixes))
+
+    def _take(self, what: str, size: int, source: tuple[str, ...], key: Key) -> str:
+        if source not in self._free:
+            free = self._allowed[source] - self._held
+            self._free[source] = free if source else free - self._set_aside
+        pieces = self._free[source].iter_cidrs()
+        fitting = [piece for piece in pieces if piece.size >= size]
+        if not fitting:
+            raise self._exhausted(what, size, pieces, source, key)
+        # The smallest piece that fits keeps the large ones whole.
+        best = min(fitting, key=lambda piece: (piece.size, piece.first))
+        taken = IPNetwork((best.first, prefix_length(size)))
+        self._held.add(taken)
+        for free in self._free.values():
+            free.remove(taken)
+        return str(taken)
+
+    def _exhausted(
+        self, what: str, size: int, pieces: Iterable[IPNetwork], source: Sequence[str], key: Key
+    ) -> MistakeError:
+        largest = min((piece.prefixlen for piece in pieces), default=None)
+        left = "nothing is free" if largest is None else f"the largest free block is a /{largest}"
+        where = "this network's 'prefixes'" if source else "'addressing.prefixes'"
+        return MistakeError(
+            f"{what} needs a /{prefix_length(size)}, but in "
+            f"{', '.join(source or self._rules.prefixes)} {left}",
+            f"add a prefix of /{prefix_length(size)} or larger to {where}; "
+            "the ranges that come after this one will need room too",
+            (*key, "prefixes") if source else ("addressing", "prefixes"),
+        )
+
+    def asns(self, count: int, locked: str) -> str:
+        numbers: list[int] = []
+        kept = unpack_numbers(locked)
+        for index in range(count):
+            still_allowed = index < len(kept) and kept[index] in self._asn_range
+            asn = kept[index] if still_allowed else next(self._free_asns, None)
+            if asn is None:
+                raise MistakeError(
+                    f"the {len(self._asn_range):,} AS numbers from {self._rules.first_asn} are "
+                    f"used up, with at least {count - index:,} more needed",
+                    "widen the range; 4200000000 to 4294967294 is private",
+                    ("addressing", "last_asn"),
+                )
+            numbers.append(asn)
+        return pack_numbers(numbers)

@@ -1,0 +1,183 @@
+"""From a spec and the old lock to the new lock. Every decision that must last is made here."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from rackwright.errors import Key, MistakeError, MistakesError, raise_all, suggest
+from rackwright.plan.access_networks import design_access
+from rackwright.plan.address_space import AddressSpace
+from rackwright.plan.clos import Clos
+from rackwright.plan.existing_networks import FIXED_FIELD, ExistingAddresses
+from rackwright.plan.lock import Blocks, ClusterLock, ExistingLock, Lock, NetworkLock, PoolLock
+from rackwright.plan.network import device_name
+from rackwright.plan.network_addresses import address_network
+from rackwright.plan.placement import Placer
+from rackwright.plan.rack_sets import followers, rack_sets
+from rackwright.plan.rdma_fabrics import RdmaDesigner
+from rackwright.plan.runs import unpack_names
+from rackwright.plan.seats import assign_seats, check_records, node_names, records
+from rackwright.spec import Fleet
+from rackwright.spec.networks import ExistingNetwork
+
+POD_ADDRESSES_PER_NODE = 128
+SERVICE_ADDRESSES = 4096
+VIRTUAL_ADDRESSES = 256
+
+
+@contextmanager
+def _gathering(mistakes: list[MistakeError], key: Key = ()) -> Iterator[None]:
+    """Note a pass's mistakes, under `key`, and carry on with the passes that do not need it."""
+    try:
+        yield
+    except (MistakeError, MistakesError) as error:
+        found = error.mistakes if isinstance(error, MistakesError) else (error,)
+        mistakes += [MistakeError(m.message, m.fix, key + m.key) for m in found]
+
+
+def allocate(fleet: Fleet, locked: Lock) -> Lock:
+    mistakes: list[MistakeError] = []
+    with _gathering(mistakes):
+        check_records(fleet)
+    existing = ExistingAddresses(fleet, locked)
+    with _gathering(mistakes):
+        existing.check()
+    raise_all(mistakes)
+    space = AddressSpace(fleet, locked)
+    clusters = {}
+    for name in fleet.clusters:
+        with _gathering(mistakes):
+            allocator = _Allocator(name, fleet, locked.clusters.get(name), space, existing)
+            clusters[name] = allocator.allocate()
+    raise_all(mistakes)
+    return Lock(clusters=clusters)
+
+
+class _Allocator:
+    def __init__(
+        self,
+        name: str,
+        fleet: Fleet,
+        locked: ClusterLock | None,
+        space: AddressSpace,
+        existing: ExistingAddresses,
+    ) -> None:
+        self.name, self.spec, self.catalog = name, fleet.clusters[name], fleet.catalog
+        self.locked, self.space, self.existing = locked, space, existing
+        self.key: Key = ("clusters", name)
+        self.mistakes: list[MistakeError] = []
+
+    def allocate(self) -> ClusterLock:
+        pools = self._seats()
+        networks = self._design_networks(pools)
+        existing = self._existing_networks(pools, networks)
+        raise_all(self.mistakes)
+        graphs = [Clos(name, network) for name, network in networks.items()]
+        with _gathering(self.mistakes, self.key):
+            sets = rack_sets(self.spec, self.catalog, pools, graphs)
+            before = self.locked.racks if self.locked else None
+            racks = Placer(self.name, self.spec, sets, followers(graphs), before).place()
+        with _gathering(self.mistakes):
+            networks = {name: self._address(name, lock) for name, lock in networks.items()}
+            blocks = self._kubernetes_ranges(pools)
+        raise_all(self.mistakes)
+        return ClusterLock(
+            pools=pools, networks=networks, existing=existing, racks=racks, blocks=blocks
+        )
+
+    def _before(self, network: str) -> NetworkLock | None:
+        return self.locked.networks.get(network) if self.locked else None
+
+    def _seats(self) -> dict[str, PoolLock]:
+        before = self.locked.pools if self.locked else {}
+        return {
+            name: assign_seats(node_names(self.name, name, pool), pool.reserved, before.get(name))
+            for name, pool in self.spec.pools.items()
+        }
+
+    def _design_networks(self, pools: Mapping[str, PoolLock]) -> dict[str, NetworkLock]:
+        networks: dict[str, NetworkLock] = {}
+        for name in self.spec.fabrics.rdma():
+            with _gathering(self.mistakes, (*self.key, "fabrics", name)):
+                designer = RdmaDesigner(name, self.spec, self.catalog, pools, self._before(name))
+                networks[name] = designer.design()
+        for name, network in self.spec.fabrics.access().items():
+            seats = {pool: record.reserved for pool, record in pools.items()}
+            for other, lock in networks.items() if name == "oob" else ():
+                seats |= Clos(other, lock).seats()
+            if not network.existing:
+                with _gathering(self.mistakes, (*self.key, "fabrics", name)):
+                    before = self._before(name)
+                    networks[name] = design_access(name, self.spec, self.catalog, seats, before)
+        return networks
+
+    def _address(self, name: str, lock: NetworkLock) -> NetworkLock:
+        key = (*self.key, "fabrics", name)
+        return address_network(name, lock, self.spec, self._before(name), self.space, key)
+
+    def _existing_networks(
+        self, pools: Mapping[str, PoolLock], networks: Mapping[str, NetworkLock]
+    ) -> dict[str, ExistingLock]:
+        found = {}
+        for name, network in self.spec.fabrics.access().items():
+            if network.existing and not self.mistakes:
+                with _gathering(self.mistakes, (*self.key, "fabrics", name)):
+                    fixed = self._fixed_nodes(FIXED_FIELD[name], pools)
+                    fixed |= self._fixed_switches(
+                        network.existing, networks if name == "oob" else {}
+                    )
+                    before = self.locked.existing.get(name) if self.locked else None
+                    found[name] = self.existing.assign(network.existing, fixed, before)
+        return found
+
+    def _fixed_nodes(
+        self, field: str, pools: Mapping[str, PoolLock]
+    ) -> dict[str, list[str | None]]:
+        fixed = {}
+        for name, pool in self.spec.pools.items():
+            known = {n: record for n, record in records(pool).items() if record.state != "retired"}
+            given = [
+                getattr(known[node], field) if node in known else None
+                for node in unpack_names(pools[name].seats)
+            ]
+            fixed[name] = given + [None] * (pools[name].reserved - len(given))
+        return fixed
+
+    def _fixed_switches(
+        self, network: ExistingNetwork, networks: Mapping[str, NetworkLock]
+    ) -> dict[str, list[str | None]]:
+        names = {}
+        for name, lock in networks.items():
+            clos = Clos(name, lock)
+            for members, count in clos.seats().items():
+                planes = 1 if members == clos.ufm_set else lock.planes
+                tier = members.rpartition(".")[2]
+                names[members] = [
+                    device_name(self.name, name, tier, seat, planes) for seat in range(count)
+                ]
+        known = [switch for switches in names.values() for switch in switches]
+        raise_all(
+            [
+                MistakeError(
+                    "no such switch attaches here",
+                    suggest(switch, known),
+                    ("existing", "fixed", switch),
+                )
+                for switch in sorted(set(network.fixed) - set(known))
+            ]
+        )
+        return {members: list(map(network.fixed.get, found)) for members, found in names.items()}
+
+    def _kubernetes_ranges(self, pools: Mapping[str, PoolLock]) -> dict[str, Blocks]:
+        if not self.spec.has_kubernetes:
+            return {}
+        wanted = {"services": (1, SERVICE_ADDRESSES), "vips": (1, VIRTUAL_ADDRESSES)}
+        wanted |= {
+            f"pods.{n}": (pool.reserved, POD_ADDRESSES_PER_NODE) for n, pool in pools.items()
+        }
+        before = self.locked.blocks if self.locked else {}
+        return {
+            series: self.space.blocks(
+                f"{self.name}'s range '{series}'", items, size, before.get(series), (), self.key
+            )
+            for series, (items, size) in wanted.items()
+        }

@@ -1,0 +1,122 @@
+"""What differs between the lock on disk and the one that the spec now needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.lock import ClusterLock
+from rackwright.plan.network import End
+from rackwright.plan.wiring import Wiring
+
+
+@dataclass(frozen=True)
+class Move:
+    """A change to something that is already built or live."""
+
+    kind: Literal["cable", "rack", "address"]
+    device: str
+    before: str
+    after: str | None
+    instruction: str
+
+
+@dataclass(frozen=True)
+class Changes:
+    """A lock can differ with nothing listed here, when only reservations change."""
+
+    cluster: str
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    moves: tuple[Move, ...] = ()
+
+
+def compare(plan: ClusterPlan, locked: ClusterLock | None) -> Changes:
+    new = plan.wiring
+    now = [name for *_, name in new.installed()]
+    if locked is None:
+        return Changes(plan.name, added=tuple(now))
+    old = Wiring(plan.name, locked, plan.spec, plan.catalog)
+    before = [name for *_, name in old.installed()]
+    staying = set(now) & set(before)
+    return Changes(
+        plan.name,
+        added=tuple(name for name in now if name not in staying),
+        removed=tuple(name for name in before if name not in staying),
+        moves=(*_cable_moves(old, new, staying), *_rack_moves(old, new), *_address_moves(old, new)),
+    )
+
+
+def dropped(cluster: str) -> Changes:
+    """A cluster has left the spec. A misspelt name looks the same, so it counts as a move."""
+    text = f"release every address, port and rack slot of {cluster}, which has left the spec"
+    return Changes(cluster, moves=(Move("address", cluster, "locked", None, text),))
+
+
+def at(end: End) -> str:
+    return f"{end.device} port {end.port}"
+
+
+def _cable_moves(old: Wiring, new: Wiring, staying: set[str]) -> Iterator[Move]:
+    for name, network in old.networks.items():
+        after = new.networks.get(name)
+        if after is None:  # dropping a whole network is a removal
+            continue
+        switches = {switch.name for switch in after.switches}
+        wanted = {c.a[:2]: c for c in (*after.cables, *after.border_links)}
+        for cable in (*network.cables, *network.border_links):
+            a, b, then = cable.a, cable.b, wanted.get(cable.a[:2])
+            if a.device not in staying:
+                continue
+            if then is None:
+                yield Move("cable", a.device, at(b), None, f"remove the cable in {at(a)}")
+            elif then.b[:2] != b[:2]:
+                text = f"move the cable in {at(b)} to {at(then.b)} (other end: {at(a)})"
+                yield Move("cable", a.device, at(b), at(then.b), text)
+            elif a.device in switches and a.address != then.a.address:
+                before, now = a.address or "unnumbered", then.a.address or "unnumbered"
+                text = f"change {at(a)} from {before} to {now}"
+                yield Move("address", a.device, before, now, text)
+
+
+def _rack_moves(old: Wiring, new: Wiring) -> Iterator[Move]:
+    def places(wiring: Wiring) -> dict[str, str]:
+        return {
+            name: "{} unit {}".format(*wiring.places[members][seat])
+            for members, seat, name in wiring.installed()
+        }
+
+    wanted = places(new)
+    for name, place in places(old).items():
+        if wanted.get(name, place) != place:
+            text = f"move {name} from {place} to {wanted[name]}"
+            yield Move("rack", name, place, wanted[name], text)
+
+
+def _address_moves(old: Wiring, new: Wiring) -> Iterator[Move]:
+    wanted = {(device, use): value for device, use, value in _addresses(new) if value}
+    for device, use, value in _addresses(old):
+        if value and (then := wanted.get((device, use), value)) != value:
+            text = f"change {device}'s {use} from {value} to {then}"
+            yield Move("address", device, value, then, text)
+
+
+def _addresses(wiring: Wiring) -> Iterator[tuple[str, str, str | None]]:
+    for series in ("services", "vips"):
+        if series in wiring.series:
+            yield wiring.name, f"range for {series}", wiring.series[series].cidr(0)
+    for members, seat, name in wiring.installed():
+        yield name, "management address", wiring.address("management", members, seat)[0]
+        yield name, "out-of-band address", wiring.address("oob", members, seat)[0]
+        yield name, "pod range", wiring.pod_range(members, seat)
+    for network in wiring.networks.values():
+        for switch in network.switches:
+            yield switch.name, "loopback", switch.loopback
+            yield switch.name, "AS number", str(switch.asn or "")
+        for members, seat, name in network.installed() if network.lock.type != "ethernet" else ():
+            number = network.lock.partitions.get(members)
+            yield name, f"{network.name} partition", f"number {number}" if number else "shared"
+            for link in network.links(members, seat):
+                rail = f"{network.name} rail {link.rail}{'b' if link.plane else ''}"
+                yield name, f"{rail} address", link.address
+                yield name, f"{rail} pod range", link.pods

@@ -1,0 +1,156 @@
+"""One cluster's plan. Large parts are worked out when they are first read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from rackwright.catalog import Catalog
+from rackwright.catalog.entries import Accelerator, Server
+from rackwright.plan.lock import ClusterLock
+from rackwright.plan.network import Cable, Network, Switch
+from rackwright.plan.rack_sets import rack_sets
+from rackwright.plan.racks import Place, Rack, Run, build_racks, cable_run
+from rackwright.plan.seats import records
+from rackwright.plan.wiring import Wiring
+from rackwright.spec import Cluster
+from rackwright.spec.pools import Role, State
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    cluster: str
+    pool: str
+    seat: int
+    role: Role
+    state: State
+    server: str
+    rack: str
+    unit: int
+    address: str
+    """On the management network, with its prefix length."""
+    gateway: str | None
+    bmc: str | None
+    pods: str | None
+    macs: tuple[str, ...]
+    serial: str | None
+    description: str
+
+    @property
+    def ip(self) -> str:
+        return self.address.partition("/")[0]
+
+
+class ClusterPlan:
+    def __init__(self, name: str, spec: Cluster, catalog: Catalog, lock: ClusterLock) -> None:
+        self.name, self.spec, self.catalog, self.lock = name, spec, catalog, lock
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self.name, self.lock, self.spec, self.catalog)
+
+    @property
+    def networks(self) -> dict[str, Network]:
+        """The planned ones. An existing network has addresses but no switches or cables."""
+        return self.wiring.networks
+
+    def server(self, pool: str) -> Server:
+        return self.catalog.servers[self.spec.pools[pool].server]
+
+    def accelerator(self, pool: str) -> Accelerator | None:
+        model = self.server(pool).accelerator
+        return self.catalog.accelerators[model] if model else None
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        wiring, nodes = self.wiring, []
+        for pool_name, pool in self.spec.pools.items():
+            known = records(pool)
+            for seat, name in enumerate(wiring.sets[pool_name]):
+                if name is None or name in wiring.retired:
+                    continue
+                record = known.get(name)
+                address, gateway = wiring.address("management", pool_name, seat)
+                rack, unit = wiring.places[pool_name][seat]
+                node = Node(
+                    name=name,
+                    cluster=self.name,
+                    pool=pool_name,
+                    seat=seat,
+                    role=pool.role,
+                    state=record.state if record else "active",
+                    server=pool.server,
+                    rack=rack,
+                    unit=unit,
+                    address=str(address),
+                    gateway=gateway,
+                    bmc=wiring.address("oob", pool_name, seat)[0],
+                    pods=wiring.pod_range(pool_name, seat),
+                    macs=record.macs if record else (),
+                    serial=record.serial if record else None,
+                    description=record.description if record else "",
+                )
+                nodes.append(node)
+        return tuple(nodes)
+
+    @cached_property
+    def control_nodes(self) -> tuple[Node, ...]:
+        return tuple(node for node in self.nodes if node.role == "control-plane")
+
+    @cached_property
+    def gpus(self) -> int:
+        return sum(self.server(node.pool).gpus for node in self.nodes)
+
+    @cached_property
+    def switches(self) -> tuple[Switch, ...]:
+        return tuple(switch for network in self.networks.values() for switch in network.switches)
+
+    @cached_property
+    def cables(self) -> tuple[Cable, ...]:
+        return tuple(cable for network in self.networks.values() for cable in network.cables)
+
+    @cached_property
+    def all_racks(self) -> tuple[Rack, ...]:
+        """In floor order, with those that are empty or only reserved."""
+        sets = rack_sets(self.spec, self.catalog, self.lock.pools, list(self.networks.values()))
+        return build_racks(self.wiring, self.spec, sets)
+
+    @cached_property
+    def racks(self) -> tuple[Rack, ...]:
+        return tuple(rack for rack in self.all_racks if rack.installed)
+
+    @cached_property
+    def places(self) -> dict[str, Place]:
+        return {
+            slot.device: Place(rack, slot.unit)
+            for rack in self.racks
+            for slot in rack.slots
+            if slot.device
+        }
+
+    @cached_property
+    def cable_runs(self) -> tuple[Run, ...]:
+        """In the order of `cables`."""
+        known: dict[tuple[str, str, int], Run] = {}
+        runs = []
+        for cable in self.cables:
+            key = a, b, speed = cable.a.device, cable.b.device, cable.speed
+            if key not in known:
+                known[key] = cable_run(self.places[a], self.places[b], speed, self.catalog.media)
+            runs.append(known[key])
+        return tuple(runs)
+
+    def management_of(self, switch: Switch) -> tuple[str | None, str | None]:
+        """The address and gateway of a switch's own management port."""
+        members = self.networks[switch.fabric].set_of(switch.level)
+        return self.wiring.address("oob", members, switch.seat)
+
+    @cached_property
+    def ranges(self) -> dict[str, tuple[str, ...]]:
+        """Every prefix that the cluster holds, by use."""
+        found: dict[str, tuple[str, ...]] = {
+            name: (record.prefix,) for name, record in self.lock.existing.items()
+        }
+        for name, network in self.networks.items():
+            found |= {f"{name}.{use}": s.prefixes for use, s in network.series.items()}
+        found |= {f"kubernetes.{use}": s.prefixes for use, s in self.wiring.series.items()}
+        return dict(sorted(found.items()))

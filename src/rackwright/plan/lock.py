@@ -1,0 +1,121 @@
+"""The lock: every allocation that is physical or live. docs/lock.md describes the format.
+
+A *set* is a list of like devices: a pool (`gpu`) or a tier of switches (`compute.leaf`). A device's
+index in its set is its *seat*. Ports, rack slots and addresses belong to seats, so a device keeps
+them whatever happens to its neighbours, and `grow_to` reserves them by making empty seats.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt
+
+LOCK_VERSION = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Blocks(Record):
+    """Address ranges of `size` each, cut from these prefixes in turn."""
+
+    size: PositiveInt
+    prefixes: tuple[str, ...]
+
+
+class Leaf(Record):
+    """How a bottom-tier switch's ports are used. Counts are of links, after breakout."""
+
+    down: PositiveInt
+    host_split: PositiveInt
+    stride: PositiveInt
+    """Links to a slot. A node takes whole slots."""
+    up: NonNegativeInt = 0
+    link_split: PositiveInt = 1
+    first_uplink: NonNegativeInt = 0
+    """The front-panel port, from 0, where uplinks start."""
+    peers: NonNegativeInt = 0
+    """Links to the other switch of a pair, after the uplinks."""
+
+    @property
+    def slots(self) -> int:
+        return self.down // self.stride
+
+
+class Tree(Record):
+    """The tiers above the leaves."""
+
+    tiers: Literal[1, 2, 3]
+    radix: NonNegativeInt = 0
+    pod: PositiveInt = 1
+    """Leaves that one set of spines can serve."""
+    spines: NonNegativeInt = 0
+    """In each pod."""
+    pods: PositiveInt = 1
+    spine_up: NonNegativeInt = 0
+    cores: NonNegativeInt = 0
+    """For each spine of a pod."""
+    border: NonNegativeInt = 0
+    """Each top switch's last ports, for the site's routers."""
+
+    @property
+    def leaves(self) -> int:
+        return self.pod * self.pods
+
+
+class Members(Record):
+    nics: PositiveInt
+    slots: str
+    """Each seat's slot, counted across the groups."""
+
+
+class NetworkLock(Record):
+    type: Literal["infiniband", "roce", "ethernet"]
+    switch: str
+    upper_switch: str
+    spread: bool
+    """A node's NICs go to a leaf each (rails, or a bond's pair) and not all to one."""
+    planes: PositiveInt
+    speed: PositiveInt
+    link_speed: PositiveInt
+    host_links: Literal["p2p", "subnet", "ipoib", "none"]
+    leaf: Leaf
+    tree: Tree
+    groups: str
+    """How many leaves each group has. A group serves one set of nodes: a scalable unit."""
+    members: dict[str, Members]
+    blocks: dict[str, Blocks] = {}
+    asns: dict[str, str] = {}
+    partitions: dict[str, int] = {}
+    """Isolated pools, with the number behind each one's P_Key or VRF."""
+
+
+class ExistingLock(Record):
+    prefix: str
+    members: dict[str, str]
+    """Each seat's offset in the prefix."""
+
+
+class PoolLock(Record):
+    seats: tuple[str, ...]
+    reserved: NonNegativeInt
+
+
+class RacksLock(Record):
+    order: tuple[str, ...]
+    row_length: PositiveInt
+    places: dict[str, tuple[str, ...]]
+
+
+class ClusterLock(Record):
+    pools: dict[str, PoolLock]
+    networks: dict[str, NetworkLock]
+    existing: dict[str, ExistingLock]
+    racks: RacksLock
+    blocks: dict[str, Blocks]
+    """Kubernetes' ranges: services, VIPs, and pods by pool."""
+
+
+class Lock(Record):
+    version: int = LOCK_VERSION
+    clusters: dict[str, ClusterLock] = {}

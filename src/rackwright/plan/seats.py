@@ -1,0 +1,82 @@
+"""Node records, and the seat that each holds in its pool."""
+
+from collections.abc import Iterator
+
+from rackwright.errors import Key, MistakeError, raise_all
+from rackwright.plan.lock import PoolLock
+from rackwright.plan.runs import pack_names, unpack_names
+from rackwright.spec import Fleet
+from rackwright.spec.pools import NodeRecord, Pool
+
+
+def node_names(cluster: str, name: str, pool: Pool) -> list[str]:
+    if pool.count is None:
+        return [node.name for node in pool.nodes]
+    return [f"{cluster}-{name}-{number:03}" for number in range(1, pool.count + 1)]
+
+
+def records(pool: Pool) -> dict[str, NodeRecord]:
+    return {node.name: node for node in pool.nodes}
+
+
+def assign_seats(names: list[str], reserved: int, locked: PoolLock | None) -> PoolLock:
+    wanted = set(names)
+    seats = [n if n in wanted else None for n in unpack_names(locked.seats if locked else ())]
+    seated = set(seats)
+    waiting = (name for name in names if name not in seated)
+    seats = [name or next(waiting, None) for name in seats] + list(waiting)
+    while seats and seats[-1] is None:
+        seats.pop()
+    return PoolLock(seats=tuple(pack_names(seats)), reserved=max(reserved, len(seats)))
+
+
+def check_records(fleet: Fleet) -> None:
+    """Names, MACs and serials each belong to one node in the whole fleet."""
+    mistakes = list(_unknown_names(fleet))
+    owners: dict[tuple[str, str], str] = {}
+    clashing: set[Key] = set()
+    for kind, value, owner, key in _claims(fleet):
+        if (kind, value) in owners and key not in clashing:
+            clashing.add(key)
+            message = f"the {kind} {value} already belongs to {owners[kind, value]}"
+            mistakes.append(MistakeError(message, f"give each node a {kind} of its own", key))
+        owners.setdefault((kind, value), owner)
+    raise_all(mistakes)
+
+
+def _pools(fleet: Fleet) -> Iterator[tuple[str, str, Pool]]:
+    for cluster_name, cluster in fleet.clusters.items():
+        for name, pool in cluster.pools.items():
+            yield cluster_name, name, pool
+
+
+def _unknown_names(fleet: Fleet) -> Iterator[MistakeError]:
+    for cluster, name, pool in _pools(fleet):
+        key = ("clusters", cluster, "pools", name)
+        names = node_names(cluster, name, pool)
+        if names and len(names[-1]) > 63:
+            yield MistakeError(f"{names[-1]} is over 63 characters", "shorten the names", key)
+        known = set(names)
+        for index, node in enumerate(pool.nodes):
+            if node.name not in known:
+                yield MistakeError(
+                    f"'count' does not generate the name {node.name}",
+                    f"use a name like {cluster}-{name}-001, or drop 'count' and list every node",
+                    (*key, "nodes", index, "name"),
+                )
+
+
+def _claims(fleet: Fleet) -> Iterator[tuple[str, str, str, Key]]:
+    for cluster, name, pool in _pools(fleet):
+        key: Key = ("clusters", cluster, "pools", name)
+        where = f"a node of {cluster}'s pool '{name}'"
+        if pool.count is not None:
+            for generated in node_names(cluster, name, pool):
+                yield "name", generated, where, key
+        for index, node in enumerate(pool.nodes):
+            at = (*key, "nodes", index)
+            yield "name" if pool.count is None else "record", node.name, where, (*at, "name")
+            for mac in node.macs:
+                yield "MAC", mac, node.name, (*at, "macs")
+            if node.serial:
+                yield "serial", node.serial, node.name, (*at, "serial")

@@ -1,0 +1,107 @@
+"""A spec on disk, with the lock and the state folder beside it."""
+
+import shlex
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from rackwright.errors import BadInputError, StepFailedError, suggest
+from rackwright.files import exclusive
+from rackwright.lockfile import read_lock, write_lock
+from rackwright.plan import ClusterPlan, Node, Plan, make_plan
+from rackwright.spec import load_spec
+
+SHOWN_MOVES = 20
+
+
+class Project:
+    def __init__(self, spec: Path) -> None:
+        self.spec_path = spec / "fleet.yaml" if spec.is_dir() else spec
+        self.folder = self.spec_path.absolute().parent
+        self.lock_path = self.spec_path.with_name("fleet.lock")
+        self.state_path = self.folder / ".rackwright"
+
+    def plan(self) -> Plan:
+        return make_plan(load_spec(self.spec_path), read_lock(self.lock_path))
+
+    def locked_plan(self) -> Plan:
+        """The plan for anything that touches machines: only locked allocations may reach them."""
+        plan = self.plan()
+        if not plan.is_locked:
+            cause = "is behind the spec" if self.lock_path.exists() else "does not exist yet"
+            fix = f"run: rackwright lock {shlex.quote(str(self.spec_path))}"
+            raise BadInputError.of(self.lock_path, cause, fix)
+        return plan
+
+    def lock(self, *, allow_moves: bool = False, dry_run: bool = False) -> Plan:
+        spec = load_spec(self.spec_path)
+        with exclusive(self.folder):
+            plan = make_plan(spec, read_lock(self.lock_path))
+            if plan.moves and not allow_moves:
+                raise self.refusal(plan)
+            if not plan.is_locked and not dry_run:
+                write_lock(self.lock_path, plan.lock)
+        return plan
+
+    def refusal(self, plan: Plan) -> StepFailedError:
+        moves = plan.moves
+        lines = [f"  {move.instruction}" for move in moves[:SHOWN_MOVES]]
+        if len(moves) > SHOWN_MOVES:
+            lines.append(f"  and {len(moves) - SHOWN_MOVES:,} more; 'rackwright plan' lists all")
+        return StepFailedError(
+            "\n".join(
+                [
+                    f"The spec moves {len(moves):,} locked allocation(s), so nothing was written:",
+                    *lines,
+                    f"To accept that: rackwright lock {shlex.quote(str(self.spec_path))} "
+                    "--allow-moves",
+                ]
+            )
+        )
+
+    def state(self, *parts: str) -> Path:
+        """A path in the state folder, which holds credentials: private, and ignored by git."""
+        if not self.state_path.is_dir():
+            self.state_path.mkdir(mode=0o700, exist_ok=True)
+            (self.state_path / ".gitignore").write_text("*\n")
+        return self.state_path.joinpath(*parts)
+
+    def kubeconfig(self, cluster: str) -> Path:
+        return self.state_path / "clusters" / cluster / "kubeconfig"
+
+    def resolve(self, path: str) -> Path:
+        """A path that the spec gives."""
+        return self.folder / Path(path).expanduser()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Part of a fleet. `limit` is comma-separated device names, which may have wildcards."""
+
+    cluster: str | None = None
+    rack: str | None = None
+    limit: str | None = None
+
+    def clusters(self, plan: Plan) -> list[ClusterPlan]:
+        if self.cluster and self.cluster not in plan.clusters:
+            fix = suggest(self.cluster, plan.clusters)
+            raise BadInputError.of("--cluster", f"there is no cluster '{self.cluster}'", fix)
+        return [c for c in plan.clusters.values() if self.cluster in (None, c.name)]
+
+    def takes(self, name: str, rack: str) -> bool:
+        patterns = [pattern.strip() for pattern in (self.limit or "*").split(",")]
+        return self.rack in (None, rack) and any(fnmatchcase(name, p) for p in patterns)
+
+    def nodes(self, plan: Plan) -> list[Node]:
+        """Refuses a rack or name that matches no device: a typo must not pass as success."""
+        clusters = self.clusters(plan)
+        racks = [rack.name for cluster in clusters for rack in cluster.racks] if self.rack else []
+        if self.rack and self.rack not in racks:
+            fix = suggest(self.rack, racks)
+            raise BadInputError.of("--rack", f"there is no rack '{self.rack}'", fix)
+        for pattern in self.limit.split(",") if self.limit else ():
+            names = [name for cluster in clusters for name in cluster.places]
+            if not any(fnmatchcase(name, pattern.strip()) for name in names):
+                fix = suggest(pattern, names)
+                raise BadInputError.of("--limit", f"nothing matches '{pattern}'", fix)
+        return [n for cluster in clusters for n in cluster.nodes if self.takes(n.name, n.rack)]

@@ -1,0 +1,62 @@
+"""The subnet manager's files, one folder for each InfiniBand subnet."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rackwright.cabling.identify import identify
+from rackwright.plan.network import Network
+from rackwright.plan.rails import mtu_of
+from rackwright.render.folder import File, Inputs
+from rackwright.render.jinja import fill
+
+SHARED_KEY = 0x0100
+"""Of the pools that are not isolated. An isolated pool's is this plus its number."""
+
+
+class Partition(NamedTuple):
+    name: str
+    key: int
+    guids: list[int]
+
+
+def files(inputs: Inputs) -> Iterator[File]:
+    found = [identify(inputs.cluster, one) for one in inputs.discoveries if one.infiniband]
+    ends = {end for one in found for link in one.links for end in (link.a, link.b) if end.planned}
+    guids = {(end.device, end.port): end.guid for end in ends if end.guid}
+    for network in inputs.cluster.networks.values():
+        for plane in range(network.lock.planes if network.lock.type == "infiniband" else 0):
+            folder = network.name + (f"-{'ab'[plane]}" if network.lock.planes > 1 else "")
+            for name, text in _subnet(inputs, network, plane, guids):
+                yield f"opensm/{folder}/{name}", text
+
+
+def _subnet(
+    inputs: Inputs, network: Network, plane: int, guids: dict[tuple[str, str], int]
+) -> Iterator[tuple[str, str]]:
+    spec = inputs.cluster.spec.fabrics.rdma()[network.name]
+    by_device = {device: guid for (device, _), guid in guids.items()}
+    switches = [s for s in network.switches if s.plane == plane and s.name in by_device]
+    roots = [by_device[s.name] for s in switches if s.level == network.tree.tiers - 1]
+    members: dict[str, list[int]] = {pool: [] for pool in network.attached}
+    names = {by_device[switch.name]: switch.name for switch in switches}
+    for pool, _, node in network.installed():
+        for port in network.attached[pool].ports[plane]:
+            if guid := guids.get((node, port)):
+                members[pool].append(guid)
+                names[guid] = f"{node} {port}"
+
+    isolated = network.lock.partitions
+    partitions = [Partition(f"pool-{p}", SHARED_KEY + n, members[p]) for p, n in isolated.items()]
+    if isolated and (shared := members.keys() - isolated.keys()):
+        ports = [guid for pool in members if pool in shared for guid in members[pool]]
+        partitions.insert(0, Partition("shared", SHARED_KEY, ports))
+    settings = {"tiers": network.tree.tiers, "sharp": spec.sharp, "discovered": bool(roots)}
+    yield "opensm.conf", fill("opensm/opensm.conf.j2", **settings)
+    code = 4 if mtu_of(spec) <= 2044 else 5  # 2048 or 4096 bytes
+    yield (
+        "partitions.conf",
+        fill("opensm/partitions.conf.j2", partitions=partitions, ipoib=spec.ipoib, mtu_code=code),
+    )
+    if roots:
+        yield "root-guids", "".join(f"0x{guid:016x}\n" for guid in roots)
+        yield "node-name-map", "".join(f'0x{guid:016x} "{name}"\n' for guid, name in names.items())

@@ -1,0 +1,96 @@
+"""The plan as one JSON document. Keys are only ever added."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.network import Cable, Network
+from rackwright.plan.node_state import as_data
+from rackwright.plan.racks import Rack
+
+
+def plan_document(plan: Plan, clusters: Iterable[ClusterPlan]) -> dict[str, Any]:
+    return {
+        "name": plan.spec.fleet.name,
+        "locked": plan.is_locked,
+        "changes": changes_document(plan),
+        "clusters": {cluster.name: _cluster(cluster) for cluster in clusters},
+    }
+
+
+def changes_document(plan: Plan) -> list[dict[str, Any]]:
+    return [asdict(changes) for changes in plan.changes]
+
+
+def _cluster(cluster: ClusterPlan) -> dict[str, Any]:
+    networks = cluster.networks.values()
+
+    def placed(name: str) -> dict[str, Any]:
+        return {
+            "name": name,
+            "rack": cluster.places[name].rack.name,
+            "unit": cluster.places[name].unit,
+        }
+
+    return {
+        "gpus": cluster.gpus,
+        "nodes": as_data(cluster.nodes),
+        "switches": [
+            placed(s.name)
+            | {"fabric": s.fabric, "tier": s.tier, "model": s.model, "rail": s.rail}
+            | {"loopback": s.loopback, "asn": s.asn, "management": cluster.management_of(s)[0]}
+            | ({"plane": s.plane} if cluster.networks[s.fabric].lock.planes > 1 else {})
+            for s in cluster.switches
+        ],
+        "appliances": [placed(name) for network in networks for name in network.appliances],
+        "cables": list(map(_cable, cluster.cables)),
+        "border_links": [_cable(cable) for network in networks for cable in network.border_links],
+        "racks": list(map(_rack, cluster.racks)),
+        "networks": {network.name: _network(network) for network in networks},
+        "ranges": cluster.ranges,
+    }
+
+
+def _cable(cable: Cable) -> dict[str, Any]:
+    fabric, rail, plane, speed, a, b = cable
+    entry = {
+        "fabric": fabric,
+        "rail": rail,
+        "gbps": speed,
+        "a": {"device": a[0], "port": a[1], "address": a[2]},
+        "b": {"device": b[0], "port": b[1], "address": b[2]},
+    }
+    if plane is not None:
+        entry["plane"] = plane
+    return entry
+
+
+def _rack(rack: Rack) -> dict[str, Any]:
+    now = rack.load(reserved=False)
+    return {
+        "name": rack.name,
+        "row": rack.row,
+        "units": rack.spec.units,
+        "used_units": now.units,
+        "watts": now.watts,
+        "kilograms": round(now.kilograms, 1),
+        "feed_needed_watts": rack.feed_needed,
+        "cooling_needed": rack.cooling_needed,
+    }
+
+
+def _network(network: Network) -> dict[str, Any]:
+    lock = network.lock
+    return {
+        "type": lock.type,
+        "switch": lock.switch,
+        "nos": network.hardware.nos,
+        "tiers": lock.tree.tiers,
+        "planes": lock.planes,
+        "gbps": lock.speed,
+        "uplink_gbps": lock.link_speed,
+        "leaf_down": lock.leaf.down,
+        "leaf_up": lock.leaf.up,
+        "isolated_pools": lock.partitions,
+    }

@@ -1,0 +1,93 @@
+"""Spreadsheets for installers: each rack's cables, and the list of nodes."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+import xlsxwriter
+
+from rackwright.plan.network import Cable
+from rackwright.render.folder import File, Inputs
+
+Row = Sequence[object]
+
+CABLE_COLUMNS = (
+    *("label_here", "label_there", "network", "rail", "speed", "medium", "length_m"),
+    *("unit", "device", "port", "to_rack", "to_unit", "to_device", "to_port", "pull_from_here"),
+)
+NODE_COLUMNS = (
+    *("name", "pool", "server", "state", "rack", "unit", "address", "bmc"),
+    *("macs", "serial", "description"),
+)
+
+
+def to_csv(header: Row, rows: Iterable[Row]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *([_inert(cell) for cell in row] for row in rows)])
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    risky = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
+    return f"'{cell}" if risky else cell
+
+
+def to_xlsx(title: str, header: Row, rows: Sequence[Row]) -> bytes:
+    content = io.BytesIO()
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
+    with xlsxwriter.Workbook(content, options) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # the same plan, the same bytes
+        sheet = book.add_worksheet(title[-31:])
+        sheet.write_row(0, 0, header, book.add_format({"bold": True}))
+        for number, row in enumerate(rows, 1):
+            sheet.write_row(number, 0, row)
+        for column, cells in enumerate(zip(header, *rows, strict=True)):
+            sheet.set_column(column, column, max(len(str(cell)) for cell in cells) + 2)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(rows), len(header) - 1)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        sheet.repeat_rows(0)
+    return content.getvalue()
+
+
+def cable_sheets(inputs: Inputs) -> Iterator[File]:
+    """A cable between two racks is on both sheets, and is pulled from one of them."""
+    cluster = inputs.cluster
+    by_rack: dict[str, list[Row]] = defaultdict(list)
+
+    def add(cable: Cable, medium: str, metres: float | None, *, pull: bool) -> None:
+        near, far = (cable.a, cable.b) if pull else (cable.b, cable.a)
+        here, there = cluster.places[near.device], cluster.places.get(far.device)
+        ends = [f"{end.device}:{end.port}".rstrip(":") for end in (near, far)]
+        by_rack[here.rack.name].append(
+            (
+                *(" > ".join(ends), " > ".join(reversed(ends)), cable.fabric, cable.rail),
+                *(f"{cable.speed}G", medium, metres, here.unit, near.device, near.port),
+                *((there.rack.name, there.unit) if there else (None, None)),
+                *(far.device, far.port, "yes" if pull else "no"),
+            )
+        )
+
+    for cable, run in zip(cluster.cables, cluster.cable_runs, strict=True):
+        add(cable, run.medium or "none reaches", run.metres, pull=True)
+        if run.between_racks:
+            add(cable, run.medium or "none reaches", run.metres, pull=False)
+    for network in cluster.networks.values():
+        for cable in network.border_links:
+            add(cable, "by site", None, pull=True)
+    for rack, rows in by_rack.items():
+        rows.sort(key=lambda row: -int(str(row[CABLE_COLUMNS.index("unit")])))
+        yield f"cables/{rack}.csv", to_csv(CABLE_COLUMNS, rows)
+        yield f"cables/{rack}.xlsx", to_xlsx(rack, CABLE_COLUMNS, rows)
+
+
+def node_list(inputs: Inputs) -> Iterator[File]:
+    rows = (
+        [" ".join(n.macs) if key == "macs" else getattr(n, key) for key in NODE_COLUMNS]
+        for n in inputs.cluster.nodes
+    )
+    yield "nodes.csv", to_csv(NODE_COLUMNS, rows)

@@ -1,0 +1,1 @@
+"""Drivers for the real tools: SSH, Ansible, Pulumi and pytest."""

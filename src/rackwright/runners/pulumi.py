@@ -1,0 +1,98 @@
+"""Runs `stacks/` on the Pulumi engine, through the Automation API."""
+
+import os
+import re
+import runpy
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pulumi import automation
+
+from rackwright import assets
+from rackwright.errors import StepFailedError
+from rackwright.progress import Progress, counted
+from rackwright.project import Project
+from rackwright.runners.pulumi_project import clear_dead_locks, project_folder, pulumi_environment
+from rackwright.tools.pulumi import Engine, ensure_engine
+
+_STEP = re.compile(
+    r"^\s*[-+~]+\s+\S+ .*\b(created|updated|deleted|replaced|create|update|delete)\b"
+)
+
+
+@dataclass
+class StackResult:
+    operations: dict[str, int]
+    outputs: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def changes(self) -> int:
+        return sum(count for operation, count in self.operations.items() if operation != "same")
+
+    def summary(self) -> str:
+        total = sum(n for operation, n in self.operations.items() if operation != "delete")
+        return f"{counted(total, 'resource')}, {counted(self.changes, 'change')}"
+
+
+def update_stack(
+    project: Project, cluster: str, progress: Progress, *, dry_run: bool = False
+) -> StackResult:
+    engine = ensure_engine(progress)
+
+    def on_output(line: str) -> None:
+        if _STEP.match(line):
+            progress(" ".join(line.split()))
+
+    try:
+        stack = _select(project, cluster, engine, progress)
+        if dry_run:
+            return StackResult(_counts(stack.preview(on_output=on_output).change_summary))
+        if (stack.export_stack().deployment or {}).get("pending_operations"):
+            progress("settling operations that an interrupted update left open")
+            stack.refresh(clear_pending_creates=True)
+        # With a refresh, an object that was edited or deleted by hand is put back.
+        result = stack.up(on_output=on_output, refresh=True, color="never", suppress_outputs=True)
+    except automation.CommandError as error:
+        raise StepFailedError(f"Pulumi failed on {cluster}:\n{_diagnostics(str(error))}") from None
+    outputs = {key: "[secret]" if out.secret else out.value for key, out in result.outputs.items()}
+    return StackResult(_counts(result.summary.resource_changes), outputs)
+
+
+def _counts(changes: Any) -> dict[str, int]:
+    return {getattr(key, "value", key): count for key, count in (changes or {}).items()}
+
+
+def _diagnostics(text: str) -> str:
+    _, found, rest = text.partition("Diagnostics:")
+    return (rest if found else text).strip("\n")[-3000:]
+
+
+def _run_program() -> None:
+    runpy.run_path(str(assets.locate("stacks", "__main__.py")), run_name="__main__")
+
+
+def _select(project: Project, cluster: str, engine: Engine, progress: Progress) -> automation.Stack:
+    folder, env = project_folder(project), pulumi_environment(project)
+    backend = env.get("PULUMI_BACKEND_URL") or os.environ.get("PULUMI_BACKEND_URL", "")
+    clear_dead_locks(backend, cluster, progress)
+    workspace = automation.LocalWorkspace(
+        work_dir=str(folder),
+        env_vars=env | engine.environment() | {"PULUMI_PYTHON_CMD": sys.executable},
+        # Without Pulumi's language host the SDK serves the same program from this process.
+        program=None if engine.has_language_host else _run_program,
+        pulumi_command=automation.PulumiCommand(root=engine.root),
+    )
+    stack = automation.Stack.create_or_select(cluster, workspace)
+    spec, configured = project.spec_path.absolute(), stack.get_all_config().get("rackwright:fleet")
+    if configured is None:
+        stack.set_config("fleet", automation.ConfigValue(os.path.relpath(spec, folder)))
+    elif (folder / configured.value).resolve() != spec.resolve():
+        raise StepFailedError(
+            f"Stack {cluster} of {Path(folder, 'Pulumi.yaml')} belongs to {configured.value}. "
+            "Rename the cluster, or give this fleet a Pulumi.yaml of its own."
+        )
+    # An inline program is not told where its project is.
+    os.environ["RACKWRIGHT_PULUMI_ROOT"] = str(folder)
+    return stack

@@ -1,0 +1,86 @@
+"""Where a fleet's Pulumi project, state and passphrase are."""
+
+import json
+import os
+import secrets
+import socket
+import time
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import yaml
+
+from rackwright import assets
+from rackwright.errors import StepFailedError
+from rackwright.files import write_atomic
+from rackwright.progress import Progress
+from rackwright.project import Project
+
+_WAIT_FOR_ENGINE = 120
+
+
+def project_folder(project: Project) -> Path:
+    """The folder of the Pulumi.yaml beside the spec or above it, else one that we keep."""
+    for folder in (project.folder, *project.folder.parents):
+        if settings(folder).get("name") == "rackwright":
+            return folder
+    folder = project.state("project")
+    document = {"name": "rackwright", "runtime": "python", "main": "program/"}
+    write_atomic(folder / "Pulumi.yaml", yaml.safe_dump(document))
+    write_atomic(folder / "program/__main__.py", assets.locate("stacks/__main__.py").read_bytes())
+    return folder
+
+
+def settings(folder: Path) -> dict[str, object]:
+    try:
+        document = yaml.safe_load((folder / "Pulumi.yaml").read_text(encoding="utf-8"))
+    except (OSError, ValueError, yaml.YAMLError):
+        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def pulumi_environment(project: Project) -> dict[str, str]:
+    """Defaults for what the user has not chosen: a file back end and a passphrase for it."""
+    env = {"PULUMI_SKIP_UPDATE_CHECK": "true"}
+    if not (os.environ.get("PULUMI_BACKEND_URL") or "backend" in settings(project_folder(project))):
+        project.state("pulumi").mkdir(exist_ok=True)
+        env["PULUMI_BACKEND_URL"] = project.state("pulumi").as_uri()
+    if not {"PULUMI_CONFIG_PASSPHRASE", "PULUMI_CONFIG_PASSPHRASE_FILE"} & os.environ.keys():
+        passphrase = project.state("pulumi-passphrase")
+        if not passphrase.exists():
+            write_atomic(passphrase, secrets.token_urlsafe(32), 0o600)
+        env["PULUMI_CONFIG_PASSPHRASE_FILE"] = str(passphrase)
+    return env
+
+
+def clear_dead_locks(backend: str, stack: str, progress: Progress) -> None:
+    """A killed engine leaves its lock in a file back end. Remove those of this host's dead."""
+    if not backend.startswith("file://"):
+        return
+    root = Path(unquote(urlsplit(backend).path), ".pulumi", "locks")
+    for path in root.glob(f"*/rackwright/{stack}/*.json"):
+        try:
+            holder = json.loads(path.read_text())
+        except (OSError, ValueError):
+            continue
+        if holder.get("hostname") != socket.gethostname():
+            continue
+        deadline = time.monotonic() + _WAIT_FOR_ENGINE
+        if _is_running(holder["pid"]):
+            progress(f"waiting for pulumi (process {holder['pid']}), which holds stack {stack}")
+        while _is_running(holder["pid"]) and path.exists():
+            if time.monotonic() > deadline:
+                raise StepFailedError(f"Process {holder['pid']} is still updating stack {stack}.")
+            time.sleep(0.5)
+        path.unlink(missing_ok=True)
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        return True
+    status = Path(f"/proc/{pid}/status")
+    return not (status.exists() and "zombie" in status.read_text())

@@ -1,0 +1,62 @@
+"""How every tool reaches a device over SSH. An unknown or changed host key is always refused."""
+
+import subprocess
+from collections.abc import Iterable
+
+from rackwright.errors import StepFailedError
+from rackwright.plan import ClusterPlan, Node, Plan
+from rackwright.project import Project
+
+
+def ssh_settings(project: Project, cluster: ClusterPlan) -> dict[str, str]:
+    access = cluster.spec.access
+    settings = {
+        "StrictHostKeyChecking": "yes",
+        "BatchMode": "yes",
+        "ConnectTimeout": "10",
+        "ServerAliveInterval": "15",
+    }
+    if access.known_hosts:
+        settings["UserKnownHostsFile"] = f'"{project.resolve(access.known_hosts)}"'
+    if access.ssh_key:
+        settings["IdentityFile"] = f'"{project.resolve(access.ssh_key)}"'
+        settings["IdentitiesOnly"] = "yes"
+    return settings
+
+
+def ssh_options(project: Project, cluster: ClusterPlan) -> list[str]:
+    settings = ssh_settings(project, cluster)
+    return [part for key, value in settings.items() for part in ("-o", f"{key}={value}")]
+
+
+def ssh_config(project: Project, plan: Plan, nodes: Iterable[Node]) -> str:
+    """A config file that knows the nodes by name, then defers to the user's own (jump hosts)."""
+    lines = []
+    for node in nodes:
+        cluster = plan.clusters[node.cluster]
+        settings = {"HostName": node.ip, "User": cluster.spec.access.user}
+        settings |= ssh_settings(project, cluster)
+        lines += [f"Host {node.name}", *(f"  {key} {value}" for key, value in settings.items())]
+    return "\n".join([*lines, "Match final all", "  Include ~/.ssh/config", ""])
+
+
+def run_over_ssh(
+    ssh: list[str], user: str, address: str, command: str, stdin: str = "", timeout: int = 180
+) -> str:
+    """`ssh` is the client's command line up to the destination."""
+    try:
+        done = subprocess.run(
+            [*ssh, "-l", user, address, command],
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise StepFailedError(f"{address} did not answer within {timeout} s") from None
+    if done.returncode:
+        said = (done.stderr.strip() or done.stdout.strip())[-1500:]
+        raise StepFailedError(f"{address}: {said or f'exit status {done.returncode}'}")
+    return done.stdout

@@ -1,0 +1,52 @@
+"""The spec: what an operator says about a fleet."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rackwright import catalog
+from rackwright.document.schema import describe, validate
+from rackwright.document.text import read_text
+from rackwright.document.tree import Document, Mapping, overlay, parse
+from rackwright.errors import BadInputError
+from rackwright.spec.fleet import Cluster, Fleet
+
+__all__ = ["Cluster", "Fleet", "Spec", "load_spec", "parse_spec"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    fleet: Fleet
+    document: Document
+    """Turns a key into a file and line, for mistakes that only planning finds."""
+
+
+def load_spec(path: Path) -> Spec:
+    return parse_spec(read_text(path), str(path))
+
+
+def parse_spec(text: str, file: str = "fleet.yaml") -> Spec:
+    document = parse(text, file)
+    if not isinstance(document.tree, Mapping):
+        raise BadInputError.of(
+            file, f"expected a spec, found {describe(document.tree)}", "start with 'version: 1'", 1
+        )
+    document = replace(document, tree=_expanded(document.tree))
+    known = document.tree["catalog"]
+    return Spec(validate(Fleet, document, known if isinstance(known, dict) else None), document)
+
+
+def _expanded(top: Mapping) -> Mapping:
+    """Fold `defaults` into each cluster and the catalogue under the spec's own entries."""
+    tree = Mapping()
+    for key, value in top.items():
+        if not key.startswith("x-"):  # a home for anchors
+            tree.put(key, value, top.lines[key])
+    tree.put("catalog", catalog.extended(tree.get("catalog")), tree.lines.get("catalog", 0))
+    defaults: Any = tree.get("defaults")
+    clusters = tree.get("clusters")
+    if isinstance(defaults, Mapping) and isinstance(clusters, Mapping):
+        tree["clusters"] = Mapping()
+        for name, cluster in clusters.items():
+            tree["clusters"].put(name, overlay(defaults, cluster), clusters.lines[name])
+    return tree

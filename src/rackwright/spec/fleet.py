@@ -1,0 +1,139 @@
+"""The top of the spec, and the checks that span a cluster's sections."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from rackwright.catalog import Catalog
+from rackwright.document.schema import Section, describe
+from rackwright.document.words import Label, Name, Reason
+from rackwright.errors import MistakeError, raise_all, suggest
+from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
+from rackwright.spec.platform import Platform, StoragePool, Tenant
+from rackwright.spec.pools import MAX_NODES, Pool
+from rackwright.spec.racks import Floor, Rack
+from rackwright.spec.software import Access, Software
+
+SPEC_VERSION = 1
+NETWORK_GEAR = "network"
+
+
+class Checks(Section):
+    thresholds: dict[Label, str] = {}
+    waive: dict[Label, Reason] = {}
+    """The reason why each rule does not apply here."""
+
+
+class Cluster(Section):
+    description: str = ""
+    pools: dict[Name, Pool] = Field(min_length=1)
+    fabrics: Fabrics = Field(default_factory=Fabrics)
+    racks: dict[Label, Rack] = {}
+    floor: Floor = Field(default_factory=Floor)
+    access: Access = Field(default_factory=Access)
+    software: Software = Field(default_factory=Software)
+    tenants: dict[Name, Tenant] = {}
+    storage: dict[Name, StoragePool] = {}
+    platform: Platform = Field(default_factory=Platform)
+    zero_touch: ZeroTouch = Field(default_factory=ZeroTouch)
+    checks: Checks = Field(default_factory=Checks)
+
+    @property
+    def has_kubernetes(self) -> bool:
+        return any(pool.role == "control-plane" for pool in self.pools.values())
+
+    def rack_names(self) -> dict[str, str]:
+        """Each declared rack in floor order, with the entry that declares it."""
+        names = {}
+        for entry, rack in self.racks.items():
+            if rack.count is None:
+                names[entry] = entry
+            else:
+                names.update({f"{entry}-{n:02}": entry for n in range(1, rack.count + 1)})
+        return names
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        raise_all([*self._pool_mistakes(), *self._rack_mistakes(), *self._platform_mistakes()])
+        return self
+
+    def _pool_mistakes(self) -> Iterator[MistakeError]:
+        for name, pool in self.pools.items():
+            if name == NETWORK_GEAR:
+                yield MistakeError("this name stands for switches", "rename it", ("pools", name))
+            for fabric in set(pool.fabrics or ()) - set(self.fabrics.rdma()):
+                yield MistakeError(
+                    f"the cluster has no {fabric} fabric",
+                    "declare it under 'fabrics'",
+                    ("pools", name, "fabrics"),
+                )
+
+    def _rack_mistakes(self) -> Iterator[MistakeError]:
+        if sum(rack.count or 1 for rack in self.racks.values()) > MAX_NODES:
+            yield MistakeError(f"over the limit of {MAX_NODES:,} racks", "", ("racks",))
+            return
+        racks = self.rack_names()
+        if len(racks) != sum(rack.count or 1 for rack in self.racks.values()):
+            yield MistakeError("two entries give the same rack name", "rename one", ("racks",))
+        holdable = [*self.pools, NETWORK_GEAR]
+        for name, rack in self.racks.items():
+            for held in set(rack.holds) - set(holdable):
+                key = ("racks", name, "holds")
+                yield MistakeError(f"there is no pool '{held}'", suggest(held, holdable), key)
+        for name, pool in self.pools.items():
+            for index, node in enumerate(pool.nodes):
+                if racks and node.rack and node.rack not in racks:
+                    yield MistakeError(
+                        f"there is no rack '{node.rack}'",
+                        suggest(node.rack, racks),
+                        ("pools", name, "nodes", index, "rack"),
+                    )
+
+    def _platform_mistakes(self) -> Iterator[MistakeError]:
+        for name in self.tenants:
+            if name in ("default", "rackwright-system") or name.startswith("kube-"):
+                yield MistakeError("this namespace is the system's", "rename it", ("tenants", name))
+        for name, store in self.storage.items():
+            key = ("storage", name, "pool")
+            if store.pool not in self.pools:
+                fix = suggest(store.pool, self.pools)
+                yield MistakeError(f"there is no pool '{store.pool}'", fix, key)
+            elif not self.pools[store.pool].cache:
+                yield MistakeError(f"'{store.pool}' has no cache disks", "give it a 'cache'", key)
+
+
+class Fleet(Section):
+    version: int
+    name: Label
+    description: str = ""
+    addressing: Addressing = Field(default_factory=Addressing)
+    catalog: Catalog
+    defaults: dict[str, Any] = {}
+    """Cluster sections that every cluster starts from. They are checked where they are used."""
+    clusters: dict[Name, Cluster] = Field(min_length=1)
+
+    @field_validator("version")
+    @classmethod
+    def _known_version(cls, value: int) -> int:
+        if value != SPEC_VERSION:
+            raise MistakeError(
+                f"this Rackwright reads spec version {SPEC_VERSION}, not {describe(value)}",
+                f"write 'version: {SPEC_VERSION}', or upgrade Rackwright",
+            )
+        return value
+
+    @field_validator("clusters")
+    @classmethod
+    def _within_limits(cls, clusters: dict[str, Cluster]) -> dict[str, Cluster]:
+        if "central" in clusters:
+            raise MistakeError(
+                "this name is reserved for the stack that clusters share", "rename it", ("central",)
+            )
+        total = sum(pool.reserved for c in clusters.values() for pool in c.pools.values())
+        if total > MAX_NODES:
+            raise MistakeError(
+                f"{total:,} nodes, with growth, is over the limit of {MAX_NODES:,}",
+                "split the fleet into several specs",
+            )
+        return clusters

@@ -1,0 +1,91 @@
+"""Pools of like servers, and the record of each node."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rackwright.catalog.references import ServerId
+from rackwright.document.schema import Section
+from rackwright.document.words import Address, HostName, Label, Mac, NodePath, OneOrMore, form
+from rackwright.errors import MistakeError
+
+MAX_NODES = 200_000
+
+State = Literal["active", "spare", "maintenance", "retired"]
+Role = Literal["worker", "control-plane", "storage"]
+
+StableDisk = Annotated[
+    str,
+    form(
+        r"/dev/disk/by-(id|path)/[\w.:*?@+-]+",
+        "a stable disk name",
+        "use /dev/disk/by-id/ or /dev/disk/by-path/ ('*' is allowed); "
+        "kernel names such as nvme0n1 change between boots",
+    ),
+]
+
+
+class NodeRecord(Section):
+    name: HostName
+    state: State = "active"
+    rack: Label | None = None
+    unit: int | None = Field(None, ge=1, le=60)
+    address: Address | None = None
+    """A fixed address on an existing management network."""
+    bmc: Address | None = None
+    """A fixed address on an existing out-of-band network."""
+    macs: Annotated[tuple[Mac, ...], OneOrMore] = ()
+    serial: str | None = None
+    description: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _unit_is_in_a_rack(self) -> Self:
+        if self.unit and not self.rack:
+            raise MistakeError("a unit needs a rack", "add 'rack:'", ("unit",))
+        return self
+
+
+class Cache(Section):
+    disks: Annotated[tuple[StableDisk, ...], OneOrMore] = Field(min_length=1)
+    mount: NodePath = "/cache"
+    """Each disk is mounted below this, at 0, 1, ..."""
+
+
+class Pool(Section):
+    server: ServerId
+    description: str = ""
+    role: Role = "worker"
+    count: int | None = Field(None, ge=0, le=MAX_NODES)
+    grow_to: int | None = Field(None, ge=0, le=MAX_NODES)
+    nodes: tuple[NodeRecord, ...] = ()
+    """Without `count`, the pool's nodes. With it, details for some of the generated names."""
+    fabrics: tuple[Literal["compute", "storage"], ...] | None = None
+    """By default, each fabric for which the server has NICs."""
+    isolate: bool = False
+    per_rack: int | None = Field(None, ge=1)
+    cache: Cache | None = None
+
+    @model_validator(mode="after")
+    def _has_a_size(self) -> Self:
+        if self.count is None and not self.nodes:
+            raise MistakeError("the pool has no size", "add 'count:' or list its 'nodes:'")
+        if self.grow_to is not None and self.grow_to < self.size:
+            raise MistakeError(
+                f"{self.grow_to} is less than the pool's {self.size} nodes",
+                f"raise it to {self.size} or more, or remove it",
+                ("grow_to",),
+            )
+        return self
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes) if self.count is None else self.count
+
+    @property
+    def reserved(self) -> int:
+        return self.grow_to or self.size

@@ -1,0 +1,32 @@
+"""Racks and the floor they stand on."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from rackwright.document.schema import Section
+from rackwright.document.units import Kilograms, Metres, Watts
+from rackwright.document.words import Label, Name, OneOrMore
+
+Cooling = Literal["air", "cold-plate", "immersion"]
+
+
+class Rack(Section):
+    count: int | None = Field(None, ge=1, le=50_000)
+    """Declares that many racks alike, named NAME-01, NAME-02, ..."""
+    description: str = ""
+    units: int = Field(48, ge=1, le=60)
+    power: Watts | None = None
+    """The rating of each feed."""
+    cooling: Cooling | None = None
+    cooling_capacity: Watts | None = None
+    max_weight: Kilograms = 1500
+    row: Label | None = None
+    holds: Annotated[tuple[Name, ...], OneOrMore] = ()
+    """Pools, and `network` for switches. By default, anything."""
+
+
+class Floor(Section):
+    racks_per_row: int | None = Field(None, ge=1)
+    rack_width: Metres = 0.6
+    row_pitch: Metres = 3.0

@@ -1,0 +1,55 @@
+"""Switch operating systems. Each module has a `SYSTEM` that spells out a `SwitchState`.
+
+A new one is a module here, and its port names under `switch_systems` in the catalogue.
+"""
+
+import importlib
+from abc import ABC, abstractmethod
+from difflib import unified_diff
+from typing import Protocol
+
+from rackwright.errors import BadInputError
+from rackwright.plan.switch_state import SwitchState
+
+
+class Shell(Protocol):
+    """Runs a command on one switch and returns its output."""
+
+    def __call__(self, command: str, stdin: str = "") -> str: ...
+
+
+class System(ABC):
+    suffix: str
+    administrator: str
+    lldp_command = "sudo -n lldpctl -f json"
+    dhcp_option = 67
+    """The DHCP option in which a new switch looks for the URL of its zero-touch file."""
+
+    @abstractmethod
+    def config(self, switch: SwitchState) -> str: ...
+
+    @abstractmethod
+    def zero_touch(self, switch: SwitchState, url: str | None) -> dict[str, str]:
+        """Files by name. The first is the one that DHCP points to."""
+
+    @abstractmethod
+    def diff(self, switch: SwitchState, shell: Shell) -> str:
+        """What `apply` would change; empty if nothing. Changes nothing."""
+
+    @abstractmethod
+    def apply(self, switch: SwitchState, shell: Shell) -> None:
+        """Make the configuration live, and keep it for the next boot."""
+
+
+def system_for(nos: str) -> System:
+    try:
+        found: System = importlib.import_module(f"{__name__}.{nos}").SYSTEM
+    except ModuleNotFoundError:
+        message = "the catalogue names its ports, but no module writes its configuration"
+        raise BadInputError.of(f"nos {nos}", message, "use cumulus, sonic, eos or frr") from None
+    return found
+
+
+def text_diff(name: str, found: str, wanted: str) -> str:
+    lines = unified_diff(found.splitlines(), wanted.splitlines(), name, name, n=1, lineterm="")
+    return "\n".join(lines)

@@ -1,0 +1,126 @@
+"""The Pulumi engine and its Kubernetes provider.
+
+They come from PATH, else from Pulumi's releases, else from their Go modules (pinned under `go/`).
+The Python language host is not built: no version of its module is pinned, and `up` can do without.
+"""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from rackwright.progress import Progress
+from rackwright.tools.cache import ToolUnavailableError, cache_root, cached, run
+
+ENGINE = "3.260.0"
+BUILT_PROVIDER = "4.25.0"
+GO = (1, 26, 6)
+_MODULES = Path(__file__).parent / "go"
+_HOST = "pulumi-language-python"
+
+
+@dataclass(frozen=True)
+class Engine:
+    root: str | None
+    """The folder whose `bin` holds the engine; None if it is on PATH."""
+
+    @property
+    def path(self) -> str:
+        return os.pathsep.join([*([f"{self.root}/bin"] if self.root else []), os.environ["PATH"]])
+
+    @property
+    def has_language_host(self) -> bool:
+        """Pulumi's own is beside the engine."""
+        engine = shutil.which("pulumi", path=self.path)
+        return bool(engine and Path(engine).resolve().with_name(_HOST).exists())
+
+    def environment(self) -> dict[str, str]:
+        env = {"PATH": self.path}
+        if self.root and Path(self.root, "bin", "pulumi-resource-kubernetes").exists():
+            env["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = "true"
+        return env
+
+
+def _name() -> str:
+    return f"tools/pulumi-{ENGINE}-{version('pulumi-kubernetes')}"
+
+
+def expected_engine() -> Engine:
+    """Where the engine is or will be. Installs nothing."""
+    ours = cache_root() / _name()
+    found = shutil.which("pulumi")
+    return Engine(None if found and not Path(found).is_relative_to(ours) else str(ours))
+
+
+def ensure_engine(progress: Progress) -> Engine:
+    engine = expected_engine()
+    if engine.root:
+        if not Path(f"{engine.root}.done").exists():
+            progress(f"Pulumi {ENGINE} is not installed yet; it goes into {engine.root}")
+        cached(_name(), lambda folder: _install(folder, progress))
+    return engine
+
+
+def _install(folder: Path, progress: Progress) -> None:
+    try:
+        _download(folder)
+    except (OSError, ToolUnavailableError) as error:
+        progress(f"Pulumi's releases cannot be reached ({error}), so it is built from source")
+        shutil.rmtree(folder / "bin", ignore_errors=True)
+        _build(folder / "bin", progress)
+
+
+def _download(folder: Path) -> None:
+    from pulumi import automation
+    from semver import VersionInfo
+
+    try:
+        automation.PulumiCommand.install(root=str(folder), version=VersionInfo.parse(ENGINE))
+    except Exception as error:  # the SDK raises plain Exceptions
+        raise ToolUnavailableError(str(error).strip().splitlines()[-1][:100]) from None
+    plugin = ["plugin", "install", "resource", "kubernetes", version("pulumi-kubernetes")]
+    run([folder / "bin" / "pulumi", *plugin])
+
+
+def _build(target: Path, progress: Progress) -> None:
+    go = _go(progress)
+    programs = (
+        (
+            "pulumi",
+            "pulumi",
+            "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
+            f"github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v{ENGINE}",
+        ),
+        (
+            "pulumi-resource-kubernetes",
+            "provider",
+            ".",
+            "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/version.Version"
+            f"=v{BUILT_PROVIDER}",
+        ),
+    )
+    # Several gigabytes of compiled packages that nothing else will use.
+    objects = target.parent / "objects"
+    env = {**os.environ, "CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false", "GOCACHE": str(objects)}
+    # Fewer collections make the compiler faster, for a few hundred megabytes more.
+    env["GOGC"] = "400"
+    for name, module, package, stamp in programs:
+        progress(f"building {name} with Go; this takes several minutes, once")
+        # Unoptimised code compiles faster, and these programs mostly wait for the network.
+        flags = ["-trimpath", "-gcflags=all=-N -l -dwarf=false", f"-ldflags=-s -w -X {stamp}"]
+        command = ["nice", go, "build", *flags, "-o", target / name, package]
+        run(command, cwd=_MODULES / module, env=env)
+    shutil.rmtree(objects, ignore_errors=True)
+
+
+def _go(progress: Progress) -> str:
+    if found := shutil.which("go"):
+        match = re.search(r"go(\d+)\.(\d+)\.?(\d*)", run([found, "version"], cwd="/"))
+        if match and tuple(int(part or 0) for part in match.groups()) >= GO:
+            return found
+    from rackwright.tools.conda import conda_programs
+
+    spec = f"go-nocgo >={'.'.join(map(str, GO))},<{GO[0]}.{GO[1] + 1}"
+    return str(conda_programs(f"go-{GO[0]}.{GO[1]}", [spec], progress) / "go")

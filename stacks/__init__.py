@@ -1,0 +1,1 @@
+"""The Pulumi program. Resources grow with components and tenants, never with nodes."""

@@ -1,0 +1,3 @@
+from rackwright.stacks.program import main
+
+main()

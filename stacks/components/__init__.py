@@ -1,0 +1,1 @@
+"""One ComponentResource a concern. Each reads the plan and decides nothing."""
