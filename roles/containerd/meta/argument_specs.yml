@@ -18,3 +18,6 @@ argument_specs:
       containerd_apparmor:
         type: bool
         description: Confine containers with AppArmor.
+      containerd_pod_range:
+        type: str
+        description: The node's pod addresses, which the management network routes to it.

@@ -9,7 +9,7 @@
     state: directory
     mode: "0755"
   loop: >-
-    {{ ['/etc/systemd/system/containerd.service.d']
+    {{ ['/etc/systemd/system/containerd.service.d', '/etc/cni/net.d']
        + containerd_mirrors | map('regex_replace', '^', '/etc/containerd/certs.d/') | list }}
 
 - name: Point registries at their mirrors
@@ -27,6 +27,13 @@
     dest: /etc/systemd/system/containerd.service.d/memlock.conf
     mode: "0644"
 
+# containerd does not notice a file that is renamed into place, so it is restarted for this one too.
+- name: Give pods the node's routed range
+  ansible.builtin.template:
+    src: routed.conflist.j2
+    dest: /etc/cni/net.d/10-routed.conflist
+    mode: "0644"
+
 - name: Configure containerd
   ansible.builtin.template:
     src: config.toml.j2
@@ -36,4 +43,7 @@
 - name: Run containerd
   current_service:
     name: containerd
-    files: [/etc/containerd/config.toml, /etc/systemd/system/containerd.service.d/*.conf]
+    files:
+      - /etc/containerd/config.toml
+      - /etc/cni/net.d/10-routed.conflist
+      - /etc/systemd/system/containerd.service.d/*.conf

@@ -1,4 +1,10 @@
 ---
+- name: Make a folder for kubeadm's patches
+  ansible.builtin.file:
+    path: /etc/kubernetes/patches
+    state: directory
+    mode: "0755"
+
 - name: Write kubeadm's patches
   ansible.builtin.copy:
     content: "{{ item.value | to_nice_json }}\n"

@@ -32,19 +32,6 @@
     names: [kubelet, kubeadm, kubectl]
     version: "{{ kubeadm_node.version }}"
 
-- name: Make the folders for CNI and patches
-  ansible.builtin.file:
-    path: "{{ item }}"
-    state: directory
-    mode: "0755"
-  loop: "{{ ['/etc/cni/net.d'] + (['/etc/kubernetes/patches'] if kubeadm_node.init else []) }}"
-
-- name: Give pods the node's routed range
-  ansible.builtin.template:
-    src: routed.conflist.j2
-    dest: /etc/cni/net.d/10-routed.conflist
-    mode: "0644"
-
 - name: Start the control plane
   ansible.builtin.import_tasks: control_plane.yml
   when: kubeadm_node.control_plane

@@ -117,6 +117,11 @@ class _Listener:
         elif kind == "runner_on_ok" and outcome.get("changed"):
             self.result.changed.setdefault(host, []).append(task)
             self.progress(f"  {host}: {task}")
+        elif kind == "playbook_on_stats":
+            # The events of a task that handles a secret do not say whether it changed anything.
+            for node, count in data.get("changed", {}).items():
+                tasks = self.result.changed.setdefault(node, [])
+                tasks += ["a task that handles a secret"] * (count - len(tasks))
         elif kind in ("runner_on_failed", "runner_on_unreachable"):
             if not data.get("ignore_errors"):
                 self.result.failed[host] = f"{task}: {_reason(outcome)}"

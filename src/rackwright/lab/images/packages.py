@@ -19,6 +19,7 @@ from rackwright.tools.debian import download, private_apt
 
 DRIVERS = ("580.95.05", "580.178.04")
 _DEBIAN = "containerd runc containernetworking-plugins nftables xfsprogs lldpd"
+_CNI_PLUGINS = ("ptp", "host-local", "loopback")
 _UNITS = "lib/systemd/system"
 
 
@@ -71,13 +72,13 @@ def kubernetes_repository(progress: Progress) -> Path:
             KUBERNETES,
             "kubelet",
             {"usr/bin/kubelet": programs / "kubelet", f"{_UNITS}/kubelet.service": _KUBELET_UNIT},
-            links={"opt/cni/bin": "/usr/lib/cni"},
+            links={f"opt/cni/bin/{name}": f"/usr/lib/cni/{name}" for name in _CNI_PLUGINS},
             fields={"Depends": "containernetworking-plugins"},
             after_install="systemctl enable kubelet",
         ).build(repository)
         write_index(repository)
 
-    return cached(cache_name("kubernetes", KUBERNETES, _KUBELET_UNIT), build)
+    return cached(cache_name("kubernetes", KUBERNETES, _KUBELET_UNIT, _CNI_PLUGINS), build)
 
 
 def simulated_repository(progress: Progress) -> Path:
