@@ -27,7 +27,7 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/ansible-lint --offline playbooks roles
+	PYTHONWARNINGS=ignore $(BIN)/ansible-lint -q --offline playbooks roles
 
 test: lint
 	$(BIN)/pytest

@@ -52,7 +52,8 @@ class InventoryModule(BaseInventoryPlugin):  # type: ignore[misc]
                 inventory.add_host(node.name)
                 for key, value in (host_variables(cluster, node) | shared).items():
                     inventory.set_variable(node.name, key, value)
-        for group, names in ({"state_maintenance": []} | groups(plan.clusters.values())).items():
+        inventory.add_group("state_maintenance")  # the playbook names it, so it must exist
+        for group, names in groups(plan.clusters.values()).items():
             inventory.add_group(group)
             for name in names:
                 inventory.add_child(group, name)

@@ -60,7 +60,7 @@ def inspect(module: AnsibleModule, path: str) -> Disk:
 
 
 def in_use(path: str) -> bool:
-    """The kernel refuses this open while the disk or a partition is mounted, swap or in an array."""
+    """The kernel refuses this while the disk or a partition is mounted, swap or in an array."""
     try:
         os.close(os.open(path, os.O_RDONLY | os.O_EXCL))
     except OSError:
@@ -131,7 +131,8 @@ def main() -> None:
     if reasons := refusals(disks, module.params["wipe"]):
         module.fail_json(msg="No disk was touched: " + "; ".join(reasons) + ".")
     free = [n for n in range(len(disks)) if n not in {disk.index for disk in disks}]
-    done, wanted = [], {}
+    done: list[str] = []
+    wanted = {}
     for disk in disks:
         index = free.pop(0) if disk.index is None else disk.index
         path = f"{module.params['mount']}/{index}"

@@ -51,7 +51,7 @@ def main() -> None:
     new_drop_in = stale and any(path.startswith("/etc/systemd/") for path in paths)
     if unit.get("NeedDaemonReload") == "yes" and new_drop_in:
         steps.append(["daemon-reload"])
-    if unit.get("UnitFileState") not in ("enabled", "static"):
+    if unit.get("UnitFileState") not in ("enabled", "enabled-runtime", "static"):
         steps.append(["enable", name])
     if stale or unit.get("ActiveState") != "active":
         steps += [["reset-failed", name]] if unit.get("ActiveState") == "failed" else []

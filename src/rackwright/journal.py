@@ -7,7 +7,7 @@ from rackwright.files import write_atomic
 
 
 class Journal:
-    """It exists only while a run is unfinished. `inputs` ties it to one spec, lock and selection."""
+    """It exists while a run is unfinished. `inputs` ties it to one spec, lock and selection."""
 
     def __init__(self, path: Path, inputs: str) -> None:
         self.path, self.inputs = path, inputs

@@ -15,7 +15,7 @@ def metadata(
 ) -> ObjectMetaArgs:
     return ObjectMetaArgs(
         name=name,
-        namespace=namespace.metadata.apply(lambda found: found.name) if namespace else None,
+        namespace=namespace.metadata.apply(lambda found: str(found.name)) if namespace else None,
         labels={"app.kubernetes.io/managed-by": "rackwright", **(labels or {})},
         # The spec wins over an edit by hand, which would otherwise stop the update as a conflict.
         annotations={"pulumi.com/patchForce": "true", **(annotations or {})},

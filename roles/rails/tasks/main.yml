@@ -33,10 +33,14 @@
         quiet: true
       when: not ansible_check_mode
 
+    - name: Run systemd-networkd
+      current_service:
+        name: systemd-networkd
+
     - name: Apply the rails
       # `netplan apply` would also restart the management link that this run depends on.
       ansible.builtin.shell: >-
-        systemctl enable --now systemd-networkd && netplan generate && networkctl reload
+        netplan generate && networkctl reload
         {{ '&& networkctl reconfigure ' ~ rails_drifted | map('quote') | join(' ') if rails_drifted else '' }}
       changed_when: true
       when: not ansible_check_mode

@@ -1,4 +1,4 @@
-"""Reads `lldpctl` (json, json0, keyvalue and plain forms) and EOS's `show lldp neighbors | json`."""
+"""Reads `lldpctl` (json, json0, keyvalue, plain) and EOS's `show lldp neighbors | json`."""
 
 import json
 import re
@@ -49,7 +49,7 @@ def _listed(value: Any) -> list[Any]:
 
 def _one(value: Any) -> Any:
     """json0 wraps every element in a list, and every text in an object."""
-    first = next(iter(_listed(value)), {})
+    first: Any = next(iter(_listed(value)), {})
     return first["value"] if isinstance(first, dict) and set(first) == {"value"} else first
 
 

@@ -60,10 +60,8 @@ def _design(project: Project) -> None:
     say(describe_review(review(project, plan)))
     note("==> render")
     with tempfile.TemporaryDirectory(prefix="rackwright-") as out:
-        for cluster in plan.clusters.values():
-            groups = folder.cluster_files(folder.Inputs(cluster), folder.PARTS)
-            files = folder.write_folder(Path(out), groups)
-            step(f"{counted(len(files), 'file')}: switch configs, cable sheets and the inventory")
+        files = folder.render(Path(out), map(folder.Inputs, plan.clusters.values()), folder.PARTS)
+    step(f"{counted(len(files), 'file')}: switch configs, cable sheets and the inventory")
 
 
 def _cold_start(lab: Lab, project: Project, engine: EngineInstall) -> int:

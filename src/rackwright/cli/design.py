@@ -109,10 +109,7 @@ def render(
         from rackwright.cabling.sources import read_files
 
         discoveries = read_files(discovery)
-    groups = {}
-    for one in clusters:
-        groups |= folder.cluster_files(folder.Inputs(one, discoveries), parts)
-    written = folder.write_folder(out, groups)
+    written = folder.render(out, [folder.Inputs(one, discoveries) for one in clusters], parts)
     if not found.is_locked:
         note(f"These allocations are not locked yet. To keep them: rackwright lock {spec}")
     if json:

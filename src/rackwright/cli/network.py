@@ -74,9 +74,7 @@ def cabling(
     live: Annotated[bool, typer.Option("--live", help="Ask the devices, over SSH.")] = False,
     device: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="Who printed the LLDP file, if it is not named after it."
-        ),
+        typer.Option(metavar="NAME", help="Who printed the LLDP file, if not its name."),
     ] = None,
     cluster: arg.Cluster = None,
     json: arg.Json = False,

@@ -16,6 +16,7 @@ MAX_ALIAS_VALUES = 2_000_000
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
+_TOO_DEEP = f"nested over the limit of {MAX_DEPTH} levels"
 _NO_KEY: Any = object()
 
 
@@ -93,6 +94,8 @@ def parse(text: str, file: str) -> Document:
 def _syntax(error: yaml.MarkedYAMLError, text: str, file: str) -> Problem:
     lines = text.split("\n")
     number = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+    if "nesting depth" in str(error.problem):  # libyaml looks ahead, so it can get there first
+        return Problem(file, number + 1, "", _TOO_DEEP, "flatten it")
     line = lines[number]
     indent = line[: len(line) - len(line.lstrip())]
     fix = "check the indentation, brackets and quotes"
@@ -159,7 +162,7 @@ class _Builder:
 
     def _check_depth(self, more: int, line: int) -> None:
         if len(self.stack) + more > MAX_DEPTH:
-            raise self._stop(line, f"nested over the limit of {MAX_DEPTH} levels", "flatten it")
+            raise self._stop(line, _TOO_DEEP, "flatten it")
 
     def _alias(self, name: str, line: int) -> None:
         if name not in self.anchors:

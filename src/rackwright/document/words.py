@@ -15,10 +15,12 @@ from rackwright.document.tree import Plain
 from rackwright.errors import MistakeError
 
 
-def form(pattern: str, noun: str, fix: str) -> AfterValidator:
+def form(pattern: str, noun: str, fix: str, *, echo: bool = True) -> AfterValidator:
+    """`echo` is off where a wrong value may well be a secret."""
+
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value, re.ASCII):
-            raise MistakeError(f"{describe(value)} is not {noun}", fix)
+            raise MistakeError(f"{describe(value) if echo else 'this'} is not {noun}", fix)
         return str(value)
 
     return AfterValidator(check)
@@ -105,6 +107,7 @@ Url = Annotated[
         r"(https?|file)://[\w.:/~%+-]+",
         "a URL without credentials",
         "write it like https://mirror.example.com/path; secrets do not belong in a spec",
+        echo=False,
     ),
 ]
 NodePath = Annotated[

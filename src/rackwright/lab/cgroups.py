@@ -1,10 +1,15 @@
 """The machines' cgroups. They outlive every process, so they are recorded before they are made."""
 
+import contextlib
+import os
+import signal
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path("/sys/fs/cgroup")
+VISITORS = "lab.visitors"
+"""Commands that run in the lab's network. No machine's name has a dot."""
 CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
 
 
@@ -60,6 +65,12 @@ def delegate(path: Path) -> None:
     if is_unified():
         offered = (path / "cgroup.controllers").read_text().split()
         (path / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in offered))
+
+
+def end_members(path: Path) -> None:
+    for pid in (path / "cgroup.procs").read_text().split() if path.exists() else ():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(pid), signal.SIGKILL)
 
 
 def remove(path: Path, patience: float = 20) -> None:

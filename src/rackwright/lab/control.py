@@ -146,7 +146,10 @@ class Lab:
         # Until the supervisor has reported, the holder may not have left the host's network.
         if not (pid := self.pid) or not (self.folder / "applied.json").exists():
             raise StepFailedError(_NOT_RUNNING)
-        return ["nsenter", f"--target={pid}", "--net", *map(str, command)]
+        # The cgroup is how `down` finds what the command leaves running, such as SSH masters.
+        members = self._cgroups()[-1] / cgroups.VISITORS / "cgroup.procs"
+        enter = ["sh", "-c", 'echo 0 >"$0" && exec "$@"', str(members)]
+        return [*enter, "nsenter", f"--target={pid}", "--net", *map(str, command)]
 
     def address(self, machine: str) -> str:
         known = self.layout.machines
@@ -175,11 +178,10 @@ class Lab:
         if not self.folder.exists():
             return False
         if pid := self.pid:
-            self._end_visitors(pid)
             os.kill(pid, signal.SIGKILL)
-        record = self.folder / "cgroups"
-        for parent in record.read_text().splitlines() if record.exists() else ():
-            cgroups.remove(Path(parent))
+        for parent in self._cgroups():
+            cgroups.end_members(parent / cgroups.VISITORS)
+            cgroups.remove(parent)
         deadline = time.monotonic() + 20
         for image in self.folder.glob("machines/*/disk*.img"):
             while device := run(["losetup", "-n", "-O", "NAME", "-j", image]).strip():
@@ -192,17 +194,9 @@ class Lab:
         run(["rm", "-rf", "--one-file-system", self.folder])
         return True
 
-    def _end_visitors(self, holder: int) -> None:
-        """End what `lab exec` left in the lab's network, such as Ansible's SSH masters."""
-        network = Path(f"/proc/{holder}/ns/net").readlink()
-        if network == Path("/proc/self/ns/net").readlink():
-            return
-        for entry in Path("/proc").glob("[0-9]*/ns/net"):
-            try:
-                if entry.readlink() == network and int(entry.parts[2]) != holder:
-                    os.kill(int(entry.parts[2]), signal.SIGKILL)
-            except OSError:
-                continue
+    def _cgroups(self) -> list[Path]:
+        record = self.folder / "cgroups"
+        return list(map(Path, record.read_text().splitlines())) if record.exists() else []
 
 
 def _forget_cluster(project: Project) -> None:

@@ -39,7 +39,8 @@ def run_job(lab: Lab) -> str:
     kubectl("delete", "job,service", NAME, "--ignore-not-found", "--cascade=foreground")
     objects = {"apiVersion": "v1", "kind": "List", "items": _objects(cluster, pools[0])}
     kubectl("create", "--filename=-", stdin=json.dumps(objects))
-    deadline, status = time.monotonic() + _PATIENCE, {}
+    deadline = time.monotonic() + _PATIENCE
+    status: dict[str, Any] = {}
     while not status.get("conditions") and time.monotonic() < deadline:
         time.sleep(1)
         status = json.loads(kubectl("get", "job", NAME, "--output=json"))["status"]

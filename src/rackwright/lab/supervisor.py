@@ -50,6 +50,7 @@ class Supervisor:
         for parent in self.parents:
             cgroups.make(parent)
             cgroups.delegate(parent)
+        cgroups.make(self.parents[-1] / cgroups.VISITORS)
         mirror.serve(self.layout.mirror, MIRROR_PORT)
         applied = None
         while True:

@@ -20,6 +20,7 @@ def environment(lab: Lab) -> dict[str, str]:
         if name.lower().endswith("_proxy") or name.startswith(("PULUMI_BACKEND", "PULUMI_CONFIG")):
             del os.environ[name]
     env = dict(os.environ) | native_environment(project, lab.layout.clusters[0])
+    env["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(lab.folder / "ssh")
     extra = [kubernetes_programs(lambda _: None)]
     if not expected_engine().has_language_host:
         extra.append(_language_host(lab.folder / "bin"))

@@ -97,15 +97,17 @@ class Network(Clos):
         self.retired = retired
         self.series = {name: Series(blocks) for name, blocks in lock.blocks.items()}
         leaf, (access, upper, _, system) = self.leaf, hardware
+        hosts, links = leaf.host_split, leaf.link_split
+        finest = max(hosts, links)
         self.host_ports = [
-            switch_port(access, system, 0, link, leaf.host_split) for link in range(leaf.down)
+            switch_port(access, system, 0, n, hosts, finest) for n in range(leaf.down)
         ]
         self.uplink_ports = [
-            switch_port(access, system, leaf.first_uplink, link, leaf.link_split)
-            for link in range(leaf.up + leaf.peers)
+            switch_port(access, system, leaf.first_uplink, n, links, finest)
+            for n in range(leaf.up + leaf.peers)
         ]
         self.upper_ports = [
-            switch_port(upper, system, 0, link, leaf.link_split) for link in range(self.tree.radix)
+            switch_port(upper, system, 0, n, links, links) for n in range(self.tree.radix)
         ]
 
     def ports(self, level: int) -> list[Port]:

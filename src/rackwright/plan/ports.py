@@ -17,15 +17,24 @@ class Port(NamedTuple):
     lanes: range
 
 
-def switch_port(switch: Switch, system: SwitchSystem, first: int, link: int, split: int) -> Port:
-    """Link number `link`, from 0, of the ports that start at `first` and are split `split` ways."""
+def switch_port(
+    switch: Switch, system: SwitchSystem, first: int, link: int, split: int, finest: int
+) -> Port:
+    """Link number `link`, from 0, of the ports that start at `first` and are split `split` ways.
+
+    `finest` is the switch's finest split: InfiniBand numbers every port as if it were so split.
+    """
     offset, part = divmod(link, split)
     index = first + offset
     # An access switch's uplinks are four-lane ports after its single-lane ones.
     lanes = switch.lanes if index < switch.ports else 4
     start = min(index, switch.ports) * switch.lanes + max(index - switch.ports, 0) * lanes
     width = max(lanes // split, 1)
-    fields = {"port": index + 1, "part": part, "number": index * split + part + 1}
+    fields = {
+        "port": index + 1,
+        "part": part,
+        "number": index * finest + part * finest // split + 1,
+    }
     whole = system.whole if lanes > 1 else system.single_lane
     name = (system.split if split > 1 else whole).format(
         lane=start + part * width, sublane=part * width + 1, **fields

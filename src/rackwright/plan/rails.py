@@ -1,4 +1,4 @@
-"""A node's links on the RDMA fabrics: addresses, source routing, and the NCCL settings they imply."""
+"""A node's links on the RDMA fabrics: addresses, source routing and NCCL's settings."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -103,7 +103,7 @@ class RdmaDesigner:
         if self.spec.switch not in self._kin():
             kind = "an access" if self.switch.uplinks else f"an {self.switch.type}"
             raise MistakeError(
-                f"{self.spec.switch} is {kind} switch and cannot build this {self.spec.type} fabric",
+                f"{self.spec.switch} is {kind} switch, unfit for this {self.spec.type} fabric",
                 f"use one of: {', '.join(self._kin())}",
                 ("switch",),
             )

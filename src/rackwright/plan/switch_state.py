@@ -73,6 +73,7 @@ class Pair(NamedTuple):
     peer_address: str
     peer_asn: int | None
     peer_management: str | None
+    peer_loopback: str | None
     mac: str
 
 
@@ -174,6 +175,7 @@ class _Builder:
             peer_address=_PEER_ADDRESSES[1 - side],
             peer_asn=peer.asn,
             peer_management=management and management.partition("/")[0],
+            peer_loopback=peer.loopback,
             mac=f"44:38:39:ff:{high:02x}:{low:02x}",
         )
 

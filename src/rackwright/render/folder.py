@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from rackwright.errors import BadInputError, suggest
 from rackwright.plan import ClusterPlan
@@ -37,9 +37,8 @@ PARTS = {
 
 def _part(name: str) -> Callable[[Inputs], Iterator[File]]:
     module, _, function = PARTS[name].partition(".")
-    found: Callable[[Inputs], Iterator[File]]
-    found = getattr(importlib.import_module(f"rackwright.render.{module}"), function)
-    return found
+    part = getattr(importlib.import_module(f"rackwright.render.{module}"), function)
+    return cast(Callable[[Inputs], Iterator[File]], part)
 
 
 def choose_parts(only: Iterable[str], known: Sequence[str]) -> list[str]:
@@ -49,14 +48,16 @@ def choose_parts(only: Iterable[str], known: Sequence[str]) -> list[str]:
     return chosen or list(known)
 
 
-def cluster_files(inputs: Inputs, parts: Iterable[str]) -> dict[str, Iterator[File]]:
-    """For `write_folder`: each part's files, under the cluster's folder."""
-    name = inputs.cluster.name
+def render(out: Path, clusters: Iterable[Inputs], parts: Iterable[str]) -> list[str]:
+    """Write each cluster's parts under a folder of its name, and return the paths."""
 
-    def under(part: str) -> Iterator[File]:
-        yield from ((f"{name}/{path}", content) for path, content in _part(part)(inputs))
+    def files(inputs: Inputs, part: str) -> Iterator[File]:
+        for path, content in _part(part)(inputs):
+            yield f"{inputs.cluster.name}/{path}", content
 
-    return {f"{name}.{part}": under(part) for part in parts}
+    return write_folder(
+        out, {f"{i.cluster.name}.{p}": files(i, p) for i in clusters for p in parts}
+    )
 
 
 def write_folder(out: Path, groups: dict[str, Iterator[File]]) -> list[str]:

@@ -50,7 +50,7 @@ def zero_touch(inputs: Inputs) -> Iterator[File]:
     leases, subnets = [], {}
     for state in switch_states(inputs.cluster):
         system = system_for(state.nos)
-        files = system.zero_touch(state, url)
+        files = system.zero_touch(state, url, settings.public_key)
         yield from ((f"ztp/{name}", content) for name, content in files.items())
         if state.management:
             address = IPNetwork(state.management)

@@ -122,10 +122,11 @@ class _Listener:
             for node, count in data.get("changed", {}).items():
                 tasks = self.result.changed.setdefault(node, [])
                 tasks += ["a task that handles a secret"] * (count - len(tasks))
-        elif kind in ("runner_on_failed", "runner_on_unreachable"):
-            if not data.get("ignore_errors"):
-                self.result.failed[host] = f"{task}: {_reason(outcome)}"
-                self.progress(f"  {host} FAILED: {self.result.failed[host]}")
+        elif kind in ("runner_on_failed", "runner_on_unreachable") and not data.get(
+            "ignore_errors"
+        ):
+            self.result.failed[host] = f"{task}: {_reason(outcome)}"
+            self.progress(f"  {host} FAILED: {self.result.failed[host]}")
 
 
 def _reason(outcome: dict[str, Any]) -> str:

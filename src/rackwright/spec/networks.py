@@ -9,12 +9,21 @@ from pydantic import Field, field_validator, model_validator
 from rackwright.catalog.references import NosId, SwitchId
 from rackwright.document.schema import Section
 from rackwright.document.units import Gbps, Ratio
-from rackwright.document.words import Address, Label, Mac, OneOrMore, Prefix, Url, Version
+from rackwright.document.words import Address, Label, Mac, OneOrMore, Prefix, Url, Version, form
 from rackwright.errors import MistakeError, raise_all
 
 Asn = Annotated[int, Field(ge=1, le=4_294_967_294)]
 Dscp = Annotated[int, Field(ge=0, le=63)]
 Priority = Annotated[int, Field(ge=1, le=7)]
+PublicKey = Annotated[
+    str,
+    form(
+        r"(ssh|ecdsa)-[\w-]+ [A-Za-z0-9+/=]+( [\w@.-]+)?",
+        "a public SSH key",
+        "paste the one line of the .pub file",
+        echo=False,
+    ),
+]
 Prefixes = Annotated[tuple[Prefix, ...], OneOrMore]
 
 
@@ -164,8 +173,10 @@ class Fabrics(Section):
     @field_validator("oob", mode="before")
     @classmethod
     def _switched_off(cls, value: Any) -> Any:
-        words = {"false": None, "no": None, "off": None, "none": None, "true": {}, "yes": {}}
-        return words.get(value.lower(), value) if isinstance(value, str) else value
+        word = value.lower() if isinstance(value, str) else None
+        if word in ("true", "yes", "on"):
+            return {}
+        return None if word in ("false", "no", "off", "none") else value
 
     def rdma(self) -> dict[str, RdmaFabric]:
         named = {"compute": self.compute, "storage": self.storage}
@@ -179,5 +190,7 @@ class Fabrics(Section):
 class ZeroTouch(Section):
     url: Url | None = None
     """Where the rendered `ztp` folder is served."""
+    public_key: PublicKey | None = None
+    """Lets `rackwright switches` in afterwards."""
     macs: dict[Label, Mac] = {}
     """Of each switch's management port, by switch name."""

@@ -29,8 +29,8 @@ class System(ABC):
     def config(self, switch: SwitchState) -> str: ...
 
     @abstractmethod
-    def zero_touch(self, switch: SwitchState, url: str | None) -> dict[str, str]:
-        """Files by name. The first is the one that DHCP points to."""
+    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+        """Files by name; DHCP points to the first. They let the public SSH `key` in."""
 
     @abstractmethod
     def diff(self, switch: SwitchState, shell: Shell) -> str:

@@ -24,13 +24,12 @@ class Frr(System):
     def _ports(self, switch: SwitchState) -> str:
         return fill("switches/frr-ports.sh.j2", s=switch)
 
-    def _installer(self, switch: SwitchState) -> str:
-        return fill(
-            "ztp/frr.sh.j2", s=switch, config=self.config(switch), ports=self._ports(switch)
-        )
+    def _installer(self, switch: SwitchState, key: str | None = None) -> str:
+        files = {"config": self.config(switch), "ports": self._ports(switch)}
+        return fill("ztp/frr.sh.j2", s=switch, key=key, **files)
 
-    def zero_touch(self, switch: SwitchState, url: str | None) -> dict[str, str]:
-        return {f"{switch.name}.sh": self._installer(switch)}
+    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+        return {f"{switch.name}.sh": self._installer(switch, key)}
 
     def diff(self, switch: SwitchState, shell: Shell) -> str:
         config = self.config(switch)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import grpc
 
@@ -62,7 +63,8 @@ def main() -> None:
         options = [("grpc.default_authority", "localhost")]
         with grpc.insecure_channel(f"unix://{SOCKETS}/kubelet.sock", options) as kubelet:
             name = field(1, b"v1beta1") + field(2, OURS.name.encode()) + field(3, b"nvidia.com/gpu")
-            kubelet.unary_unary("/v1beta1.Registration/Register")(name, 60, wait_for_ready=True)
+            register: Any = kubelet.unary_unary("/v1beta1.Registration/Register")
+            register(name, 60, wait_for_ready=True)
         while OURS.exists():
             time.sleep(1)
         server.stop(0).wait()

@@ -23,7 +23,11 @@ class Host(LanguageServer):
     def Run(self, request: Any, context: Any) -> Any:  # noqa: N802
         os.environ["RACKWRIGHT_PULUMI_ROOT"] = request.info.root_directory
         main = Path(request.info.program_directory, request.info.entry_point, "__main__.py")
-        self.program = lambda: runpy.run_path(str(main), run_name="__main__")
+
+        def program() -> None:
+            runpy.run_path(str(main), run_name="__main__")
+
+        self.program = program
         request.args[:] = [self.engine]
         return super().Run(request, context)  # type: ignore[no-untyped-call]
 
@@ -33,7 +37,7 @@ class Host(LanguageServer):
 
 if __name__ == "__main__":
     server = grpc.server(ThreadPoolExecutor(4))
-    language_pb2_grpc.add_LanguageRuntimeServicer_to_server(Host(sys.argv[-1]), server)  # type: ignore[no-untyped-call]
+    language_pb2_grpc.add_LanguageRuntimeServicer_to_server(Host(sys.argv[-1]), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
     print(port, flush=True)

@@ -1,0 +1,152 @@
+"""Exit statuses, and what each command does and does not write."""
+
+import json
+
+import pytest
+from support import CONTROL, ROCE, cluster, fleet, gpus
+
+from rackwright import cold_start
+from rackwright.errors import StepFailedError
+from rackwright.lab import host
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def test_plan_shows_its_defaults_and_writes_nothing(rackwright, spec, tmp_path):
+    shown = rackwright("plan", spec(fleet(cluster(127)))).out
+    for default in ("32 leaves, 16 spines", "1,024 leaf-spine", "rail-optimised", "non-blocking"):
+        assert default in shown
+    assert "no UFM slot" in shown
+    assert "feeds of 5" in shown
+    rackwright("plan", "fleet.yaml", "--check", expect=1)
+    assert names(tmp_path) == ["fleet.yaml"]
+
+
+def test_plan_json_keeps_its_contract(rackwright, spec):
+    path = spec(fleet(cluster({"gpu": gpus(20, grow_to=200)}, ROCE)))
+    found = json.loads(rackwright("plan", path, "--json").out)["clusters"]["a"]
+    assert len(found["nodes"]) == 20
+    assert {"name": "a-gpu-001", "pool": "gpu", "rack": "a-r001"}.items() <= found["nodes"][
+        0
+    ].items()
+    compute = [switch["tier"] for switch in found["switches"] if switch["fabric"] == "compute"]
+    assert (compute.count("leaf"), compute.count("spine")) == (8, 16)
+    assert found["cables"][0] == {
+        "fabric": "compute",
+        "rail": 0,
+        "gbps": 400,
+        "a": {"device": "a-gpu-001", "port": "enp24s0np0", "address": "10.0.0.1/31"},
+        "b": {"device": "a-compute-leaf-001", "port": "swp1s0", "address": "10.0.0.0/31"},
+    }
+
+
+def test_lock_refuses_moves_until_they_are_allowed(rackwright, spec, tmp_path):
+    rackwright("lock", spec(fleet(cluster(64))), "--dry-run")
+    assert names(tmp_path) == ["fleet.yaml"]
+    rackwright("lock", "fleet.yaml")
+    rackwright("plan", "fleet.yaml", "--check")
+    before = (tmp_path / "fleet.lock").read_bytes()
+
+    spec(fleet(cluster(128)))
+    assert rackwright("plan", "fleet.yaml").out.count("move the cable in") == 256
+    assert "--allow-moves" in rackwright("lock", "fleet.yaml", expect=1).err
+    rackwright("render", "fleet.yaml", "--out", "out", expect=1)
+    assert (tmp_path / "fleet.lock").read_bytes() == before
+    assert names(tmp_path) == ["fleet.lock", "fleet.yaml"]
+    rackwright("lock", "fleet.yaml", "--allow-moves")
+    rackwright("plan", "fleet.yaml", "--check")
+
+
+@pytest.mark.parametrize(
+    "command", ["plan", "lock", "check", "render --out out", "bringup", "verify", "up", "switches"]
+)
+def test_bad_input_exits_2_and_writes_nothing(rackwright, spec, tmp_path, command):
+    said = rackwright(
+        *command.split(), spec(fleet(cluster({"gpu": gpus(4, "dgx-h1000")}))), expect=2
+    )
+    assert "fleet.yaml:7: clusters.a.pools.gpu.server" in said.err
+    assert (said.out, names(tmp_path)) == ("", ["fleet.yaml"])
+
+
+@pytest.mark.parametrize("option", ["--cluster=b", "--rack=a-r099", "--limit=a-gpu-001,a-gpu-9*"])
+def test_a_selection_that_matches_nothing_is_refused(rackwright, spec, option):
+    rackwright("lock", spec(fleet(cluster(4))))
+    assert option.partition("=")[0] in rackwright("verify", "fleet.yaml", option, expect=2).err
+
+
+def test_render_replaces_its_own_files_and_no_others(rackwright, spec, tmp_path):
+    switches = tmp_path / "out/a/switches"
+    rackwright("render", spec(fleet(cluster(64))), "--out", "out", "--only", "switches")
+    assert names(switches.parent) == ["switches"]
+    (switches / "notes.txt").write_text("mine")
+    rackwright("render", spec(fleet(cluster(4))), "--out", "out")
+    planned = json.loads(rackwright("plan", "fleet.yaml", "--json").out)["clusters"]["a"][
+        "switches"
+    ]
+    assert {path.stem for path in switches.iterdir()} == {s["name"] for s in planned} | {"notes"}
+
+
+@pytest.fixture
+def stages(monkeypatch):
+    """Replaces the stages that reach machines. `ends` holds how each should end, once."""
+    ran, ends = [], {}
+    for name in cold_start.STAGES[2:]:
+
+        def stage(self, name=name):
+            ran.append(name)
+            if name in ends:
+                raise ends.pop(name)
+            return "fine", 0
+
+        monkeypatch.setattr(cold_start.ColdStart, f"_{name}", stage)
+    return ran, ends
+
+
+def test_an_interrupted_up_resumes_unless_the_spec_has_changed(rackwright, spec, stages):
+    ran, ends = stages
+    spec(fleet(cluster(4)))
+    for edit, expected in ((None, ["pulumi", "verify"]), (5, list(cold_start.STAGES[2:]))):
+        ends["pulumi"] = KeyboardInterrupt()
+        rackwright("up", "fleet.yaml", expect=130)
+        if edit:
+            spec(fleet(cluster(edit)))
+        ran.clear()
+        rackwright("up", "fleet.yaml")
+        assert ran == expected
+
+
+def test_a_failed_up_stops_and_the_next_starts_from_the_top(rackwright, spec, stages):
+    ran, ends = stages
+    ends["cabling"] = StepFailedError("a cable is missing")
+    assert "a cable is missing" in rackwright("up", spec(fleet(cluster(4))), expect=1).out
+    rackwright("up", "fleet.yaml")
+    assert ran == ["switches", "bringup", "cabling", *cold_start.STAGES[2:]]
+
+
+def test_up_stops_at_a_design_error_before_it_locks(rackwright, spec, stages, tmp_path):
+    checks = {"thresholds": {"kubernetes-size": 4}}
+    path = spec(fleet(cluster({"gpu": gpus(4), "control": CONTROL}, checks=checks)))
+    assert "kubernetes-size" in rackwright("up", path, expect=1).err
+    assert stages[0] == []
+    assert not (tmp_path / "fleet.lock").exists()
+
+
+def test_the_demo_says_what_it_left_out_where_the_lab_cannot_run(rackwright, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setattr(host.sys, "platform", "linux")
+    monkeypatch.setattr(host.os, "geteuid", lambda: 1000)
+    said = rackwright("lab", "demo").out
+    assert "2 leaves, 2 spines" in said
+    assert "Left out: the lab, bring-up, Pulumi, verify and the job." in said
+    assert "it needs root" in said
+
+
+def test_the_lab_refuses_a_production_spec(rackwright, spec, monkeypatch, tmp_path):
+    monkeypatch.setattr(host, "obstacle", lambda: None)
+    monkeypatch.setenv("RACKWRIGHT_CACHE", str(tmp_path / "cache"))
+    assert (
+        "not a spec for the lab" in rackwright("lab", "up", spec(fleet(cluster(4))), expect=2).err
+    )
+    assert names(tmp_path) == ["fleet.yaml"]

@@ -1,0 +1,110 @@
+"""Drives the lab through the command line, as a user would."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from rackwright import assets
+from rackwright.lab.control import Lab
+
+RACKWRIGHT = str(Path(sys.executable).with_name("rackwright"))
+SPEC = "inventories/lab/fleet.yaml"
+
+
+class Workspace:
+    def __init__(self, root, spec=None):
+        self.root = root
+        self.spec = root / SPEC
+        self.spec.parent.mkdir(parents=True)
+        self.spec.write_text(spec or assets.locate(SPEC).read_text())
+        shutil.copy(assets.locate("Pulumi.yaml"), root)
+        shutil.copytree(assets.locate("stacks"), root / "stacks")
+        for name in ("playbooks", "roles"):
+            (root / name).symlink_to(assets.locate(name))
+        (root / ".venv").symlink_to(sys.prefix)
+
+    def run(self, *words, expect=0):
+        done = subprocess.run(
+            [RACKWRIGHT, *map(str, words)],
+            cwd=self.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=900,
+            check=False,
+        )
+        assert done.returncode == expect, done.stdout[-5000:] + done.stderr[-5000:]
+        return done
+
+    def inside(self, *words, expect=0):
+        return self.run("lab", "exec", "--", *words, expect=expect)
+
+    def json(self, command, *options, expect=0):
+        done = self.inside("rackwright", command, SPEC, "--json", *options, expect=expect)
+        return json.loads(done.stdout)
+
+    def up(self, *options, expect=0):
+        return {s["stage"]: s for s in self.json("up", *options, expect=expect)["stages"]}
+
+    def kubectl(self, *words):
+        return json.loads(self.inside("kubectl", *words, "--output=json").stdout)
+
+    def on(self, machine, command, stdin=""):
+        return Lab().shell(machine, command, stdin)
+
+    def kill_up_at(self, pattern, after=0.0):
+        """Start `up`, and SIGKILL it and its children `after` seconds past a line of progress."""
+        with subprocess.Popen(
+            [RACKWRIGHT, "lab", "exec", "--", "rackwright", "up", SPEC],
+            cwd=self.root,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            seen = []
+            for line in process.stderr:
+                seen.append(line)
+                if re.search(pattern, line):
+                    time.sleep(after)
+                    os.killpg(process.pid, signal.SIGKILL)
+                    break
+        assert process.returncode == -signal.SIGKILL, "".join(seen)
+
+
+def eventually(look, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := look()) and time.monotonic() < deadline:
+        time.sleep(0.5)
+    return found
+
+
+def host_footprint():
+    """Everything of the host's that a lab could leave behind."""
+
+    def output(*words):
+        return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+    namespaces = set()
+    for kind in ("net", "pid", "uts", "ipc", "cgroup", "mnt"):
+        for link in Path("/proc").glob(f"[0-9]*/ns/{kind}"):
+            try:
+                namespaces.add(str(link.readlink()))
+            except OSError:
+                continue
+    settings = ("kernel/panic", "vm/overcommit_memory", "net/ipv4/ip_forward", "kernel/hostname")
+    return {
+        "namespaces, and so processes": namespaces,
+        "mounts": Path("/proc/self/mounts").read_text(),
+        "loop devices": output("losetup", "--list", "--output", "NAME,BACK-FILE"),
+        "cgroups": output("find", "/sys/fs/cgroup", "-type", "d", "-name", "*rackwright*"),
+        "links and routes": output("ip", "-brief", "link") + output("ip", "route"),
+        "settings": [Path("/proc/sys", name).read_text() for name in settings],
+    }

@@ -1,0 +1,100 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROCE, cluster, fleet, plan_of
+
+from rackwright import assets
+from rackwright.errors import BadInputError
+from rackwright.lockfile import dumps, loads
+from rackwright.plan import runs
+from rackwright.project import Project
+
+
+@given(st.lists(st.integers(0, 40)))
+def test_number_runs_round_trip(numbers):
+    assert runs.unpack_numbers(runs.pack_numbers(numbers)) == numbers
+
+
+@given(st.lists(st.none() | st.text("n0019", min_size=1, max_size=3)))
+def test_name_runs_round_trip(names):
+    assert runs.unpack_names(runs.pack_names(names)) == names
+
+
+@given(st.lists(st.tuples(st.sampled_from(["r1", "r2", "r3", "r09", "A.x"]), st.integers(1, 4))))
+def test_place_runs_round_trip(places):
+    assert runs.unpack_places(runs.pack_places(places)) == places
+
+
+def test_the_lock_is_blocks_and_not_a_line_a_cable():
+    plan = plan_of(fleet(cluster(2048)))
+    assert len(plan.clusters["a"].cables) > 50_000
+    assert len(dumps(plan.lock).splitlines()) < 400
+
+
+GOOD = dumps(plan_of(fleet(cluster(8, ROCE))).lock)
+
+
+def merged_from_two_branches():
+    other = json.loads(dumps(plan_of(fleet(clusters={"b": cluster(8, ROCE)})).lock))
+    return json.dumps(other | {"clusters": json.loads(GOOD)["clusters"] | other["clusters"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (GOOD[: len(GOOD) // 2], "truncated"),
+        ("", "truncated"),
+        ("[]", "not a Rackwright lock"),
+        (GOOD.replace('"version": 1', '"version": 2'), "format version 2"),
+        (GOOD.replace("\n", "\n<<<<<<< HEAD\n", 1), "merge conflict"),
+        (GOOD.replace('"slots": "0-7"', '"slots": "1-8"'), "edited by hand"),
+        (merged_from_two_branches(), "overlap"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_lock_is_refused_with_its_cause_and_left_alone(rackwright, spec, text, cause):
+    path = spec(fleet(cluster(8, ROCE)))
+    path.with_name("fleet.lock").write_text(text)
+    assert cause in rackwright("lock", path, "--allow-moves", expect=2).err
+    assert path.with_name("fleet.lock").read_text() == text
+
+
+def test_a_full_disk_leaves_the_old_lock(spec, monkeypatch):
+    project = Project(spec(fleet(cluster(4, ROCE))))
+    project.lock()
+    before = project.lock_path.read_text()
+    spec(fleet(cluster(5, ROCE)))
+
+    def no_space(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_space)
+    with pytest.raises(OSError, match="No space"):
+        project.lock()
+    assert project.lock_path.read_text() == before
+    assert sorted(path.name for path in project.folder.iterdir()) == ["fleet.lock", "fleet.yaml"]
+
+
+def test_a_checkout_with_windows_line_ends_reads_the_same():
+    assert dumps(loads(GOOD.replace("\n", "\r\n"), Path("fleet.lock"))) == GOOD
+
+
+def test_machines_are_only_given_locked_allocations(spec):
+    project = Project(spec(fleet(cluster(4, ROCE))))
+    with pytest.raises(BadInputError, match=r"does not exist yet\n.*rackwright lock"):
+        project.locked_plan()
+    project.lock()
+    spec(fleet(cluster(5, ROCE)))
+    with pytest.raises(BadInputError, match="is behind the spec"):
+        project.locked_plan()
+
+
+@pytest.mark.parametrize(
+    "path", sorted(assets.locate("inventories").glob("*/fleet.yaml")), ids=lambda p: p.parent.name
+)
+def test_each_example_is_locked(path):
+    assert Project(path).plan().is_locked

@@ -1,0 +1,72 @@
+"""Specs and plans for tests."""
+
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+
+from rackwright.errors import BadInputError
+from rackwright.lockfile import dumps, loads
+from rackwright.plan import make_plan
+from rackwright.spec import parse_spec
+
+INFINIBAND = {"type": "infiniband", "switch": "qm9700"}
+ROCE = {"type": "roce", "switch": "sn5600"}
+CONTROL = {"server": "cpu-80", "count": 1, "role": "control-plane"}
+
+
+def skip_unless_ci(reason):
+    """In CI a missing tool is a failure, so that a skip cannot hide there."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def reference(path):
+    if not os.environ.get("RACKWRIGHT_REFERENCE"):
+        pytest.skip("RACKWRIGHT_REFERENCE does not name the folder of captured output")
+    return Path(os.environ["RACKWRIGHT_REFERENCE"], "captures", path)
+
+
+def gpus(count, server="dgx-h100", **more):
+    return {"server": server, "count": count, **more}
+
+
+def cluster(pools, compute=INFINIBAND, **sections):
+    """`pools` is a node count, or the pools by name."""
+    pools = {"gpu": gpus(pools)} if isinstance(pools, int) else pools
+    fabrics = ({"compute": compute} if compute else {}) | sections.pop("fabrics", {})
+    return {"pools": pools, "fabrics": fabrics, **sections}
+
+
+def fleet(*clusters, **top):
+    """The text of a spec whose clusters are called a, b, ..."""
+    document = {
+        "version": 1,
+        "name": "acme",
+        "clusters": dict(zip("abcdef", clusters, strict=False)),
+    }
+    return yaml.safe_dump(document | top, sort_keys=False)
+
+
+def plan_of(text, after=None):
+    """`after` is the plan that was locked before. Its lock goes through its file format."""
+    return make_plan(parse_spec(text), after and loads(dumps(after.lock), Path("fleet.lock")))
+
+
+def planned(*args, **sections):
+    return plan_of(fleet(cluster(*args, **sections))).clusters["a"]
+
+
+def refusal(text, after=None):
+    with pytest.raises(BadInputError) as caught:
+        plan_of(text, after)
+    return str(caught.value)
+
+
+def count_switches(plan, tier, fabric="compute"):
+    return sum(switch.fabric == fabric and switch.tier == tier for switch in plan.switches)
+
+
+def count_cables(plan, upper_tier, fabric="compute"):
+    tiers = {switch.name: switch.tier for switch in plan.switches}
+    return sum(c.fabric == fabric and tiers[c.b.device] == upper_tier for c in plan.cables)
