@@ -21,10 +21,16 @@ def skip_unless_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+# Resolved now, because tests change the working directory.
+_REFERENCE = (
+    os.environ.get("RACKWRIGHT_REFERENCE") and Path(os.environ["RACKWRIGHT_REFERENCE"]).resolve()
+)
+
+
 def reference(path):
-    if not os.environ.get("RACKWRIGHT_REFERENCE"):
+    if not _REFERENCE:
         pytest.skip("RACKWRIGHT_REFERENCE does not name the folder of captured output")
-    return Path(os.environ["RACKWRIGHT_REFERENCE"], "captures", path)
+    return _REFERENCE / "captures" / path
 
 
 def gpus(count, server="dgx-h100", **more):

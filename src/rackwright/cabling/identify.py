@@ -37,41 +37,35 @@ def _both_ways(links: list[Link]) -> list[tuple[Seen, Seen]]:
 
 
 def _name_switches(links: list[Link], peers: dict[Plug, Plug]) -> list[Link]:
-    # A host whose NIC is not named is still known by the port number that it arrives on.
+    # A host whose NIC is not named still narrows its leaf down, by the port that it arrives on.
     arrivals: dict[Plug, list[str]] = defaultdict(list)
     for (switch, port), (far_device, _) in peers.items():
         arrivals[far_device, port].append(switch)
     while True:  # leaves by their hosts, then spines by their leaves, then cores
         ends = _both_ways(links)
         taken = {near.device for near, _ in ends if near.planned}
-        votes = Counter(
-            (near.key, name)
-            for near, far in ends
-            if near.is_switch and not near.planned and far.planned
-            for name in _expected(near, far, peers, arrivals)
-            if name not in taken
-        )
-        if not votes:
-            return links
+        unnamed = [(near, far) for near, far in ends if near.is_switch and not near.planned]
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        for near, far in (pair for pair in unnamed if pair[1].planned):
+            planned = peers.get(far[:2])
+            votes[near.key].update(planned[:1] if planned else arrivals[far.device, near.port])
+        for near, far in (pair for pair in unnamed if pair[1].is_switch and not pair[1].planned):
+            # Among a host's leaves, the port numbers at both ends of the uplinks tell which.
+            tally = votes[near.key]
+            tally.update([n for n in tally if peers.get((n, near.port), ("", ""))[1] == far.port])
         names: dict[str, str] = {}
-        for (key, name), _ in votes.most_common():
+        ballots = [(n, key, name) for key, tally in votes.items() for name, n in tally.items()]
+        for _, key, name in sorted(ballots, reverse=True):
             if key not in names and name not in taken:
                 names[key] = name
                 taken.add(name)
+        if not names:
+            return links
 
         def named(end: Seen, names: dict[str, str] = names) -> Seen:
             return end._replace(device=names[end.key], planned=True) if end.key in names else end
 
         links = [link._replace(a=named(link.a), b=named(link.b)) for link in links]
-
-
-def _expected(
-    near: Seen, far: Seen, peers: dict[Plug, Plug], arrivals: dict[Plug, list[str]]
-) -> list[str]:
-    if planned := peers.get((far.device, far.port)):
-        return [planned[0]]
-    candidates = arrivals.get((far.device, near.port), [])
-    return candidates if len(candidates) == 1 else []
 
 
 def _name_adapters(links: list[Link], peers: dict[Plug, Plug], cluster: ClusterPlan) -> list[Link]:

@@ -52,9 +52,8 @@ def switches(
         )
     else:
         total = counted(len(drifts), "switch", "switches")
-        say(
-            f"{total}: {len(differing)} differed, {len(pushed)} pushed, {len(unreadable)} unreadable."
-        )
+        counts = f"{len(differing)} differed, {len(pushed)} pushed, {len(unreadable)} unreadable"
+        say(f"{total}: {counts}.")
     if unreadable or len(pushed) < len(differing):
         raise typer.Exit(1)
 

@@ -58,7 +58,7 @@ def ensure_engine(progress: Progress) -> Engine:
     engine = expected_engine()
     if engine.root:
         if not Path(f"{engine.root}.done").exists():
-            progress(f"Pulumi {ENGINE} is not installed yet; it goes into {engine.root}")
+            progress(f"waiting for Pulumi {ENGINE} to be installed in {engine.root}")
         cached(_name(), lambda folder: _install(folder, progress))
     return engine
 

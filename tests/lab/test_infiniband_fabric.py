@@ -1,0 +1,121 @@
+"""A planned 128-node fabric in ibsim, with the rendered OpenSM files unedited."""
+
+import json
+import re
+
+import ibsim
+import pytest
+
+from rackwright.project import Project
+from support import cluster, fleet, gpus
+
+pytestmark = pytest.mark.lab
+
+COMPUTE = {"type": "infiniband", "switch": "hdr64"}
+FTREE = "ftree tables configured on all switches"
+
+
+@pytest.fixture
+def fabric(rackwright, spec, tmp_path):
+    def make(pools):
+        path = spec(fleet(cluster(pools, COMPUTE), catalog=ibsim.CATALOG))
+        rackwright("render", path, "--out=out", "--only=opensm")
+        return Project(path).plan().clusters["a"], tmp_path / "out/a/opensm/compute"
+
+    return make
+
+
+def faults(rackwright, file, expect):
+    found = json.loads(
+        rackwright("cabling", "fleet.yaml", "--from", file, "--json", expect=expect).out
+    )
+    assert found["checked"] == 2048
+    return sorted((f["kind"], f["instruction"].replace("a-compute-", "")) for f in found["faults"])
+
+
+def test_opensm_routes_the_plan_with_ftree_and_no_fallback(rackwright, fabric, tmp_path):
+    plan, files = fabric({"gpu": gpus(128, "dgx-a100")})
+    log = ibsim.simulate(tmp_path / "first", plan, ibsim.links_of(plan), files)
+    assert re.findall(r"\w+ tables configured on all switches", log) == [FTREE]
+    assert "SUBNET UP" in log
+    for form in ibsim.FORMS:
+        assert faults(rackwright, f"first/{form}", expect=0) == []
+
+    # With the roots from that discovery, ftree holds even after an uplink is pulled.
+    rackwright(
+        "render", "fleet.yaml", "--out=out", "--only=opensm", "--discovery=first/ibnetdiscover.txt"
+    )
+    assert len((files / "root-guids").read_text().split()) == 16
+    assert (files / "node-name-map").read_text().count("\n") == 48 + 1024
+    log = ibsim.simulate(tmp_path / "second", plan, ibsim.links_of(plan)[:-1], files)
+    assert re.findall(r"\w+ tables configured on all switches", log) == [FTREE]
+    assert "ERR" not in log
+
+
+def test_each_injected_fault_is_found_and_nothing_else(rackwright, fabric, tmp_path):
+    plan, files = fabric({"gpu": gpus(128, "dgx-a100", grow_to=128)})
+    links = {tuple(link[0]): link for link in ibsim.links_of(plan)}
+
+    def swap(one, two):
+        links[one][1], links[two][1] = links[two][1], links[one][1]
+
+    swap(("a-gpu-002", "mlx5_0"), ("a-gpu-002", "mlx5_1"))
+    swap(("a-gpu-010", "mlx5_2"), ("a-gpu-011", "mlx5_2"))
+    swap(("a-compute-leaf-003", "33"), ("a-compute-leaf-004", "34"))
+    del links["a-compute-leaf-020", "40"]
+    links["a-gpu-071", "mlx5_9"][1] = links.pop(("a-gpu-070", "mlx5_8"))[1]
+    links["a-gpu-100", "mlx5_3"][2] = "1xHDR"
+    links["a-compute-leaf-030", "64"][2] = "4xEDR"
+    ibsim.simulate(tmp_path / "faulty", plan, links.values(), files)
+    for form in ibsim.FORMS:
+        assert faults(rackwright, f"faulty/{form}", expect=1) == [
+            (
+                "missing",
+                "connect a-gpu-070 port mlx5_8 to leaf-023 port 6, or reseat the cable if it is there",
+            ),
+            (
+                "missing",
+                "connect leaf-020 port 40 to spine-008 port 20, or reseat the cable if it is there",
+            ),
+            (
+                "narrow",
+                "reseat or replace the cable between a-gpu-100 port mlx5_3 and leaf-028 port 4: "
+                "it runs on 1 of 4 lanes",
+            ),
+            (
+                "slow",
+                "check or replace the cable between leaf-030 port 64 and spine-016 port 62: "
+                "it runs at 100G, not 200G",
+            ),
+            ("swapped", "swap the cables in leaf-003 port 11 and leaf-003 port 10"),
+            ("swapped", "swap the cables in spine-002 port 4 and spine-001 port 3"),
+            (
+                "wrong-rail",
+                "move the cable in leaf-023 port 6 to leaf-024 port 7 "
+                "(other end: a-gpu-071 port mlx5_9)",
+            ),
+            (
+                "wrong-rail",
+                "swap the cables in a-gpu-002 port mlx5_0 and a-gpu-002 port mlx5_1 "
+                "(other ends: leaf-002 port 2 and leaf-001 port 2)",
+            ),
+        ], form
+
+
+def test_opensm_gives_an_isolated_pool_a_key_of_its_own(rackwright, fabric, tmp_path):
+    plan, files = fabric({"open": gpus(6, "dgx-a100"), "secret": gpus(4, "dgx-a100", isolate=True)})
+    ibsim.simulate(tmp_path / "first", plan, ibsim.links_of(plan), files)
+    rackwright(
+        "render", "fleet.yaml", "--out=out", "--only=opensm", "--discovery=first/ibnetdiscover.txt"
+    )
+    guids = dict(
+        reversed(line.split(" ", 1)) for line in (files / "node-name-map").read_text().splitlines()
+    )
+    asks = "".join(
+        f"ibsim-run smpquery -G pkeys {guids[chr(34) + node + ' mlx5_1' + chr(34)]} >{node}\n"
+        for node in ("a-open-002", "a-secret-002")
+    )
+    ibsim.simulate(tmp_path / "second", plan, ibsim.links_of(plan), files, asks)
+    for node, own in (("a-open-002", "0x8100"), ("a-secret-002", "0x8101")):
+        keys = re.findall(r"0x\w{4}", (tmp_path / "second" / node).read_text())
+        assert [key for key in keys if key != "0x0000"] == [own, "0x7fff"]

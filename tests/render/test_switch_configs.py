@@ -1,0 +1,198 @@
+"""Every system is given the same facts. Only FRR's are also run, by `make test-lab`."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from rackwright.errors import StepFailedError
+from rackwright.plan.node_state import node_state
+from rackwright.plan.switch_state import switch_states
+from rackwright.render.folder import Inputs
+from rackwright.render.switches import configs, zero_touch
+from rackwright.runners.switches import Drift, push
+from rackwright.switch_systems import system_for
+from support import CONTROL, ROCE, gpus, planned
+
+SYSTEMS = ["cumulus", "sonic", "eos", "frr"]
+QOS = {"dscp": 24, "priority": 4, "ecn_min_kb": 321, "watchdog_ms": 300}
+KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIExample ops@example"
+
+
+def design(nos, compute=None, **sections):
+    pools = {"gpu": gpus(20), "secret": gpus(4, isolate=not compute), "control": CONTROL}
+    access = {"nos": nos, "border_asn": 65000}
+    fabrics = {"management": access | {"bond": nos != "frr"}, "oob": access}
+    return planned(
+        pools, ROCE | {"nos": nos, "qos": QOS} | (compute or {}), fabrics=fabrics, **sections
+    )
+
+
+def first_leaf(plan):
+    return next(switch_states(plan))
+
+
+@pytest.mark.parametrize("compute", [None, {"host_links": "subnet", "switch_links": "numbered"}])
+@pytest.mark.parametrize("nos", SYSTEMS)
+def test_each_config_has_its_ports_addresses_and_routes(nos, compute):
+    plan = design(nos, compute)
+    files = {re.sub(r"switches/|\.\w+$", "", path): text for path, text in configs(Inputs(plan))}
+    assert set(files) == {switch.name for switch in plan.switches}
+    words = {name: set(re.findall(r"[\w./-]+", text)) for name, text in files.items()}
+    for switch in plan.switches:
+        assert {str(switch.asn), f"{switch.loopback}/32"} <= words[switch.name]
+    for cable in plan.cables:
+        for end in (cable.a, cable.b):
+            if end.device in files and not (
+                cable.fabric == "oob" and end is cable.a and end.port[:3] in ("eth", "Man")
+            ):
+                assert {end.port, end.address} - {None} <= words[end.device]
+    for node in plan.nodes:
+        for rail in node_state(plan, node).rails:
+            assert rail.pods in words[rail.switch]
+        assert any(node.pods in words[s.name] for s in plan.networks["management"].switches)
+
+
+def test_switches_and_hosts_take_qos_from_the_same_values():
+    plan = design("frr")
+    host = node_state(plan, plan.nodes[0])
+    assert (host.nccl["NCCL_IB_TC"], host.qos[0].dscp, host.qos[0].priority) == ("98", 24, 4)
+
+    def config(nos):
+        return system_for(nos).config(first_leaf(design(nos)))
+
+    qos = yaml.safe_load(config("cumulus"))[0]["set"]["qos"]
+    assert qos["roce"] == {"enable": "on", "mode": "lossless"}
+    assert qos["mapping"]["default-global"]["dscp"]["24"] == {"switch-priority": 4}
+    assert list(qos["pfc"]["default-global"]["switch-priority"]) == ["4"]
+    assert (
+        qos["congestion-control"]["default-global"]["traffic-class"]["3"]["min-threshold"]
+        == 321_000
+    )
+    assert qos["pfc-watchdog"] == {"polling-interval": 100, "robustness": 3}
+
+    db = json.loads(config("sonic"))
+    assert (db["DSCP_TO_TC_MAP"]["ROCE"]["24"], db["DSCP_TO_TC_MAP"]["ROCE"]["48"]) == ("4", "6")
+    assert db["PORT_QOS_MAP"]["Ethernet0"]["pfc_enable"] == "4"
+    assert db["QUEUE"]["Ethernet0|4"]["wred_profile"] == "ROCE"
+    assert db["WRED_PROFILE"]["ROCE"]["green_min_threshold"] == "321000"
+    assert db["PFC_WD"]["Ethernet0"]["detection_time"] == "300"
+
+    for line in (
+        "dscp 24 to traffic-class 4",
+        "priority 4 no-drop",
+        "threshold 321 kb",
+        "timeout 0.3",
+    ):
+        assert line in config("eos")
+    (script,) = system_for("frr").zero_touch(first_leaf(plan), None, None).values()
+    for line in ("dscp-prio 24:4 48:6", "all:off 4:on", "min 321kb", "priomap 2 2 2 2 1 2 0 2"):
+        assert line in script
+
+
+def test_an_isolated_pool_is_alone_in_its_vrf():
+    states = list(switch_states(design("frr")))
+    hosts = [i for s in states if s.qos for i in s.with_role("host")]
+    assert {(i.far.device.split("-")[1], i.vrf) for i in hosts} == {
+        ("gpu", None),
+        ("secret", "part1"),
+    }
+    assert all(state.evpn for state in states if state.qos)
+    assert "vrf part1\n vni 10001" in system_for("frr").config(states[0])
+
+
+def test_cumulus_follows_its_release():
+    def loopback(version):
+        leaf = first_leaf(design("cumulus", {"nos_version": version}))
+        tree = yaml.safe_load(system_for("cumulus").config(leaf))[0]["set"]
+        assert tree["interface"]["swp1"]["link"] == {"breakout": {"2x": {}}}
+        return set(tree["interface"]["lo"]), set(tree["router"]["bgp"]) & {"enable", "state"}
+
+    assert loopback("5.9") == ({"type", "ip"}, {"enable"})
+    assert loopback("5.15") == ({"type", "ipv4"}, {"state"})
+
+
+@pytest.mark.parametrize("nos", SYSTEMS)
+def test_dhcp_points_a_new_switch_at_a_file_that_exists(nos):
+    settings = {
+        "url": "http://192.0.2.9/ztp",
+        "public_key": KEY,
+        "macs": {"a-compute-leaf-001": "020000000001"},
+    }
+    files = dict(zero_touch(Inputs(design(nos, zero_touch=settings))))
+    (name,) = re.findall(r'"http://192.0.2.9/(ztp/\S+)"', files["ztp/dnsmasq.conf"])
+    assert "dhcp-host=02:00:00:00:00:01" in files["ztp/dnsmasq.conf"]
+    own = [path for path in files if "compute-leaf-001" in path]
+    assert name in own
+    assert any(KEY in files[path] for path in own)
+    for script in (path for path in own if path.endswith(".sh")):
+        subprocess.run(["bash", "-n"], input=files[script], text=True, check=True)
+
+
+class SonicSwitch:
+    """Simulated: keeps a config_db."""
+
+    def __init__(self, stubborn=False):
+        self.stubborn = stubborn
+        self.db = {
+            "PORT": {"Ethernet0": {"lanes": "65,66,67,68", "alias": "etp1a"}},
+            "NTP_SERVER": {"ntp.example.com": {}},
+            "STATIC_ROUTE": {"default|203.0.113.0/24": {"blackhole": "true"}},
+        }
+
+    def __call__(self, command, stdin=""):
+        if "config replace" in command and not self.stubborn:
+            self.db = json.loads(stdin)
+        return json.dumps(self.db)
+
+
+def drifts(*switches):
+    states = switch_states(design("sonic"))
+    return [
+        Drift(s, shell, system_for("sonic").diff(s, shell))
+        for shell, s in zip(switches, states, strict=False)
+    ]
+
+
+def test_a_sonic_push_replaces_our_tables_and_keeps_the_sites():
+    switch = SonicSwitch()
+    (drift,) = drifts(switch)
+    assert '-    "default|203.0.113.0/24"' in drift.diff
+    assert list(push([drift])) == ["a-compute-leaf-001"]
+    assert "default|203.0.113.0/24" not in switch.db["STATIC_ROUTE"]
+    assert switch.db["NTP_SERVER"]
+    assert {"lanes": "65,66,67,68", "alias": "etp1a"}.items() <= switch.db["PORT"][
+        "Ethernet0"
+    ].items()
+
+
+def test_a_push_stops_at_the_first_switch_that_does_not_take_it():
+    switches = [SonicSwitch(), SonicSwitch(stubborn=True), SonicSwitch()]
+    with pytest.raises(StepFailedError, match="leaf-002 still differs"):
+        list(push(drifts(*switches)))
+    assert ["BGP_GLOBALS" in switch.db for switch in switches] == [True, False, False]
+
+
+def test_nothing_is_pushed_while_a_switch_cannot_be_read():
+    switch = SonicSwitch()
+    (drift,) = drifts(switch)
+    with pytest.raises(StepFailedError, match="No switch was changed"):
+        list(push([drift, Drift(drift.state, switch, error="no route")]))
+    assert "BGP_GLOBALS" not in switch.db
+
+
+def test_eos_stages_in_a_session_and_reports_a_refused_line():
+    sent, leaf = [], first_leaf(design("eos"))
+
+    def shell(command, stdin=""):
+        sent.append(stdin)
+        running = "username ops secret *\nip route 203.0.113.0/24 Null0\ninterface Ethernet9/1\n"
+        return running if "show running-config" in stdin else "> speed 9g\n% Invalid input\n"
+
+    with pytest.raises(StepFailedError, match="Invalid input"):
+        system_for("eos").diff(leaf, shell)
+    assert "no ip route 203.0.113.0/24 Null0\ndefault interface Ethernet9/1\n" in sent[1]
+    assert "username" not in sent[1]
+    assert sent[1].endswith("show session-config diffs\nabort\n")
