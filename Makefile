@@ -30,7 +30,7 @@ lint: setup
 	PYTHONWARNINGS=ignore $(BIN)/ansible-lint -q --offline playbooks roles
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-lab: setup
 	$(BIN)/pytest -m lab --durations=10

@@ -36,11 +36,12 @@ def main() -> None:
 
 
 def _provider(project: Project, identity: str, cluster: ClusterPlan) -> k8s.Provider | None:
-    if not cluster.control_nodes:
+    if not cluster.has_api:
         return None
-    path = project.kubeconfig(cluster.name)
+    path, adopt = project.kubeconfig_of(cluster), cluster.spec.adopt
     if not path.exists() and not pulumi.runtime.is_dry_run():
-        raise pulumi.RunError(f"{path} does not exist. Run: rackwright bringup {project.spec_path}")
+        fix = "" if adopt else f" Run: rackwright bringup {project.spec_path}"
+        raise pulumi.RunError(f"{path} does not exist.{fix}")
     return k8s.Provider(
         cluster.name,
         # A path keeps credentials out of the state. An unknown value lets a preview list a
@@ -48,6 +49,7 @@ def _provider(project: Project, identity: str, cluster: ClusterPlan) -> k8s.Prov
         kubeconfig=str(path.resolve()) if path.exists() else _unknown(),
         # Without an identity, a changed kubeconfig would replace every resource.
         cluster_identifier=identity,
+        context=adopt.context if adopt else None,
     )
 
 
@@ -57,14 +59,14 @@ def _unknown() -> pulumi.Output[str]:
 
 def declare(plan: ClusterPlan, provider: k8s.Provider | None) -> dict[str, object]:
     """Declare every component and return the stack's outputs. Bare metal gets outputs alone."""
-    outputs: dict[str, object] = {"nodes": len(plan.nodes), "gpus": plan.gpus}
+    outputs: dict[str, object] = {"nodes": plan.size, "gpus": plan.gpus}
     options = pulumi.ResourceOptions(providers=[provider] if provider else [])
     namespaces = {}
     if provider:
         cluster = Cluster("cluster", plan, options)
         namespaces = cluster.namespaces
         outputs |= {
-            "endpoint": f"https://{endpoint(plan)}",
+            "endpoint": "adopted" if plan.spec.adopt else f"https://{endpoint(plan)}",
             "tenants": cluster.tenants,
             "storage": Storage("storage", plan, namespaces, options).pools,
             "platform": Platform("platform", plan, cluster.system, options).installed,

@@ -33,7 +33,7 @@ FORMS = ("ibnetdiscover.txt", "ports.txt", "iblinkinfo.txt", "iblinkinfo-lines.t
 
 def root():
     def build(folder):
-        bootstrap(folder / "root", "essential", PACKAGES, print)
+        bootstrap(folder / "root", "essential", PACKAGES, lambda _: None)
         (folder / "root/etc/opensm").mkdir(exist_ok=True)
 
     return cached(cache_name("ibsim", PACKAGES), build) / "root"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
+from rackwright.progress import counted
 
 
 @rule(
@@ -27,5 +28,31 @@ def size(cluster: ClusterPlan, most: float) -> Iterator[str]:
     threshold="2",
 )
 def single(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
-    if cluster.spec.has_kubernetes and len(cluster.control_nodes) < fewest:
-        yield f"the control plane has {len(cluster.control_nodes)} node(s)"
+    if 0 < len(cluster.control_nodes) < fewest:
+        yield f"the control plane has {counted(len(cluster.control_nodes), 'node')}"
+
+
+@rule(
+    "control-plane-even",
+    "warning",
+    reason="An even etcd tolerates no more failures than one with a member fewer.",
+    fix="Use three or five control nodes.",
+    threshold="2",
+)
+def even(cluster: ClusterPlan, smallest: float) -> Iterator[str]:
+    count = len(cluster.control_nodes)
+    if count % 2 == 0 and count >= smallest:
+        yield f"the control plane has {count} nodes"
+
+
+@rule(
+    "control-plane-rack",
+    "warning",
+    reason="A rack's power or switch failure would take the whole control plane.",
+    fix="Put the control nodes in different racks.",
+    threshold="2",
+)
+def one_rack(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    racks = sorted({node.rack for node in cluster.control_nodes})
+    if len(cluster.control_nodes) > 1 and len(racks) < fewest:
+        yield f"all {len(cluster.control_nodes)} control nodes are in {', '.join(racks)}"

@@ -130,6 +130,8 @@ class ColdStart:
         return f"{counted(len(drifts), 'switch', 'switches')}, {len(changed)} changed", len(changed)
 
     def _bringup(self) -> tuple[str, int]:
+        if not self.nodes:
+            raise _NothingToDoError("there is no node for Rackwright to build")
         result = ansible.bring_up(
             self.project,
             self.nodes,
@@ -164,7 +166,7 @@ class ColdStart:
     def _pulumi(self) -> tuple[str, int]:
         from rackwright.runners.pulumi import update_stack
 
-        clusters = [cluster for cluster in self.clusters if cluster.control_nodes]
+        clusters = [cluster for cluster in self.clusters if cluster.has_api]
         if not clusters:
             raise _NothingToDoError("no cluster has a control plane")
         results = [
@@ -175,6 +177,8 @@ class ColdStart:
         return "; ".join(summaries), sum(result.changes for result in results)
 
     def _verify(self) -> tuple[str, int]:
+        if not self.nodes:
+            raise _NothingToDoError("there is no node that Rackwright has built")
         verdict = self._settle(
             lambda: verify.verify(self.project, self.options.selection, self.options.junit),
             lambda found: {fault.check for fault in found.faults} == {"kubernetes-devices"},

@@ -69,6 +69,10 @@ class Project:
     def kubeconfig(self, cluster: str) -> Path:
         return self.state_path / "clusters" / cluster / "kubeconfig"
 
+    def kubeconfig_of(self, cluster: ClusterPlan) -> Path:
+        adopt = cluster.spec.adopt
+        return self.resolve(adopt.kubeconfig) if adopt else self.kubeconfig(cluster.name)
+
     def resolve(self, path: str) -> Path:
         """A path that the spec gives."""
         return self.folder / Path(path).expanduser()

@@ -27,7 +27,11 @@ class Fabric(pulumi.ComponentResource):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__("rackwright:index:Fabric", name, None, opts)
-        self.fabrics = {fabric: _describe(plan, fabric) for fabric in plan.spec.fabrics.rdma()}
+        self.fabrics = {
+            fabric: _describe(plan, fabric)
+            for fabric in plan.spec.fabrics.rdma()
+            if fabric in plan.networks
+        }
         self.ranges = {use: list(prefixes) for use, prefixes in plan.ranges.items()}
         documents = {"fabrics": self.fabrics, "ranges": self.ranges, "pools": _pools(plan)}
         data = {f"{key}.json": json.dumps(value, indent=1) for key, value in documents.items()}

@@ -25,7 +25,7 @@ class Platform(pulumi.ComponentResource):
         self.installed: dict[str, str] = {}
         plugin = plan.spec.platform.device_plugin
         vendors = {found.vendor for pool in plan.spec.pools if (found := plan.accelerator(pool))}
-        if plugin.enabled and "nvidia" in vendors:
+        if plugin.enabled and "nvidia" in vendors and not plan.spec.adopt:
             self._device_plugin("nvidia-device-plugin", plugin.image, namespace)
         self.register_outputs({"installed": self.installed})
 

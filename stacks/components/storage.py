@@ -1,4 +1,4 @@
-"""Storage pools: a StorageClass each, and a claim of the pool's name for every tenant."""
+"""Storage pools: local NVMe with a claim for every tenant, and volumes on the site's classes."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,7 @@ from pulumi_kubernetes.storage.v1 import StorageClass
 from rackwright.plan import ClusterPlan
 from rackwright.plan.kubernetes import LABEL
 from rackwright.plan.node_state import volume_folder
+from rackwright.spec.storage import Volume
 
 from .metadata import metadata
 from .quantities import canonical
@@ -26,17 +27,49 @@ class Storage(pulumi.ComponentResource):
         self._plan = plan
         self.pools: dict[str, object] = {}
         for pool, store in plan.spec.storage.items():
-            storage_class = StorageClass(
-                pool,
-                metadata=metadata(pool),
-                provisioner="kubernetes.io/no-provisioner",
-                reclaim_policy="Retain",
-                opts=pulumi.ResourceOptions(parent=self),
-            )
-            for tenant in plan.spec.tenants:
-                self._local_volume(pool, tenant, namespaces[tenant], storage_class)
-            self.pools[pool] = {"type": store.type, "storage_class": pool, "claim": pool}
+            if store.type == "local-nvme":
+                self._local_pool(pool, namespaces)
+            own = pool if store.type == "local-nvme" else None
+            self.pools[pool] = {
+                "type": store.type,
+                "storage_class": own or store.storage_class or "",
+            }
+        for name, tenant in plan.spec.tenants.items():
+            for volume_name, volume in tenant.volumes.items():
+                self._claim(name, volume_name, volume, namespaces[name])
         self.register_outputs({"pools": self.pools})
+
+    def _claim(self, tenant: str, name: str, volume: Volume, namespace: core.Namespace) -> None:
+        store = self._plan.spec.storage.get(volume.storage)
+        if store is None or store.storage_class is None:
+            pulumi.log.warn(
+                f"{tenant}'s volume {name} is not declared: '{volume.storage}' has no storage_class"
+            )
+            return
+        core.PersistentVolumeClaim(
+            f"{tenant}/{name}",
+            # A class may bind only once a pod asks for the volume.
+            metadata=metadata(name, namespace, annotations={"pulumi.com/skipAwait": "true"}),
+            spec=core.PersistentVolumeClaimSpecArgs(
+                storage_class_name=store.storage_class,
+                access_modes=["ReadWriteOnce" if store.type == "nvme-of" else "ReadWriteMany"],
+                resources=core.VolumeResourceRequirementsArgs(
+                    requests={"storage": canonical(volume.size)}
+                ),
+            ),
+            opts=pulumi.ResourceOptions(parent=self, retain_on_delete=True),
+        )
+
+    def _local_pool(self, pool: str, namespaces: Mapping[str, core.Namespace]) -> None:
+        storage_class = StorageClass(
+            pool,
+            metadata=metadata(pool),
+            provisioner="kubernetes.io/no-provisioner",
+            reclaim_policy="Retain",
+            opts=pulumi.ResourceOptions(parent=self),
+        )
+        for tenant in self._plan.spec.tenants:
+            self._local_volume(pool, tenant, namespaces[tenant], storage_class)
 
     def _local_volume(
         self, pool: str, tenant: str, namespace: core.Namespace, storage_class: StorageClass
@@ -47,6 +80,7 @@ class Storage(pulumi.ComponentResource):
         cannot fill the root file system.
         """
         store = self._plan.spec.storage[pool]
+        assert store.pool
         cache = self._plan.spec.pools[store.pool].cache
         assert cache
         name, size = f"{pool}.{tenant}", {"storage": canonical(store.size)}

@@ -163,6 +163,15 @@ def test_lldp_from_one_node_judges_only_that_node(rackwright, spec, tmp_path):
     assert [fault["kind"] for fault in json.loads(said.out)["faults"]] == ["missing"]
 
 
+def test_of_two_neighbours_on_a_port_the_newer_counts():
+    def neighbour(name, age):
+        return f"lldp.swp1.via=LLDP\nlldp.swp1.age={age}\n" + lldp({"swp1": (name, "rail0")})
+
+    both = [neighbour("new", "0 day, 00:00:09"), neighbour("old", "2 days, 00:00:01")]
+    for text in ("".join(both), "".join(reversed(both))):
+        assert [link.b.device for link in parse(text, "file", "leaf").links] == ["new"]
+
+
 def test_eos_neighbours_are_read():
     row = {"port": "Ethernet1/1", "neighborDevice": "n1", "neighborPort": "rail0"}
     (link,) = parse(json.dumps({"lldpNeighbors": [row]}), "file", "leaf").links

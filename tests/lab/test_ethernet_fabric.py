@@ -62,7 +62,7 @@ def unreachable_pairs(lab):
             for a in sources
             for b in targets
         ]
-        failed += lab.on(node, " ".join([*pings, "wait"])).splitlines()
+        failed += lab.on(node, " ".join(["ip route flush cache;", *pings, "wait"])).splitlines()
     return failed
 
 

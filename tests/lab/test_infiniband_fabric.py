@@ -108,11 +108,9 @@ def test_opensm_gives_an_isolated_pool_a_key_of_its_own(rackwright, fabric, tmp_
     rackwright(
         "render", "fleet.yaml", "--out=out", "--only=opensm", "--discovery=first/ibnetdiscover.txt"
     )
-    guids = dict(
-        reversed(line.split(" ", 1)) for line in (files / "node-name-map").read_text().splitlines()
-    )
     asks = "".join(
-        f"ibsim-run smpquery -G pkeys {guids[chr(34) + node + ' mlx5_1' + chr(34)]} >{node}\n"
+        f"""lid=$(awk "/^CA.*'{node} mlx5_1'/ {{print \\$2}}" ports.txt)\n"""
+        f"ibsim-run smpquery pkeys $lid >{node}\n"
         for node in ("a-open-002", "a-secret-002")
     )
     ibsim.simulate(tmp_path / "second", plan, ibsim.links_of(plan), files, asks)

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from rackwright.cabling.discovered import Discovery, Link, Seen
 
+_KEY_VALUE = re.compile(
+    r"^lldp\.([^=\n]+?)\.(via|age|(?:chassis|port)\.[^=\n]+)=(.*)$", re.MULTILINE
+)
 _SPEED = re.compile(r"(\d+(?:\.\d+)?)(Gig|G)?base", re.IGNORECASE)
 
 
@@ -16,6 +19,7 @@ class _Neighbour(NamedTuple):
     port: str
     medium: str = ""
     is_switch: bool | None = None
+    age: str = ""
 
 
 def parse_lldp(text: str, source: str, reporter: str) -> Discovery | None:
@@ -31,11 +35,19 @@ def parse_lldp(text: str, source: str, reporter: str) -> Discovery | None:
         neighbours = list(_plain(text))
     else:
         return None
+    # After a cable is moved, the old neighbour is listed beside the new until its TTL runs out.
+    newest = {n.interface: n for n in sorted(neighbours, key=_age, reverse=True)}
     links = tuple(
         Link(Seen(reporter, n.interface), Seen(n.name, n.port, n.is_switch), gbps=_gbps(n.medium))
         for n in neighbours
+        if n is newest[n.interface]
     )
     return Discovery(source, links, infiniband=False, reporter=reporter)
+
+
+def _age(neighbour: _Neighbour) -> list[int]:
+    """Days, hours, minutes and seconds."""
+    return [int(number) for number in re.findall(r"\d+", neighbour.age)]
 
 
 def _gbps(medium: str) -> float | None:
@@ -75,16 +87,19 @@ def _json(document: Any) -> Iterator[_Neighbour]:
                     c["type"] == "Bridge" and c["enabled"]
                     for c in _listed(chassis.get("capability"))
                 ),
+                str(body.get("age", "")),
             )
 
 
 def _key_values(text: str) -> Iterator[_Neighbour]:
-    found: dict[str, dict[str, str]] = {}
-    for match in re.finditer(
-        r"^lldp\.(.+?)\.((?:chassis|port)\.[^=\n]+)=(.*)$", text, re.MULTILINE
-    ):
-        found.setdefault(match[1], {}).setdefault(match[2], match[3].strip())
-    for interface, values in found.items():
+    records: list[tuple[str, dict[str, str]]] = []
+    latest: dict[str, dict[str, str]] = {}
+    for interface, key, value in _KEY_VALUE.findall(text):
+        if key == "via" or interface not in latest:  # each neighbour starts with `via`
+            latest[interface] = {}
+            records.append((interface, latest[interface]))
+        latest[interface].setdefault(key, value.strip())
+    for interface, values in records:
         ports = (values.get(f"port.{key}") for key in ("ifname", "local", "descr", "mac"))
         yield _Neighbour(
             interface,
@@ -92,6 +107,7 @@ def _key_values(text: str) -> Iterator[_Neighbour]:
             next(filter(None, ports), ""),
             values.get("port.auto-negotiation.current", ""),
             values.get("chassis.Bridge.enabled") == "on",
+            values.get("age", ""),
         )
 
 
@@ -107,4 +123,5 @@ def _plain(text: str) -> Iterator[_Neighbour]:
             values.get("PortDescr", port) if kind == "mac" else port,
             values.get("MAU oper type", ""),
             bool(re.search(r"Capability:\s+Bridge, on", block)),
+            block.partition("\n")[0].partition("Time:")[2],
         )

@@ -75,6 +75,8 @@ class Server(Entry):
     units: Units
     power: Watts
     weight: Kilograms
+    cords: int = Field(2, ge=1, le=24)
+    """Power cords. Six, on two feeds, load all three phases alike."""
     vcpus: int = Field(ge=1)
     accelerator: AcceleratorId | None = None
     gpus: int = Field(0, ge=0, le=64)
@@ -115,6 +117,7 @@ class Switch(Entry):
     """An access switch's faster ports, numbered after the others."""
     nos: NosId | None = None
     sharp: bool = False
+    cords: int = Field(2, ge=1, le=24)
     units: Units
     power: Watts
     weight: Kilograms

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from rackwright import __version__
-from rackwright.cli import design, lab, machines, network
+from rackwright.cli import design, lab, machines, network, size
 from rackwright.cli.output import note
 from rackwright.errors import BadInputError, StepFailedError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(design.plan, design.lock, design.check, design.render),
+    *(size.size, design.plan, design.lock, design.check, design.render),
     *(network.switches, network.cabling),
     *(machines.bringup, machines.verify, machines.up, machines.env),
 ):

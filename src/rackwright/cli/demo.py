@@ -55,13 +55,14 @@ def run_demo(*, keep: bool) -> int:
 def _design(project: Project) -> None:
     plan = project.plan()
     note(f"==> plan {os.path.relpath(project.spec_path)}")
-    say(describe_plan(plan, plan.clusters.values()))
+    say(describe_plan(plan, list(plan.clusters.values())))
     note("==> check")
     say(describe_review(review(project, plan)))
     note("==> render")
     with tempfile.TemporaryDirectory(prefix="rackwright-") as out:
-        files = folder.render(Path(out), map(folder.Inputs, plan.clusters.values()), folder.PARTS)
-    step(f"{counted(len(files), 'file')}: switch configs, cable sheets and the inventory")
+        inputs = [folder.Inputs(cluster) for cluster in plan.clusters.values()]
+        files = folder.render(Path(out), project, plan, inputs)
+    step(f"{counted(len(files), 'file')}: switch configs, cable sheets, inventory and report")
 
 
 def _cold_start(lab: Lab, project: Project, engine: EngineInstall) -> int:

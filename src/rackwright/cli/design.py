@@ -84,7 +84,8 @@ def render(
     only: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PART", help="switches, ztp, opensm, cables, nodes, inventory or topology."
+            metavar="PART",
+            help="switches, ztp, opensm, cables, nodes, materials, power, inventory, topology or report.",
         ),
     ] = None,
     discovery: Annotated[
@@ -94,12 +95,12 @@ def render(
     cluster: arg.Cluster = None,
     json: arg.Json = False,
 ) -> None:
-    """Write switch configs, cable sheets, the inventory and more."""
+    """Write switch configs, cable sheets, the inventory and the report."""
     from rackwright.project import Project, Selection
     from rackwright.render import folder
 
     project = Project(spec)
-    parts = folder.choose_parts(only or (), list(folder.PARTS))
+    parts = folder.choose_parts(only or ())
     found = project.plan()
     clusters = Selection(cluster).clusters(found)
     if any(c.name in found.previous.clusters for c in clusters) and found.moves:
@@ -109,7 +110,9 @@ def render(
         from rackwright.cabling.sources import read_files
 
         discoveries = read_files(discovery)
-    written = folder.render(out, [folder.Inputs(one, discoveries) for one in clusters], parts)
+    written = folder.render(
+        out, project, found, [folder.Inputs(c, discoveries) for c in clusters], parts
+    )
     if not found.is_locked:
         note(f"These allocations are not locked yet. To keep them: rackwright lock {spec}")
     if json:

@@ -67,7 +67,11 @@ def verify(
     from rackwright.runners import verify as runner
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
-    selection.nodes(project.locked_plan())
+    plan = project.locked_plan()
+    if adopted := [one.name for one in selection.clusters(plan) if one.spec.adopt]:
+        note(f"Not verified, because they are adopted: {', '.join(adopted)}")
+    if not selection.nodes(plan):
+        raise BadInputError.of(spec, "there is no node to verify")
     verdict = runner.verify(project, selection, junit)
     if json:
         say_json(asdict(verdict))
@@ -133,6 +137,6 @@ def env(spec: arg.Spec, cluster: arg.Cluster = None) -> None:
 
     project = Project(spec)
     clusters = Selection(cluster).clusters(project.plan())
-    only = clusters[0].name if len(clusters) == 1 else None
+    only = clusters[0] if len(clusters) == 1 else None
     for name, value in native_environment(project, only).items():
         say(f"export {name}={shlex.quote(value)}")

@@ -1,7 +1,7 @@
 """The plan for the terminal, with every default that was chosen."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from netaddr import cidr_merge
 
@@ -9,36 +9,59 @@ from rackwright.cli.output import table
 from rackwright.document.units import kilowatts
 from rackwright.plan import ClusterPlan, Plan
 from rackwright.plan.kubernetes import endpoint
-from rackwright.plan.network import Network
-from rackwright.plan.rails import mtu_of
+from rackwright.plan.materials import combined, cost, count_of, materials
+from rackwright.plan.phases import phases
+from rackwright.plan.power import supply
 from rackwright.plan.runs import hostlist
 from rackwright.progress import counted
+from rackwright.render.summary import network_choices
 
+_KINDS = {"server": "servers", "switch": "switches", "cable": "cables", "rack": "racks"}
 _PLURALS = {"leaf": "leaves", "spine": "spines", "core": "cores"}
-_LINKS = {
-    "p2p": "/31 host links",
-    "subnet": "a subnet per leaf",
-    "ipoib": "IPoIB",
-    "none": "no IPoIB",
-}
 
 Row = tuple[str, str]
 
 
-def describe_plan(plan: Plan, clusters: Iterable[ClusterPlan]) -> str:
+def describe_plan(plan: Plan, clusters: Sequence[ClusterPlan]) -> str:
     blocks = []
     for cluster in clusters:
-        sizes = (counted(len(cluster.nodes), "node"), counted(cluster.gpus, "GPU"))
+        sizes = (counted(cluster.size, "node"), counted(cluster.gpus, "GPU"))
         title = f"{plan.spec.fleet.name}/{cluster.name}: {', '.join(sizes)}"
         rows = [*_pools(cluster), *_networks(cluster), *_racks(cluster), *_software(cluster)]
         blocks.append(f"{title}\n{table([*rows, *_ranges(cluster)])}\n")
-    return "\n".join(blocks)
+    return "\n".join([*blocks, *_phases(plan), *_cost(plan, clusters)])
+
+
+def _phases(plan: Plan) -> Iterator[str]:
+    rows = [
+        (
+            *(phase.name, f"+{phase.adds.gpus:,} GPUs"),
+            *(f"+{count_of(phase.adds.bill, kind):,} {nouns}" for kind, nouns in _KINDS.items()),
+            f"+{kilowatts(phase.adds.it_watts)}",
+            _money(plan, cost(phase.adds.bill).total),
+        )
+        for phase in phases(plan)
+    ]
+    if rows:
+        yield f"Phases\n{table(rows)}\n"
+
+
+def _money(plan: Plan, amount: float | None) -> str:
+    return "" if amount is None else f"{amount:,.0f} {plan.spec.fleet.currency}"
+
+
+def _cost(plan: Plan, clusters: Sequence[ClusterPlan]) -> Iterator[str]:
+    priced = [entry.price for _, entries in plan.spec.fleet.catalog for entry in entries.values()]
+    if any(priced):  # the bill measures every cable, which is not worth it for nothing
+        total, unpriced = cost(combined(map(materials, clusters)))
+        rest = f", leaving out {counted(unpriced, 'line')} with no price" if unpriced else ""
+        yield f"Materials cost {_money(plan, total or 0)}{rest}.\n"
 
 
 def _pools(cluster: ClusterPlan) -> Iterator[Row]:
     for name, pool in cluster.spec.pools.items():
         states = Counter(node.state for node in cluster.nodes if node.pool == name)
-        details = [f"{states.total():,} x {pool.server}", pool.role]
+        details = [f"{cluster.sizes[name]:,} x {pool.server}", pool.role]
         details += [f"{count} {state}" for state, count in states.items() if state != "active"]
         details += [f"room for {pool.reserved:,}"] if pool.reserved > pool.size else []
         yield f"pool {name}", ", ".join(details + (["isolated"] if pool.isolate else []))
@@ -46,7 +69,7 @@ def _pools(cluster: ClusterPlan) -> Iterator[Row]:
 
 def _networks(cluster: ClusterPlan) -> Iterator[Row]:
     for name, network in cluster.networks.items():
-        yield name, ", ".join(_choices(cluster, network))
+        yield name, ", ".join(network_choices(cluster, network))
         tiers = Counter(switch.tier for switch in network.switches)
         counts = [
             counted(n, tier, _PLURALS[tier]) if tier in _PLURALS else f"{n:,} {tier}"
@@ -60,32 +83,8 @@ def _networks(cluster: ClusterPlan) -> Iterator[Row]:
         yield "", f"cables: {', '.join(cables) or 'none yet'}"
     for name, record in cluster.lock.existing.items():
         yield name, f"the site's own, {record.prefix}"
-    if cluster.spec.fabrics.oob is None:
+    if cluster.spec.fabrics.oob is None and not cluster.spec.adopt:
         yield "oob", "none"
-
-
-def _choices(cluster: ClusterPlan, network: Network) -> Iterator[str]:
-    lock, fabric = network.lock, cluster.spec.fabrics.rdma().get(network.name)
-    models = " under ".join(dict.fromkeys((lock.switch, lock.upper_switch)))
-    if fabric is None:
-        yield f"{lock.speed}G on {models} ({network.hardware.nos})"
-        yield "LACP to a pair of switches" if lock.spread else "one link a device"
-        return
-    roce = fabric.type == "roce"
-    yield f"RoCE on {models} ({network.hardware.nos})" if roce else f"InfiniBand on {models}"
-    yield f"{lock.speed}G" + (f" x {lock.planes} planes" if lock.planes > 1 else "")
-    if lock.tree.tiers == 1:
-        yield "one switch"
-    else:
-        yield f"{lock.tree.tiers} tiers, {'rail-optimised' if lock.spread else 'top-of-rack'}"
-        ratios = network.oversubscription
-        blocking = " and ".join(f"{float(ratio):.3g}:1" for ratio in ratios)
-        yield "non-blocking" if max(ratios) <= 1 else f"oversubscribed {blocking}"
-    yield _LINKS[lock.host_links] + (f", MTU {mtu_of(fabric)}" if lock.blocks else "")
-    if roce:
-        yield f"DSCP {fabric.qos.dscp} on priority {fabric.qos.priority}"
-    else:
-        yield "a UFM slot" if fabric.ufm else "no UFM slot"
 
 
 def _racks(cluster: ClusterPlan) -> Iterator[Row]:
@@ -100,13 +99,22 @@ def _racks(cluster: ClusterPlan) -> Iterator[Row]:
     fullest = max(racks, key=lambda rack: rack.load().watts)
     yield (
         "",
-        f"the fullest draws {kilowatts(fullest.load().watts)}, so it needs A and B feeds of "
-        f"{kilowatts(fullest.feed_needed)} each and {fullest.cooling_needed} cooling",
+        f"the fullest draws {kilowatts(fullest.load().watts)}, so it needs {fullest.spec.feeds} "
+        f"feeds of {kilowatts(fullest.feed_needed)} and {fullest.cooling_needed} cooling",
+    )
+    power, chain = supply(cluster), cluster.spec.facility.power_chain
+    yield (
+        "facility",
+        f"{kilowatts(power.facility_watts)}, through {chain} at {power.efficiency:.0%} "
+        f"and a PUE of {power.pue:g}",
     )
 
 
 def _software(cluster: ClusterPlan) -> Iterator[Row]:
     software = cluster.spec.software
+    if cluster.spec.adopt:
+        yield "adopted", f"through {cluster.spec.adopt.kubeconfig}"
+        return
     vendors = {found.vendor for pool in cluster.spec.pools if (found := cluster.accelerator(pool))}
     parts = [f"NVIDIA driver {software.nvidia.driver}"] if "nvidia" in vendors else []
     if address := endpoint(cluster):

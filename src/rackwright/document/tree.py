@@ -78,6 +78,15 @@ def overlay(base: Any, top: Any) -> Any:
     return merged
 
 
+def as_text(node: Any) -> Any:
+    """Ordinary dictionaries, lists and strings, which can be written as YAML again."""
+    if isinstance(node, dict):
+        return {key: as_text(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return list(map(as_text, node))
+    return None if node is None else str(node)
+
+
 def parse(text: str, file: str) -> Document:
     builder = _Builder(file)
     try:

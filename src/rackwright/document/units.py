@@ -31,10 +31,10 @@ class Quantity:
         if not match or self._unit(match[2]) not in self.units:
             cause = "has no unit" if match and not match[2] else f"is not {self.noun}"
             raise MistakeError(f"{describe(value)} {cause}", f"write it like {self.example}")
-        amount = Fraction(match[1]) * self.units[self._unit(match[2])]
-        if amount <= 0 or (self.whole and round(amount) == 0):
+        size = Fraction(match[1]) * self.units[self._unit(match[2])]
+        if size <= 0 or (self.whole and round(size) == 0):
             raise MistakeError(f"{describe(value)} is too small", f"write it like {self.example}")
-        return round(amount) if self.whole else float(amount)
+        return round(size) if self.whole else float(size)
 
     def _unit(self, text: str) -> str:
         # Case matters only where it tells bits from bytes: 400 GB/s is not 400 Gb/s.
@@ -55,6 +55,17 @@ size = Quantity("a size", "3.84TB or 512GiB", _BYTES, whole=True)
 power = Quantity("a power", "45kW or 700W", {"w": 1, "kw": 1000, "mw": 10**6}, whole=True)
 weight = Quantity("a weight", "130kg", {"kg": 1, "t": 1000, "lb": Fraction(45359237, 10**8)})
 length = Quantity("a length", "3m or 600mm", {"m": 1, "cm": 0.01, "mm": 0.001, "km": 1000})
+floor_load = Quantity(
+    "a floor load",
+    "16kN/m2",
+    {"kn/m2": 1, "kn/m²": 1, "kpa": 1} | dict.fromkeys(("kg/m2", "kg/m²"), Fraction("0.00980665")),
+)
+amount = Quantity(
+    "a count",
+    "5000, 200k, 50M or 70B",
+    {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12},
+    whole=True,
+)
 duration = Quantity(
     "a duration",
     "90s, 2m, 12h or 30d",
@@ -88,18 +99,20 @@ Bytes = Annotated[int, BeforeValidator(size)]
 Watts = Annotated[int, BeforeValidator(power)]
 Kilograms = Annotated[float, BeforeValidator(weight)]
 Metres = Annotated[float, BeforeValidator(length)]
+KilonewtonsPerSquareMetre = Annotated[float, BeforeValidator(floor_load)]
+Amount = Annotated[int, BeforeValidator(amount)]
 Seconds = Annotated[float, BeforeValidator(duration)]
 BytesPerSecond = Annotated[int, BeforeValidator(throughput)]
 Ratio = Annotated[Fraction, PlainValidator(ratio)]
 
 
 def kilowatts(watts: float) -> str:
-    return f"{watts / 1000:,.1f} kW"
+    return f"{watts / 10**6:,.2f} MW" if watts >= 10**7 else f"{watts / 1000:,.1f} kW"
 
 
-def decimal_bytes(amount: float) -> str:
+def decimal_bytes(count: float) -> str:
     for unit in ("B", "kB", "MB", "GB", "TB", "PB"):
-        if amount < 999.5:
-            return f"{amount:.3g} {unit}"
-        amount /= 1000
-    return f"{amount:,.3g} EB"
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.3g} EB"

@@ -92,6 +92,7 @@ def _require_lab_spec(plan: Plan, cluster: ClusterPlan) -> None:
     """`lab down` deletes a spec's state folder, so the spec has to say that it is a lab's."""
     access, fabrics = cluster.spec.access, cluster.spec.fabrics
     wanted: list[tuple[bool, Key, str]] = [
+        (not cluster.spec.adopt, ("adopt",), "a cluster that Rackwright builds"),
         (access.ssh_key == SSH_KEY, ("access", "ssh_key"), f"'{SSH_KEY}'"),
         (access.known_hosts == KNOWN_HOSTS, ("access", "known_hosts"), f"'{KNOWN_HOSTS}'"),
     ]
@@ -99,7 +100,7 @@ def _require_lab_spec(plan: Plan, cluster: ClusterPlan) -> None:
         network = fabrics.access().get(name)
         bridged = bool(network and network.existing and network.existing.gateway)
         wanted.append((bridged, ("fabrics", name), "an existing network with a gateway"))
-    for name in fabrics.rdma():
+    for name in fabrics.rdma().keys() & cluster.networks:
         frr = cluster.networks[name].hardware.nos == "frr"
         wanted.append((frr, ("fabrics", name), "RoCE with 'nos: frr'"))
     problems = [

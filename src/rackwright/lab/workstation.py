@@ -19,7 +19,8 @@ def environment(lab: Lab) -> dict[str, str]:
     for name in list(os.environ):
         if name.lower().endswith("_proxy") or name.startswith(("PULUMI_BACKEND", "PULUMI_CONFIG")):
             del os.environ[name]
-    env = dict(os.environ) | native_environment(project, lab.layout.clusters[0])
+    env = dict(os.environ) | native_environment(project, None)
+    env["KUBECONFIG"] = str(project.kubeconfig(lab.layout.clusters[0]))
     env["ANSIBLE_SSH_CONTROL_PATH_DIR"] = str(lab.folder / "ssh")
     extra = [kubernetes_programs(lambda _: None)]
     if not expected_engine().has_language_host:

@@ -51,8 +51,5 @@ def make_plan(spec: Spec, previous: Lock | None = None) -> Plan:
         lock = allocate(fleet, previous)
     except (MistakeError, MistakesError) as error:
         raise BadInputError(locate(spec.document, error)) from None
-    clusters = {
-        name: ClusterPlan(name, cluster, fleet.catalog, lock.clusters[name])
-        for name, cluster in fleet.clusters.items()
-    }
+    clusters = {name: ClusterPlan(name, fleet, held) for name, held in lock.clusters.items()}
     return Plan(spec, lock, previous, clusters)

@@ -8,7 +8,15 @@ from rackwright.plan.access_networks import design_access
 from rackwright.plan.address_space import AddressSpace
 from rackwright.plan.clos import Clos
 from rackwright.plan.existing_networks import FIXED_FIELD, ExistingAddresses
-from rackwright.plan.lock import Blocks, ClusterLock, ExistingLock, Lock, NetworkLock, PoolLock
+from rackwright.plan.lock import (
+    Blocks,
+    ClusterLock,
+    ExistingLock,
+    Lock,
+    NetworkLock,
+    PoolLock,
+    RacksLock,
+)
 from rackwright.plan.network import device_name
 from rackwright.plan.network_addresses import address_network
 from rackwright.plan.placement import Placer
@@ -67,6 +75,9 @@ class _Allocator:
         self.mistakes: list[MistakeError] = []
 
     def allocate(self) -> ClusterLock:
+        if self.spec.adopt:  # its owner names the nodes, and has racked and addressed them
+            nowhere = RacksLock(order=(), row_length=1, places={})
+            return ClusterLock(pools={}, networks={}, existing={}, racks=nowhere, blocks={})
         pools = self._seats()
         networks = self._design_networks(pools)
         existing = self._existing_networks(pools, networks)

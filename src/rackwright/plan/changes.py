@@ -102,21 +102,11 @@ def _address_moves(old: Wiring, new: Wiring) -> Iterator[Move]:
 
 
 def _addresses(wiring: Wiring) -> Iterator[tuple[str, str, str | None]]:
+    yield from wiring.addresses()
     for series in ("services", "vips"):
         if series in wiring.series:
             yield wiring.name, f"range for {series}", wiring.series[series].cidr(0)
-    for members, seat, name in wiring.installed():
-        yield name, "management address", wiring.address("management", members, seat)[0]
-        yield name, "out-of-band address", wiring.address("oob", members, seat)[0]
-        yield name, "pod range", wiring.pod_range(members, seat)
-    for network in wiring.networks.values():
-        for switch in network.switches:
-            yield switch.name, "loopback", switch.loopback
-            yield switch.name, "AS number", str(switch.asn or "")
-        for members, seat, name in network.installed() if network.lock.type != "ethernet" else ():
+    if network := wiring.networks.get("compute"):
+        for members, _, name in network.installed():
             number = network.lock.partitions.get(members)
-            yield name, f"{network.name} partition", f"number {number}" if number else "shared"
-            for link in network.links(members, seat):
-                rail = f"{network.name} rail {link.rail}{'b' if link.plane else ''}"
-                yield name, f"{rail} address", link.address
-                yield name, f"{rail} pod range", link.pods
+            yield name, "partition", f"number {number}" if number else "shared"

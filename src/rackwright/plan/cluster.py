@@ -1,9 +1,9 @@
 """One cluster's plan. Large parts are worked out when they are first read."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from rackwright.catalog import Catalog
 from rackwright.catalog.entries import Accelerator, Server
 from rackwright.plan.lock import ClusterLock
 from rackwright.plan.network import Cable, Network, Switch
@@ -11,7 +11,7 @@ from rackwright.plan.rack_sets import rack_sets
 from rackwright.plan.racks import Place, Rack, Run, build_racks, cable_run
 from rackwright.plan.seats import records
 from rackwright.plan.wiring import Wiring
-from rackwright.spec import Cluster
+from rackwright.spec import Fleet
 from rackwright.spec.pools import Role, State
 
 
@@ -41,8 +41,9 @@ class Node:
 
 
 class ClusterPlan:
-    def __init__(self, name: str, spec: Cluster, catalog: Catalog, lock: ClusterLock) -> None:
-        self.name, self.spec, self.catalog, self.lock = name, spec, catalog, lock
+    def __init__(self, name: str, fleet: Fleet, lock: ClusterLock) -> None:
+        self.name, self.fleet, self.lock = name, fleet, lock
+        self.spec, self.catalog = fleet.clusters[name], fleet.catalog
 
     @cached_property
     def wiring(self) -> Wiring:
@@ -62,8 +63,9 @@ class ClusterPlan:
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
+        """Those that Rackwright builds: none, in an adopted cluster."""
         wiring, nodes = self.wiring, []
-        for pool_name, pool in self.spec.pools.items():
+        for pool_name, pool in () if self.spec.adopt else self.spec.pools.items():
             known = records(pool)
             for seat, name in enumerate(wiring.sets[pool_name]):
                 if name is None or name in wiring.retired:
@@ -97,8 +99,23 @@ class ClusterPlan:
         return tuple(node for node in self.nodes if node.role == "control-plane")
 
     @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Each pool's nodes now, also in an adopted cluster."""
+        built = Counter(node.pool for node in self.nodes)
+        return {n: p.size if self.spec.adopt else built[n] for n, p in self.spec.pools.items()}
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes.values())
+
+    @cached_property
     def gpus(self) -> int:
-        return sum(self.server(node.pool).gpus for node in self.nodes)
+        return sum(self.server(pool).gpus * size for pool, size in self.sizes.items())
+
+    @property
+    def has_api(self) -> bool:
+        """There is a Kubernetes for the stack to declare things in."""
+        return bool(self.spec.adopt or self.control_nodes)
 
     @cached_property
     def switches(self) -> tuple[Switch, ...]:
@@ -111,6 +128,8 @@ class ClusterPlan:
     @cached_property
     def all_racks(self) -> tuple[Rack, ...]:
         """In floor order, with those that are empty or only reserved."""
+        if self.spec.adopt:
+            return ()
         sets = rack_sets(self.spec, self.catalog, self.lock.pools, list(self.networks.values()))
         return build_racks(self.wiring, self.spec, sets)
 

@@ -135,7 +135,11 @@ def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
     cache = cluster.spec.pools[node.pool].cache
     if cache is None:
         return None
-    stores = [name for name, store in cluster.spec.storage.items() if store.pool == node.pool]
+    stores = [
+        name
+        for name, store in cluster.spec.storage.items()
+        if (store.type, store.pool) == ("local-nvme", node.pool)
+    ]
     folders = tuple(volume_folder(s, tenant) for s in stores for tenant in cluster.spec.tenants)
     return Cache(cache.disks, cache.mount, folders)
 

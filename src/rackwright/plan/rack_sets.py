@@ -52,13 +52,20 @@ def rack_sets(
         server = catalog.servers[pool.server]
         seats = {node: seat for seat, node in enumerate(unpack_names(pools[name].seats)) if node}
         usual = GPU_SERVERS_PER_RACK if server.gpus and not cluster.racks else None
+        copies = [
+            s.replicas for s in cluster.storage.values() if s.pool == name and s.type == "ceph"
+        ]
+        if pool.role == "control-plane":
+            usual = 1
+        elif copies and not server.gpus:  # a rack for each replica
+            usual = max(pool.size // max(copies), 1)
         sets[name] = RackSet(
             name,
             "gpu" if server.gpus else "server",
             pools[name].reserved,
-            Load(server.units, server.power, server.weight),
+            Load(server.units, server.power, server.weight, server.cords),
             pool.per_rack,
-            1 if pool.role == "control-plane" else usual,
+            usual,
             frozenset(seats.values()),
             {
                 seats[node.name]: Pin(node.rack, node.unit, ("pools", name, "nodes", index, "rack"))
@@ -75,7 +82,7 @@ def rack_sets(
                 clos.set_of(level),
                 "network" if level or shared else "top-of-rack",
                 seats_of[clos.set_of(level)],
-                Load(model.units, model.power, model.weight),
+                Load(model.units, model.power, model.weight, model.cords),
             )
         if count := seats_of.get(clos.ufm_set):
             sets[clos.ufm_set] = RackSet(clos.ufm_set, "network", count, UFM_APPLIANCE)

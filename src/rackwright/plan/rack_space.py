@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rackwright.spec.racks import Cooling, Rack
 
 COOLING_WATTS: dict[Cooling, int] = {"air": 15_000, "cold-plate": 30_000, "immersion": 100_000}
+MAX_KILOGRAMS = 1500
 BREAKER_LOAD = 0.8
 """The share of a feed's rating that may be drawn continuously."""
 
@@ -14,16 +15,21 @@ class Load(NamedTuple):
     units: int
     watts: int
     kilograms: float
+    cords: int = 2
 
 
 def cooling_limit(rack: Rack) -> int | None:
     return rack.cooling_capacity or (COOLING_WATTS[rack.cooling] if rack.cooling else None)
 
 
+def surviving_feeds(rack: Rack) -> int:
+    return max(rack.feeds - 1, 1)
+
+
 def budget(rack: Rack) -> tuple[float, float]:
     """The watts and kilograms that may be placed in a declared rack."""
-    feed = rack.power * BREAKER_LOAD if rack.power else float("inf")
-    return min(feed, cooling_limit(rack) or float("inf")), rack.max_weight
+    feed = rack.power * surviving_feeds(rack) * BREAKER_LOAD if rack.power else float("inf")
+    return min(feed, cooling_limit(rack) or float("inf")), rack.max_weight or MAX_KILOGRAMS
 
 
 @dataclass

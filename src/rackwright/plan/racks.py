@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rackwright.catalog.entries import Medium
 from rackwright.plan.rack_sets import RackSet
-from rackwright.plan.rack_space import BREAKER_LOAD, COOLING_WATTS, Load
+from rackwright.plan.rack_space import BREAKER_LOAD, COOLING_WATTS, Load, surviving_feeds
 from rackwright.plan.runs import unpack_names
 from rackwright.plan.wiring import Wiring
 from rackwright.spec import Cluster
@@ -26,6 +26,11 @@ class Slot(NamedTuple):
     members: str
     unit: int
     load: Load
+
+    @property
+    def is_switch(self) -> bool:
+        """Or another network device: any set that is not a pool."""
+        return "." in self.members
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,8 @@ class Rack:
 
     @property
     def feed_needed(self) -> int:
-        """Watts that each feed must be rated for, to carry the full rack alone."""
-        return ceil(self.load().watts / BREAKER_LOAD)
+        """Watts that each feed must be rated for, to carry the full rack with one feed lost."""
+        return ceil(self.load().watts / BREAKER_LOAD / surviving_feeds(self.spec))
 
     @property
     def cooling_needed(self) -> str:

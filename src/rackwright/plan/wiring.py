@@ -118,3 +118,21 @@ class Wiring:
     def pod_range(self, pool: str, seat: int) -> str | None:
         series = self.series.get(f"pods.{pool}")
         return series.cidr(seat) if series else None
+
+    def addresses(self) -> Iterator[tuple[str, str, str | None]]:
+        """Each device's addresses and AS number, by use. One that it does not have is None."""
+        for members, seat, name in self.installed():
+            yield name, "management address", self.address("management", members, seat)[0]
+            yield name, "out-of-band address", self.address("oob", members, seat)[0]
+            yield name, "pod range", self.pod_range(members, seat)
+        for network in self.networks.values():
+            for switch in network.switches:
+                yield switch.name, "loopback", switch.loopback
+                yield switch.name, "AS number", str(switch.asn) if switch.asn else None
+            for members, seat, name in (
+                () if network.lock.type == "ethernet" else network.installed()
+            ):
+                for link in network.links(members, seat):
+                    rail = f"{network.name} rail {link.rail}{'b' if link.plane else ''}"
+                    yield name, f"{rail} address", link.address
+                    yield name, f"{rail} pod range", link.pods

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from rackwright.errors import BadInputError, suggest
-from rackwright.plan import ClusterPlan
+from rackwright.plan import ClusterPlan, Plan
+from rackwright.project import Project
 
 if TYPE_CHECKING:
     from rackwright.cabling.discovered import Discovery
@@ -29,10 +30,13 @@ PARTS = {
     "opensm": "opensm.files",
     "cables": "sheets.cable_sheets",
     "nodes": "sheets.node_list",
+    "materials": "sheets.bill_of_materials",
+    "power": "sheets.outlet_list",
     "inventory": "inventory.files",
     "topology": "topology.files",
 }
 """Imported only when asked for, so that rendering one part pays for no other."""
+ALL_PARTS = (*PARTS, "report")
 
 
 def _part(name: str) -> Callable[[Inputs], Iterator[File]]:
@@ -41,23 +45,40 @@ def _part(name: str) -> Callable[[Inputs], Iterator[File]]:
     return cast(Callable[[Inputs], Iterator[File]], part)
 
 
-def choose_parts(only: Iterable[str], known: Sequence[str]) -> list[str]:
+def choose_parts(only: Iterable[str]) -> Sequence[str]:
     chosen = [name.strip() for entry in only for name in entry.split(",")]
-    for name in set(chosen) - set(known):
-        raise BadInputError.of("--only", f"there is no part '{name}'", suggest(name, known))
-    return chosen or list(known)
+    for name in set(chosen) - set(ALL_PARTS):
+        raise BadInputError.of("--only", f"there is no part '{name}'", suggest(name, ALL_PARTS))
+    return chosen or ALL_PARTS
 
 
-def render(out: Path, clusters: Iterable[Inputs], parts: Iterable[str]) -> list[str]:
+def render(
+    out: Path,
+    project: Project,
+    plan: Plan,
+    clusters: Sequence[Inputs],
+    parts: Sequence[str] = ALL_PARTS,
+) -> list[str]:
     """Write each cluster's parts under a folder of its name, and return the paths."""
 
     def files(inputs: Inputs, part: str) -> Iterator[File]:
         for path, content in _part(part)(inputs):
             yield f"{inputs.cluster.name}/{path}", content
 
-    return write_folder(
-        out, {f"{i.cluster.name}.{p}": files(i, p) for i in clusters for p in parts}
-    )
+    groups = {
+        f"{inputs.cluster.name}.{part}": files(inputs, part)
+        for inputs in clusters
+        for part in parts
+        if part in PARTS and not inputs.cluster.spec.adopt
+    }
+    if "report" in parts:
+        from rackwright.design_rules import review
+        from rackwright.render import report
+
+        only = clusters[0].cluster.name if len(clusters) == 1 else None
+        chosen = [inputs.cluster for inputs in clusters]
+        groups["report"] = report.files(plan, chosen, review(project, plan, only))
+    return write_folder(out, groups)
 
 
 def write_folder(out: Path, groups: dict[str, Iterator[File]]) -> list[str]:

@@ -7,6 +7,9 @@ from typing import Any
 from rackwright.plan import ClusterPlan, Plan
 from rackwright.plan.network import Cable, Network
 from rackwright.plan.node_state import as_data
+from rackwright.plan.materials import cost, count_of
+from rackwright.plan.phases import Phase, phases
+from rackwright.plan.power import supply
 from rackwright.plan.racks import Rack
 
 
@@ -15,6 +18,7 @@ def plan_document(plan: Plan, clusters: Iterable[ClusterPlan]) -> dict[str, Any]
         "name": plan.spec.fleet.name,
         "locked": plan.is_locked,
         "changes": changes_document(plan),
+        "phases": list(map(_phase, phases(plan))),
         "clusters": {cluster.name: _cluster(cluster) for cluster in clusters},
     }
 
@@ -34,7 +38,14 @@ def _cluster(cluster: ClusterPlan) -> dict[str, Any]:
         }
 
     return {
+        "adopted": bool(cluster.spec.adopt),
+        "pools": {
+            name: {"server": p.server, "nodes": cluster.sizes[name]}
+            for name, p in cluster.spec.pools.items()
+        },
         "gpus": cluster.gpus,
+        "it_watts": supply(cluster).it_watts,
+        "facility_watts": round(supply(cluster).facility_watts),
         "nodes": as_data(cluster.nodes),
         "switches": [
             placed(s.name)
@@ -50,6 +61,13 @@ def _cluster(cluster: ClusterPlan) -> dict[str, Any]:
         "networks": {network.name: _network(network) for network in networks},
         "ranges": cluster.ranges,
     }
+
+
+def _phase(phase: Phase) -> dict[str, Any]:
+    gpus, watts, bill = phase.adds
+    counts = {kind: count_of(bill, kind) for kind in ("server", "switch", "cable", "rack")}
+    adds = {"gpus": gpus, "it_watts": watts, "cost": cost(bill).total, "items": counts}
+    return {"name": phase.name, "gpus": phase.reaches.gpus, "adds": adds}
 
 
 def _cable(cable: Cable) -> dict[str, Any]:

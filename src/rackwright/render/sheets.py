@@ -1,4 +1,4 @@
-"""Spreadsheets for installers: each rack's cables, and the list of nodes."""
+"""Spreadsheets for buyers and installers: cables, nodes, materials and outlets."""
 
 import csv
 import io
@@ -8,7 +8,9 @@ from datetime import datetime
 
 import xlsxwriter
 
+from rackwright.plan.materials import lines, materials
 from rackwright.plan.network import Cable
+from rackwright.plan.power import outlets
 from rackwright.render.folder import File, Inputs
 
 Row = Sequence[object]
@@ -91,3 +93,27 @@ def node_list(inputs: Inputs) -> Iterator[File]:
         for n in inputs.cluster.nodes
     )
     yield "nodes.csv", to_csv(NODE_COLUMNS, rows)
+
+
+def bill_of_materials(inputs: Inputs) -> Iterator[File]:
+    rows = (
+        (
+            item.kind,
+            item.label,
+            count,
+            item.price,
+            None if item.price is None else item.price * count,
+        )
+        for item, count in lines(materials(inputs.cluster))
+    )
+    yield "materials.csv", to_csv(("kind", "item", "quantity", "price", "cost"), rows)
+
+
+def outlet_list(inputs: Inputs) -> Iterator[File]:
+    rows = (
+        (rack.name, slot.unit, slot.device, slot.load.watts, " ".join(map(str, plugged)))
+        for rack in inputs.cluster.racks
+        for slot, plugged in outlets(rack).items()
+        if slot.device
+    )
+    yield "power.csv", to_csv(("rack", "unit", "device", "watts", "outlets"), rows)

@@ -19,6 +19,8 @@ class Spec:
     fleet: Fleet
     document: Document
     """Turns a key into a file and line, for mistakes that only planning finds."""
+    own_catalog: Any = None
+    """The file's `catalog` section as it was written."""
 
 
 def load_spec(path: Path) -> Spec:
@@ -31,9 +33,11 @@ def parse_spec(text: str, file: str = "fleet.yaml") -> Spec:
         raise BadInputError.of(
             file, f"expected a spec, found {describe(document.tree)}", "start with 'version: 1'", 1
         )
+    own_catalog = document.tree.get("catalog")
     document = replace(document, tree=_expanded(document.tree))
     known = document.tree["catalog"]
-    return Spec(validate(Fleet, document, known if isinstance(known, dict) else None), document)
+    fleet = validate(Fleet, document, known if isinstance(known, dict) else None)
+    return Spec(fleet, document, own_catalog)
 
 
 def _expanded(top: Mapping) -> Mapping:

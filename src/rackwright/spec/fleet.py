@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from rackwright.catalog import Catalog
 from rackwright.document.schema import Section, describe
 from rackwright.document.words import Label, Name, Reason
-from rackwright.errors import MistakeError, raise_all, suggest
+from rackwright.errors import Key, MistakeError, raise_all, suggest
 from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
-from rackwright.spec.platform import Platform, StoragePool, Tenant
+from rackwright.spec.platform import Platform, Tenant
 from rackwright.spec.pools import MAX_NODES, Pool
-from rackwright.spec.racks import Floor, Rack
-from rackwright.spec.software import Access, Software
+from rackwright.spec.racks import Facility, Floor, Rack
+from rackwright.spec.software import Access, Adoption, Software
+from rackwright.spec.storage import CENTRAL, Central, CentralAccess, StoragePool, Workload
 
 SPEC_VERSION = 1
 NETWORK_GEAR = "network"
@@ -27,21 +28,25 @@ class Checks(Section):
 
 class Cluster(Section):
     description: str = ""
+    adopt: Adoption | None = None
     pools: dict[Name, Pool] = Field(min_length=1)
     fabrics: Fabrics = Field(default_factory=Fabrics)
     racks: dict[Label, Rack] = {}
     floor: Floor = Field(default_factory=Floor)
+    facility: Facility = Field(default_factory=Facility)
     access: Access = Field(default_factory=Access)
     software: Software = Field(default_factory=Software)
     tenants: dict[Name, Tenant] = {}
     storage: dict[Name, StoragePool] = {}
+    central: CentralAccess | None = None
+    workload: Workload = Field(default_factory=Workload)
     platform: Platform = Field(default_factory=Platform)
     zero_touch: ZeroTouch = Field(default_factory=ZeroTouch)
     checks: Checks = Field(default_factory=Checks)
 
     @property
     def has_kubernetes(self) -> bool:
-        return any(pool.role == "control-plane" for pool in self.pools.values())
+        return bool(self.adopt) or any(p.role == "control-plane" for p in self.pools.values())
 
     def rack_names(self) -> dict[str, str]:
         """Each declared rack in floor order, with the entry that declares it."""
@@ -55,7 +60,14 @@ class Cluster(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
-        raise_all([*self._pool_mistakes(), *self._rack_mistakes(), *self._platform_mistakes()])
+        raise_all(
+            [
+                *self._pool_mistakes(),
+                *self._rack_mistakes(),
+                *self._platform_mistakes(),
+                *self._storage_mistakes(),
+            ]
+        )
         return self
 
     def _pool_mistakes(self) -> Iterator[MistakeError]:
@@ -94,24 +106,92 @@ class Cluster(Section):
         for name in self.tenants:
             if name in ("default", "rackwright-system") or name.startswith("kube-"):
                 yield MistakeError("this namespace is the system's", "rename it", ("tenants", name))
+
+    def _storage_mistakes(self) -> Iterator[MistakeError]:
         for name, store in self.storage.items():
-            key = ("storage", name, "pool")
-            if store.pool not in self.pools:
+            key: Key = ("storage", name, "pool")
+            if name == CENTRAL:
+                yield MistakeError("this name is the central store's", "rename it", key[:2])
+            if store.pool and store.pool not in self.pools:
                 fix = suggest(store.pool, self.pools)
                 yield MistakeError(f"there is no pool '{store.pool}'", fix, key)
-            elif not self.pools[store.pool].cache:
-                yield MistakeError(f"'{store.pool}' has no cache disks", "give it a 'cache'", key)
+            elif store.type == "local-nvme" and (
+                self.adopt or not self.pools[store.pool or ""].cache
+            ):
+                fix = "give it a 'cache', in a cluster that is not adopted"
+                yield MistakeError(f"'{store.pool}' has no cache disks of ours", fix, key)
+        known = [*self.storage, *([CENTRAL] if self.central else [])]
+        for name, key in self._storage_references():
+            if name not in known:
+                fix = (
+                    "give the cluster 'central' lines" if name == CENTRAL else suggest(name, known)
+                )
+                yield MistakeError(f"there is no storage '{name}' here", fix, key)
+
+    def _storage_references(self) -> Iterator[tuple[str, Key]]:
+        if self.workload.checkpoint:
+            yield self.workload.checkpoint.to, ("workload", "checkpoint", "to")
+        for name, dataset in self.workload.datasets.items():
+            yield dataset.storage, ("workload", "datasets", name, "storage")
+        for tenant_name, tenant in self.tenants.items():
+            for name, volume in tenant.volumes.items():
+                yield volume.storage, ("tenants", tenant_name, "volumes", name, "storage")
 
 
 class Fleet(Section):
     version: int
     name: Label
     description: str = ""
+    currency: Label = "USD"
     addressing: Addressing = Field(default_factory=Addressing)
     catalog: Catalog
     defaults: dict[str, Any] = {}
     """Cluster sections that every cluster starts from. They are checked where they are used."""
     clusters: dict[Name, Cluster] = Field(min_length=1)
+    central: Central | None = None
+    phases: dict[Label, dict[Name, dict[Name, NonNegativeInt]]] = {}
+    """In order: the size that each pool has reached, by cluster, when a phase is built."""
+
+    @model_validator(mode="after")
+    def _clusters_agree(self) -> Self:
+        raise_all([*self._central_mistakes(), *self._phase_mistakes()])
+        return self
+
+    def _central_mistakes(self) -> Iterator[MistakeError]:
+        if self.central and self.central.cluster not in self.clusters:
+            fix = suggest(self.central.cluster, self.clusters)
+            yield MistakeError("there is no such cluster", fix, ("central", "cluster"))
+        for name, cluster in self.clusters.items():
+            if cluster.central and not self.central:
+                key = ("clusters", name, "central")
+                yield MistakeError(
+                    "the fleet has no central store", "add a top-level 'central'", key
+                )
+
+    def _phase_mistakes(self) -> Iterator[MistakeError]:
+        reached: dict[tuple[str, str], int] = {}
+        for phase, clusters in self.phases.items():
+            for name, sizes in clusters.items():
+                key: Key = ("phases", phase, name)
+                if name not in self.clusters:
+                    yield MistakeError(
+                        "there is no such cluster", suggest(name, self.clusters), key
+                    )
+                    continue
+                pools = self.clusters[name].pools
+                for pool, size in sizes.items():
+                    before, at = reached.get((name, pool), 0), (*key, pool)
+                    if pool not in pools:
+                        yield MistakeError("there is no such pool", suggest(pool, pools), at)
+                    elif size > pools[pool].reserved:
+                        message = f"{size} is more than the pool's {pools[pool].reserved} seats"
+                        yield MistakeError(message, "raise the pool's 'grow_to'", at)
+                    elif size < before:
+                        message = f"{size} is fewer than the {before} of an earlier phase"
+                        yield MistakeError(
+                            message, "give the size reached, not the number added", at
+                        )
+                    reached[name, pool] = size
 
     @field_validator("version")
     @classmethod

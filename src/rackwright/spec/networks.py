@@ -135,6 +135,8 @@ class ExistingNetwork(Section):
     exclude: Prefixes = ()
     fixed: dict[Label, Address] = {}
     """Addresses that switches already have, by switch name."""
+    carried_by: Literal["compute", "storage"] | None = None
+    """The fabric whose switches it runs over, if it has none of its own."""
 
     @model_validator(mode="after")
     def _gateway_is_inside(self) -> Self:

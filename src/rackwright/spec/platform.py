@@ -1,12 +1,13 @@
-"""What Pulumi declares inside a cluster: tenants, storage pools and platform components."""
+"""What Pulumi declares inside a cluster: tenants and platform components."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from rackwright.document.schema import Section
 from rackwright.document.units import Bytes
 from rackwright.document.words import Image, Name, OneOrMore
+from rackwright.spec.storage import Volume
 
 
 class Quota(Section):
@@ -21,16 +22,9 @@ class Tenant(Section):
     """Identity-provider groups that may run work in the tenant's namespace."""
     viewers: Annotated[tuple[str, ...], OneOrMore] = ()
     quota: Quota = Field(default_factory=Quota)
+    volumes: dict[Name, Volume] = {}
     privileged: bool = False
     """Lifts pod security, as host networking needs. Such a tenant can take over a node."""
-
-
-class StoragePool(Section):
-    type: Literal["local-nvme"]
-    pool: Name
-    """The node pool whose cache disks hold it."""
-    size: Bytes = 10**12
-    """The size of each tenant's claim. A local disk does not enforce it."""
 
 
 class DevicePlugin(Section):

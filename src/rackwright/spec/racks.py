@@ -1,11 +1,11 @@
-"""Racks and the floor they stand on."""
+"""Racks, the floor that they stand on, and the building around them."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from rackwright.document.schema import Section
-from rackwright.document.units import Kilograms, Metres, Watts
+from rackwright.document.units import Kilograms, KilonewtonsPerSquareMetre, Metres, Watts
 from rackwright.document.words import Label, Name, OneOrMore
 
 Cooling = Literal["air", "cold-plate", "immersion"]
@@ -18,9 +18,13 @@ class Rack(Section):
     units: int = Field(48, ge=1, le=60)
     power: Watts | None = None
     """The rating of each feed."""
+    feeds: int = Field(2, ge=1, le=4)
+    """With more than one, the rack has to run with any one lost."""
+    phases: Literal["1", "3"] = "3"
     cooling: Cooling | None = None
     cooling_capacity: Watts | None = None
-    max_weight: Kilograms = 1500
+    max_weight: Kilograms | None = None
+    price: float | None = Field(None, ge=0)
     row: Label | None = None
     holds: Annotated[tuple[Name, ...], OneOrMore] = ()
     """Pools, and `network` for switches. By default, anything."""
@@ -30,3 +34,10 @@ class Floor(Section):
     racks_per_row: int | None = Field(None, ge=1)
     rack_width: Metres = 0.6
     row_pitch: Metres = 3.0
+    load: KilonewtonsPerSquareMetre | None = None
+    """What the floor is rated to bear."""
+
+
+class Facility(Section):
+    power_chain: Literal["ups", "hvdc", "mains"] = "ups"
+    pue: float = Field(1.2, ge=1, le=5)

@@ -32,6 +32,13 @@ class Access(Section):
     known_hosts: LocalPath | None = None
 
 
+class Adoption(Section):
+    """A cluster that someone else has built and runs, such as a cloud's."""
+
+    kubeconfig: LocalPath
+    context: OneLine | None = None
+
+
 class Repository(Section):
     url: Url
     suite: Suite = "./"
@@ -44,6 +51,10 @@ class Nvidia(Section):
     driver: Version = "580.178.04"
     modules: Literal["open", "proprietary"] | None = None
     """By default open, where the GPU supports it."""
+    fabric_manager: Version | None = None
+    """What a site's image or mirror pins, for `check`. The roles install the driver's version."""
+    cuda: Version | None = None
+    """What the workloads are built with, for `check`."""
 
 
 class Containerd(Section):

@@ -3,6 +3,7 @@
 dgx-a100:
   units: 6
   power: 6.5kW
+  cords: 6
   weight: 123.16kg
   vcpus: 256
   accelerator: a100-sxm
@@ -18,6 +19,7 @@ dgx-a100:
 dgx-h100:
   units: 8
   power: 10.2kW
+  cords: 6
   weight: 130.45kg
   vcpus: 224
   accelerator: h100-sxm
@@ -39,6 +41,7 @@ dgx-h200: {like: dgx-h100, accelerator: h200-sxm}
 dgx-b200:
   units: 10
   power: 14.3kW
+  cords: 6
   weight: 142.4kg
   vcpus: 224
   accelerator: b200
@@ -54,6 +57,7 @@ dgx-b200:
 a800-8x:
   units: 6
   power: 6.5kW
+  cords: 6
   weight: 100kg
   vcpus: 128
   accelerator: a800-sxm
@@ -66,6 +70,7 @@ a800-8x:
 h800-8x:
   units: 8
   power: 10.2kW
+  cords: 6
   weight: 120kg
   vcpus: 192
   accelerator: h800-sxm
@@ -78,6 +83,7 @@ h800-8x:
 h100-4x:
   units: 4
   power: 5kW
+  cords: 4
   weight: 65kg
   vcpus: 128
   accelerator: h100-sxm
@@ -89,6 +95,7 @@ h100-4x:
 v100-sxm2-8x:
   units: 4
   power: 3.5kW
+  cords: 4
   weight: 60kg
   vcpus: 80
   accelerator: v100-sxm2
@@ -109,6 +116,7 @@ t4-4x:
 ascend-910b-8x:
   units: 4
   power: 5.2kW
+  cords: 4
   weight: 75kg
   vcpus: 192
   accelerator: ascend-910b
@@ -120,6 +128,7 @@ ascend-910b-8x:
 mi300x-8x:
   units: 8
   power: 10kW
+  cords: 6
   weight: 120kg
   vcpus: 192
   accelerator: mi300x

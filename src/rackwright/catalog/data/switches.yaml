@@ -29,6 +29,7 @@ q3400:
   sharp: true
   units: 4
   power: 7kW
+  cords: 8
   weight: 60kg
   source: NetBox device-type library. Slower speeds unconfirmed.
 sn4700:

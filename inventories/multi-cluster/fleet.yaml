@@ -1,0 +1,100 @@
+version: 1
+name: multi-cluster
+description: Ten unlike clusters, on premises and in clouds, that share one central store.
+
+central:
+  cluster: hub
+  store: {throughput: 80GB/s, files: 5B, iops: 2M}
+
+x-control: &control {server: cpu-80, count: 3, role: control-plane}
+x-cache: &cache {disks: /dev/disk/by-id/nvme-*3T8*}
+
+defaults:
+  central: {lines: [100G, 100G]}
+  tenants:
+    language: {groups: [llm-researchers]}
+    vision: {groups: [vision-researchers]}
+  workload:
+    checkpoint: {size: 1TB, to: central}
+    datasets:
+      corpus: {storage: central, files: 100M, iops: 50k}
+
+clusters:
+  hub:
+    description: Hosts the central store
+    pools:
+      control: *control
+      ceph: {server: storage-nvme, count: 12, role: storage}
+      gpu: {server: h100-4x, count: 8, cache: *cache}
+    fabrics:
+      compute: {type: roce, switch: sn4700}
+      storage: {type: roce, switch: sn4700}
+    central: {lines: [400G, 400G]}
+    storage:
+      objects: {type: ceph, pool: ceph, replicas: 3}
+
+  h100-east:
+    pools:
+      control: *control
+      gpu: {server: dgx-h100, count: 127, grow_to: 255, cache: *cache}
+    fabrics:
+      compute: {type: infiniband, switch: qm9700, ufm: true}
+    storage:
+      scratch: {type: local-nvme, pool: gpu}
+
+  h200-west:
+    pools:
+      control: *control
+      gpu: {server: dgx-h200, count: 64, cache: *cache}
+      restricted: {server: dgx-h200, count: 16, isolate: true, cache: *cache}
+    fabrics:
+      compute: {type: roce, switch: sn5600, nos: cumulus}
+
+  b200-north:
+    pools:
+      control: *control
+      gpu: {server: dgx-b200, count: 32, per_rack: 3, cache: *cache}
+    fabrics:
+      compute: {type: infiniband, switch: q3400, sharp: true}
+    facility: {power_chain: hvdc, pue: 1.12}
+
+  a100-legacy:
+    pools:
+      control: *control
+      gpu: {server: dgx-a100, count: 40, cache: *cache}
+    fabrics:
+      compute: {type: infiniband, switch: qm8700}
+    facility: {pue: 1.45}
+    central: {lines: 100G}
+
+  h800-south:
+    pools:
+      control: *control
+      h800: {server: h800-8x, count: 48, cache: *cache}
+      a800: {server: a800-8x, count: 24, cache: *cache}
+    fabrics:
+      compute: {type: roce, switch: 7060dx5-64s, nos: eos}
+
+  ascend-one:
+    pools:
+      control: *control
+      npu: {server: ascend-910b-8x, count: 64}
+    fabrics:
+      compute: {type: roce, switch: sn4700, nos: sonic, layout: tor, host_links: subnet}
+
+  inference:
+    pools:
+      control: *control
+      gpu: {server: t4-4x, count: 40, per_rack: 10}
+
+  cloud-h100:
+    description: Rented, managed Kubernetes
+    adopt: {kubeconfig: ~/.kube/cloud-h100}
+    pools:
+      gpu: {server: dgx-h100, count: 32}
+
+  cloud-a100:
+    description: Rented, OpenShift
+    adopt: {kubeconfig: ~/.kube/config, context: cloud-a100}
+    pools:
+      gpu: {server: dgx-a100, count: 16}

@@ -1,0 +1,64 @@
+"""The training fabric, and the networks that must work when it does not."""
+
+from collections.abc import Iterator
+
+from rackwright.design_rules import rule
+from rackwright.document import units
+from rackwright.plan import ClusterPlan
+
+
+@rule(
+    "fabric-oversubscribed",
+    "warning",
+    reason="Collectives use every link at once, so the narrowest tier sets the pace of a job.",
+    fix="Remove 'oversubscription', or keep each job under one set of leaves or spines.",
+    threshold="1:1",
+    unit=lambda text: float(units.ratio(text)),
+)
+def oversubscribed(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    network = cluster.networks.get("compute")
+    for tier, ratio in (
+        zip(network.tiers, network.oversubscription, strict=False) if network else ()
+    ):
+        if float(ratio) > most:
+            yield f"the compute fabric's {tier} tier is oversubscribed {float(ratio):.3g}:1"
+
+
+@rule(
+    "fabric-speed",
+    "warning",
+    reason="On slow NICs, GPUs wait for gradients for much of each step.",
+    fix="Use NICs and switches of 200G or more.",
+    threshold="200G",
+    unit=units.speed,
+)
+def speed(cluster: ClusterPlan, least: float) -> Iterator[str]:
+    network = cluster.networks.get("compute")
+    for pool, attached in network.attached.items() if network else ():
+        if network and (nic := attached.speed * network.lock.planes) < least:
+            yield f"pool {pool} trains over {nic}G a NIC, under {least:g}G"
+
+
+@rule(
+    "management-shared",
+    "warning",
+    reason="A pause storm or a bad push on the compute fabric would also cut off SSH and Kubernetes.",
+    fix="Give management switches of its own.",
+    threshold="0",
+)
+def management_shared(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
+    existing = cluster.spec.fabrics.management.existing
+    if existing and existing.carried_by == "compute" and len(cluster.nodes) > tolerated_nodes:
+        yield "the management network runs over the compute fabric"
+
+
+@rule(
+    "no-out-of-band",
+    "warning",
+    reason="Without it, a hung node or a misconfigured switch needs someone in the hall.",
+    fix="Remove 'oob: false', or describe the site's own under 'existing'.",
+    threshold="0",
+)
+def out_of_band(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
+    if cluster.spec.fabrics.oob is None and len(cluster.nodes) > tolerated_nodes:
+        yield "there is no out-of-band network"

@@ -1,0 +1,138 @@
+"""Racks, the cables between them, and the building. A rack is judged full, with what is reserved."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from rackwright.design_rules import rule
+from rackwright.document import units
+from rackwright.document.units import kilowatts
+from rackwright.plan import ClusterPlan
+from rackwright.plan.power import worst_phase_watts
+from rackwright.plan.rack_space import BREAKER_LOAD, MAX_KILOGRAMS, cooling_limit, surviving_feeds
+from rackwright.progress import counted
+
+
+@rule(
+    "rack-power",
+    "error",
+    reason="A breaker trips under a lasting load near its rating, and a lost feed moves its load "
+    "to the others.",
+    fix="Move devices out of the rack, or give it larger feeds.",
+    threshold=f"{BREAKER_LOAD:.0%}",
+)
+def power(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    for rack in cluster.all_racks:
+        rating, watts = rack.spec.power, rack.load().watts
+        if rating and watts > (usable := rating * surviving_feeds(rack.spec) * share):
+            lost = " with one lost" if rack.spec.feeds > 1 else ""
+            yield (
+                f"{rack.name} draws {kilowatts(watts)}; its feeds of {kilowatts(rating)} "
+                f"may carry {kilowatts(usable)}{lost}"
+            )
+
+
+@rule(
+    "rack-phases",
+    "warning",
+    reason="Each phase has its own breaker, and devices with few cords cannot be spread evenly.",
+    fix="Add or move a device so that they divide by three, or give the rack larger feeds.",
+    threshold="100%",
+)
+def phases(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    for rack in (rack for rack in cluster.all_racks if rack.spec.phases == "3"):
+        rating = (rack.spec.power or 0) / 3
+        if rating and (watts := worst_phase_watts(rack)) > rating * share:
+            yield f"a phase of {rack.name}, rated {kilowatts(rating)}, can reach {kilowatts(watts)}"
+
+
+@rule(
+    "rack-cooling",
+    "error",
+    reason="Heat that is not carried away throttles the GPUs, and then shuts them down.",
+    fix="Move devices out of the rack, or cool it with liquid.",
+    threshold="100%",
+)
+def cooling(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    for rack in cluster.all_racks:
+        limit, watts = cooling_limit(rack.spec), rack.load().watts
+        if limit and watts > limit * share:
+            yield f"{rack.name} gives off {kilowatts(watts)}; its cooling takes {kilowatts(limit)}"
+
+
+@rule(
+    "rack-weight",
+    "error",
+    reason="A rack and the floor under it bear only so much.",
+    fix="Move devices out of the rack, or state what it bears with 'max_weight'.",
+    threshold=f"{MAX_KILOGRAMS}kg",
+    unit=units.weight,
+)
+def weight(cluster: ClusterPlan, usual: float) -> Iterator[str]:
+    for rack in cluster.all_racks:
+        limit, kilograms = rack.spec.max_weight or usual, rack.load().kilograms
+        if kilograms > limit:
+            yield f"{rack.name} holds {kilograms:,.0f} kg; the limit is {limit:,.0f} kg"
+
+
+@rule(
+    "rack-space",
+    "warning",
+    reason="A full rack leaves no room for cable management, airflow or the next switch.",
+    fix="Lower the pool's 'per_rack', or use taller racks.",
+    threshold="20%",
+)
+def space(cluster: ClusterPlan, spare: float) -> Iterator[str]:
+    for rack in cluster.all_racks:
+        free = rack.spec.units - rack.load().units
+        if free / rack.spec.units < spare:
+            yield f"{rack.name} has {free} of {rack.spec.units} units spare"
+
+
+@rule(
+    "cable-reach",
+    "error",
+    reason="A link that is longer than its medium reaches does not come up, or flaps.",
+    fix="Bring the racks closer, or add a medium that reaches under 'catalog.media'.",
+    threshold="100%",
+)
+def reach(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    longest: dict[int, float] = defaultdict(float)
+    for medium in cluster.catalog.media.values():
+        for speed, metres in medium.reach.items():
+            longest[speed] = max(longest[speed], metres)
+    too_long = defaultdict(list)
+    for cable, run in zip(cluster.cables, cluster.cable_runs, strict=True):
+        if run.metres > longest[cable.speed] * share:
+            too_long[cable.fabric, cable.speed].append((run.metres, cable.a.device, cable.b.device))
+    for (fabric, speed), found in too_long.items():
+        metres, a, b = max(found)
+        yield (
+            f"{counted(len(found), f'{fabric} cable')} of {speed}G over {longest[speed] * share:g} m; "
+            f"the longest, from {a} to {b}, is {metres:g} m"
+        )
+
+
+@rule(
+    "floor-load",
+    "warning",
+    reason="Racks of GPU servers, and coolant, weigh more than ordinary data halls were built for.",
+    fix="Have the floor reinforced, or use load-spreading frames.",
+    threshold="16kN/m2",
+    unit=units.floor_load,
+)
+def floor(cluster: ClusterPlan, least: float) -> Iterator[str]:
+    rated = cluster.spec.floor.load
+    if rated and rated < least and cluster.racks:
+        yield f"the floor bears {rated:.3g} kN/m², under {least:.3g}"
+
+
+@rule(
+    "pue",
+    "warning",
+    reason="Over a cluster's life, the power lost to cooling can cost as much as its network.",
+    fix="Use liquid or free cooling, or another site.",
+    threshold="1.2",
+)
+def pue(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    if cluster.spec.facility.pue > most and cluster.racks:
+        yield f"the PUE is {cluster.spec.facility.pue:g}, over {most:g}"

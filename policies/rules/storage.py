@@ -1,0 +1,163 @@
+"""Storage against the load that the spec declares, and against losing data."""
+
+from collections.abc import Iterator
+
+from rackwright.design_rules import rule
+from rackwright.document import units
+from rackwright.document.units import decimal_bytes
+from rackwright.plan import ClusterPlan
+from rackwright.plan.storage_paths import limits_of, write_limits
+from rackwright.progress import clock, counted
+from rackwright.spec.storage import StoragePool
+
+
+@rule(
+    "checkpoint-time",
+    "error",
+    reason="Every GPU waits while a checkpoint is written, so slow ones are taken too seldom.",
+    fix="Widen the narrowest part of the path, or checkpoint to another pool.",
+    threshold="2m",
+    unit=units.duration,
+)
+def checkpoint_time(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    checkpoint = cluster.spec.workload.checkpoint
+    if checkpoint and (limits := write_limits(cluster, checkpoint.to)):
+        part, rate = min(limits.items(), key=lambda entry: entry[1])
+        if checkpoint.size > rate * most:
+            yield (
+                f"a checkpoint of {decimal_bytes(checkpoint.size)} takes "
+                f"{clock(checkpoint.size / rate)} at the {decimal_bytes(rate)}/s of {part}; "
+                f"{clock(most)} needs {decimal_bytes(checkpoint.size / most)}/s"
+            )
+
+
+@rule(
+    "checkpoint-single-head",
+    "error",
+    reason="All nodes write at once. One NFS server stalls under that, and its failure stops the job.",
+    fix="Checkpoint to a parallel file system, or to an NFS service with several heads.",
+    threshold="2",
+)
+def single_head(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    checkpoint = cluster.spec.workload.checkpoint
+    store = cluster.spec.storage.get(checkpoint.to) if checkpoint else None
+    if checkpoint and store and store.type == "nfs" and store.heads < fewest:
+        yield f"checkpoints go to {checkpoint.to}, an NFS export with {counted(store.heads, 'head')}"
+
+
+def _overloads(cluster: ClusterPlan, measure: str, noun: str, share: float) -> Iterator[str]:
+    for name, limits in limits_of(cluster).items():
+        # Every cluster's datasets weigh on the central store.
+        users = [cluster.spec] if name in cluster.spec.storage else cluster.fleet.clusters.values()
+        datasets = [
+            d for user in users for d in user.workload.datasets.values() if d.storage == name
+        ]
+        load, limit = sum(getattr(d, measure) or 0 for d in datasets), getattr(limits, measure)
+        uses_it = any(d.storage == name for d in cluster.spec.workload.datasets.values())
+        if uses_it and limit and load > limit * share:
+            yield f"the datasets on {name} come to {load:,} {noun}; it is declared for {limit:,}"
+
+
+@rule(
+    "storage-files",
+    "warning",
+    reason="Small files exhaust a metadata service long before its disks are full.",
+    fix="Pack the files into shards, or use a pool that serves more.",
+    threshold="100%",
+)
+def files(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    return _overloads(cluster, "files", "files", share)
+
+
+@rule(
+    "storage-iops",
+    "warning",
+    reason="GPUs idle while their data loaders wait for small reads.",
+    fix="Cache the datasets on the nodes' NVMe, or use a pool that serves more.",
+    threshold="100%",
+)
+def iops(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    return _overloads(cluster, "iops", "IOPS", share)
+
+
+def _hosted(cluster: ClusterPlan) -> Iterator[tuple[str, StoragePool, str]]:
+    """Pools that keep replicas on this cluster's nodes, each with its node pool."""
+    for name, store in cluster.spec.storage.items():
+        if store.pool and store.type == "ceph":
+            yield name, store, store.pool
+
+
+@rule(
+    "ceph-on-gpu-nodes",
+    "error",
+    reason="GPU nodes fail and reboot too often: Ceph would be rebuilding all the time.",
+    fix="Put the OSDs on storage servers, and use the GPU nodes' NVMe as a cache.",
+    threshold="0",
+)
+def ceph_on_gpus(cluster: ClusterPlan, tolerated_gpus: float) -> Iterator[str]:
+    for name, _, pool in _hosted(cluster):
+        if cluster.server(pool).gpus > tolerated_gpus:
+            yield f"the OSDs of {name} are on the GPU nodes of pool {pool}"
+
+
+@rule(
+    "replicas-one-rack",
+    "error",
+    reason="One rack's fire, leak or power fault would take every copy of the data.",
+    fix="Keep two replicas or more, and spread the pool's nodes over as many racks.",
+    threshold="2",
+)
+def replicas(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    for name, store, pool in _hosted(cluster):
+        racks = {node.rack for node in cluster.nodes if node.pool == pool}
+        if racks and (spread := min(len(racks), store.replicas)) < fewest:
+            yield f"all the replicas of any object in {name} are in {counted(spread, 'rack')}"
+
+
+@rule(
+    "volume-quotas",
+    "warning",
+    reason="One tenant can fill the file system for everyone.",
+    fix="Use a back end that enforces quotas, or set 'quotas: true' if this one does.",
+    threshold="0",
+)
+def quotas(cluster: ClusterPlan, tolerated: float) -> Iterator[str]:
+    volumes = [volume for t in cluster.spec.tenants.values() for volume in t.volumes.values()]
+    for name, store in cluster.spec.storage.items():
+        count = sum(volume.storage == name for volume in volumes)
+        if count > tolerated and not store.enforces_quotas:
+            yield f"{name} ({store.type}) holds {counted(count, 'tenant volume')} and enforces no size"
+
+
+@rule(
+    "central-single-line",
+    "warning",
+    reason="One cut fibre would stop every job whose data is not yet cached.",
+    fix="Add a standby line, on another route.",
+    threshold="2",
+)
+def single_line(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    access, central = cluster.spec.central, cluster.fleet.central
+    if access and central and central.cluster != cluster.name and len(access.lines) < fewest:
+        yield f"the cluster has {counted(len(access.lines), 'line')} to the central store"
+
+
+@rule(
+    "read-ahead",
+    "warning",
+    reason="Blocks that are fetched ahead and never read push the useful ones out of the cache.",
+    fix="Lower 'central.read_ahead'.",
+    threshold="1%",
+)
+def read_ahead(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    access = cluster.spec.central
+    for pool in cluster.spec.pools:
+        server = cluster.server(pool)
+        if access and server.gpus and server.disks:
+            ahead = access.read_ahead * access.readers_per_gpu * server.gpus
+            cache = server.disks.count * server.disks.size
+            if ahead > cache * share:
+                yield (
+                    f"a node of pool {pool} can read {decimal_bytes(ahead)} ahead at once, "
+                    f"{ahead / cache:.1%} of its {decimal_bytes(cache)} cache"
+                )

@@ -1,0 +1,38 @@
+"""A network's design in a few words, with every default that was chosen."""
+
+from collections.abc import Iterator
+
+from rackwright.plan import ClusterPlan
+from rackwright.plan.network import Network
+from rackwright.plan.rails import mtu_of
+
+_LINKS = {
+    "p2p": "/31 host links",
+    "subnet": "a subnet per leaf",
+    "ipoib": "IPoIB",
+    "none": "no IPoIB",
+}
+
+
+def network_choices(cluster: ClusterPlan, network: Network) -> Iterator[str]:
+    lock, fabric = network.lock, cluster.spec.fabrics.rdma().get(network.name)
+    models = " under ".join(dict.fromkeys((lock.switch, lock.upper_switch)))
+    if fabric is None:
+        yield f"{lock.speed}G on {models} ({network.hardware.nos})"
+        yield "LACP to a pair of switches" if lock.spread else "one link a device"
+        return
+    roce = fabric.type == "roce"
+    yield f"RoCE on {models} ({network.hardware.nos})" if roce else f"InfiniBand on {models}"
+    yield f"{lock.speed}G" + (f" x {lock.planes} planes" if lock.planes > 1 else "")
+    if lock.tree.tiers == 1:
+        yield "one switch"
+    else:
+        yield f"{lock.tree.tiers} tiers, {'rail-optimised' if lock.spread else 'top-of-rack'}"
+        ratios = network.oversubscription
+        blocking = " and ".join(f"{float(ratio):.3g}:1" for ratio in ratios)
+        yield "non-blocking" if max(ratios) <= 1 else f"oversubscribed {blocking}"
+    yield _LINKS[lock.host_links] + (f", MTU {mtu_of(fabric)}" if lock.blocks else "")
+    if roce:
+        yield f"DSCP {fabric.qos.dscp} on priority {fabric.qos.priority}"
+    else:
+        yield "a UFM slot" if fabric.ufm else "no UFM slot"
