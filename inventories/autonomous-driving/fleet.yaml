@@ -16,8 +16,8 @@ clusters:
       compute: {type: roce, switch: sn3700c, planes: 2, speed: 100G}
       management: {switch: sn3420, bond: true}
     racks:
-      gpu: {count: 6, power: 17.3kW, cooling: air, row: a, holds: [train, infer, network]}
-      net: {count: 2, power: 17.3kW, cooling: air, row: a, holds: network}
+      gpu: {count: 5, power: 17.3kW, cooling: air, row: a, holds: [train, infer, network]}
+      net: {count: 1, power: 17.3kW, cooling: air, row: a, holds: network}
       cpu: {count: 4, power: 17.3kW, cooling: air, row: a, holds: [cpu, hot, ceph, network]}
       hdd-b: {count: 16, power: 17.3kW, cooling: air, row: b, holds: [archive, network]}
       hdd-c: {count: 16, power: 17.3kW, cooling: air, row: c, holds: [archive, network]}

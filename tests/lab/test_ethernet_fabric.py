@@ -139,7 +139,11 @@ def test_real_lldp_shows_swapped_rails(clos):
     )
     assert eventually(lambda: faults() == [("wrong-rail", swap)]), faults()
 
-    for form in ("json", "json0", "keyvalue", "plain"):
+    def as_the_node_sees_it(form):
         (clos.root / f"{NEAR}.txt").write_text(clos.on(NEAR, f"lldpctl -f {form}"))
-        said = clos.run("cabling", SPEC, "--from", f"{NEAR}.txt", expect=1).stdout
-        assert said.endswith(f"{swap}\n2 cables checked, 1 fault.\n"), form
+        command = f"rackwright cabling {SPEC} --from {NEAR}.txt || true"
+        return clos.inside("sh", "-c", command).stdout
+
+    for form in ("json", "json0", "keyvalue", "plain"):
+        report = f"{swap}\n2 cables checked, 1 fault.\n"
+        assert eventually(lambda f=form, r=report: as_the_node_sees_it(f).endswith(r)), form

@@ -138,3 +138,26 @@ def test_the_program_refuses(declare, options, said):
 def test_a_design_error_stops_the_program(declare):
     with pytest.raises(pulumi.RunError, match="kubernetes-size"):
         declare(design(checks={"thresholds": {"kubernetes-size": 2}}))
+
+
+def test_an_adopted_cluster_uses_its_own_kubeconfig_and_classes(declare, tmp_path):
+    (tmp_path / "cloud.conf").write_text("theirs")
+    adopted = cluster(
+        4,
+        None,
+        adopt={"kubeconfig": "cloud.conf", "context": "east"},
+        storage={"fast": {"type": "weka", "storage_class": "weka-fs"}},
+        tenants={"t": {"volumes": {"home": {"storage": "fast", "size": "2TB"}}}},
+    )
+    resources, outputs = declare(adopted, kubeconfig=False)
+    provider = resources["kubernetes", "a"]
+    assert (provider["kubeconfig"], provider["context"]) == (
+        str(tmp_path.resolve() / "cloud.conf"),
+        "east",
+    )
+    claim = resources["PersistentVolumeClaim", "t/home"]["spec"]
+    assert (claim["storageClassName"], claim["resources"]["requests"]) == (
+        "weka-fs",
+        {"storage": "2T"},
+    )
+    assert (outputs["gpus"], outputs["platform"]) == (32, {})

@@ -107,7 +107,7 @@ Ratio = Annotated[Fraction, PlainValidator(ratio)]
 
 
 def kilowatts(watts: float) -> str:
-    return f"{watts / 10**6:,.2f} MW" if watts >= 10**7 else f"{watts / 1000:,.1f} kW"
+    return f"{watts / 10**6:,.2f} MW" if watts >= 10**6 else f"{watts / 1000:,.1f} kW"
 
 
 def decimal_bytes(count: float) -> str:

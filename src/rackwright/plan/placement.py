@@ -4,7 +4,7 @@ Locked devices stay. Servers fill racks from the bottom, switches from the top. 
 declared, racks are made as needed, in floor order, so that switches stand among their nodes.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from math import isqrt
 
 from rackwright.document.units import kilowatts
@@ -178,12 +178,18 @@ class Placer:
             yield self._new_rack()
 
     def _for_switch(self, group: RackSet, beside: RackSpace | None) -> Iterator[RackSpace]:
-        if beside and group.kind == "top-of-rack":
+        closed = self.declared and beside and beside.holds and not self._is_network(beside)
+        if beside and group.kind == "top-of-rack" and not closed:
             yield beside
         centre = beside.index if beside else len(self.racks) - 1
-        if self.declared:
-            yield from (r for r in self._outward(centre, len(self.racks)) if self._is_network(r))
-            yield from (r for r in self._outward(centre, len(self.racks)) if not r.holds)
+        if self.declared:  # racks for switches alone, then those that name them, then any
+            wanted: tuple[Callable[[RackSpace], bool], ...] = (
+                lambda rack: group.kind == "network" and rack.holds == (NETWORK_GEAR,),
+                self._is_network,
+                lambda rack: not rack.holds,
+            )
+            for suits in wanted:
+                yield from filter(suits, self._outward(centre, len(self.racks)))
             return
         yield from (r for r in self._outward(centre, _NEARBY_RACKS) if self._is_network(r))
         yield from filter(self._is_network, self.racks[-1:])

@@ -100,8 +100,12 @@ def followers(networks: Sequence[Clos]) -> dict[Seat, list[Seat]]:
                 served[slot // clos.leaf.slots].append((slot, (members, seat)))
         anchors: dict[int, Seat] = {}
         for group, devices in sorted(served.items()):
-            middle = sorted(devices)[(len(devices) - 1) // 2][1]
-            anchors |= dict.fromkeys(clos.leaves_of(group), middle)
+            # A bond's two switches stand apart, so that one rack's failure leaves the other.
+            apart = clos.lock.type == "ethernet" and clos.lock.spread
+            devices.sort()
+            for side, leaf in enumerate(clos.leaves_of(group)):
+                quarters = 1 + 2 * side if apart else 2
+                anchors[leaf] = devices[(len(devices) * quarters - 1) // 4][1]
         leaves = list(anchors)
         if not leaves:
             continue

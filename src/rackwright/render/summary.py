@@ -25,7 +25,7 @@ def network_choices(cluster: ClusterPlan, network: Network) -> Iterator[str]:
     yield f"RoCE on {models} ({network.hardware.nos})" if roce else f"InfiniBand on {models}"
     yield f"{lock.speed}G" + (f" x {lock.planes} planes" if lock.planes > 1 else "")
     if lock.tree.tiers == 1:
-        yield "one switch"
+        yield "one switch" + (" a plane" if lock.planes > 1 else "")
     else:
         yield f"{lock.tree.tiers} tiers, {'rail-optimised' if lock.spread else 'top-of-rack'}"
         ratios = network.oversubscription

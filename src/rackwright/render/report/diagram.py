@@ -89,7 +89,8 @@ def draw(network: Network) -> Diagram:
                 _switch_box(x, (tiers - 1 - level) * row + 1, pitch - MARGIN, members)
             )
         kind = "device" if network.name == "oob" else "node"
-        title = counted(len(hosts[number]), kind)
+        nodes = hosts[number] - set(network.appliances)
+        title = counted(len(nodes), kind) + (" + UFM" if nodes != hosts[number] else "")
         found.boxes.append(
             Box(x, tiers * row + 1, pitch - MARGIN, title, f"{noun} {number + 1}", [])
         )

@@ -1,0 +1,306 @@
+"""Each rule, with a spec that trips it and a near miss that does not."""
+
+import json
+
+import pytest
+
+from rackwright import assets
+from rackwright.design_rules import load_rules, review
+from rackwright.project import Project
+from support import CONTROL, INFINIBAND, ROCE, cluster, fleet, gpus
+
+CENTRAL = {"cluster": "b"}
+
+
+def pinned(count, server="dgx-h100", rack=None, racks=("r1",), **pool):
+    """Nodes that the site has put in these racks in turn, whatever the racks can bear."""
+    nodes = [{"name": f"n{n}", "rack": racks[n % len(racks)]} for n in range(count)]
+    declared = {name: (rack or {}) | {"holds": "p"} for name in racks} | {
+        "net": {"holds": "network"}
+    }
+    return cluster({"p": {"server": server, "nodes": nodes, **pool}}, None, racks=declared)
+
+
+def apart(metres):
+    racks = {"gpu": {"row": "a", "holds": "gpu"}, "net": {"row": "b", "holds": "network"}}
+    fabrics = {"oob": {"existing": {"prefix": "192.168.0.0/24"}}}
+    return cluster(1, racks=racks, floor={"row_pitch": f"{metres}m"}, fabrics=fabrics)
+
+
+def checkpoint(size, **store):
+    workload = {"checkpoint": {"size": size, "to": "s"}}
+    storage = {"s": {"type": "weka", **store}}
+    return cluster(4, fabrics={"storage": INFINIBAND}, storage=storage, workload=workload)
+
+
+def datasets(**load):
+    storage = {"s": {"type": "weka", "files": "1M", "iops": "1k"}}
+    return cluster(
+        4, storage=storage, workload={"datasets": {n: {"storage": "s", **load} for n in "xy"}}
+    )
+
+
+def ceph(design, pool="p"):
+    return design | {"storage": {"s": {"type": "ceph", "pool": pool}}}
+
+
+def volume(kind):
+    tenants = {"t": {"volumes": {"home": {"storage": "s", "size": "1TB"}}}}
+    return cluster(4, storage={"s": {"type": kind}}, tenants=tenants)
+
+
+def nvidia(server="dgx-h100", **settings):
+    return cluster({"gpu": gpus(1, server)}, None, software={"nvidia": settings})
+
+
+def control(count):
+    return cluster({"control": CONTROL | {"count": count}}, None)
+
+
+def carried_by(fabric):
+    existing = {"prefix": "192.168.0.0/24", "carried_by": fabric}
+    return cluster(4, ROCE, fabrics={"storage": ROCE, "management": {"existing": existing}})
+
+
+def kubernetes(workers):
+    return cluster({"control": CONTROL, "cpu": gpus(1, "cpu-80", grow_to=workers)}, None)
+
+
+# rule, severity, a design that trips it, a near miss, and a threshold that lets the first pass
+CASES = [
+    (
+        "rack-power",
+        "error",
+        pinned(4, rack={"power": "50.9kW"}),
+        pinned(4, rack={"power": "51kW"}),
+        "100%",
+    ),
+    (
+        "rack-power",
+        "error",
+        pinned(4, rack={"power": "25.4kW", "feeds": 3}),
+        pinned(4, rack={"power": "25.5kW", "feeds": 3}),
+        "81%",
+    ),
+    (
+        "rack-phases",
+        "warning",
+        pinned(4, "t4-4x", {"power": "5.9kW"}),
+        pinned(4, "t4-4x", {"power": "6kW"}),
+        "110%",
+    ),
+    (
+        "rack-cooling",
+        "error",
+        pinned(16, "t4-4x", {"cooling": "air"}),
+        pinned(15, "t4-4x", {"cooling": "air"}),
+        "110%",
+    ),
+    (
+        "rack-cooling",
+        "error",
+        pinned(3, rack={"cooling": "cold-plate"}),
+        pinned(2, rack={"cooling": "cold-plate"}),
+        "103%",
+    ),
+    ("rack-weight", "error", pinned(12, "dgx-heavy"), pinned(10, "dgx-heavy"), "1.8t"),
+    ("rack-space", "warning", pinned(5, rack={"units": 49}), pinned(5, rack={"units": 50}), "18%"),
+    ("cable-reach", "error", apart(500), apart(490), "110%"),
+    (
+        "floor-load",
+        "warning",
+        cluster(1, floor={"load": "15.9kN/m2"}),
+        cluster(1, floor={"load": "16kN/m²"}),
+        "12kPa",
+    ),
+    (
+        "pue",
+        "warning",
+        cluster(1, facility={"pue": 1.21}),
+        cluster(1, facility={"pue": 1.2}),
+        "1.3",
+    ),
+    (
+        "fabric-oversubscribed",
+        "warning",
+        cluster(40, ROCE | {"oversubscription": "1.1:1"}),
+        cluster(40, ROCE),
+        "2:1",
+    ),
+    (
+        "fabric-speed",
+        "warning",
+        cluster(4, ROCE | {"speed": "100G"}),
+        cluster(4, ROCE | {"speed": "100G", "planes": 2}),
+        "100G",
+    ),
+    ("management-shared", "warning", carried_by("compute"), carried_by("storage"), "4"),
+    ("no-out-of-band", "warning", cluster(4, fabrics={"oob": False}), cluster(4), "4"),
+    (
+        "checkpoint-time",
+        "error",
+        checkpoint("1.21TB", throughput="10GB/s"),
+        checkpoint("1.2TB", throughput="10GB/s"),
+        "3m",
+    ),
+    (
+        "checkpoint-time",
+        "error",
+        checkpoint("48.1TB", throughput="1TB/s"),
+        checkpoint("48TB", throughput="1TB/s"),
+        "121s",
+    ),
+    (
+        "checkpoint-single-head",
+        "error",
+        checkpoint("1GB", type="nfs"),
+        checkpoint("1GB", type="nfs", heads=2),
+        "1",
+    ),
+    ("storage-files", "warning", datasets(files=500_001), datasets(files=500_000), "101%"),
+    ("storage-iops", "warning", datasets(iops=501), datasets(iops=500), "101%"),
+    (
+        "ceph-on-gpu-nodes",
+        "error",
+        ceph(cluster(8), "gpu"),
+        ceph(cluster({"p": gpus(6, "storage-ssd")}, None)),
+        "8",
+    ),
+    (
+        "replicas-one-rack",
+        "error",
+        ceph(pinned(3, "storage-ssd")),
+        ceph(pinned(3, "storage-ssd", racks=("r1", "r2"))),
+        "1",
+    ),
+    ("volume-quotas", "warning", volume("nfs"), volume("ceph"), "1"),
+    (
+        "central-single-line",
+        "warning",
+        cluster(1, central={"lines": "100G"}),
+        cluster(1, central={"lines": ["100G", "10G"]}),
+        "1",
+    ),
+    (
+        "read-ahead",
+        "warning",
+        cluster(1, central={"lines": "1G", "read_ahead": "2.41GB"}),
+        cluster(1, central={"lines": "1G", "read_ahead": "2.39GB"}),
+        "2%",
+    ),
+    (
+        "driver-gpu",
+        "error",
+        nvidia("dgx-b200", driver="565.57.01"),
+        nvidia("dgx-b200", driver="570.86.15"),
+        None,
+    ),
+    (
+        "driver-gpu",
+        "error",
+        nvidia("v100-sxm2-8x", driver="595.91.07"),
+        nvidia("v100-sxm2-8x"),
+        None,
+    ),
+    (
+        "driver-fabric-manager",
+        "error",
+        nvidia(fabric_manager="580.178.03"),
+        nvidia(fabric_manager="580.178.04"),
+        "2",
+    ),
+    (
+        "driver-cuda",
+        "error",
+        nvidia(driver="575.51.02", cuda="13.0"),
+        nvidia(driver="575.51.02", cuda="12.10"),
+        "1",
+    ),
+    ("kubernetes-size", "error", kubernetes(5000), kubernetes(4999), "6000"),
+    ("control-plane-single", "warning", control(1), control(3), "1"),
+    ("control-plane-even", "warning", control(4), control(5), "6"),
+    (
+        "control-plane-rack",
+        "warning",
+        pinned(3, "cpu-80", role="control-plane"),
+        pinned(3, "cpu-80", racks=("r1", "r2"), role="control-plane"),
+        "1",
+    ),
+]
+HEAVY = {"servers": {"dgx-heavy": {"like": "dgx-h100", "units": 2, "weight": "150kg"}}}
+
+
+@pytest.fixture
+def severities(spec):
+    def run(design, rule):
+        project = Project(spec(fleet(design, cluster(1), central=CENTRAL, catalog=HEAVY)))
+        return {f.severity for f in review(project, project.plan(), "a").findings if f.rule == rule}
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("rule", "severity", "trips", "misses", "lenient"), CASES, ids=[c[0] for c in CASES]
+)
+def test_rule(severities, rule, severity, trips, misses, lenient):
+    assert severities(trips, rule) == {severity}
+    assert severities(misses, rule) == set()
+    if lenient:
+        assert severities(trips | {"checks": {"thresholds": {rule: lenient}}}, rule) == set()
+
+
+def test_a_site_can_demand_a_newer_driver(severities):
+    assert severities(nvidia() | {"checks": {"thresholds": {"driver-gpu": 590}}}, "driver-gpu")
+
+
+def test_every_rule_has_a_case_and_is_in_the_manual():
+    rules, manual = load_rules(), assets.locate("docs/rules.md").read_text()
+    assert set(rules) == {case[0] for case in CASES}
+    for rule in rules.values():
+        assert f"| `{rule.id}` | {rule.severity} | {rule.threshold}" in manual
+
+
+def test_an_error_fails_check_until_it_is_waived_with_a_reason(rackwright, spec):
+    design = checkpoint("1GB", type="nfs")
+    (found,) = json.loads(rackwright("check", spec(fleet(design)), "--json", expect=1).out)[
+        "findings"
+    ]
+    assert (found["rule"], found["severity"]) == ("checkpoint-single-head", "error")
+    assert found["message"] and found["reason"] and found["fix"]
+
+    spec(fleet(design | {"checks": {"waive": {found["rule"]: "Only smoke tests run here."}}}))
+    assert (
+        "waived: checkpoint-single-head in a: Only smoke" in rackwright("check", "fleet.yaml").out
+    )
+    for checks, said in (
+        ({"waive": {found["rule"]: " "}}, "say why"),
+        ({"waive": {"checkpoint-single": "x"}}, "did you mean 'checkpoint-single-head'?"),
+        ({"thresholds": {"checkpoint-time": "5"}}, "'5' has no unit"),
+    ):
+        assert said in rackwright("check", spec(fleet(design | {"checks": checks})), expect=2).err
+
+
+SITE_RULE = """
+from rackwright.design_rules import rule
+
+@rule("site-size", "error", reason="The hall is small.", fix="Buy less.", threshold="16")
+def size(cluster, most):
+    if cluster.gpus > most:
+        yield f"{cluster.gpus} GPUs"
+"""
+
+
+def test_a_sites_own_rule_file_is_picked_up(rackwright, spec, tmp_path):
+    (tmp_path / "policies").mkdir()
+    (tmp_path / "policies/hall.py").write_text(SITE_RULE)
+    rackwright("check", spec(fleet(cluster(2))))
+    assert "a: 24 GPUs" in rackwright("check", spec(fleet(cluster(3))), expect=1).out
+    (tmp_path / "policies/hall.py").write_text(SITE_RULE.replace("cluster.gpus >", "cluster.gpu >"))
+    assert "hall.py:6: AttributeError" in rackwright("check", "fleet.yaml", expect=2).err
+
+
+@pytest.mark.parametrize("name", ["lab", "superpod", "multi-cluster", "autonomous-driving", "100k"])
+def test_each_example_passes_with_no_error_and_no_waiver(rackwright, name):
+    found = json.loads(rackwright("check", assets.locate("inventories", name), "--json").out)
+    assert not found["waived"]
+    assert "error" not in {finding["severity"] for finding in found["findings"]}
