@@ -17,7 +17,8 @@ UV = UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$${PIP_INDEX_URL:-$$($(BIN)/pip conf
 	@echo "Installing Rackwright and its Python dependencies into .venv"
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
-	@$(UV) pip install --quiet --requirement requirements.lock --editable .
+	@$(UV) pip install --quiet --compile-bytecode --requirement requirements.lock --editable .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 demo: setup

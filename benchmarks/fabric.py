@@ -5,6 +5,7 @@ Without the argument, pyavd is installed into Rackwright's cache. Exits 1 if a t
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -56,9 +57,14 @@ def against_pyavd(work, python):
     once([RACKWRIGHT, "plan", spec, "--json"], work / "plan.json")
     ours = [RACKWRIGHT, "render", spec, "--out", work / "ours", "--only", "switches"]
     theirs = [python, Path(__file__).with_name("pyavd_fabric.py"), work / "plan.json", work / "avd"]
-    once(ours)  # both start with compiled bytecode
-    pairs = [(once(ours), once(theirs)) for _ in range(RUNS)]
-    rackwright, avd = (median(results) for results in zip(*pairs, strict=True))
+    once(ours)
+    quick, slow = [], []
+    for _ in range(RUNS):  # in turn, so that both meet the same background noise
+        for _ in range(RUNS):
+            shutil.rmtree(work / "ours")
+            quick.append(once(ours))
+        slow.append(once(theirs))
+    rackwright, avd = median(quick), median(slow)
     wiring = ports(work / "ours/a/switches")
     if len(wiring) != 96 or wiring != ports(work / "avd"):
         sys.exit("The two tools did not configure the same ports.")

@@ -3,6 +3,9 @@
 Commands import what they need when they run, so that `--help` and small commands start quickly.
 """
 
+import atexit
+import gc
+import importlib
 import os
 import sys
 from typing import Annotated
@@ -10,24 +13,16 @@ from typing import Annotated
 import typer
 
 from rackwright import __version__
-from rackwright.cli import design, lab, machines, network, size
 from rackwright.cli.output import note
 from rackwright.errors import BadInputError, StepFailedError
 
-app = typer.Typer(
-    help="Infrastructure as code for GPU training clusters.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    *(size.size, design.plan, design.lock, design.check, design.render),
-    *(network.switches, network.cabling),
-    *(machines.bringup, machines.verify, machines.up, machines.env),
-):
-    app.command()(command)
-app.add_typer(lab.app, name="lab")
+_MODULES = {
+    "size": ["size"],
+    "design": ["plan", "lock", "check", "render"],
+    "network": ["switches", "cabling"],
+    "machines": ["bringup", "verify", "up", "env"],
+    "lab": ["lab"],
+}
 
 
 def _version(asked: bool) -> None:
@@ -36,18 +31,43 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def options(
+def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    """Infrastructure as code for GPU training clusters."""
+
+
+def _application(asked: str | None) -> typer.Typer:
+    """Typer builds every command that it is given, so it is given only the one asked for."""
+    app = typer.Typer(
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    commands = {name: module for module, names in _MODULES.items() for name in names}
+    for name in [asked] if asked in commands else commands:
+        command = getattr(importlib.import_module(f"{__name__}.{commands[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
 
 
 def main() -> None:
+    # A plan is up to millions of small objects that live to the end. Looking for cycles among them,
+    # as often as Python does by default and again at exit, is much of the run.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    # Looking for pydantic's plugins reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     try:
-        app(prog_name="rackwright")
+        _application(sys.argv[1] if sys.argv[1:] else None)(prog_name="rackwright")
     except BadInputError as error:
         note(str(error))
         if len(error.problems) > 1:

@@ -10,14 +10,14 @@ from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
 from rackwright.progress import counted
 
-app = typer.Typer(help="A cluster without hardware, in namespaces.", no_args_is_help=True)
+lab = typer.Typer(help="A cluster without hardware, in namespaces.", no_args_is_help=True)
 
 LabSpec = Annotated[
     Path | None, typer.Argument(metavar="[SPEC]", help="By default, inventories/lab/fleet.yaml.")
 ]
 
 
-@app.command()
+@lab.command()
 def up(spec: LabSpec = None) -> None:
     """Boot blank machines for a lab spec."""
     from rackwright.lab.control import Lab, default_spec
@@ -28,7 +28,7 @@ def up(spec: LabSpec = None) -> None:
     say(f"  rackwright lab exec -- rackwright up {os.path.relpath(layout.spec)}")
 
 
-@app.command()
+@lab.command()
 def down() -> None:
     """Remove the lab and the state of its clusters, also after a crash."""
     from rackwright.lab.control import Lab
@@ -36,44 +36,44 @@ def down() -> None:
     say("The lab is removed." if Lab().down() else "There is no lab.")
 
 
-@app.command()
+@lab.command()
 def status(json: arg.Json = False) -> None:
     """List the lab's machines. Exits 1 if it is not running."""
     from rackwright.lab.control import Lab
 
-    lab = Lab()
-    machines = lab.status() if lab.pid else []
+    running = Lab()
+    machines = running.status() if running.pid else []
     if json:
-        say_json({"running": bool(lab.pid), "machines": machines})
+        say_json({"running": bool(running.pid), "machines": machines})
     else:
         rows = [list(machine.values()) for machine in machines]
-        say(table(rows, indent="") if lab.pid else "The lab is not running.")
-    if not lab.pid:
+        say(table(rows, indent="") if running.pid else "The lab is not running.")
+    if not running.pid:
         raise typer.Exit(1)
 
 
-@app.command("exec", context_settings={"allow_interspersed_args": False})
+@lab.command("exec", context_settings={"allow_interspersed_args": False})
 def execute(command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]) -> None:
     """Run a command in the lab's network, set up for pulumi, ansible-playbook and kubectl."""
     from rackwright.lab.control import Lab
     from rackwright.lab.workstation import environment
 
-    lab = Lab()
-    words = lab.inside(command)
-    os.execvpe(words[0], words, environment(lab))
+    running = Lab()
+    words = running.inside(command)
+    os.execvpe(words[0], words, environment(running))
 
 
-@app.command(context_settings={"allow_interspersed_args": False})
+@lab.command(context_settings={"allow_interspersed_args": False})
 def ssh(machine: str, command: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Log in to a machine, or run a command on it."""
     from rackwright.lab.control import Lab
 
-    lab = Lab()
-    words = [*lab.ssh_client(), "-l", "root", lab.address(machine), *(command or ())]
+    running = Lab()
+    words = [*running.ssh_client(), "-l", "root", running.address(machine), *(command or ())]
     os.execvp(words[0], words)
 
 
-@app.command()
+@lab.command()
 def inject(
     fault: Annotated[
         str,
@@ -91,7 +91,7 @@ def inject(
     say(faults.inject(Lab(), fault, machine))
 
 
-@app.command()
+@lab.command()
 def job() -> None:
     """Run a two-node GPU job whose ranks talk over every pair of rails."""
     from rackwright.lab.control import Lab
@@ -100,7 +100,7 @@ def job() -> None:
     say(run_job(Lab()))
 
 
-@app.command()
+@lab.command()
 def demo(
     keep: Annotated[bool, typer.Option("--keep", help="Leave the lab running.")] = False,
 ) -> None:

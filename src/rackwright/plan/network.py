@@ -229,7 +229,7 @@ class Network(Clos):
 
     @cached_property
     def cables(self) -> tuple[Cable, ...]:
-        return (*self._host_cables(), *self._ufm_cables(), *self._switch_cables())
+        return (*self._host_cables(), *self._ufm_cables(), *self.switch_cables)
 
     def _plane(self, plane: int) -> int | None:
         return plane if self.lock.planes > 1 else None
@@ -265,7 +265,11 @@ class Network(Clos):
                     End(link.switch, link.switch_port, None),
                 )
 
-    def _switch_cables(self) -> Iterator[Cable]:
+    @cached_property
+    def switch_cables(self) -> tuple[Cable, ...]:
+        return tuple(self._between_switches())
+
+    def _between_switches(self) -> Iterator[Cable]:
         speed, above = self.lock.link_speed, [port.name for port in self.upper_ports]
         uplinks = {LEAF: [port.name for port in self.uplink_ports], SPINE: above[self.tree.pod :]}
         for switch in self.switches:

@@ -214,10 +214,8 @@ class _Builder:
 
     def _add_switch_links(self, states: dict[str, SwitchState]) -> None:
         found: dict[str, list[Interface]] = defaultdict(list)
-        for cable in self.network.cables:
-            lower, upper = self.switches.get(cable.a.device), self.switches[cable.b.device]
-            if lower is None:
-                continue
+        for cable in self.network.switch_cables:
+            lower, upper = self.switches[cable.a.device], self.switches[cable.b.device]
             role: Literal["peer", "fabric"] = "peer" if lower.level == upper.level else "fabric"
             for near, switch, far, other in (
                 (cable.a, lower, cable.b, upper),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
@@ -240,7 +241,12 @@ def _spell(tree: Tree, indent: str, lines: list[str]) -> None:
 
 
 def _scalar(value: object) -> str:
-    return value if isinstance(value, str) and _PLAIN.fullmatch(value) else json.dumps(value)
+    return _text(value) if isinstance(value, str) else "{}" if value == {} else json.dumps(value)
+
+
+@lru_cache(maxsize=4096)
+def _text(value: str) -> str:
+    return value if _PLAIN.fullmatch(value) else json.dumps(value)
 
 
 SYSTEM = Cumulus()

@@ -23,6 +23,14 @@ def _speed(interface: Interface) -> str:
     return f"{interface.speed}g-{min(len(interface.port.lanes), max(interface.speed // 25, 2))}"
 
 
+def _ports(switch: SwitchState) -> list[tuple[object, ...]]:
+    """Flat, because Jinja's attribute look-ups are most of the time of a large render."""
+    return [
+        (i.name, i.description, _speed(i), i.role == "peer", i.address, i.vlan, i.bond, i.vrf)
+        for i in switch.interfaces
+    ]
+
+
 class Eos(System):
     suffix = ".cfg"
     administrator = "admin"
@@ -30,7 +38,9 @@ class Eos(System):
 
     def config(self, switch: SwitchState) -> str:
         mtu = min(switch.mtu, MAX_MTU)
-        return fill("switches/eos.cfg.j2", s=switch, mtu=mtu, speed=_speed, peer_vlan=PEER_VLAN)
+        return fill(
+            "switches/eos.cfg.j2", s=switch, mtu=mtu, ports=_ports(switch), peer_vlan=PEER_VLAN
+        )
 
     def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
         return {f"{switch.name}.cfg": fill("ztp/eos.cfg.j2", config=self.config(switch), key=key)}
