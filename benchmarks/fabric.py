@@ -11,9 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import RACKWRIGHT, median, once, verdict
-
 from rackwright.tools.cache import cached
+
+from measure import RACKWRIGHT, median, once, verdict
 
 PYAVD = "pyavd==6.4.0"
 RUNS = 3
@@ -81,13 +81,10 @@ def at_scale(work):
     for nodes in (1280, 12_800):
         command = [RACKWRIGHT, "plan", write_spec(work, nodes, "sn5600"), "--json"]
         results[nodes] = result = median([once(command, work / "plan.json") for _ in range(RUNS)])
-        print(
-            f"{nodes:,} nodes on sn5600: plan --json {result.seconds:.2f} s, {result.megabytes:.0f} MB"
-        )
+        cost = f"{result.seconds:.2f} s, {result.megabytes:.0f} MB"
+        print(f"{nodes:,} nodes on sn5600: plan --json {cost}")
     plan = json.loads((work / "plan.json").read_text())["clusters"]["a"]
-    print(
-        f"  {plan['gpus']:,} GPUs, {len(plan['switches']):,} switches, {len(plan['cables']):,} cables"
-    )
+    print(f"  {plan['gpus']:,} GPUs, {len(plan['cables']):,} cables")
     large, growth = results[12_800], results[12_800].seconds / results[1280].seconds
     return [
         verdict("within 10 s", large.seconds <= 10),

@@ -7,10 +7,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import RACKWRIGHT, once, verdict
 from playwright.sync_api import sync_playwright
 
 from rackwright import assets
+
+from measure import RACKWRIGHT, once, verdict
 
 RUNS = 3
 PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"

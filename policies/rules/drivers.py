@@ -34,7 +34,7 @@ def gpu(cluster: ClusterPlan, oldest_branch: float) -> Iterator[str]:
     for pool, model in _nvidia_pools(cluster).items():
         name, first = model.names[0], max(model.first_driver or 0, oldest_branch)
         if branch < first:
-            yield f"driver {nvidia.driver} is too old for the {name} of pool {pool}: use {first:g} on"
+            yield f"the {name} of pool {pool} needs driver {first:g} or newer, not {nvidia.driver}"
         if model.last_driver and branch > model.last_driver:
             yield f"drivers after {model.last_driver} have dropped the {name} of pool {pool}"
         if nvidia.modules == "open" and not model.open_modules:

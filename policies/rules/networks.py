@@ -42,7 +42,7 @@ def speed(cluster: ClusterPlan, least: float) -> Iterator[str]:
 @rule(
     "management-shared",
     "warning",
-    reason="A pause storm or a bad push on the compute fabric would also cut off SSH and Kubernetes.",
+    reason="A pause storm or a bad push on that fabric would also cut off SSH and Kubernetes.",
     fix="Give management switches of its own.",
     threshold="0",
 )

@@ -1,4 +1,4 @@
-"""Racks, the cables between them, and the building. A rack is judged full, with what is reserved."""
+"""Racks, the cables between them, and the building. A rack is judged as when it is full."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -107,8 +107,8 @@ def reach(cluster: ClusterPlan, share: float) -> Iterator[str]:
     for (fabric, speed), found in too_long.items():
         metres, a, b = max(found)
         yield (
-            f"{counted(len(found), f'{fabric} cable')} of {speed}G over {longest[speed] * share:g} m; "
-            f"the longest, from {a} to {b}, is {metres:g} m"
+            f"{counted(len(found), f'{fabric} cable')} of {speed}G over "
+            f"{longest[speed] * share:g} m; the longest, from {a} to {b}, is {metres:g} m"
         )
 
 

@@ -34,7 +34,7 @@ def checkpoint_time(cluster: ClusterPlan, most: float) -> Iterator[str]:
 @rule(
     "checkpoint-single-head",
     "error",
-    reason="All nodes write at once. One NFS server stalls under that, and its failure stops the job.",
+    reason="All nodes write at once. One NFS server stalls, and its failure stops the job.",
     fix="Checkpoint to a parallel file system, or to an NFS service with several heads.",
     threshold="2",
 )
@@ -42,7 +42,7 @@ def single_head(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     checkpoint = cluster.spec.workload.checkpoint
     store = cluster.spec.storage.get(checkpoint.to) if checkpoint else None
     if checkpoint and store and store.type == "nfs" and store.heads < fewest:
-        yield f"checkpoints go to {checkpoint.to}, an NFS export with {counted(store.heads, 'head')}"
+        yield f"checkpoints go to {checkpoint.to}, NFS with {counted(store.heads, 'head')}"
 
 
 def _overloads(cluster: ClusterPlan, measure: str, noun: str, share: float) -> Iterator[str]:
@@ -126,7 +126,7 @@ def quotas(cluster: ClusterPlan, tolerated: float) -> Iterator[str]:
     for name, store in cluster.spec.storage.items():
         count = sum(volume.storage == name for volume in volumes)
         if count > tolerated and not store.enforces_quotas:
-            yield f"{name} ({store.type}) holds {counted(count, 'tenant volume')} and enforces no size"
+            yield f"{name} ({store.type}) holds {counted(count, 'volume')} and enforces no size"
 
 
 @rule(

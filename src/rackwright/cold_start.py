@@ -177,6 +177,8 @@ class ColdStart:
         return "; ".join(summaries), sum(result.changes for result in results)
 
     def _verify(self) -> tuple[str, int]:
+        for line in verify.blind_spots(self.clusters):
+            self.progress(f"warning: {line}")
         if not self.nodes:
             raise _NothingToDoError("there is no node that Rackwright has built")
         verdict = self._settle(

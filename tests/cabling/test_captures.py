@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rackwright.cabling.sources import read_files
+
 from support import reference
 
 

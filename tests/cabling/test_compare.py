@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from rackwright.cabling.compare import compare
 from rackwright.cabling.sources import parse
+
 from support import INFINIBAND, ROCE, cluster, fleet, gpus, planned
 
 PLAN = planned(12)

@@ -3,11 +3,12 @@
 import json
 
 import pytest
-from support import CONTROL, ROCE, cluster, fleet, gpus
 
 from rackwright import cold_start
 from rackwright.errors import StepFailedError
 from rackwright.lab import host
+
+from support import CONTROL, ROCE, cluster, fleet, gpus
 
 
 def names(folder):
@@ -150,3 +151,9 @@ def test_the_lab_refuses_a_production_spec(rackwright, spec, monkeypatch, tmp_pa
         "not a spec for the lab" in rackwright("lab", "up", spec(fleet(cluster(4))), expect=2).err
     )
     assert names(tmp_path) == ["fleet.yaml"]
+
+
+def test_verify_does_not_pass_a_cluster_that_it_cannot_look_at(rackwright, spec):
+    rackwright("lock", spec(fleet(cluster(4, None, adopt={"kubeconfig": "theirs"}))))
+    said = rackwright("verify", "fleet.yaml", expect=2).err
+    assert "a is adopted, so its nodes are not verified" in said

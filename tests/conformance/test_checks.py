@@ -4,11 +4,12 @@ import copy
 import json
 
 import pytest
-from support import CONTROL, ROCE, gpus, planned
 
 from rackwright.conformance.check import all_checks, checks_for
 from rackwright.conformance.facts import Facts
 from rackwright.plan.node_state import node_state
+
+from support import CONTROL, ROCE, gpus, planned
 
 DISKS = "/dev/disk/by-id/nvme-X*"
 PLAN = planned({"control": CONTROL, "gpu": gpus(2, cache={"disks": DISKS})}, ROCE)

@@ -1,11 +1,12 @@
 import subprocess
 
 import pytest
-from support import reference
 
 from rackwright.conformance import probe
 from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_command
 from rackwright.conformance.parsers.nvidia_smi import parse_report
+
+from support import reference
 
 
 def test_one_command_gathers_output_files_and_links(tmp_path):

@@ -1,9 +1,10 @@
 import pytest
-from lab_support import Workspace
-from support import skip_unless_ci
 
 from rackwright.lab import host
 from rackwright.lab.control import Lab
+
+from lab_support import Workspace
+from support import skip_unless_ci
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,12 +8,13 @@ import stat
 from xml.etree import ElementTree
 
 import pytest
-from lab_support import SPEC, eventually, host_footprint
-from support import skip_unless_ci
 
 from rackwright.lab.control import Lab
 from rackwright.tools.cache import ToolUnavailableError
 from rackwright.tools.pulumi import ensure_engine
+
+from lab_support import SPEC, eventually, host_footprint
+from support import skip_unless_ci
 
 pytestmark = pytest.mark.lab
 

@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
-from lab_support import SPEC, eventually
 
 from rackwright import assets
 from rackwright.plan.rails import node_rails
 from rackwright.project import Project
+
+from lab_support import SPEC, eventually
 
 pytestmark = pytest.mark.lab
 

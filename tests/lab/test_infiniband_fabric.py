@@ -3,10 +3,11 @@
 import json
 import re
 
-import ibsim
 import pytest
 
 from rackwright.project import Project
+
+import ibsim
 from support import cluster, fleet, gpus
 
 pytestmark = pytest.mark.lab

@@ -4,6 +4,9 @@ from collections import Counter
 from ipaddress import ip_interface, ip_network
 
 import pytest
+
+from rackwright.plan.node_state import node_state
+
 from support import (
     CONTROL,
     INFINIBAND,
@@ -16,8 +19,6 @@ from support import (
     planned,
     refusal,
 )
-
-from rackwright.plan.node_state import node_state
 
 
 def host_cables(plan, fabric="compute"):

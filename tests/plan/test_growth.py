@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-import plan_invariants as invariant
 import pytest
+
+import plan_invariants as invariant
 from support import INFINIBAND, ROCE, cluster, fleet, gpus, plan_of
 
 

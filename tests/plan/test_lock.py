@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROCE, cluster, fleet, plan_of
 
 from rackwright import assets
 from rackwright.errors import BadInputError
 from rackwright.lockfile import dumps, loads
 from rackwright.plan import runs
 from rackwright.project import Project
+
+from support import ROCE, cluster, fleet, plan_of
 
 
 @given(st.lists(st.integers(0, 40)))

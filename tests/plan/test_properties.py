@@ -6,13 +6,14 @@ import subprocess
 import sys
 from fractions import Fraction
 
-import plan_invariants as invariant
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
-from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of
 
 from rackwright.errors import BadInputError
 from rackwright.lockfile import dumps
+
+import plan_invariants as invariant
+from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of
 
 SERVERS = {"dgx-h100": 400, "dgx-a100": 200, "h100-4x": 400, "a800-8x": 200, "v100-sxm2-8x": 100}
 RATIOS = ["1:1", "1:1", "3:2", "2:1", "3:1", "7:1"]

@@ -12,6 +12,7 @@ from rackwright.plan.materials import cost, count_of, materials
 from rackwright.plan.phases import at_size, phases
 from rackwright.plan.power import outlets, phase_watts, supply
 from rackwright.project import Project
+
 from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of, planned
 
 SERVERS = ["dgx-h100", "dgx-b200", "dgx-a100", "h100-4x", "t4-4x", "cpu-80", "storage-hdd"]

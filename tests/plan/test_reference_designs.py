@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+
 from support import INFINIBAND, count_cables, count_switches, gpus, planned
 
 

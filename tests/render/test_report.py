@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from rackwright import assets
+
 from support import ROCE, cluster, fleet, gpus, skip_unless_ci
 
 HOSTILE = "</script><script>document.title='run'</script><img src=x onerror=\"document.title='run'\"> {{ 7*7 }}"

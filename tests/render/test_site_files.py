@@ -8,6 +8,7 @@ import openpyxl
 from rackwright.plan.runs import unpack_names
 from rackwright.render import opensm, sheets, topology
 from rackwright.render.folder import Inputs
+
 from support import INFINIBAND, gpus, planned
 
 

@@ -14,6 +14,7 @@ from rackwright.render.folder import Inputs
 from rackwright.render.switches import configs, zero_touch
 from rackwright.runners.switches import Drift, push
 from rackwright.switch_systems import system_for
+
 from support import CONTROL, ROCE, gpus, planned
 
 SYSTEMS = ["cumulus", "sonic", "eos", "frr"]

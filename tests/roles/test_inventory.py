@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from support import CONTROL, ROCE, cluster, fleet, gpus
 
 from rackwright import assets
+
+from support import CONTROL, ROCE, cluster, fleet, gpus
 
 HOSTILE = "{{ 6 * 7 }} $(id) \"'"
 PLAYBOOK = [

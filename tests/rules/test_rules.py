@@ -7,6 +7,7 @@ import pytest
 from rackwright import assets
 from rackwright.design_rules import load_rules, review
 from rackwright.project import Project
+
 from support import CONTROL, INFINIBAND, ROCE, cluster, fleet, gpus
 
 CENTRAL = {"cluster": "b"}

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from rackwright.project import Project
+
 from support import cluster, fleet
 
 

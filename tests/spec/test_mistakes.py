@@ -5,11 +5,12 @@ import textwrap
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of, refusal
 
 from rackwright import assets
 from rackwright.errors import BadInputError
 from rackwright.spec import load_spec
+
+from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of, refusal
 
 
 def test_all_mistakes_are_reported_together():
@@ -100,6 +101,10 @@ BOMB = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
         ),
         (fleet(cluster(listed({"name": "n1", "rack": "r2"}), racks={"r1": {}})), "no rack 'r2'"),
         (fleet(cluster({"gpu": gpus(2, cache={"disks": "/dev/nvme0n1"})})), "change between boots"),
+        (
+            fleet(cluster(8, zero_touch={"macs": {"a-compute-leaf-1": "020000000001"}})),
+            "mean 'a-compute-leaf-001'",
+        ),
         (fleet(cluster(8, ROCE | {"ufm": True})), "does not apply to roce"),
         (fleet(cluster(8, ROCE | {"qos": {"dscp": 48}})), "paused along with the data"),
         (fleet(cluster(8), addressing={"prefixes": "10.1.2.3/16"}), "did you mean 10.1.0.0/16?"),

@@ -6,10 +6,11 @@ import json
 import pulumi
 import pytest
 from pulumi.runtime import stack
-from support import CONTROL, ROCE, cluster, fleet, gpus
 
 from rackwright.project import Project
 from rackwright.stacks.program import main
+
+from support import CONTROL, ROCE, cluster, fleet, gpus
 
 TENANTS = {
     "vision": {"groups": ["cv"], "viewers": "audit", "quota": {"gpus": 2000, "memory": "64GB"}},

@@ -85,7 +85,8 @@ def render(
         list[str] | None,
         typer.Option(
             metavar="PART",
-            help="switches, ztp, opensm, cables, nodes, materials, power, inventory, topology or report.",
+            help="switches, ztp, opensm, cables, nodes, materials, power, inventory, "
+            "topology or report.",
         ),
     ] = None,
     discovery: Annotated[

@@ -68,8 +68,8 @@ def verify(
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
     plan = project.locked_plan()
-    if adopted := [one.name for one in selection.clusters(plan) if one.spec.adopt]:
-        note(f"Not verified, because they are adopted: {', '.join(adopted)}")
+    for line in runner.blind_spots(selection.clusters(plan)):
+        note(f"warning: {line}")
     if not selection.nodes(plan):
         raise BadInputError.of(spec, "there is no node to verify")
     verdict = runner.verify(project, selection, junit)

@@ -1,6 +1,6 @@
 """From a spec and the old lock to the new lock. Every decision that must last is made here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from rackwright.errors import Key, MistakeError, MistakesError, raise_all, suggest
@@ -60,6 +60,16 @@ def allocate(fleet: Fleet, locked: Lock) -> Lock:
     return Lock(clusters=clusters)
 
 
+def _require_switches(named: Iterable[str], sets: Mapping[str, list[str]], key: Key) -> None:
+    known = [switch for switches in sets.values() for switch in switches]
+    raise_all(
+        [
+            MistakeError("the plan has no such switch here", suggest(switch, known), (*key, switch))
+            for switch in sorted(set(named) - set(known))
+        ]
+    )
+
+
 class _Allocator:
     def __init__(
         self,
@@ -82,6 +92,9 @@ class _Allocator:
         networks = self._design_networks(pools)
         existing = self._existing_networks(pools, networks)
         raise_all(self.mistakes)
+        if macs := self.spec.zero_touch.macs:
+            with _gathering(self.mistakes, self.key):
+                _require_switches(macs, self._switch_names(networks), ("zero_touch", "macs"))
         graphs = [Clos(name, network) for name, network in networks.items()]
         with _gathering(self.mistakes, self.key):
             sets = rack_sets(self.spec, self.catalog, pools, graphs)
@@ -153,9 +166,8 @@ class _Allocator:
             fixed[name] = given + [None] * (pools[name].reserved - len(given))
         return fixed
 
-    def _fixed_switches(
-        self, network: ExistingNetwork, networks: Mapping[str, NetworkLock]
-    ) -> dict[str, list[str | None]]:
+    def _switch_names(self, networks: Mapping[str, NetworkLock]) -> dict[str, list[str]]:
+        """By set and seat, with those that are only reserved."""
         names = {}
         for name, lock in networks.items():
             clos = Clos(name, lock)
@@ -165,17 +177,13 @@ class _Allocator:
                 names[members] = [
                     device_name(self.name, name, tier, seat, planes) for seat in range(count)
                 ]
-        known = [switch for switches in names.values() for switch in switches]
-        raise_all(
-            [
-                MistakeError(
-                    "no such switch attaches here",
-                    suggest(switch, known),
-                    ("existing", "fixed", switch),
-                )
-                for switch in sorted(set(network.fixed) - set(known))
-            ]
-        )
+        return names
+
+    def _fixed_switches(
+        self, network: ExistingNetwork, networks: Mapping[str, NetworkLock]
+    ) -> dict[str, list[str | None]]:
+        names = self._switch_names(networks)
+        _require_switches(network.fixed, names, ("existing", "fixed"))
         return {members: list(map(network.fixed.get, found)) for members, found in names.items()}
 
     def _kubernetes_ranges(self, pools: Mapping[str, PoolLock]) -> dict[str, Blocks]:

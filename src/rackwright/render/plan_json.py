@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.materials import cost, count_of
 from rackwright.plan.network import Cable, Network
 from rackwright.plan.node_state import as_data
-from rackwright.plan.materials import cost, count_of
 from rackwright.plan.phases import Phase, phases
 from rackwright.plan.power import supply
 from rackwright.plan.racks import Rack

@@ -4,11 +4,13 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from rackwright.conformance.faults import Fault
 from rackwright.errors import StepFailedError
+from rackwright.plan import ClusterPlan
 from rackwright.progress import counted
 from rackwright.project import Project, Selection
 
@@ -57,3 +59,14 @@ def verify(project: Project, selection: Selection, junit: Path | None = None) ->
         raise StepFailedError(f"The suite did not finish:\n{(done.stdout + done.stderr)[-3000:]}")
     excused = tuple(Fault(**fault) for fault in found["excused"])
     return Verdict(found["nodes"], found["checks"], faults, excused)
+
+
+def blind_spots(clusters: Iterable[ClusterPlan]) -> Iterator[str]:
+    """What a green verdict says nothing about."""
+    for cluster in clusters:
+        if cluster.spec.adopt:
+            yield f"{cluster.name} is adopted, so its nodes are not verified"
+            continue
+        for pool in cluster.spec.pools:
+            if (gpu := cluster.accelerator(pool)) and gpu.vendor != "nvidia":
+                yield f"the {gpu.vendor} GPUs and driver of {cluster.name}'s {pool} are not verified"

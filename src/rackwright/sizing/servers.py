@@ -61,9 +61,8 @@ def count_servers(demand: Demand, name: str, server: Server, gpu: Accelerator | 
             steps.append(f"{text} = {figure(exact)}, so {counted(ceil(exact), 'GPU')}")
         exact = Fraction(gpus, server.gpus)
         count = ceil(exact)
-        steps.append(
-            f"{gpus:,} GPUs / {server.gpus} a server = {figure(exact)}, so {counted(count, 'server')}"
-        )
+        text = f"{gpus:,} GPUs / {server.gpus} a server"
+        steps.append(f"{text} = {figure(exact)}, so {counted(count, 'server')}")
     if demand.vcpus:
         exact = demand.vcpus * (1 - demand.tolerance) / server.vcpus
         count = max(count, ceil(exact))
@@ -108,5 +107,6 @@ def _gpu_needs(demand: Demand, name: str, gpu: Accelerator) -> Iterator[tuple[Fr
         yield (
             work / (rate * 10**12 * demand.utilisation * demand.days * 86_400),
             f"{FLOPS_PER_TOKEN} x {model} x {figure(demand.tokens / 10**9)}B tokens / "
-            f"({figure(rate)} TFLOPS x {figure(demand.utilisation * 100)}% x {figure(demand.days)} days)",
+            f"({figure(rate)} TFLOPS x {figure(demand.utilisation * 100)}% x "
+            f"{figure(demand.days)} days)",
         )

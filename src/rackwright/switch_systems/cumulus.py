@@ -66,13 +66,15 @@ class _Settings:
         if switch.vlans:
             tree["bridge"] = {"domain": {_BRIDGE: {"vlan": {str(v.id): {} for v in switch.vlans}}}}
         if pair := switch.pair:
-            backup = {pair.peer_management: {"vrf": "mgmt"}} if pair.peer_management else None
+            backup: Tree = {str(pair.peer_loopback): {}}
+            if pair.peer_management:
+                backup = {pair.peer_management: {"vrf": "mgmt"}}
             tree["router"]["vrr"] = self.on
             tree["mlag"] = self.on | {
                 "mac-address": pair.mac,
                 "peer-ip": "linklocal",
                 "priority": 1000 if pair.primary else 2000,
-                "backup": backup or {pair.peer_loopback: {}},
+                "backup": backup,
             }
         if switch.qos:
             tree["qos"] = self._qos(switch.qos)
@@ -96,6 +98,9 @@ class _Settings:
                 {"gateway": {switch.management_gateway: {}}} if switch.management_gateway else {}
             )
             yield "eth0", {"type": "eth"} | self._address(switch.management, "mgmt", **gateway)
+        else:  # as it leaves the factory
+            dhcp = {"ipv4": {"dhcp-client": self.on}, "vrf": "mgmt"}
+            yield "eth0", {"type": "eth"} | (dhcp if self.new else self._address("dhcp", "mgmt"))
         for parent, split in switch.splits.items():
             yield parent, {"type": "swp", "link": {"breakout": {f"{split}x": {}}}}
         for interface in switch.interfaces:

@@ -97,7 +97,7 @@ def draw(network: Network) -> Diagram:
         for level in range(-1, tiers - 1):
             label = " + ".join(
                 f"{n:,} × {k[2]}G" for k, n in links.items() if k[:2] == (number, level)
-            )  # noqa: RUF001
+            )
             found.bundles.append(Bundle(middle, (tiers - 1 - level) * row - GAP + 1, label))
     return found
 

@@ -11,7 +11,7 @@ RACK_DEPTH = 1.2
 
 
 class Tile(NamedTuple):
-    index: int
+    rack: int
     x: float
     y: float
     kind: str
