@@ -69,4 +69,4 @@ def blind_spots(clusters: Iterable[ClusterPlan]) -> Iterator[str]:
             continue
         for pool in cluster.spec.pools:
             if (gpu := cluster.accelerator(pool)) and gpu.vendor != "nvidia":
-                yield f"the {gpu.vendor} GPUs and driver of {cluster.name}'s {pool} are not verified"
+                yield f"the {gpu.vendor} GPUs of {cluster.name}'s {pool} are not verified"
