@@ -41,7 +41,7 @@ def lab(untouched_host, workspaces):
 @pytest.fixture(scope="module")
 def cold_start(lab):
     blank = lab.json("verify", expect=1)
-    dry = lab.json("bringup", "--dry-run")
+    dry = lab.up("--dry-run")
     installed = lab.on(GPU_1, "command -v kubelet nvidia-smi containerd; hostname")
     return {"blank": blank, "dry": dry, "installed": installed, "stages": lab.up()}
 
@@ -84,7 +84,9 @@ def describe(lab):
 
 def test_machines_arrive_blank_and_a_dry_run_leaves_them_so(cold_start):
     assert {fault["node"] for fault in cold_start["blank"]["faults"]} == set(NODES)
-    assert cold_start["dry"]["changes"] > 30
+    for stage in ("switches", "pulumi"):
+        assert cold_start["dry"][stage]["changes"] == cold_start["stages"][stage]["changes"]
+    assert cold_start["dry"]["bringup"]["changes"] > 30
     assert cold_start["installed"] == "blank\n"
 
 

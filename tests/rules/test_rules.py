@@ -8,7 +8,7 @@ from rackwright import assets
 from rackwright.design_rules import load_rules, review
 from rackwright.project import Project
 
-from support import CONTROL, INFINIBAND, ROCE, cluster, fleet, gpus
+from support import CONTROL, INFINIBAND, ROCE, cluster, fleet, gpus, plan_of
 
 CENTRAL = {"cluster": "b"}
 
@@ -279,6 +279,13 @@ def test_an_error_fails_check_until_it_is_waived_with_a_reason(rackwright, spec)
         ({"thresholds": {"checkpoint-time": "5"}}, "'5' has no unit"),
     ):
         assert said in rackwright("check", spec(fleet(design | {"checks": checks})), expect=2).err
+
+
+@pytest.mark.parametrize("locked_at", [None, 64])
+def test_the_plans_own_layout_keeps_within_reach_on_a_large_floor(locked_at):
+    before = locked_at and plan_of(fleet(cluster(locked_at, ROCE)))
+    plan = plan_of(fleet(cluster(4000 if before else 12_800, ROCE)), before).clusters["a"]
+    assert all(run.medium for run in plan.cable_runs)
 
 
 SITE_RULE = """

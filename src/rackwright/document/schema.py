@@ -78,6 +78,8 @@ def _explain(model: type[Section], document: Document, detail: ErrorDetails) -> 
     elif kind in _WRONG_KIND:
         message, fix = f"expected {_WRONG_KIND[kind]}, found {found}", f"write {_WRONG_KIND[kind]}"
     elif kind == "too_short":
+        if detail["input"]:  # its entries are wrong, and are reported themselves
+            return []
         message, fix = "is empty", "add an entry"
     else:
         rule = detail["msg"].removeprefix("Input should be ").removeprefix("Value error, ")

@@ -112,6 +112,10 @@ def _syntax(error: yaml.MarkedYAMLError, text: str, file: str) -> Problem:
         fix += f" from line {error.context_mark.line + 1} on"
     if any(row.startswith(("<<<<<<<", ">>>>>>>")) for row in lines):
         fix = "resolve the merge conflict"
+    elif any("\xa0" in row for row in lines[max(number - 1, 0) : number + 1]):
+        fix = "replace the no-break space, as pasted from a web page, with a plain one"
+    elif line.startswith("```"):
+        fix = "remove the Markdown fence"
     elif indent.strip(" "):
         fix = "indent with plain spaces, not tabs"
     return Problem(file, number + 1, "", f"not valid YAML: {error.problem}", fix)

@@ -15,6 +15,8 @@ from rackwright.spec.networks import ManagementNetwork
 
 BMC_SPEED = 1
 PEER_LINKS = 2
+SMALL_FLOOR = 1500
+"""Devices. With more, the end of one set and the start of the next can be beyond copper's reach."""
 
 
 def design_access(
@@ -55,7 +57,7 @@ def design_access(
 
     leaf = _leaf(switch, PEER_LINKS if bond else 0)
     demands = {name: Demand(count, 2 if bond else 1) for name, count in seats.items()}
-    slots = assign_slots(demands, leaf, bond, locked)
+    slots = assign_slots(demands, leaf, bond, locked, share=sum(seats.values()) <= SMALL_FLOOR)
     tree = trees.access_tree(slots.leaves, core.ports)
     if locked and locked.tree.radix == tree.radix and slots.leaves <= locked.tree.leaves:
         tree = locked.tree

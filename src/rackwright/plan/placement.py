@@ -9,7 +9,6 @@ from math import isqrt
 
 from rackwright.document.units import kilowatts
 from rackwright.errors import MistakeError, raise_all
-from rackwright.plan.address_space import power_of_two
 from rackwright.plan.lock import RacksLock
 from rackwright.plan.rack_sets import RackSet, Seat
 from rackwright.plan.rack_space import BREAKER_LOAD, RackSpace, budget
@@ -27,6 +26,8 @@ _USUAL_FILL = {
 }
 """Watts and units to which a made rack is filled. 38 of 48 units leaves a fifth spare."""
 _NEARBY_RACKS = 4
+_LONGEST_ROW = 96
+"""Racks. A 1G copper cable then reaches from anywhere in a row to the rows beside it."""
 
 
 class Placer:
@@ -73,7 +74,7 @@ class Placer:
         while not self.declared and self.racks and not self.racks[-1].used:
             self.racks.pop()
         # Rows are about five times as far apart as racks, so this keeps the floor square.
-        square = max(16, power_of_two(isqrt(5 * len(self.racks))))
+        square = min(max(isqrt(5 * len(self.racks)) // 16 * 16, 16), _LONGEST_ROW)
         chosen = self.locked.row_length if self.locked else square
         places = {
             name: [self.placed[name, seat] for seat in range(group.seats)]

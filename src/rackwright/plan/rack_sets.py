@@ -112,13 +112,16 @@ def followers(networks: Sequence[Clos]) -> dict[Seat, list[Seat]]:
         pods: dict[int, list[int]] = defaultdict(list)
         for leaf in leaves:
             pods[leaf // tree.pod].append(leaf)
+        middle = leaves[(len(leaves) - 1) // 2]
+        if clos.lock.type == "ethernet":  # a few to a pod: together, one 1G switch reaches them all
+            pods = {pod: [middle] for pod in pods}
         beside = [(LEAF, leaf, leaf) for leaf in leaves]
         beside += [
             (SPINE, pod * tree.spines + n, members[(len(members) - 1) // 2])
             for pod, members in pods.items()
             for n in range(tree.spines)
         ]
-        beside += [(CORE, n, leaves[(len(leaves) - 1) // 2]) for n in range(clos.count(CORE))]
+        beside += [(CORE, n, middle) for n in range(clos.count(CORE))]
         for level, index, leaf in beside:
             follow[anchors[leaf]] += [
                 (clos.set_of(level), index * planes + p) for p in range(planes)

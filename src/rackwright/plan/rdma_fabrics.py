@@ -236,7 +236,9 @@ class RdmaDesigner:
             leaves = radix if tiers == 2 else radix * self._pod(radix)
             rails = spec.layout == "rail"
             most = leaves // self.width * leaf.down if rails else leaves * (leaf.down // self.width)
-        fixes = [f"keep to {most:,} nodes"] if most else ["use 'layout: rail'"]
+        fixes = [f"keep to {most:,} nodes"] if most else []
+        if not most and spec.layout == "tor":
+            fixes.append("use 'layout: rail'")
         if spec.tiers in (1, 2):
             fixes.append("remove 'tiers'")
         larger = [

@@ -1,5 +1,6 @@
 """Node records, and the seat that each holds in its pool."""
 
+import re
 from collections.abc import Iterator
 
 from rackwright.errors import Key, MistakeError, raise_all
@@ -7,6 +8,11 @@ from rackwright.plan.lock import PoolLock
 from rackwright.plan.runs import pack_names, unpack_names
 from rackwright.spec import Fleet
 from rackwright.spec.pools import NodeRecord, Pool
+
+_SWITCH_NAME = re.compile(
+    r"-(compute|storage|management|oob)(-[ab])?"
+    r"-(leaf|spine|core|access|aggregation|backbone|ufm)-\d{3,}$"
+)
 
 
 def node_names(cluster: str, name: str, pool: Pool) -> list[str]:
@@ -32,7 +38,7 @@ def assign_seats(names: list[str], reserved: int, locked: PoolLock | None) -> Po
 
 def check_records(fleet: Fleet) -> None:
     """Names, MACs and serials each belong to one node in the whole fleet."""
-    mistakes = list(_unknown_names(fleet))
+    mistakes = list(_name_mistakes(fleet))
     owners: dict[tuple[str, str], str] = {}
     clashing: set[Key] = set()
     for kind, value, owner, key in _claims(fleet):
@@ -50,12 +56,14 @@ def _pools(fleet: Fleet) -> Iterator[tuple[str, str, Pool]]:
             yield cluster_name, name, pool
 
 
-def _unknown_names(fleet: Fleet) -> Iterator[MistakeError]:
+def _name_mistakes(fleet: Fleet) -> Iterator[MistakeError]:
     for cluster, name, pool in _pools(fleet):
         key = ("clusters", cluster, "pools", name)
         names = node_names(cluster, name, pool)
         if names and len(names[-1]) > 63:
             yield MistakeError(f"{names[-1]} is over 63 characters", "shorten the names", key)
+        if taken := next(filter(_SWITCH_NAME.search, names), None):
+            yield MistakeError(f"{taken} is named as switches are", "choose another name", key)
         known = set(names)
         for index, node in enumerate(pool.nodes):
             if node.name not in known:

@@ -23,8 +23,14 @@ class Slots(NamedTuple):
 
 
 def assign_slots(
-    demands: Mapping[str, Demand], leaf: Leaf, spread: bool, locked: NetworkLock | None
+    demands: Mapping[str, Demand],
+    leaf: Leaf,
+    spread: bool,
+    locked: NetworkLock | None,
+    *,
+    share: bool = True,
 ) -> Slots:
+    """Without `share`, a set takes no free slot in a group that another set is in."""
     if locked and (locked.spread, locked.leaf.slots) != (spread, leaf.slots):
         locked = None
     groups = unpack_numbers(locked.groups) if locked else []
@@ -42,11 +48,13 @@ def assign_slots(
 
     for name, demand in demands.items():
         width, length, slot = demand.nics if spread else 1, span(demand), 0
+        others = () if share else (slots for other, slots in chosen.items() if other != name)
+        closed = {held // leaf.slots for slots in others for held in slots}
         while len(chosen[name]) < demand.seats:
             group, position = divmod(slot, leaf.slots)
             if group == len(groups):
                 groups.append(width)
-            if groups[group] != width or position + length > leaf.slots:
+            if groups[group] != width or group in closed or position + length > leaf.slots:
                 slot = (group + 1) * leaf.slots
             elif taken.isdisjoint(range(slot, slot + length)):
                 chosen[name].append(slot)

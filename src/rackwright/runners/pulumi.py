@@ -42,7 +42,7 @@ def update_stack(
     engine = ensure_engine(progress)
 
     def on_output(line: str) -> None:
-        if _STEP.match(line):
+        if _STEP.match(line) and "pulumi:pulumi:Stack" not in line:
             progress(" ".join(line.split()))
 
     try:
