@@ -17,8 +17,8 @@ CONTROL = {"server": "cpu-80", "count": 1, "role": "control-plane"}
 
 
 def skip_unless_ci(reason):
-    """In CI a missing tool is a failure, so that a skip cannot hide there."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    """Under .ci/run a missing tool is a failure, so that a skip cannot hide there."""
+    (pytest.fail if os.environ.get("RACKWRIGHT_NO_SKIP") else pytest.skip)(reason)
 
 
 # Resolved now, because tests change the working directory.

@@ -60,6 +60,8 @@ class ColdStart:
         self.plan = project.plan()
         self.nodes = options.selection.nodes(self.plan)
         self.clusters = options.selection.clusters(self.plan)
+        if not set(options.skip) >= {"switches", "bringup", "cabling", "verify"}:
+            project.require_ssh_files(self.plan, self.clusters)
 
     def run(self, starting: Callable[[str], None]) -> Iterator[Outcome]:
         busy = f"Another 'rackwright up' is running for {self.project.spec_path}."

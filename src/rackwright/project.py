@@ -1,6 +1,7 @@
 """A spec on disk, with the lock and the state folder beside it."""
 
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -31,6 +32,28 @@ class Project:
             cause = "is behind the spec" if self.lock_path.exists() else "does not exist yet"
             fix = f"run: rackwright lock {shlex.quote(str(self.spec_path))}"
             raise BadInputError.of(self.lock_path, cause, fix)
+        return plan
+
+    def require_ssh_files(self, plan: Plan, clusters: Iterable[ClusterPlan]) -> None:
+        """Without the files that the spec names, every connection would fail, so none is tried."""
+        problems = [
+            plan.spec.document.problem(
+                ("clusters", cluster.name, "access", key),
+                f"{self.resolve(path)} does not exist",
+                "create it, or correct the path",
+            )
+            for cluster in clusters
+            for key in ("ssh_key", "known_hosts")
+            if (path := getattr(cluster.spec.access, key)) and not self.resolve(path).exists()
+        ]
+        if problems:
+            raise BadInputError(problems)
+
+    def reachable_plan(self, selection: "Selection") -> Plan:
+        """The locked plan, for a command that is about to connect to the selected devices."""
+        plan = self.locked_plan()
+        selection.nodes(plan)
+        self.require_ssh_files(plan, selection.clusters(plan))
         return plan
 
     def lock(self, *, allow_moves: bool = False, dry_run: bool = False) -> Plan:

@@ -157,11 +157,14 @@ def test_lldp_from_one_node_judges_only_that_node(rackwright, spec, tmp_path):
 
     del seen["mgmt1"]
     (tmp_path / "capture.txt").write_text(lldp(seen))
-    assert "pass --device" in rackwright("cabling", path, "--from", "capture.txt", expect=2).err
-    said = rackwright(
-        "cabling", path, "--from=capture.txt", "--device=a-gpu-005", "--json", expect=1
-    )
+    said = rackwright("cabling", path, "--from=capture.txt", "--json", expect=1)
     assert [fault["kind"] for fault in json.loads(said.out)["faults"]] == ["missing"]
+    assert "taken to be from a-gpu-005" in said.err
+    said = rackwright("cabling", path, "--from=capture.txt", "--device=a-gpu-006", expect=1)
+    assert "10 cables checked, 10 faults" in said.out
+
+    (tmp_path / "capture.txt").write_text(lldp({"eno9": ("office-switch", "Gi1/0/1")}))
+    assert "pass --device" in rackwright("cabling", path, "--from", "capture.txt", expect=2).err
 
 
 def test_of_two_neighbours_on_a_port_the_newer_counts():

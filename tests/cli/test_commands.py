@@ -135,7 +135,6 @@ def test_up_stops_at_a_design_error_before_it_locks(rackwright, spec, stages, tm
 
 
 def test_the_demo_says_what_it_left_out_where_the_lab_cannot_run(rackwright, monkeypatch):
-    monkeypatch.delenv("CI", raising=False)
     monkeypatch.setattr(host.sys, "platform", "linux")
     monkeypatch.setattr(host.os, "geteuid", lambda: 1000)
     said = rackwright("lab", "demo").out
@@ -157,3 +156,13 @@ def test_verify_does_not_pass_a_cluster_that_it_cannot_look_at(rackwright, spec)
     rackwright("lock", spec(fleet(cluster(4, None, adopt={"kubeconfig": "theirs"}))))
     said = rackwright("verify", "fleet.yaml", expect=2).err
     assert "a is adopted, so its nodes are not verified" in said
+
+
+@pytest.mark.parametrize("command", ["up", "bringup", "verify", "switches", "cabling --live"])
+def test_nothing_connects_without_the_host_keys_that_the_spec_names(
+    rackwright, spec, monkeypatch, command
+):
+    monkeypatch.setenv("PATH", "")  # should the guard fail, there is no ssh to run
+    rackwright("lock", spec(fleet(cluster(4, ROCE, access={"known_hosts": "hosts"}))))
+    said = rackwright(*command.split(), "fleet.yaml", expect=2).err
+    assert "access.known_hosts" in said

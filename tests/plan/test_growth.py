@@ -34,6 +34,12 @@ def test_a_gpu_pool_that_fits_under_the_spines_moves_nothing():
     )
 
 
+def test_a_new_pool_can_have_the_room_that_another_gives_up():
+    before = fleet(cluster({"gpu": gpus(64, grow_to=128)}))
+    assert moves(before, fleet(cluster({"gpu": gpus(64, grow_to=128), "new": gpus(32)})))
+    assert not moves(before, fleet(cluster({"gpu": gpus(64, grow_to=96), "new": gpus(32)})))
+
+
 def test_a_listed_node_keeps_its_seat_whatever_happens_around_it():
     def spec(*nodes):
         return fleet(

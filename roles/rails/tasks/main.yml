@@ -21,7 +21,7 @@
     rails_faults: "{{ rackwright_node | rackwright_faults('rail-', rails_probe.stdout) }}"
     rails_absent: "{{ rails_faults | selectattr('found', 'eq', 'no such interface') | map(attribute='subject') }}"
     # A fault's subject starts with its interface. Healthy rails may be carrying a job.
-    rails_drifted: "{{ rails_faults | map(attribute='subject') | map('split') | map('first') | unique }}"
+    rails_drifted: "{{ rails_faults | map(attribute='subject') | map('split') | map('first') }}"
   when: rails_file is changed or rails_faults | length > 0
   block:
     - name: Require the planned interfaces

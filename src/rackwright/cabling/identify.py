@@ -5,6 +5,7 @@ whatever most of its neighbours were planned to see there.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rackwright.cabling.discovered import Discovery, Link, Seen
@@ -18,9 +19,30 @@ def planned_peers(cluster: ClusterPlan) -> dict[Plug, Plug]:
     return peers | {far: near for near, far in peers.items()}
 
 
+def name_reporter(clusters: Sequence[ClusterPlan], discovery: Discovery) -> Discovery | None:
+    """For LLDP in a file that is not named after a device: the one that should see most of it."""
+    if discovery.reporter is None or any(_short(discovery.reporter) in c.places for c in clusters):
+        return discovery
+    peers = {near: far for cluster in clusters for near, far in planned_peers(cluster).items()}
+    seen = [(_short(link.b.device), link.b.port) for link in discovery.links]
+    votes = Counter(peers[plug][0] for plug in seen if plug in peers)
+    if not votes or 2 * max(votes.values()) <= votes.total():
+        return None
+    name = votes.most_common(1)[0][0]
+    links = tuple(link._replace(a=link.a._replace(device=name)) for link in discovery.links)
+    note = (
+        f"{discovery.source}: taken to be from {name}, by its neighbours; --device overrides that"
+    )
+    return replace(discovery, links=links, reporter=name, notes=(note,))
+
+
+def _short(device: str) -> str:
+    return device.lower().partition(".")[0]
+
+
 def identify(cluster: ClusterPlan, discovery: Discovery) -> Discovery:
     def by_name(end: Seen) -> Seen:
-        name = end.device.lower().partition(".")[0]
+        name = _short(end.device)
         return end._replace(device=name, planned=True) if name in cluster.places else end
 
     links = [link._replace(a=by_name(link.a), b=by_name(link.b)) for link in discovery.links]

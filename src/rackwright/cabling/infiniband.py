@@ -14,7 +14,7 @@ _SHARP = "Aggregation Node"
 _NODE = re.compile(r'(Switch|Ca|Hca|Rt)\s+\d+\s+"([^"]+)"(?:\s*#\s*"(.*)")?')
 _PORT = re.compile(
     r'\[(\d+)\](?:\[ext \d+\])?(?:\((\w+)\))?\s*"([^"]+)"\[(\d+)\](?:\[ext \d+\])?(?:\((\w+)\))?'
-    r'\s*(?:#[^"]*(?:"(.*)")?(?:.*?\b(\d+)x([A-Z]+\d*))?)?'
+    r'(?:[^"]*"(.*)")?(?:[^"]*\b(\d+)x([A-Z]+\d*))?'
 )
 _ROW = re.compile(
     r"(CA|SW|RT)\s+\d+\s+(\d+)\s+0x(\w+)\s+(\d+)x\s+(\S+)\s+-\s+"

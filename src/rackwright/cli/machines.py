@@ -36,8 +36,8 @@ def bringup(
 
     known = sorted(path.name for path in assets.locate("roles").iterdir())
     _require_known("--roles", roles.split(",") if roles else (), known)
-    project = Project(spec)
-    nodes = Selection(cluster, rack, limit).nodes(project.locked_plan())
+    project, selection = Project(spec), Selection(cluster, rack, limit)
+    nodes = selection.nodes(project.reachable_plan(selection))
     permissions = Permissions(wipe_disks, allow_reboot)
     result = bring_up(project, nodes, note, permissions=permissions, dry_run=dry_run, tags=roles)
     if json:
@@ -67,7 +67,7 @@ def verify(
     from rackwright.runners import verify as runner
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
-    plan = project.locked_plan()
+    plan = project.reachable_plan(selection)
     for line in runner.blind_spots(selection.clusters(plan)):
         note(f"warning: {line}")
     if not selection.nodes(plan):

@@ -27,8 +27,8 @@ def switches(
     from rackwright.project import Project, Selection
     from rackwright.runners import switches as runner
 
-    project = Project(spec)
-    drifts = runner.read_drift(project, project.locked_plan(), Selection(cluster, rack, limit))
+    project, selection = Project(spec), Selection(cluster, rack, limit)
+    drifts = runner.read_drift(project, project.reachable_plan(selection), selection)
     differing = {drift.state.name: drift.diff for drift in drifts if drift.diff}
     unreadable = {drift.state.name: drift.error for drift in drifts if drift.error}
     show = note if json else say
@@ -80,6 +80,7 @@ def cabling(
 ) -> None:
     """Compare discovered links with the plan, and say which cables to move."""
     from rackwright.cabling.compare import compare
+    from rackwright.cabling.identify import name_reporter
     from rackwright.cabling.sources import gather, read_files
     from rackwright.project import Project, Selection
 
@@ -95,16 +96,18 @@ def cabling(
         say_json(summary) if json else say(_summary_text(summary))
         return
     project = Project(spec)
-    plan = project.locked_plan() if live else project.plan()
+    plan = project.reachable_plan(Selection(cluster)) if live else project.plan()
     clusters = Selection(cluster).clusters(plan)
-    results = [compare(c, gather(project, c) if live else discoveries) for c in clusters]
-    for discovery in discoveries:
-        if discovery.reporter and not any(discovery.reporter.lower() in c.places for c in clusters):
+    for index, discovery in enumerate(discoveries):
+        named = name_reporter(clusters, discovery)
+        if named is None or (device and named is not discovery):
             message = f"'{discovery.reporter}' is not a device of the plan"
             fix = "name the file after the device that printed it, or pass --device"
             raise BadInputError.of(discovery.source, message, fix)
-        for line in discovery.notes:
+        discoveries[index] = named
+        for line in named.notes:
             note(line)
+    results = [compare(c, gather(project, c) if live else discoveries) for c in clusters]
     checked = sum(result.checked for result in results)
     if not checked:
         message = "no planned cable could be matched with it"

@@ -28,7 +28,7 @@ class FleetSession:
         project = Project(Path(options.fleet))
         selection = Selection(options.fleet_cluster, options.fleet_rack, options.fleet_limit)
         try:
-            plan = project.locked_plan()
+            plan = project.reachable_plan(selection)
             nodes = selection.nodes(plan)
         except BadInputError as error:
             raise pytest.UsageError(str(error)) from None

@@ -41,7 +41,6 @@ class Drift:
 
 def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
     """Each selected Ethernet switch, with its difference from the plan. Changes nothing."""
-    selection.nodes(plan)  # refuses a name that matches nothing
 
     def read(drift: Drift) -> Drift:
         try:
