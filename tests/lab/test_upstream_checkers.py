@@ -1,0 +1,78 @@
+"""What the lab cannot run, given to the checker of the program that would."""
+
+import json
+import subprocess
+
+import pytest
+from jinja2 import Environment
+
+from rackwright import assets
+from rackwright.lab.images.recipes import kubernetes_programs
+from rackwright.lab.images.roots import machine_root
+from rackwright.plan.node_state import as_data, node_state
+from rackwright.render.folder import Inputs
+from rackwright.render.switches import configs
+from support import CONTROL, ROCE, gpus, planned
+
+pytestmark = pytest.mark.lab
+
+
+def in_image(kind, script, stdin):
+    """In a machine's image, with no network and nothing kept."""
+    enter = 'mount -t tmpfs tmpfs "$1/tmp" && exec chroot "$1" sh -c "$2"'
+    return subprocess.run(
+        ["unshare", "--mount", "--net", "sh", "-c", enter, "-", machine_root(kind, print), script],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
+def test_frr_accepts_vrfs_evpn_breakout_and_border_peers():
+    pools = {"gpu": gpus(14), "secret": gpus(4, isolate=True), "control": CONTROL}
+    fabrics = {
+        "management": {"nos": "frr", "bond": False},
+        "oob": {"nos": "frr", "border_asn": 65000},
+    }
+    files = [
+        text for _, text in configs(Inputs(planned(pools, ROCE | {"nos": "frr"}, fabrics=fabrics)))
+    ]
+    check = "cat >/tmp/frr.conf && vtysh --dryrun -f /tmp/frr.conf"
+    assert "advertise-all-vni" in files[0]
+    for text in files:
+        done = in_image("switch", check, text)
+        assert done.returncode == 0, done.stderr
+    assert in_image("switch", check, files[0].replace("multipath-relax", "relax")).returncode
+
+
+def test_netplan_accepts_ipoib_rails():
+    plan = planned({"eight": gpus(4), "four": gpus(4, "h100-4x")})
+    state = node_state(plan, plan.nodes[-1])
+    jinja = Environment(trim_blocks=True)
+    jinja.filters |= {"to_json": json.dumps, "split": str.split}
+    template = jinja.from_string(assets.locate("roles/rails/templates/netplan.yaml.j2").read_text())
+    script = (
+        "mkdir -p /tmp/etc/netplan && cat >/tmp/etc/netplan/rails.yaml && "
+        "/lib/netplan/generate --root-dir /tmp; cat /tmp/run/systemd/network/*rail0.network"
+    )
+    done = in_image("node", script, template.render(rackwright_node=as_data(state)))
+    assert f"Address={state.rails[0].address}" in done.stdout, done.stderr
+    assert "Destination=0.0.0.0/0\nScope=link\nTable=101" in done.stdout
+
+
+def test_kubeadm_accepts_the_default_configuration(tmp_path):
+    plan = planned({"control": CONTROL}, None)
+    documents = node_state(plan, plan.nodes[0]).kubernetes.init
+    (tmp_path / "kubeadm.yaml").write_text("\n---\n".join(map(json.dumps, documents)))
+    kubeadm = kubernetes_programs(print) / "kubeadm"
+    command = [
+        "unshare",
+        "--net",
+        kubeadm,
+        "config",
+        "validate",
+        "--config",
+        tmp_path / "kubeadm.yaml",
+    ]
+    assert subprocess.run(command, capture_output=True, text=True, check=False).stdout == "ok\n"
