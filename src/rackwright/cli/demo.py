@@ -1,6 +1,7 @@
 """`make demo`: the whole cold start, or as much of it as this machine allows."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -73,13 +74,16 @@ def _cold_start(lab: Lab, project: Project, engine: EngineInstall) -> int:
         return _left_out("the lab, bring-up, Pulumi, verify and the job", str(error))
     command = lab.inside([sys.executable, "-m", "rackwright", "up", project.spec_path])
     # The pulumi stage waits for the engine, which is being installed outside the lab's network.
-    status = subprocess.run(command, env=environment(lab), check=False).returncode
-    if failure := engine.failure():
+    done = subprocess.run(
+        command, env=environment(lab), stdout=subprocess.PIPE, text=True, check=False
+    )
+    say(done.stdout)
+    if re.search(r"^pulumi +failed", done.stdout, re.MULTILINE) and (failure := engine.failure()):
         return _left_out("Pulumi, verify and the job", failure)
-    if status == 0:
+    if done.returncode == 0:
         note("==> job")
         say(run_job(lab))
-    return status
+    return done.returncode
 
 
 def _left_out(stages: str, why: str) -> int:
