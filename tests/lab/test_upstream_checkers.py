@@ -12,6 +12,7 @@ from rackwright.lab.images.roots import machine_root
 from rackwright.plan.node_state import as_data, node_state
 from rackwright.render.folder import Inputs
 from rackwright.render.switches import configs
+
 from support import CONTROL, ROCE, gpus, planned
 
 pytestmark = pytest.mark.lab
