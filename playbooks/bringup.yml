@@ -1,31 +1,23 @@
 ---
-- name: Prepare each machine
-  hosts: all:!state_maintenance
+# `rackwright bringup` sets rackwright_pending to the roles that its probe found work for.
+- name: Bring up the control nodes, one at a time
+  hosts: role_control_plane:!state_maintenance
+  serial: 1
   become: "{{ ansible_user != 'root' }}"
   gather_subset: ["!all", "!min", distribution, platform]
-  roles:
-    - role: preflight
-      tags: [always]
-    - role: base
-      tags: [base]
-    - role: rdma
-      when: rackwright_node.rails | length > 0
-      tags: [rdma]
-    - role: rails
-      when: rackwright_node.rails | selectattr('address') | list | length > 0
-      tags: [rails]
-    - role: nvidia_driver
-      when: rackwright_node.gpus is not none and rackwright_node.gpus.vendor == 'nvidia'
-      tags: [nvidia_driver]
-    - role: nccl
-      when: rackwright_node.nccl | length > 0
-      tags: [nccl]
-    - role: cache_disks
-      when: rackwright_node.cache is not none
-      tags: [cache_disks]
-    - role: containerd
-      when: rackwright_node.runtime is not none
-      tags: [containerd]
-    - role: kubeadm
-      when: rackwright_node.kubernetes is not none
-      tags: [kubeadm]
+  vars:
+    bringup_roles: "{{ rackwright_pending[inventory_hostname] | default(rackwright_roles) }}"
+  tasks:
+    - name: Run the roles
+      ansible.builtin.import_tasks: tasks/roles.yml
+
+- name: Bring up the other nodes, in batches
+  hosts: all:!role_control_plane:!state_maintenance:!boot_servers
+  serial: "{{ rackwright_batch | default('10%') }}"
+  become: "{{ ansible_user != 'root' }}"
+  gather_subset: ["!all", "!min", distribution, platform]
+  vars:
+    bringup_roles: "{{ rackwright_pending[inventory_hostname] | default(rackwright_roles) }}"
+  tasks:
+    - name: Run the roles
+      ansible.builtin.import_tasks: tasks/roles.yml

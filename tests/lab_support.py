@@ -8,13 +8,22 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+
+import yaml
 
 from rackwright import assets
 from rackwright.lab.control import Lab
 
 RACKWRIGHT = str(Path(sys.executable).with_name("rackwright"))
 SPEC = "inventories/lab/fleet.yaml"
+
+
+def lab_spec():
+    """The default lab's spec, and its cluster, to edit."""
+    spec = yaml.safe_load(assets.locate(SPEC).read_text())
+    return spec, spec["clusters"]["lab"]
 
 
 class Workspace:
@@ -48,6 +57,38 @@ class Workspace:
     def json(self, command, *options, expect=0):
         done = self.inside("rackwright", command, SPEC, "--json", *options, expect=expect)
         return json.loads(done.stdout)
+
+    def bringup(self, *options, expect=0):
+        """With Mitogen, for speed. The cold start's tests use stock Ansible."""
+        return self.json("bringup", "--mitogen", *options, expect=expect)
+
+    def faults(self, *options):
+        done = self.inside("sh", "-c", f'rackwright verify {SPEC} --json "$@"; true', "-", *options)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)["faults"]
+
+    def require_healthy(self):
+        assert eventually(lambda: not self.faults(), 90), self.faults()
+
+    @contextmanager
+    def editing(self):
+        """Yields the cluster's section of the spec, then saves and locks it."""
+        spec = yaml.safe_load(self.spec.read_text())
+        yield spec["clusters"]["lab"]
+        self.spec.write_text(yaml.safe_dump(spec, sort_keys=False))
+        self.run("lock", SPEC)
+
+    def start_pod(self, name, node, **spec):
+        container = {"name": "main", "image": "lab.invalid/python:3"}
+        container["command"] = ["python3", "-c", "import time; time.sleep(9999)"]
+        spec = {
+            "nodeName": node,
+            "terminationGracePeriodSeconds": 1,
+            "containers": [container],
+        } | spec
+        overrides = f"--overrides={json.dumps({'spec': spec})}"
+        self.inside("kubectl", "run", name, "--image=x", overrides)
+        self.inside("kubectl", "wait", "--for=condition=Ready", f"pod/{name}", "--timeout=90s")
 
     def up(self, *options, expect=0):
         return {s["stage"]: s for s in self.json("up", *options, expect=expect)["stages"]}

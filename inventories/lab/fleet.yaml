@@ -23,6 +23,7 @@ clusters:
         server: lab-gpu
         count: 2
         grow_to: 4
+        per_rack: 2
         cache: {disks: /dev/disk/by-id/nvme-LAB_*}
     fabrics:
       compute: {type: roce, switch: lab-switch, tiers: 2}
@@ -44,6 +45,10 @@ clusters:
     platform:
       device_plugin: {image: lab.invalid/simulated-device-plugin:1}
     software:
+      os: debian-12
+      time_servers: 192.0.2.1
+      audit: false   # these two would be the host's kernel's
+      tuning: false
       repositories:
         debian: {url: http://192.0.2.1:8080/debian, trusted: true}
         kubernetes: {url: http://192.0.2.1:8080/kubernetes, trusted: true}

@@ -5,24 +5,40 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from rackwright.conformance.check import checks_for, needs_of
+from rackwright.conformance import disks
+from rackwright.conformance.check import Check, checks_for, needs_of
 from rackwright.conformance.facts import Facts, probe_command
-from rackwright.plan.node_state import NodeState, as_data
+from rackwright.plan.node_state import Cache, NodeState, as_data
 
-_STATE = TypeAdapter(NodeState)
+_STATE, _CACHE = TypeAdapter(NodeState), TypeAdapter(Cache)
 
 
-def rackwright_probe(node: dict[str, Any], prefix: str) -> str:
-    """The command that gathers facts for the checks whose names start with `prefix`."""
+def _chosen(node: dict[str, Any], role: str) -> tuple[NodeState, list[Check]]:
     state = _STATE.validate_python(as_data(node))
-    return probe_command(needs_of(state, checks_for(state, prefix)))
+    return state, [check for check in checks_for(state) if role in check.roles]
 
 
-def rackwright_faults(node: dict[str, Any], prefix: str, output: str) -> list[dict[str, str]]:
-    state, facts = _STATE.validate_python(as_data(node)), Facts.from_output(output)
-    return [as_data(f) for check in checks_for(state, prefix) for f in check.faults(state, facts)]
+def rackwright_probe(node: dict[str, Any], role: str) -> str:
+    """The command that gathers facts for the checks whose faults `role` answers for."""
+    return probe_command(needs_of(*_chosen(node, role)))
+
+
+def rackwright_faults(node: dict[str, Any], role: str, output: str) -> list[dict[str, str]]:
+    (state, checks), facts = _chosen(node, role), Facts.from_output(output)
+    return [as_data(f) | {"text": f.detail} for c in checks for f in c.faults(state, facts)]
+
+
+def rackwright_disk_probe(cache: dict[str, Any]) -> str:
+    return probe_command([disks.needs(_CACHE.validate_python(as_data(cache)))])
+
+
+def rackwright_disks(cache: dict[str, Any], output: str) -> dict[str, Any]:
+    return dict(
+        as_data(disks.choose(_CACHE.validate_python(as_data(cache)), Facts.from_output(output)))
+    )
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"rackwright_probe": rackwright_probe, "rackwright_faults": rackwright_faults}
+        offered = (rackwright_probe, rackwright_faults, rackwright_disk_probe, rackwright_disks)
+        return {function.__name__: function for function in offered}

@@ -1,5 +1,7 @@
 """Reads a spec as an inventory: `ansible-playbook -i fleet.yaml`."""
 
+import gc
+import os
 import re
 import shlex
 from pathlib import Path
@@ -9,8 +11,10 @@ from ansible.plugins.inventory import BaseInventoryPlugin
 
 from rackwright.document.text import read_text
 from rackwright.errors import BadInputError
+from rackwright.plan import ClusterPlan
 from rackwright.project import Project
-from rackwright.render.inventory import groups, host_variables
+from rackwright.render.inventory import boot_host, groups, host_variables, subnet_variables
+from rackwright.runners.ansible import HOSTS_VARIABLE
 from rackwright.runners.ssh import ssh_options
 
 DOCUMENTATION = """
@@ -21,6 +25,7 @@ description:
   - Refuses a lock that is behind the spec.
 """
 _IS_SPEC = re.compile(r"""(^|[{,]\s*)["']?clusters["']?\s*:""", re.MULTILINE)
+_NAMED_BY_PLAYBOOKS = ("state_maintenance", "role_control_plane", "boot_servers")
 
 
 class InventoryModule(BaseInventoryPlugin):  # type: ignore[misc]
@@ -34,26 +39,54 @@ class InventoryModule(BaseInventoryPlugin):  # type: ignore[misc]
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
-        project = Project(Path(path))
+        gc.disable()  # millions of small objects, none of them garbage
         try:
-            plan = project.locked_plan()
+            self._fill(inventory, Project(Path(path)))
         except BadInputError as error:
             # Ansible would go on to try the spec as a YAML or INI inventory after an Exception.
             raise SystemExit(str(error)) from None
-        project.state()  # bring-up leaves kubeconfigs there
-        # Ansible evaluates no template in a value that a plugin sets, so spec text stays text.
+        finally:
+            gc.freeze()
+            gc.enable()
+
+    def _fill(self, inventory: Any, project: Project) -> None:
+        plan = project.locked_plan()
+        only = os.environ.get(HOSTS_VARIABLE)
+        for group in _NAMED_BY_PLAYBOOKS:
+            inventory.add_group(group)
         for cluster in plan.clusters.values():
-            shared = {
-                "ansible_ssh_common_args": shlex.join(ssh_options(project, cluster)),
-                "rackwright_kubeconfig": str(project.kubeconfig(cluster.name)),
-                "rackwright_control_nodes": len(cluster.control_nodes),
-            }
-            for node in cluster.nodes:
-                inventory.add_host(node.name)
-                for key, value in (host_variables(cluster, node) | shared).items():
-                    inventory.set_variable(node.name, key, value)
-        inventory.add_group("state_maintenance")  # the playbook names it, so it must exist
+            self._add(
+                inventory, project, cluster, set(Path(only).read_text().split()) if only else None
+            )
         for group, names in groups(plan.clusters.values()).items():
             inventory.add_group(group)
             for name in names:
                 inventory.add_child(group, name)
+
+    def _add(
+        self, inventory: Any, project: Project, cluster: ClusterPlan, only: set[str] | None
+    ) -> None:
+        kubeconfig, subnets = project.kubeconfig(cluster.name), subnet_variables(project, cluster)
+        if cluster.control_nodes:
+            project.state("clusters", cluster.name).mkdir(0o700, parents=True, exist_ok=True)
+        shared = {
+            "ansible_user": cluster.spec.access.user,
+            "ansible_ssh_common_args": shlex.join(ssh_options(project, cluster)),
+            "rackwright_kubeconfig": str(kubeconfig),
+            "rackwright_controls": list(cluster.serving_controls),
+        }
+        hosts = {
+            node.name: host_variables(cluster, node) | subnets.get(node.name, {})
+            if only is None or node.name in only
+            else {"ansible_host": node.ip}
+            for node in cluster.nodes
+        }
+        if cluster.spec.boot:
+            name = f"{cluster.name}.boot"
+            hosts[name] = boot_host(cluster) if only is None or name in only else {}
+            inventory.add_host(name, "boot_servers")
+        # Ansible evaluates no template in a value that a plugin sets, so spec text stays text.
+        for name, variables in hosts.items():
+            inventory.add_host(name)
+            for key, value in (variables | shared).items():
+                inventory.set_variable(name, key, value)

@@ -26,9 +26,31 @@ options:
     type: list
     elements: str
     default: []
+  wanted:
+    description: Whether it should run at all. One that should not is stopped and disabled.
+    type: bool
+    default: true
+  restart:
+    description: Restart it although its files are the same, because what it set up has drifted.
+    type: bool
+    default: false
 """
 
 STAMPS = Path("/var/lib/rackwright/started")
+
+
+def steps_for(unit: dict[str, str], name: str, stale: bool, units_changed: bool) -> list[list[str]]:
+    steps = []
+    if unit.get("NeedDaemonReload") == "yes" and units_changed:
+        steps.append(["daemon-reload"])
+    if unit.get("UnitFileState") not in ("enabled", "enabled-runtime", "static"):
+        steps.append(["enable", name])
+    # A unit whose condition fails, such as one for bare metal in a VM, is as it should be.
+    passed_over = unit.get("ConditionResult") == "no" and unit.get("ConditionTimestamp")
+    if stale or (unit.get("ActiveState") != "active" and not passed_over):
+        steps += [["reset-failed", name]] if unit.get("ActiveState") == "failed" else []
+        steps.append(["restart", name])
+    return steps
 
 
 def main() -> None:
@@ -36,26 +58,26 @@ def main() -> None:
         argument_spec={
             "name": {"type": "str", "required": True},
             "files": {"type": "list", "elements": "str", "default": []},
+            "wanted": {"type": "bool", "default": True},
+            "restart": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )
-    name = module.params["name"]
-    paths = sorted(path for pattern in module.params["files"] for path in glob.glob(pattern))
-    digest = hashlib.sha256(repr([(p, Path(p).read_bytes()) for p in paths]).encode()).hexdigest()
-    stamp = STAMPS / name
-    stale = bool(module.params["files"]) and (not stamp.exists() or stamp.read_text() != digest)
+    name, patterns = module.params["name"], module.params["files"]
+    paths = sorted(path for pattern in patterns for path in glob.glob(pattern))
+    sums = [(path, hashlib.sha256(Path(path).read_bytes()).hexdigest()) for path in paths]
+    digest, stamp = hashlib.sha256(repr(sums).encode()).hexdigest(), STAMPS / name
+    stale = bool(patterns) and (not stamp.exists() or stamp.read_text() != digest)
 
-    show = ["systemctl", "show", "--property=ActiveState,UnitFileState,NeedDaemonReload", name]
-    unit = dict(line.split("=", 1) for line in module.run_command(show)[1].splitlines())
-    steps = []
-    new_drop_in = stale and any(path.startswith("/etc/systemd/") for path in paths)
-    if unit.get("NeedDaemonReload") == "yes" and new_drop_in:
-        steps.append(["daemon-reload"])
-    if unit.get("UnitFileState") not in ("enabled", "enabled-runtime", "static"):
-        steps.append(["enable", name])
-    if stale or unit.get("ActiveState") != "active":
-        steps += [["reset-failed", name]] if unit.get("ActiveState") == "failed" else []
-        steps.append(["restart", name])
+    asked = "ActiveState,UnitFileState,NeedDaemonReload,ConditionResult,ConditionTimestamp"
+    shown = module.run_command(["systemctl", "show", f"--property={asked}", name])[1]
+    unit = dict(line.split("=", 1) for line in shown.splitlines())
+    if module.params["wanted"]:
+        units_changed = stale and any(path.startswith("/etc/systemd/") for path in paths)
+        steps = steps_for(unit, name, stale or module.params["restart"], units_changed)
+    else:
+        on = unit.get("ActiveState") == "active" or unit.get("UnitFileState") == "enabled"
+        steps = [["disable", "--now", name]] if on else []
     if steps and not module.check_mode:
         for step in steps:
             status, _, err = module.run_command(["systemctl", *step])
@@ -64,7 +86,11 @@ def main() -> None:
                 module.fail_json(msg=f"systemctl {' '.join(step)}: {err.strip()}\n{log}")
         STAMPS.mkdir(parents=True, exist_ok=True)
         stamp.write_text(digest)
-    module.exit_json(changed=bool(steps), steps=[" ".join(step) for step in steps])
+    watch = f"systemctl show --property=ActiveState,UnitFileState {name}"
+    if module.params["wanted"] and not module.run_command(["systemctl", "is-active", name])[0]:
+        watch += f" && systemctl is-active {name}"
+    watch += f" && stat -Lc '%n %s %Y' {' '.join(patterns)}" if paths else ""
+    module.exit_json(changed=bool(steps), steps=[" ".join(step) for step in steps], watch=[watch])
 
 
 if __name__ == "__main__":

@@ -1,53 +1,65 @@
-"""Sets a Node's labels and taints from a control node, and waits until it is Ready."""
+"""Sets a Node's labels, taints and pod range from a control node, and waits until it is Ready."""
 
 from __future__ import annotations
 
 import json
-import time
+import re
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.kubectl import Kubectl
 
 DOCUMENTATION = """
 module: kubernetes_node
-short_description: Own the labels and taints of a Node under one prefix
+short_description: Own some of a Node's labels and taints
+description:
+  - An annotation lists those that are ours, so that they can be taken off and no other's ever is.
 options:
   name:
     description: The Node.
     type: str
     required: true
   labels:
-    description: Labels. Others under C(rackwright.io/) are removed.
+    description: Labels.
     type: dict
     required: true
   taints:
-    description: Keys of NoSchedule taints. Others under C(rackwright.io/) are removed.
+    description: Taints, as C(KEY[=VALUE]:EFFECT).
     type: list
     elements: str
     default: []
+  pod_range:
+    description: For a CNI that takes its addresses from the Node. It can be set only once.
+    type: str
   timeout:
     description: Seconds to wait for the Node to be Ready.
     type: int
     default: 180
 """
 
-PREFIX = "rackwright.io/"
-KUBECTL = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--request-timeout=20s"]
+OWNED = "rackwright.io/owned"
 
 
-def ready_node(module: AnsibleModule, name: str) -> dict[str, Any]:
-    deadline = time.monotonic() + module.params["timeout"]
-    while True:
-        status, out, why = module.run_command([*KUBECTL, "get", f"--raw=/api/v1/nodes/{name}"])
-        if status == 0:
-            node: dict[str, Any] = json.loads(out)
-            conditions = {c["type"]: c for c in node["status"].get("conditions", ())}
-            if conditions.get("Ready", {}).get("status") == "True" or module.check_mode:
-                return node
-            why = conditions.get("Ready", {}).get("message", "no report from its kubelet")
-        if time.monotonic() > deadline:
-            module.fail_json(msg=f"{name} is not Ready: {why.strip()}")
-        time.sleep(1)
+def spelled(taint: dict[str, str]) -> str:
+    return f"{taint['key']}{'=' + taint['value'] if taint.get('value') else ''}:{taint['effect']}"
+
+
+def edits_for(
+    node: dict[str, Any], labels: dict[str, str], taints: list[str]
+) -> dict[str, list[str]]:
+    has, annotations = node["metadata"].get("labels", {}), node["metadata"].get("annotations", {})
+    tainted = set(map(spelled, node["spec"].get("taints", ())))
+    owned = json.loads(annotations.get(OWNED, "[]"))
+    listing = json.dumps(sorted([*labels, *taints]))
+    # Taints with the same key and effect are one taint, which --overwrite changes in place.
+    kept = {re.sub("=[^:]*", "", taint) for taint in taints}
+    dropped = {re.sub("=[^:]*", "", taint) for taint in tainted if taint in owned} - kept
+    return {
+        "label": [f"{key}={value}" for key, value in labels.items() if has.get(key) != value]
+        + [f"{key}-" for key in has if key in owned and key not in labels],
+        "taint": [t for t in taints if t not in tainted] + [f"{t}-" for t in sorted(dropped)],
+        "annotate": [f"{OWNED}={listing}"] if annotations.get(OWNED) != listing else [],
+    }
 
 
 def main() -> None:
@@ -56,24 +68,23 @@ def main() -> None:
             "name": {"type": "str", "required": True},
             "labels": {"type": "dict", "required": True},
             "taints": {"type": "list", "elements": "str", "default": []},
+            "pod_range": {"type": "str"},
             "timeout": {"type": "int", "default": 180},
         },
         supports_check_mode=True,
     )
-    name, labels, taints = (module.params[key] for key in ("name", "labels", "taints"))
-    node = ready_node(module, name)
-    has = {k: v for k, v in node["metadata"].get("labels", {}).items() if k.startswith(PREFIX)}
-    tainted = {t["key"] for t in node["spec"].get("taints", ()) if t["key"].startswith(PREFIX)}
-    edits = {
-        "label": [f"{key}={value}" for key, value in labels.items() if has.get(key) != value]
-        + [f"{key}-" for key in has if key not in labels],
-        "taint": [f"{key}:NoSchedule" for key in taints if key not in tainted]
-        + [f"{key}-" for key in tainted if key not in taints],
-    }
+    kubectl, name, timeout = Kubectl(module), module.params["name"], module.params["timeout"]
+    # A CNI may wait for the pod range, and a taint must come before work does: edit, then wait.
+    node = kubectl.get("node", name) or kubectl.ready_node(name, timeout)
+    edits = edits_for(node, module.params["labels"], module.params["taints"])
     for verb, words in edits.items():
         if words and not module.check_mode:
-            module.run_command([*KUBECTL, verb, "node", name, "--overwrite", *words], check_rc=True)
-    module.exit_json(changed=any(edits.values()), edits=edits)
+            kubectl.run(verb, "node", name, "--overwrite", *words)
+    unranged = bool(module.params["pod_range"]) and not node["spec"].get("podCIDR")
+    if unranged:
+        kubectl.patch("node", name, {"spec": {"podCIDR": module.params["pod_range"]}})
+    kubectl.ready_node(name, timeout)
+    module.exit_json(changed=any(edits.values()) or unranged, edits=edits)
 
 
 if __name__ == "__main__":

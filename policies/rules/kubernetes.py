@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
+from rackwright.plan.kubernetes import vip_holders
 from rackwright.progress import counted
 
 
@@ -56,3 +57,16 @@ def one_rack(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     racks = sorted({node.rack for node in cluster.control_nodes})
     if len(cluster.control_nodes) > 1 and len(racks) < fewest:
         yield f"all {len(cluster.control_nodes)} control nodes are in {', '.join(racks)}"
+
+
+@rule(
+    "control-plane-subnet",
+    "warning",
+    reason="The API's address can move only between control nodes that share its subnet.",
+    fix="List the control pool first in the spec, or give 'software.kubernetes.load_balancer'.",
+    threshold="2",
+)
+def one_subnet(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    count, holders = len(cluster.control_nodes), len(vip_holders(cluster))
+    if cluster.wiring.api_vip and holders < min(fewest, count):
+        yield f"only {holders} of {count} control nodes can hold the API's address"

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from rackwright.bringup.rollout import Permissions, Scope, bring_up
 from rackwright.cabling.compare import Comparison, compare
 from rackwright.cabling.sources import gather
 from rackwright.design_rules import require_sound
@@ -21,12 +22,13 @@ from rackwright.lockfile import dumps
 from rackwright.plan import ClusterPlan
 from rackwright.progress import Progress, counted
 from rackwright.project import Project, Selection
-from rackwright.runners import ansible, switches, verify
+from rackwright.runners import switches, verify
 
-STAGES = ("check", "lock", "switches", "bringup", "cabling", "pulumi", "verify")
-_RESUMABLE = ("switches", "bringup", "cabling", "pulumi")
+STAGES = ("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi", "verify")
+_RESUMABLE = ("switches", "boot", "bringup", "cabling", "pulumi")
 SETTLE_SECONDS = 90
 """For LLDP to be heard, and for a device plugin to start and report."""
+_SLOW = ("kubernetes-devices", "rail-neighbour", "time-sync")
 
 T = TypeVar("T")
 
@@ -34,11 +36,12 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Options:
     selection: Selection = field(default_factory=Selection)
-    permissions: ansible.Permissions = field(default_factory=ansible.Permissions)
+    permissions: Permissions = field(default_factory=Permissions)
     allow_moves: bool = False
     dry_run: bool = False
     skip: tuple[str, ...] = ()
     junit: Path | None = None
+    scope: Scope = field(default_factory=Scope)
 
 
 @dataclass(frozen=True)
@@ -131,15 +134,34 @@ class ColdStart:
             self.progress(f"{name}: configured")
         return f"{counted(len(drifts), 'switch', 'switches')}, {len(changed)} changed", len(changed)
 
+    def _boot(self) -> tuple[str, int]:
+        from rackwright.boot.install import Leave, install
+        from rackwright.boot.power import power
+
+        specs = {cluster.name: cluster.spec for cluster in self.clusters}
+        booted = [node for node in self.nodes if specs[node.cluster].boot]
+        capped = [node for node in self.nodes if specs[node.cluster].pools[node.pool].power_cap]
+        if not (booted or capped):
+            raise _NothingToDoError("the spec has no network boot or power cap")
+        dry_run, leave = self.options.dry_run, Leave(wipe_disks=self.options.permissions.wipe_disks)
+        caps = power(self.project, self.plan, capped, "cap", dry_run=dry_run)
+        result = install(self.project, self.plan, booted, self.progress, leave, dry_run=dry_run)
+        for line in result.stragglers():  # bring-up goes on without them, and lists them again
+            self.progress(f"warning: {line}")
+        if uncapped := [f"{cap.node}: {cap.error}" for cap in caps if cap.error]:
+            raise StepFailedError("\n  ".join(["Some power caps could not be set:", *uncapped]))
+        changed = sum(cap.changed for cap in caps)
+        parts = [result.summary()] * bool(booted) + [f"{changed} caps set"] * bool(capped)
+        return "; ".join(parts), result.started + changed
+
     def _bringup(self) -> tuple[str, int]:
         if not self.nodes:
             raise _NothingToDoError("there is no node for Rackwright to build")
-        result = ansible.bring_up(
-            self.project,
-            self.nodes,
-            self.progress,
-            permissions=self.options.permissions,
-            dry_run=self.options.dry_run,
+        options = self.options
+        result = bring_up(
+            *(self.project, self.plan, self.nodes, self.progress),
+            *(options.permissions, options.scope),
+            dry_run=options.dry_run,
         )
         if result.failed:
             raise result.failure()
@@ -179,14 +201,12 @@ class ColdStart:
         return "; ".join(summaries), sum(result.changes for result in results)
 
     def _verify(self) -> tuple[str, int]:
-        for line in verify.blind_spots(self.clusters):
-            self.progress(f"warning: {line}")
-        if not self.nodes:
-            raise _NothingToDoError("there is no node that Rackwright has built")
+        if not self.nodes and not any(cluster.spec.adopt for cluster in self.clusters):
+            raise _NothingToDoError("there is no node")
         verdict = self._settle(
             lambda: verify.verify(self.project, self.options.selection, self.options.junit),
-            lambda found: {fault.check for fault in found.faults} == {"kubernetes-devices"},
-            "the device plugin has not reported every GPU yet",
+            lambda found: bool(found.faults) and all(f.check in _SLOW for f in found.faults),
+            "a device plugin, LLDP or NTP has not reported yet",
         )
         if verdict.faults:
             raise StepFailedError("\n  ".join([verdict.summary(), *map(str, verdict.faults)]))

@@ -126,7 +126,10 @@ class Selection:
         if self.rack and self.rack not in racks:
             fix = suggest(self.rack, racks)
             raise BadInputError.of("--rack", f"there is no rack '{self.rack}'", fix)
-        for pattern in self.limit.split(",") if self.limit else ():
+        unlisted = any(cluster.spec.adopt for cluster in clusters)  # its owner names the nodes
+        for pattern in (
+            self.limit.split(",") if self.limit and not (unlisted and self.cluster) else ()
+        ):
             names = [name for cluster in clusters for name in cluster.places]
             if not any(fnmatchcase(name, pattern.strip()) for name in names):
                 fix = suggest(pattern, names)

@@ -1,4 +1,14 @@
 ---
+- name: Read the live system
+  ansible.builtin.command: "{{ rackwright_node | rackwright_probe('base') }}"
+  register: base_probe
+  changed_when: false
+  check_mode: false
+
+- name: Note what has drifted
+  ansible.builtin.set_fact:
+    base_drift: "{{ rackwright_node | rackwright_faults('base', base_probe.stdout) | map(attribute='check') }}"
+
 - name: Set the host name
   ansible.builtin.hostname:
     name: "{{ base_hostname }}"
@@ -10,38 +20,42 @@
     regexp: '\s{{ base_hostname }}$'
     line: "{{ base_address }} {{ base_hostname }}"
 
-- name: Fetch the package sources' keys
-  ansible.builtin.get_url:
-    url: "{{ item.value.key }}"
-    dest: /usr/share/keyrings/rackwright-{{ item.key }}{{ '.gpg' if item.value.key.endswith('.gpg') else '.asc' }}
-    mode: "0644"
-  loop: "{{ base_repositories | dict2items | selectattr('value.key') }}"
-  loop_control:
-    label: "{{ item.key }}"
+- name: Write the package sources
+  managed_files:
+    owner: base-sources
+    files: "{{ lookup('ansible.builtin.template', 'sources.json.j2') | from_json }}"
 
-- name: List the package sources
-  ansible.builtin.template:
-    src: sources.list.j2
-    dest: /etc/apt/sources.list.d/rackwright.list
-    mode: "0644"
+- name: Install the base packages
+  pinned_packages:
+    names: "{{ ansible_facts | rackwright_packages('base', base_audit and 'audit') }}"
 
-- name: Save the kernel settings
-  ansible.builtin.template:
-    src: sysctl.conf.j2
-    dest: /etc/sysctl.d/90-rackwright.conf
-    mode: "0644"
+- name: Write the settings for time, limits and the kernel
+  managed_files:
+    owner: base
+    files: >-
+      {{ {
+        base_chrony_file: lookup('ansible.builtin.template', 'chrony.conf.j2') if base_time_servers else none,
+        '/etc/security/limits.d/90-rackwright.conf': lookup('ansible.builtin.file', 'limits.conf', rstrip=false),
+        '/etc/sysctl.d/90-rackwright.conf': lookup('ansible.builtin.template', 'sysctl.conf.j2'),
+      } }}
+    apply: sysctl --load /etc/sysctl.d/90-rackwright.conf
+  register: base_settings
 
-- name: Read the live kernel settings
-  ansible.builtin.command:
-    argv: "{{ ['sysctl', '--values'] + base_sysctls | list }}"
-  register: base_live
-  changed_when: false
-  check_mode: false
-  when: base_sysctls | length > 0
-
-- name: Apply the kernel settings
+- name: Apply the kernel settings again
   ansible.builtin.command: sysctl --load /etc/sysctl.d/90-rackwright.conf
   changed_when: true
-  when:
-    - base_sysctls | length > 0
-    - base_live.stdout_lines | map('split') | list != base_sysctls.values() | map('split') | list
+  when: "'sysctl' in base_drift and base_settings is not changed"
+
+- name: Keep the time
+  current_service:
+    name: "{{ 'chrony' if base_apt else 'chronyd' }}"
+    files: ["{{ base_chrony_file }}"]
+
+- name: Set up logins
+  ansible.builtin.import_tasks: logins.yml
+
+- name: Set up SELinux and audit
+  ansible.builtin.import_tasks: security.yml
+
+- name: Set the kernel's arguments
+  ansible.builtin.import_tasks: kernel_arguments.yml

@@ -20,4 +20,4 @@ argument_specs:
         description: Confine containers with AppArmor.
       containerd_pod_range:
         type: str
-        description: The node's pod addresses, which the management network routes to it.
+        description: The node's pod addresses, which the management network routes to it. Empty with another CNI.

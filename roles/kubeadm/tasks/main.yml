@@ -1,54 +1,63 @@
 ---
 - name: See whether the node is a member
   kubeadm_member:
-    action: join
-  check_mode: true
-  changed_when: false
-  register: kubeadm_membership
+    action: status
+  register: kubeadm_self
 
-- name: Read the kubelet's version
-  ansible.builtin.command: kubelet --version
-  register: kubeadm_kubelet
-  changed_when: false
-  failed_when: false
-  check_mode: false
-  when: kubeadm_membership.member
+- name: Look for a control node
+  ansible.builtin.import_tasks: find_control.yml
 
-- name: Refuse to change a member's version
-  ansible.builtin.assert:
-    that: kubeadm_kubelet.rc != 0 or kubeadm_kubelet.stdout is search(' v' ~ kubeadm_node.version | regex_escape ~ '\\b')
-    fail_msg: >-
-      The node runs {{ kubeadm_kubelet.stdout }} and the spec asks for {{ kubeadm_node.version }}.
-      Upgrade it with `kubeadm upgrade`, then run bring-up again.
-    quiet: true
-  when: kubeadm_membership.member
-
-- name: Install the packet filter that kube-proxy uses
+- name: Install the packet filter and the control plane's tools
   pinned_packages:
-    names: [nftables]
+    names: >-
+      {{ ansible_facts
+         | rackwright_packages('member', kubeadm_node.control_plane and 'control', kubeadm_node.vip and 'vip') }}
+
+- name: Find the interface for the API's address
+  ansible.builtin.command: ip -oneline -4 address show to {{ kubeadm_node.init[0].localAPIEndpoint.advertiseAddress }}
+  register: kubeadm_link
+  changed_when: false
+  check_mode: false
+  when: kubeadm_node.vip is not none
+
+- name: Write the node's files
+  managed_files:
+    owner: kubeadm
+    files: "{{ lookup('ansible.builtin.template', 'files.json.j2') | from_json | combine(kubeadm_node.files) }}"
+    apply: if systemctl --quiet is-active firewalld; then firewall-cmd --reload; fi
+
+- name: Hold the API's address
+  ansible.builtin.include_tasks: vip.yml
+  when: kubeadm_node.control_plane
+
+- name: Refuse a version that the cluster cannot take
+  vars:
+    kubeadm_has: "{{ kubeadm_self.version if kubeadm_self.member else none }}"
+    kubeadm_step: "{{ kubeadm_node.version.split('.')[1] | int - (kubeadm_has or kubeadm_node.version).split('.')[1] | int }}"
+    kubeadm_leads: "{{ kubeadm_node.control_plane and kubeadm_self.member }}"
+  ansible.builtin.assert:
+    that:
+      - kubeadm_step in [0, 1]
+      - kubeadm_leads or ansible_check_mode or kubeadm_control.api_version | default(kubeadm_node.version) == kubeadm_node.version
+    fail_msg: >-
+      The spec asks for {{ kubeadm_node.version }}. This node has {{ kubeadm_has or 'not joined' }}, and the control plane
+      runs {{ kubeadm_control.api_version | default('an unknown version') }}.
+      Go up one minor version at a time, and bring up the control nodes first.
+    quiet: true
+
+- name: Upgrade the node
+  ansible.builtin.include_tasks: upgrade.yml
+  when: kubeadm_self.member and kubeadm_self.version not in [none, kubeadm_node.version]
 
 - name: Install and hold Kubernetes
   pinned_packages:
-    names: [kubelet, kubeadm, kubectl]
+    names: "{{ ansible_facts | rackwright_packages('kubernetes') }}"
     version: "{{ kubeadm_node.version }}"
 
-- name: Start the control plane
-  ansible.builtin.import_tasks: control_plane.yml
-  when: kubeadm_node.control_plane
+- name: Enter the cluster
+  ansible.builtin.include_tasks: enter.yml
+  when: not kubeadm_self.member
 
-- name: Join the cluster
-  ansible.builtin.import_tasks: join.yml
-  when: not kubeadm_node.control_plane and not kubeadm_membership.member
-
-- name: Run the kubelet
-  current_service:
-    name: kubelet
-
-- name: Label the node and wait until it is Ready
-  kubernetes_node:
-    name: "{{ kubeadm_node.registration.name }}"
-    labels: "{{ kubeadm_node.labels }}"
-    taints: "{{ kubeadm_node.taints }}"
-  delegate_to: "{{ kubeadm_node.first_control }}"
-  throttle: 20
-  when: kubeadm_membership.member or not ansible_check_mode
+- name: Settle in
+  ansible.builtin.import_tasks: member.yml
+  when: kubeadm_self.member or not ansible_check_mode

@@ -1,8 +1,14 @@
 ---
 argument_specs:
   main:
-    short_description: NCCL's settings in /etc/nccl.conf
+    short_description: Settings for NCCL, UCX and HCCL
     options:
       nccl_settings:
         type: dict
-        description: NCCL variables.
+        description: For /etc/nccl.conf.
+      nccl_ucx_settings:
+        type: dict
+        description: For /etc/ucx/ucx.conf.
+      nccl_hccl_settings:
+        type: dict
+        description: For /etc/profile.d/hccl.sh.

@@ -12,6 +12,15 @@ argument_specs:
       nvidia_driver_fabric_manager:
         type: bool
         description: The board has NVSwitches.
-      nvidia_driver_allow_reboot:
+      nvidia_driver_nvlsm:
         type: bool
-        description: Change the driver under running work, and reboot if it cannot be reloaded.
+        description: They need the NVLink subnet manager, as from B200 on.
+      nvidia_driver_peermem:
+        type: bool
+        description: Load nvidia-peermem. Without it, NICs reach GPU memory through dma-buf.
+      nvidia_driver_storage:
+        type: bool
+        description: Install and load GPUDirect Storage.
+      nvidia_driver_nic_driver:
+        type: str
+        description: The NIC driver's release. Modules that link to it are rebuilt when it changes.

@@ -1,62 +1,73 @@
 ---
+# The module's own word holds even when nvidia-smi no longer matches it.
 - name: Read the loaded driver's version
-  ansible.builtin.command: nvidia-smi --query-gpu=driver_version --format=csv,noheader
+  ansible.builtin.command: cat /proc/driver/nvidia/version
   register: nvidia_driver_loaded
   changed_when: false
   failed_when: false
   check_mode: false
 
-- name: Look for work on the GPUs
-  ansible.builtin.command: nvidia-smi --query-compute-apps=pid --format=csv,noheader
-  register: nvidia_driver_users
-  changed_when: false
-  failed_when: false
-  check_mode: false
-  when: nvidia_driver_loaded.rc == 0 and nvidia_driver_version not in nvidia_driver_loaded.stdout_lines
-
-- name: Require idle GPUs
-  ansible.builtin.assert:
-    that: nvidia_driver_allow_reboot or nvidia_driver_users.stdout | default('') | length == 0
-    fail_msg: The driver has to change, but the GPUs are in use. Drain the node, or pass --allow-reboot.
-    quiet: true
-
-- name: Keep nouveau off the GPUs
-  ansible.builtin.copy:
-    src: nouveau.conf
-    dest: /etc/modprobe.d/rackwright-nouveau.conf
-    mode: "0644"
-
-- name: Install the driver
-  vars:
-    nvidia_driver_packages: >-
-      {{ nvidia_driver_version
-         | nvidia_packages(ansible_facts.distribution, nvidia_driver_open_modules, nvidia_driver_fabric_manager) }}
+- name: Take the GPUs out of use
+  when: nvidia_driver_loaded.rc == 0 and nvidia_driver_loaded.stdout is not match(nvidia_driver_banner)
   block:
-    - name: Install the kernel headers and the version pin
-      pinned_packages:
-        names: "{{ ['linux-headers-' ~ ansible_facts.kernel | lower] + nvidia_driver_packages.pinning }}"
+    - name: Drain the node
+      ansible.builtin.include_role:
+        name: drain
+      vars:
+        drain_reason: A change of the GPU driver
 
-    - name: Install and hold the driver and Fabric Manager
-      pinned_packages:
-        names: "{{ nvidia_driver_packages.driver }}"
-        version: "{{ nvidia_driver_version }}"
-        family: nvidia|^cuda-drivers|^libcuda|^libnv
+    - name: Look for other work on the GPUs
+      ansible.builtin.command: nvidia-smi --query-compute-apps=pid --format=csv,noheader
+      register: nvidia_driver_users
+      changed_when: false
+      failed_when: false
 
-- name: Make a folder for the persistence daemon's settings
-  ansible.builtin.file:
-    path: /etc/systemd/system/nvidia-persistenced.service.d
-    state: directory
-    mode: "0755"
+    - name: Require idle GPUs
+      ansible.builtin.assert:
+        that: drain_allow_reboot | default(false) or nvidia_driver_users.rc != 0 or nvidia_driver_users.stdout == ''
+        fail_msg: The driver has to change, but the GPUs are in use. End that work, or pass --allow-reboot.
+        quiet: true
+      when: not ansible_check_mode
 
-- name: Turn persistence mode on
-  ansible.builtin.copy:
-    src: persistence.conf
-    dest: /etc/systemd/system/nvidia-persistenced.service.d/rackwright.conf
-    mode: "0644"
+- name: Write the driver's settings
+  managed_files:
+    owner: nvidia_driver
+    files: "{{ lookup('ansible.builtin.template', 'files.json.j2') | from_json }}"
+
+- name: Install the kernel headers and the version pin
+  pinned_packages:
+    names: "{{ nvidia_driver_packages.first }}"
+
+- name: Install and hold the driver and Fabric Manager
+  pinned_packages:
+    names: "{{ nvidia_driver_packages.pinned }}"
+    version: "{{ nvidia_driver_version }}"
+    family: nvidia|^cuda-drivers|^libcuda|^libnv
+    stream: "{{ nvidia_driver_packages.stream }}"
+
+- name: Install NVLSM and GPUDirect Storage
+  pinned_packages:
+    names: "{{ nvidia_driver_packages.later }}"
+  when: nvidia_driver_packages.later | length > 0
+
+# nvidia-peermem and nvidia-fs take symbols from the NIC driver when they are built.
+- name: Rebuild the modules for the NIC driver
+  managed_files:
+    owner: nvidia_driver-nic
+    files:
+      /var/lib/rackwright/nvidia-built-for: "{{ nvidia_driver_nic_driver }}"
+    apply: "{{ lookup('ansible.builtin.file', 'rebuild.sh') }}"
+  when: nvidia_driver_peermem or nvidia_driver_storage
 
 - name: Load the new driver
   ansible.builtin.include_tasks: load.yml
-  when: not ansible_check_mode and nvidia_driver_version not in nvidia_driver_loaded.stdout_lines | default([])
+  when: not ansible_check_mode and nvidia_driver_loaded.stdout is not match(nvidia_driver_banner)
+
+- name: Load the modules that go with it
+  ansible.builtin.command:
+    cmd: modprobe {{ item }}
+    creates: /sys/module/{{ item }}
+  loop: "{{ nvidia_driver_modules }}"
 
 - name: Run the persistence daemon
   current_service:
@@ -67,3 +78,7 @@
   current_service:
     name: nvidia-fabricmanager
   when: nvidia_driver_fabric_manager
+
+- name: Prove the driver
+  ansible.builtin.include_tasks: prove.yml
+  when: not ansible_check_mode

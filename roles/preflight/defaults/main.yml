@@ -1,2 +1,2 @@
 ---
-preflight_os_families: [Debian]
+preflight_node: "{{ rackwright_node }}"

@@ -5,14 +5,16 @@
     fail_msg: A rendered inventory can fall behind the lock. Use the spec itself, with -i fleet.yaml.
     quiet: true
 
-- name: Require a supported operating system
-  ansible.builtin.assert:
-    that: ansible_facts.os_family in preflight_os_families
-    fail_msg: "{{ ansible_facts.distribution }} is not supported. The roles need Debian or Ubuntu."
-    quiet: true
+- name: Probe the machine
+  ansible.builtin.command: "{{ preflight_node | rackwright_probe('preflight') }}"
+  register: preflight_probe
+  changed_when: false
+  check_mode: false
 
-- name: Require a single control-plane node
+- name: Require the planned machine, with a supported system and room to install
+  vars:
+    preflight_faults: "{{ preflight_node | rackwright_faults('preflight', preflight_probe.stdout) }}"
   ansible.builtin.assert:
-    that: rackwright_control_nodes <= 1
-    fail_msg: The roles build a control plane of one node, and the spec has {{ rackwright_control_nodes }}.
+    that: preflight_faults | length == 0
+    fail_msg: "{{ preflight_faults | map(attribute='text') | join('; ') }}"
     quiet: true

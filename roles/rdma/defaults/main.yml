@@ -1,4 +1,10 @@
 ---
-rdma_packages: [rdma-core, ibverbs-providers, ibverbs-utils, infiniband-diags]
-rdma_ipoib: "{{ rackwright_node.rails | selectattr('type', 'eq', 'infiniband') | selectattr('address') | list | length > 0 }}"
+rdma_stack: "{{ rackwright_node.rdma.stack }}"
+rdma_doca_version: "{{ rackwright_node.rdma.version or '' }}"
+rdma_packages: "{{ ansible_facts | rackwright_packages(rdma_stack, rdma_subnet_managers and 'opensm') }}"
+rdma_rails: "{{ rackwright_node.rails }}"
+rdma_ipoib: "{{ rdma_rails | selectattr('type', 'eq', 'infiniband') | selectattr('address') | list | length > 0 }}"
 rdma_qos: "{{ rackwright_node.qos }}"
+rdma_acs_off: "{{ rackwright_node.rdma.acs_off }}"
+rdma_subnet_managers: "{{ rackwright_node.rdma.subnet_managers }}"
+rdma_opensm_files: "{{ rackwright_opensm | default({}) }}"

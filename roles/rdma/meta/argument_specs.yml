@@ -1,12 +1,23 @@
 ---
 argument_specs:
   main:
-    short_description: The distribution's RDMA stack, and lossless RoCE that survives a reboot
+    short_description: The RDMA stack, stable names, SR-IOV, RoCE QoS, PCIe ACS and the subnet manager
     options:
+      rdma_stack:
+        type: str
+        choices: [inbox, doca]
+        description: The distribution's drivers, or NVIDIA's DOCA-OFED.
+      rdma_doca_version:
+        type: str
+        description: The release that the DOCA repository holds.
       rdma_packages:
         type: list
         elements: str
         description: Packages to install.
+      rdma_rails:
+        type: list
+        elements: dict
+        description: The ports, each with its device, interface, PCI address and number of VFs.
       rdma_ipoib:
         type: bool
         description: Load the IPoIB module.
@@ -14,3 +25,13 @@ argument_specs:
         type: list
         elements: dict
         description: DSCP values and priorities, with the interfaces that get them.
+      rdma_acs_off:
+        type: bool
+        description: Turn PCIe ACS off at each boot, except in a virtual machine.
+      rdma_subnet_managers:
+        type: list
+        elements: dict
+        description: The subnets for which this node runs OpenSM, each with its device.
+      rdma_opensm_files:
+        type: dict
+        description: OpenSM's files, by path.

@@ -1,16 +1,14 @@
 ---
-- name: Keep the kernel's RDMA device names and lift the limit on locked memory
-  ansible.builtin.copy:
-    src: "{{ item.src }}"
-    dest: "{{ item.dest }}"
-    mode: "0644"
-  loop:
-    - {src: 60-rdma-persistent-naming.rules, dest: /etc/udev/rules.d/}
-    - {src: memlock.conf, dest: /etc/security/limits.d/90-rdma.conf}
-  loop_control:
-    label: "{{ item.src }}"
+- name: Write the RDMA settings and units
+  managed_files:
+    owner: rdma
+    files: "{{ lookup('ansible.builtin.template', 'files.json.j2') | from_json | combine(rdma_opensm_files) }}"
 
-- name: Install the RDMA stack
+- name: Install NVIDIA's RDMA stack
+  ansible.builtin.include_tasks: doca.yml
+  when: rdma_stack == 'doca'
+
+- name: Install the RDMA packages
   pinned_packages:
     names: "{{ rdma_packages }}"
 
@@ -20,16 +18,36 @@
     creates: /sys/module/ib_ipoib
   when: rdma_ipoib
 
-- name: Configure lossless RoCE
-  when: rdma_qos | length > 0
-  block:
-    - name: Write the RoCE QoS unit
-      ansible.builtin.template:
-        src: roce-qos.service.j2
-        dest: /etc/systemd/system/roce-qos.service
-        mode: "0644"
+- name: Read the live ports
+  ansible.builtin.command: "{{ rackwright_node | rackwright_probe('rdma') }}"
+  register: rdma_probe
+  changed_when: false
+  check_mode: false
 
-    - name: Apply RoCE QoS
-      current_service:
-        name: roce-qos
-        files: [/etc/systemd/system/roce-qos.service]
+- name: Note what has drifted
+  ansible.builtin.set_fact:
+    rdma_drift: "{{ rackwright_node | rackwright_faults('rdma', rdma_probe.stdout) | map(attribute='check') }}"
+
+- name: Drain before ports are renamed or lose their VFs
+  ansible.builtin.include_role:
+    name: drain
+  vars:
+    drain_reason: A change to the NICs' names or VFs
+  when: rdma_shapes_ports and ('rdma-names' in rdma_drift or 'sriov' in rdma_drift)
+
+- name: Run the units that set the ports up
+  current_service:
+    name: "{{ item.name }}"
+    files: ["/etc/systemd/system/{{ item.name }}.service", "/usr/local/sbin/{{ item.name }}"]
+    restart: "{{ item.checks | intersect(rdma_drift) | length > 0 }}"
+  loop:
+    - {name: rdma-ports, wanted: "{{ rdma_shapes_ports }}", checks: [rdma-names, sriov]}
+    - {name: roce-qos, wanted: "{{ rdma_qos | length > 0 }}", checks: [roce-qos]}
+    - {name: pcie-acs, wanted: "{{ rdma_acs_off }}", checks: [pcie-acs]}
+  loop_control:
+    label: "{{ item.name }}"
+  when: item.wanted
+
+- name: Run the subnet managers
+  ansible.builtin.include_tasks: opensm.yml
+  when: rdma_subnet_managers | length > 0

@@ -12,6 +12,12 @@ from rackwright.errors import MistakeError
 
 Count = Annotated[int, Field(ge=1, le=1024)]
 Units = Annotated[int, Field(ge=1, le=60)]
+PciAddress = Annotated[
+    str,
+    form(
+        r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", "a PCI address", "write it like 0000:18:00.0"
+    ),
+]
 
 
 class Entry(Section):
@@ -30,6 +36,12 @@ class Accelerator(Entry):
     first_driver: int | None = None
     last_driver: int | None = None
     open_modules: bool = True
+    memory_mib: int | None = Field(None, ge=1)
+    """As the vendor's tool prints it. Without it, `verify` compares nodes with each other."""
+    nvlinks: int | None = Field(None, ge=0)
+    pcie_width: int | None = Field(None, ge=1)
+    nvlsm: bool = False
+    """Its NVSwitches need the NVLink subnet manager."""
 
 
 class Nics(Section):
@@ -44,11 +56,15 @@ class Nics(Section):
     """Linux's names for the ports in InfiniBand mode."""
     second_devices: tuple[Interface, ...] = ()
     second_interfaces: tuple[Interface, ...] = ()
+    second_pci: tuple[PciAddress, ...] = ()
     """Each NIC's other port, on a dual-plane fabric."""
+    pci: tuple[PciAddress, ...] = ()
+    """Given these, the roles give each port its names, whatever order the kernel found them in."""
 
     @model_validator(mode="after")
     def _one_name_a_port(self) -> Self:
-        for key in ("devices", "interfaces", "ipoib", "second_devices", "second_interfaces"):
+        first = ("devices", "interfaces", "pci")
+        for key in (*first, "ipoib", *(f"second_{key}" for key in first)):
             names = getattr(self, key)
             if names and (len(names) < self.count or len(set(names)) != len(names)):
                 raise MistakeError(

@@ -21,6 +21,8 @@ _MODULES = {
     "design": ["plan", "lock", "check", "render"],
     "network": ["switches", "cabling"],
     "machines": ["bringup", "verify", "up", "env"],
+    "metal": ["boot", "power", "downloads"],
+    "kubernetes": ["kubernetes"],
     "lab": ["lab"],
 }
 

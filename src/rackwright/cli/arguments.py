@@ -16,11 +16,18 @@ Limit = Annotated[
 AllowMoves = Annotated[
     bool, typer.Option("--allow-moves", help="Accept moving locked cables, slots and addresses.")
 ]
-WipeDisks = Annotated[
-    bool, typer.Option("--wipe-disks", help="Erase cache disks that hold other data.")
-]
+WipeDisks = Annotated[bool, typer.Option("--wipe-disks", help="Erase disks that hold other data.")]
 AllowReboot = Annotated[
     bool,
-    typer.Option("--allow-reboot", help="Change a driver under running work; reboot if need be."),
+    typer.Option("--allow-reboot", help="Drain and reboot a node, busy or not, if need be."),
 ]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML there.")]
+Drain = Annotated[
+    bool, typer.Option("--drain", help="Evict workloads from a node that has to be empty.")
+]
+Batch = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Nodes to work on at once, after the control nodes."),
+]
+Full = Annotated[bool, typer.Option("--full", help="Run every role, whatever the probe finds.")]
+Mitogen = Annotated[bool, typer.Option("--mitogen", help="Speed Ansible up with Mitogen.")]

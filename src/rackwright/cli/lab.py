@@ -79,7 +79,7 @@ def inject(
         str,
         typer.Argument(
             help="driver-version, rail-mtu, unmount-cache, swap-cables, pull-cable, "
-            "power-off, power-on or reboot."
+            "power-off, power-on, reboot or replace."
         ),
     ],
     machine: str,

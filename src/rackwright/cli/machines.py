@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,20 +27,29 @@ def bringup(
         str | None, typer.Option(metavar="NAMES", help="Only these roles, by comma.")
     ] = None,
     wipe_disks: arg.WipeDisks = False,
+    drain: arg.Drain = False,
     allow_reboot: arg.AllowReboot = False,
+    allow_moves: Annotated[
+        bool, typer.Option("--allow-moves", help="Move a live management address onto its bond.")
+    ] = False,
+    full: arg.Full = False,
+    batch: arg.Batch = None,
+    mitogen: arg.Mitogen = False,
     json: arg.Json = False,
 ) -> None:
-    """Run the Ansible roles on the nodes."""
-    from rackwright import assets
+    """Probe the nodes, and run the Ansible roles that have something to change."""
+    from rackwright.bringup.roles import ROLES
+    from rackwright.bringup.rollout import Permissions, Scope, bring_up
     from rackwright.project import Project, Selection
-    from rackwright.runners.ansible import Permissions, bring_up
 
-    known = sorted(path.name for path in assets.locate("roles").iterdir())
-    _require_known("--roles", roles.split(",") if roles else (), known)
+    scope = Scope(tuple(roles.split(",")) if roles else (), full, batch, mitogen)
+    _require_known("--roles", scope.roles, list(ROLES))
     project, selection = Project(spec), Selection(cluster, rack, limit)
-    nodes = selection.nodes(project.reachable_plan(selection))
-    permissions = Permissions(wipe_disks, allow_reboot)
-    result = bring_up(project, nodes, note, permissions=permissions, dry_run=dry_run, tags=roles)
+    plan = project.reachable_plan(selection)
+    permissions = Permissions(wipe_disks, allow_reboot, drain, allow_moves)
+    result = bring_up(
+        project, plan, selection.nodes(plan), note, permissions, scope, dry_run=dry_run
+    )
     if json:
         say_json(asdict(result) | {"changes": result.changes})
     if result.failed:
@@ -60,6 +70,10 @@ def verify(
     rack: arg.Rack = None,
     limit: arg.Limit = None,
     junit: arg.Junit = None,
+    tests: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", exists=True, help="Run your own testinfra tests too."),
+    ] = None,
     json: arg.Json = False,
 ) -> None:
     """Compare each node with its desired state. A difference exits 1."""
@@ -68,11 +82,9 @@ def verify(
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
     plan = project.reachable_plan(selection)
-    for line in runner.blind_spots(selection.clusters(plan)):
-        note(f"warning: {line}")
-    if not selection.nodes(plan):
+    if not selection.nodes(plan) and not any(c.spec.adopt for c in selection.clusters(plan)):
         raise BadInputError.of(spec, "there is no node to verify")
-    verdict = runner.verify(project, selection, junit)
+    verdict = runner.verify(project, selection, junit, tests or ())
     if json:
         say_json(asdict(verdict))
     else:
@@ -86,8 +98,16 @@ def verify(
 
 
 def _fault_table(faults: Sequence["Fault"]) -> str:
-    rows = [(f.node, f.check, f.subject, f.expected, f.found) for f in sorted(faults)]
-    return table([("NODE", "CHECK", "SUBJECT", "EXPECTED", "FOUND"), *rows], indent="")
+    """A line for each fault, with the nodes that have it."""
+    from rackwright.plan.runs import pack_names
+
+    nodes: dict[tuple[str, ...], dict[str, None]] = {}
+    for fault in sorted(faults):
+        # A node that could not be probed fails every check in the same words.
+        check = "all" if fault.found.startswith("unreachable") else fault.check
+        nodes.setdefault((check, fault.subject, fault.expected, fault.found), {})[fault.node] = None
+    rows = [(*key, " ".join(pack_names(list(names)))) for key, names in sorted(nodes.items())]
+    return table([("CHECK", "SUBJECT", "EXPECTED", "FOUND", "NODES"), *rows], indent="")
 
 
 def up(
@@ -101,19 +121,24 @@ def up(
     ] = None,
     allow_moves: arg.AllowMoves = False,
     wipe_disks: arg.WipeDisks = False,
+    drain: arg.Drain = False,
     allow_reboot: arg.AllowReboot = False,
+    full: arg.Full = False,
+    batch: arg.Batch = None,
+    mitogen: arg.Mitogen = False,
     junit: arg.Junit = None,
     json: arg.Json = False,
 ) -> None:
-    """Cold start: check, lock, switches, bringup, cabling, pulumi, verify. Resumes if killed."""
+    """Cold start: every stage from check to verify. Resumes if killed."""
+    from rackwright.bringup.rollout import Permissions, Scope
     from rackwright.cold_start import STAGES, ColdStart, Options
     from rackwright.project import Project, Selection
-    from rackwright.runners.ansible import Permissions
 
     skipped = tuple(name for entry in skip or () for name in entry.split(","))
     _require_known("--skip", skipped, STAGES[2:])
-    selection, permissions = Selection(cluster, rack, limit), Permissions(wipe_disks, allow_reboot)
-    options = Options(selection, permissions, allow_moves, dry_run, skipped, junit)
+    selection, scope = Selection(cluster, rack, limit), Scope((), full, batch, mitogen)
+    permissions = Permissions(wipe_disks, allow_reboot, drain, allow_moves)
+    options = Options(selection, permissions, allow_moves, dry_run, skipped, junit, scope)
     outcomes = []
     for outcome in ColdStart(Project(spec), options, step).run(lambda stage: note(f"==> {stage}")):
         outcomes.append(outcome)

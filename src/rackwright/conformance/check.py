@@ -5,7 +5,9 @@ Every module under `checks/` is loaded, so a new check is one new file there.
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,8 +19,15 @@ from rackwright.plan.node_state import NodeState
 Comparison = tuple[str, object, object]
 """A subject, what is expected of it, and what was found. Equal values pass."""
 
+LIKE_PEERS = object()
+"""Expected where the spec pins no value: whatever most nodes of the pool have."""
+
 Compare = Callable[[NodeState, Facts], Iterator[Comparison]]
 Wants = Callable[[NodeState], Needs | None]
+Census = Mapping[str, Counter[object]]
+"""How many of a pool's nodes have each value, by subject."""
+
+_MALFORMED = (LookupError, ValueError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -27,21 +36,52 @@ class Check:
     needs: Wants
     """None for a node that the check does not apply to."""
     compare: Compare
+    roles: tuple[str, ...] = ()
+    """The roles that a fault is work for. Hardware faults have none."""
+    adopted: bool = False
+    """It applies to nodes that someone else has built, too."""
 
-    def faults(self, state: NodeState, facts: Facts) -> list[Fault]:
+    def faults(
+        self, state: NodeState, facts: Facts, peers: Callable[[], Census] = dict
+    ) -> list[Fault]:
         found = []
         try:
             for subject, expected, actual in self.compare(state, facts):
-                if expected != actual:
-                    shown = ("nothing" if v is None else str(v) for v in (expected, actual))
+                wanted = (
+                    _usual(peers().get(subject), actual) if expected is LIKE_PEERS else expected
+                )
+                if wanted != actual:
+                    shown = ("nothing" if v is None else str(v) for v in (wanted, actual))
                     found.append(Fault(state.name, self.name, subject, *shown))
         except UnreadableError as error:
             found.append(Fault(state.name, self.name, "probe", "an answer", str(error)))
+        except _MALFORMED as error:
+            said = f"output in an unknown form ({error!r})"
+            found.append(Fault(state.name, self.name, "probe", "an answer", said))
         return found
 
+    def census(self, pool: Iterable[tuple[NodeState, Facts]]) -> Census:
+        counts: dict[str, Counter[object]] = defaultdict(Counter)
+        for state, facts in pool:
+            with suppress(UnreadableError, *_MALFORMED):
+                for subject, expected, actual in self.compare(state, facts):
+                    if expected is LIKE_PEERS:
+                        counts[subject][actual] += 1
+        return counts
 
-def check(name: str, needs: Wants) -> Callable[[Compare], Check]:
-    return lambda compare: Check(name, needs, compare)
+
+def _usual(counts: Counter[object] | None, own: object) -> object:
+    """In a tie nobody is right, so every side is reported."""
+    others = [(value, n) for value, n in (counts or Counter()).most_common() if value != own]
+    if not counts or not others or others[0][1] < counts[own]:
+        return own
+    return f"{others[0][0]}, as on {others[0][1]} of {counts.total()} peers"
+
+
+def check(
+    name: str, needs: Wants, *roles: str, adopted: bool = False
+) -> Callable[[Compare], Check]:
+    return lambda compare: Check(name, needs, compare, roles, adopted)
 
 
 @cache
@@ -56,7 +96,13 @@ def all_checks() -> tuple[Check, ...]:
 
 
 def checks_for(state: NodeState, prefix: str = "") -> list[Check]:
-    return [c for c in all_checks() if c.name.startswith(prefix) and c.needs(state) is not None]
+    return [
+        one
+        for one in all_checks()
+        if one.name.startswith(prefix)
+        and (one.adopted or not state.adopted)
+        and one.needs(state) is not None
+    ]
 
 
 def needs_of(state: NodeState, chosen: Iterable[Check]) -> list[Needs]:

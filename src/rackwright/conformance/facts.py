@@ -3,9 +3,11 @@
 import base64
 import json
 import shlex
+import time
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -30,15 +32,22 @@ def _packed_probe() -> str:
     return base64.b64encode(zlib.compress(source)).decode()
 
 
-def probe_command(needs: Iterable[Needs]) -> str:
-    """One shell command that carries the probe with it, so nothing is left on the node."""
-    request: dict[str, Any] = {"commands": {}, "files": [], "links": []}
+def probe_arguments(needs: Iterable[Needs], root: str | None = None) -> list[str]:
+    """A command that carries the probe with it, so nothing is left on the node.
+
+    `root` is where a container sees the node's own root.
+    """
+    request: dict[str, Any] = {"commands": {}, "files": [], "links": [], "root": root}
     for need in needs:
         request["commands"] |= need.commands
-        request["files"] += need.files
+        request["files"] += [path for path in need.files if path not in request["files"]]
         request["links"] += need.links
     loader = f"import base64,zlib;exec(zlib.decompress(base64.b64decode('{_packed_probe()}')))"
-    return shlex.join(["python3", "-c", loader, json.dumps(request)])
+    return ["python3", "-IS", "-c", loader, json.dumps(request)]
+
+
+def probe_command(needs: Iterable[Needs]) -> str:
+    return shlex.join(probe_arguments(needs))
 
 
 class Facts:
@@ -46,12 +55,14 @@ class Facts:
         self._gathered, self._failure = gathered, failure
 
     @classmethod
-    def from_output(cls, text: str) -> "Facts":
+    def from_output(cls, text: str, sent: float | None = None) -> "Facts":
+        """`sent` is when the probe was started, by this machine's clock."""
         try:
             # A login script may print before the probe does.
-            return cls(json.loads(text[text.index('{"hostname"') :]))
+            gathered = json.JSONDecoder().raw_decode(text, text.index('{"hostname"'))[0]
         except ValueError:
             return cls.unreachable(f"the probe printed no facts: {text.strip()[-200:]}")
+        return cls(gathered | ({"asked": [sent, time.time()]} if sent else {}))
 
     @classmethod
     def unreachable(cls, why: str) -> "Facts":
@@ -66,9 +77,19 @@ class Facts:
     def hostname(self) -> str:
         return str(self._section("hostname"))
 
-    def output(self, command: str) -> str:
+    @property
+    def clock_offset(self) -> float:
+        """The least by which the node's clock must be ahead, given when it was asked."""
+        (sent, received), (began, ended) = self._section("asked"), self._section("clock")
+        return float(max(ended - received, 0) or min(began - sent, 0))
+
+    def with_output(self, command: str, text: str) -> "Facts":
+        commands = {**self._gathered.get("commands", {}), command: {"status": 0, "out": text}}
+        return Facts({**self._gathered, "commands": commands}, self._failure)
+
+    def output(self, command: str, statuses: Container[int] = (0,)) -> str:
         result = self._section("commands")[command]
-        if result["status"] != 0:
+        if result["status"] not in statuses:
             said = " ".join((result["err"].strip() or result["out"]).split())[:200]
             raise UnreadableError(f"{command}: {said or 'exit status ' + str(result['status'])}")
         return str(result["out"])
@@ -82,6 +103,14 @@ class Facts:
     def file(self, path: str) -> str | None:
         text: str | None = self._section("files").get(path)
         return text
+
+    def required(self, path: str) -> str:
+        if (text := self.file(path)) is None:
+            raise UnreadableError(f"{path} cannot be read")
+        return text
+
+    def files(self, pattern: str) -> dict[str, str]:
+        return {p: text for p, text in self._section("files").items() if fnmatchcase(p, pattern)}
 
     def targets(self, pattern: str) -> list[str]:
         return list(self._section("links")[pattern])

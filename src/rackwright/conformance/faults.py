@@ -11,8 +11,9 @@ class Fault:
     expected: str
     found: str
 
+    @property
+    def detail(self) -> str:
+        return f"{self.subject}: expected {self.expected}, found {self.found}"
+
     def __str__(self) -> str:
-        return (
-            f"{self.node}: {self.check}: {self.subject}: "
-            f"expected {self.expected}, found {self.found}"
-        )
+        return f"{self.node}: {self.check}: {self.detail}"

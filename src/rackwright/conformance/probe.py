@@ -11,15 +11,18 @@ import glob
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
 import time
-from typing import Any
+
+TYPE_CHECKING = False  # importing typing takes a tenth of the run
+if TYPE_CHECKING:
+    from typing import Any
 
 TIMEOUT = 30.0
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+DRIVER_CONTAINER, GKE = "/run/nvidia/driver", "/home/kubernetes/bin/nvidia"
 
 
 def run_all(commands: dict[str, list[str]], timeout: float) -> dict[str, dict[str, Any]]:
@@ -68,17 +71,35 @@ def read_all(patterns: list[str]) -> dict[str, str]:
     return files
 
 
+def from_operator(command: list[str]) -> list[str]:
+    """On a cloud's node the driver's tools may be where an operator or the cloud put them."""
+    if command[0] != "nvidia-smi":
+        return command
+    if os.path.exists(f"{DRIVER_CONTAINER}/usr/bin/nvidia-smi"):
+        return ["chroot", DRIVER_CONTAINER, *command]
+    if os.path.exists(f"{GKE}/bin/nvidia-smi"):
+        return ["env", f"LD_LIBRARY_PATH={GKE}/lib64", f"{GKE}/bin/nvidia-smi", *command[1:]]
+    return command
+
+
 def gather(request: dict[str, Any]) -> dict[str, Any]:
+    began, commands = time.time(), request.get("commands", {})
+    if request.get("root"):
+        os.chroot(request["root"])
+        os.chdir("/")
+        commands = {name: from_operator(command) for name, command in commands.items()}
     return {
-        "hostname": socket.gethostname(),
-        "commands": run_all(request.get("commands", {}), request.get("timeout", TIMEOUT)),
+        "hostname": os.uname().nodename,
+        "commands": run_all(commands, request.get("timeout", TIMEOUT)),
         "files": read_all(request.get("files", [])),
         "links": {
             pattern: [os.path.realpath(path) for path in sorted(glob.glob(pattern))]
             for pattern in request.get("links", [])
         },
+        "clock": [began, time.time()],
     }
 
 
 if __name__ == "__main__":
-    json.dump(gather(json.loads(sys.argv[1])), sys.stdout)
+    # Kubernetes' client would turn a pod's log that is JSON alone into Python's notation.
+    sys.stdout.write(f"facts: {json.dumps(gather(json.loads(sys.argv[1])))}\n")

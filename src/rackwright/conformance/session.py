@@ -2,19 +2,23 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pytest
 import testinfra
 
-from rackwright.conformance.check import Check, checks_for, needs_of
+from rackwright.conformance.check import Census, Check, checks_for, needs_of
 from rackwright.conformance.facts import Facts, probe_command
 from rackwright.conformance.faults import Fault
-from rackwright.errors import BadInputError
+from rackwright.errors import BadInputError, StepFailedError
+from rackwright.plan import ClusterPlan
 from rackwright.plan.node_state import NodeState, node_state
 from rackwright.project import Project, Selection
 from rackwright.runners.ssh import ssh_config
@@ -40,24 +44,54 @@ class FleetSession:
             path.write_text(ssh_config(project, plan, nodes))
             options.ssh_config = str(path)
         options.connection = options.connection or "ssh"
-        if not options.hosts:
-            if not nodes:
-                raise pytest.UsageError("No node is selected.")
-            # Left empty, testinfra would test the machine that pytest runs on.
-            options.hosts = ",".join(
-                f"ssh://{node.name}?controlpersist=0"
-                + ("" if plan.clusters[node.cluster].spec.access.user == "root" else "&sudo=true")
-                for node in nodes
-            )
+        adopted = [] if options.hosts or selection.rack else selection.clusters(plan)
+        options.hosts = options.hosts or ",".join(
+            f"ssh://{node.name}?controlpersist=0"
+            + ("" if plan.clusters[node.cluster].spec.access.user == "root" else "&sudo=true")
+            for node in nodes
+        )
+        self.probes: dict[str, Callable[[], Facts]] = {
+            state.name: partial(_probe, host, state)
+            for host in self.hosts()
+            for state in [self.state_of(host)]
+        }
+        self.pool_faults: dict[str, list[Fault]] = {}
+        """For each adopted cluster, what is wrong with it as a whole."""
+        for cluster in (cluster for cluster in adopted if cluster.spec.adopt):
+            self._adopt(project, cluster, selection)
+        if not self.probes and not self.pool_faults:
+            raise pytest.UsageError("No node is selected.")
         self._pool = ThreadPoolExecutor(_PARALLEL_PROBES)
-        self._probes: dict[str, Future[Facts]] = {}
+        self._started: dict[str, Future[Facts]] = {}
+        self._censuses: dict[tuple[str, str, str], Census] = {}
         self._checked: list[str] = []
         self._faults: dict[str, list[Fault]] = {"faults": [], "excused": []}
+
+    def _adopt(self, project: Project, cluster: ClusterPlan, selection: Selection) -> None:
+        from rackwright.conformance.pods import AdoptedNodes
+
+        faults = self.pool_faults[cluster.name] = []
+        try:
+            found = AdoptedNodes(project, cluster)
+        except (BadInputError, StepFailedError) as error:
+            faults.append(Fault(cluster.name, "pool-size", "probe", "an answer", str(error)))
+            return
+        states = list(found.states())
+        sizes = Counter(state.pool for state in states)
+        for pool, size in cluster.sizes.items():
+            if sizes[pool] != size:
+                subject = f"nodes in {pool}"
+                faults.append(
+                    Fault(cluster.name, "pool-size", subject, str(size), str(sizes[pool]))
+                )
+        for state in (state for state in states if selection.takes(state.name, "")):
+            key = f"{cluster.name}/{state.name}"  # clouds reuse names
+            self.states[key], self.probes[key] = state, partial(found.probe, state)
 
     def hosts(self) -> list[Any]:
         options = self.options
         found: list[Any] = testinfra.get_hosts(
-            options.hosts.split(","),
+            options.hosts.split(",") if options.hosts else [],
             connection=options.connection,
             ssh_config=options.ssh_config,
             ssh_identity_file=options.ssh_identity_file,
@@ -75,18 +109,36 @@ class FleetSession:
             raise pytest.UsageError(f"{name} is not a selected node of {self.options.fleet}")
         return self.states[name]
 
-    def facts_of(self, host: Any) -> "Future[Facts]":
-        state = self.state_of(host)
-        if state.name not in self._probes:
-            self._probes[state.name] = self._pool.submit(_probe, host, state)
-        return self._probes[state.name]
+    def facts_of(self, node: str) -> "Future[Facts]":
+        if node not in self._started:
+            self._started[node] = self._pool.submit(self.probes[node])
+        return self._started[node]
 
-    def judge(self, host: Any, check: Check) -> list[Fault]:
-        state = self.state_of(host)
-        faults = check.faults(state, self.facts_of(host).result())
-        self._checked.append(state.name)
-        self._faults["excused" if state.state == "maintenance" else "faults"] += faults
+    def _census(self, state: NodeState, check: Check) -> Census:
+        key = state.cluster, state.pool, check.name
+        if key not in self._censuses:
+            peers = {
+                node: self.facts_of(node)
+                for node in self.probes
+                if (peer := self.states[node]).state != "maintenance"
+                and (peer.cluster, peer.pool) == key[:2]
+            }
+            pool = ((self.states[node], facts.result()) for node, facts in peers.items())
+            self._censuses[key] = check.census(pool)
+        return self._censuses[key]
+
+    def judge(self, node: str, check: Check) -> list[Fault]:
+        state = self.states[node]
+        faults = check.faults(
+            state, self.facts_of(node).result(), partial(self._census, state, check)
+        )
+        self.record(node, faults)
         return faults
+
+    def record(self, node: str, faults: list[Fault]) -> None:
+        excused = node in self.states and self.states[node].state == "maintenance"
+        self._checked.append(node)
+        self._faults["excused" if excused else "faults"] += faults
 
     @pytest.fixture
     def desired(self, host: Any) -> NodeState:
@@ -96,26 +148,58 @@ class FleetSession:
     @pytest.fixture(scope="session")
     def fleet(self, request: pytest.FixtureRequest) -> Iterator["FleetSession"]:
         for item in request.session.items:
-            if host := getattr(getattr(item, "callspec", None), "params", {}).get("node"):
-                self.facts_of(host)
+            if node := _parameters(item).get("node"):
+                self.facts_of(node)
         yield self
         self._pool.shutdown(cancel_futures=True)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            if not (host := _parameters(item).get("_testinfra_host")):
+                continue
+            if not self.options.hosts:  # testinfra has fallen back on the machine that runs it
+                item.add_marker(pytest.mark.skip("an adopted cluster's nodes have no shell"))
+            elif self.state_of(host).state == "maintenance":
+                item.add_marker(pytest.mark.xfail(reason="in maintenance"))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """A site's own tests count like the suite's."""
+        report = yield
+        skipped = call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception)
+        ours = "fleet" in getattr(item, "fixturenames", ())
+        if not ours and not skipped and (call.excinfo or call.when == "call"):
+            host = _parameters(item).get("_testinfra_host")
+            node, name = self.state_of(host).name if host else "-", item.name.partition("[")[0]
+            said = str(call.excinfo.value).partition("\n")[0][:200] if call.excinfo else None
+            fault = Fault(node, name, item.path.name, "a pass", said or "a failure")
+            self.record(node, [fault] if call.excinfo else [])
+        return report
 
     def pytest_unconfigure(self) -> None:
         self._work.cleanup()
         if self.options.fleet_report:
             report: dict[str, Any] = {k: list(map(asdict, v)) for k, v in self._faults.items()}
-            report |= {"nodes": len(set(self._checked)), "checks": len(self._checked)}
+            report |= {
+                "nodes": len({*self._checked} & {*self.states}),
+                "checks": len(self._checked),
+            }
             Path(self.options.fleet_report).write_text(json.dumps(report))
 
 
+def _parameters(item: pytest.Item) -> dict[str, Any]:
+    return dict(getattr(getattr(item, "callspec", None), "params", {}))
+
+
 def _probe(host: Any, state: NodeState) -> Facts:
-    command = probe_command(needs_of(state, checks_for(state)))
+    command, sent = probe_command(needs_of(state, checks_for(state))), time.time()
     try:
         result = host.run(command)
     except RuntimeError as error:  # testinfra's word for a failed connection
         result = error.args[0]
     if getattr(result, "rc", 1) == 0:
-        return Facts.from_output(result.stdout)
+        return Facts.from_output(result.stdout, sent)
     said = " ".join(str(getattr(result, "stderr", result)).split())
     return Facts.unreachable(f"unreachable: {said[-200:]}")

@@ -118,3 +118,27 @@ Address = Annotated[str, AfterValidator(_address)]
 Prefix = Annotated[str, AfterValidator(_prefix)]
 Mac = Annotated[str, AfterValidator(_mac)]
 Settings = Annotated[dict[str, Any], BeforeValidator(_typed)]
+User = Annotated[str, form(r"[a-z_][\w.-]{0,31}", "a user name", "write it like root or ops")]
+LocalPath = Annotated[
+    str, form(r"[^\0-\x1f\"%$]+", "a usable path", "leave out '\"', '%', '$' and control codes")
+]
+OneLine = Annotated[str, form(r"[ -~]+", "one line of ASCII text", "keep it to one line")]
+Host = Annotated[
+    str,
+    form(r"[a-zA-Z0-9][\w.-]{0,252}", "a host name or address", "write it like ntp.example.com"),
+]
+PublicKey = Annotated[
+    str,
+    BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value),
+    form(
+        r"(sk-)?(ssh|ecdsa)-[\w@.-]+ [A-Za-z0-9+/=]+( [\w@.:+ -]+)?",
+        "a public SSH key",
+        "paste the one line of the .pub file",
+        echo=False,
+    ),
+]
+Sha256 = Annotated[
+    str,
+    AfterValidator(lambda value: value.removeprefix("sha256:").replace(":", "").lower()),
+    form(r"[0-9a-f]{64}", "a SHA-256 digest", "give its 64 hexadecimal digits"),
+]

@@ -64,12 +64,16 @@ class Lab:
         if obstacle := host.obstacle():
             raise StepFailedError(f"The lab cannot run here: {obstacle}.")
         lay_out(project, project.plan())  # refuses a spec that is not a lab's, before it is locked
-        layout = lay_out(project, project.lock())
+        plan = project.lock()
+        layout = lay_out(project, plan)
         if self.pid and self.layout.spec != layout.spec:
             raise StepFailedError(
                 f"The lab is running {self.layout.spec}. Run: rackwright lab down"
             )
-        layout.images, layout.mirror = build_all(progress)
+        version = plan.clusters[layout.clusters[0]].spec.software.kubernetes.version
+        layout.images, layout.mirror = build_all(progress, version)
+        if self.pid:  # nodes that have not been upgraded yet still pull the old images
+            layout.mirror = list(dict.fromkeys([*layout.mirror, *self.layout.mirror]))
         if not self.pid:
             self.down()
             _forget_cluster(project)

@@ -3,15 +3,18 @@
 from collections.abc import Callable
 
 from rackwright.errors import BadInputError, suggest
+from rackwright.lab import machines
 from rackwright.lab.control import Lab
-from rackwright.lab.images.packages import DRIVERS
+from rackwright.lab.images.stand_ins import DRIVERS
 from rackwright.lab.layout import Layout
+from rackwright.tools.cache import run
 
 
 def _driver_version(lab: Lab, node: str) -> str:
     old = DRIVERS[0]
     packages = " ".join(
-        f"{p}={old}-1" for p in ("nvidia-open", "libnvidia-ml1", "nvidia-fabricmanager")
+        f"{p}={old}-1"
+        for p in ("nvidia-open", "libnvidia-ml1", "nvidia-fabricmanager", "libnvidia-nscq")
     )
     services = "nvidia-persistenced nvidia-fabricmanager"
     lab.shell(
@@ -72,6 +75,14 @@ def _power_on(lab: Lab, machine: str) -> str:
     return f"{machine} has booted."
 
 
+def _replace(lab: Lab, machine: str) -> str:
+    _power_off(lab, machine)
+    run(["rm", "-rf", "--one-file-system", lab.folder / "machines" / machine])
+    machines.install(lab.folder, lab.layout)
+    _power_on(lab, machine)
+    return f"{machine} is new hardware, with a blank system whose host key is enrolled."
+
+
 def _reboot(lab: Lab, machine: str) -> str:
     before = lab.shell(machine, "cat /proc/sys/kernel/random/boot_id")
     lab.shell(
@@ -90,6 +101,7 @@ FAULTS: dict[str, Callable[[Lab, str], str]] = {
     "power-off": _power_off,
     "power-on": _power_on,
     "reboot": _reboot,
+    "replace": _replace,
 }
 
 

@@ -62,7 +62,15 @@ def lay_out(project: Project, plan: Plan) -> Layout:
             hardware = {
                 "gpus": server.gpus,
                 "gpu_name": accelerator.names[0] if accelerator else None,
-                "nics": {rail.device: rail.speed for rail in node_rails(cluster, node)},
+                "memory_mib": accelerator and (accelerator.memory_mib or accelerator.memory >> 20),
+                "nvlinks": (accelerator and accelerator.nvlinks) or 0,
+                "nics": {
+                    rail.device: {
+                        "speed": rail.speed,
+                        "address": str(rail.address).partition("/")[0],
+                    }
+                    for rail in node_rails(cluster, node)
+                },
             }
             layout.machines[node.name] = Machine(
                 kind="node",

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -13,7 +13,7 @@ _REGISTRY = re.compile(r"/v2/(?P<name>.+)/(?P<kind>manifests|blobs)/(?P<referenc
 MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
 
 
-def serve(folders: Sequence[Path], port: int) -> None:
+def serve(folders: Callable[[], Sequence[Path]], port: int) -> None:
     """Listens on every address, all of which are inside the lab's network namespace."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -32,7 +32,7 @@ def serve(folders: Sequence[Path], port: int) -> None:
             if image := _REGISTRY.fullmatch(path):
                 by_digest = image["reference"].startswith("sha256:")
                 path = f"/{'blobs' if by_digest else 'tags/' + image['name']}/{image['reference']}"
-            candidates = [] if ".." in path.split("/") else [Path(f"{f}{path}") for f in folders]
+            candidates = [] if ".." in path.split("/") else [Path(f"{f}{path}") for f in folders()]
             file = next((file for file in candidates if file.is_file()), None)
             self.send_response(200 if file else 404)
             self.send_header("Content-Length", str(file.stat().st_size if file else 0))

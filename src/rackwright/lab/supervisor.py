@@ -13,7 +13,7 @@ import sys
 import time
 from pathlib import Path
 
-from rackwright.lab import cgroups, mirror
+from rackwright.lab import cgroups, mirror, time_server
 from rackwright.lab.layout import MIRROR_PORT, Layout, Machine, Plug
 from rackwright.plan.switch_state import SWITCH_MTU
 
@@ -51,7 +51,8 @@ class Supervisor:
             cgroups.make(parent)
             cgroups.delegate(parent)
         cgroups.make(self.parents[-1] / cgroups.VISITORS)
-        mirror.serve(self.layout.mirror, MIRROR_PORT)
+        mirror.serve(lambda: self.layout.mirror, MIRROR_PORT)
+        time_server.serve()
         applied = None
         while True:
             text = (self.folder / "layout.json").read_text()

@@ -9,6 +9,7 @@ from rackwright.plan.address_space import AddressSpace
 from rackwright.plan.clos import Clos
 from rackwright.plan.existing_networks import FIXED_FIELD, ExistingAddresses
 from rackwright.plan.lock import (
+    API_VIP,
     Blocks,
     ClusterLock,
     ExistingLock,
@@ -149,6 +150,9 @@ class _Allocator:
                     fixed |= self._fixed_switches(
                         network.existing, networks if name == "oob" else {}
                     )
+                    kubernetes = self.spec.software.kubernetes
+                    if name == "management" and self.spec.has_kubernetes:
+                        fixed |= {} if kubernetes.load_balancer else {API_VIP: [kubernetes.vip]}
                     before = self.locked.existing.get(name) if self.locked else None
                     found[name] = self.existing.assign(network.existing, fixed, before)
         return found

@@ -103,6 +103,7 @@ def _address_moves(old: Wiring, new: Wiring) -> Iterator[Move]:
 
 def _addresses(wiring: Wiring) -> Iterator[tuple[str, str, str | None]]:
     yield from wiring.addresses()
+    yield wiring.name, "API address", wiring.api_vip
     for series in ("services", "vips"):
         if series in wiring.series:
             yield wiring.name, f"range for {series}", wiring.series[series].cidr(0)

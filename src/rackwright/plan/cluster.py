@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from netaddr import cidr_merge
+
 from rackwright.catalog.entries import Accelerator, Server
 from rackwright.plan.lock import ClusterLock
 from rackwright.plan.network import Cable, Network, Switch
@@ -34,6 +36,7 @@ class Node:
     macs: tuple[str, ...]
     serial: str | None
     description: str
+    bmc_fingerprint: str | None = None
 
     @property
     def ip(self) -> str:
@@ -90,6 +93,7 @@ class ClusterPlan:
                     macs=record.macs if record else (),
                     serial=record.serial if record else None,
                     description=record.description if record else "",
+                    bmc_fingerprint=record.bmc_fingerprint if record else None,
                 )
                 nodes.append(node)
         return tuple(nodes)
@@ -97,6 +101,18 @@ class ClusterPlan:
     @cached_property
     def control_nodes(self) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes if node.role == "control-plane")
+
+    @cached_property
+    def serving_controls(self) -> tuple[str, ...]:
+        return tuple(node.name for node in self.control_nodes if node.state != "maintenance")
+
+    @cached_property
+    def boot_server(self) -> str | None:
+        """Its address."""
+        named = self.spec.boot and self.spec.boot.server
+        return (
+            next((node.ip for node in self.nodes if node.name == named), named) if named else None
+        )
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -162,6 +178,12 @@ class ClusterPlan:
         """The address and gateway of a switch's own management port."""
         members = self.networks[switch.fabric].set_of(switch.level)
         return self.wiring.address("oob", members, switch.seat)
+
+    @cached_property
+    def inner_prefixes(self) -> tuple[str, ...]:
+        """Where the cluster's nodes and pods send from."""
+        held = [p for use, found in self.ranges.items() if not use.startswith("oob") for p in found]
+        return tuple(map(str, cidr_merge(held)))
 
     @cached_property
     def ranges(self) -> dict[str, tuple[str, ...]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from netaddr import IPAddress, IPNetwork, IPSet
+from netaddr import IPAddress, IPNetwork, IPSet, valid_ipv4
 
 from rackwright.errors import Key, MistakeError, raise_all
 from rackwright.plan.address_space import held_hosts
@@ -29,6 +29,9 @@ class ExistingAddresses:
             if mistake := self._misfit(address, network, key):
                 mistakes.append(mistake)
             self._fixed.add(int(IPAddress(address)))
+        for cluster in self._fleet.clusters.values():
+            if cluster.boot and valid_ipv4(cluster.boot.server):
+                self._held.add(int(IPAddress(cluster.boot.server)))
         raise_all(mistakes)
 
     def _misfit(
@@ -102,6 +105,8 @@ def _fixed_addresses(fleet: Fleet) -> Iterator[tuple[str, ExistingNetwork | None
             existing = network.existing if network else None
             for switch, address in existing.fixed.items() if existing else ():
                 yield address, existing, (*top, "fabrics", name, "existing", "fixed", switch)
+            if name == "management" and (vip := cluster.software.kubernetes.vip):
+                yield vip, existing, (*top, "software", "kubernetes", "vip")
             for pool_name, pool in cluster.pools.items():
                 for index, node in enumerate(pool.nodes):
                     if node.state != "retired" and (address := getattr(node, field)):

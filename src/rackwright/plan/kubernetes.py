@@ -1,7 +1,10 @@
 """A node's place in Kubernetes: its labels, and the documents that kubeadm is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import Any
+
+from netaddr import IPNetwork
 
 from rackwright.plan.cluster import ClusterPlan, Node
 
@@ -10,6 +13,21 @@ API_PORT = 6443
 GPU_RESOURCES = {"nvidia": "nvidia.com/gpu"}
 _KUBEADM = "kubeadm.k8s.io/v1beta4"
 _PATCHES = "/etc/kubernetes/patches"
+_KUBELET = {
+    "apiVersion": "kubelet.config.k8s.io/v1beta1",
+    "kind": "KubeletConfiguration",
+    "cgroupDriver": "systemd",
+    "failSwapOn": False,  # pods still get no swap
+}
+_SETTINGS = "/etc/kubernetes/pki"
+"""kubeadm mounts this folder into the API server."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vip:
+    address: str
+    peers: tuple[str, ...]
+    router_id: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,13 +39,21 @@ class Kubernetes:
     pod_range: str
     labels: dict[str, str]
     taints: tuple[str, ...]
-    """Keys whose effect is NoSchedule."""
+    """As kubectl writes them: KEY[=VALUE]:EFFECT."""
     resources: dict[str, int]
     """What the node must offer to pods once the platform is up."""
     registration: dict[str, Any]
-    init: tuple[dict[str, Any], ...]
-    patches: dict[str, dict[str, Any]]
-    corefile: str | None
+    kubelet: dict[str, Any]
+    trusted: tuple[str, ...]
+    """The cluster's own prefixes, for a host firewall."""
+    init: tuple[dict[str, Any], ...] = ()
+    patches: dict[str, dict[str, Any]] = field(default_factory=dict)
+    corefile: str | None = None
+    vip: Vip | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    """What the API server's arguments name, by path."""
+    cni_manifests: tuple[dict[str, str], ...] = ()
+    etcd_backups: int = 0
 
 
 def topology_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
@@ -44,7 +70,25 @@ def topology_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
 
 
 def endpoint(cluster: ClusterPlan) -> str | None:
-    return f"{cluster.control_nodes[0].ip}:{API_PORT}" if cluster.control_nodes else None
+    if not cluster.control_nodes:
+        return None
+    vip = str(cluster.wiring.api_vip).partition("/")[0]
+    return f"{cluster.spec.software.kubernetes.load_balancer or vip}:{API_PORT}"
+
+
+def vip_holders(cluster: ClusterPlan) -> list[Node]:
+    """VRRP moves an address within one subnet only."""
+    vip = cluster.wiring.api_vip
+    return [n for n in cluster.control_nodes if vip and IPNetwork(n.address) == IPNetwork(vip)]
+
+
+def _vip(cluster: ClusterPlan, node: Node) -> Vip | None:
+    holders = vip_holders(cluster)
+    if node not in holders:
+        return None
+    vip = IPNetwork(str(cluster.wiring.api_vip))
+    peers = tuple(other.ip for other in holders if other is not node)
+    return Vip(f"{vip.ip}/32", peers, int(vip.ip) % 255 + 1)
 
 
 def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
@@ -52,7 +96,8 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
     if address is None or node.pods is None:
         return None
     settings, accelerator = cluster.spec.software.kubernetes, cluster.accelerator(node.pool)
-    labels = {f"{LABEL}pool": node.pool, f"{LABEL}state": node.state}
+    pool = cluster.spec.pools[node.pool]
+    labels = pool.labels | {f"{LABEL}pool": node.pool, f"{LABEL}state": node.state}
     labels |= topology_labels(cluster, node)
     resources = {}
     if accelerator:
@@ -65,21 +110,53 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
         "criSocket": "unix:///run/containerd/containerd.sock",
         "kubeletExtraArgs": [{"name": "node-ip", "value": node.ip}],
     }
-    first = node is cluster.control_nodes[0]
-    return Kubernetes(
+    state = Kubernetes(
         version=settings.version,
         control_plane=node.role == "control-plane",
         first_control=cluster.control_nodes[0].name,
         endpoint=address,
         pod_range=node.pods,
         labels=labels,
-        taints=(f"{LABEL}spare",) if node.state == "spare" else (),
+        taints=pool.taints + ((f"{LABEL}spare:NoSchedule",) if node.state == "spare" else ()),
         resources=resources,
         registration=registration,
-        init=_init_documents(cluster, node, registration) if first else (),
-        patches=settings.patches if first else {},
-        corefile=settings.corefile if first else None,
+        kubelet=_merged(_KUBELET, settings.kubelet),
+        trusted=cluster.inner_prefixes,
     )
+    if not state.control_plane:
+        return state
+    source = cluster.spec.software.source
+    return replace(
+        state,
+        init=_init_documents(cluster, node, registration),
+        patches=settings.patches,
+        corefile=settings.corefile,
+        vip=_vip(cluster, node),
+        files={_oidc_ca_file(ca): ca} if settings.oidc and (ca := settings.oidc.ca) else {},
+        cni_manifests=tuple(
+            {"url": source(manifest.url), "sha256": manifest.sha256}
+            for manifest in (settings.cni.manifests if settings.cni else ())
+        ),
+        etcd_backups=settings.etcd_backups,
+    )
+
+
+def _oidc_ca_file(certificate: str) -> str:
+    """Named by its content, so that a new certificate restarts the API server."""
+    return f"{_SETTINGS}/oidc-ca-{sha256(certificate.encode()).hexdigest()[:8]}.pem"
+
+
+def _api_arguments(cluster: ClusterPlan) -> list[dict[str, str]]:
+    arguments = {"encryption-provider-config": f"{_SETTINGS}/encryption.json"}
+    if oidc := cluster.spec.software.kubernetes.oidc:
+        arguments |= {
+            "oidc-issuer-url": oidc.issuer,
+            "oidc-client-id": oidc.client_id,
+            "oidc-username-claim": oidc.username_claim,
+            "oidc-groups-claim": oidc.groups_claim,
+        }
+        arguments |= {"oidc-ca-file": _oidc_ca_file(oidc.ca)} if oidc.ca else {}
+    return [{"name": name, "value": value} for name, value in arguments.items()]
 
 
 def _init_documents(
@@ -102,12 +179,7 @@ def _init_documents(
         "imageRepository": settings.image_repository,
         "controlPlaneEndpoint": endpoint(cluster),
         "networking": {"serviceSubnet": cluster.wiring.series["services"].cidr(0)},
-    }
-    kubelet = {
-        "apiVersion": "kubelet.config.k8s.io/v1beta1",
-        "kind": "KubeletConfiguration",
-        "cgroupDriver": "systemd",
-        "failSwapOn": False,  # pods still get no swap
+        "apiServer": {"extraArgs": _api_arguments(cluster)},
     }
     proxy = {
         "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
@@ -117,12 +189,15 @@ def _init_documents(
     return (
         init,
         _merged(configuration, settings.cluster),
-        _merged(kubelet, settings.kubelet),
+        _merged(_KUBELET, settings.kubelet),
         _merged(proxy, settings.proxy),
     )
 
 
 def _merged(base: Any, top: Any) -> Any:
+    if isinstance(base, list) and isinstance(top, list):  # arguments: the site's go over ours
+        named = [entry.get("name") for entry in top if isinstance(entry, dict)]
+        return [entry for entry in base if entry["name"] not in named] + top
     if isinstance(base, dict) and isinstance(top, dict):
         return base | {key: _merged(base.get(key), value) for key, value in top.items()}
     return top

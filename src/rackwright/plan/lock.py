@@ -10,6 +10,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt
 
 LOCK_VERSION = 1
+API_VIP = "kubernetes.api"
+"""A set of one seat on an existing management network."""
 
 
 class Record(BaseModel):

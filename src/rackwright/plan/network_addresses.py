@@ -59,7 +59,9 @@ def _host_series(clos: Clos, pods: int) -> dict[str, tuple[int, int]]:
     lock, slots = clos.lock, clos.leaf.slots
     if lock.host_links == "none":
         return {}
-    size = {"p2p": 2 * slots, "subnet": FIRST_HOST + slots + 1, "ipoib": slots + 2}[lock.host_links]
+    last = 2 if lock.type == "ethernet" else 1  # the broadcast address, and a VIP before it
+    sizes = {"p2p": 2 * slots, "subnet": FIRST_HOST + slots + last, "ipoib": slots + 2}
+    size = sizes[lock.host_links]
     names = [rail_series(lock, r, p) for p in range(lock.planes) for r in range(clos.rails)]
     series = dict.fromkeys(names, (len(clos.groups), power_of_two(size)))
     if pods:

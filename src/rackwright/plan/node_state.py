@@ -1,46 +1,53 @@
 """A node's desired state: the one object that the roles apply and the checks compare against."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from rackwright.plan.accelerators import Gpus, NpuPort, gpus_of, npu_port
+from rackwright.plan.base_system import BaseSystem, Management, base_system, management, sysctls
 from rackwright.plan.cluster import ClusterPlan, Node
+from rackwright.plan.collectives import hccl_settings, nccl_settings, ucx_settings
 from rackwright.plan.kubernetes import Kubernetes, kubernetes_state, pause_image
-from rackwright.plan.rails import Rail, nccl_settings, node_rails
-
-_RAIL_SYSCTLS = {
-    # Answer ARP only on the rail that was asked, and accept a packet from another rail.
-    "net.ipv4.conf.all.arp_ignore": "1",
-    "net.ipv4.conf.all.arp_announce": "2",
-    "net.ipv4.conf.all.rp_filter": "2",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Gpus:
-    vendor: str
-    names: tuple[str, ...]
-    count: int
-    driver: str | None
-    """None where Rackwright does not install the vendor's driver."""
-    open_modules: bool
-    fabric_manager: bool
+from rackwright.plan.rails import Rail, node_rails
 
 
 @dataclass(frozen=True, slots=True)
 class RoceQos:
     interfaces: tuple[str, ...]
+    devices: tuple[str, ...]
     dscp: int
     priority: int
     cnp_dscp: int
     cnp_priority: int
+    traffic_class: int
+
+
+@dataclass(frozen=True, slots=True)
+class SubnetManager:
+    subnet: str
+    device: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rdma:
+    stack: str
+    version: str | None
+    acs_off: bool
+    subnet_managers: tuple[SubnetManager, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Cache:
     disks: tuple[str, ...]
+    """Patterns under /dev/disk. With none, the attributes alone choose."""
     mount: str
     directories: tuple[str, ...]
-    """Volumes' folders on the first disk."""
+    """Volumes' folders on the first file system."""
+    size: int | None = None
+    kind: str | None = None
+    model: str | None = None
+    count: int | None = None
+    raid: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +57,17 @@ class Runtime:
     nvidia: bool
     restrict_oom_score: bool
     apparmor: bool
+    routed_range: str | None
+    """The node's pod addresses, unless another CNI is in charge."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """What decides the package sources, with the operating system."""
+
+    mirror: str | None
+    vendors: dict[str, str]
+    """The vendors whose repositories the node needs, each with its version."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,15 +79,25 @@ class NodeState:
     state: str
     rack: str
     address: str
-    repositories: dict[str, dict[str, Any]] | None
-    sysctls: dict[str, str]
-    rails: tuple[Rail, ...]
-    qos: tuple[RoceQos, ...]
-    gpus: Gpus | None
-    nccl: dict[str, str]
-    cache: Cache | None
-    runtime: Runtime | None
-    kubernetes: Kubernetes | None
+    repositories: dict[str, dict[str, Any]] | None = None
+    sysctls: dict[str, str] = field(default_factory=dict)
+    rails: tuple[Rail, ...] = ()
+    qos: tuple[RoceQos, ...] = ()
+    gpus: Gpus | None = None
+    nccl: dict[str, str] = field(default_factory=dict)
+    cache: Cache | None = None
+    runtime: Runtime | None = None
+    kubernetes: Kubernetes | None = None
+    serial: str | None = None
+    sources: Sources | None = None
+    system: BaseSystem = field(default_factory=BaseSystem)
+    management: Management | None = None
+    """None where the site keeps the management link as it is."""
+    rdma: Rdma | None = None
+    npu_ports: tuple[NpuPort, ...] = ()
+    ucx: dict[str, str] = field(default_factory=dict)
+    hccl: dict[str, str] = field(default_factory=dict)
+    adopted: bool = False
 
 
 def volume_folder(store: str, tenant: str) -> str:
@@ -78,12 +106,13 @@ def volume_folder(store: str, tenant: str) -> str:
 
 
 def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
-    software = cluster.spec.software
-    rails, gpus = node_rails(cluster, node), _gpus(cluster, node)
-    kubernetes = kubernetes_state(cluster, node)
-    sysctls = dict(_RAIL_SYSCTLS) if rails else {}
-    if kubernetes:
-        sysctls["net.ipv4.ip_forward"] = "1"
+    software, rails = cluster.spec.software, node_rails(cluster, node)
+    gpus = gpus_of(cluster, node.pool, has_rails=bool(rails))
+    vendor = gpus.vendor if gpus else None
+    on_npus = [rail for rail in rails if vendor == "huawei" and rail.fabric == "compute"]
+    if on_npus:
+        rails = tuple(rail for rail in rails if rail not in on_npus)
+    kubernetes, network = kubernetes_state(cluster, node), cluster.spec.fabrics.management
     repositories = None
     if software.repositories is not None:
         repositories = {name: dict(source) for name, source in software.repositories.items()}
@@ -96,43 +125,69 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         rack=node.rack,
         address=node.address,
         repositories=repositories,
-        sysctls=sysctls | software.sysctls,
+        sysctls=sysctls(cluster, rails=bool(rails), gpus=bool(gpus), pods=bool(kubernetes)),
         rails=rails,
         qos=_qos(cluster, rails),
         gpus=gpus,
-        nccl=nccl_settings(cluster, rails) if gpus else {},
+        nccl=nccl_settings(cluster, rails) if vendor in ("nvidia", "amd") else {},
         cache=_cache(cluster, node),
-        runtime=_runtime(cluster, gpus) if kubernetes else None,
+        runtime=_runtime(cluster, node, vendor) if kubernetes else None,
         kubernetes=kubernetes,
+        serial=node.serial,
+        sources=_sources(cluster, vendor, bool(rails), bool(kubernetes)),
+        system=base_system(cluster, vendor),
+        management=management(cluster, node) if network.bonded or not network.existing else None,
+        rdma=_rdma(cluster, node, rails, bool(gpus)) if rails else None,
+        npu_ports=tuple(npu_port(rail) for rail in on_npus if rail.address and not rail.plane),
+        ucx=ucx_settings(cluster, rails) if gpus else {},
+        hccl=hccl_settings(cluster) if vendor == "huawei" else {},
     )
 
 
-def _gpus(cluster: ClusterPlan, node: Node) -> Gpus | None:
-    accelerator, server = cluster.accelerator(node.pool), cluster.server(node.pool)
-    if accelerator is None:
-        return None
-    nvidia = cluster.spec.software.nvidia
-    return Gpus(
-        vendor=accelerator.vendor,
-        names=accelerator.names,
-        count=server.gpus,
-        driver=nvidia.driver if accelerator.vendor == "nvidia" else None,
-        open_modules=nvidia.modules == "open" if nvidia.modules else accelerator.open_modules,
-        fabric_manager=server.nvswitch,
+def adopted_state(cluster: ClusterPlan, pool: str, name: str) -> NodeState:
+    """What the spec says of a node that someone else has built: its pool's hardware."""
+    gpus = gpus_of(cluster, pool, has_rails=False)
+    return NodeState(name, cluster.name, pool, "worker", "active", "", "", gpus=gpus, adopted=True)
+
+
+def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) -> Sources:
+    software, vendors = cluster.spec.software, {}
+    if vendor == "nvidia":
+        vendors["nvidia"] = software.nvidia.driver
+    if vendor == "amd":
+        vendors |= {"amdgpu": software.amd.driver, "rocm": software.amd.rocm}
+    if rails and software.rdma.stack == "doca":
+        vendors["doca"] = software.rdma.doca
+    if pods:
+        vendors["kubernetes"] = software.kubernetes.version
+    return Sources(software.mirror, vendors)
+
+
+def _rdma(cluster: ClusterPlan, node: Node, rails: tuple[Rail, ...], gpus: bool) -> Rdma:
+    software, fabrics = cluster.spec.software, cluster.spec.fabrics.rdma()
+    managers = tuple(
+        SubnetManager(rail.fabric + (f"-{'ab'[rail.plane]}" * (fabric.planes > 1)), rail.device)
+        for rail in rails
+        if rail.rail == 0 and node.name in (fabric := fabrics[rail.fabric]).subnet_managers
     )
+    version = software.rdma.doca if software.rdma.stack == "doca" else None
+    return Rdma(software.rdma.stack, version, gpus and software.pcie_acs == "off", managers)
 
 
 def _qos(cluster: ClusterPlan, rails: tuple[Rail, ...]) -> tuple[RoceQos, ...]:
     return tuple(
-        RoceQos(interfaces, f.qos.dscp, f.qos.priority, f.qos.cnp_dscp, f.qos.cnp_priority)
+        RoceQos(
+            tuple(rail.interface for rail in own),
+            tuple(rail.device for rail in own),
+            *(f.qos.dscp, f.qos.priority, f.qos.cnp_dscp, f.qos.cnp_priority, f.qos.traffic_class),
+        )
         for name, f in cluster.spec.fabrics.rdma().items()
-        if f.type == "roce"
-        and (interfaces := tuple(r.interface for r in rails if r.fabric == name))
+        if f.type == "roce" and (own := [rail for rail in rails if rail.fabric == name])
     )
 
 
 def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
-    cache = cluster.spec.pools[node.pool].cache
+    cache, fitted = cluster.spec.pools[node.pool].cache, cluster.server(node.pool).disks
     if cache is None:
         return None
     stores = [
@@ -141,28 +196,38 @@ def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
         if (store.type, store.pool) == ("local-nvme", node.pool)
     ]
     folders = tuple(volume_folder(s, tenant) for s in stores for tenant in cluster.spec.tenants)
-    return Cache(cache.disks, cache.mount, folders)
+    size, kind, count = cache.size, cache.kind, cache.count
+    if fitted and not cache.chooses:
+        size, kind, count = fitted.size, fitted.kind, count or fitted.count
+    return Cache(cache.disks, cache.mount, folders, size, kind, cache.model, count, cache.raid)
 
 
-def _runtime(cluster: ClusterPlan, gpus: Gpus | None) -> Runtime:
+def _runtime(cluster: ClusterPlan, node: Node, vendor: str | None) -> Runtime:
     software = cluster.spec.software
     return Runtime(
         pause_image=pause_image(cluster),
         mirrors=software.image_mirrors,
-        nvidia=bool(gpus and gpus.vendor == "nvidia"),
+        nvidia=vendor == "nvidia",
         restrict_oom_score=software.containerd.restrict_oom_score,
         apparmor=software.containerd.apparmor,
+        routed_range=None if software.kubernetes.cni else node.pods,
     )
+
+
+_PLAIN = (str, int, bool, float, type(None))
 
 
 def as_data(value: Any) -> Any:
     """Plain dictionaries, lists and scalars, as Ansible and JSON take them."""
-    if isinstance(value, str):
-        return str(value)
-    if isinstance(value, dict):
-        return {str(key): as_data(item) for key, item in value.items()}
+    if type(value) in _PLAIN:
+        return value
+    if names := getattr(value, "__dataclass_fields__", None):
+        return {
+            name: item if type(item := getattr(value, name)) in _PLAIN else as_data(item)
+            for name in names
+        }
     if isinstance(value, tuple | list):
         return [as_data(item) for item in value]
-    if is_dataclass(value):
-        return {field.name: as_data(getattr(value, field.name)) for field in fields(value)}
-    return value
+    if isinstance(value, dict):
+        return {str(key): as_data(item) for key, item in value.items()}
+    return str(value) if isinstance(value, str) else value

@@ -48,6 +48,7 @@ class Nic(NamedTuple):
     device: str
     """The RDMA device."""
     interface: str
+    pci: str | None = None
 
 
 def server_nic(nics: Nics | None, fabric: str, infiniband: bool, rail: int, plane: int) -> Nic:
@@ -59,4 +60,9 @@ def server_nic(nics: Nics | None, fabric: str, infiniband: bool, rail: int, plan
         return Nic(device, interface)
     devices = nics.second_devices if plane else nics.devices
     interfaces = nics.second_interfaces if plane else nics.ipoib if infiniband else nics.interfaces
-    return Nic(devices[rail] if devices else device, interfaces[rail] if interfaces else interface)
+    pci = nics.second_pci if plane else nics.pci
+    return Nic(
+        devices[rail] if devices else device,
+        interfaces[rail] if interfaces else interface,
+        pci[rail] if pci else None,
+    )

@@ -1,10 +1,10 @@
-"""A node's links on the RDMA fabrics: addresses, source routing and NCCL's settings."""
+"""A node's links on the RDMA fabrics: names, addresses and source routing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from socket import inet_aton
 
-from netaddr import IPNetwork
-
+from rackwright.plan.address_space import dotted
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.network import HostLink, Network
 from rackwright.plan.ports import server_nic
@@ -41,6 +41,8 @@ class Rail:
     pods: str | None
     switch: str
     switch_port: str
+    pci: str | None = None
+    vfs: int = 0
 
 
 def mtu_of(fabric: RdmaFabric) -> int:
@@ -70,6 +72,8 @@ def node_rails(cluster: ClusterPlan, node: Node) -> tuple[Rail, ...]:
                 pods=link.pods,
                 switch=link.switch,
                 switch_port=link.switch_port,
+                pci=nic.pci,
+                vfs=fabric.vfs,
             )
             rails.append(rail)
     return tuple(rails)
@@ -82,7 +86,7 @@ def _routes(network: Network, pool: str, link: HostLink, table: int) -> Iterator
     """
     if link.address is None:
         return
-    own = None if network.lock.host_links == "p2p" else str(IPNetwork(link.address).cidr)
+    own = None if network.lock.host_links == "p2p" else _subnet(link.address)
     yield Route("0.0.0.0/0", link.gateway, table)
     if own and link.gateway:
         yield Route(own, None, table)
@@ -93,22 +97,8 @@ def _routes(network: Network, pool: str, link: HostLink, table: int) -> Iterator
                 yield Route(prefix, link.gateway, MAIN_TABLE)
 
 
-def nccl_settings(cluster: ClusterPlan, rails: Sequence[Rail]) -> dict[str, str]:
-    """The GID index is left out on purpose: it differs between nodes, and NCCL 2.21 finds it."""
-    fabric, own = cluster.spec.fabrics.compute, cluster.spec.software.nccl
-    devices = [f"{rail.device}:1" for rail in rails if rail.fabric == "compute"]
-    not_for_bootstrap = ["lo", "docker", "veth", *(rail.interface for rail in rails)]
-    settings = {"NCCL_SOCKET_IFNAME": "^" + ",".join(not_for_bootstrap)}
-    if fabric is None or not devices:
-        return settings | {"NCCL_IB_DISABLE": "1"} | own
-    lock = cluster.networks["compute"].lock
-    settings["NCCL_IB_HCA"] = "=" + ",".join(devices)  # "=" matches whole names, not prefixes
-    # Planes do not meet, so a ring must keep to one NIC. Under one switch any NIC will do.
-    settings["NCCL_CROSS_NIC"] = "0" if lock.planes > 1 else "2" if lock.spread else "1"
-    if fabric.type == "roce":
-        settings["NCCL_IB_TC"] = str(fabric.qos.traffic_class)
-        if lock.tree.tiers > 1:  # more flows spread better over ECMP paths
-            settings["NCCL_IB_QPS_PER_CONNECTION"] = "4"
-    if fabric.sharp:
-        settings["NCCL_COLLNET_ENABLE"] = "1"
-    return settings | own
+def _subnet(address: str) -> str:
+    """netaddr takes ten times as long, and this runs for every rail of every node."""
+    host, _, length = address.partition("/")
+    spare = 32 - int(length)
+    return f"{dotted(int.from_bytes(inet_aton(host)) >> spare << spare)}/{length}"

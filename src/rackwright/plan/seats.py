@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from rackwright.errors import Key, MistakeError, raise_all
+from netaddr import valid_ipv4
+
+from rackwright.errors import Key, MistakeError, raise_all, suggest
 from rackwright.plan.lock import PoolLock
 from rackwright.plan.runs import pack_names, unpack_names
 from rackwright.spec import Fleet
@@ -38,7 +40,7 @@ def assign_seats(names: list[str], reserved: int, locked: PoolLock | None) -> Po
 
 def check_records(fleet: Fleet) -> None:
     """Names, MACs and serials each belong to one node in the whole fleet."""
-    mistakes = list(_name_mistakes(fleet))
+    mistakes = [*_name_mistakes(fleet), *_reference_mistakes(fleet)]
     owners: dict[tuple[str, str], str] = {}
     clashing: set[Key] = set()
     for kind, value, owner, key in _claims(fleet):
@@ -72,6 +74,32 @@ def _name_mistakes(fleet: Fleet) -> Iterator[MistakeError]:
                     f"use a name like {cluster}-{name}-001, or drop 'count' and list every node",
                     (*key, "nodes", index, "name"),
                 )
+
+
+def _reference_mistakes(fleet: Fleet) -> Iterator[MistakeError]:
+    for name, cluster in fleet.clusters.items():
+        managed = {n: f for n, f in cluster.fabrics.rdma().items() if f.subnet_managers}
+        if not (managed or cluster.boot):
+            continue
+        top: Key = ("clusters", name)
+        pools = {n: pool for p, pool in cluster.pools.items() for n in node_names(name, p, pool)}
+        if cluster.boot and not (valid_ipv4(server := cluster.boot.server) or server in pools):
+            message = f"'{server}' is neither an IPv4 address nor a node of the cluster"
+            yield MistakeError(message, suggest(server, pools), (*top, "boot", "server"))
+        for fabric_name, fabric in managed.items():
+            key = (*top, "fabrics", fabric_name, "subnet_managers")
+            attached = [
+                node
+                for node, pool in pools.items()
+                if fleet.catalog.servers[pool.server].nics(fabric_name)
+                and (pool.fabrics is None or fabric_name in pool.fabrics)
+            ]
+            for node in set(fabric.subnet_managers) - set(attached):
+                yield MistakeError(f"no node '{node}' is on it", suggest(node, attached), key)
+            isolating = fabric_name == "compute" and any(p.isolate for p in cluster.pools.values())
+            if isolating and not fabric.discovery:
+                message = "without the ports' GUIDs, the partitions would cut every node off"
+                yield MistakeError(message, "save ibnetdiscover's output as 'discovery'", key)
 
 
 def _claims(fleet: Fleet) -> Iterator[tuple[str, str, str, Key]]:

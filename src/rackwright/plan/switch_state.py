@@ -100,6 +100,8 @@ class SwitchState:
     """Every prefix that the switch puts into BGP, outside its VRFs."""
     vrfs: list[Vrf] = field(default_factory=list)
     pair: Pair | None = None
+    dhcp_server: str | None = None
+    """The boot server, to which the VLANs' requests are relayed."""
 
     def with_role(self, *roles: str) -> list[Interface]:
         return [interface for interface in self.interfaces if interface.role in roles]
@@ -250,4 +252,5 @@ class _Builder:
             start, length = series.start(group), prefix_length(series.size)
             own = start + 2 + switch.index % 2 if self.paired else start + 1
             shared = dotted(start + 1) if self.paired else None
+            state.dhcp_server = self.cluster.boot_server if network.name == "management" else None
             state.vlans.append(Vlan(self._vlan(rail), f"{dotted(own)}/{length}", shared))

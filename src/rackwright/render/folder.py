@@ -27,6 +27,7 @@ class Inputs:
 PARTS = {
     "switches": "switches.configs",
     "ztp": "switches.zero_touch",
+    "boot": "boot.files",
     "opensm": "opensm.files",
     "cables": "sheets.cable_sheets",
     "nodes": "sheets.node_list",

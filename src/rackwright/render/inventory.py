@@ -7,8 +7,10 @@ from typing import Any
 
 import yaml
 
+from rackwright.bringup.roles import roles_for
 from rackwright.plan import ClusterPlan, Node
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.plan.node_state import NodeState, as_data, node_state
+from rackwright.project import Project
 from rackwright.render.folder import File, Inputs
 
 
@@ -25,16 +27,41 @@ def groups(clusters: Iterable[ClusterPlan]) -> dict[str, list[str]]:
                 f"state_{node.state}",
             ]
             for name in names:
-                found[re.sub(r"\W", "_", name)].append(node.name)
-    return dict(found)
+                found[name].append(node.name)
+    safe: dict[str, list[str]] = defaultdict(list)
+    for name, members in found.items():
+        safe[re.sub(r"\W", "_", name)] += members
+    return dict(safe)
+
+
+def state_variables(state: NodeState) -> dict[str, Any]:
+    return {"rackwright_node": as_data(state), "rackwright_roles": roles_for(state)}
 
 
 def host_variables(cluster: ClusterPlan, node: Node) -> dict[str, Any]:
-    return {
-        "ansible_host": node.ip,
-        "ansible_user": cluster.spec.access.user,
-        "rackwright_node": as_data(node_state(cluster, node)),
-    }
+    login = {"ansible_host": node.ip, "ansible_user": cluster.spec.access.user}
+    return login | state_variables(node_state(cluster, node))
+
+
+def subnet_variables(project: Project, cluster: ClusterPlan) -> dict[str, dict[str, Any]]:
+    """OpenSM's files, for each node that runs it."""
+    found: dict[str, dict[str, Any]] = {}
+    for name, fabric in cluster.spec.fabrics.rdma().items():
+        if fabric.subnet_managers:
+            from rackwright.cabling.sources import read_files
+            from rackwright.render.opensm import installed_files
+
+            saved = read_files([project.resolve(fabric.discovery)]) if fabric.discovery else []
+            files = installed_files(Inputs(cluster, saved), name)
+            for node in fabric.subnet_managers:
+                found.setdefault(node, {"rackwright_opensm": {}})["rackwright_opensm"] |= files
+    return found
+
+
+def boot_host(cluster: ClusterPlan) -> dict[str, Any]:
+    from rackwright.render.boot import served
+
+    return {"ansible_host": cluster.boot_server, "rackwright_boot": served(cluster)}
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]

@@ -30,6 +30,16 @@ def files(inputs: Inputs) -> Iterator[File]:
                 yield f"opensm/{folder}/{name}", text
 
 
+def installed_files(inputs: Inputs, fabric: str) -> dict[str, str]:
+    """By their paths on a node, which may run a manager for several subnets."""
+    found = {}
+    for path, text in files(inputs):
+        folder = path.split("/")[1]
+        if folder.partition("-")[0] == fabric:
+            found[f"/etc/{path}"] = str(text).replace("/etc/opensm", f"/etc/opensm/{folder}")
+    return found
+
+
 def _subnet(
     inputs: Inputs, network: Network, plane: int, guids: dict[tuple[str, str], int]
 ) -> Iterator[tuple[str, str]]:

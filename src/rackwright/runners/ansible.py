@@ -1,132 +1,143 @@
-"""Runs the bring-up playbook through ansible-runner, reporting as it goes."""
+"""Runs a playbook through ansible-runner, reporting as it goes."""
 
+import importlib.util
+import json
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import ansible_runner
-
 from rackwright import assets
-from rackwright.errors import StepFailedError
-from rackwright.plan import Node
-from rackwright.progress import Progress, counted
+from rackwright.errors import BadInputError, StepFailedError
+from rackwright.progress import Progress
 from rackwright.project import Project
 
-
-@dataclass(frozen=True)
-class Permissions:
-    """What bring-up may do only when it is told to."""
-
-    wipe_disks: bool = False
-    reboot: bool = False
+HOSTS_VARIABLE = "RACKWRIGHT_HOSTS"
+"""Names a file of hosts. The inventory then works out only their state, and the control nodes'."""
 
 
 @dataclass
-class BringupResult:
-    nodes: int
-    changed: dict[str, list[str]] = field(default_factory=dict)
-    """The tasks that changed something, by node."""
+class Played:
+    """By host."""
+
+    changed: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """The role and name of each task that changed something."""
     failed: dict[str, str] = field(default_factory=dict)
+    watched: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """By role, the commands that its modules returned for the ledger."""
 
-    @property
-    def changes(self) -> int:
-        return sum(map(len, self.changed.values()))
-
-    def summary(self) -> str:
-        text = f"{counted(self.nodes, 'node')}, {counted(self.changes, 'change')}"
-        return f"{text}, {len(self.failed)} failed" if self.failed else text
-
-    def failure(self) -> StepFailedError:
-        lines = [f"  {node}: {why}" for node, why in sorted(self.failed.items())]
-        return StepFailedError("\n".join([f"Bring-up: {self.summary()}.", *lines]))
+    def require_success(self) -> None:
+        if self.failed:
+            raise StepFailedError("\n".join(f"{host}: {why}" for host, why in self.failed.items()))
 
 
-def bring_up(
-    project: Project,
-    nodes: Sequence[Node],
-    progress: Progress,
-    *,
-    permissions: Permissions,
-    dry_run: bool = False,
-    tags: str | None = None,
-) -> BringupResult:
-    names = [node.name for node in nodes if node.state != "maintenance"]
-    result = BringupResult(len(names))
-    if not names:
-        return result
-    if not shutil.which("ssh"):
-        raise StepFailedError("Bring-up needs an OpenSSH client, and there is no ssh on PATH.")
-    listener = _Listener(result, progress)
-    log = project.state("bringup.log")
-    with tempfile.TemporaryDirectory(prefix="rackwright-") as work, log.open("w") as log_file:
-        limit = Path(work, "limit")
-        limit.write_text("\n".join(names))
+class Playbooks:
+    def __init__(
+        self, project: Project, progress: Progress, *, dry_run: bool = False, mitogen: bool = False
+    ) -> None:
+        if not shutil.which("ssh"):
+            raise StepFailedError("This needs an OpenSSH client, and there is no ssh on PATH.")
+        self.project, self.progress, self.dry_run, self._log_mode = project, progress, dry_run, "w"
+        self.environment = {
+            "ANSIBLE_CONFIG": str(assets.locate("playbooks", "ansible.cfg")),
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "ANSIBLE_HOST_KEY_CHECKING": "True",  # ansible-runner would turn it off
+            "ANSIBLE_NOCOLOR": "True",
+        } | (_mitogen() if mitogen else {})
 
-        def on_event(event: dict[str, Any]) -> bool:
-            if event.get("stdout"):
-                log_file.write(event["stdout"] + "\n")
-                log_file.flush()
-            listener.take(event)
-            return False  # tells ansible-runner not to store the event
+    def run(self, playbook: str, hosts: Sequence[str], variables: Mapping[str, object]) -> Played:
+        import ansible_runner
 
-        run = ansible_runner.run(
-            private_data_dir=work,
-            project_dir=str(assets.locate("playbooks")),
-            playbook="bringup.yml",
-            inventory=str(project.spec_path.absolute()),
-            limit=f"@{limit}",
-            tags=tags,
-            cmdline="--check --diff" if dry_run else None,
-            extravars={
-                "cache_disks_wipe": permissions.wipe_disks,
-                "nvidia_driver_allow_reboot": permissions.reboot,
-            },
-            envvars={
-                "ANSIBLE_CONFIG": str(assets.locate("playbooks", "ansible.cfg")),
-                "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-                "ANSIBLE_HOST_KEY_CHECKING": "True",  # ansible-runner would turn it off
-                "ANSIBLE_NOCOLOR": "True",
-            },
-            event_handler=on_event,
-            # Without a callback of ours, ansible-runner takes over SIGINT and SIGTERM for good.
-            cancel_callback=lambda: False,
-            suppress_env_files=True,
-            quiet=True,
-        )
-    if run.rc and not result.failed:
-        tail = "\n".join(log.read_text().splitlines()[-15:])
-        raise StepFailedError(f"Ansible ended with status {run.rc}:\n{tail}")
-    return result
+        listener, log = _Listener(self.progress), self.project.state("bringup.log")
+        with (
+            tempfile.TemporaryDirectory(prefix="rackwright-") as work,
+            log.open(self._log_mode) as log_file,
+        ):
+            self._log_mode = "a"
+            limit, given = Path(work, "limit"), Path(work, "variables.json")
+            limit.write_text("\n".join(hosts))
+            given.write_text(json.dumps(variables))
+
+            def on_event(event: dict[str, Any]) -> bool:
+                if event.get("stdout"):
+                    log_file.write(event["stdout"] + "\n")
+                    log_file.flush()
+                listener.take(event)
+                return False  # tells ansible-runner not to store the event
+
+            run = ansible_runner.run(
+                private_data_dir=work,
+                project_dir=str(assets.locate("playbooks")),
+                playbook=playbook,
+                inventory=str(self.project.spec_path.absolute()),
+                limit=f"@{limit}",
+                cmdline=f"--extra-vars @{given}" + (" --check --diff" if self.dry_run else ""),
+                envvars=self.environment | {HOSTS_VARIABLE: str(limit)},
+                event_handler=on_event,
+                # Without a callback of ours, ansible-runner takes over SIGINT and SIGTERM for good.
+                cancel_callback=lambda: False,
+                settings={"pexpect_timeout": 0.2},
+                suppress_env_files=True,
+                quiet=True,
+            )
+        if not listener.finished or (run.rc and not listener.played.failed):
+            tail = "\n".join(log.read_text().splitlines()[-15:])
+            raise StepFailedError(f"Ansible ended with status {run.rc}:\n{tail}")
+        return listener.played
+
+
+def _mitogen() -> dict[str, str]:
+    found = importlib.util.find_spec("ansible_mitogen")
+    if found is None or found.origin is None:
+        raise BadInputError.of("--mitogen", "Mitogen is not installed", "pip install mitogen")
+    plugins = Path(found.origin).parent / "plugins" / "strategy"
+    return {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(plugins)}
 
 
 class _Listener:
-    def __init__(self, result: BringupResult, progress: Progress) -> None:
-        self.result, self.progress, self.role = result, progress, ""
+    def __init__(self, progress: Progress) -> None:
+        self.played, self.progress, self.role, self.finished = Played(), progress, "", False
+        self._reasons: dict[str, str] = {}
 
     def take(self, event: dict[str, Any]) -> None:
         kind, data = event.get("event"), event.get("event_data", {})
         host, task, outcome = data.get("host", ""), data.get("task", ""), data.get("res", {})
-        if kind == "playbook_on_task_start" and data.get("role", self.role) != self.role:
-            self.role = data["role"]
-            self.progress(self.role)
-        elif kind == "runner_on_ok" and outcome.get("changed"):
-            self.result.changed.setdefault(host, []).append(task)
-            self.progress(f"  {host}: {task}")
-        elif kind == "playbook_on_stats":
-            # The events of a task that handles a secret do not say whether it changed anything.
-            for node, count in data.get("changed", {}).items():
-                tasks = self.result.changed.setdefault(node, [])
-                tasks += ["a task that handles a secret"] * (count - len(tasks))
+        if kind == "runner_on_ok":
+            self._succeeded(host, data.get("role", ""), task, outcome)
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not data.get(
             "ignore_errors"
         ):
-            self.result.failed[host] = f"{task}: {_reason(outcome)}"
-            self.progress(f"  {host} FAILED: {self.result.failed[host]}")
+            self._reasons[host] = f"{task}: {_reason(outcome)}"
+        elif kind == "playbook_on_stats":
+            self._ended(data)
+
+    def _succeeded(self, host: str, role: str, task: str, outcome: dict[str, Any]) -> None:
+        commands = [
+            c for part in (outcome, *outcome.get("results", ())) for c in part.get("watch", ())
+        ]
+        if commands:
+            self.played.watched.setdefault(host, {}).setdefault(role, []).extend(commands)
+        if role != self.role and (commands or outcome.get("changed")):
+            self.role = role
+            self.progress(role)
+        if outcome.get("changed"):
+            self.played.changed.setdefault(host, []).append((role, task))
+            self.progress(f"  {host}: {task}")
+
+    def _ended(self, stats: dict[str, Any]) -> None:
+        """Only the totals tell a failure from one that a task allowed for."""
+        self.finished = True
+        for host in (*stats.get("failures", ()), *stats.get("dark", ())):
+            self.played.failed[host] = self._reasons.get(host, "no reason given")
+            self.progress(f"  {host} FAILED: {self.played.failed[host]}")
+        # The events of a task that handles a secret do not say whether it changed anything.
+        for host, count in stats.get("changed", {}).items():
+            tasks = self.played.changed.setdefault(host, [])
+            tasks += [("", "a task that handles a secret")] * (count - len(tasks))
 
 
 def _reason(outcome: dict[str, Any]) -> str:

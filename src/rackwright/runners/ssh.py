@@ -1,7 +1,8 @@
 """How every tool reaches a device over SSH. An unknown or changed host key is always refused."""
 
+import shlex
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from rackwright.errors import StepFailedError
 from rackwright.plan import ClusterPlan, Node, Plan
@@ -60,3 +61,14 @@ def run_over_ssh(
         said = (done.stderr.strip() or done.stdout.strip())[-1500:]
         raise StepFailedError(f"{address}: {said or f'exit status {done.returncode}'}")
     return done.stdout
+
+
+def root_shell(project: Project, cluster: ClusterPlan, address: str) -> Callable[[str, str], str]:
+    """Runs a command as root, given its input, on a machine that takes the cluster's login."""
+    user, ssh = cluster.spec.access.user, ["ssh", *ssh_options(project, cluster)]
+
+    def shell(command: str, stdin: str) -> str:
+        raised = command if user == "root" else f"sudo -n sh -c {shlex.quote(command)}"
+        return run_over_ssh(ssh, user, address, raised, stdin)
+
+    return shell

@@ -52,10 +52,16 @@ def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift
     targets = []
     for cluster in selection.clusters(plan):
         switches = {switch.name: switch for switch in cluster.switches}
+        # A new rack's nodes need their ports, on switches that stand in other racks.
+        racked = {
+            n.name for n in cluster.nodes if selection.rack and selection.takes(n.name, n.rack)
+        }
+        serving = {c.b.device for c in cluster.cables if c.a.device in racked} if racked else set()
         targets += [
             Drift(state, switch_shell(project, cluster, switches[state.name]))
             for state in switch_states(cluster)
-            if selection.takes(state.name, cluster.places[state.name].rack.name)
+            if state.name in serving
+            or selection.takes(state.name, cluster.places[state.name].rack.name)
         ]
     with ThreadPoolExecutor(_PARALLEL_READS) as pool:
         return list(pool.map(read, targets))

@@ -1,16 +1,16 @@
 """Runs the conformance suite under pytest and reads its report."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rackwright.conformance.faults import Fault
 from rackwright.errors import StepFailedError
-from rackwright.plan import ClusterPlan
 from rackwright.progress import counted
 from rackwright.project import Project, Selection
 
@@ -30,7 +30,14 @@ class Verdict:
         )
 
 
-def verify(project: Project, selection: Selection, junit: Path | None = None) -> Verdict:
+def verify(
+    project: Project, selection: Selection, junit: Path | None = None, tests: Sequence[Path] = ()
+) -> Verdict:
+    """`tests` are a site's own, which may use any pytest plugin that is installed."""
+    plugins = [] if tests else ["-ptestinfra.plugin", "-prackwright.conformance.plugin"]
+    lean = (
+        {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYDANTIC_DISABLE_PLUGINS": "1"} if plugins else {}
+    )
     with tempfile.TemporaryDirectory(prefix="rackwright-") as work:
         report = Path(work, "report.json")
         Path(work, "pytest.ini").write_text("[pytest]\njunit_suite_name = conformance\n")
@@ -45,10 +52,12 @@ def verify(project: Project, selection: Selection, junit: Path | None = None) ->
         done = subprocess.run(
             [
                 *(sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"),
-                *("--pyargs", "rackwright.conformance.suite"),
+                *("-c", "pytest.ini", *plugins, "--pyargs", "rackwright.conformance.suite"),
+                *(path.absolute() for path in tests),
                 *(f"{option}={value}" for option, value in options.items() if value),
             ],
             cwd=work,
+            env=os.environ | lean,
             capture_output=True,
             text=True,
             check=False,
@@ -59,14 +68,3 @@ def verify(project: Project, selection: Selection, junit: Path | None = None) ->
         raise StepFailedError(f"The suite did not finish:\n{(done.stdout + done.stderr)[-3000:]}")
     excused = tuple(Fault(**fault) for fault in found["excused"])
     return Verdict(found["nodes"], found["checks"], faults, excused)
-
-
-def blind_spots(clusters: Iterable[ClusterPlan]) -> Iterator[str]:
-    """What a green verdict says nothing about."""
-    for cluster in clusters:
-        if cluster.spec.adopt:
-            yield f"{cluster.name} is adopted, so its nodes are not verified"
-            continue
-        for pool in cluster.spec.pools:
-            if (gpu := cluster.accelerator(pool)) and gpu.vendor != "nvidia":
-                yield f"the {gpu.vendor} GPUs of {cluster.name}'s {pool} are not verified"

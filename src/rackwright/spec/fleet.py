@@ -9,11 +9,12 @@ from rackwright.catalog import Catalog
 from rackwright.document.schema import Section, describe
 from rackwright.document.words import Label, Name, Reason
 from rackwright.errors import Key, MistakeError, raise_all, suggest
+from rackwright.spec.access import Access, Adoption, Boot
 from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant
 from rackwright.spec.pools import MAX_NODES, Pool
 from rackwright.spec.racks import Facility, Floor, Rack
-from rackwright.spec.software import Access, Adoption, Software
+from rackwright.spec.software import Software
 from rackwright.spec.storage import CENTRAL, Central, CentralAccess, StoragePool, Workload
 
 SPEC_VERSION = 1
@@ -36,6 +37,7 @@ class Cluster(Section):
     facility: Facility = Field(default_factory=Facility)
     access: Access = Field(default_factory=Access)
     software: Software = Field(default_factory=Software)
+    boot: Boot | None = None
     tenants: dict[Name, Tenant] = {}
     storage: dict[Name, StoragePool] = {}
     central: CentralAccess | None = None
@@ -66,6 +68,7 @@ class Cluster(Section):
                 *self._rack_mistakes(),
                 *self._platform_mistakes(),
                 *self._storage_mistakes(),
+                *self._boot_mistakes(),
             ]
         )
         return self
@@ -74,12 +77,24 @@ class Cluster(Section):
         for name, pool in self.pools.items():
             if name == NETWORK_GEAR:
                 yield MistakeError("this name stands for switches", "rename it", ("pools", name))
+            if pool.power_cap and not self.access.bmc:
+                key = ("pools", name, "power_cap")
+                yield MistakeError("a cap is set through the BMC", "add 'access.bmc'", key)
             for fabric in set(pool.fabrics or ()) - set(self.fabrics.rdma()):
                 yield MistakeError(
                     f"the cluster has no {fabric} fabric",
                     "declare it under 'fabrics'",
                     ("pools", name, "fabrics"),
                 )
+
+    def _boot_mistakes(self) -> Iterator[MistakeError]:
+        if self.boot is None:
+            return
+        if not self.software.os:
+            yield MistakeError("there is no system to install", "set 'software.os'", ("boot",))
+        if not self.access.known_hosts:
+            fix = "name a file in 'access.known_hosts'"
+            yield MistakeError("new host keys have nowhere to go", fix, ("boot",))
 
     def _rack_mistakes(self) -> Iterator[MistakeError]:
         if sum(rack.count or 1 for rack in self.racks.values()) > MAX_NODES:
@@ -154,8 +169,19 @@ class Fleet(Section):
 
     @model_validator(mode="after")
     def _clusters_agree(self) -> Self:
-        raise_all([*self._central_mistakes(), *self._phase_mistakes()])
+        raise_all([*self._central_mistakes(), *self._phase_mistakes(), *self._cache_mistakes()])
         return self
+
+    def _cache_mistakes(self) -> Iterator[MistakeError]:
+        for name, cluster in self.clusters.items():
+            for pool_name, pool in cluster.pools.items():
+                fitted = self.catalog.servers[pool.server].disks
+                if pool.cache and not pool.cache.chooses and not fitted:
+                    yield MistakeError(
+                        f"the catalogue lists no data disk for {pool.server}",
+                        "give the disks' 'size', 'kind', 'model' or names",
+                        ("clusters", name, "pools", pool_name, "cache"),
+                    )
 
     def _central_mistakes(self) -> Iterator[MistakeError]:
         if self.central and self.central.cluster not in self.clusters:

@@ -9,21 +9,23 @@ from pydantic import Field, field_validator, model_validator
 from rackwright.catalog.references import NosId, SwitchId
 from rackwright.document.schema import Section
 from rackwright.document.units import Gbps, Ratio
-from rackwright.document.words import Address, Label, Mac, OneOrMore, Prefix, Url, Version, form
+from rackwright.document.words import (
+    Address,
+    HostName,
+    Label,
+    LocalPath,
+    Mac,
+    OneOrMore,
+    Prefix,
+    PublicKey,
+    Url,
+    Version,
+)
 from rackwright.errors import MistakeError, raise_all
 
 Asn = Annotated[int, Field(ge=1, le=4_294_967_294)]
 Dscp = Annotated[int, Field(ge=0, le=63)]
 Priority = Annotated[int, Field(ge=1, le=7)]
-PublicKey = Annotated[
-    str,
-    form(
-        r"(ssh|ecdsa)-[\w-]+ [A-Za-z0-9+/=]+( [\w@.-]+)?",
-        "a public SSH key",
-        "paste the one line of the .pub file",
-        echo=False,
-    ),
-]
 Prefixes = Annotated[tuple[Prefix, ...], OneOrMore]
 
 
@@ -101,6 +103,12 @@ class RdmaFabric(Switched):
     switch_links: Literal["unnumbered", "numbered"] = "unnumbered"
     pods_per_rail: int = Field(16, ge=0, le=256)
     qos: Qos = Field(default_factory=Qos)
+    vfs: int = Field(0, ge=0, le=127)
+    """SR-IOV functions on each NIC."""
+    subnet_managers: Annotated[tuple[HostName, ...], OneOrMore] = ()
+    """Nodes that run OpenSM. By default a switch or UFM does."""
+    discovery: LocalPath | None = None
+    """Saved ibnetdiscover output, from which those nodes learn root GUIDs and partitions."""
 
     @model_validator(mode="after")
     def _keys_suit_the_type(self) -> Self:
@@ -113,7 +121,7 @@ class RdmaFabric(Switched):
                 "pods_per_rail",
                 "qos",
             ),
-            "roce": ("ufm", "sharp", "ipoib"),
+            "roce": ("ufm", "sharp", "ipoib", "subnet_managers", "discovery"),
         }[self.type]
         raise_all(
             [
@@ -157,13 +165,18 @@ class AccessNetwork(Switched):
 
     @model_validator(mode="after")
     def _planned_or_existing(self) -> Self:
-        if self.existing and (others := sorted(self.model_fields_set - {"existing"})):
+        if self.existing and (others := sorted(self.model_fields_set - {"existing", "bond"})):
             raise MistakeError("does not apply to an existing network", "remove it", (others[0],))
         return self
 
 
 class ManagementNetwork(AccessNetwork):
     bond: bool = True
+
+    @property
+    def bonded(self) -> bool:
+        """On an existing network, only if the spec says so."""
+        return self.bond and (not self.existing or "bond" in self.model_fields_set)
 
 
 class Fabrics(Section):

@@ -6,7 +6,18 @@ from pydantic import Field, model_validator
 
 from rackwright.catalog.references import ServerId
 from rackwright.document.schema import Section
-from rackwright.document.words import Address, HostName, Label, Mac, NodePath, OneOrMore, form
+from rackwright.document.units import Bytes, Watts
+from rackwright.document.words import (
+    Address,
+    HostName,
+    Label,
+    Mac,
+    NodePath,
+    OneLine,
+    OneOrMore,
+    Sha256,
+    form,
+)
 from rackwright.errors import MistakeError
 
 MAX_NODES = 200_000
@@ -23,6 +34,20 @@ StableDisk = Annotated[
         "kernel names such as nvme0n1 change between boots",
     ),
 ]
+_WORD = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+_KEY = rf"([a-z0-9][a-z0-9.-]*/)?{_WORD}"
+LabelKey = Annotated[str, form(_KEY, "a label's key", "write it like example.com/team")]
+LabelValue = Annotated[
+    str, form(f"({_WORD})?", "a label's value", "use up to 63 letters, digits, '.', '_' or '-'")
+]
+Taint = Annotated[
+    str,
+    form(
+        rf"{_KEY}(={_WORD})?:(NoSchedule|PreferNoSchedule|NoExecute)",
+        "a taint",
+        "write it like team=vision:NoSchedule",
+    ),
+]
 
 
 class NodeRecord(Section):
@@ -35,6 +60,9 @@ class NodeRecord(Section):
     bmc: Address | None = None
     """A fixed address on an existing out-of-band network."""
     macs: Annotated[tuple[Mac, ...], OneOrMore] = ()
+    """Of the management ports, in order."""
+    bmc_fingerprint: Sha256 | None = None
+    """Of a BMC's self-signed certificate."""
     serial: str | None = None
     description: str = ""
 
@@ -51,9 +79,21 @@ class NodeRecord(Section):
 
 
 class Cache(Section):
-    disks: Annotated[tuple[StableDisk, ...], OneOrMore] = Field(min_length=1)
+    """With no name or attribute given, the server's data disks as the catalogue lists them."""
+
+    disks: Annotated[tuple[StableDisk, ...], OneOrMore] = ()
+    size: Bytes | None = None
+    kind: Literal["nvme", "ssd", "hdd"] | None = None
+    model: OneLine | None = None
+    count: int | None = Field(None, ge=1, le=1024)
+    raid: bool = False
+    """One RAID 0 array, in place of a file system on each disk."""
     mount: NodePath = "/cache"
-    """Each disk is mounted below this, at 0, 1, ..."""
+    """Each file system is mounted below this, at 0, 1, ..."""
+
+    @property
+    def chooses(self) -> bool:
+        return bool(self.disks or self.size or self.kind or self.model)
 
 
 class Pool(Section):
@@ -69,6 +109,13 @@ class Pool(Section):
     isolate: bool = False
     per_rack: int | None = Field(None, ge=1)
     cache: Cache | None = None
+    os_disk: StableDisk | None = None
+    """Where a network install goes. By default, the smallest disk."""
+    power_cap: Watts | None = None
+    labels: dict[LabelKey, LabelValue] = {}
+    taints: Annotated[tuple[Taint, ...], OneOrMore] = ()
+    selector: dict[LabelKey, LabelValue] = {}
+    """In an adopted cluster, the labels by which the pool's nodes are known."""
 
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:

@@ -1,60 +1,88 @@
-"""What runs on the nodes, where it comes from, and how Rackwright reaches them."""
+"""What runs on the nodes, and where it comes from."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rackwright.document.schema import Section
-from rackwright.document.words import Image, Label, Name, Settings, Url, Version, form
+from rackwright.document.words import (
+    Address,
+    Host,
+    Name,
+    OneLine,
+    OneOrMore,
+    PublicKey,
+    Sha256,
+    Url,
+    User,
+    Version,
+    form,
+)
+from rackwright.errors import MistakeError
+from rackwright.spec.kubernetes import Kubernetes
 
-User = Annotated[str, form(r"[a-z_][\w.-]{0,31}", "a user name", "write it like root or ops")]
-LocalPath = Annotated[
-    str, form(r"[^\0-\x1f\"%$]+", "a usable path", "leave out '\"', '%', '$' and control codes")
+SystemName = Literal[
+    "ubuntu-22.04", "ubuntu-24.04", "debian-12", "rhel-9", "rocky-9", "centos-stream-9"
 ]
 Suite = Annotated[
     str, form(r"[\w./-]+( [\w-]+)*", "an apt suite", "write it like ./ or 'bookworm main'")
 ]
 Sysctl = Annotated[str, form(r"\w+(\.[\w-]+)+", "a kernel setting", "write it like vm.swappiness")]
+KernelArgument = Annotated[
+    str, form(r"[\w.-]+(=[\w.,:/+-]+)?", "a kernel argument", "write it like iommu=pt")
+]
 Variable = Annotated[str, form(r"[A-Z][A-Z0-9_]*", "a variable", "write it like NCCL_DEBUG")]
-OneLine = Annotated[str, form(r"[ -~]+", "one line of ASCII text", "keep it to one line")]
 Registry = Annotated[
     str, form(r"[a-z0-9][a-z0-9.-]*(:\d+)?", "a registry host", "write it like nvcr.io")
 ]
 
 
-class Access(Section):
-    """Paths are relative to the spec. Host keys are always verified."""
-
-    user: User = "root"
-    switch_user: User | None = None
-    """By default, the switch system's usual administrator."""
-    ssh_key: LocalPath | None = None
-    known_hosts: LocalPath | None = None
-
-
-class Adoption(Section):
-    """A cluster that someone else has built and runs, such as a cloud's."""
-
-    kubeconfig: LocalPath
-    context: OneLine | None = None
-
-
 class Repository(Section):
     url: Url
     suite: Suite = "./"
+    """For apt only."""
     key: Url | None = None
     trusted: bool = False
     """Accept unsigned packages."""
+
+
+class Account(Section):
+    keys: Annotated[tuple[PublicKey, ...], OneOrMore] = Field(min_length=1)
+    uid: int | None = Field(None, ge=1000, le=2**31)
+    sudo: bool = False
 
 
 class Nvidia(Section):
     driver: Version = "580.178.04"
     modules: Literal["open", "proprietary"] | None = None
     """By default open, where the GPU supports it."""
+    gpudirect: Literal["dma-buf", "peermem"] | None = None
+    """How NICs reach GPU memory. By default dma-buf with the open modules, else peermem on DOCA."""
+    storage: bool = False
+    """GPUDirect Storage."""
     fabric_manager: Version | None = None
     """What a site's image or mirror pins, for `check`. The roles install the driver's version."""
     cuda: Version | None = None
     """What the workloads are built with, for `check`."""
+
+
+class Amd(Section):
+    driver: Version = "6.4.4"
+    """The release of AMD's amdgpu repository."""
+    rocm: Version = "6.4.4"
+
+
+class Ascend(Section):
+    """Huawei gives its driver to customers only, so the site says where its copy is."""
+
+    driver: Annotated[str, form(r"\d[\w.]*", "a version", "write it like 24.1.0 or 24.1.rc3")]
+    url: Url
+    sha256: Sha256
+
+
+class Rdma(Section):
+    stack: Literal["inbox", "doca"] = "inbox"
+    doca: Version = "3.2.2"
 
 
 class Containerd(Section):
@@ -62,26 +90,52 @@ class Containerd(Section):
     apparmor: bool = True
 
 
-class Kubernetes(Section):
-    version: Annotated[str, form(r"1\.\d+\.\d+", "a full version", "write it like 1.34.3")] = (
-        "1.34.3"
-    )
-    image_repository: Image = "registry.k8s.io"
-    cluster: Settings = {}
-    """Merged into kubeadm's ClusterConfiguration."""
-    kubelet: Settings = {}
-    proxy: Settings = {}
-    patches: dict[Label, Settings] = {}
-    """kubeadm patches, by target such as `etcd`."""
-    corefile: str | None = None
-
-
 class Software(Section):
+    os: SystemName | None = None
+    mirror: Url | None = None
+    """What would come from https://HOST/PATH comes from MIRROR/HOST/PATH."""
     repositories: dict[Name, Repository] | None = None
     """The site's package sources. Given these, the vendors' own are not added."""
     image_mirrors: dict[Registry, Url] = {}
+    time_servers: Annotated[tuple[Host, ...], OneOrMore] = ()
+    name_servers: Annotated[tuple[Address, ...], OneOrMore] = ()
+    users: dict[User, Account] = {}
+    harden_ssh: bool = True
+    audit: bool = True
+    tuning: bool = True
     sysctls: dict[Sysctl, OneLine] = {}
+    kernel_arguments: Annotated[tuple[KernelArgument, ...], OneOrMore] | None = None
+    """By default, those that the pool's accelerators need."""
+    pcie_acs: Literal["off", "keep"] = "off"
     nvidia: Nvidia = Field(default_factory=Nvidia)
+    amd: Amd = Field(default_factory=Amd)
+    ascend: Ascend | None = None
+    rdma: Rdma = Field(default_factory=Rdma)
     nccl: dict[Variable, OneLine] = {}
+    ucx: dict[Variable, OneLine] = {}
+    hccl: dict[Variable, OneLine] = {}
     containerd: Containerd = Field(default_factory=Containerd)
     kubernetes: Kubernetes = Field(default_factory=Kubernetes)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if "root" in self.users:
+            raise MistakeError("root is not managed here", "remove it", ("users", "root"))
+        nvidia, key = self.nvidia, ("nvidia", "gpudirect")
+        if nvidia.gpudirect == "dma-buf" and nvidia.modules == "proprietary":
+            raise MistakeError("dma-buf needs the open modules", "use peermem", key)
+        if nvidia.gpudirect == "peermem" and self.rdma.stack != "doca":
+            fix = "add 'rdma: {stack: doca}', or use dma-buf"
+            raise MistakeError("peermem needs NVIDIA's RDMA stack", fix, key)
+        return self
+
+    def source(self, url: str) -> str:
+        return through_mirror(url, self.mirror)
+
+
+def through_mirror(url: str, mirror: str | None) -> str:
+    """A URL on the mirror's own host, or of a file on the node, is the site's already."""
+    scheme, _, rest = url.partition("://")
+    if not mirror or scheme == "file" or rest.split("/")[0] == mirror.split("/")[2]:
+        return url
+    return f"{mirror.rstrip('/')}/{rest}"

@@ -48,8 +48,9 @@ class Cumulus(System):
 class _Settings:
     def __init__(self, switch: SwitchState) -> None:
         self.switch = switch
+        self.version = tuple(map(int, (switch.nos_version or "5.14").split(".")[:2]))
         # 5.15 split `ip` into `ipv4` and `ipv6`, and turned `enable on` into `state enabled`.
-        self.new = tuple(map(int, (switch.nos_version or "5.14").split(".")[:2])) >= (5, 15)
+        self.new = self.version >= (5, 15)
         self.ip = "ipv4" if self.new else "ip"
         self.on: Tree = {"state": "enabled"} if self.new else {"enable": "on"}
         self.enabled = "enabled" if self.new else "enable"
@@ -76,6 +77,8 @@ class _Settings:
                 "priority": 1000 if pair.primary else 2000,
                 "backup": backup,
             }
+        if switch.dhcp_server:
+            tree["service"] = {"dhcp-relay": {"default": self._relay(switch.dhcp_server)}}
         if switch.qos:
             tree["qos"] = self._qos(switch.qos)
         if switch.evpn:
@@ -83,6 +86,19 @@ class _Settings:
         if switch.evpn and switch.vrfs:
             tree["nve"] = {"vxlan": self.on | {"source": {"address": switch.loopback}}}
         return tree
+
+    def _relay(self, server: str) -> Tree:
+        """It has to listen on the links that the answers come back over, too."""
+        below = [f"vlan{vlan.id}" for vlan in self.switch.vlans]
+        above = [interface.name for interface in self.switch.with_role("fabric")]
+        above += [_PEER_LINK] if self.switch.pair else []
+        if self.version < (5, 14):
+            return {"interface": {name: {} for name in below + above}, "server": {server: {}}}
+        group: Tree = {"server": {server: {}}, "upstream-interface": {name: {} for name in above}}
+        return {
+            "server-group": {"boot": group},
+            "downstream-interface": {name: {"server-group-name": "boot"} for name in below},
+        }
 
     def _address(self, address: str, vrf: str | None = None, **more: Any) -> Tree:
         settings: Tree = {self.ip: {"address": {address: {}}, **more}}

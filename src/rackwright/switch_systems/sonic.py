@@ -142,6 +142,8 @@ def _vlans(db: Tables, switch: SwitchState) -> None:
         }
     for number, address in addresses.items():
         db["VLAN"][f"Vlan{number}"] = {"vlanid": str(number)}
+        if switch.dhcp_server and number != PEER_VLAN:
+            db["VLAN"][f"Vlan{number}"]["dhcp_servers"] = [switch.dhcp_server]
         db["VLAN_INTERFACE"] |= {f"Vlan{number}": {}, f"Vlan{number}|{address}": {}}
         if switch.pair:
             db["VLAN_MEMBER"][f"Vlan{number}|{_PEER_LINK}"] = {"tagging_mode": "tagged"}

@@ -5,6 +5,7 @@ v100-sxm2:
   names: [Tesla V100-SXM2-32GB, Tesla V100-SXM2-16GB]
   memory: 32GB
   tflops: {fp16: 125, fp32: 15.7, fp64: 7.8}
+  nvlinks: 6
   first_driver: 384
   last_driver: 580
   open_modules: false
@@ -14,6 +15,7 @@ t4:
   names: Tesla T4
   memory: 16GB
   tflops: {fp16: 65, fp32: 8.1, fp64: 0.25}
+  memory_mib: 15360
   first_driver: 410
   source: Name and memory from nvidia-smi output. TFLOPS and driver branch unconfirmed.
 a100-sxm:
@@ -21,13 +23,17 @@ a100-sxm:
   names: [NVIDIA A100-SXM4-80GB, A100-SXM4-80GB]
   memory: 80GB
   tflops: {fp16: 312, fp32: 19.5, fp64: 9.7}
+  memory_mib: 81920
+  nvlinks: 12
+  pcie_width: 16
   first_driver: 450
   source: &nvidia >-
     Name from NVIDIA/open-gpu-kernel-modules; memory, FP16 and FP32 from stas00/ml-engineering.
-    FP64 and driver branch unconfirmed.
+    MiB and NVLinks from nvidia-smi output. FP64 and driver branch unconfirmed.
 a800-sxm:
   like: a100-sxm
   names: NVIDIA A800-SXM4-80GB
+  nvlinks: 8
   first_driver: 515
   source: &export Name from NVIDIA/open-gpu-kernel-modules. The rest unconfirmed.
 h100-sxm:
@@ -35,17 +41,24 @@ h100-sxm:
   names: NVIDIA H100 80GB HBM3
   memory: 80GB
   tflops: {fp16: 989, fp32: 67, fp64: 34}
+  memory_mib: 81559
+  nvlinks: 18
+  pcie_width: 16
   first_driver: 525
   source: *nvidia
-h800-sxm: {like: h100-sxm, names: NVIDIA H800, tflops: {fp64: 1}, source: *export}
-h200-sxm: {like: h100-sxm, names: NVIDIA H200, memory: 141GB, first_driver: 550}
+h800-sxm: {like: h100-sxm, names: NVIDIA H800, tflops: {fp64: 1}, nvlinks: 8, source: *export}
+h200-sxm: {like: h100-sxm, names: NVIDIA H200, memory: 141GB, memory_mib: 143771, first_driver: 550}
 b200:
   vendor: nvidia
   names: NVIDIA B200
   memory: 180GB
   tflops: {fp16: 2250, fp32: 80, fp64: 37}
+  nvlinks: 18
+  nvlsm: true
   first_driver: 570
-  source: *nvidia
+  source: >-
+    Name from NVIDIA/open-gpu-kernel-modules; memory, FP16 and FP32 from stas00/ml-engineering.
+    FP64, NVLinks and driver branch unconfirmed.
 mi300x:
   vendor: amd
   names: AMD Instinct MI300X

@@ -1,34 +1,45 @@
 """Cache disks are mounted, and will be again after a reboot."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from rackwright.conformance import disks
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers import settings
 from rackwright.plan.node_state import NodeState
 
-_MOUNTS, _FSTAB = "/proc/self/mountinfo", "/etc/fstab"
-_PARTITION = re.compile(r"/dev/((nvme\d+n|loop)\d+p|[sv]d[a-z]+)\d+")
+_MOUNTS, _FSTAB, _ARRAYS = "/proc/self/mountinfo", "/etc/fstab", "/proc/mdstat"
 
 
 def _needs(state: NodeState) -> Needs | None:
-    return Needs(files=[_MOUNTS, _FSTAB], links=state.cache.disks) if state.cache else None
+    files = [_MOUNTS, _FSTAB, _ARRAYS]
+    return replace(disks.needs(state.cache), files=files) if state.cache else None
 
 
-@check("cache-mount", _needs)
+@check("cache-disks", _needs, "cache_disks")
+def present(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    assert state.cache
+    yield "cache disks", "as planned", disks.choose(state.cache, facts).shortfall or "as planned"
+
+
+@check("cache-mount", _needs, "cache_disks")
 def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     assert state.cache
-    disks: set[str] = set()
-    for pattern in state.cache.disks:
-        found = {disk for disk in facts.targets(pattern) if not _PARTITION.fullmatch(disk)}
-        yield pattern, "a disk", "a disk" if found else None
-        disks |= found
-    mounts = settings.mounts(facts.file(_MOUNTS) or "")
-    saved = settings.fstab(facts.file(_FSTAB) or "")
-    for index in range(len(disks)):
-        path = f"{state.cache.mount}/{index}"
+    devices, what = set(disks.choose(state.cache, facts).paths), "a cache disk"
+    count = len(devices)
+    if state.cache.raid and devices:
+        arrays = settings.stripes(facts.file(_ARRAYS) or "")
+        devices = {array for array, members in arrays.items() if members == devices}
+        count, what = 1, "RAID 0 across the cache disks"
+    mounts, saved = (
+        settings.mounts(facts.required(_MOUNTS)),
+        settings.fstab(facts.file(_FSTAB) or ""),
+    )
+    for path in (f"{state.cache.mount}/{index}" for index in range(count)):
         source = mounts.get(path, "not mounted")
-        yield path, "a cache disk", "a cache disk" if source in disks else source
+        yield path, what, what if source in devices else source
+        if path in settings.read_only(facts.required(_MOUNTS)):
+            yield path, "writable", "read-only"
         entry = saved.get(path)
         yield f"{path} in fstab", "a UUID", "a UUID" if str(entry).startswith("UUID=") else entry

@@ -5,45 +5,108 @@ from collections.abc import Iterator
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.services import ask_about, is_running
+from rackwright.plan.kubernetes import LABEL
 from rackwright.plan.node_state import NodeState
+
+NODE = "kubectl"
+"""The command whose output is the Node. An adopted cluster's API answers in its place."""
+CERTIFICATE_DAYS = 30
+_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "huawei": "huawei.com/Ascend910"}
+
+
+def _units(state: NodeState) -> list[str]:
+    member = state.kubernetes
+    if member is None:
+        return []
+    more = {"keepalived": member.vip, "etcd-backup.timer": member.etcd_backups}
+    return ["kubelet", *(unit for unit, wanted in more.items() if wanted)]
 
 
 def _services(state: NodeState) -> Needs | None:
-    return Needs(ask_about("containerd") | ask_about("kubelet")) if state.kubernetes else None
+    commands = {name: words for unit in _units(state) for name, words in ask_about(unit).items()}
+    return Needs(commands) if commands else None
 
 
 def _own_object(state: NodeState) -> Needs | None:
+    if state.adopted:
+        return Needs()
     # The kubelet's credentials may read this node's object and no other's.
     options = ["--kubeconfig=/etc/kubernetes/kubelet.conf", "--request-timeout=10s"]
     command = ["kubectl", *options, "get", f"--raw=/api/v1/nodes/{state.name}"]
-    return Needs({"kubectl": command}) if state.kubernetes else None
+    return Needs({NODE: command}) if state.kubernetes else None
 
 
-def _offers(state: NodeState) -> Needs | None:
-    return _own_object(state) if state.kubernetes and state.kubernetes.resources else None
+def _resources(state: NodeState) -> dict[str, int]:
+    if state.adopted and state.gpus:
+        return {_RESOURCES[state.gpus.vendor]: state.gpus.count}
+    return state.kubernetes.resources if state.kubernetes else {}
 
 
-@check("runtime", _services)
+def _control(state: NodeState) -> Needs | None:
+    if not (state.kubernetes and state.kubernetes.control_plane):
+        return None
+    own = f"https://{state.address.partition('/')[0]}:6443"
+    kubectl = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--request-timeout=10s"]
+    return Needs({"readyz": [*kubectl, f"--server={own}", "get", "--raw=/readyz"]})
+
+
+def _certificate(state: NodeState) -> Needs | None:
+    expiry = ["openssl", "x509", "-noout", "-checkend", str(CERTIFICATE_DAYS * 86400)]
+    command = [*expiry, "-in", "/etc/kubernetes/pki/apiserver.crt"]
+    return Needs({"openssl": command}) if _control(state) else None
+
+
+@check("runtime", lambda s: Needs(ask_about("containerd")) if s.runtime else None, "containerd")
 def runtime(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     yield from is_running("containerd", facts)
-    yield from is_running("kubelet", facts)
 
 
-@check("kubernetes-node", _own_object)
+@check("kubernetes-services", _services, "kubeadm")
+def services(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for unit in _units(state):
+        yield from is_running(unit, facts)
+
+
+@check("kubernetes-node", _own_object, "kubeadm", adopted=True)
 def member(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    assert state.kubernetes
-    node = facts.json("kubectl")
+    node = facts.json(NODE)
     conditions = {c["type"]: c["status"] for c in node["status"].get("conditions", ())}
     yield "Ready", "True", conditions.get("Ready")
-    version = node["status"]["nodeInfo"]["kubeletVersion"]
-    yield "kubelet version", f"v{state.kubernetes.version}", version.partition("-")[0]
-    for label, value in state.kubernetes.labels.items():
-        yield f"label {label}", value, node["metadata"].get("labels", {}).get(label)
+    if wanted := state.kubernetes:
+        version = node["status"]["nodeInfo"]["kubeletVersion"]
+        yield "kubelet version", f"v{wanted.version}", version.partition("-")[0]
+        for label, value in wanted.labels.items():
+            yield f"label {label}", value, node["metadata"].get("labels", {}).get(label)
+        taints = [
+            f"{taint['key']}{'=' + taint['value'] if taint.get('value') else ''}:{taint['effect']}"
+            for taint in node.get("spec", {}).get("taints", ())
+        ]
+        for taint in wanted.taints:
+            yield "taint", taint, taint if taint in taints else None
 
 
-@check("kubernetes-devices", _offers)
+@check("kubernetes-cordon", _own_object, "drain")
+def cordon(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Someone else's cordon is their business."""
+    annotations = facts.json(NODE)["metadata"].get("annotations", {})
+    yield "cordon left by bring-up", None, annotations.get(f"{LABEL}cordoned-for")
+
+
+@check("kubernetes-devices", lambda s: _own_object(s) if _resources(s) else None, adopted=True)
 def devices(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    assert state.kubernetes
-    allocatable = facts.json("kubectl")["status"].get("allocatable", {})
-    for resource, count in state.kubernetes.resources.items():
+    allocatable = facts.json(NODE)["status"].get("allocatable", {})
+    for resource, count in _resources(state).items():
         yield f"allocatable {resource}", str(count), allocatable.get(resource, "0")
+
+
+@check("kubernetes-api", _control, "kubeadm")
+def api(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    yield "this node's API server", "ok", facts.output("readyz").strip()
+
+
+@check("kubernetes-certificates", _certificate, "kubeadm")
+def certificates(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    said, enough = facts.output("openssl", statuses=(0, 1)), f"{CERTIFICATE_DAYS} days or more"
+    if "expire" not in said:
+        facts.output("openssl")
+    yield "the API certificate's life", enough, enough if "will not" in said else "less"

@@ -1,17 +1,29 @@
-"""NCCL's settings, read the way NCCL reads them."""
+"""The collective libraries' settings, read the way that each reads them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
-from rackwright.conformance.parsers.settings import nccl_conf
+from rackwright.conformance.parsers.settings import nccl_conf, shell_variables
 from rackwright.plan.node_state import NodeState
 
-_FILE = "/etc/nccl.conf"
+_NCCL, _UCX, _HCCL = "/etc/nccl.conf", "/etc/ucx/ucx.conf", "/etc/profile.d/hccl.sh"
 
 
-@check("nccl", lambda state: Needs(files=[_FILE]) if state.nccl else None)
+def _both_ways(wanted: Mapping[str, str], found: Mapping[str, str]) -> Iterator[Comparison]:
+    return ((key, wanted.get(key), found.get(key)) for key in {**wanted, **found})
+
+
+@check("nccl", lambda state: Needs(files=[_NCCL]) if state.nccl else None, "nccl")
 def nccl(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    found = nccl_conf(facts.file(_FILE) or "")
-    for key in state.nccl | found:
-        yield key, state.nccl.get(key), found.get(key)
+    yield from _both_ways(state.nccl, nccl_conf(facts.file(_NCCL) or ""))
+
+
+@check("ucx", lambda state: Needs(files=[_UCX]) if state.ucx else None, "nccl")
+def ucx(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    yield from _both_ways(state.ucx, nccl_conf(facts.file(_UCX) or ""))
+
+
+@check("hccl", lambda state: Needs(files=[_HCCL]) if state.hccl else None, "nccl")
+def hccl(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    yield from _both_ways(state.hccl, shell_variables(facts.file(_HCCL) or ""))

@@ -29,19 +29,24 @@ def _links(state: NodeState, facts: Facts) -> Iterator[tuple[Rail, dict[str, Any
     return ((rail, links.get(rail.interface, {})) for rail in _addressed(state))
 
 
-@check("rail-link", _needs)
+@check("rail-link", _needs, "rails")
 def link_state(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     for rail, link in _links(state, facts):
-        yield rail.interface, "UP", link.get("operstate", "no such interface")
+        dark = "NO-CARRIER" in link.get("flags", ())
+        yield (
+            rail.interface,
+            "UP",
+            "no carrier" if dark else link.get("operstate", "no such interface"),
+        )
 
 
-@check("rail-mtu", _needs)
+@check("rail-mtu", _needs, "rails")
 def mtu(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     for rail, link in _links(state, facts):
         yield f"{rail.interface} MTU", rail.mtu, link.get("mtu")
 
 
-@check("rail-address", _needs)
+@check("rail-address", _needs, "rails")
 def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     for rail, link in _links(state, facts):
         found = [
@@ -52,7 +57,7 @@ def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield f"{rail.interface} address", rail.address, ", ".join(found) or None
 
 
-@check("rail-routes", _needs)
+@check("rail-routes", _needs, "rails")
 def routes(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     def hop(via: str | None, interface: str | None) -> str:
         return f"via {via} on {interface}" if via else f"on {interface}"

@@ -1,37 +1,183 @@
 """Each rail's RDMA port. Ports that the plan leaves idle are not looked at."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from ipaddress import IPv6Address
 
-from rackwright.conformance.check import Comparison, check
-from rackwright.conformance.facts import Facts, Needs
+from rackwright.conformance.check import LIKE_PEERS, Comparison, check
+from rackwright.conformance.facts import Facts, Needs, UnreadableError
+from rackwright.conformance.parsers import lspci
+from rackwright.conformance.parsers.settings import properties
 from rackwright.conformance.services import ask_about, is_running
 from rackwright.plan.node_state import NodeState
+from rackwright.plan.rails import Rail
 
-_FILES = ("state", "rate", "link_layer")
-_QOS_UNIT = "roce-qos"
-
-
-def _path(device: str, name: str) -> str:
-    return f"/sys/class/infiniband/{device}/ports/1/{name}"
-
-
-def _ports(state: NodeState) -> Needs | None:
-    files = [_path(rail.device, name) for rail in state.rails for name in _FILES]
-    return Needs(files=files) if files else None
+_DEVICES = "/sys/class/infiniband"
+_PORT = ("ports/1/state", "ports/1/rate", "ports/1/link_layer")
+_WIDTHS = ("device/current_link_width", "device/max_link_width")
+_ACS = ["systemctl", "show", "--property=ConditionResult,ConditionTimestamp", "pcie-acs"]
 
 
-@check("rdma-port", _ports)
+def _files(*names: str, of: Callable[[Rail], object] = bool) -> Callable[[NodeState], Needs | None]:
+    def needs(state: NodeState) -> Needs | None:
+        paths = [f"{_DEVICES}/{r.device}/{name}" for r in state.rails if of(r) for name in names]
+        return Needs(files=paths) if paths else None
+
+    return needs
+
+
+def _read(facts: Facts, rail: Rail, name: str) -> str:
+    return (facts.file(f"{_DEVICES}/{rail.device}/{name}") or "").strip()
+
+
+@check("rdma-port", _files(*_PORT))
 def port(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     for rail in state.rails:
-        status, rate, layer = (
-            (facts.file(_path(rail.device, name)) or "").strip() for name in _FILES
-        )
+        status, rate, layer = (_read(facts, rail, name) for name in _PORT)
         yield rail.device, "ACTIVE", status.rpartition(" ")[2] or "no such device"
         if status:
             yield f"{rail.device} rate", f"{rail.speed} Gb/sec", rate.partition(" (")[0]
             yield f"{rail.device} mode", "Ethernet" if rail.type == "roce" else "InfiniBand", layer
 
 
-@check("roce-qos", lambda state: Needs(ask_about(_QOS_UNIT)) if state.qos else None)
-def qos(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    yield from is_running(_QOS_UNIT, facts)
+def _any_port(state: NodeState) -> Needs | None:
+    files = [f"{_DEVICES}/*/ports/1/{name}" for name in ("state", "rate")]
+    return Needs(files=files) if state.adopted and state.gpus else None
+
+
+@check("rdma-active", _any_port, adopted=True)
+def active(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """An adopted cluster's cabling is not planned, but its nodes should be alike."""
+    up = [path for path, text in facts.files(f"{_DEVICES}/*/state").items() if "ACTIVE" in text]
+    gigabits = sum(float(facts.required(p.replace("/state", "/rate")).split()[0]) for p in up)
+    yield "active RDMA ports", LIKE_PEERS, f"{len(up)} with {gigabits:g} Gb/s"
+
+
+@check("nic-firmware", _files("fw_ver", "node_type"))
+def firmware(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for rail in state.rails:
+        facts.required(f"{_DEVICES}/{rail.device}/node_type")
+        yield f"{rail.device} firmware", LIKE_PEERS, _read(facts, rail, "fw_ver") or "none"
+
+
+@check("nic-pcie", _files(*_WIDTHS, "node_type"))
+def pcie(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for rail in state.rails:
+        facts.required(f"{_DEVICES}/{rail.device}/node_type")
+        width, widest = (_read(facts, rail, name) for name in _WIDTHS)
+        if widest not in ("", "0", "255"):  # a virtual function or software device has no link
+            yield f"{rail.device} PCIe width", f"{widest}x", f"{width}x"
+
+
+def _named(state: NodeState) -> Needs | None:
+    rails = [rail for rail in state.rails if rail.address or rail.pci]
+    links = [f"/sys/class/net/{rail.interface}/device" for rail in rails]
+    return Needs(links=links + [f"{_DEVICES}/{r.device}/device" for r in rails]) if rails else None
+
+
+@check("rdma-names", _named, "rdma")
+def names(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """mlx5_N counts in the order that the driver found the ports, which a new card shifts."""
+    for rail in (rail for rail in state.rails if rail.address or rail.pci):
+        interface, device = (
+            next(
+                iter(re.findall(r"\w{4}:\w\w:\w\w\.\d", " ".join(facts.targets(path)))[::-1]), None
+            )
+            for path in (
+                f"/sys/class/net/{rail.interface}/device",
+                f"{_DEVICES}/{rail.device}/device",
+            )
+        )
+        if rail.pci:
+            yield f"{rail.interface}'s PCI address", rail.pci, interface
+        if interface and device:
+            yield f"{rail.device}'s PCI address", rail.pci or interface, device
+
+
+def _gids(state: NodeState) -> Needs | None:
+    ports = [f"{_DEVICES}/{rail.device}/ports/1" for rail in state.rails if rail.type == "roce"]
+    folders = [f"{port}/{name}" for port in ports for name in ("gids", "gid_attrs/types")]
+    # Most of a table's slots are empty, and some of those fail to read.
+    return Needs({"gids": ["grep", "-rsE", "ffff:|v2", *folders]}) if folders else None
+
+
+@check("rdma-gid", _gids)
+def gid(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """At whichever index: that differs between nodes."""
+    table = dict(
+        line.split(":", 1) for line in facts.output("gids", statuses=(0, 1, 2)).splitlines()
+    )
+    for rail in (rail for rail in state.rails if rail.type == "roce"):
+        wanted, folder = (
+            str(rail.address).partition("/")[0],
+            f"{_DEVICES}/{rail.device}/ports/1/gids/",
+        )
+        found = [
+            str(IPv6Address(value).ipv4_mapped)
+            for path, value in table.items()
+            if path.startswith(folder)
+            and "v2" in table.get(path.replace("gids", "gid_attrs/types"), "")
+        ]
+        yield f"{rail.device} RoCE v2 GID", wanted, wanted if wanted in found else None
+
+
+@check("sriov", _files("device/sriov_numvfs", of=lambda rail: rail.vfs), "rdma")
+def sriov(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for rail in (rail for rail in state.rails if rail.vfs):
+        yield f"{rail.device} VFs", str(rail.vfs), _read(facts, rail, "device/sriov_numvfs") or None
+
+
+def _qos(state: NodeState) -> Needs | None:
+    commands = {
+        f"dcb {table} {name}": ["dcb", "--json", table, "show", "dev", name]
+        for qos in state.qos
+        for name in qos.interfaces
+        for table in ("app", "pfc")
+    }
+    return Needs(commands | ask_about("roce-qos")) if commands else None
+
+
+@check("roce-qos", _qos, "rdma")
+def lossless(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    yield from is_running("roce-qos", facts)
+    for qos in state.qos:
+        for name in qos.interfaces:
+            mapped = facts.json(f"dcb app {name}").get("dscp_prio", ())
+            for dscp, priority in ((qos.dscp, qos.priority), (qos.cnp_dscp, qos.cnp_priority)):
+                found = [to for code, to in mapped if code == dscp]
+                yield f"{name} priority for DSCP {dscp}", priority, max(found, default=None)
+            paused = [
+                str(n) for n, on in enumerate(facts.json(f"dcb pfc {name}")["prio_pfc"]) if on
+            ]
+            yield f"{name} PFC priorities", str(qos.priority), ", ".join(paused) or None
+
+
+def _bridges(state: NodeState) -> Needs | None:
+    off = state.rdma and state.rdma.acs_off
+    return Needs({"lspci": lspci.BRIDGES, "pcie-acs": _ACS}) if off else None
+
+
+@check("pcie-acs", _bridges, "rdma")
+def acs(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    unit = properties(facts.output("pcie-acs"))
+    if unit["ConditionResult"] == "no" and unit["ConditionTimestamp"] not in ("", "n/a"):
+        return  # a virtual machine
+    bridges = lspci.parse_devices(facts.output("lspci"))
+    if any(bridge.hidden for bridge in bridges):
+        raise UnreadableError("lspci: access denied")
+    yield "bridges with ACS on", 0, sum(bool(bridge.acs) for bridge in bridges)
+
+
+def _managers(state: NodeState) -> list[str]:
+    return [f"opensm-{one.subnet}" for one in (state.rdma.subnet_managers if state.rdma else ())]
+
+
+def _manager_units(state: NodeState) -> Needs | None:
+    commands = {name: words for unit in _managers(state) for name, words in ask_about(unit).items()}
+    return Needs(commands) if commands else None
+
+
+@check("subnet-manager", _manager_units, "rdma")
+def subnet_manager(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for unit in _managers(state):
+        yield from is_running(unit, facts)

@@ -1,21 +1,38 @@
-"""`nvidia-smi -q -x`."""
+"""`nvidia-smi -q -x` and `nvidia-smi nvlink --status`."""
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from xml.etree import ElementTree
 
 from rackwright.conformance.facts import UnreadableError
 
 COMMAND = ("nvidia-smi", "-q", "-x")
+NVLINK = ("nvidia-smi", "nvlink", "--status")
 _VERSION = re.compile(r"\d+\.\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
 class Gpu:
+    """A value is None where this GPU or driver has none. One that failed to read keeps its text."""
+
     bus: str
     name: str
     memory_mib: int | None
     persistence: bool
+    vbios: str | None = None
+    width: str | None = None
+    full_width: str | None = None
+    ecc: str | None = None
+    uncorrected: str | None = None
+    """Errors since the driver was loaded."""
+    sram_threshold_exceeded: str | None = None
+    remap_pending: str | None = None
+    remap_failure: str | None = None
+    retirement_pending: str | None = None
+    recovery_action: str | None = None
+    fabric_state: str | None = None
+    fabric_status: str | None = None
 
 
 @dataclass(frozen=True)
@@ -24,6 +41,7 @@ class Report:
     gpus: tuple[Gpu, ...]
 
 
+@lru_cache(maxsize=4)  # several checks read each report, and a real one is half a megabyte
 def parse_report(text: str) -> Report:
     try:
         root = ElementTree.fromstring(text.strip())
@@ -35,11 +53,50 @@ def parse_report(text: str) -> Report:
 
 
 def _gpu(element: ElementTree.Element) -> Gpu:
+    def value(*paths: str) -> str | None:
+        found = ((element.findtext(path) or "").strip() for path in paths)
+        return next((text for text in found if text not in ("", "N/A", "Not Supported")), None)
+
+    kinds = ["dram_uncorrectable", "sram_uncorrectable", "double_bit/total"]
+    kinds += ["sram_uncorrectable_parity", "sram_uncorrectable_secded"]
+    counts = [count for kind in kinds if (count := value(f"ecc_errors/volatile/{kind}"))]
+    unread = [count for count in counts if not count.isdigit()]
     # A direct child only: MIG devices nest their own fb_memory_usage ahead of the GPU's.
-    memory = re.match(r"\d+", element.findtext("fb_memory_usage/total") or "")
+    memory = re.match(r"\d+", value("fb_memory_usage/total") or "")
+    whole = value("remapped_rows")  # an error stands in place of the children
     return Gpu(
         bus=element.get("id", ""),
-        name=element.findtext("product_name") or "",
+        name=value("product_name") or "",
         memory_mib=int(memory[0]) if memory else None,
-        persistence=element.findtext("persistence_mode") == "Enabled",
+        persistence=value("persistence_mode") == "Enabled",
+        vbios=value("vbios_version"),
+        width=value("pci/pci_gpu_link_info/link_widths/current_link_width"),
+        full_width=value("pci/pci_gpu_link_info/link_widths/max_link_width"),
+        ecc=value("ecc_mode/current_ecc"),
+        uncorrected=unread[0] if unread else str(sum(map(int, counts))) if counts else None,
+        sram_threshold_exceeded=value("ecc_errors/aggregate/sram_threshold_exceeded"),
+        remap_pending=value("remapped_rows/remapped_row_pending") or whole,
+        remap_failure=value("remapped_rows/remapped_row_failure"),
+        retirement_pending=value(
+            "retired_pages/pending_retirement", "retired_pages/pending_blacklist"
+        ),
+        recovery_action=value("gpu_recovery_action"),
+        fabric_state=value("fabric/state"),
+        fabric_status=value("fabric/status"),
     )
+
+
+def parse_nvlinks(text: str) -> dict[int, list[float]]:
+    """The speed in GB/s of each GPU's links that are up."""
+    blocks = re.split(r"^GPU (\d+):", text, flags=re.MULTILINE)[1:]
+    return {
+        int(index): [float(speed) for speed in re.findall(r"Link \d+: ([\d.]+) GB/s", block)]
+        for index, block in zip(blocks[::2], blocks[1::2], strict=True)
+    }
+
+
+def parse_module(text: str) -> tuple[str | None, bool]:
+    """/proc/driver/nvidia/version: the loaded module's version, and whether it is the open one."""
+    line = text.partition("\n")[0]
+    version = re.search(r"\s(\d+\.\d+(\.\d+)?)\s", line)
+    return version[1] if version else None, "Open Kernel Module" in line

@@ -1,5 +1,8 @@
 """Small line-by-line formats."""
 
+import re
+import shlex
+
 
 def nccl_conf(text: str) -> dict[str, str]:
     """As NCCL reads it: nothing is trimmed, comments start in column 1, and the first one wins."""
@@ -26,3 +29,23 @@ def mounts(text: str) -> dict[str, str]:
 def properties(text: str) -> dict[str, str]:
     """`systemctl show`."""
     return dict(line.partition("=")[::2] for line in text.splitlines() if "=" in line)
+
+
+def read_only(text: str) -> set[str]:
+    """From /proc/self/mountinfo: the mount points that cannot be written to."""
+    rows = [line.split() for line in text.splitlines()]
+    return {row[4] for row in rows if "ro" in (row[5].split(",")[0], row[-1].split(",")[0])}
+
+
+def stripes(text: str) -> dict[str, set[str]]:
+    """From /proc/mdstat: the disks of each running RAID 0 array."""
+    return {
+        f"/dev/{array}": {f"/dev/{disk}" for disk in re.findall(r"(\w+)\[\d+\]", members)}
+        for array, members in re.findall(r"^(md\w+) : active (?:\(.*\) )?raid0 (.*)", text, re.M)
+    }
+
+
+def shell_variables(text: str) -> dict[str, str]:
+    """Assignments as a shell reads them: os-release, SELinux's config, a profile script."""
+    words = [word for line in text.splitlines() for word in shlex.split(line, comments=True)]
+    return dict(word.partition("=")[::2] for word in words if "=" in word)

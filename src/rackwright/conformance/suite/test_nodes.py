@@ -1,7 +1,5 @@
 """One test for each check that applies to each node."""
 
-from typing import Any
-
 import pytest
 
 from rackwright.conformance.check import Check, checks_for
@@ -12,17 +10,25 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     fleet = metafunc.config.pluginmanager.get_plugin("rackwright-fleet")
     if not isinstance(fleet, FleetSession):
         raise pytest.UsageError("Name the spec to compare with: --fleet SPEC")
+    if "adopted" in metafunc.fixturenames:
+        metafunc.parametrize("adopted", list(fleet.pool_faults))
+        return
     cases = [
-        pytest.param(host, check, id=f"{state.name}-{check.name}")
-        for host in fleet.hosts()
-        for state in [fleet.state_of(host)]
-        for check in checks_for(state)
+        pytest.param(node, check, id=f"{node}-{check.name}")
+        for node in fleet.probes
+        for check in checks_for(fleet.states[node])
     ]
     metafunc.parametrize(("node", "check"), cases)
 
 
-def test_node(fleet: FleetSession, node: Any, check: Check) -> None:
+def test_node(fleet: FleetSession, node: str, check: Check) -> None:
     if faults := "\n".join(map(str, fleet.judge(node, check))):
-        if fleet.state_of(node).state == "maintenance":
+        if fleet.states[node].state == "maintenance":
             pytest.xfail(f"in maintenance: {faults}")
+        pytest.fail(faults, pytrace=False)
+
+
+def test_pool_sizes(fleet: FleetSession, adopted: str) -> None:
+    fleet.record(adopted, fleet.pool_faults[adopted])
+    if faults := "\n".join(map(str, fleet.pool_faults[adopted])):
         pytest.fail(faults, pytrace=False)

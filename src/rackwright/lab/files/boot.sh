@@ -25,7 +25,7 @@ mkdir -p dev/pts dev/shm dev/disk/by-id
 mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
 mount -t tmpfs tmpfs dev/shm
 ln -s pts/ptmx dev/ptmx
-ln -s null dev/kmsg
+mknod -m 666 dev/kmsg c 1 3 # another null: the kernel log is the host's
 while read -r id loop minor; do
     mknod -m 660 "dev/$loop" b 7 "$minor"
     ln -s "../../$loop" "dev/disk/by-id/$id"
@@ -51,6 +51,8 @@ mount -t proc proc proc
 mount --bind proc/sys/net proc/sys/net
 mount --rbind proc/sys proc/sys
 mount -o remount,bind,ro proc/sys
+mount -t tmpfs -o mode=755 tmpfs proc/driver
+mount -t tmpfs -o mode=755 tmpfs sys/module
 mkdir run/stand-ins
 stand_in() {
     file=run/stand-ins/$(echo "$1" | tr / _)
@@ -72,5 +74,5 @@ pivot_root . old
 umount -l /old
 rmdir /old
 mount --make-rshared /
-# Without these two, nothing in the machine can set the host's clock or load a module into it.
-exec env -i container=lab /usr/bin/setpriv --bounding-set=-sys_time,-sys_module /lib/systemd/systemd
+# Without these, nothing in the machine can set the host's clock or audit rules, or load a module.
+exec env -i container=lab /usr/bin/setpriv --bounding-set=-sys_time,-sys_module,-audit_control /lib/systemd/systemd

@@ -3,21 +3,21 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from rackwright.lab.images import containers, packages, roots
+from rackwright.lab.images import containers, packages, roots, stand_ins
 from rackwright.progress import Progress
 
 
-def build_all(progress: Progress) -> tuple[dict[str, Path], list[Path]]:
-    """The root file system for each kind of machine, and the folders that the mirror serves."""
+def build_all(progress: Progress, version: str) -> tuple[dict[str, Path], list[Path]]:
+    """The root file system for each kind of machine, and the folders that the mirror serves.
+
+    `version` is of Kubernetes.
+    """
     with ThreadPoolExecutor(3) as pool:
         systems = {kind: pool.submit(roots.machine_root, kind, progress) for kind in roots.KINDS}
         served = [
-            pool.submit(build, progress)
-            for build in (
-                packages.kubernetes_repository,
-                containers.registry,
-                packages.debian_repository,
-                packages.simulated_repository,
-            )
+            pool.submit(packages.kubernetes_repository, progress, version),
+            pool.submit(containers.registry, progress, version),
+            pool.submit(packages.debian_repository, progress),
+            pool.submit(stand_ins.simulated_repository, progress),
         ]
     return {kind: job.result() for kind, job in systems.items()}, [job.result() for job in served]

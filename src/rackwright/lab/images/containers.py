@@ -12,7 +12,6 @@ from typing import Any
 from rackwright.files import write_atomic
 from rackwright.lab.images.recipes import (
     COREDNS,
-    KUBERNETES,
     SIMULATED,
     bootstrap,
     cache_name,
@@ -22,7 +21,7 @@ from rackwright.lab.mirror import MANIFEST_TYPE
 from rackwright.progress import Progress
 from rackwright.tools.cache import cached
 
-_USERLAND = "python3,python3-grpcio,busybox-static,netbase,nftables,etcd-server"
+_USERLAND = "python3,python3-grpcio,busybox-static,netbase,nftables,etcd-server,etcd-client"
 _ETCD_TAG = "3.4.23-0"
 _PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -38,11 +37,11 @@ def _userland(progress: Progress) -> Path:
     return cached(cache_name("userland", _USERLAND), build) / "root"
 
 
-def registry(progress: Progress) -> Path:
+def registry(progress: Progress, version: str) -> Path:
     plugin = SIMULATED / "device_plugin.py"
 
     def build(folder: Path) -> None:
-        root, programs = _userland(progress), kubernetes_programs(progress)
+        root, programs = _userland(progress), kubernetes_programs(progress, version)
         images = _Registry(folder)
         base = images.layer({".": root})
 
@@ -50,12 +49,13 @@ def registry(progress: Progress) -> Path:
             return images.layer({f"usr/local/bin/{source.name}": source})
 
         for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"):
-            images.add(f"kubernetes/{name}:v{KUBERNETES}", [base, program(programs / name)])
+            images.add(f"kubernetes/{name}:v{version}", [base, program(programs / name)])
         images.add(f"kubernetes/etcd:{_ETCD_TAG}", [base])
         coredns = program(programs / "coredns")
         images.add(f"kubernetes/coredns:v{COREDNS}", [base, coredns], ["coredns"])
         pause = program(root / "bin/busybox")
-        images.add("kubernetes/pause:3.10.1", [pause], ["busybox", "sleep", "2147483647"])
+        for tag in ("3.10", "3.10.1"):
+            images.add(f"kubernetes/pause:{tag}", [pause], ["busybox", "sleep", "2147483647"])
         images.add("python:3", [base], ["python3"])
         images.add(
             "simulated-device-plugin:1",
@@ -64,7 +64,7 @@ def registry(progress: Progress) -> Path:
             ["NVIDIA_VISIBLE_DEVICES=all"],
         )
 
-    return cached(cache_name("registry", _USERLAND, KUBERNETES, COREDNS, plugin), build)
+    return cached(cache_name("registry", _USERLAND, version, COREDNS, plugin), build)
 
 
 class _Registry:

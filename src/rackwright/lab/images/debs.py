@@ -10,6 +10,8 @@ from pathlib import Path
 from rackwright.files import write_atomic
 from rackwright.tools.cache import run
 
+UNITS = "lib/systemd/system"
+
 
 @dataclass(frozen=True)
 class Package:
@@ -68,3 +70,10 @@ def write_index(repository: Path) -> None:
             + f"\nSHA256: {hashlib.sha256(content).hexdigest()}\n"
         )
     (repository / "Packages").write_text("\n".join(entries))
+
+
+def unit(description: str, service: str, ordering: str = "") -> str:
+    return (
+        f"[Unit]\nDescription={description}\n{ordering}\n[Service]\n{service}\n\n"
+        "[Install]\nWantedBy=multi-user.target\n"
+    )

@@ -33,6 +33,6 @@ def bootstrap(target: Path, variant: str, packages: str, progress: Progress) -> 
     )
 
 
-def kubernetes_programs(progress: Progress) -> Path:
-    specs = [f"kubernetes-{part} =={KUBERNETES}" for part in ("server", "node", "client")]
-    return conda_programs(f"kubernetes-{KUBERNETES}", [*specs, f"coredns =={COREDNS}"], progress)
+def kubernetes_programs(progress: Progress, version: str = KUBERNETES) -> Path:
+    specs = [f"kubernetes-{part} =={version}" for part in ("server", "node", "client")]
+    return conda_programs(f"kubernetes-{version}", [*specs, f"coredns =={COREDNS}"], progress)

@@ -29,6 +29,10 @@ _FILES = {
     # containerd's shims outlive its unit, and would hold a reboot up for 90 s.
     "etc/systemd/system.conf.d/lab.conf": "[Manager]\nDefaultTimeoutStopSec=3s\n",
     "etc/dpkg/dpkg.cfg.d/lab": "force-unsafe-io\n",
+    # The clock is the host's, so chrony only watches it.
+    "etc/systemd/system/chrony.service.d/lab.conf": (
+        "[Unit]\nConditionCapability=\n\n[Service]\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n"
+    ),
     # Without udev, systemd never sees a disk appear and so never mounts what fstab lists.
     "etc/systemd/system/lab-fstab.service": (
         "[Unit]\nDescription=Mount fstab's disks, in place of udev\n"

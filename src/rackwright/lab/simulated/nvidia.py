@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -IS
 """SIMULATED nvidia-smi, nvidia-modprobe, nvidia-persistenced and nv-fabricmanager.
 
 The "kernel module" is a file that holds the version that was loaded. As with the real one, it stays
@@ -7,21 +7,52 @@ until it is unloaded, cannot be unloaded while in use, and must match the tools'
 
 import json
 import os
-import signal
 import sys
+import time
 from pathlib import Path
 
 VERSION = "@VERSION@"
 MODULE = Path("/run/simulated-nvidia/module")
 USERS = MODULE.with_name("processes")
+FAULTS = MODULE.with_name("faults")
+"""JSON: what the last GPU reports in place of the values in HEALTHY."""
+BANNER = Path("/proc/driver/nvidia/version")
 PERSISTENCE = Path("/run/nvidia-persistenced/on")
+FABRIC = Path("/run/nvidia-fabricmanager/on")
 HARDWARE = json.loads(Path("/dev/simulated-hardware.json").read_text())
+HEALTHY = {
+    "name": HARDWARE["gpu_name"],
+    "memory": HARDWARE["memory_mib"],
+    "links": HARDWARE["nvlinks"],
+    "present": True,
+    "vbios": "96.00.00.00.01",
+    "width": "16x",
+    "ecc": "Enabled",
+    "uncorrected": 0,
+    "remap_pending": "No",
+    "remap_failure": "No",
+}
+GPU = """<gpu id="00000000:{bus:02X}:00.0">
+<product_name>{name}</product_name><uuid>{uuid}</uuid><vbios_version>{vbios}</vbios_version>
+<persistence_mode>{persistence}</persistence_mode>
+<pci><pci_gpu_link_info><link_widths><max_link_width>16x</max_link_width>
+<current_link_width>{width}</current_link_width></link_widths></pci_gpu_link_info></pci>
+<fb_memory_usage><total>{memory} MiB</total></fb_memory_usage>
+<ecc_mode><current_ecc>{ecc}</current_ecc></ecc_mode>
+<ecc_errors><volatile><dram_uncorrectable>{uncorrected}</dram_uncorrectable></volatile></ecc_errors>
+<remapped_rows><remapped_row_pending>{remap_pending}</remapped_row_pending>
+<remapped_row_failure>{remap_failure}</remapped_row_failure></remapped_rows>
+<fabric><state>{fabric}</state><status>Success</status></fabric></gpu>
+"""
 
 
 def load() -> str:
     if not MODULE.exists():
         MODULE.parent.mkdir(exist_ok=True)
         MODULE.write_text(VERSION)
+        kind = Path("/usr/share/simulated-modules/nvidia").read_text()
+        BANNER.parent.mkdir(exist_ok=True)
+        BANNER.write_text(f"NVRM version: NVIDIA UNIX {kind}  {VERSION}  Simulated\n")
     return MODULE.read_text()
 
 
@@ -31,47 +62,52 @@ def require_match() -> None:
         sys.exit(18)
 
 
-def become_daemon() -> None:
-    if os.fork() == 0:
-        signal.pause()
-
-
-def visible() -> dict[int, str]:
-    chosen = os.environ.get("NVIDIA_VISIBLE_DEVICES", "all")
-    gpus = {index: f"GPU-51a1a7ed-0000-0000-0000-{index:012}" for index in range(HARDWARE["gpus"])}
-    return {index: uuid for index, uuid in gpus.items() if chosen == "all" or uuid in chosen}
-
-
-def report() -> str:
-    mode = "Enabled" if PERSISTENCE.exists() else "Disabled"
-    gpus = "".join(
-        f'<gpu id="00000000:{0x18 + 0x10 * index:02X}:00.0">'
-        f"<product_name>{HARDWARE['gpu_name']}</product_name><uuid>{uuid}</uuid>"
-        f"<persistence_mode>{mode}</persistence_mode>"
-        "<fb_memory_usage><total>81559 MiB</total></fb_memory_usage></gpu>\n"
-        for index, uuid in visible().items()
-    )
-    return (
-        '<?xml version="1.0" ?>\n<!-- simulated -->\n<nvidia_smi_log>\n'
-        f"<driver_version>{VERSION}</driver_version>\n{gpus}</nvidia_smi_log>\n"
-    )
+def visible() -> list[dict[str, object]]:
+    chosen, last = os.environ.get("NVIDIA_VISIBLE_DEVICES", "all"), HARDWARE["gpus"] - 1
+    gpus = [
+        HEALTHY
+        | {"bus": 0x18 + 0x10 * index, "uuid": f"GPU-51a1a7ed-0000-0000-0000-{index:012}"}
+        | (json.loads(FAULTS.read_text()) if index == last and FAULTS.exists() else {})
+        for index in range(last + 1)
+    ]
+    return [
+        gpu for gpu in gpus if gpu["present"] and (chosen == "all" or str(gpu["uuid"]) in chosen)
+    ]
 
 
 def smi(arguments: list[str]) -> None:
     require_match()
-    gpus = visible()
     if arguments == ["-q", "-x"]:
-        sys.stdout.write(report())
-    elif arguments == ["-L"]:
-        for number, uuid in enumerate(gpus.values()):
-            print(f"GPU {number}: {HARDWARE['gpu_name']} (UUID: {uuid})")
-    elif arguments == ["--query-gpu=driver_version", "--format=csv,noheader"]:
-        sys.stdout.write(f"{VERSION}\n" * len(gpus))
+        node = {
+            "persistence": "Enabled" if PERSISTENCE.exists() else "Disabled",
+            "fabric": "Completed" if FABRIC.exists() else "Not Started",
+        }
+        print('<?xml version="1.0" ?>\n<!-- simulated -->\n<nvidia_smi_log>')
+        print(f"<driver_version>{VERSION}</driver_version>")
+        print(*(GPU.format(**gpu, **node) for gpu in visible()), "</nvidia_smi_log>")
+    elif arguments in (["-L"], ["nvlink", "--status"]):
+        for number, gpu in enumerate(visible()):
+            print(f"GPU {number}: {gpu['name']} (UUID: {gpu['uuid']})")
+            for link in range(HARDWARE["nvlinks"] if arguments != ["-L"] else 0):
+                up = link < int(str(gpu["links"]))
+                print(f"\t Link {link}: {'25 GB/s' if up else '<inactive>'}")
     elif arguments == ["--query-compute-apps=pid", "--format=csv,noheader"]:
         sys.stdout.write(USERS.read_text() if USERS.exists() else "")
     else:
         print("The simulated nvidia-smi does not know these arguments.", file=sys.stderr)
         sys.exit(2)
+
+
+def serve(program: str, arguments: list[str]) -> None:
+    require_match()
+    if "--persistence-mode" in arguments:
+        PERSISTENCE.touch()
+    if program == "nv-fabricmanager":
+        FABRIC.touch()
+        if os.path.exists("/usr/bin/nvlsm"):
+            os.spawnl(os.P_NOWAIT, "/usr/bin/nvlsm", "nvlsm", "infinity")
+    if os.fork() == 0:
+        time.sleep(2**31)
 
 
 def main(program: str, arguments: list[str]) -> None:
@@ -81,15 +117,13 @@ def main(program: str, arguments: list[str]) -> None:
         if USERS.exists() or PERSISTENCE.exists():
             sys.exit("Module nvidia is in use.")
         MODULE.unlink(missing_ok=True)
+        BANNER.unlink(missing_ok=True)
     elif program == "nvidia-modprobe":
         load()
     elif arguments == ["--version"]:
         print(f"Fabric Manager version is : {VERSION}")
     else:
-        require_match()
-        if "--persistence-mode" in arguments:
-            PERSISTENCE.touch()
-        become_daemon()
+        serve(program, arguments)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 
 import json
 import subprocess
+from ipaddress import IPv6Address
 from pathlib import Path
 
 CLASSES = Path("/run/simulated-classes")
@@ -13,10 +14,21 @@ if __name__ == "__main__" and not CLASSES.exists():
             (CLASSES / real.name).mkdir(parents=True)
             subprocess.run(["mount", "--bind", real, CLASSES / real.name], check=True)
     hardware = json.loads(Path("/dev/simulated-hardware.json").read_text())
-    for device, speed in hardware["nics"].items():
-        port = CLASSES / "infiniband" / device / "ports" / "1"
-        port.mkdir(parents=True)
-        (port / "state").write_text("4: ACTIVE\n")
-        (port / "rate").write_text(f"{speed} Gb/sec (4X SDR)\n")
-        (port / "link_layer").write_text("Ethernet\n")
+    for device, nic in hardware["nics"].items():
+        files = {
+            "node_type": "1: CA",
+            "fw_ver": "28.41.1000",
+            "device/current_link_width": "16",
+            "device/max_link_width": "16",
+            "device/sriov_numvfs": "0",
+            "ports/1/state": "4: ACTIVE",
+            "ports/1/rate": f"{nic['speed']} Gb/sec (4X SDR)",
+            "ports/1/link_layer": "Ethernet",
+            "ports/1/gids/3": IPv6Address(int(IPv6Address(f"::ffff:{nic['address']}"))).exploded,
+            "ports/1/gid_attrs/types/3": "RoCE v2",
+        }
+        for name, text in files.items():
+            path = CLASSES / "infiniband" / device / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{text}\n")
     subprocess.run(["mount", "--rbind", CLASSES, "/sys/class"], check=True)

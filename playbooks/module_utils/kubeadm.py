@@ -1,0 +1,72 @@
+"""What the kubeadm modules share: running it, and what the node remembers of earlier runs."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.kubectl import API_SERVER
+
+STATE = Path("/var/lib/rackwright")
+UNFINISHED = STATE / "kubeadm-unfinished"
+APPLIED = STATE / "kubeadm-applied.json"
+MEMBER = Path("/etc/kubernetes/kubelet.conf")
+PKI = Path("/etc/kubernetes/pki")
+PATCHES = Path("/etc/kubernetes/patches")
+ETCD = "/usr/local/sbin/rackwright-etcd"
+SHARED = (
+    *("ca.crt", "ca.key", "sa.pub", "sa.key", "front-proxy-ca.crt", "front-proxy-ca.key"),
+    *("etcd/ca.crt", "etcd/ca.key", "encryption.json"),
+)
+"""What every control node has the same."""
+
+
+def is_member() -> bool:
+    return MEMBER.exists() and not UNFINISHED.exists()
+
+
+def kubeadm(module: AnsibleModule, *words: str) -> str:
+    status, out, err = module.run_command(["kubeadm", *words])
+    if status:
+        module.fail_json(
+            msg=f"kubeadm {words[0]} failed: {err.strip()[-1500:]}", stdout=out[-3000:]
+        )
+    return str(out)
+
+
+def config_option(module: AnsibleModule, documents: list[dict[str, Any]]) -> str:
+    config = Path(module.tmpdir, "kubeadm.yaml")
+    config.touch(0o600)
+    config.write_text("\n---\n".join(map(json.dumps, documents)))
+    return f"--config={config}"
+
+
+def api_version() -> str | None:
+    text = API_SERVER.read_text() if API_SERVER.exists() else ""
+    found = re.search(r"image: \S+:v(\d+\.\d+\.\d+)", text)
+    return found[1] if found else None
+
+
+def digests(node: dict[str, Any]) -> dict[str, str]:
+    """Of each group of settings that is applied in a way of its own."""
+    parts = {"kubelet": node["kubelet"]}
+    if node["init"]:
+        parts |= {"control": [node["init"][:2], node["patches"]], "proxy": node["init"][3]}
+    return {
+        name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()
+        for name, part in parts.items()
+    }
+
+
+def applied() -> dict[str, str]:
+    return dict(json.loads(APPLIED.read_text())) if APPLIED.exists() else {}
+
+
+def remember(settings: dict[str, str]) -> None:
+    draft = APPLIED.with_suffix(".draft")
+    draft.write_text(json.dumps(settings))
+    draft.replace(APPLIED)

@@ -1,0 +1,70 @@
+---
+# Included, and not listed under `roles`, so that a role with no work costs one task.
+- name: Check the machine first
+  ansible.builtin.include_role: {name: preflight, apply: {tags: [always]}}
+  when: rackwright_pending is not defined
+  tags: [always]
+
+- name: Run base
+  ansible.builtin.include_role: {name: base, apply: {tags: [base]}}
+  when: "'base' in bringup_roles"
+  tags: [base]
+
+- name: Run management
+  ansible.builtin.include_role: {name: management, apply: {tags: [management]}}
+  when: "'management' in bringup_roles"
+  tags: [management]
+
+- name: Run rdma
+  ansible.builtin.include_role: {name: rdma, apply: {tags: [rdma]}}
+  when: "'rdma' in bringup_roles"
+  tags: [rdma]
+
+- name: Run rails
+  ansible.builtin.include_role: {name: rails, apply: {tags: [rails]}}
+  when: "'rails' in bringup_roles"
+  tags: [rails]
+
+- name: Run nvidia_driver
+  ansible.builtin.include_role: {name: nvidia_driver, apply: {tags: [nvidia_driver]}}
+  when: "'nvidia_driver' in bringup_roles"
+  tags: [nvidia_driver]
+
+- name: Run amd_driver
+  ansible.builtin.include_role: {name: amd_driver, apply: {tags: [amd_driver]}}
+  when: "'amd_driver' in bringup_roles"
+  tags: [amd_driver]
+
+- name: Run ascend_driver
+  ansible.builtin.include_role: {name: ascend_driver, apply: {tags: [ascend_driver]}}
+  when: "'ascend_driver' in bringup_roles"
+  tags: [ascend_driver]
+
+- name: Run nccl
+  ansible.builtin.include_role: {name: nccl, apply: {tags: [nccl]}}
+  when: "'nccl' in bringup_roles"
+  tags: [nccl]
+
+- name: Run cache_disks
+  ansible.builtin.include_role: {name: cache_disks, apply: {tags: [cache_disks]}}
+  when: "'cache_disks' in bringup_roles"
+  tags: [cache_disks]
+
+- name: Run containerd
+  ansible.builtin.include_role: {name: containerd, apply: {tags: [containerd]}}
+  when: "'containerd' in bringup_roles"
+  tags: [containerd]
+
+- name: Run kubeadm
+  ansible.builtin.include_role: {name: kubeadm, apply: {tags: [kubeadm]}}
+  when: "'kubeadm' in bringup_roles"
+  tags: [kubeadm]
+
+# A cordon that an earlier run left is lifted only by a run that leaves no role out.
+- name: Put the node back in service
+  ansible.builtin.include_role:
+    name: drain
+    tasks_from: release
+    apply: {tags: [always]}
+  when: drain_held | default(false) or ('drain' in bringup_roles and 'all' in ansible_run_tags)
+  tags: [always]

@@ -1,0 +1,3 @@
+---
+amd_driver_release: "{{ rackwright_node.gpus.driver }}"
+amd_driver_packages: "{{ ansible_facts | rackwright_packages('amd') }}"

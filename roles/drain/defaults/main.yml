@@ -1,0 +1,5 @@
+---
+drain_reason: Maintenance
+drain_allow_eviction: false
+drain_allow_reboot: false
+drain_timeout: 600

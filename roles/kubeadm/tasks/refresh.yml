@@ -1,0 +1,5 @@
+---
+- name: Restart the kubelet, which leaves its pods running
+  ansible.builtin.systemd_service:
+    name: kubelet
+    state: restarted

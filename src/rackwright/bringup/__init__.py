@@ -1,0 +1,1 @@
+"""Bring-up: probe the nodes, then run the roles that have work, a batch at a time."""

@@ -1,0 +1,157 @@
+"""Runs the roles on a fleet's nodes: a pre-check of all, then batch after batch."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from rackwright.bringup.batches import Batch, batches
+from rackwright.bringup.roles import DISRUPTIVE
+from rackwright.bringup.survey import Survey, Surveyor
+from rackwright.errors import StepFailedError
+from rackwright.plan import Node, Plan
+from rackwright.progress import Progress, counted
+from rackwright.project import Project
+from rackwright.runners.ansible import Playbooks
+
+_PARALLEL = 64
+
+
+@dataclass(frozen=True)
+class Permissions:
+    """What bring-up may do only when it is told to."""
+
+    wipe_disks: bool = False
+    reboot: bool = False
+    drain: bool = False
+    moves: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    roles: tuple[str, ...] = ()
+    """Only these. With none, all."""
+    full: bool = False
+    """Also those for which the probe finds no work."""
+    batch: int | None = None
+    mitogen: bool = False
+
+
+@dataclass
+class BringupResult:
+    nodes: int
+    changed: dict[str, list[str]] = field(default_factory=dict)
+    """The tasks that changed something, by node."""
+    failed: dict[str, str] = field(default_factory=dict)
+    ran: dict[str, list[str]] = field(default_factory=dict)
+    """The roles that were run, by node."""
+    batches: list[list[str]] = field(default_factory=list)
+    held_back: list[str] = field(default_factory=list)
+    """Not attempted, since the same kind of change has failed on another node."""
+
+    @property
+    def changes(self) -> int:
+        return sum(map(len, self.changed.values()))
+
+    def summary(self) -> str:
+        text = f"{counted(self.nodes, 'node')}, {counted(self.changes, 'change')}"
+        text += f", {len(self.failed)} failed" if self.failed else ""
+        return text + (f", {len(self.held_back)} held back" if self.held_back else "")
+
+    def failure(self) -> StepFailedError:
+        lines = [f"  {node}: {why}" for node, why in sorted(self.failed.items())]
+        if self.held_back:
+            lines.append(
+                "A node failed while it was out of service, so no other was taken out. "
+                "Repair it, or set its state to maintenance."
+            )
+        return StepFailedError("\n".join([f"Bring-up: {self.summary()}.", *lines]))
+
+
+def bring_up(
+    project: Project,
+    plan: Plan,
+    nodes: Sequence[Node],
+    progress: Progress,
+    permissions: Permissions,
+    scope: Scope,
+    *,
+    dry_run: bool = False,
+) -> BringupResult:
+    nodes = [node for node in nodes if node.state != "maintenance"]
+    rollout = _Rollout(project, progress, permissions, scope, dry_run, BringupResult(len(nodes)))
+    names = dict.fromkeys(node.cluster for node in nodes)
+    surveyors = {name: Surveyor(project, plan.clusters[name]) for name in names}
+    progress(f"probing {counted(len(nodes), 'node')}")
+    with ThreadPoolExecutor(_PARALLEL) as pool:
+        surveys = list(pool.map(lambda node: surveyors[node.cluster].survey(node), nodes))
+    for survey in (survey for survey in surveys if survey.obstacle):
+        rollout.result.failed[survey.node.name] = str(survey.obstacle)
+        progress(f"  {survey.node.name} FAILED: {survey.obstacle}")
+    for name, surveyor in surveyors.items():
+        rollout.run(surveyor, [s for s in surveys if s.node.cluster == name and rollout.chosen(s)])
+    return rollout.result
+
+
+class _Rollout:
+    def __init__(
+        self,
+        project: Project,
+        progress: Progress,
+        permissions: Permissions,
+        scope: Scope,
+        dry_run: bool,
+        result: BringupResult,
+    ) -> None:
+        self.progress, self.permissions, self.scope = progress, permissions, scope
+        self.dry_run, self.result, self.halted = dry_run, result, False
+        self.playbooks = Playbooks(project, progress, dry_run=dry_run, mitogen=scope.mitogen)
+
+    def chosen(self, survey: Survey) -> list[str]:
+        roles = survey.roles if self.scope.full else survey.pending
+        return [role for role in roles if role in (self.scope.roles or roles)]
+
+    def run(self, surveyor: Surveyor, surveys: list[Survey]) -> None:
+        cluster = surveyor.cluster
+        workers = cluster.size - len(cluster.control_nodes)
+        order = list(batches(surveys, workers, self.scope.batch, rebooting=self.permissions.reboot))
+        for number, batch in enumerate(order, 1):
+            names = [survey.node.name for survey in batch.surveys]
+            if self.halted and batch.careful:
+                self.result.held_back += names
+                continue
+            shown = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+            self.progress(f"batch {number} of {len(order)}: {shown}")
+            self.result.batches.append(names)
+            self._run_batch(surveyor, batch)
+
+    def _run_batch(self, surveyor: Surveyor, batch: Batch) -> None:
+        pending = {survey.node.name: self.chosen(survey) for survey in batch.surveys}
+        variables = {
+            "rackwright_pending": pending,
+            "rackwright_batch": "100%",
+            "cache_disks_wipe": self.permissions.wipe_disks,
+            "drain_allow_reboot": self.permissions.reboot,
+            "drain_allow_eviction": self.permissions.drain,
+            "management_allow_move": self.permissions.moves,
+        }
+        played = self.playbooks.run("bringup.yml", list(pending), variables)
+        self.result.ran |= pending
+        self.result.changed |= {n: [t for _, t in found] for n, found in played.changed.items()}
+        self.result.failed |= played.failed
+        if self.dry_run:
+            return
+        disturbed = {role for node in played.failed for role, _ in played.changed.get(node, ())}
+        self.halted |= batch.careful and not DISRUPTIVE.isdisjoint(disturbed)
+
+        def record(node: Node) -> None:
+            watched = played.watched.get(node.name, {})
+            roles = {role: watched.get(role, []) for role in pending[node.name] if role != "drain"}
+            if why := surveyor.record(node, roles):
+                self.result.failed[node.name] = f"recording the run: {why}"
+
+        with ThreadPoolExecutor(_PARALLEL) as pool:
+            list(
+                pool.map(
+                    record, [s.node for s in batch.surveys if s.node.name not in played.failed]
+                )
+            )

@@ -1,0 +1,78 @@
+"""One probe of each node: can it be brought up, and which roles have work on it?"""
+
+import hashlib
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from rackwright.bringup import ledger
+from rackwright.bringup.roles import Inputs, roles_for
+from rackwright.conformance.check import checks_for, needs_of
+from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_command
+from rackwright.errors import StepFailedError
+from rackwright.plan import ClusterPlan, Node
+from rackwright.plan.node_state import node_state
+from rackwright.project import Project
+from rackwright.render.inventory import state_variables, subnet_variables
+from rackwright.runners.ssh import root_shell
+
+
+@dataclass(frozen=True)
+class Survey:
+    node: Node
+    obstacle: str | None = None
+    roles: tuple[str, ...] = ()
+    """All that the node gets."""
+    pending: tuple[str, ...] = ()
+    in_service: bool = False
+
+
+class Surveyor:
+    def __init__(self, project: Project, cluster: ClusterPlan) -> None:
+        self.project, self.cluster, self.inputs = project, cluster, Inputs(project.folder)
+        self._subnets = subnet_variables(project, cluster)
+
+    def _variables(self, node: Node) -> dict[str, Any]:
+        return state_variables(node_state(self.cluster, node)) | self._subnets.get(node.name, {})
+
+    def _inputs(self, node: Node, role: str, variables: dict[str, Any]) -> str:
+        """The kubeconfig on this machine is the kubeadm role's work too."""
+        more, path = "", self.project.kubeconfig(self.cluster.name)
+        if role == "kubeadm" and node.name in self.cluster.serving_controls[:1] and path.exists():
+            more = hashlib.sha256(path.read_bytes()).hexdigest()
+        return self.inputs.of(role, variables, more)
+
+    def survey(self, node: Node) -> Survey:
+        state = node_state(self.cluster, node)
+        checks = [check for check in checks_for(state) if check.roles]
+        joined = "/etc/kubernetes/kubelet.conf"
+        own = Needs({"ledger": ledger.READ}, links=[joined, "/proc/driver/nvidia/version"])
+        try:
+            shell, sent = root_shell(self.project, self.cluster, node.ip), time.time()
+            facts = Facts.from_output(
+                shell(probe_command([own, *needs_of(state, checks)]), ""), sent
+            )
+            recorded = ledger.parse(facts.output("ledger"))
+        except (StepFailedError, UnreadableError) as error:
+            return Survey(node, f"unreachable: {error}")
+        faults = {check: found for check in checks if (found := check.faults(state, facts))}
+        if blocking := [f for c, found in faults.items() if "preflight" in c.roles for f in found]:
+            return Survey(node, "pre-check: " + "; ".join(fault.detail for fault in blocking))
+        roles, variables = roles_for(state), self._variables(node)
+        pending = {role for check in faults for role in check.roles} | {
+            role
+            for role in roles
+            if role != "drain" and recorded.get(role) != self._inputs(node, role, variables)
+        }
+        used = bool(recorded) or any(map(facts.targets, own.links))
+        return Survey(node, None, tuple(roles), tuple(r for r in roles if r in pending), used)
+
+    def record(self, node: Node, watched: dict[str, list[str]]) -> str | None:
+        """Why the ledger could not be written, if it could not."""
+        variables = self._variables(node)
+        roles = {role: (self._inputs(node, role, variables), cs) for role, cs in watched.items()}
+        try:
+            root_shell(self.project, self.cluster, node.ip)("sh -s", ledger.record(roles))
+        except StepFailedError as error:
+            return str(error)
+        return None

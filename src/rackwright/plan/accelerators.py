@@ -1,0 +1,68 @@
+"""A node's GPUs or NPUs, and their driver."""
+
+from dataclasses import dataclass
+
+from netaddr import IPNetwork
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.rails import Rail
+
+
+@dataclass(frozen=True, slots=True)
+class Gpus:
+    vendor: str
+    names: tuple[str, ...]
+    count: int
+    driver: str | None
+    """None where the spec pins none, as in an adopted cluster."""
+    open_modules: bool
+    fabric_manager: bool
+    memory_mib: int | None = None
+    nvlinks: int | None = None
+    pcie_width: int | None = None
+    nvlsm: bool = False
+    gpudirect: str | None = None
+    storage: bool = False
+    installer: dict[str, str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class NpuPort:
+    """An Ascend's own RoCE port. Linux has no interface for it."""
+
+    device: int
+    address: str
+    netmask: str
+    gateway: str | None
+
+
+def gpus_of(cluster: ClusterPlan, pool: str, *, has_rails: bool) -> Gpus | None:
+    model, server = cluster.accelerator(pool), cluster.server(pool)
+    if model is None:
+        return None
+    software, built = cluster.spec.software, not cluster.spec.adopt
+    nvidia, ascend = software.nvidia, software.ascend if model.vendor == "huawei" else None
+    ours = built and model.vendor == "nvidia"
+    drivers = {"nvidia": nvidia.driver, "amd": software.amd.driver}
+    open_modules = nvidia.modules == "open" if nvidia.modules else model.open_modules
+    usual = "dma-buf" if open_modules else "peermem" if software.rdma.stack == "doca" else None
+    return Gpus(
+        vendor=model.vendor,
+        names=model.names,
+        count=server.gpus,
+        driver=drivers.get(model.vendor, ascend.driver if ascend else None) if built else None,
+        open_modules=open_modules,
+        fabric_manager=ours and server.nvswitch,
+        memory_mib=model.memory_mib,
+        nvlinks=model.nvlinks if server.gpus > 1 else None,
+        pcie_width=model.pcie_width,
+        nvlsm=ours and server.nvswitch and model.nvlsm,
+        gpudirect=(nvidia.gpudirect or usual) if ours and has_rails else None,
+        storage=ours and nvidia.storage,
+        installer={"url": software.source(ascend.url), "sha256": ascend.sha256} if ascend else None,
+    )
+
+
+def npu_port(rail: Rail) -> NpuPort:
+    address = IPNetwork(str(rail.address))
+    return NpuPort(rail.rail, str(address.ip), str(address.netmask), rail.routes[0].via)

@@ -1,0 +1,87 @@
+"""What every node has, whatever its hardware: time, users, kernel settings, management link."""
+
+from dataclasses import dataclass
+
+from rackwright.plan.cluster import ClusterPlan, Node
+
+_RAIL_SYSCTLS = {
+    # Answer ARP only on the rail that was asked, and accept a packet from another rail.
+    "net.ipv4.conf.all.arp_ignore": "1",
+    "net.ipv4.conf.all.arp_announce": "2",
+    "net.ipv4.conf.all.rp_filter": "2",
+}
+_TUNING = {
+    # The defaults hold 1,024 neighbours, which one large subnet or a few rails exceed.
+    "net.ipv4.neigh.default.gc_thresh1": "4096",
+    "net.ipv4.neigh.default.gc_thresh2": "8192",
+    "net.ipv4.neigh.default.gc_thresh3": "16384",
+    "net.core.somaxconn": "16384",  # every rank of a job connects to the first at once
+    "fs.inotify.max_user_instances": "8192",
+    "vm.max_map_count": "1048576",
+}
+_GPU_TUNING = {"kernel.numa_balancing": "0"}  # moving pages stalls the GPUs that map them
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    name: str
+    keys: tuple[str, ...]
+    uid: int | None
+    sudo: bool
+
+
+@dataclass(frozen=True, slots=True)
+class BaseSystem:
+    os: str | None = None
+    time_servers: tuple[str, ...] = ()
+    users: tuple[Account, ...] = ()
+    harden_ssh: bool = False
+    audit: bool = False
+    kernel_arguments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Management:
+    address: str
+    gateway: str | None
+    name_servers: tuple[str, ...]
+    bond: str | None
+    ports: tuple[str, ...]
+    macs: tuple[str, ...]
+    """Of the first ports, as far as the spec knows them."""
+
+
+def base_system(cluster: ClusterPlan, vendor: str | None) -> BaseSystem:
+    software = cluster.spec.software
+    usual = ("iommu=pt",) if vendor == "amd" else ()
+    return BaseSystem(
+        os=software.os,
+        time_servers=software.time_servers,
+        users=tuple(Account(n, u.keys, u.uid, u.sudo) for n, u in software.users.items()),
+        harden_ssh=software.harden_ssh,
+        audit=software.audit,
+        kernel_arguments=usual if software.kernel_arguments is None else software.kernel_arguments,
+    )
+
+
+def sysctls(cluster: ClusterPlan, *, rails: bool, gpus: bool, pods: bool) -> dict[str, str]:
+    software = cluster.spec.software
+    settings = dict(_RAIL_SYSCTLS) if rails else {}
+    if pods:
+        settings["net.ipv4.ip_forward"] = "1"
+    if software.tuning:
+        settings |= _TUNING | (_GPU_TUNING if gpus else {})
+    return settings | software.sysctls
+
+
+def management(cluster: ClusterPlan, node: Node) -> Management:
+    bonded = cluster.spec.fabrics.management.bonded
+    ports = cluster.server(node.pool).management.interfaces[: 2 if bonded else 1]
+    return Management(
+        address=node.address,
+        gateway=node.gateway,
+        name_servers=cluster.spec.software.name_servers,
+        bond="bond0" if bonded else None,
+        ports=ports,
+        macs=node.macs[: len(ports)],
+    )

@@ -1,0 +1,1 @@
+"""What the roles install on each operating system, and where it is downloaded from."""

@@ -1,0 +1,47 @@
+"""The operating systems that the roles support."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class System:
+    name: str
+    family: Literal["debian", "redhat"]
+    nvidia: str
+    """Its folder in NVIDIA's CUDA repository."""
+    doca: str
+    amd: str
+    """Its apt suite in AMD's repositories."""
+    architecture: str = "x86_64"
+    kernel: str = "KERNEL"
+    """`uname -r`, where a machine has been asked."""
+
+    @property
+    def apt(self) -> bool:
+        return self.family == "debian"
+
+
+SYSTEMS = {
+    system.name: system
+    for system in (
+        System("ubuntu-22.04", "debian", "ubuntu2204", "ubuntu22.04", "jammy"),
+        System("ubuntu-24.04", "debian", "ubuntu2404", "ubuntu24.04", "noble"),
+        System("debian-12", "debian", "debian12", "debian12", "jammy"),
+        System("rhel-9", "redhat", "rhel9", "rhel9", ""),
+        System("rocky-9", "redhat", "rhel9", "rhel9", ""),
+        System("centos-stream-9", "redhat", "rhel9", "rhel9", ""),
+    )
+}
+
+
+def system_name(distribution: str, version: str) -> str:
+    """From os-release's ID and VERSION_ID, or from Ansible's facts. It may be unsupported."""
+    name = distribution.lower()
+    name = {"redhat": "rhel", "centos": "centos-stream"}.get(name, name)
+    return f"{name}-{version if name == 'ubuntu' else version.partition('.')[0]}"
+
+
+def system_of(distribution: str, version: str, architecture: str, kernel: str) -> System:
+    system = SYSTEMS[system_name(distribution, version)]
+    return replace(system, architecture=architecture, kernel=kernel)

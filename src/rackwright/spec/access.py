@@ -1,0 +1,73 @@
+"""How Rackwright reaches a cluster's machines, and how it installs them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from rackwright.document.schema import Section
+from rackwright.document.words import (
+    Host,
+    Image,
+    LocalPath,
+    Name,
+    OneLine,
+    PublicKey,
+    Url,
+    User,
+    form,
+)
+
+EnvironmentVariable = Annotated[
+    str,
+    form(
+        r"[A-Z_][A-Z0-9_]*",
+        "the name of an environment variable",
+        "write it like BMC_PASSWORD; the password itself does not belong in a spec",
+        echo=False,
+    ),
+]
+
+
+class Bmc(Section):
+    user: OneLine = "admin"
+    password_env: EnvironmentVariable = "RACKWRIGHT_BMC_PASSWORD"
+    ca: LocalPath | None = None
+    """By default, this machine's authorities. A node's `bmc_fingerprint` goes before either."""
+    port: int = Field(443, ge=1, le=65535)
+
+
+class Access(Section):
+    """Paths are relative to the spec. Host keys and certificates are always verified."""
+
+    user: User = "root"
+    switch_user: User | None = None
+    """By default, the switch system's usual administrator."""
+    ssh_key: LocalPath | None = None
+    known_hosts: LocalPath | None = None
+    bmc: Bmc | None = None
+
+
+class Adoption(Section):
+    """A cluster that someone else has built and runs, such as a cloud's."""
+
+    kubeconfig: LocalPath
+    context: OneLine | None = None
+    probe_image: Image = "python:3.13.1-slim"
+    """Any image that has python3."""
+    probe_namespace: Name = "kube-system"
+    """One that admits privileged pods."""
+
+
+class Boot(Section):
+    """Installing the operating system over the management network."""
+
+    server: Host
+    """The boot server: an address, or the name of one of the cluster's nodes."""
+    port: int = Field(8069, ge=1, le=65535)
+    public_key: PublicKey
+    """Lets `access.user` in afterwards."""
+    source: Url
+    """Ubuntu's server ISO, a Debian archive, or the installation tree of RHEL and its kin."""
+    kernel: Url | None = None
+    initrd: Url | None = None
+    """By default, the source's own."""
