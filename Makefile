@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup demo lint test test-lab requirements
+.PHONY: setup demo lint test test-lab test-vm requirements
 
 setup: .venv/.ready
 
@@ -35,6 +35,9 @@ test: lint
 
 test-lab: setup
 	$(BIN)/pytest -m lab --durations=10
+
+test-vm: setup
+	$(BIN)/pytest -m vm --durations=10
 
 requirements: setup
 	@$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

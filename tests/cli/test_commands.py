@@ -123,7 +123,7 @@ def test_a_failed_up_stops_and_the_next_starts_from_the_top(rackwright, spec, st
     ends["cabling"] = StepFailedError("a cable is missing")
     assert "a cable is missing" in rackwright("up", spec(fleet(cluster(4))), expect=1).out
     rackwright("up", "fleet.yaml")
-    assert ran == ["switches", "bringup", "cabling", *cold_start.STAGES[2:]]
+    assert ran == ["switches", "boot", "bringup", "cabling", *cold_start.STAGES[2:]]
 
 
 def test_up_stops_at_a_design_error_before_it_locks(rackwright, spec, stages, tmp_path):
@@ -154,8 +154,7 @@ def test_the_lab_refuses_a_production_spec(rackwright, spec, monkeypatch, tmp_pa
 
 def test_verify_does_not_pass_a_cluster_that_it_cannot_look_at(rackwright, spec):
     rackwright("lock", spec(fleet(cluster(4, None, adopt={"kubeconfig": "theirs"}))))
-    said = rackwright("verify", "fleet.yaml", expect=2).err
-    assert "a is adopted, so its nodes are not verified" in said
+    assert "is no usable kubeconfig" in rackwright("verify", "fleet.yaml", expect=1).out
 
 
 @pytest.mark.parametrize("command", ["up", "bringup", "verify", "switches", "cabling --live"])

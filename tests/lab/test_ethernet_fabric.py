@@ -41,7 +41,7 @@ def clos(request, workspaces):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(zero_touch, lab.plan.switches))
-    lab.json("bringup", "--roles=base,rails")
+    lab.bringup("--roles=base,rails")
     yield lab
     lab.run("lab", "down")
 

@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from rackwright.conformance.check import checks_for
+from rackwright.conformance.facts import Facts
+from rackwright.plan.node_state import node_state
 from rackwright.project import Project
 
 import ibsim
@@ -118,3 +121,24 @@ def test_opensm_gives_an_isolated_pool_a_key_of_its_own(rackwright, fabric, tmp_
     for node, own in (("a-open-002", "0x8100"), ("a-secret-002", "0x8101")):
         keys = re.findall(r"0x\w{4}", (tmp_path / "second" / node).read_text())
         assert [key for key in keys if key != "0x0000"] == [own, "0x7fff"]
+
+
+def test_a_node_learns_its_neighbours_from_real_smpquery(fabric, tmp_path):
+    plan, files = fabric({"gpu": gpus(40, "dgx-a100")})
+    state = node_state(plan, plan.nodes[2])
+    links = ibsim.links_of(plan)
+    first, second = [link for link in links if link[0][0] == state.name][:2]
+    first[1], second[1] = second[1], first[1]
+    (check,) = checks_for(state, "rail-neighbour")
+    commands = check.needs(state).commands
+    # ibsim is told which adapter asks by a variable, in place of -C.
+    script = "".join(
+        f"SIM_HOST='{state.name} {words[2]}' ibsim-run smpquery {' '.join(words[3:])} >'{name}'\n"
+        for name, words in commands.items()
+    )
+    ibsim.simulate(tmp_path / "run", plan, links, files, script)
+    said = {name: {"status": 0, "out": (tmp_path / "run" / name).read_text()} for name in commands}
+    assert [(f.subject, f.found) for f in check.faults(state, Facts({"commands": said}))] == [
+        ("mlx5_0 neighbour", "a-compute-leaf-002 port 3"),
+        ("mlx5_1 neighbour", "a-compute-leaf-001 port 3"),
+    ]

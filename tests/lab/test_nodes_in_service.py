@@ -372,7 +372,7 @@ def test_a_disk_that_holds_anything_is_refused_with_its_bytes_intact(lab):
     role, digest = ("--limit", GPU_2, "--roles=cache_disks"), f"cksum <{DISK}"
     lab.on(GPU_2, "umount /cache/0")
     for reason, command in CONTENTS.items():
-        before = lab.on(GPU_2, f"set -e; {command}; {digest}")
+        before = lab.on(GPU_2, f"set -e; ({command}) >&2; {digest}")
         flags = ["--wipe-disks"] if reason == "is in use" else []
         assert reason in lab.bringup(*role, *flags, expect=1)["failed"][GPU_2]
         assert lab.on(GPU_2, digest) == before

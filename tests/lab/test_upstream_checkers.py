@@ -10,8 +10,10 @@ from rackwright import assets
 from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.lab.images.roots import machine_root
 from rackwright.plan.node_state import as_data, node_state
+from rackwright.render.boot import BootFiles
 from rackwright.render.folder import Inputs
 from rackwright.render.switches import configs
+from rackwright.software.downloads import kubernetes_images
 
 from support import CONTROL, ROCE, gpus, planned
 
@@ -57,7 +59,7 @@ def test_netplan_accepts_ipoib_rails():
         "mkdir -p /tmp/etc/netplan && cat >/tmp/etc/netplan/rails.yaml && "
         "/lib/netplan/generate --root-dir /tmp; cat /tmp/run/systemd/network/*rail0.network"
     )
-    done = in_image("node", script, template.render(rackwright_node=as_data(state)))
+    done = in_image("node", script, template.render(rails_links=as_data(state.rails)))
     assert f"Address={state.rails[0].address}" in done.stdout, done.stderr
     assert "Destination=0.0.0.0/0\nScope=link\nTable=101" in done.stdout
 
@@ -77,3 +79,33 @@ def test_kubeadm_accepts_the_default_configuration(tmp_path):
         tmp_path / "kubeadm.yaml",
     ]
     assert subprocess.run(command, capture_output=True, text=True, check=False).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("version", ["1.33.4", "1.34.3"])
+def test_downloads_lists_the_images_that_kubeadm_does(version):
+    plan = planned({"control": CONTROL}, None, software={"kubernetes": {"version": version}})
+    kubeadm = kubernetes_programs(print, version) / "kubeadm"
+    command = [
+        "unshare",
+        "--net",
+        kubeadm,
+        "config",
+        "images",
+        "list",
+        "--kubernetes-version",
+        version,
+    ]
+    assert set(kubernetes_images(plan)) == set(subprocess.check_output(command, text=True).split())
+
+
+def test_debconf_accepts_the_preseed():
+    boot = {
+        "server": "192.0.2.1",
+        "public_key": "ssh-ed25519 AAAA",
+        "source": "http://example.com/d",
+    }
+    plan = planned(1, None, boot=boot, software={"os": "debian-12"}, access={"known_hosts": "k"})
+    text = BootFiles(plan).for_node(plan.nodes[0])["preseed.cfg"]
+    check = "debconf-set-selections --checkonly"
+    assert in_image("node", check, text).stderr == ""
+    assert "Unknown type" in in_image("node", check, text.replace("boolean", "bool")).stderr

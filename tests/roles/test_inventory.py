@@ -2,7 +2,6 @@
 
 import json
 import os
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -73,20 +72,3 @@ def test_the_two_ansible_configs_agree():
         top.replace("playbooks/", "").splitlines()[1:]
         == shipped.replace("../", "").splitlines()[1:]
     )
-
-
-@pytest.mark.parametrize(
-    ("version", "distribution", "open_modules", "pinning", "driver"),
-    [
-        ("570.86.15", "Ubuntu", True, [], ["nvidia-open-570", "nvidia-fabricmanager-570"]),
-        ("580.178.04", "Ubuntu", False, [1], ["cuda-drivers-580", "nvidia-fabricmanager"]),
-        ("595.91.07", "Ubuntu", True, [1], ["nvidia-open", "nvidia-fabricmanager"]),
-        ("580.178.04", "Debian", True, [1], ["nvidia-open", "nvidia-fabricmanager"]),
-    ],
-)
-def test_nvidia_package_names(version, distribution, open_modules, pinning, driver):
-    plugin = runpy.run_path(assets.locate("roles/nvidia_driver/filter_plugins/nvidia_packages.py"))
-    assert plugin["nvidia_packages"](version, distribution, open_modules, True) == {
-        "pinning": [f"nvidia-driver-pinning-{version}" for _ in pinning],
-        "driver": driver,
-    }

@@ -54,6 +54,11 @@ def nvidia(server="dgx-h100", **settings):
     return cluster({"gpu": gpus(1, server)}, None, software={"nvidia": settings})
 
 
+def control_after(others):
+    """The control nodes take the access switches' ports that follow these servers'."""
+    return cluster({"cpu": gpus(others, "cpu-80"), "control": CONTROL | {"count": 3}}, None)
+
+
 def control(count):
     return cluster({"control": CONTROL | {"count": count}}, None)
 
@@ -227,6 +232,7 @@ CASES = [
         pinned(3, "cpu-80", racks=("r1", "r2"), role="control-plane"),
         "1",
     ),
+    ("control-plane-subnet", "warning", control_after(47), control_after(46), "1"),
 ]
 HEAVY = {"servers": {"dgx-heavy": {"like": "dgx-h100", "units": 2, "weight": "150kg"}}}
 

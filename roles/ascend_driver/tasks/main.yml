@@ -1,6 +1,6 @@
 ---
 - name: Read the installed driver's version
-  ansible.builtin.command: sed -n s/^Version=//p /usr/local/Ascend/driver/version.info
+  ansible.builtin.command: grep --only-matching --perl-regexp '(?<=^Version=).*' /usr/local/Ascend/driver/version.info
   register: ascend_driver_installed
   changed_when: false
   failed_when: false

@@ -4,7 +4,7 @@ import json
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -145,15 +145,19 @@ class FleetSession:
         """The desired state of testinfra's `host`, for a site's own tests."""
         return self.state_of(host)
 
-    @pytest.fixture(scope="session")
-    def fleet(self, request: pytest.FixtureRequest) -> Iterator["FleetSession"]:
-        for item in request.session.items:
-            if node := _parameters(item).get("node"):
-                self.facts_of(node)
-        yield self
-        self._pool.shutdown(cancel_futures=True)
+    def probe_all(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            if (node := _parameters(item).get("node")) in self.probes:
+                self.facts_of(str(node))
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # A test of ours that has no case, such as for adopted clusters in a fleet with none.
+        items[:] = [
+            item
+            for item in items
+            if "fleet" not in getattr(item, "fixturenames", ())
+            or not item.get_closest_marker("skip")
+        ]
         for item in items:
             if not (host := _parameters(item).get("_testinfra_host")):
                 continue
@@ -179,6 +183,7 @@ class FleetSession:
         return report
 
     def pytest_unconfigure(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
         self._work.cleanup()
         if self.options.fleet_report:
             report: dict[str, Any] = {k: list(map(asdict, v)) for k, v in self._faults.items()}

@@ -54,6 +54,7 @@ b200:
   memory: 180GB
   tflops: {fp16: 2250, fp32: 80, fp64: 37}
   nvlinks: 18
+  pcie_width: 16
   nvlsm: true
   first_driver: 570
   source: >-

@@ -73,12 +73,14 @@ def vbios(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("gpu-pcie", _report, adopted=True)
 def pcie(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """Not the generation, which drops while a GPU is idle."""
+    """Not the generation, which drops at idle. A card such as the T4 is at home in 8 lanes too."""
     assert state.gpus
-    planned = state.gpus.pcie_width and f"{state.gpus.pcie_width}x"
+    if state.gpus.pcie_width is None:
+        widths = sorted(int(str(gpu.width).removesuffix("x")) for gpu in _gpus(facts))
+        yield "PCIe widths", LIKE_PEERS, ", ".join(f"{width}x" for width in widths)
+        return
     for gpu in _gpus(facts):
-        widest = gpu.full_width if re.fullmatch(r"\d+x", gpu.full_width or "") else "a width"
-        yield f"GPU {gpu.bus} PCIe width", planned or widest, gpu.width
+        yield f"GPU {gpu.bus} PCIe width", f"{state.gpus.pcie_width}x", gpu.width
 
 
 @check("gpu-ecc", _report, adopted=True)

@@ -25,4 +25,6 @@ def parse_devices(text: str) -> list[Device]:
             control = re.search(r"ACSCtl:\s+SrcValid([+-])", block)
             acs = control[1] == "+" if control else None
             devices.append(Device(header[1], header[2], header[3], acs, "<access denied>" in block))
+    if text.strip() and not devices:
+        raise ValueError("no device is listed")
     return devices

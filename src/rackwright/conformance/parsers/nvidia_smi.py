@@ -22,7 +22,6 @@ class Gpu:
     persistence: bool
     vbios: str | None = None
     width: str | None = None
-    full_width: str | None = None
     ecc: str | None = None
     uncorrected: str | None = None
     """Errors since the driver was loaded."""
@@ -71,7 +70,6 @@ def _gpu(element: ElementTree.Element) -> Gpu:
         persistence=value("persistence_mode") == "Enabled",
         vbios=value("vbios_version"),
         width=value("pci/pci_gpu_link_info/link_widths/current_link_width"),
-        full_width=value("pci/pci_gpu_link_info/link_widths/max_link_width"),
         ecc=value("ecc_mode/current_ecc"),
         uncorrected=unread[0] if unread else str(sum(map(int, counts))) if counts else None,
         sram_threshold_exceeded=value("ecc_errors/aggregate/sram_threshold_exceeded"),

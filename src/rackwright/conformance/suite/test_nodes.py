@@ -21,6 +21,14 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize(("node", "check"), cases)
 
 
+@pytest.fixture(scope="session")
+def fleet(request: pytest.FixtureRequest) -> FleetSession:
+    session = request.config.pluginmanager.get_plugin("rackwright-fleet")
+    assert isinstance(session, FleetSession)
+    session.probe_all(request.session.items)
+    return session
+
+
 def test_node(fleet: FleetSession, node: str, check: Check) -> None:
     if faults := "\n".join(map(str, fleet.judge(node, check))):
         if fleet.states[node].state == "maintenance":

@@ -29,6 +29,8 @@ _FILES = {
     # containerd's shims outlive its unit, and would hold a reboot up for 90 s.
     "etc/systemd/system.conf.d/lab.conf": "[Manager]\nDefaultTimeoutStopSec=3s\n",
     "etc/dpkg/dpkg.cfg.d/lab": "force-unsafe-io\n",
+    # A moved cable is noticed in seconds, not minutes.
+    "etc/lldpd.d/lab.conf": "configure lldp tx-interval 2\n",
     # The clock is the host's, so chrony only watches it.
     "etc/systemd/system/chrony.service.d/lab.conf": (
         "[Unit]\nConditionCapability=\n\n[Service]\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n"

@@ -1,0 +1,117 @@
+"""The roles that the default lab does not run, on bare metal. Every vendor's tool is simulated."""
+
+from hashlib import sha256
+
+import pytest
+import yaml
+
+from rackwright.lab.control import Lab
+from rackwright.lab.images.recipes import SIMULATED
+from rackwright.plan.base_system import Management
+from rackwright.render.management import management_files
+
+from lab_support import SPEC, eventually, lab_spec
+
+pytestmark = pytest.mark.lab
+
+AMD, NPU, B200 = "lab-amd-001", "lab-npu-001", "lab-b200-001"
+SMALL = {"gpus": 2, "compute": {"count": 2, "speed": "10G"}, "disks": {"count": 1, "size": "1GiB"}}
+
+
+@pytest.fixture(scope="module")
+def lab(workspaces):
+    spec, cluster = lab_spec()
+    models = {"amd": "mi300x-8x", "npu": "ascend-910b-8x", "b200": "dgx-b200"}
+    spec["catalog"]["servers"] = {name: {"like": model} | SMALL for name, model in models.items()}
+    cluster["pools"] = {name: {"server": name, "count": 1} for name in models}
+    cluster["fabrics"]["compute"] |= {"tiers": 1, "layout": "tor", "vfs": 4}
+    installer = sha256((SIMULATED / "ascend.sh").read_bytes()).hexdigest()
+    cluster["software"] |= {
+        "mirror": "http://192.0.2.1:8080",
+        "ascend": {
+            "driver": "24.1.0",
+            "url": "https://simulated/ascend-driver.run",
+            "sha256": installer,
+        },
+        "nvidia": {"modules": "proprietary", "storage": True},
+        "rdma": {"stack": "doca"},
+        "kernel_arguments": [],
+    }
+    del cluster["storage"]
+    workspace = workspaces(yaml.safe_dump(spec, sort_keys=False))
+    workspace.spec.with_name("host_vars").mkdir()
+    (workspace.spec.with_name("host_vars") / f"{AMD}.yml").write_text(
+        "rails_backend: networkmanager\n"
+    )
+    workspace.run("lab", "up", SPEC)
+    workspace.json("switches", "--push")
+    return workspace
+
+
+def test_check_mode_then_a_nic_driver_that_needs_a_reboot(lab):
+    assert len(lab.bringup("--dry-run")["changed"]) == 3
+    assert lab.on(B200, "hostname") == "blank\n"
+    first = lab.bringup(expect=1)
+    assert set(first["failed"]) == {AMD, B200}
+    assert "needs a reboot. Pass --allow-reboot" in first["failed"][B200]
+    lab.bringup("--allow-reboot")
+    lab.require_healthy()
+
+
+def test_each_vendor_gets_its_own_settings(lab):
+    assert "rackwright-rail0" in lab.on(AMD, "nmcli connection show --active")
+    assert "export HCCL_RDMA_TC=104" in lab.on(NPU, "cat /etc/profile.d/hccl.sh")
+    cables = lab.json("plan")["clusters"]["lab"]["cables"]
+    planned = [c["a"]["address"].removesuffix("/31") for c in cables if c["a"]["device"] == NPU]
+    assert lab.on(NPU, "sed -n s/^address_.=//p /etc/hccn.conf").split() == planned
+    assert {"nvidia_peermem", "nvidia_fs", "ib_umad"} <= set(lab.on(B200, "ls /sys/module").split())
+
+
+def test_networkmanager_accepts_the_bond(lab):
+    macs = ("02:00:00:00:00:01", "02:00:00:00:00:02")
+    link = Management(
+        "192.0.2.9/24", "192.0.2.1", ("192.0.2.1",), "bond0", ("mgmt0", "mgmt1"), macs
+    )
+    read = [
+        lab.on(
+            AMD,
+            "nmcli --offline connection modify connection.autoconnect yes",
+            text.replace("[connection]", "[connection]\nuuid=00000000-0000-4000-8000-000000000000"),
+        )
+        for text in management_files(link, "networkmanager").values()
+    ]
+    assert "mode=802.3ad" in read[0]
+    assert "address1=192.0.2.9/24,192.0.2.1" in read[0]
+    assert all(
+        f"mac-address={mac}" in text and "=bond0" in text
+        for mac, text in zip(macs, read[1:], strict=True)
+    )
+
+
+def test_drift_is_found_and_repaired(lab):
+    lab.on(NPU, "sed -i s/^address_1=.*/address_1=203.0.113.1/ /etc/hccn.conf")
+    lab.on(
+        AMD,
+        "modprobe -r amdgpu; echo 0 >/sys/class/infiniband/mlx5_0/device/sriov_numvfs; ip link set rail1 mtu 1500",
+    )
+    lab.on(B200, "modprobe -r nvidia_peermem")
+    assert {(fault["node"], fault["check"]) for fault in lab.faults()} == {
+        *((NPU, "npu-address"), (B200, "gpudirect")),
+        *((AMD, check) for check in ("amd-inventory", "amd-versions", "sriov", "rail-mtu")),
+    }
+    lab.bringup("--batch=3")
+    lab.require_healthy()
+
+
+def test_a_new_nic_driver_rebuilds_the_gpu_modules_and_a_reboot_changes_nothing(lab):
+    builds = "grep -c ^build /var/log/simulated-dkms"
+    before = int(lab.on(B200, builds))
+    with lab.editing() as cluster:
+        cluster["software"]["rdma"]["doca"] = "3.3.0"
+    lab.bringup("--batch=3")
+    assert int(lab.on(B200, builds)) == before + 1
+    for name in (AMD, NPU, B200):
+        lab.run("lab", "inject", "reboot", name)
+    assert eventually(lambda: not lab.faults()), lab.faults()
+    assert lab.bringup("--full")["changed"] == {}
+    assert Lab().down()

@@ -1,0 +1,29 @@
+"""Every role says what it takes."""
+
+import pytest
+import yaml
+
+from rackwright import assets
+from rackwright.bringup.roles import ROLES
+from rackwright.conformance.check import all_checks
+
+FOLDERS = sorted(assets.locate("roles").iterdir())
+
+
+@pytest.mark.parametrize("role", FOLDERS, ids=lambda role: role.name)
+def test_each_variable_has_a_spec_and_a_place_in_the_readme(role):
+    defaults = yaml.safe_load((role / "defaults/main.yml").read_text())
+    specs = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]
+    assert defaults.keys() == specs["main"]["options"].keys()
+    assert [name for name in defaults if f"`{name}`" not in (role / "README.md").read_text()] == []
+
+
+def test_the_playbook_runs_the_roles_in_their_order():
+    tasks = yaml.safe_load(assets.locate("playbooks/tasks/roles.yml").read_text())
+    assert [task["ansible.builtin.include_role"]["name"] for task in tasks] == ["preflight", *ROLES]
+
+
+def test_every_check_is_in_the_manual_and_names_real_roles():
+    manual = assets.locate("docs/conformance.md").read_text()
+    assert [check.name for check in all_checks() if f"`{check.name}`" not in manual] == []
+    assert {role for check in all_checks() for role in check.roles} <= {"preflight", *ROLES}

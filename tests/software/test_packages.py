@@ -1,0 +1,104 @@
+"""Package names and sources, for each system and driver branch."""
+
+import json
+
+import pytest
+
+from rackwright.software.packages import nvidia_packages
+from rackwright.software.repositories import vendor_repositories
+from rackwright.software.systems import SYSTEMS, system_of
+
+from support import CONTROL, ROCE, cluster, fleet, gpus
+
+UBUNTU, RHEL = ("ubuntu-22.04", "ubuntu-24.04"), ("rhel-9", "rocky-9", "centos-stream-9")
+VERSIONS = {570: "570.86.15", 580: "580.178.04", 595: "595.91.07", 610: "610.57.04"}
+NEW = "nvidia-fabricmanager libnvidia-nscq"
+NAMES = [
+    (UBUNTU, [570], "{driver}-570 nvidia-fabricmanager-570 libnvidia-nscq-570"),
+    (UBUNTU, [580], "{driver}-580 " + NEW),
+    (UBUNTU, [595, 610], "{driver} " + NEW),
+    (["debian-12"], [570], "{driver} nvidia-fabricmanager-570 libnvidia-nscq-570"),
+    (["debian-12"], [580, 595, 610], "{driver} " + NEW),
+    (RHEL, [570], "{driver} nvidia-fabric-manager libnvidia-nscq-570"),
+    (RHEL, [580, 595, 610], "{driver} " + NEW),
+]
+CASES = [
+    (name, branch, text) for names, branches, text in NAMES for name in names for branch in branches
+]
+
+
+def test_every_system_has_every_branch():
+    assert {case[:2] for case in CASES} == {
+        (name, branch) for name in SYSTEMS for branch in VERSIONS
+    }
+
+
+@pytest.mark.parametrize(("name", "branch", "text"), CASES)
+@pytest.mark.parametrize(("driver", "flavour"), [("nvidia-open", "open"), ("cuda-drivers", "dkms")])
+def test_nvidia(name, branch, text, driver, flavour):
+    found = nvidia_packages(SYSTEMS[name], VERSIONS[branch], flavour == "open", True)
+    assert found.pinned == text.format(driver=driver).split()
+    if name in RHEL:
+        assert found.first == ["kernel-devel-KERNEL", "kernel-headers", "dkms"]
+        assert (found.stream, found.own_pin) == (f"nvidia-driver:{branch}-{flavour}", False)
+    else:
+        pin = [f"nvidia-driver-pinning-{VERSIONS[branch]}"] * (branch >= 580)
+        assert (found.first, found.own_pin, found.stream) == (
+            ["linux-headers-KERNEL", *pin],
+            not pin,
+            None,
+        )
+
+
+@pytest.mark.parametrize(
+    ("facts", "folder"),
+    [
+        (("Ubuntu", "22.04", "x86_64"), "ubuntu2204/x86_64"),
+        (("Ubuntu", "24.04", "aarch64"), "ubuntu2404/sbsa"),
+        (("Debian", "12.11", "x86_64"), "debian12/x86_64"),
+        (("RedHat", "9.6", "x86_64"), "rhel9/x86_64"),
+        (("Rocky", "9.6", "x86_64"), "rhel9/x86_64"),
+        (("CentOS", "9", "x86_64"), "rhel9/x86_64"),
+    ],
+)
+def test_every_source_and_key_can_come_from_a_mirror(facts, folder):
+    vendors = {
+        "nvidia": "580.178.04",
+        "doca": "3.2.2",
+        "amdgpu": "6.4.4",
+        "rocm": "6.4.4",
+        "kubernetes": "1.34.3",
+    }
+    found = vendor_repositories(
+        system_of(*facts, "6.8"), vendors, "https://mirror.example.com/all/"
+    )
+    assert found["nvidia"]["url"].endswith(f"/compute/cuda/repos/{folder}")
+    assert vendors.keys() <= found.keys()
+    for source in found.values():
+        assert all(
+            source[part].startswith("https://mirror.example.com/all/") for part in ("url", "key")
+        )
+
+
+def test_downloads_lists_what_each_pool_needs(rackwright, spec):
+    pools = {
+        "control": CONTROL,
+        "gpu": gpus(2, "dgx-b200", cache={"raid": True}),
+        "amd": gpus(1, "mi300x-8x"),
+    }
+    path = spec(fleet(cluster(pools, ROCE, software={"mirror": "https://mirror.example.com"})))
+    assert "names no software.os" in rackwright("downloads", path, expect=2).err
+    listed = json.loads(rackwright("downloads", path, "--os=rocky-9", "--json").out)["clusters"][
+        "a"
+    ]
+    sources = {item["source"] for item in listed}
+    assert {
+        "nvidia-open=580.178.04",
+        "nvlsm",
+        "mdadm",
+        "amdgpu-dkms",
+        "kubelet=1.34.3",
+        "keepalived",
+    } <= sources
+    assert {item["kind"] for item in listed} == {"repository", "key", "package", "image"}
+    assert "mirror.example.com" not in str(listed)

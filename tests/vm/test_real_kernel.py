@@ -1,0 +1,160 @@
+"""What the lab's machines cannot show: md, bonding, udev, audit and RDMA. The tests run in order."""
+
+import copy
+import shutil
+
+import pytest
+import yaml
+
+from rackwright.lab import host
+from rackwright.project import Project
+
+from lab_support import eventually
+from support import skip_unless_ci
+from vm_support import ADDRESS, GATEWAY, MACS, Guest
+
+pytestmark = pytest.mark.vm
+
+NODE, DISKS = "guest", {"CACHE0": "1G", "CACHE1": "1G", "THEIRS": "2G"}
+NICS = {
+    "count": 2,
+    "speed": "10G",
+    "devices": ["rxe0", "rxe1"],
+    "pci": ["0000:00:10.0", "0000:00:11.0"],
+}
+SWITCH = {
+    "type": "ethernet",
+    "ports": 8,
+    "speed": "10G",
+    "nos": "frr",
+    "units": 1,
+    "power": "1W",
+    "weight": "1kg",
+}
+SPEC = {
+    "version": 1,
+    "name": "vm",
+    "addressing": {"prefixes": ["198.18.0.0/15"]},
+    "catalog": {
+        "servers": {"guest": {"like": "cpu-80", "compute": NICS}},
+        "switches": {"small": SWITCH},
+    },
+    "clusters": {
+        "vm": {
+            "pools": {
+                "node": {
+                    "server": "guest",
+                    "nodes": [{"name": NODE, "address": ADDRESS, "macs": MACS}],
+                }
+            },
+            "fabrics": {
+                "compute": {"type": "roce", "switch": "small"},
+                "management": {
+                    "existing": {"prefix": "192.0.2.0/24", "gateway": GATEWAY},
+                    "bond": True,
+                },
+            },
+            "access": {"user": "ops", "ssh_key": "id", "known_hosts": "known_hosts"},
+            "software": {"repositories": {}, "time_servers": GATEWAY},
+        }
+    },
+}
+STRIPED = {"kind": "nvme", "size": "1GiB", "count": 2, "raid": True}
+SOFT_ROCE = "modprobe rdma_rxe; for n in 0 1; do rdma link add rxe$n type rxe netdev rail$n; done"
+
+
+def plan(guest, cache):
+    spec = copy.deepcopy(SPEC)
+    spec["clusters"]["vm"]["pools"]["node"]["cache"] = cache
+    (guest.folder / "fleet.yaml").write_text(yaml.safe_dump(spec))
+    Project(guest.folder).lock()
+
+
+def bringup(guest, *options, expect=0):
+    return guest.rackwright("bringup", "--mitogen", *options, expect=expect)
+
+
+def faults(guest):
+    """No switch is at the other end of the rails, so their neighbours are always missing."""
+    found = {
+        (f["check"], f["subject"], f["found"])
+        for f in guest.rackwright("verify", expect=1)["faults"]
+    }
+    unheard = {("rail-neighbour", f"rail{n} neighbour", "nothing") for n in (0, 1)}
+    return found ^ unheard
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    if obstacle := host.obstacle():
+        skip_unless_ci(f"the guest cannot run here: {obstacle}")
+    if not shutil.which("qemu-system-x86_64"):
+        skip_unless_ci("QEMU is not installed")
+    machine = Guest(tmp_path_factory.mktemp("vm"), DISKS)
+    try:
+        plan(machine, STRIPED)
+        machine.wait()
+        yield machine
+    finally:
+        machine.stop()
+
+
+def test_a_live_address_moves_to_the_bond_only_when_allowed(guest):
+    refused = bringup(guest, "--roles=management", expect=1)
+    assert "--allow-moves" in refused["failed"][NODE]
+    assert "bond0" not in guest.shell("ip link")
+    bringup(guest, "--allow-moves")
+    bond = guest.shell("cat /proc/net/bonding/bond0")
+    assert "802.3ad" in bond
+    assert "Slave Interface: mgmt0" in bond
+    assert "Slave Interface: mgmt1" in bond
+
+
+def test_the_cache_is_raid_0_on_the_disks_that_fit(guest):
+    assert "raid0" in guest.shell("cat /proc/mdstat")
+    assert 1.9 < int(guest.shell("df --output=size -BM /cache/0").split()[1][:-1]) / 1000 < 2.1
+    assert not any((guest.folder / "THEIRS.img").open("rb").read(1 << 20))
+    guest.shell("echo kept >/cache/0/file")
+
+
+def test_the_rdma_checks_read_soft_roce(guest):
+    assert ("rdma-port", "rxe0", "no such device") in faults(guest)
+    guest.shell(SOFT_ROCE)
+    assert eventually(lambda: not faults(guest), 120), faults(guest)
+    guest.shell("ip link set rail1 down; ip link set mgmt1 down; auditctl -D")
+    found = faults(guest)
+    guest.shell("ip link set rail1 up; ip link set mgmt1 up")
+    assert {("rdma-port", "rxe1", "DOWN"), ("rdma-gid", "rxe1 RoCE v2 GID", "nothing")} <= found
+    assert {"management-bond", "audit"} <= {check for check, _, _ in found}
+    assert not [subject for _, subject, _ in found if "rxe0" in subject or "rail0" in subject]
+
+
+def test_everything_is_back_after_a_reboot(guest):
+    before = guest.wait()
+    guest.shell("systemd-run --quiet --on-active=1 systemctl reboot")
+    guest.wait(after=before)
+    guest.shell(SOFT_ROCE)
+    assert eventually(lambda: not faults(guest), 120), faults(guest)
+    assert guest.shell("cat /cache/0/file") == "kept\n"
+    assert bringup(guest)["ran"] == {}
+    assert bringup(guest, "--full")["changed"] == {}
+
+
+def test_the_systems_disk_and_one_with_a_mounted_partition_are_refused_even_with_the_flag(guest):
+    theirs = "/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_THEIRS"
+    guest.shell(f"echo ,, | sfdisk -q {theirs}; udevadm settle; mkfs.xfs -q {theirs}-part1")
+    guest.shell(f"mount -o ro {theirs}-part1 /mnt")
+    digest = f"head -c 32M {theirs} | cksum"
+    before = guest.shell(digest)
+    plan(guest, {"disks": [theirs, theirs.replace("THEIRS", "SYSTEM")]})
+    refused = bringup(guest, "--roles=cache_disks", "--wipe-disks", expect=1)
+    assert refused["failed"][NODE].count(" is in use") == 2
+    assert (refused["changed"], guest.shell(digest)) == ({}, before)
+
+
+def test_an_array_becomes_separate_disks_only_with_the_flag(guest):
+    plan(guest, STRIPED | {"raid": False})
+    assert "laid out differently" in bringup(guest, "--roles=cache_disks", expect=1)["failed"][NODE]
+    assert guest.shell("cat /cache/0/file") == "kept\n"
+    bringup(guest, "--roles=cache_disks", "--wipe-disks")
+    assert guest.shell("findmnt -nrt xfs -o TARGET | grep cache | sort") == "/cache/0\n/cache/1\n"
