@@ -1,4 +1,4 @@
-"""Times `verify`, a bring-up with nothing to change, and a large inventory. Needs root, for the lab."""
+"""Times `verify`, a bring-up with nothing to change, and a large inventory. Needs the lab."""
 
 import os
 import shutil

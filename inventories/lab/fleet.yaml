@@ -65,6 +65,7 @@ clusters:
           controllerManager: {extraArgs: &alone [{name: leader-elect, value: "false"}]}
           scheduler: {extraArgs: *alone}
         patches:
+          kube-apiserver: {spec: {terminationGracePeriodSeconds: 2}}  # it would wait out its watches
           etcd:
             spec:
               containers:

@@ -45,7 +45,8 @@ options:
 
 RENEW_SECONDS = 30 * 86400
 RESTARTING = STATE / "kubeadm-restart-needed"
-SERVERS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+"""They keep no state, and the kubelet starts them again. etcd rereads its certificates itself."""
 CNI = Path("/etc/kubernetes/cni")
 LEAVES = ("apiserver.crt", "apiserver-kubelet-client.crt", "etcd/server.crt", "etcd/peer.crt")
 
@@ -72,7 +73,9 @@ class Member:
 
     def process(self, name: str) -> str:
         pattern = f"^(\\S*/)?{name} .*/etc/kubernetes/"
-        return str(self.module.run_command(["pgrep", "--full", pattern])[1]).strip()
+        return (
+            str(self.module.run_command(["pgrep", "--full", pattern])[1]).replace("\n", " ").strip()
+        )
 
     def await_new(self, name: str, old: str) -> None:
         deadline = time.monotonic() + 300
@@ -87,9 +90,9 @@ class Member:
         if (due or RESTARTING.exists()) and self.doing("renew certificates"):
             RESTARTING.touch()
             kubeadm(self.module, "certs", "renew", "all")
-            for name in SERVERS:  # the kubelet starts each again
-                if old := self.process(name):
-                    self.module.run_command(["kill", *old.split()])
+            running = {name: self.process(name) for name in SERVERS}
+            self.module.run_command(["sh", "-c", f"kill -KILL {' '.join(running.values())}"])
+            for name, old in running.items():
                 self.await_new(name, old)
             RESTARTING.unlink()
 

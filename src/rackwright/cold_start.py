@@ -143,7 +143,8 @@ class ColdStart:
         capped = [node for node in self.nodes if specs[node.cluster].pools[node.pool].power_cap]
         if not (booted or capped):
             raise _NothingToDoError("the spec has no network boot or power cap")
-        dry_run, leave = self.options.dry_run, Leave(wipe_disks=self.options.permissions.wipe_disks)
+        allowed = self.options.permissions
+        dry_run, leave = self.options.dry_run, Leave(False, allowed.wipe_disks, allowed.reboot)
         caps = power(self.project, self.plan, capped, "cap", dry_run=dry_run)
         result = install(self.project, self.plan, booted, self.progress, leave, dry_run=dry_run)
         for line in result.stragglers():  # bring-up goes on without them, and lists them again

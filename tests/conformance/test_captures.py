@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from rackwright.conformance import disks
+from rackwright.conformance import disks, probe
 from rackwright.conformance.check import checks_for
 from rackwright.conformance.facts import Facts
 from rackwright.conformance.parsers import lsblk, lspci, nvidia_smi, rocm_smi
@@ -66,7 +66,10 @@ from support import INFINIBAND, cluster, fleet, gpus, plan_of, reference
     ],
 )
 def test_nvidia_smi(file, driver, count, name, mib, vbios, width, ecc, uncorrected):
-    report = nvidia_smi.parse_report(reference(f"nvidia-smi-xml/{file}.xml").read_text())
+    command = ["cat", str(reference(f"nvidia-smi-xml/{file}.xml"))]
+    sent = probe.gather({"commands": {"smi": command}, "omit": {"smi": nvidia_smi.BULK}})
+    assert len(Facts(sent).output("smi")) < 15_000, "a fleet's reports are all held in memory"
+    report = nvidia_smi.parse_report(Facts(sent).output("smi"))
     gpu = report.gpus[0]
     assert (report.driver, len(report.gpus), gpu.name, gpu.memory_mib) == (driver, count, name, mib)
     assert (gpu.vbios, gpu.width, gpu.ecc, gpu.uncorrected) == (vbios, width, ecc, uncorrected)

@@ -44,14 +44,14 @@ PLAY = """
   tasks:
     - managed_files:
         owner: sources
-        files: "{{ lookup('template', 'ROLES/base/templates/sources.json.j2') | from_json }}"
+        files: "{{ lookup('template', 'sources.json.j2') | from_json }}"
     - pinned_packages: {names: [kernel-devel-5.14.0-1.el9.noarch]}
       loop: [first, again]
       register: headers
     - pinned_packages: {names: [nvidia-open], version: "{{ item }}", family: nvidia}
       loop: [580.178.04, 580.178.04, 580.95.05, 580.95.05]
       register: driver
-    - shell: dnf -qy upgrade; rpm -q nvidia-open libnvidia-ml && {{ driver.results[-1].watch[0] }} >/dev/null
+    - shell: dnf -qy upgrade; rpm -q nvidia-open libnvidia-ml && ({{ driver.results[-1].watch[0] }}) >/dev/null
       register: left
     - copy:
         content: "{{ [headers.results | map(attribute='changed'), driver.results | map(attribute='changed'), left.stdout_lines] | to_json }}"
@@ -71,7 +71,8 @@ def test_a_version_is_installed_held_and_changed(tmp_path):
         f'#!/bin/sh\nHOME=/root exec chroot {root} /usr/bin/python3 "$@"\n'
     )
     (tmp_path / "python").chmod(0o755)
-    play = PLAY.replace("ROLES", str(assets.locate("roles"))).replace("WORK", str(tmp_path))
+    (tmp_path / "templates").symlink_to(assets.locate("roles/base/templates"))
+    play = PLAY.replace("WORK", str(tmp_path))
     (tmp_path / "play.yml").write_text(
         play.replace(
             "    - copy:",

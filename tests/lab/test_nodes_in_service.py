@@ -222,10 +222,13 @@ def test_bringup_runs_only_the_roles_that_have_work(lab):
     lab.on(GPU_1, "rm /etc/containerd/certs.d/*/hosts.toml; apt-mark unhold nvidia-open")
     lab.on(GPU_2, f"dcb pfc set dev {RAIL} prio-pfc all:off; chmod 666 /etc/nccl.conf")
     lab.on(GPU_2, "sysctl -q net.ipv4.conf.all.rp_filter=1; rm /run/nvidia-persistenced/on")
+    reloads = "journalctl _PID=1 | grep -c 'Reloading\\.'"
+    before = lab.on(GPU_2, reloads)
     assert lab.bringup("--batch=2")["ran"] == {
         GPU_1: ["nvidia_driver", "containerd"],
         GPU_2: ["base", "rdma", "nvidia_driver", "nccl"],
     }
+    assert lab.on(GPU_2, reloads) == before, "a reload can cut containers off from their GPUs"
     assert lab.bringup()["ran"] == {}
 
 
@@ -304,6 +307,8 @@ def test_a_driver_upgrade_drains_a_batch_at_a_time_and_spares_busy_nodes(lab):
     refused = lab.bringup("--limit", GPU_1, "--roles=nvidia_driver", expect=1)
     assert "it runs default/training. Pass --drain" in refused["failed"][GPU_1]
     assert refused["changed"] == {}
+    plain = ("ansible-playbook", "-i", SPEC, "playbooks/bringup.yml", "--tags=nvidia_driver")
+    assert "Pass --drain" in lab.inside(*plain, "--limit", GPU_1, expect=2).stdout
 
     # A process that no drain ends fails the first batch, which stays cordoned and stops the rest.
     lab.on(GPU_1, "echo 4242 >/run/simulated-nvidia/processes")

@@ -43,6 +43,12 @@ def lab(workspaces):
     (workspace.spec.with_name("host_vars") / f"{AMD}.yml").write_text(
         "rails_backend: networkmanager\n"
     )
+    # The lab has no InfiniBand, so the role is told directly to run a subnet manager.
+    managed = {
+        "rdma_subnet_managers": [{"subnet": "compute", "device": "mlx5_0"}],
+        "rdma_opensm_files": {"/etc/opensm/compute/opensm.conf": "lmc 0\n"},
+    }
+    (workspace.spec.with_name("host_vars") / f"{B200}.yml").write_text(yaml.safe_dump(managed))
     workspace.run("lab", "up", SPEC)
     workspace.json("switches", "--push")
     return workspace
@@ -60,6 +66,9 @@ def test_check_mode_then_a_nic_driver_that_needs_a_reboot(lab):
 
 def test_each_vendor_gets_its_own_settings(lab):
     assert "rackwright-rail0" in lab.on(AMD, "nmcli connection show --active")
+    assert "--guid 0x0002c90300000001 --config /etc/opensm/compute/" in lab.on(
+        B200, "pgrep -af /opensm.conf"
+    )
     assert "export HCCL_RDMA_TC=104" in lab.on(NPU, "cat /etc/profile.d/hccl.sh")
     cables = lab.json("plan")["clusters"]["lab"]["cables"]
     planned = [c["a"]["address"].removesuffix("/31") for c in cables if c["a"]["device"] == NPU]
@@ -114,4 +123,19 @@ def test_a_new_nic_driver_rebuilds_the_gpu_modules_and_a_reboot_changes_nothing(
         lab.run("lab", "inject", "reboot", name)
     assert eventually(lambda: not lab.faults()), lab.faults()
     assert lab.bringup("--full")["changed"] == {}
+
+
+def test_a_download_that_fails_is_named_and_kernel_arguments_wait_for_a_reboot(lab):
+    base, absent = ("--limit", NPU, "--roles=base"), "http://192.0.2.1:8080/absent.asc"
+    with lab.editing() as cluster:
+        cluster["software"]["repositories"]["debian"]["key"] = absent
+    assert f"{absent} could not be downloaded" in lab.bringup(*base, expect=1)["failed"][NPU]
+    with lab.editing() as cluster:
+        del cluster["software"]["repositories"]["debian"]["key"]
+        cluster["software"]["kernel_arguments"] = ["rackwright.test=1"]
+    grub = ". /etc/default/grub.d/*.cfg; echo $GRUB_CMDLINE_LINUX >/tmp/grub"
+    lab.on(NPU, "cat >/usr/sbin/update-grub; chmod +x /usr/sbin/update-grub", f"#!/bin/sh\n{grub}")
+    lab.bringup(*base)
+    assert lab.on(NPU, "cat /tmp/grub") == "rackwright.test=1\n"
+    assert [fault["check"] for fault in lab.faults("--limit", NPU)] == ["kernel-arguments"]
     assert Lab().down()

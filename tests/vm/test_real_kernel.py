@@ -121,7 +121,9 @@ def test_the_rdma_checks_read_soft_roce(guest):
     assert ("rdma-port", "rxe0", "no such device") in faults(guest)
     guest.shell(SOFT_ROCE)
     assert eventually(lambda: not faults(guest), 120), faults(guest)
-    guest.shell("ip link set rail1 down; ip link set mgmt1 down; auditctl -D")
+    guest.shell(
+        "ip link set rail1 down; ip address flush dev rail1; ip link set mgmt1 down; auditctl -D"
+    )
     found = faults(guest)
     guest.shell("ip link set rail1 up; ip link set mgmt1 up")
     assert {("rdma-port", "rxe1", "DOWN"), ("rdma-gid", "rxe1 RoCE v2 GID", "nothing")} <= found

@@ -53,7 +53,15 @@
   ansible.builtin.command: "{{ rackwright_node | rackwright_probe('amd_driver') }}"
   register: amd_driver_probe
   changed_when: false
-  failed_when: rackwright_node | rackwright_faults('amd_driver', amd_driver_probe.stdout) | length > 0
+
+- name: Require a working driver
+  vars:
+    amd_driver_faults: "{{ rackwright_node | rackwright_faults('amd_driver', amd_driver_probe.stdout) }}"
+  ansible.builtin.assert:
+    that: amd_driver_faults | length == 0
+    fail_msg: "{{ amd_driver_faults | map(attribute='text') | join('; ') }}"
+    quiet: true
+  when: not ansible_check_mode
 
 - name: Record the release
   managed_files:

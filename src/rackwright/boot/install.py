@@ -197,9 +197,8 @@ class _Install:
         node = self.nodes[name]
         try:
             bmc = Bmc(self.project, self.cluster, node)
-            # Silent but switched on, it may have lost only its management link.
-            used = known_hosts.is_enrolled(self.keys, node.ip)
-            if used and bmc.power() != "off" and not self.leave.reboot:
+            # Silent but switched on, it may be at work under another address.
+            if bmc.power() != "off" and not self.leave.reboot:
                 raise StepFailedError("it is switched on; pass --allow-reboot")
             bmc.boot_from("Pxe")
             bmc.restart()

@@ -117,6 +117,8 @@ def _software(cluster: ClusterPlan) -> Iterator[Row]:
         return
     vendors = {found.vendor for pool in cluster.spec.pools if (found := cluster.accelerator(pool))}
     parts = [f"NVIDIA driver {software.nvidia.driver}"] if "nvidia" in vendors else []
+    parts += [f"amdgpu {software.amd.driver}"] if "amd" in vendors else []
+    parts += [f"{software.rdma.stack} RDMA"] if cluster.spec.fabrics.rdma() else []
     if address := endpoint(cluster):
         parts.append(f"Kubernetes {software.kubernetes.version} at {address}")
     else:

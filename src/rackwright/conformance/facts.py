@@ -24,6 +24,8 @@ class Needs:
     commands: Mapping[str, Sequence[str]] = field(default_factory=dict)
     files: Sequence[str] = ()
     links: Sequence[str] = ()
+    omit: Mapping[str, str] = field(default_factory=dict)
+    """By command, a pattern for bulk that is not worth sending."""
 
 
 @cache
@@ -37,11 +39,12 @@ def probe_arguments(needs: Iterable[Needs], root: str | None = None) -> list[str
 
     `root` is where a container sees the node's own root.
     """
-    request: dict[str, Any] = {"commands": {}, "files": [], "links": [], "root": root}
+    request: dict[str, Any] = {"commands": {}, "files": [], "links": [], "omit": {}, "root": root}
     for need in needs:
         request["commands"] |= need.commands
         request["files"] += [path for path in need.files if path not in request["files"]]
         request["links"] += need.links
+        request["omit"] |= need.omit
     loader = f"import base64,zlib;exec(zlib.decompress(base64.b64decode('{_packed_probe()}')))"
     return ["python3", "-IS", "-c", loader, json.dumps(request)]
 

@@ -10,6 +10,7 @@ import contextlib
 import glob
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -88,9 +89,12 @@ def gather(request: dict[str, Any]) -> dict[str, Any]:
         os.chroot(request["root"])
         os.chdir("/")
         commands = {name: from_operator(command) for name, command in commands.items()}
+    results = run_all(commands, request.get("timeout", TIMEOUT))
+    for name, pattern in request.get("omit", {}).items():
+        results[name]["out"] = re.sub(pattern, "", results[name]["out"])
     return {
         "hostname": os.uname().nodename,
-        "commands": run_all(commands, request.get("timeout", TIMEOUT)),
+        "commands": results,
         "files": read_all(request.get("files", [])),
         "links": {
             pattern: [os.path.realpath(path) for path in sorted(glob.glob(pattern))]

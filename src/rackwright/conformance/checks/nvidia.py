@@ -16,7 +16,8 @@ _SMI = {"nvidia-smi": nvidia_smi.COMMAND}
 
 
 def _report(state: NodeState) -> Needs | None:
-    return Needs(_SMI, files=[_MODULE]) if state.gpus and state.gpus.vendor == "nvidia" else None
+    nvidia = state.gpus and state.gpus.vendor == "nvidia"
+    return Needs(_SMI, files=[_MODULE], omit={"nvidia-smi": nvidia_smi.BULK}) if nvidia else None
 
 
 def _gpus(facts: Facts) -> tuple[nvidia_smi.Gpu, ...]:

@@ -9,6 +9,7 @@ from rackwright.conformance.facts import UnreadableError
 
 COMMAND = ("nvidia-smi", "-q", "-x")
 NVLINK = ("nvidia-smi", "nvlink", "--status")
+BULK = r"(?s)<supported_clocks>.*?</supported_clocks>|(?<=>)\s+(?=<)"
 _VERSION = re.compile(r"\d+\.\d+(\.\d+)?")
 
 
@@ -40,7 +41,7 @@ class Report:
     gpus: tuple[Gpu, ...]
 
 
-@lru_cache(maxsize=4)  # several checks read each report, and a real one is half a megabyte
+@lru_cache(maxsize=4)  # several checks read each report
 def parse_report(text: str) -> Report:
     try:
         root = ElementTree.fromstring(text.strip())

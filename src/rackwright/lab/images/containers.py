@@ -22,6 +22,8 @@ from rackwright.progress import Progress
 from rackwright.tools.cache import cached
 
 _USERLAND = "python3,python3-grpcio,busybox-static,netbase,nftables,etcd-server,etcd-client"
+# `kubeadm upgrade` runs it with -v, and expects it to end.
+_PAUSE = ("busybox", "sh", "-c", '[ "$0" = -v ] || exec busybox sleep 2147483647')
 _ETCD_TAG = "3.4.23-0"
 _PATH = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -55,7 +57,7 @@ def registry(progress: Progress, version: str) -> Path:
         images.add(f"kubernetes/coredns:v{COREDNS}", [base, coredns], ["coredns"])
         pause = program(root / "bin/busybox")
         for tag in ("3.10", "3.10.1"):
-            images.add(f"kubernetes/pause:{tag}", [pause], ["busybox", "sleep", "2147483647"])
+            images.add(f"kubernetes/pause:{tag}", [pause], _PAUSE)
         images.add("python:3", [base], ["python3"])
         images.add(
             "simulated-device-plugin:1",
@@ -64,7 +66,7 @@ def registry(progress: Progress, version: str) -> Path:
             ["NVIDIA_VISIBLE_DEVICES=all"],
         )
 
-    return cached(cache_name("registry", _USERLAND, version, COREDNS, plugin), build)
+    return cached(cache_name("registry", _USERLAND, version, COREDNS, plugin, _PAUSE), build)
 
 
 class _Registry:

@@ -84,6 +84,8 @@ def _nics() -> Iterator[Package]:
         },
         after_install="systemctl enable --now simulated-rdma",
     )
+    tools = {"usr/sbin/opensm": "sleep infinity", "usr/sbin/ibstat": "echo 0x0002c90300000001"}
+    yield Package("opensm", "1.0", "Simulated", {n: f"#!/bin/sh\n{t}\n" for n, t in tools.items()})
     yield Package(
         "doca-ofed",
         "3.2.2",
