@@ -356,7 +356,6 @@ def test_a_dead_node_is_listed_and_its_replacement_takes_its_place(lab):
     lab.run("lab", "inject", "replace", GPU_2)
     assert lab.on(GPU_2, "hostname") == "blank\n"
     assert list(lab.bringup()["ran"]) == [GPU_2]
-    lab.json("switches", "--push")
     lab.require_healthy()
     assert (identity(), lab.spec.with_name("fleet.lock").read_text()) == (before, lock)
 

@@ -50,7 +50,7 @@ def lab(workspaces):
     }
     (workspace.spec.with_name("host_vars") / f"{B200}.yml").write_text(yaml.safe_dump(managed))
     workspace.run("lab", "up", SPEC)
-    workspace.json("switches", "--push")
+    workspace.json("switches", "--push", "--yes")
     return workspace
 
 

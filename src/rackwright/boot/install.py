@@ -178,6 +178,7 @@ class _Install:
         managed = self.cluster.spec.access.bmc and require_password(self.cluster)
         playbooks = Playbooks(self.project, self.progress)
         playbooks.run("boot_server.yml", [f"{self.cluster.name}.boot"], {}).require_success()
+        self._armed_before = {name for name in names if self.reports[name].state in _UNDER_WAY}
         self._server("arm", *(["--wipe"] if self.leave.wipe_disks else []), *names)
         for name in names:
             self._set(name, "armed", _UNDER_WAY["armed"])
@@ -199,6 +200,8 @@ class _Install:
             bmc = Bmc(self.project, self.cluster, node)
             # Silent but switched on, it may be at work under another address.
             if bmc.power() != "off" and not self.leave.reboot:
+                if name in self._armed_before:  # a large server tests itself for many minutes
+                    return True
                 raise StepFailedError("it is switched on; pass --allow-reboot")
             bmc.boot_from("Pxe")
             bmc.restart()
