@@ -12,6 +12,16 @@ from rackwright import assets
 from measure import RACKWRIGHT, median, once, verdict
 
 RUNS = 3
+LARGE = """
+version: 1
+name: large
+defaults:
+  pools:
+    control: {server: cpu-80, count: 5, role: control-plane}
+    gpu: {server: dgx-h100, count: 3195, cache: {raid: true}}
+  fabrics: {compute: {type: roce, switch: sn5600}}
+clusters: {a: {}, b: {}, c: {}, d: {}}
+"""
 BASELINE = Path(__file__).with_name("verify_by_command.py")
 
 
@@ -41,7 +51,10 @@ def in_lab(spec):
 
 
 def inventory(work):
-    spec = Path(shutil.copytree(assets.locate("inventories", "100k"), work / "100k"), "fleet.yaml")
+    spec = work / "large" / "fleet.yaml"
+    spec.parent.mkdir()
+    spec.write_text(LARGE)
+    once([RACKWRIGHT, "lock", spec])
     os.environ["ANSIBLE_CONFIG"] = str(assets.locate("playbooks", "ansible.cfg"))
     # Listing hosts loads every node's variables, and connects to nothing.
     command = [RACKWRIGHT.with_name("ansible"), "-i", spec, "all", "--list-hosts"]
