@@ -75,7 +75,8 @@ def boot(lab, *options, expect):
 def test_every_node_is_accounted_for(lab):
     listed = boot(lab, "--status", expect=0)
     assert [state for state, _ in listed.values()] == ["up", "up", "blank", "skipped"]
-    assert "dnsmasq" not in lab.on(SERVER, "ps ax"), "a listing changes nothing"
+    lab.inside("ansible-playbook", "-i", SPEC, "playbooks/boot_server.yml", "--check")
+    assert "dnsmasq" not in lab.on(SERVER, "ps ax"), "neither changes anything"
     late = boot(lab, "--timeout=0", expect=1)
     assert late[SILENT] == (
         "armed",

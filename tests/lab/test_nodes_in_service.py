@@ -307,6 +307,9 @@ def test_a_driver_upgrade_drains_a_batch_at_a_time_and_spares_busy_nodes(lab):
     refused = lab.bringup("--limit", GPU_1, "--roles=nvidia_driver", expect=1)
     assert "it runs default/training. Pass --drain" in refused["failed"][GPU_1]
     assert refused["changed"] == {}
+    dry = lab.bringup("--dry-run", "--drain", "--limit", GPU_1, "--roles=nvidia_driver")
+    assert "Drain the node" in dry["changed"][GPU_1]
+    assert "unschedulable" not in lab.kubectl("get", "node", GPU_1)["spec"]
     plain = ("ansible-playbook", "-i", SPEC, "playbooks/bringup.yml", "--tags=nvidia_driver")
     assert "Pass --drain" in lab.inside(*plain, "--limit", GPU_1, expect=2).stdout
 

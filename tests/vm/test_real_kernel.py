@@ -102,6 +102,7 @@ def guest(tmp_path_factory):
 def test_a_live_address_moves_to_the_bond_only_when_allowed(guest):
     refused = bringup(guest, "--roles=management", expect=1)
     assert "--allow-moves" in refused["failed"][NODE]
+    assert bringup(guest, "--roles=management", "--allow-moves", "--dry-run")["changed"]
     assert "bond0" not in guest.shell("ip link")
     bringup(guest, "--allow-moves")
     bond = guest.shell("cat /proc/net/bonding/bond0")

@@ -1,5 +1,9 @@
 ---
 # Runs on every control node. The first becomes a cluster of one, which the others then join.
+- name: Require every control node to answer before any is stopped
+  kubeadm_member:
+    action: status
+
 - name: Send the archive
   ansible.builtin.copy:
     src: "{{ kubeadm_archive }}"
