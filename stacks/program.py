@@ -1,4 +1,4 @@
-"""Declares the cluster that the stack is named after."""
+"""Declares the cluster that the stack is named after, or as `central` what the clusters share."""
 
 import os
 from pathlib import Path
@@ -10,28 +10,39 @@ from rackwright.design_rules import require_sound
 from rackwright.errors import BadInputError, StepFailedError, suggest
 from rackwright.plan import ClusterPlan
 from rackwright.plan.kubernetes import endpoint
+from rackwright.plan.profile import gateway_url
+from rackwright.plan.queues import fleet_workers
 from rackwright.project import Project
+from rackwright.runners.pulumi_project import PREVIEW_UNLOCKED
+from rackwright.spec.storage import CENTRAL
 
+from .components.central import Central
 from .components.cluster import Cluster
 from .components.fabric import Fabric
 from .components.platform import Platform
 from .components.storage import Storage
+from .queue_access import OUTPUT as QUEUE_ACCESS
+from .queue_access import worker_kubeconfig
 
 
 def main() -> None:
     root = os.environ.get("RACKWRIGHT_PULUMI_ROOT") or pulumi.get_root_directory()
     project, name = Project(Path(root, pulumi.Config().require("fleet"))), pulumi.get_stack()
     try:
-        plan = project.locked_plan()
-        if name not in plan.clusters:
+        unlocked = pulumi.runtime.is_dry_run() and os.environ.get(PREVIEW_UNLOCKED)
+        plan = project.plan() if unlocked else project.locked_plan()
+        central = plan.spec.fleet.central
+        known = [*plan.clusters, *([CENTRAL] if central else [])]
+        if name not in known:
             message = f"the stack's name, '{name}', is not a cluster's"
-            raise BadInputError.of(project.spec_path, message, suggest(name, plan.clusters))
-        require_sound(project, plan, name)
+            raise BadInputError.of(project.spec_path, message, suggest(name, known))
+        cluster = plan.clusters[central.cluster if central and name == CENTRAL else name]
+        require_sound(project, plan, cluster.name)
     except (BadInputError, StepFailedError) as error:
         raise pulumi.RunError(str(error)) from None
-    cluster = plan.clusters[name]
-    provider = _provider(project, f"{plan.spec.fleet.name}/{name}", cluster)
-    for key, value in declare(cluster, provider).items():
+    provider = _provider(project, f"{plan.spec.fleet.name}/{cluster.name}", cluster)
+    outputs = (declare_central if name == CENTRAL else declare)(cluster, provider, project)
+    for key, value in outputs.items():
         pulumi.export(key, value)
 
 
@@ -57,7 +68,9 @@ def _unknown() -> pulumi.Output[str]:
     return pulumi.Output.from_input(pulumi.UNKNOWN)  # type: ignore[arg-type]
 
 
-def declare(plan: ClusterPlan, provider: k8s.Provider | None) -> dict[str, object]:
+def declare(
+    plan: ClusterPlan, provider: k8s.Provider | None, project: Project | None = None
+) -> dict[str, object]:
     """Declare every component and return the stack's outputs. Bare metal gets outputs alone."""
     outputs: dict[str, object] = {"nodes": plan.size, "gpus": plan.gpus}
     options = pulumi.ResourceOptions(providers=[provider] if provider else [])
@@ -69,7 +82,41 @@ def declare(plan: ClusterPlan, provider: k8s.Provider | None) -> dict[str, objec
             "endpoint": "adopted" if plan.spec.adopt else f"https://{endpoint(plan)}",
             "tenants": cluster.tenants,
             "storage": Storage("storage", plan, namespaces, options).pools,
-            "platform": Platform("platform", plan, cluster.system, options).installed,
         }
+        folder = project.folder if project else Path()
+        platform = Platform(
+            "platform", plan, cluster.system, options, tenants=namespaces, folder=folder
+        )
+        outputs |= {"platform": platform.installed, "gateway": gateway_url(plan) or ""}
+        if platform.queue_access is not None and project:
+            context = plan.spec.adopt.context if plan.spec.adopt else None
+            access = worker_kubeconfig(project.kubeconfig_of(plan), context, platform.queue_access)
+            outputs[QUEUE_ACCESS] = access
     fabric = Fabric("fabric", plan, namespaces, options)
     return outputs | {"fabrics": fabric.fabrics, "ranges": fabric.ranges}
+
+
+def declare_central(
+    host: ClusterPlan, provider: k8s.Provider | None, project: Project
+) -> dict[str, object]:
+    """It comes after the host's stack, and after those of the queue's workers."""
+    if provider is None:
+        return {}
+    workers = {worker.name: _queue_access(project, worker) for worker in fleet_workers(host)}
+    options = pulumi.ResourceOptions(providers=[provider])
+    central = Central("central", host, workers, options, folder=project.folder)
+    return {"host": host.name, "platform": central.installed}
+
+
+def _queue_access(project: Project, cluster: ClusterPlan) -> pulumi.Output[str]:
+    worker = cluster.name
+    if pulumi.runtime.is_dry_run() and not project.kubeconfig_of(cluster).exists():
+        return _unknown()
+
+    def required(found: str | None) -> pulumi.Input[str]:
+        if not found and not pulumi.runtime.is_dry_run():
+            raise pulumi.RunError(f"The stack {worker} has to be updated before {CENTRAL}.")
+        return found or _unknown()
+
+    stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{worker}"
+    return pulumi.StackReference(worker, stack).get_output(QUEUE_ACCESS).apply(required)

@@ -15,6 +15,7 @@ import yaml
 
 from rackwright import assets
 from rackwright.lab.control import Lab
+from rackwright.plan.overrides import merged
 
 RACKWRIGHT = str(Path(sys.executable).with_name("rackwright"))
 SPEC = "inventories/lab/fleet.yaml"
@@ -34,7 +35,7 @@ class Workspace:
         self.spec.write_text(spec or assets.locate(SPEC).read_text())
         shutil.copy(assets.locate("Pulumi.yaml"), root)
         shutil.copytree(assets.locate("stacks"), root / "stacks")
-        for name in ("playbooks", "roles"):
+        for name in ("playbooks", "roles", "policies"):
             (root / name).symlink_to(assets.locate(name))
         (root / ".venv").symlink_to(sys.prefix)
 
@@ -149,3 +150,11 @@ def host_footprint():
         "links and routes": output("ip", "-brief", "link") + output("ip", "route"),
         "settings": [Path("/proc/sys", name).read_text() for name in settings],
     }
+
+
+def platform_spec():
+    """The default lab with tests/lab/platform.yaml over it."""
+    overlay = yaml.safe_load((Path(__file__).parent / "lab/platform.yaml").read_text())
+    spec = merged(lab_spec()[0], overlay)
+    del spec["clusters"]["lab"]["tenants"]["research"]["quota"]["gpus"]
+    return yaml.safe_dump(spec, sort_keys=False)

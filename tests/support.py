@@ -33,6 +33,11 @@ def reference(path):
     return _REFERENCE / "captures" / path
 
 
+def upstream(path):
+    """Charts' values and CRDs, at the pinned versions."""
+    return reference("..") / "upstream" / path
+
+
 def gpus(count, server="dgx-h100", **more):
     return {"server": server, "count": count, **more}
 

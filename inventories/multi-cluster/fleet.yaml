@@ -5,6 +5,7 @@ description: Ten unlike clusters, on premises and in clouds, that share one cent
 central:
   cluster: hub
   store: {throughput: 80GB/s, files: 5B, iops: 2M}
+  queue: [h100-east, h200-west, b200-north]
 
 x-control: &control {server: cpu-80, count: 3, role: control-plane}
 x-cache: &cache {disks: /dev/disk/by-id/nvme-*3T8*}
@@ -25,13 +26,17 @@ clusters:
     pools:
       control: *control
       ceph: {server: storage-nvme, count: 12, role: storage}
-      gpu: {server: h100-4x, count: 8, cache: *cache}
+      gpu: {server: h100-4x, count: 8, cache: *cache, gpu_shares: 4}
     fabrics:
       compute: {type: roce, switch: sn4700}
       storage: {type: roce, switch: sn4700}
     central: {lines: [400G, 400G]}
     storage:
       objects: {type: ceph, pool: ceph, replicas: 3}
+    tenants:
+      vision:
+        dev:
+          notebook: {image: nvcr.io/nvidia/pytorch:25.06-py3, user: vision}
 
   h100-east:
     pools:
@@ -41,6 +46,11 @@ clusters:
       compute: {type: infiniband, switch: qm9700, ufm: true}
     storage:
       scratch: {type: local-nvme, pool: gpu}
+    tenants:
+      language:
+        quota: {guaranteed: {h100-sxm: 768}}
+    platform:
+      images: {preheat: nvcr.io/nvidia/pytorch:25.06-py3}
 
   h200-west:
     pools:
@@ -86,6 +96,10 @@ clusters:
     pools:
       control: *control
       gpu: {server: t4-4x, count: 40, per_rack: 10}
+    tenants:
+      language:
+        inference:
+          chat: {image: vllm/vllm-openai:v0.10.0, model: Qwen/Qwen2.5-3B-Instruct, max_replicas: 40}
 
   cloud-h100:
     description: Rented, managed Kubernetes

@@ -23,9 +23,11 @@ from rackwright.plan import ClusterPlan
 from rackwright.progress import Progress, counted
 from rackwright.project import Project, Selection
 from rackwright.runners import switches, verify
+from rackwright.spec.storage import CENTRAL
 
 STAGES = ("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi", "verify")
-_RESUMABLE = ("switches", "boot", "bringup", "cabling", "pulumi")
+_MACHINES = ("switches", "boot", "bringup", "cabling")
+_RESUMABLE = (*_MACHINES, "pulumi")
 SETTLE_SECONDS = 90
 """For LLDP to be heard, and for a device plugin to start and report."""
 _SLOW = ("kubernetes-devices", "rail-neighbour", "time-sync")
@@ -51,6 +53,8 @@ class Outcome:
     summary: str
     changes: int = 0
     seconds: float = 0
+    steps: dict[str, list[str]] = field(default_factory=dict)
+    """By stack, what Pulumi did or would do."""
 
 
 class _NothingToDoError(Exception):
@@ -85,23 +89,27 @@ class ColdStart:
                     elif stage in _RESUMABLE and not self.options.dry_run:
                         journal.record(stage)
                     yield outcome
-                    if outcome.status == "failed":
+                    # A dry run goes on past machines that are not there yet.
+                    if outcome.status == "failed" and not (
+                        self.options.dry_run and stage in _MACHINES
+                    ):
                         return
             journal.close()
 
     def _run(self, stage: str) -> Outcome:
         started = time.monotonic()
+        self._steps: dict[str, list[str]] = {}
         try:
             if self.options.dry_run and stage in ("cabling", "verify"):
                 raise _NothingToDoError("a dry run changes nothing to look at")
-            if self.options.dry_run and stage in _RESUMABLE and not self.plan.is_locked:
+            if self.options.dry_run and stage in _MACHINES and not self.plan.is_locked:
                 raise _NothingToDoError("needs the lock, which a dry run does not write")
             summary, changes = getattr(self, f"_{stage}")()
         except _NothingToDoError as reason:
             return Outcome(stage, "skipped", str(reason))
         except StepFailedError as error:
             return Outcome(stage, "failed", str(error), 0, time.monotonic() - started)
-        return Outcome(stage, "done", summary, changes, time.monotonic() - started)
+        return Outcome(stage, "done", summary, changes, time.monotonic() - started, self._steps)
 
     def _check(self) -> tuple[str, int]:
         review = require_sound(self.project, self.plan, self.options.selection.cluster)
@@ -194,12 +202,28 @@ class ColdStart:
         clusters = [cluster for cluster in self.clusters if cluster.has_api]
         if not clusters:
             raise _NothingToDoError("no cluster has a control plane")
-        results = [
-            update_stack(self.project, cluster.name, self.progress, dry_run=self.options.dry_run)
-            for cluster in clusters
+        names = [cluster.name for cluster in clusters]
+        names += [CENTRAL] if self._includes_central(names) else []
+        dry_run = self.options.dry_run
+        results = {n: update_stack(self.project, n, self.progress, dry_run=dry_run) for n in names}
+        self._steps = {name: result.steps for name, result in results.items()}
+        summaries = [f"{name}: {result.summary()}" for name, result in results.items()]
+        return "; ".join(summaries), sum(result.changes for result in results.values())
+
+    def _includes_central(self, chosen: list[str]) -> bool:
+        central = self.plan.spec.fleet.central
+        members = [central.cluster, *central.queue] if central else []
+        if not (set(members) & set(chosen) and self.plan.clusters[members[0]].has_api):
+            return False
+        missing = [
+            name
+            for name in members
+            if name not in chosen
+            and not self.project.kubeconfig_of(self.plan.clusters[name]).exists()
         ]
-        summaries = [f"{c.name}: {r.summary()}" for c, r in zip(clusters, results, strict=True)]
-        return "; ".join(summaries), sum(result.changes for result in results)
+        if missing:
+            self.progress(f"the stack {CENTRAL} waits for {', '.join(missing)} to be brought up")
+        return not missing
 
     def _verify(self) -> tuple[str, int]:
         if not self.nodes and not any(cluster.spec.adopt for cluster in self.clusters):

@@ -14,6 +14,7 @@ from rackwright.tools.pulumi import expected_engine
 def native_environment(project: Project, cluster: ClusterPlan | None) -> dict[str, str]:
     env = pulumi_environment(project) | expected_engine().environment()
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    env["PULUMI_PYTHON_CMD"] = sys.executable
     env["ANSIBLE_CONFIG"] = str(assets.locate("playbooks", "ansible.cfg"))
     if cluster:
         env["KUBECONFIG"] = str(project.kubeconfig_of(cluster))

@@ -5,15 +5,15 @@ from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.rbac import v1 as rbac
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.kubernetes import GPU_RESOURCES, LABEL
+from rackwright.plan.components import LABEL, has, pools_of
+from rackwright.plan.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
+from rackwright.plan.devices import GPU_RESOURCES
+from rackwright.plan.queues import QUEUED
 from rackwright.spec.platform import Quota, Tenant
 
-from .metadata import metadata
+from .metadata import KEEP, metadata
+from .objects import RBAC, SECURITY
 from .quantities import canonical
-
-SYSTEM_NAMESPACE = "rackwright-system"
-_SECURITY = "pod-security.kubernetes.io/enforce"
-_RBAC = "rbac.authorization.k8s.io"
 
 
 class Cluster(pulumi.ComponentResource):
@@ -21,26 +21,32 @@ class Cluster(pulumi.ComponentResource):
         self, name: str, plan: ClusterPlan, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("rackwright:index:Cluster", name, None, opts)
+        self._plan = plan
         self.system = core.Namespace(
             SYSTEM_NAMESPACE,
-            metadata=metadata(SYSTEM_NAMESPACE, labels={_SECURITY: "privileged"}),
+            metadata=metadata(SYSTEM_NAMESPACE, labels={SECURITY: "privileged"}),
             opts=pulumi.ResourceOptions(parent=self),
         )
         self.namespaces = {SYSTEM_NAMESPACE: self.system}
         self.tenants: dict[str, object] = {}
         for tenant_name, tenant in plan.spec.tenants.items():
             self.namespaces[tenant_name] = self._tenant(tenant_name, tenant)
-            self.tenants[tenant_name] = {"namespace": tenant_name, "quota": _limits(tenant.quota)}
+            self.tenants[tenant_name] = {
+                "namespace": tenant_name,
+                "quota": _limits(self._plan, tenant.quota),
+            }
         self.register_outputs({"tenants": self.tenants})
 
     def _tenant(self, name: str, tenant: Tenant) -> core.Namespace:
         labels = {
             f"{LABEL}tenant": name,
-            _SECURITY: "privileged" if tenant.privileged else "baseline",
-        }
+            SECURITY: "privileged" if tenant.privileged else "baseline",
+        } | ({QUEUED: "true"} if has(self._plan, "kueue") else {})
         namespace = core.Namespace(
             f"tenant-{name}",
-            metadata=metadata(name, None, labels, {f"{LABEL}description": tenant.description}),
+            metadata=metadata(
+                name, None, labels, KEEP | {f"{LABEL}description": tenant.description}
+            ),
             # Deleting a namespace deletes its volume claims. A removed tenant only loses access.
             opts=pulumi.ResourceOptions(parent=self, retain_on_delete=True),
         )
@@ -50,14 +56,14 @@ class Cluster(pulumi.ComponentResource):
                 rbac.RoleBinding(
                     f"{name}-{role}",
                     metadata=metadata(f"tenant-{role}", namespace),
-                    role_ref=rbac.RoleRefArgs(api_group=_RBAC, kind="ClusterRole", name=role),
+                    role_ref=rbac.RoleRefArgs(api_group=RBAC, kind="ClusterRole", name=role),
                     subjects=[
-                        rbac.SubjectArgs(api_group=_RBAC, kind="Group", name=group)
+                        rbac.SubjectArgs(api_group=RBAC, kind="Group", name=group)
                         for group in groups
                     ],
                     opts=child,
                 )
-        if limits := _limits(tenant.quota):
+        if limits := _limits(self._plan, tenant.quota):
             core.ResourceQuota(
                 f"{name}-quota",
                 metadata=metadata("tenant", namespace),
@@ -67,7 +73,8 @@ class Cluster(pulumi.ComponentResource):
         return namespace
 
 
-def _limits(quota: Quota) -> dict[str, str]:
+def _limits(plan: ClusterPlan, quota: Quota) -> dict[str, str]:
     limits = {"requests.cpu": quota.cpus, "requests.memory": quota.memory}
-    limits |= {f"requests.{resource}": quota.gpus for resource in GPU_RESOURCES.values()}
+    vendors = [vendor for vendor in GPU_RESOURCES if vendor == "nvidia" or pools_of(plan, vendor)]
+    limits |= {f"requests.{GPU_RESOURCES[vendor]}": quota.gpus for vendor in vendors}
     return {key: canonical(value) for key, value in limits.items() if value is not None}

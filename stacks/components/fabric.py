@@ -12,7 +12,7 @@ from pulumi_kubernetes.core import v1 as core
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.network_addresses import rail_series
-from rackwright.plan.node_state import node_state
+from rackwright.plan.node_state import pool_states
 from rackwright.plan.rails import mtu_of
 
 from .metadata import metadata
@@ -68,15 +68,12 @@ def _describe(plan: ClusterPlan, name: str) -> dict[str, Any]:
 
 
 def _pools(plan: ClusterPlan) -> dict[str, Any]:
-    states = {
-        pool: node_state(plan, node) for pool, node in {n.pool: n for n in plan.nodes}.items()
-    }
     keys = ("fabric", "rail", "plane", "device", "interface")
     return {
         pool: {
             "rails": [{key: getattr(rail, key) for key in keys} for rail in state.rails],
             "nccl": state.nccl,
         }
-        for pool, state in states.items()
+        for pool, state in pool_states(plan).items()
         if state.rails or state.nccl
     }

@@ -6,6 +6,12 @@ import pulumi
 from pulumi_kubernetes.core.v1 import Namespace
 from pulumi_kubernetes.meta.v1 import ObjectMetaArgs
 
+OURS = {"app.kubernetes.io/managed-by": "rackwright"}
+FORCE = {"pulumi.com/patchForce": "true"}
+"""The spec wins over an edit by hand, which would otherwise stop the update as a conflict."""
+KEEP = {"rackwright.io/keep": "true"}
+"""Goes with `retain_on_delete`, of which the engine does not tell the policy pack."""
+
 
 def metadata(
     name: str,
@@ -16,7 +22,6 @@ def metadata(
     return ObjectMetaArgs(
         name=name,
         namespace=namespace.metadata.apply(lambda found: str(found.name)) if namespace else None,
-        labels={"app.kubernetes.io/managed-by": "rackwright", **(labels or {})},
-        # The spec wins over an edit by hand, which would otherwise stop the update as a conflict.
-        annotations={"pulumi.com/patchForce": "true", **(annotations or {})},
+        labels={**OURS, **(labels or {})},
+        annotations={**FORCE, **(annotations or {})},
     )

@@ -1,9 +1,5 @@
-"""Numbers as the API server stores them. Any other spelling shows as a change on every update."""
+"""Numbers as the API server stores them."""
 
+from rackwright.workloads.quantities import canonical
 
-def canonical(amount: int) -> str:
-    for suffix in ("", "k", "M", "G", "T", "P"):
-        if amount % 1000 or not amount:
-            return f"{amount}{suffix}"
-        amount //= 1000
-    return f"{amount}E"
+__all__ = ["canonical"]

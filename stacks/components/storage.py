@@ -11,7 +11,7 @@ from rackwright.plan.kubernetes import LABEL
 from rackwright.plan.node_state import volume_folder
 from rackwright.spec.storage import Volume
 
-from .metadata import metadata
+from .metadata import KEEP, metadata
 from .quantities import canonical
 
 
@@ -49,7 +49,7 @@ class Storage(pulumi.ComponentResource):
         core.PersistentVolumeClaim(
             f"{tenant}/{name}",
             # A class may bind only once a pod asks for the volume.
-            metadata=metadata(name, namespace, annotations={"pulumi.com/skipAwait": "true"}),
+            metadata=metadata(name, namespace, annotations=KEEP | {"pulumi.com/skipAwait": "true"}),
             spec=core.PersistentVolumeClaimSpecArgs(
                 storage_class_name=store.storage_class,
                 access_modes=["ReadWriteOnce" if store.type == "nvme-of" else "ReadWriteMany"],
@@ -89,7 +89,7 @@ class Storage(pulumi.ComponentResource):
         )
         volume = core.PersistentVolume(
             name,
-            metadata=metadata(name),
+            metadata=metadata(name, annotations=KEEP),
             spec=core.PersistentVolumeSpecArgs(
                 storage_class_name=pool,
                 capacity=size,
@@ -111,7 +111,7 @@ class Storage(pulumi.ComponentResource):
         )
         core.PersistentVolumeClaim(
             name,
-            metadata=metadata(pool, namespace),
+            metadata=metadata(pool, namespace, annotations=KEEP),
             spec=core.PersistentVolumeClaimSpecArgs(
                 storage_class_name=pool,
                 volume_name=name,

@@ -94,6 +94,8 @@ def test_downloads_lists_what_each_pool_needs(rackwright, spec):
     sources = {item["source"] for item in listed}
     assert {
         "nvidia-open=580.178.04",
+        "oci://registry.k8s.io/kueue/charts kueue 0.19.2",
+        "docker.io/library/registry:3.1.1",
         "nvlsm",
         "mdadm",
         "amdgpu-dkms",

@@ -21,3 +21,10 @@ argument_specs:
       containerd_pod_range:
         type: str
         description: The node's pod addresses, which the management network routes to it. Empty with another CNI.
+      containerd_pull_routes:
+        type: dict
+        description: For each registry, the peers and the cache that are tried before its mirror.
+      containerd_pod_rails:
+        type: list
+        elements: dict
+        description: The node's pod addresses and gateway on each RoCE rail, for Multus.

@@ -23,6 +23,7 @@ _MODULES = {
     "machines": ["bringup", "verify", "up", "env"],
     "metal": ["boot", "power", "downloads"],
     "kubernetes": ["kubernetes"],
+    "job": ["job"],
     "lab": ["lab"],
 }
 

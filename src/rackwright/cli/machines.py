@@ -151,7 +151,7 @@ def up(
         ]
         total = ("total", "", clock(sum(outcome.seconds for outcome in outcomes)), "")
         say(f"\n{table([*rows, total], indent='')}")
-    if outcomes[-1].status == "failed":
+    if any(outcome.status == "failed" for outcome in outcomes):
         raise typer.Exit(1)
 
 

@@ -94,7 +94,7 @@ def downloads(
     ] = None,
     json: arg.Json = False,
 ) -> None:
-    """List the repositories, packages, files and images that an air-gapped site has to mirror."""
+    """List the repositories, packages, files, images and charts that a site has to mirror."""
     from rackwright.project import Project, Selection
     from rackwright.software import downloads as listing
     from rackwright.software.systems import SYSTEMS

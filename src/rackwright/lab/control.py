@@ -71,7 +71,8 @@ class Lab:
                 f"The lab is running {self.layout.spec}. Run: rackwright lab down"
             )
         version = plan.clusters[layout.clusters[0]].spec.software.kubernetes.version
-        layout.images, layout.mirror = build_all(progress, version)
+        charts = any(cluster.spec.platform.charts for cluster in plan.clusters.values())
+        layout.images, layout.mirror = build_all(progress, version, charts=charts)
         if self.pid:  # nodes that have not been upgraded yet still pull the old images
             layout.mirror = list(dict.fromkeys([*layout.mirror, *self.layout.mirror]))
         if not self.pid:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from rackwright.errors import BadInputError, Key
 from rackwright.files import write_atomic
 from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.components import vip_route
 from rackwright.plan.rails import node_rails
 from rackwright.project import Project
 
@@ -41,7 +42,7 @@ class Layout(BaseModel):
     mirror: list[Path] = []
     gateways: list[str] = []
     routes: dict[str, str] = {}
-    """Pod ranges by node address: the routes that a site's management routers would have."""
+    """Pod ranges and VIPs, with their next hops: what a site's routers would have."""
     machines: dict[str, Machine] = {}
     cables: list[tuple[Plug, Plug]] = []
 
@@ -82,6 +83,8 @@ def lay_out(project: Project, plan: Plan) -> Layout:
             )
             if node.pods:
                 layout.routes[node.pods] = node.ip
+        if route := vip_route(cluster):
+            layout.routes[route[0]] = route[1]
         for switch in cluster.switches:
             address, gateway = cluster.management_of(switch)
             layout.machines[switch.name] = Machine(

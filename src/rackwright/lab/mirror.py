@@ -34,7 +34,7 @@ def serve(folders: Callable[[], Sequence[Path]], port: int) -> None:
                 path = f"/{'blobs' if by_digest else 'tags/' + image['name']}/{image['reference']}"
             candidates = [] if ".." in path.split("/") else [Path(f"{f}{path}") for f in folders()]
             file = next((file for file in candidates if file.is_file()), None)
-            self.send_response(200 if file else 404)
+            self.send_response(200 if file or path == "/v2/" else 404)
             self.send_header("Content-Length", str(file.stat().st_size if file else 0))
             if file and image and image["kind"] == "manifests":
                 digest = sha256(file.read_bytes()).hexdigest()

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rackwright.document.schema import locate
-from rackwright.errors import BadInputError, MistakeError, MistakesError
+from rackwright.errors import BadInputError, MistakeError, MistakesError, raise_all
 from rackwright.plan.allocation import allocate
 from rackwright.plan.changes import Changes, Move, compare, dropped
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.lock import Lock
+from rackwright.plan.platform_mistakes import platform_mistakes
 from rackwright.spec import Spec
 
 __all__ = ["ClusterPlan", "Lock", "Node", "Plan", "make_plan"]
@@ -49,7 +50,9 @@ def make_plan(spec: Spec, previous: Lock | None = None) -> Plan:
     fleet, previous = spec.fleet, previous or Lock()
     try:
         lock = allocate(fleet, previous)
+        clusters: dict[str, ClusterPlan] = {}
+        clusters |= {n: ClusterPlan(n, fleet, held, clusters) for n, held in lock.clusters.items()}
+        raise_all([found for cluster in clusters.values() for found in platform_mistakes(cluster)])
     except (MistakeError, MistakesError) as error:
         raise BadInputError(locate(spec.document, error)) from None
-    clusters = {name: ClusterPlan(name, fleet, held) for name, held in lock.clusters.items()}
     return Plan(spec, lock, previous, clusters)

@@ -1,6 +1,7 @@
 """One cluster's plan. Large parts are worked out when they are first read."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,9 +45,20 @@ class Node:
 
 
 class ClusterPlan:
-    def __init__(self, name: str, fleet: Fleet, lock: ClusterLock) -> None:
+    def __init__(
+        self,
+        name: str,
+        fleet: Fleet,
+        lock: ClusterLock,
+        siblings: Mapping[str, "ClusterPlan"] | None = None,
+    ) -> None:
+        self._siblings = {} if siblings is None else siblings
         self.name, self.fleet, self.lock = name, fleet, lock
         self.spec, self.catalog = fleet.clusters[name], fleet.catalog
+
+    def sibling(self, name: str) -> "ClusterPlan":
+        """Any cluster of the same fleet."""
+        return self if name == self.name else self._siblings[name]
 
     @cached_property
     def wiring(self) -> Wiring:

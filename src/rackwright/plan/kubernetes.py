@@ -7,10 +7,12 @@ from typing import Any
 from netaddr import IPNetwork
 
 from rackwright.plan.cluster import ClusterPlan, Node
+from rackwright.plan.components import LABEL as LABEL
+from rackwright.plan.devices import GPU_RESOURCES as GPU_RESOURCES
+from rackwright.plan.devices import offered
+from rackwright.plan.overrides import merged
 
-LABEL = "rackwright.io/"
 API_PORT = 6443
-GPU_RESOURCES = {"nvidia": "nvidia.com/gpu"}
 _KUBEADM = "kubeadm.k8s.io/v1beta4"
 _PATCHES = "/etc/kubernetes/patches"
 _KUBELET = {
@@ -99,12 +101,9 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
     pool = cluster.spec.pools[node.pool]
     labels = pool.labels | {f"{LABEL}pool": node.pool, f"{LABEL}state": node.state}
     labels |= topology_labels(cluster, node)
-    resources = {}
     if accelerator:
         labels[f"{LABEL}vendor"] = accelerator.vendor
         labels[f"{LABEL}accelerator"] = str(cluster.server(node.pool).accelerator)
-        if accelerator.vendor in GPU_RESOURCES and cluster.spec.platform.device_plugin.enabled:
-            resources[GPU_RESOURCES[accelerator.vendor]] = cluster.server(node.pool).gpus
     registration = {
         "name": node.name,
         "criSocket": "unix:///run/containerd/containerd.sock",
@@ -118,9 +117,9 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
         pod_range=node.pods,
         labels=labels,
         taints=pool.taints + ((f"{LABEL}spare:NoSchedule",) if node.state == "spare" else ()),
-        resources=resources,
+        resources=offered(cluster, node.pool),
         registration=registration,
-        kubelet=_merged(_KUBELET, settings.kubelet),
+        kubelet=merged(_KUBELET, settings.kubelet),
         trusted=cluster.inner_prefixes,
     )
     if not state.control_plane:
@@ -188,19 +187,10 @@ def _init_documents(
     }
     return (
         init,
-        _merged(configuration, settings.cluster),
-        _merged(_KUBELET, settings.kubelet),
-        _merged(proxy, settings.proxy),
+        merged(configuration, settings.cluster),
+        merged(_KUBELET, settings.kubelet),
+        merged(proxy, settings.proxy),
     )
-
-
-def _merged(base: Any, top: Any) -> Any:
-    if isinstance(base, list) and isinstance(top, list):  # arguments: the site's go over ours
-        named = [entry.get("name") for entry in top if isinstance(entry, dict)]
-        return [entry for entry in base if entry["name"] not in named] + top
-    if isinstance(base, dict) and isinstance(top, dict):
-        return base | {key: _merged(base.get(key), value) for key, value in top.items()}
-    return top
 
 
 def pause_image(cluster: ClusterPlan) -> str:

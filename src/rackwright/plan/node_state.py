@@ -7,6 +7,8 @@ from rackwright.plan.accelerators import Gpus, NpuPort, gpus_of, npu_port
 from rackwright.plan.base_system import BaseSystem, Management, base_system, management, sysctls
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.collectives import hccl_settings, nccl_settings, ucx_settings
+from rackwright.plan.devices import PodRail, pod_rails
+from rackwright.plan.images import PullRoute, pull_routes
 from rackwright.plan.kubernetes import Kubernetes, kubernetes_state, pause_image
 from rackwright.plan.rails import Rail, node_rails
 
@@ -59,6 +61,8 @@ class Runtime:
     apparmor: bool
     routed_range: str | None
     """The node's pod addresses, unless another CNI is in charge."""
+    pull_routes: dict[str, PullRoute] = field(default_factory=dict)
+    pod_rails: tuple[PodRail, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +135,7 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         gpus=gpus,
         nccl=nccl_settings(cluster, rails) if vendor in ("nvidia", "amd") else {},
         cache=_cache(cluster, node),
-        runtime=_runtime(cluster, node, vendor) if kubernetes else None,
+        runtime=_runtime(cluster, node, vendor, rails) if kubernetes else None,
         kubernetes=kubernetes,
         serial=node.serial,
         sources=_sources(cluster, vendor, bool(rails), bool(kubernetes)),
@@ -142,6 +146,11 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         ucx=ucx_settings(cluster, rails) if gpus else {},
         hccl=hccl_settings(cluster) if vendor == "huawei" else {},
     )
+
+
+def pool_states(cluster: ClusterPlan) -> dict[str, NodeState]:
+    """One node's state for each pool that has a node of ours."""
+    return {p: node_state(cluster, n) for p, n in {n.pool: n for n in cluster.nodes}.items()}
 
 
 def adopted_state(cluster: ClusterPlan, pool: str, name: str) -> NodeState:
@@ -202,7 +211,9 @@ def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
     return Cache(cache.disks, cache.mount, folders, size, kind, cache.model, count, cache.raid)
 
 
-def _runtime(cluster: ClusterPlan, node: Node, vendor: str | None) -> Runtime:
+def _runtime(
+    cluster: ClusterPlan, node: Node, vendor: str | None, rails: tuple[Rail, ...]
+) -> Runtime:
     software = cluster.spec.software
     return Runtime(
         pause_image=pause_image(cluster),
@@ -211,6 +222,8 @@ def _runtime(cluster: ClusterPlan, node: Node, vendor: str | None) -> Runtime:
         restrict_oom_score=software.containerd.restrict_oom_score,
         apparmor=software.containerd.apparmor,
         routed_range=None if software.kubernetes.cni else node.pods,
+        pull_routes=pull_routes(cluster, node.ip),
+        pod_rails=pod_rails(cluster, rails),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from rackwright.plan.address_space import dotted, prefix_length
 from rackwright.plan.clos import LEAF
 from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.components import vip_route
 from rackwright.plan.network import End, Network, Switch
 from rackwright.plan.network_addresses import rail_series
 from rackwright.plan.ports import Port
@@ -183,6 +184,8 @@ class _Builder:
 
     def _add_hosts(self, states: dict[str, SwitchState]) -> None:
         network, routed = self.network, self.network.lock.host_links == "p2p"
+        vips = vip_route(self.cluster)
+        first_control = vips and self.cluster.control_nodes[0].name
         for members, seat, name in network.installed():
             devices, vrf = network.attached[members], self.vrfs.get(members)
             vrf_name = vrf.name if vrf else None
@@ -210,6 +213,9 @@ class _Builder:
                     via = str(link.address).partition("/")[0]
                     state.routes.append(StaticRoute(pods, via, vrf_name))
                     state.announced += [pods] if network.name == "management" else []
+                if network.name == "management" and name == first_control and vips:
+                    state.routes.append(StaticRoute(*vips, vrf_name))
+                    state.announced.append(vips[0])
 
     def _vlan(self, rail: int) -> int:
         return FIRST_VLAN + (0 if self.network.lock.type == "ethernet" else rail)

@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,18 +15,26 @@ from rackwright import assets
 from rackwright.errors import StepFailedError
 from rackwright.progress import Progress, counted
 from rackwright.project import Project
-from rackwright.runners.pulumi_project import clear_dead_locks, project_folder, pulumi_environment
+from rackwright.runners.pulumi_project import (
+    PREVIEW_UNLOCKED,
+    clear_dead_locks,
+    project_folder,
+    pulumi_environment,
+)
 from rackwright.tools.pulumi import Engine, ensure_engine
 
 _STEP = re.compile(
     r"^\s*[-+~]+\s+\S+ .*\b(created|updated|deleted|replaced|create|update|delete)\b"
 )
+_WEBHOOK_TRIES, _WEBHOOK_PAUSE = 3, 10
+"""Kueue's can refuse calls for half a minute after it reports ready."""
 
 
 @dataclass
 class StackResult:
     operations: dict[str, int]
     outputs: dict[str, Any] = field(default_factory=dict)
+    steps: list[str] = field(default_factory=list)
 
     @property
     def changes(self) -> int:
@@ -39,25 +48,49 @@ class StackResult:
 def update_stack(
     project: Project, cluster: str, progress: Progress, *, dry_run: bool = False
 ) -> StackResult:
-    engine = ensure_engine(progress)
+    """`cluster` may be `central`. The policy pack is always on."""
+    engine, steps = ensure_engine(progress), list[str]()
+    # A folder is started by the language host, and a program by the engine itself.
+    pack = assets.locate("policies", "pack", *([] if engine.has_language_host else ["run"]))
 
     def on_output(line: str) -> None:
         if _STEP.match(line) and "pulumi:pulumi:Stack" not in line:
-            progress(" ".join(line.split()))
+            steps.append(" ".join(line.split()))
+            progress(steps[-1])
 
+    options: dict[str, Any] = {"on_output": on_output, "policy_packs": [str(pack)]}
     try:
         stack = _select(project, cluster, engine, progress)
         if dry_run:
-            return StackResult(_counts(stack.preview(on_output=on_output).change_summary))
+            os.environ[PREVIEW_UNLOCKED] = "1"
+            try:
+                return StackResult(_counts(stack.preview(**options).change_summary), steps=steps)
+            finally:
+                del os.environ[PREVIEW_UNLOCKED]
         if (stack.export_stack().deployment or {}).get("pending_operations"):
             progress("settling operations that an interrupted update left open")
             stack.refresh(clear_pending_creates=True)
-        # With a refresh, an object that was edited or deleted by hand is put back.
-        result = stack.up(on_output=on_output, refresh=True, color="never", suppress_outputs=True)
+        result = _up(stack, progress, options)
     except automation.CommandError as error:
         raise StepFailedError(f"Pulumi failed on {cluster}:\n{_diagnostics(str(error))}") from None
     outputs = {key: "[secret]" if out.secret else out.value for key, out in result.outputs.items()}
-    return StackResult(_counts(result.summary.resource_changes), outputs)
+    return StackResult(_counts(result.summary.resource_changes), outputs, steps)
+
+
+def _up(
+    stack: automation.Stack, progress: Progress, options: dict[str, Any]
+) -> automation.UpResult:
+    # With a refresh, an object that was edited or deleted by hand is put back.
+    options = options | {"refresh": True, "color": "never", "suppress_outputs": True}
+    for _ in range(_WEBHOOK_TRIES):
+        try:
+            return stack.up(**options)
+        except automation.CommandError as error:
+            if "failed calling webhook" not in str(error):
+                raise
+        progress("waiting: a controller's webhook does not answer yet")
+        time.sleep(_WEBHOOK_PAUSE)
+    return stack.up(**options)
 
 
 def _counts(changes: Any) -> dict[str, int]:
@@ -65,8 +98,8 @@ def _counts(changes: Any) -> dict[str, int]:
 
 
 def _diagnostics(text: str) -> str:
-    _, found, rest = text.partition("Diagnostics:")
-    return (rest if found else text).strip("\n")[-3000:]
+    found = re.search(r"^(Policies|Diagnostics):", text, re.MULTILINE)
+    return text[found.start() if found else 0 :].strip("\n")[-3000:]
 
 
 def _run_program() -> None:

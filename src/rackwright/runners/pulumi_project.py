@@ -16,6 +16,8 @@ from rackwright.files import write_atomic
 from rackwright.progress import Progress
 from rackwright.project import Project
 
+PREVIEW_UNLOCKED = "RACKWRIGHT_PREVIEW_UNLOCKED"
+"""Set by `up --dry-run`, which previews what it would have locked."""
 _WAIT_FOR_ENGINE = 120
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from rackwright.boot.installers import installer
-from rackwright.plan import ClusterPlan
+from rackwright.plan import ClusterPlan, components
 from rackwright.plan.kubernetes import pause_image
 from rackwright.plan.node_state import NodeState, node_state
 from rackwright.software.packages import nvidia_packages, packages
@@ -17,7 +17,7 @@ _KUBEADM_TAGS = {"1.33.4": ("3.5.21-0", "v1.12.0"), "1.34.3": ("3.6.5-0", "v1.12
 
 
 class Download(NamedTuple):
-    kind: Literal["repository", "key", "package", "file", "image"]
+    kind: Literal["repository", "key", "package", "file", "image", "chart"]
     source: str
 
 
@@ -70,6 +70,7 @@ def _packages(state: NodeState, system: System) -> Iterator[str]:
 
 def _for_cluster(cluster: ClusterPlan, system: System) -> Iterator[Download]:
     spec, software = cluster.spec, cluster.spec.software
+    yield from _for_platform(cluster)
     if spec.adopt:
         yield Download("image", spec.adopt.probe_image)
         return
@@ -88,6 +89,21 @@ def _for_cluster(cluster: ClusterPlan, system: System) -> Iterator[Download]:
         yield from (Download("file", manifest.url) for manifest in (cni.manifests if cni else ()))
         if spec.platform.device_plugin.enabled and "nvidia" in vendors:
             yield Download("image", spec.platform.device_plugin.image)
+
+
+def _for_platform(cluster: ClusterPlan) -> Iterator[Download]:
+    """A chart's own images are named only inside it."""
+    tools = list(components.WORKLOAD_TOOLS if cluster.has_api and cluster.spec.tenants else ())
+    for name, part in components.PARTS.items():
+        if components.installs(cluster, name):
+            tools += part.tools
+            if part.chart:
+                chart = components.chart_of(cluster, name, mirrored=False)
+                yield Download("chart", f"{chart.repository} {chart.name} {chart.version}")
+    images = [components.tool(cluster, name) for name in tools]
+    for tenant in cluster.spec.tenants.values():
+        images += [work.image for work in (*tenant.dev.values(), *tenant.inference.values())]
+    yield from (Download("image", i) for i in (*images, *cluster.spec.platform.images.preheat))
 
 
 def kubernetes_images(cluster: ClusterPlan) -> list[str]:

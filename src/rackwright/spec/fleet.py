@@ -121,6 +121,9 @@ class Cluster(Section):
         for name in self.tenants:
             if name in ("default", "rackwright-system") or name.startswith("kube-"):
                 yield MistakeError("this namespace is the system's", "rename it", ("tenants", name))
+        if (pool := self.platform.pool) and pool not in self.pools:
+            fix = suggest(pool, self.pools)
+            yield MistakeError(f"there is no pool '{pool}'", fix, ("platform", "pool"))
 
     def _storage_mistakes(self) -> Iterator[MistakeError]:
         for name, store in self.storage.items():
@@ -187,6 +190,12 @@ class Fleet(Section):
         if self.central and self.central.cluster not in self.clusters:
             fix = suggest(self.central.cluster, self.clusters)
             yield MistakeError("there is no such cluster", fix, ("central", "cluster"))
+        for index, name in enumerate(self.central.queue if self.central else ()):
+            at = ("central", "queue", index)
+            if name not in self.clusters:
+                yield MistakeError("there is no such cluster", suggest(name, self.clusters), at)
+            elif self.central and name == self.central.cluster:
+                yield MistakeError("the queue's host cannot take work from it", "remove it", at)
         for name, cluster in self.clusters.items():
             if cluster.central and not self.central:
                 key = ("clusters", name, "central")

@@ -1,19 +1,87 @@
 """What Pulumi declares inside a cluster: tenants and platform components."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from rackwright.document.schema import Section
-from rackwright.document.units import Bytes
-from rackwright.document.words import Image, Name, OneOrMore
+from rackwright.document.units import Bytes, Seconds
+from rackwright.document.words import HostName, Image, Label, Name, OneOrMore, Settings, form
+from rackwright.errors import MistakeError
+from rackwright.spec.software import Registry
 from rackwright.spec.storage import Volume
+from rackwright.spec.workloads import DevMachine, Inference
+
+ComponentName = Literal[
+    "gpu-operator",
+    "amd-gpu-operator",
+    "cert-manager",
+    "ascend-device-plugin",
+    "network-operator",
+    "network-policy",
+    "tenant-guard",
+    "jobset",
+    "kueue",
+    "metallb",
+    "gateway",
+    "autoscaler",
+    "dragonfly",
+    "image-cache",
+    "image-gateway",
+    "registry",
+    "preheat",
+    "monitoring",
+    "loki",
+    "log-shipper",
+]
+ToolName = Literal[
+    "ascend-device-plugin",
+    "busybox",
+    "crane",
+    "fluent-bit",
+    "network-policy",
+    "nginx",
+    "registry",
+    "ttyd",
+]
+
+
+def _switch(value: Any) -> Any:
+    """Tools that rewrite YAML turn `on` and `off` into `true` and `false`."""
+    return {"true": "on", "false": "off"}.get(value, value) if isinstance(value, str) else value
+
+
+State = Annotated[Literal["on", "off", "site"], BeforeValidator(_switch)]
+ChartSource = Annotated[
+    str,
+    form(
+        r"((https?|oci)://|\.{0,2}/)[\w.:/~%+ -]+",
+        "a chart source without credentials",
+        "write it like https://host/path, oci://host/path or ./folder",
+        echo=False,
+    ),
+]
 
 
 class Quota(Section):
     gpus: int | None = Field(None, ge=0)
+    """The most that the tenant may hold, borrowed ones included."""
     cpus: int | None = Field(None, ge=0)
     memory: Bytes | None = None
+    guaranteed: dict[Label, NonNegativeInt] | None = None
+    """GPUs by accelerator. By default, an equal part of what other tenants are not guaranteed."""
+    borrow: bool = True
+    lend: bool = True
+    shares: int | None = Field(None, ge=0)
+    """The most parts of shared GPUs, of each accelerator."""
+
+    @model_validator(mode="after")
+    def _guarantee_is_within_the_limit(self) -> Self:
+        total = sum((self.guaranteed or {}).values())
+        if self.gpus is not None and total > self.gpus:
+            message = f"{total} GPUs are guaranteed, but the limit is {self.gpus}"
+            raise MistakeError(message, "raise 'gpus', or remove it", ("guaranteed",))
+        return self
 
 
 class Tenant(Section):
@@ -25,6 +93,10 @@ class Tenant(Section):
     volumes: dict[Name, Volume] = {}
     privileged: bool = False
     """Lifts pod security, as host networking needs. Such a tenant can take over a node."""
+    dev: dict[Name, DevMachine] = {}
+    inference: dict[Name, Inference] = {}
+    rotation: int = Field(0, ge=0)
+    """Another number gives the tenant new generated credentials."""
 
 
 class DevicePlugin(Section):
@@ -32,5 +104,61 @@ class DevicePlugin(Section):
     image: Image = "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
 
 
+class Component(Section):
+    state: State = "on"
+    """`site`: the site runs it, and only the objects that use it are declared."""
+    version: Label | None = None
+    chart: ChartSource | None = None
+    """A repository, as `platform.charts`, or the folder or archive of the chart itself."""
+    namespace: HostName | None = None
+    values: Settings = {}
+    """Over a chart's values. For a component that has no chart, over its pods' spec."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _state_alone(cls, data: Any) -> Any:
+        return {"state": data} if isinstance(data, str) else data
+
+
+class Images(Section):
+    origins: Annotated[tuple[Registry, ...], OneOrMore, Field(max_length=50)] = (
+        "docker.io",
+        "registry.k8s.io",
+        "nvcr.io",
+        "quay.io",
+        "ghcr.io",
+    )
+    """The registries that are cached."""
+    cache_size: Bytes = 100 * 10**9
+    """For each origin."""
+    preheat: Annotated[tuple[Image, ...], OneOrMore] = ()
+    saved: Image | None = None
+    """A registry and path of the site's for saved images, in place of ours."""
+    saved_size: Bytes = 10**12
+    tools: dict[ToolName, Image] = {}
+
+
+class Gateway(Section):
+    tls_secret: HostName | None = None
+    """In the namespace rackwright-system."""
+
+
+class Monitoring(Section):
+    retention: Seconds = 31 * 86400
+    size: Bytes = 100 * 10**9
+    """For metrics, and as much again for logs."""
+
+
 class Platform(Section):
     device_plugin: DevicePlugin = Field(default_factory=DevicePlugin)
+    default: State = "on"
+    """For the components that are not listed."""
+    components: dict[ComponentName, Component] = {}
+    charts: ChartSource | None = None
+    """One source for every chart. A folder holds NAME-VERSION.tgz."""
+    pool: Name | None = None
+    """Where its services run. By default workers without GPUs, or else the control nodes."""
+    storage_class: HostName | None = None
+    images: Images = Field(default_factory=Images)
+    gateway: Gateway = Field(default_factory=Gateway)
+    monitoring: Monitoring = Field(default_factory=Monitoring)

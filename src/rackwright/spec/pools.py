@@ -112,6 +112,8 @@ class Pool(Section):
     os_disk: StableDisk | None = None
     """Where a network install goes. By default, the smallest disk."""
     power_cap: Watts | None = None
+    gpu_shares: int | None = Field(None, ge=2, le=64)
+    """Each GPU is offered this many times over, to dev machines, and not to training."""
     labels: dict[LabelKey, LabelValue] = {}
     taints: Annotated[tuple[Taint, ...], OneOrMore] = ()
     selector: dict[LabelKey, LabelValue] = {}

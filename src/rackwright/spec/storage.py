@@ -89,3 +89,5 @@ class Central(Section):
     cluster: Name
     """The cluster that hosts it."""
     store: Limits = Field(default_factory=Limits)
+    queue: Annotated[tuple[Name, ...], OneOrMore, Field(max_length=20)] = ()
+    """The clusters that take work from one queue on the host."""

@@ -5,7 +5,6 @@ The Python language host is not built: no version of its module is pinned, and `
 """
 
 import os
-import re
 import shutil
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -13,11 +12,10 @@ from pathlib import Path
 
 from rackwright.progress import Progress
 from rackwright.tools.cache import ToolUnavailableError, cache_root, cached, run
+from rackwright.tools.go_programs import compiler
 
 ENGINE = "3.260.0"
 BUILT_PROVIDER = "4.25.0"
-GO = (1, 26, 6)
-_MODULES = Path(__file__).parent / "go"
 _HOST = "pulumi-language-python"
 
 
@@ -85,7 +83,6 @@ def _download(folder: Path) -> None:
 
 
 def _build(target: Path, progress: Progress) -> None:
-    go = _go(progress)
     programs = (
         (
             "pulumi",
@@ -101,26 +98,6 @@ def _build(target: Path, progress: Progress) -> None:
             f"=v{BUILT_PROVIDER}",
         ),
     )
-    # Several gigabytes of compiled packages that nothing else will use.
-    objects = target.parent / "objects"
-    env = {**os.environ, "CGO_ENABLED": "0", "GOFLAGS": "-buildvcs=false", "GOCACHE": str(objects)}
-    # Fewer collections make the compiler faster, for a few hundred megabytes more.
-    env["GOGC"] = "400"
-    for name, module, package, stamp in programs:
-        progress(f"building {name} with Go; this takes several minutes, once")
-        # Unoptimised code compiles faster, and these programs mostly wait for the network.
-        flags = ["-trimpath", "-gcflags=all=-N -l -dwarf=false", f"-ldflags=-s -w -X {stamp}"]
-        command = ["nice", go, "build", *flags, "-o", target / name, package]
-        run(command, cwd=_MODULES / module, env=env)
-    shutil.rmtree(objects, ignore_errors=True)
-
-
-def _go(progress: Progress) -> str:
-    if found := shutil.which("go"):
-        match = re.search(r"go(\d+)\.(\d+)\.?(\d*)", run([found, "version"], cwd="/"))
-        if match and tuple(int(part or 0) for part in match.groups()) >= GO:
-            return found
-    from rackwright.tools.conda import conda_programs
-
-    spec = f"go-nocgo >={'.'.join(map(str, GO))},<{GO[0]}.{GO[1] + 1}"
-    return str(conda_programs(f"go-{GO[0]}.{GO[1]}", [spec], progress) / "go")
+    with compiler(target.parent, progress) as go:
+        for name, module, package, stamp in programs:
+            go.build(module, package, target / name, stamp)

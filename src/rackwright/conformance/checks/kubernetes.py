@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.services import ask_about, is_running
-from rackwright.plan.kubernetes import LABEL
+from rackwright.plan.kubernetes import GPU_RESOURCES, LABEL
 from rackwright.plan.node_state import NodeState
 
 NODE = "kubectl"
 """The command whose output is the Node. An adopted cluster's API answers in its place."""
 CERTIFICATE_DAYS = 30
-_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "huawei": "huawei.com/Ascend910"}
 
 
 def _units(state: NodeState) -> list[str]:
@@ -38,7 +37,7 @@ def _own_object(state: NodeState) -> Needs | None:
 
 def _resources(state: NodeState) -> dict[str, int]:
     if state.adopted and state.gpus:
-        return {_RESOURCES[state.gpus.vendor]: state.gpus.count}
+        return {GPU_RESOURCES[state.gpus.vendor]: state.gpus.count}
     return state.kubernetes.resources if state.kubernetes else {}
 
 

@@ -4,13 +4,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rackwright.lab.images import containers, packages, roots, stand_ins
+from rackwright.lab.images.charts import chart_repository
+from rackwright.lab.images.platform import platform_registry
 from rackwright.progress import Progress
 
 
-def build_all(progress: Progress, version: str) -> tuple[dict[str, Path], list[Path]]:
+def build_all(
+    progress: Progress, version: str, *, charts: bool = False
+) -> tuple[dict[str, Path], list[Path]]:
     """The root file system for each kind of machine, and the folders that the mirror serves.
 
-    `version` is of Kubernetes.
+    `version` is of Kubernetes. `charts` adds the platform's charts and images.
     """
     with ThreadPoolExecutor(3) as pool:
         systems = {kind: pool.submit(roots.machine_root, kind, progress) for kind in roots.KINDS}
@@ -20,4 +24,8 @@ def build_all(progress: Progress, version: str) -> tuple[dict[str, Path], list[P
             pool.submit(packages.debian_repository, progress),
             pool.submit(stand_ins.simulated_repository, progress),
         ]
+        if charts:
+            served += [
+                pool.submit(build, progress) for build in (platform_registry, chart_repository)
+            ]
     return {kind: job.result() for kind, job in systems.items()}, [job.result() for job in served]

@@ -44,7 +44,7 @@ def registry(progress: Progress, version: str) -> Path:
 
     def build(folder: Path) -> None:
         root, programs = _userland(progress), kubernetes_programs(progress, version)
-        images = _Registry(folder)
+        images = Registry(folder)
         base = images.layer({".": root})
 
         def program(source: Path) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def registry(progress: Progress, version: str) -> Path:
     return cached(cache_name("registry", _USERLAND, version, COREDNS, plugin, _PAUSE), build)
 
 
-class _Registry:
+class Registry:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -92,11 +92,12 @@ class _Registry:
         layers: Sequence[dict[str, Any]],
         entry: Sequence[str] = (),
         env: Sequence[str] = (),
+        user: str = "",
     ) -> None:
         config = {
             "architecture": "amd64",
             "os": "linux",
-            "config": {"Entrypoint": list(entry), "Env": [_PATH, *env]},
+            "config": {"Entrypoint": list(entry), "Env": [_PATH, *env], "User": user},
             "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]},
         }
         manifest = {

@@ -3,6 +3,8 @@
 The few messages are encoded here, so that the image needs no generated code.
 """
 
+import json
+import os
 import re
 import subprocess
 import time
@@ -16,6 +18,11 @@ import grpc
 SOCKETS = Path("/var/lib/kubelet/device-plugins")
 OURS = SOCKETS / "simulated-nvidia.sock"
 UUID = re.compile(rb"GPU-[0-9a-f-]{36}")
+CONFIG = (
+    json.loads(Path(os.environ["CONFIG_FILE"]).read_text()) if "CONFIG_FILE" in os.environ else {}
+)
+SHARES = CONFIG["sharing"]["timeSlicing"]["resources"][0]["replicas"] if CONFIG else 0
+RESOURCE = b"nvidia.com/gpu.shared" if SHARES else b"nvidia.com/gpu"
 
 
 def field(number: int, content: bytes) -> bytes:
@@ -34,7 +41,7 @@ def gpus() -> list[bytes]:
 
 
 def list_and_watch(request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-    known = gpus()
+    known = [b"%s::%d" % (uuid, n) for uuid in gpus() for n in range(SHARES)] or gpus()
     yield b"".join(field(1, field(1, uuid) + field(2, b"Healthy")) for uuid in known)
     while context.is_active():
         time.sleep(1)
@@ -62,7 +69,7 @@ def main() -> None:
         server.start()
         options = [("grpc.default_authority", "localhost")]
         with grpc.insecure_channel(f"unix://{SOCKETS}/kubelet.sock", options) as kubelet:
-            name = field(1, b"v1beta1") + field(2, OURS.name.encode()) + field(3, b"nvidia.com/gpu")
+            name = field(1, b"v1beta1") + field(2, OURS.name.encode()) + field(3, RESOURCE)
             register: Any = kubelet.unary_unary("/v1beta1.Registration/Register")
             register(name, 60, wait_for_ready=True)
         while OURS.exists():

@@ -1,0 +1,52 @@
+"""Tenants' quotas, and what the platform needs of the cluster."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rackwright.design_rules import rule
+from rackwright.plan import ClusterPlan, components
+from rackwright.plan.devices import SHARED_GPU
+from rackwright.plan.queues import allowances, flavors
+
+
+@rule(
+    "quota-oversold",
+    "warning",
+    reason="Guarantees that add up to more GPUs than there are cannot all be kept.",
+    fix="Lower the tenants' 'quota.guaranteed'.",
+    threshold="100%",
+)
+def oversold(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    promised: Counter[tuple[str, str]] = Counter()
+    for parts in allowances(cluster).values():
+        promised.update({key: allowance.guaranteed for key, allowance in parts.items()})
+    for flavor in flavors(cluster):
+        for resource, total in flavor.capacity.items():
+            if resource != SHARED_GPU and (given := promised[flavor.name, resource]) > most * total:
+                yield f"{given:,} of {total:,} {flavor.name} GPUs are guaranteed"
+
+
+@rule(
+    "platform-storage",
+    "warning",
+    reason="Without a StorageClass they use the root disks of the nodes that they run on. "
+    "Metrics and logs are lost when their pod moves, and saved images with their node.",
+    fix="Set 'platform.storage_class'.",
+)
+def storage(cluster: ClusterPlan, _: float) -> Iterator[str]:
+    keepers = [n for n in ("monitoring", "loki", "registry") if components.installs(cluster, n)]
+    if keepers and not cluster.spec.platform.storage_class:
+        yield f"there is no volume for {', '.join(keepers)}"
+
+
+@rule(
+    "platform-namespace",
+    "error",
+    reason="A tenant could read the component's secrets and take its place.",
+    fix="Rename the tenant, or give the component another 'namespace'.",
+)
+def namespace(cluster: ClusterPlan, _: float) -> Iterator[str]:
+    for name in components.PARTS:
+        own = components.namespace_of(cluster, name)
+        if own in cluster.spec.tenants and components.has(cluster, name):
+            yield f"the tenant {own} has the namespace of {name}"

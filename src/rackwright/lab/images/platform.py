@@ -1,0 +1,54 @@
+"""Images for the platform's components, each with the real program where the product expects it."""
+
+import shutil
+from pathlib import Path
+
+from rackwright.files import write_atomic
+from rackwright.lab.images.charts import CONTROLLERS, controller
+from rackwright.lab.images.containers import Registry
+from rackwright.lab.images.recipes import SIMULATED, bootstrap, cache_name
+from rackwright.progress import Progress
+from rackwright.tools.cache import cached
+from rackwright.tools.conda import conda_programs
+
+_PACKAGES = "python3,busybox-static,netbase,nginx,docker-registry,openssh-server,openmpi-bin"
+_CONDA = ("crane ==0.21.6", "ttyd ==1.7.7")
+_ENGINE = SIMULATED / "inference_engine.py"
+# conda-forge's ttyd is not static, as its maker's is, so its libraries are in the dev image.
+_TTYD = '#!/bin/sh\nexec /opt/tools/bin/ttyd "$@"\n'
+
+
+def _root(progress: Progress) -> Path:
+    def build(folder: Path) -> None:
+        progress("building the platform's images with mmdebstrap")
+        root = folder / "root"
+        bootstrap(root, "essential", _PACKAGES, progress)
+        for unused in ("usr/share/doc", "usr/share/man", "usr/share/locale", "var/lib/apt", "dev"):
+            shutil.rmtree(root / unused, ignore_errors=True)
+        for applet in ("wget", "nc"):
+            (root / "usr/local/bin" / applet).symlink_to("/bin/busybox")
+
+    return cached(cache_name("platform-root", _PACKAGES), build) / "root"
+
+
+def platform_registry(progress: Progress) -> Path:
+    programs = {name: controller(name, progress) / name for name in CONTROLLERS}
+
+    def build(folder: Path) -> None:
+        images, tools = Registry(folder), conda_programs("dev-machine", _CONDA, progress)
+        base = images.layer({".": _root(progress)})
+        for name, program in programs.items():
+            images.add(f"{name}:{CONTROLLERS[name]}", [images.layer({name: program})], [f"/{name}"])
+        images.add("registry:2.8", [base], ["docker-registry"])
+        images.add("nginx:1.22", [base], user="101")
+        images.add("busybox:1.35", [base])
+        images.add("crane:0.21", [base, images.layer({"ko-app/crane": tools / "crane"})])
+        write_atomic(folder / "ttyd", _TTYD, 0o755)
+        images.add("ttyd:1.7", [base, images.layer({"usr/bin/ttyd": folder / "ttyd"})])
+        ttyd = {"opt/tools/bin/ttyd": tools / "ttyd", "opt/tools/lib": tools.parent / "lib"}
+        images.add("research:1", [base, images.layer(ttyd)])
+        write_atomic(folder / "vllm", _ENGINE.read_bytes(), 0o755)
+        images.add("simulated-vllm:1", [base, images.layer({"usr/bin/vllm": folder / "vllm"})])
+
+    inputs = (_PACKAGES, _CONDA, _ENGINE, _TTYD, *map(str, programs.values()))
+    return cached(cache_name("platform", *inputs), build)

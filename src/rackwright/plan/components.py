@@ -1,0 +1,248 @@
+"""Which platform components a cluster gets, at which versions, and where they run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rackwright.plan.address_space import dotted
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.spec.platform import Component
+
+LABEL = "rackwright.io/"
+SYSTEM_NAMESPACE = "rackwright-system"
+CENTRAL_NAMESPACE = "rackwright-central"
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+_NVIDIA = "https://helm.ngc.nvidia.com/nvidia"
+_PROMETHEUS = "oci://ghcr.io/prometheus-community/charts"
+
+
+@dataclass(frozen=True)
+class Chart:
+    repository: str
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Part:
+    namespace: str
+    applies: Callable[[ClusterPlan], object]
+    chart: Chart | None = None
+    tools: tuple[str, ...] = ()
+
+
+TOOLS = {
+    "ascend-device-plugin": (
+        "swr.cn-south-1.myhuaweicloud.com/ascendhub/ascend-k8sdeviceplugin:v26.1.0"
+    ),
+    "busybox": "docker.io/library/busybox:1.37.0-musl",  # static, so it runs in any image
+    "crane": "gcr.io/go-containerregistry/crane/debug:v0.20.6",
+    "fluent-bit": "docker.io/fluent/fluent-bit:4.0.3",
+    "network-policy": "registry.k8s.io/networking/kube-network-policies:v1.1.1",
+    "nginx": "docker.io/nginxinc/nginx-unprivileged:1.28.0-alpine",
+    "registry": "docker.io/library/registry:3.1.1",
+    "ttyd": "docker.io/tsl0922/ttyd:1.7.7-alpine",
+}
+WORKLOAD_TOOLS = ("busybox", "crane", "ttyd")
+
+
+def pools_of(cluster: ClusterPlan, vendor: str) -> list[str]:
+    return [
+        pool
+        for pool in cluster.spec.pools
+        if (accelerator := cluster.accelerator(pool)) and accelerator.vendor == vendor
+    ]
+
+
+def rdma_pools(cluster: ClusterPlan) -> list[str]:
+    """Those whose compute NICs Linux drives. An Ascend's are part of the NPU."""
+    network = cluster.networks.get("compute")
+    attached = [pool for pool in cluster.spec.pools if network and pool in network.slots]
+    return [pool for pool in attached if pool not in pools_of(cluster, "huawei")]
+
+
+def _always(cluster: ClusterPlan) -> bool:
+    return True
+
+
+def _tenants(cluster: ClusterPlan) -> bool:
+    return bool(cluster.spec.tenants)
+
+
+def _built(cluster: ClusterPlan) -> bool:
+    return not cluster.spec.adopt
+
+
+def _hosts_central(cluster: ClusterPlan) -> bool:
+    return bool(cluster.fleet.central and cluster.fleet.central.cluster == cluster.name)
+
+
+PARTS = {
+    "gpu-operator": Part(
+        "gpu-operator", lambda c: pools_of(c, "nvidia"), Chart(_NVIDIA, "gpu-operator", "v26.7.0")
+    ),
+    "amd-gpu-operator": Part(
+        "kube-amd-gpu",
+        lambda c: pools_of(c, "amd"),
+        Chart("https://rocm.github.io/gpu-operator", "gpu-operator-charts", "v1.5.1"),
+    ),
+    "cert-manager": Part(
+        "cert-manager",
+        lambda c: installs(c, "amd-gpu-operator"),
+        Chart("oci://quay.io/jetstack/charts", "cert-manager", "v1.21.1"),
+    ),
+    "ascend-device-plugin": Part(
+        "kube-system", lambda c: pools_of(c, "huawei"), tools=("ascend-device-plugin",)
+    ),
+    "network-operator": Part(
+        "nvidia-network-operator", rdma_pools, Chart(_NVIDIA, "network-operator", "26.4.1")
+    ),
+    "network-policy": Part(SYSTEM_NAMESPACE, _tenants, tools=("network-policy",)),
+    "tenant-guard": Part(SYSTEM_NAMESPACE, _tenants),
+    "jobset": Part(
+        "jobset-system", _always, Chart("oci://registry.k8s.io/jobset/charts", "jobset", "0.12.0")
+    ),
+    "kueue": Part(
+        "kueue-system", _always, Chart("oci://registry.k8s.io/kueue/charts", "kueue", "0.19.2")
+    ),
+    "metallb": Part(
+        "metallb-system", _built, Chart("https://metallb.github.io/metallb", "metallb", "0.16.1")
+    ),
+    "gateway": Part(SYSTEM_NAMESPACE, _tenants, tools=("nginx",)),
+    "autoscaler": Part(
+        "rackwright-autoscaler",
+        lambda c: _tenants(c) and has(c, "monitoring"),
+        Chart(_PROMETHEUS, "prometheus-adapter", "5.3.0"),
+    ),
+    "dragonfly": Part(
+        "dragonfly-system",
+        _built,
+        Chart("https://dragonflyoss.github.io/helm-charts", "dragonfly", "1.7.4"),
+        ("busybox",),
+    ),
+    "image-cache": Part(SYSTEM_NAMESPACE, _built, tools=("registry",)),
+    "image-gateway": Part(
+        CENTRAL_NAMESPACE, lambda c: _built(c) and _hosts_central(c), tools=("registry",)
+    ),
+    "registry": Part(
+        "rackwright-images",
+        lambda c: _built(c) and _tenants(c) and not c.spec.platform.images.saved,
+        tools=("registry", "nginx"),
+    ),
+    "preheat": Part(SYSTEM_NAMESPACE, lambda c: c.spec.platform.images.preheat, tools=("busybox",)),
+    "monitoring": Part(
+        "monitoring", _always, Chart(_PROMETHEUS, "kube-prometheus-stack", "88.5.3")
+    ),
+    "loki": Part(
+        "loki", _always, Chart("oci://ghcr.io/grafana-community/helm-charts", "loki", "18.11.0")
+    ),
+    "log-shipper": Part(SYSTEM_NAMESPACE, lambda c: has(c, "loki"), tools=("fluent-bit",)),
+}
+
+
+def settings(cluster: ClusterPlan, name: str) -> Component:
+    platform = cluster.spec.platform
+    listed: dict[Any, Component] = platform.components
+    return listed.get(name) or Component.model_construct(state=platform.default)
+
+
+def state(cluster: ClusterPlan, name: str) -> str:
+    """`on`, `site`, or `off`, which it also is where the cluster has no use for it."""
+    if not (cluster.spec.has_kubernetes and PARTS[name].applies(cluster)):
+        return "off"
+    chosen = settings(cluster, name).state
+    other_cni = cluster.spec.adopt or cluster.spec.software.kubernetes.cni
+    if name == "network-policy" and other_cni and name not in cluster.spec.platform.components:
+        return "off" if chosen == "off" else "site"
+    return chosen
+
+
+def installs(cluster: ClusterPlan, name: str) -> bool:
+    return state(cluster, name) == "on"
+
+
+def has(cluster: ClusterPlan, name: str) -> bool:
+    return state(cluster, name) != "off"
+
+
+def namespace_of(cluster: ClusterPlan, name: str) -> str:
+    return settings(cluster, name).namespace or PARTS[name].namespace
+
+
+def tool(cluster: ClusterPlan, name: str) -> str:
+    own: dict[Any, str] = cluster.spec.platform.images.tools
+    return own.get(name) or TOOLS[name]
+
+
+def chart_of(cluster: ClusterPlan, name: str, *, mirrored: bool = True) -> Chart:
+    pinned, own, software = PARTS[name].chart, settings(cluster, name), cluster.spec.software
+    assert pinned
+    repository = pinned.repository
+    if mirrored and repository.startswith("oci://"):
+        host, _, path = repository.removeprefix("oci://").partition("/")
+        if mirror := software.image_mirrors.get(host):
+            repository = f"oci://{mirror.partition('://')[2].rstrip('/')}/{path}"
+    elif mirrored:
+        repository = software.source(repository)
+    chosen = (own.chart or cluster.spec.platform.charts) if mirrored else None
+    return Chart(chosen or repository, pinned.name, own.version or pinned.version)
+
+
+def pool_selector(cluster: ClusterPlan, pool: str) -> dict[str, str]:
+    return dict(cluster.spec.pools[pool].selector) if cluster.spec.adopt else {f"{LABEL}pool": pool}
+
+
+def pool_tolerations(cluster: ClusterPlan, pool: str) -> list[dict[str, str]]:
+    spec = cluster.spec.pools[pool]
+    keys = [taint.partition(":")[0].partition("=")[0] for taint in spec.taints]
+    keys += [CONTROL_PLANE] if spec.role == "control-plane" else []
+    return [{"key": key, "operator": "Exists"} for key in keys]
+
+
+def service_pool(cluster: ClusterPlan) -> str | None:
+    """Off the GPU nodes, which are drained and fail more often. None leaves it to the scheduler."""
+    if cluster.spec.platform.pool or cluster.spec.adopt:
+        return cluster.spec.platform.pool
+    pools = {name: pool for name, pool in cluster.spec.pools.items() if pool.size}
+    plain = [n for n, p in pools.items() if p.role == "worker" and not cluster.server(n).gpus]
+    return next(iter([*plain, *(n for n, p in pools.items() if p.role == "control-plane")]), None)
+
+
+def service_placement(cluster: ClusterPlan) -> dict[str, Any]:
+    pool = service_pool(cluster)
+    if pool is None:
+        return {}
+    wanted = {
+        "nodeSelector": pool_selector(cluster, pool),
+        "tolerations": pool_tolerations(cluster, pool),
+    }
+    return {key: value for key, value in wanted.items() if value}
+
+
+_VIPS = {"gateway": 10, "image-gateway": 11}
+_FIRST_FREE_VIP = 16
+
+
+def vip(cluster: ClusterPlan, use: str) -> str | None:
+    """An adopted cluster's addresses are its owner's to give."""
+    return None if cluster.spec.adopt else _vip(cluster, _VIPS[use])
+
+
+def vip_ranges(cluster: ClusterPlan) -> tuple[str, str]:
+    """The addresses that the plan gives out, and those left for the site's own Services."""
+    last = cluster.wiring.series["vips"].size - 2
+    spans = ((min(_VIPS.values()), _FIRST_FREE_VIP - 1), (_FIRST_FREE_VIP, last))
+    planned, free = (f"{_vip(cluster, a)}-{_vip(cluster, b)}" for a, b in spans)
+    return planned, free
+
+
+def vip_route(cluster: ClusterPlan) -> tuple[str, str] | None:
+    """The VIPs' prefix and its next hop. Any node answers for a Service, so one that is up does."""
+    if not cluster.control_nodes:
+        return None
+    via = (cluster.wiring.api_vip or cluster.control_nodes[0].ip).partition("/")[0]
+    return cluster.wiring.series["vips"].cidr(0), via
+
+
+def _vip(cluster: ClusterPlan, offset: int) -> str:
+    return dotted(cluster.wiring.series["vips"].start(0) + offset)

@@ -1,0 +1,104 @@
+"""Fits a workload to a cluster's profile: its pool, GPUs and volumes, or why it cannot run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rackwright.errors import MistakeError, MistakesError, raise_all, suggest
+from rackwright.plan.components import LABEL
+from rackwright.plan.devices import SHARED_GPU
+from rackwright.plan.profile import PoolProfile, Profile
+from rackwright.spec.workloads import Batch, DevMachine, Inference, Training, Workload
+
+
+@dataclass(frozen=True)
+class Fit:
+    profile: Profile
+    pool: PoolProfile
+    gpus: int
+    volumes: tuple[str, ...]
+    fleet: bool
+
+
+def fit(workload: Workload, profile: Profile) -> Fit:
+    fleet = isinstance(workload, Batch) and workload.queue == "fleet"
+    if fleet and not profile.fleet:
+        fix = "submit it to the cluster that hosts 'central.queue'"
+        raise MistakesError(
+            [MistakeError(f"{profile.cluster} has no fleet queue", fix, ("queue",))]
+        )
+    try:
+        pool = _choose(workload, profile.fleet if fleet else profile.pools)
+    except MistakeError as mistake:
+        raise MistakesError([mistake]) from None
+    usual = pool.gpus if isinstance(workload, Training) else min(1, pool.gpus)
+    gpus = usual if workload.gpus is None else workload.gpus
+    shared = tuple(name for name, many in pool.volumes.items() if many)
+    found = Fit(
+        profile, pool, gpus, shared if workload.volumes is None else workload.volumes, fleet
+    )
+    raise_all(list(_mistakes(workload, found)))
+    return found
+
+
+def _choose(workload: Workload, pools: dict[str, PoolProfile]) -> PoolProfile:
+    if workload.pool:
+        if workload.pool not in pools:
+            fix = suggest(workload.pool, pools)
+            raise MistakeError(f"there is no worker pool '{workload.pool}'", fix, ("pool",))
+        pools = {workload.pool: pools[workload.pool]}
+    models = dict.fromkeys(pool.accelerator for pool in pools.values() if pool.accelerator)
+    if workload.accelerator and workload.accelerator not in models:
+        fix = suggest(workload.accelerator, models)
+        raise MistakeError(f"no node has '{workload.accelerator}'", fix, ("accelerator",))
+    if not pools:
+        raise MistakeError("the cluster has no worker", "add a pool")
+    wants_share = isinstance(workload, DevMachine) and workload.gpus in (None, 1)
+
+    def misfit(pool: PoolProfile) -> tuple[bool, ...]:
+        return (
+            workload.accelerator not in (None, pool.accelerator),
+            bool(pool.gpus) == (workload.gpus == 0),
+            (pool.resource == SHARED_GPU) != wants_share,
+            pool.reserved,
+            pool.gpus < (workload.gpus or 0),
+            pool.nodes < (workload.nodes if isinstance(workload, Training) else 1),
+        )
+
+    least = min(map(misfit, pools.values()))
+    best = [pool for pool in pools.values() if misfit(pool) == least]
+    if workload.gpus != 0 and len(choice := {str(pool.accelerator) for pool in best}) > 1:
+        fix = f"add 'accelerator:' with one of: {', '.join(sorted(choice))}"
+        raise MistakeError("there are several kinds of GPU here", fix)
+    return best[0]
+
+
+def _mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
+    pool, profile = found.pool, found.profile
+    if found.gpus > pool.gpus:
+        yield MistakeError(f"a pod can have {pool.gpus} here", "ask for fewer", ("gpus",))
+    for name in found.volumes:
+        if name not in pool.volumes:
+            yield _no_volume(name, pool, "volumes")
+    if isinstance(workload, DevMachine) and workload.home and workload.home not in pool.volumes:
+        yield _no_volume(workload.home, pool, "home")
+    needs = []
+    if isinstance(workload, Training):
+        needs.append(("jobset", "kind"))
+        if workload.nodes > pool.nodes:
+            yield MistakeError(f"the pool has {pool.nodes} nodes", "ask for fewer", ("nodes",))
+        if workload.within:
+            needs.append(("kueue", "within"))
+        if workload.within and f"{LABEL}{workload.within}" not in pool.levels:
+            yield MistakeError(f"these nodes have no {workload.within}", "remove it", ("within",))
+    if isinstance(workload, Batch) and workload.time_limit:
+        needs.append(("kueue", "time_limit"))
+    if isinstance(workload, Inference) and workload.max_replicas:
+        needs.append(("autoscaler", "max_replicas"))
+    for component, key in needs:
+        if component not in profile.components:
+            message = f"this needs {component}, which is off in {profile.cluster}"
+            yield MistakeError(message, "switch it on under 'platform.components'", (key,))
+
+
+def _no_volume(name: str, pool: PoolProfile, key: str) -> MistakeError:
+    return MistakeError(f"these nodes have no volume '{name}'", suggest(name, pool.volumes), (key,))

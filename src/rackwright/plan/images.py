@@ -1,0 +1,104 @@
+"""The way that an image takes to a node: peers, the cluster's cache, the fleet's, its origin."""
+
+import zlib
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.components import has, namespace_of, vip
+from rackwright.spec.platform import Images
+
+REGISTRY_PORT = 5000
+PEER_PORT = 4001
+SAVED_HOST = "saved.rackwright.internal"
+"""In no DNS. Each node's containerd is told where it is."""
+SAVED_PORT = 30015
+# Kubernetes gives out node ports from 30086 up, and leaves those below to be chosen.
+_USUAL_PORTS, _OTHER_PORTS = 30000, range(30020, 30086)
+_HOSTS = {"docker.io": "registry-1.docker.io"}
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    origin: str
+    name: str
+    port: int
+    """On every node; for the fleet's cache, on its VIP."""
+    upstream: str
+
+
+@dataclass(frozen=True, slots=True)
+class PullRoute:
+    """What containerd tries, in order, before the site's mirror and the registry itself."""
+
+    peers: str | None = None
+    peers_source: str | None = None
+    cache: str | None = None
+    home: str | None = None
+    """Takes the place of the registry itself."""
+
+
+def _ports(origins: tuple[str, ...]) -> dict[str, int]:
+    """By name and not by position, so that editing the list sends no pull to another's cache."""
+    usual, ports = Images.model_fields["origins"].default, dict[str, int]()
+    for origin in dict.fromkeys(origins):
+        if origin in usual:
+            ports[origin] = _USUAL_PORTS + usual.index(origin)
+        else:
+            first = zlib.crc32(origin.encode()) % len(_OTHER_PORTS)
+            order = (*_OTHER_PORTS[first:], *_OTHER_PORTS[:first])
+            ports[origin] = next(port for port in order if port not in ports.values())
+    return ports
+
+
+def _source(cluster: ClusterPlan, origin: str) -> str:
+    mirror = cluster.spec.software.image_mirrors.get(origin)
+    return (mirror or f"https://{_HOSTS.get(origin, origin)}").rstrip("/")
+
+
+def _caches(cluster: ClusterPlan, nearer: dict[tuple[str, str], str]) -> tuple[Cache, ...]:
+    """A cache cannot follow a mirror that has a path, so such an origin is pulled directly."""
+    return tuple(
+        Cache(origin, f"image-cache-{port}", port, nearer.get((origin, source), source))
+        for origin, port in _ports(cluster.spec.platform.images.origins).items()
+        if urlsplit(source := _source(cluster, origin)).path == "" and source.startswith("http")
+    )
+
+
+def gateway_caches(host: ClusterPlan) -> tuple[Cache, ...]:
+    return _caches(host, {}) if has(host, "image-gateway") else ()
+
+
+def cluster_caches(cluster: ClusterPlan) -> tuple[Cache, ...]:
+    if not has(cluster, "image-cache"):
+        return ()
+    nearer = {}
+    if cluster.fleet.central:
+        host = cluster.sibling(cluster.fleet.central.cluster)
+        for cache in gateway_caches(host):
+            own = cache.origin in cluster.spec.software.image_mirrors
+            source = cache.upstream if own else _source(cluster, cache.origin)
+            nearer[cache.origin, source] = f"http://{vip(host, 'image-gateway')}:{cache.port}"
+    return _caches(cluster, nearer)
+
+
+def cache_host(cluster: ClusterPlan, cache: Cache) -> str:
+    """For pods."""
+    return f"{cache.name}.{namespace_of(cluster, 'image-cache')}.svc:{REGISTRY_PORT}"
+
+
+def pull_routes(cluster: ClusterPlan, node_ip: str) -> dict[str, PullRoute]:
+    """The caches are reached by node port. Until they exist, that is refused at once, where a
+    Service's address would time out on every layer of a cold start."""
+    caches = {cache.origin: cache for cache in cluster_caches(cluster)}
+    peers = f"http://127.0.0.1:{PEER_PORT}" if has(cluster, "dragonfly") else None
+    routes = {}
+    for origin in cluster.spec.platform.images.origins:
+        if cache := caches.get(origin):
+            source = peers and f"http://{cache_host(cluster, cache)}"
+            routes[origin] = PullRoute(peers, source, f"http://{node_ip}:{cache.port}")
+        elif peers and origin not in cluster.spec.software.image_mirrors:
+            routes[origin] = PullRoute(peers, _source(cluster, origin))
+    if has(cluster, "registry"):
+        routes[SAVED_HOST] = PullRoute(home=f"http://{node_ip}:{SAVED_PORT}")
+    return routes

@@ -1,0 +1,190 @@
+"""What a tenant's workloads need to know of a cluster.
+
+The stack publishes it in the tenant's namespace, so a researcher needs no copy of the spec.
+"""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from rackwright.plan import components
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.components import LABEL, SYSTEM_NAMESPACE, has
+from rackwright.plan.devices import RDMA_RESOURCE, SHARED_GPU, gpu_offer, has_rdma
+from rackwright.plan.images import REGISTRY_PORT, SAVED_HOST, cache_host, cluster_caches
+from rackwright.plan.node_state import NodeState, pool_states
+from rackwright.plan.queues import HOSTNAME, TOPOLOGIES, flavors, fleet_tenants, fleet_workers
+
+ASCEND_DRIVER = "ascend-driver"
+"""The claim that gives a pod the host's driver libraries, to read."""
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class PoolProfile(_Record):
+    accelerator: str | None
+    resource: str | None
+    gpus: int
+    """How many of `resource` one pod can have."""
+    nodes: int
+    selector: dict[str, str]
+    tolerations: list[dict[str, str]] = []
+    reserved: bool = False
+    """Tainted or isolated, so chosen only where no other pool will do."""
+    levels: list[str] = []
+    rdma: str | None = None
+    networks: list[str] = []
+    env: dict[str, str] = {}
+    env_from: str | None = None
+    """A ConfigMap that each cluster of the fleet's queue fills with its own settings."""
+    volumes: dict[str, bool] = {}
+    """The claims that its nodes can mount, and whether several nodes can at once."""
+    driver_claim: str | None = None
+
+
+class Profile(_Record):
+    version: Literal[1] = 1
+    cluster: str
+    tenant: str
+    pools: dict[str, PoolProfile]
+    fleet: dict[str, PoolProfile] = {}
+    """By accelerator, what the fleet's queue offers."""
+    components: list[str]
+    tools: dict[str, str]
+    gateway: str | None = None
+    saved: str | None = None
+    """The name under which saved images are pulled."""
+    push_to: str | None = None
+    caches: dict[str, str] = {}
+
+
+def profiles(cluster: ClusterPlan) -> dict[str, Profile]:
+    states, images = pool_states(cluster), cluster.spec.platform.images
+    saved = images.saved or (SAVED_HOST if has(cluster, "registry") else None)
+    ours = f"registry.{components.namespace_of(cluster, 'registry')}.svc:{REGISTRY_PORT}"
+    workers = [(worker, pool_states(worker)) for worker in fleet_workers(cluster)]
+    return {
+        tenant: Profile(
+            cluster=cluster.name,
+            tenant=tenant,
+            pools=_pools(cluster, states, tenant),
+            fleet=_fleet([_pools(worker, found, tenant) for worker, found in workers])
+            if tenant in fleet_tenants(cluster)
+            else {},
+            components=[name for name in components.PARTS if has(cluster, name)],
+            tools={name: components.tool(cluster, name) for name in components.WORKLOAD_TOOLS},
+            gateway=(url := gateway_url(cluster)) and f"{url}/{tenant}",
+            saved=saved and f"{saved}/{tenant}",
+            push_to=saved and f"{images.saved or ours}/{tenant}",
+            caches={cache.origin: cache_host(cluster, cache) for cache in cluster_caches(cluster)},
+        )
+        for tenant in cluster.spec.tenants
+    }
+
+
+def gateway_url(cluster: ClusterPlan) -> str | None:
+    if not has(cluster, "gateway"):
+        return None
+    scheme = "https" if cluster.spec.platform.gateway.tls_secret else "http"
+    inside = f"gateway.{components.namespace_of(cluster, 'gateway')}.svc"
+    return f"{scheme}://{components.vip(cluster, 'gateway') or inside}"
+
+
+def settings_name(accelerator: str) -> str:
+    return f"gpu-{accelerator.lower().replace('_', '-')}"
+
+
+def _pools(
+    cluster: ClusterPlan, states: dict[str, NodeState], tenant: str
+) -> dict[str, PoolProfile]:
+    found = {}
+    for flavor in flavors(cluster):
+        levels = [level for level in TOPOLOGIES[flavor.topology] if level != HOSTNAME]
+        for name in flavor.pools:
+            pool, state, accelerator = (
+                cluster.spec.pools[name],
+                states.get(name),
+                cluster.accelerator(name),
+            )
+            resource, gpus = gpu_offer(cluster, name) or (None, 0)
+            rails = state.runtime.pod_rails if state and state.runtime else ()
+            ascend = accelerator and accelerator.vendor == "huawei" and not cluster.spec.adopt
+            found[name] = PoolProfile(
+                accelerator=cluster.server(name).accelerator,
+                resource=resource,
+                gpus=1 if resource == SHARED_GPU else gpus,
+                nodes=cluster.sizes[name],
+                selector=flavor.labels | components.pool_selector(cluster, name),
+                tolerations=components.pool_tolerations(cluster, name),
+                reserved=bool(pool.taints or pool.isolate),
+                levels=levels,
+                rdma=RDMA_RESOURCE if has_rdma(cluster, name) else None,
+                networks=[f"{SYSTEM_NAMESPACE}/{rail.name}@{rail.name}" for rail in rails],
+                env=_env(cluster, name, state),
+                volumes=_volumes(cluster, name, tenant),
+                driver_claim=ASCEND_DRIVER if ascend else None,
+            )
+    return found
+
+
+def _env(cluster: ClusterPlan, pool: str, state: NodeState | None) -> dict[str, str]:
+    """The host's settings, except that a pod's ranks find each other on its own interface."""
+    software = cluster.spec.software
+    if state is None:
+        return dict(software.nccl) if cluster.server(pool).gpus else {}
+    env = state.nccl | state.ucx | state.hccl
+    env |= {name: "eth0" for name in env if name.endswith("_SOCKET_IFNAME")}
+    if state.nccl and not has_rdma(cluster, pool):
+        env = {name: value for name, value in env.items() if name != "UCX_NET_DEVICES"}
+        env["NCCL_IB_DISABLE"] = "1"
+    return env
+
+
+def _volumes(cluster: ClusterPlan, pool: str, tenant: str) -> dict[str, bool]:
+    stores = cluster.spec.storage
+    local = {n: True for n, s in stores.items() if (s.type, s.pool) == ("local-nvme", pool)}
+    return local | {
+        name: store.type != "nvme-of"
+        for name, volume in cluster.spec.tenants[tenant].volumes.items()
+        if (store := stores.get(volume.storage)) and store.storage_class
+    }
+
+
+def open_pools(pools: dict[str, PoolProfile]) -> dict[str, PoolProfile]:
+    """By accelerator, the pool whose settings work from the fleet's queue runs with."""
+    return {
+        pool.accelerator: pool
+        for pool in reversed(pools.values())
+        if pool.accelerator and not pool.reserved and pool.resource != SHARED_GPU
+    }
+
+
+def _fleet(workers: list[dict[str, PoolProfile]]) -> dict[str, PoolProfile]:
+    """One manifest has to run in whichever cluster takes it, so it names no pool or NIC."""
+    offers: dict[str, list[PoolProfile]] = {}
+    for pools in workers:
+        for accelerator, pool in open_pools(pools).items():
+            offers.setdefault(accelerator, []).append(pool)
+    return {
+        accelerator: PoolProfile(
+            accelerator=accelerator,
+            resource=pools[0].resource,
+            gpus=max(pool.gpus for pool in pools),
+            nodes=max(pool.nodes for pool in pools),
+            selector={f"{LABEL}accelerator": accelerator},
+            levels=[level for level in pools[0].levels if all(level in p.levels for p in pools)],
+            rdma=next((pool.rdma for pool in pools if pool.rdma), None),
+            # A cluster without Multus ignores the request.
+            networks=max((pool.networks for pool in pools), key=len),
+            env_from=settings_name(accelerator),
+            volumes={
+                n: many
+                for n, many in pools[0].volumes.items()
+                if all(n in p.volumes for p in pools)
+            },
+            driver_claim=pools[0].driver_claim,
+        )
+        for accelerator, pools in offers.items()
+    }

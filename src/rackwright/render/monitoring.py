@@ -1,0 +1,54 @@
+"""Prometheus's rules and Grafana's dashboards, from `templates/monitoring/`."""
+
+from typing import Any
+
+import yaml
+
+from rackwright import assets
+from rackwright.render.jinja import fill
+
+_SOURCE = {"type": "prometheus", "uid": "${source}"}
+_WIDTH, _HEIGHT = 12, 8
+
+
+def rule_groups() -> list[dict[str, Any]]:
+    groups: list[dict[str, Any]] = yaml.safe_load(fill("monitoring/rules.yaml.j2"))
+    return groups
+
+
+def dashboards() -> dict[str, dict[str, Any]]:
+    text = assets.locate("templates", "monitoring", "dashboards.yaml").read_text(encoding="utf-8")
+    return {
+        name: {
+            "uid": f"rackwright-{name}",
+            "title": f"Rackwright / {board['title']}",
+            "tags": ["rackwright"],
+            "schemaVersion": 39,
+            "time": {"from": "now-24h", "to": "now"},
+            "templating": {
+                "list": [{"name": "source", "type": "datasource", "query": "prometheus"}]
+            },
+            "panels": [
+                _panel(n, title, *rest) for n, (title, rest) in enumerate(board["panels"].items())
+            ],
+        }
+        for name, board in yaml.safe_load(text).items()
+    }
+
+
+def _panel(number: int, title: str, unit: str, legend: str | None, query: str) -> dict[str, Any]:
+    shape = {"legendFormat": legend} if legend else {"instant": True, "format": "table"}
+    return {
+        "id": number + 1,
+        "title": title,
+        "type": "timeseries" if legend else "table",
+        "datasource": _SOURCE,
+        "gridPos": {
+            "x": number % 2 * _WIDTH,
+            "y": number // 2 * _HEIGHT,
+            "w": _WIDTH,
+            "h": _HEIGHT,
+        },
+        "fieldConfig": {"defaults": {"unit": unit}, "overrides": []},
+        "targets": [{"refId": "A", "expr": query, **shape}],
+    }

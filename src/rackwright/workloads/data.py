@@ -1,0 +1,27 @@
+"""Data processing: a Job whose pods each give their GPUs back as they end."""
+
+from rackwright.plan.fitting import Fit
+from rackwright.spec.workloads import DataProcessing
+from rackwright.workloads.pods import Manifest, Pod, command_of, metadata, on_disruption, own_index
+
+
+def data_job(name: str, data: DataProcessing, found: Fit) -> Manifest:
+    """The Job's indexes are the queue: it starts a pod for the next shard whenever one ends."""
+    pod, count = Pod(name, "data", data, found), data.shards or data.workers
+    pod.spec["restartPolicy"] = "Never"
+    pod.main["command"] = command_of(data)
+    unit = "SHARD" if data.shards else "WORKER"
+    pod.env |= {unit: own_index(), f"{unit}S": str(count)}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": metadata(name, "data", data, found),
+        "spec": {
+            "completionMode": "Indexed",
+            "completions": count,
+            "parallelism": min(data.workers, count),
+            "backoffLimitPerIndex": data.retries,  # a bad shard does not stop the others
+            "podFailurePolicy": on_disruption("Ignore"),
+            "template": pod.template(),
+        },
+    }

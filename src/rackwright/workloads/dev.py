@@ -1,0 +1,42 @@
+"""A dev machine: one pod with a throw-away root, a lasting home, SSH and a web shell."""
+
+from rackwright.plan.fitting import Fit
+from rackwright.spec.workloads import DevMachine
+from rackwright.workloads.pods import REGISTRY_SECRET, SCRIPTS, Manifest, Pod, literal, metadata
+
+TOOLS = "/rackwright-tools"
+SSH_PORT, WEB_PORT = 2222, 7681
+_BINARIES = {"busybox": "/bin/busybox", "ttyd": "/usr/bin/ttyd", "crane": "/ko-app/crane"}
+
+
+def dev_machine(name: str, dev: DevMachine, found: Fit) -> Manifest:
+    pod, home = Pod(name, "dev", dev, found), f"/home/{dev.user}"
+    pod.spec["hostname"] = name
+    pod.main["command"] = [f"{SCRIPTS}/dev"]
+    pod.main["readinessProbe"] = {
+        "exec": {"command": ["test", "-e", "/run/rackwright/ready"]},
+        "periodSeconds": 3,
+    }
+    pod.env |= {"HOME": home, "RACKWRIGHT_KEYS": literal("\n".join(dev.keys))}
+    if volume := dev.home or ("home" if "home" in found.pool.volumes else None):
+        pod.claim(volume, home, subPath=f"users/{dev.user}")
+    pod.serve_ssh()
+    # Static programs, copied in so that any image will do.
+    pod.mount("tools", TOOLS, {"emptyDir": {}})
+    for tool, path in _BINARIES.items():
+        pod.helper(tool, ["cp", path, TOOLS], "tools", securityContext={"runAsUser": 0})
+    if found.profile.saved:
+        items = [{"key": ".dockerconfigjson", "path": "config.json"}]
+        login = {"secret": {"secretName": REGISTRY_SECRET, "items": items, "optional": True}}
+        pod.mount("registry", "/run/rackwright-registry", login)
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": metadata(name, "dev", dev, found),
+        "spec": {
+            "replicas": 1,
+            "strategy": {"type": "Recreate"},
+            "selector": {"matchLabels": pod.labels},
+            "template": pod.template(),
+        },
+    }

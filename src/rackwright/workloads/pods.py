@@ -1,0 +1,161 @@
+"""What every workload's pods have: GPUs, the fabric's settings, volumes and a place in a queue."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rackwright.plan.components import LABEL
+from rackwright.plan.fitting import Fit
+from rackwright.plan.images import SAVED_HOST
+from rackwright.plan.queues import DEFAULT_QUEUE, FLEET_QUEUE
+from rackwright.spec.workloads import Batch, Workload
+from rackwright.workloads.quantities import canonical, cores
+
+Manifest = dict[str, Any]
+
+NAME, KIND = f"{LABEL}workload", f"{LABEL}kind"
+KUEUE = "kueue.x-k8s.io/"
+CONFIG = "rackwright"
+"""The ConfigMap, in each tenant's namespace, of its profile and these scripts."""
+SCRIPTS = "/rackwright"
+SSH_SECRET, REGISTRY_SECRET = "rackwright-ssh", "saved-images"
+MAIN = "main"
+_LITTLE_MEMORY = 10**9
+_SMALL = {"requests": {"cpu": "10m", "memory": "16M"}}
+_NO_GPUS = {"NVIDIA_VISIBLE_DEVICES": "void"}
+"""CUDA's images ask for every GPU of the node, and NVIDIA's runtime would hand them over."""
+
+
+def scripts() -> dict[str, str]:
+    return {path.stem: path.read_text() for path in sorted(Path(__file__).parent.glob("scripts/*"))}
+
+
+def literal(text: str) -> str:
+    """Kubernetes would expand `$(NAME)`, and halve `$$`."""
+    return text.replace("$", "$$")
+
+
+def command_of(workload: Batch) -> list[str]:
+    words = workload.command
+    return [literal(word) for word in (("sh", "-c", *words) if len(words) == 1 else words)]
+
+
+def metadata(name: str, kind: str, workload: Workload, found: Fit) -> Manifest:
+    labels = {NAME: name, KIND: kind}
+    if "kueue" in found.profile.components:
+        labels[f"{KUEUE}queue-name"] = FLEET_QUEUE if found.fleet else DEFAULT_QUEUE
+        labels[f"{KUEUE}priority-class"] = workload.priority
+    if isinstance(workload, Batch) and workload.time_limit:
+        labels[f"{KUEUE}max-exec-time-seconds"] = str(max(1, round(workload.time_limit)))
+    return {"name": name, "namespace": found.profile.tenant, "labels": labels}
+
+
+class Pod:
+    """A pod's template, to which each kind of workload adds its own parts."""
+
+    def __init__(self, name: str, kind: str, workload: Workload, found: Fit) -> None:
+        self._workload, self._found, pool = workload, found, found.pool
+        self.labels = {NAME: name, KIND: kind}
+        self.annotations: dict[str, str] = {}
+        self.env: dict[str, str | Manifest] = dict(pool.env if found.gpus else _NO_GPUS)
+        self.devices = {pool.resource: str(found.gpus)} if pool.resource and found.gpus else {}
+        self.main: Manifest = {"name": MAIN, "image": workload.image, "volumeMounts": []}
+        self.spec: Manifest = {
+            "containers": [self.main],
+            "volumes": [],
+            "enableServiceLinks": False,
+            # As process 1, a program would ignore the signal to stop unless it handles it.
+            "shareProcessNamespace": True,
+        }
+        self._place()
+        self.mount("scripts", SCRIPTS, {"configMap": {"name": CONFIG, "defaultMode": 0o555}})
+        self.mount("shm", "/dev/shm", {"emptyDir": {"medium": "Memory"}})
+        for volume in found.volumes:
+            self.claim(volume, f"/mnt/{volume}")
+        if pool.driver_claim and found.gpus:
+            self.claim(pool.driver_claim, "/usr/local/Ascend/driver", readOnly=True)
+        if workload.image.startswith(found.profile.saved or SAVED_HOST):
+            self.spec["imagePullSecrets"] = [{"name": REGISTRY_SECRET}]
+
+    def _place(self) -> None:
+        pool, workload = self._found.pool, self._workload
+        tolerations = list(pool.tolerations)
+        if pool.resource and self._found.gpus:  # as clouds taint their GPU nodes
+            tolerations.append({"key": pool.resource.removesuffix(".shared"), "operator": "Exists"})
+        resting = {"key": f"{LABEL}state", "operator": "NotIn", "values": ["maintenance"]}
+        terms = {"nodeSelectorTerms": [{"matchExpressions": [resting]}]}
+        self.spec["affinity"] = {
+            "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}
+        }
+        if self._found.gpus or workload.pool or workload.accelerator or self._found.volumes:
+            self.spec["nodeSelector"] = pool.selector
+        if tolerations:
+            self.spec["tolerations"] = tolerations
+
+    def mount(self, name: str, path: str, source: Manifest, **options: object) -> None:
+        if all(volume["name"] != name for volume in self.spec["volumes"]):
+            self.spec["volumes"].append({"name": name, **source})
+        self.main["volumeMounts"].append({"name": name, "mountPath": path, **options})
+
+    def claim(self, claim: str, path: str, **options: object) -> None:
+        source = {"persistentVolumeClaim": {"claimName": claim}}
+        # A file system that is mounted again, after its client's restart, then comes back.
+        self.mount(f"volume-{claim}", path, source, mountPropagation="HostToContainer", **options)
+
+    def join_fabric(self) -> None:
+        """No capability is needed to pin memory: the nodes' runtime lifts the limit."""
+        pool = self._found.pool
+        if pool.rdma:
+            self.devices[pool.rdma] = "1"
+        if pool.networks:
+            self.annotations["k8s.v1.cni.cncf.io/networks"] = ",".join(pool.networks)
+
+    def serve_ssh(self) -> None:
+        key = {"secret": {"secretName": SSH_SECRET, "defaultMode": 0o400}}
+        self.mount("ssh", "/run/rackwright-key", key)
+        self.main["securityContext"] = {"runAsUser": 0}
+
+    def helper(self, tool: str, command: Sequence[str], volume: str, **more: object) -> None:
+        """A container that starts before the main one, and shares one of its volumes."""
+        mount = next(m for m in self.main["volumeMounts"] if m["name"] == volume)
+        container = {
+            "name": tool,
+            "image": self._found.profile.tools[tool],
+            "command": list(command),
+            "resources": _SMALL,
+            "volumeMounts": [mount],
+        }
+        self.spec.setdefault("initContainers", []).append(container | more)
+
+    def template(self) -> Manifest:
+        workload, pool = self._workload, self._found.pool
+        own = {name: literal(value) for name, value in workload.env.items()}
+        self.main["env"] = _variables(self.env | own)
+        sources = [{"configMapRef": {"name": pool.env_from}}] if pool.env_from else []
+        if sources := sources + [{"secretRef": {"name": name}} for name in workload.secrets]:
+            self.main["envFrom"] = sources
+        memory = {"memory": canonical(workload.memory or _LITTLE_MEMORY)}
+        resources = {"requests": {"cpu": cores(workload.cpus)} | memory | self.devices}
+        if limits := self.devices | (memory if workload.memory else {}):
+            resources["limits"] = limits
+        self.main["resources"] = resources
+        annotations = {"kubectl.kubernetes.io/default-container": MAIN} | self.annotations
+        return {"metadata": {"labels": self.labels, "annotations": annotations}, "spec": self.spec}
+
+
+def _variables(env: Mapping[str, str | Manifest]) -> list[Manifest]:
+    return [
+        {"name": name, "value" if isinstance(value, str) else "valueFrom": value}
+        for name, value in env.items()
+    ]
+
+
+def own_index() -> Manifest:
+    path = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
+    return {"fieldRef": {"fieldPath": path}}
+
+
+def on_disruption(action: str) -> Manifest:
+    """For a pod that is drained, preempted or lost with its node, which is not the job's fault."""
+    condition = {"type": "DisruptionTarget", "status": "True"}
+    return {"rules": [{"action": action, "onPodConditions": [condition]}]}

@@ -1,0 +1,59 @@
+#!/rackwright-tools/busybox sh
+# Pushes what has changed in a dev machine's root as new layers on its image. It needs no privilege.
+# Usage: save BASE TARGET
+set -euo pipefail
+tools=/rackwright-tools
+if [ ! -d $tools/bin ]; then mkdir $tools/bin && $tools/busybox --install -s $tools/bin; fi
+export PATH=$tools/bin LC_ALL=C
+
+# Each path with the time of its last change, which a package's own dates do not hide.
+list() {
+    find / -xdev \( -path /tmp/\* -o -path /run/\* -o -path /etc/ssh/ssh_host_\* -o -type s \) \
+        -prune -o -exec stat -c '%Z:%s %n' {} + |
+        awk 'NR == FNR { mounted[$2]; next } !(substr($0, index($0, " ") + 1) in mounted)' /proc/mounts - |
+        sort
+}
+paths() { cut -d ' ' -f 2- | cut -c 2-; }
+if [ "$1" = --list ]; then list && exit; fi
+
+base=$1 target=$2
+work=$(mktemp -d $tools/save.XXXXXX)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+list >after
+comm -13 $tools/before after | paths >changed
+paths <$tools/before | sort >were
+paths <after | sort >are
+mkdir removed
+comm -23 were are | while IFS= read -r path; do
+    folder=$(dirname "$path")
+    if [ -d "/$folder" ] && [ ! -L "/$folder" ]; then
+        mkdir -p "removed/$folder" && : >"removed/$folder/.wh.$(basename "$path")"
+    fi
+done
+(cd removed && find . -type f | cut -c 3-) >marks
+layers=
+for layer in removed:marks /:changed; do
+    names=${layer#*:}
+    if [ -s "$names" ]; then
+        tar -c --no-recursion --numeric-owner -f "$work/$names.tar" -C "${layer%:*}" -T "$work/$names"
+        layers="$layers --new_layer=$names.tar"
+    fi
+done
+export DOCKER_CONFIG=/run/rackwright-registry
+crane="$tools/crane --platform=linux/$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')"
+is_ours() { case ${1%%/*} in *.svc:*) ;; *) false ;; esac }
+if is_ours "$target"; then
+    # The cluster's own Services speak plain HTTP. The option for that would also stop checking
+    # an outside registry's certificate, so such a base is fetched apart.
+    if ! is_ours "$base"; then
+        $crane pull --format=oci "$base" base
+        base=$($crane --insecure push base "${target%:*}:base")
+    fi
+    crane="$crane --insecure"
+fi
+if [ -n "$layers" ]; then
+    $crane append --base="$base" --new_tag="$target" $layers
+else
+    $crane copy "$base" "$target"
+fi

@@ -1,0 +1,243 @@
+"""Declares Kubernetes objects and Helm releases from plain data."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pulumi
+from pulumi_kubernetes.helm import v3 as helm
+
+from rackwright.plan import ClusterPlan, components
+from rackwright.plan.overrides import merged
+
+from .metadata import FORCE, KEEP, OURS
+
+Manifest = dict[str, Any]
+After = pulumi.Resource | None
+
+SECURITY = "pod-security.kubernetes.io/enforce"
+RBAC = "rbac.authorization.k8s.io"
+EVERYWHERE = [{"operator": "Exists", "effect": "NoSchedule"}]
+_UNAWAITED = ("DaemonSet", "Deployment", "Service", "PersistentVolumeClaim")
+"""One dead node, or a wait in a queue, must not fail the update."""
+
+
+class Object(pulumi.CustomResource):
+    """Any kind, with any fields. The SDK's class for custom resources takes only a `spec`."""
+
+    data: pulumi.Output[dict[str, str]]
+
+    def __init__(self, name: str, manifest: Manifest, opts: pulumi.ResourceOptions) -> None:
+        group = manifest["apiVersion"] if "/" in manifest["apiVersion"] else "core/v1"
+        super().__init__(f"kubernetes:{group}:{manifest['kind']}", name, manifest, opts)
+
+
+def manifest(
+    api: str, kind: str, name: str, namespace: str | None = None, **fields: object
+) -> Manifest:
+    place = {"namespace": namespace} if namespace else {}
+    return {"apiVersion": api, "kind": kind, "metadata": {"name": name, **place}, **fields}
+
+
+def with_metadata(base: Manifest, **more: Mapping[str, object]) -> Manifest:
+    return base | {"metadata": merged(base["metadata"], more)}
+
+
+def app(name: str) -> dict[str, str]:
+    return {"app.kubernetes.io/name": name}
+
+
+def fingerprint(content: object) -> pulumi.Output[str]:
+    """For a pod's annotations, so that it restarts when a file that it has read changes."""
+    return pulumi.Output.from_input(content).apply(
+        lambda known: hashlib.sha256(json.dumps(known, sort_keys=True).encode()).hexdigest()[:16]
+    )
+
+
+class Declarer:
+    """Each object comes after its namespace, and each component takes the site's overrides."""
+
+    def __init__(
+        self,
+        parent: pulumi.Resource,
+        plan: ClusterPlan,
+        namespaces: Mapping[str, pulumi.Resource],
+        folder: Path,
+    ) -> None:
+        self.plan, self._parent, self._folder = plan, parent, folder
+        self._namespaces = dict(namespaces)
+        self.releases: dict[str, pulumi.Resource] = {}
+        self.installed: dict[str, str] = {}
+
+    def installs(self, component: str) -> bool:
+        return components.installs(self.plan, component)
+
+    def has(self, component: str) -> bool:
+        return components.has(self.plan, component)
+
+    def tool(self, name: str) -> str:
+        return components.tool(self.plan, name)
+
+    def add(
+        self,
+        wanted: Manifest,
+        *after: After,
+        keep: bool = False,
+        name: str | None = None,
+        **options: Any,
+    ) -> Object:
+        """With `keep`, it stays in the cluster when it leaves the stack."""
+        own, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace")
+        annotations = FORCE | (KEEP if keep else {})
+        annotations |= {"pulumi.com/skipAwait": "true"} if wanted["kind"] in _UNAWAITED else {}
+        needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        return Object(
+            name or (f"{namespace}/{own}" if namespace else own),
+            with_metadata(wanted, labels=OURS, annotations=annotations),
+            pulumi.ResourceOptions(
+                parent=self._parent, depends_on=needed, retain_on_delete=keep or None, **options
+            ),
+        )
+
+    def namespace(self, component: str, security: str = "privileged", *, keep: bool = False) -> str:
+        """The component's, which is made unless it is there already."""
+        name = components.namespace_of(self.plan, component)
+        if self.installs(component) and name not in (*self._namespaces, "kube-system"):
+            wanted = with_metadata(manifest("v1", "Namespace", name), labels={SECURITY: security})
+            keep |= name != components.PARTS[component].namespace  # it may hold more than ours
+            self._namespaces[name] = self.add(wanted, keep=keep)
+        return name
+
+    def secret(
+        self, name: str, namespace: str, data: Mapping[str, pulumi.Input[str]], kind: str = "Opaque"
+    ) -> Object:
+        hidden = pulumi.Output.secret(dict(data))
+        return self.add(
+            manifest("v1", "Secret", name, namespace, type=kind, stringData=hidden),
+            additional_secret_outputs=["data", "stringData"],
+        )
+
+    def account(self, name: str, namespace: str, rules: list[Manifest]) -> Object:
+        """A service account with these rights across the cluster."""
+        role = f"rackwright-{name}"
+        subject = {"kind": "ServiceAccount", "name": name, "namespace": namespace}
+        self.bind(
+            role,
+            None,
+            self.add(manifest(f"{RBAC}/v1", "ClusterRole", role, rules=rules)),
+            [subject],
+        )
+        return self.add(manifest("v1", "ServiceAccount", name, namespace))
+
+    def bind(
+        self, role: str, namespace: str | None, after: After, subjects: list[Manifest]
+    ) -> None:
+        kind = "RoleBinding" if namespace else "ClusterRoleBinding"
+        reference = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}
+        self.add(
+            manifest(f"{RBAC}/v1", kind, role, namespace, roleRef=reference, subjects=subjects),
+            after,
+        )
+
+    def pods(
+        self,
+        component: str | None,
+        kind: str,
+        name: str,
+        pod: Manifest,
+        *after: After,
+        reads: object = None,
+        namespace: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        **spec: object,
+    ) -> Object:
+        """A Deployment where the services run, or a DaemonSet. It restarts when `reads` changes."""
+        if kind == "DaemonSet":
+            place: Manifest = {"tolerations": EVERYWHERE}
+            spec = {"updateStrategy": {"rollingUpdate": {"maxUnavailable": "10%"}}} | spec
+        else:
+            place = components.service_placement(self.plan)
+        pod = {"automountServiceAccountToken": "serviceAccountName" in pod} | place | pod
+        notes = {"annotations": {"rackwright.io/reads": fingerprint(reads)}} if reads else {}
+        # The registry would take the variables of a Service called "registry" for settings.
+        pod["enableServiceLinks"] = False
+        if component:
+            self.installed.setdefault(component, pod["containers"][0]["image"])
+            pod, namespace = self._overridden(component, pod), self.namespace(component)
+        template = {"metadata": {"labels": {**app(name), **(labels or {})}, **notes}, "spec": pod}
+        spec |= {"selector": {"matchLabels": app(name)}, "template": template}
+        return self.add(manifest("apps/v1", kind, name, namespace, spec=spec), *after)
+
+    def release(
+        self, component: str, values: Manifest, *after: After, wait: bool = False
+    ) -> pulumi.Resource | None:
+        """None where the site runs it. `wait` is for one whose webhook the next objects need."""
+        if not self.installs(component):
+            return None
+        chart, namespace = components.chart_of(self.plan, component), self.namespace(component)
+        needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        self.releases[component] = helm.Release(
+            component,
+            name=chart.name,  # the charts name their Services and webhooks after it
+            namespace=namespace,
+            values=self._overridden(component, values),
+            skip_await=not wait,
+            timeout=900,
+            max_history=5,
+            opts=pulumi.ResourceOptions(parent=self._parent, depends_on=needed),
+            **self._source(chart),
+        )
+        self.installed[component] = chart.version
+        return self.releases[component]
+
+    def _source(self, chart: components.Chart) -> dict[str, Any]:
+        repository = chart.repository.rstrip("/")
+        if repository.startswith("oci://"):
+            return {"chart": f"{repository}/{chart.name}", "version": chart.version}
+        if "://" in repository:
+            options = helm.RepositoryOptsArgs(repo=repository)
+            return {"chart": chart.name, "version": chart.version, "repository_opts": options}
+        path = (self._folder / repository).resolve()
+        if path.suffix != ".tgz" and not (path / "Chart.yaml").exists():
+            path /= f"{chart.name}-{chart.version}.tgz"
+        if not path.exists() and not pulumi.runtime.is_dry_run():
+            raise pulumi.RunError(f"The chart {path} does not exist.")
+        return {"chart": str(path)}
+
+    def _overridden(self, component: str, ours: Manifest) -> Manifest:
+        theirs = _with_secrets(components.settings(self.plan, component).values)
+        result: Manifest = merged(ours, theirs)
+        return result
+
+
+def _with_secrets(value: Any) -> Any:
+    """`{secret_env: NAME}` stands for that variable of the operator's environment."""
+    if isinstance(value, dict) and list(value) == ["secret_env"]:
+        if (name := str(value["secret_env"])) not in os.environ:
+            raise pulumi.RunError(f"The spec's values need the variable {name}, which is not set.")
+        return pulumi.Output.secret(os.environ[name])
+    if isinstance(value, dict):
+        return {key: _with_secrets(item) for key, item in value.items()}
+    return list(map(_with_secrets, value)) if isinstance(value, list) else value
+
+
+def rule(group: str, resources: str, verbs: str) -> Manifest:
+    return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
+
+
+def host_path(name: str, path: str, kind: str | None = None) -> Manifest:
+    return {"name": name, "hostPath": {"path": path, **({"type": kind} if kind else {})}}
+
+
+def mount(name: str, path: str, **options: object) -> Manifest:
+    return {"name": name, "mountPath": path, **options}
+
+
+def from_field(name: str, path: str) -> Manifest:
+    return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
+
+
+UNPRIVILEGED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}

@@ -1,0 +1,66 @@
+"""One address for all inference services, at /TENANT/NAME/, with a key for each tenant."""
+
+import pulumi
+
+from rackwright.plan.components import namespace_of, service_placement
+from rackwright.workloads.inference import LOAD_METRIC, PORT, SERVICE_PREFIX
+
+from ..credentials import Credentials
+from ..objects import Declarer, app, manifest, mount
+from .addresses import at_vip
+from .monitoring import LOAD_RECORD, PROMETHEUS
+from .nginx import Nginx
+
+_LISTEN = 8080
+
+
+def declare_gateway(declarer: Declarer, credentials: Credentials) -> None:
+    _autoscaler(declarer)
+    if not declarer.installs("gateway"):
+        return
+    namespace, tls = declarer.namespace("gateway"), declarer.plan.spec.platform.gateway.tls_secret
+    logins = {}
+    for tenant in declarer.plan.spec.tenants:
+        key = credentials.password("gateway", tenant)
+        declarer.secret("gateway", tenant, {"key": key})
+        logins[tenant] = pulumi.Output.concat("Bearer ", key)
+    settings = {"tls": bool(tls), "prefix": SERVICE_PREFIX, "service_port": PORT}
+    nginx = Nginx(declarer, "gateway", namespace, logins, _LISTEN, **settings)
+    volumes = [nginx.volume]
+    if tls:
+        volumes.append({"name": "tls", "secret": {"secretName": tls}})
+        nginx.container["volumeMounts"].append(mount("tls", "/etc/tls"))
+    apart = {
+        "maxSkew": 1,
+        "topologyKey": "kubernetes.io/hostname",
+        "whenUnsatisfiable": "ScheduleAnyway",
+    }
+    pod = {
+        "containers": [nginx.container],
+        "volumes": volumes,
+        "topologySpreadConstraints": [apart | {"labelSelector": {"matchLabels": app("gateway")}}],
+    }
+    declarer.pods(
+        "gateway", "Deployment", "gateway", pod, nginx.secret, reads=nginx.config, replicas=2
+    )
+    spec = {
+        "selector": app("gateway"),
+        "ports": [{"port": 443 if tls else 80, "targetPort": _LISTEN}],
+    }
+    service = manifest("v1", "Service", "gateway", namespace, spec=spec)
+    declarer.add(at_vip(declarer, service, "gateway"), declarer.releases.get("metallb"))
+
+
+def _autoscaler(declarer: Declarer) -> None:
+    """Gives Kubernetes' own autoscaler each replica's load."""
+    resources = {"overrides": {name: {"resource": name} for name in ("namespace", "pod")}}
+    load = {
+        "seriesQuery": LOAD_RECORD,
+        "resources": resources,
+        "name": {"matches": ".*", "as": LOAD_METRIC},
+        "metricsQuery": "sum(avg_over_time(<<.Series>>{<<.LabelMatchers>>}[2m])) by (<<.GroupBy>>)",
+    }
+    url = f"http://{PROMETHEUS}.{namespace_of(declarer.plan, 'monitoring')}.svc"
+    values = {"prometheus": {"url": url}, "rules": {"default": False, "custom": [load]}}
+    monitoring = declarer.releases.get("monitoring")
+    declarer.release("autoscaler", values | service_placement(declarer.plan), monitoring)

@@ -1,0 +1,140 @@
+"""Keeps tenants apart: network policies, and what pod security leaves open."""
+
+import pulumi
+
+from rackwright.plan.components import LABEL, namespace_of
+from rackwright.plan.images import SAVED_HOST
+from rackwright.workloads.inference import PORT, SERVICE_PREFIX
+
+from ..objects import SECURITY, Declarer, Manifest, app, from_field, manifest, rule
+
+_ADMISSION = "admissionregistration.k8s.io/v1"
+_VOLUMES = (
+    "configMap",
+    "secret",
+    "emptyDir",
+    "projected",
+    "downwardAPI",
+    "persistentVolumeClaim",
+    "ephemeral",
+)
+_IS_ALLOWED = " || ".join(f"has(v.{kind})" for kind in _VOLUMES)
+_CONTAINERS = "(object.spec.containers + object.spec.?initContainers.orValue([]))"
+_GUARDS = {
+    "pods": {
+        # An inline NFS or CSI volume can name any folder of a shared file system.
+        "a tenant's pod reaches storage through its claims": (
+            f"object.spec.?volumes.orValue([]).all(v, {_IS_ALLOWED})"
+        ),
+        "the system's priority classes are not for tenants": (
+            "!object.spec.?priorityClassName.orValue('').startsWith('system-')"
+        ),
+        # A node runs an image that it already has without asking the registry.
+        "that image is another tenant's": (
+            f"{_CONTAINERS}.all(c, !c.image.startsWith('{SAVED_HOST}/') || "
+            f"c.image.startsWith('{SAVED_HOST}/' + request.namespace + '/'))"
+        ),
+    },
+    "services": {
+        "a tenant cannot claim an address": (
+            "size(object.spec.?externalIPs.orValue([])) == 0 && "
+            "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('metallb.'))"
+        ),
+        "the gateway leads only to a tenant's own pods": (
+            "object.spec.type != 'ExternalName' || "
+            f"!object.metadata.name.startsWith('{SERVICE_PREFIX}')"
+        ),
+    },
+}
+
+
+def declare_isolation(declarer: Declarer) -> list[pulumi.Resource]:
+    if declarer.installs("network-policy"):
+        _enforcer(declarer)
+    tenants = declarer.plan.spec.tenants if declarer.has("network-policy") else ()
+    # Kept with the namespace, or removing a tenant would open what it leaves behind.
+    made: list[pulumi.Resource] = [declarer.add(_policy(declarer, t), keep=True) for t in tenants]
+    for resource, guards in _GUARDS.items() if declarer.installs("tenant-guard") else ():
+        made.append(_guard(declarer, resource, guards))
+    return made
+
+
+def _namespace(name: str) -> Manifest:
+    return {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}}
+
+
+def _policy(declarer: Declarer, tenant: str) -> Manifest:
+    ingress: list[Manifest] = [{"from": [{"podSelector": {}}]}]
+    if declarer.has("gateway"):
+        pods = {"podSelector": {"matchLabels": app("gateway")}}
+        gateway = _namespace(namespace_of(declarer.plan, "gateway")) | pods
+        ingress.append({"from": [gateway], "ports": [{"port": PORT}]})
+    if declarer.has("monitoring"):
+        ingress.append({"from": [_namespace(namespace_of(declarer.plan, "monitoring"))]})
+    spec = {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": ingress}
+    return manifest("networking.k8s.io/v1", "NetworkPolicy", "tenant", tenant, spec=spec)
+
+
+def closed_to_tenants(namespace: str, *names: str) -> Manifest:
+    """For services that have no login of their own."""
+    chosen = {"key": "app.kubernetes.io/name", "operator": "In", "values": list(names)}
+    others = {"matchExpressions": [{"key": f"{LABEL}tenant", "operator": "DoesNotExist"}]}
+    spec = {
+        "podSelector": {"matchExpressions": [chosen]},
+        "policyTypes": ["Ingress"],
+        "ingress": [{"from": [{"namespaceSelector": others}]}],
+    }
+    return manifest(
+        "networking.k8s.io/v1", "NetworkPolicy", f"{names[0]}-closed", namespace, spec=spec
+    )
+
+
+def _guard(declarer: Declarer, resource: str, guards: dict[str, str]) -> pulumi.Resource:
+    name = f"rackwright-tenant-{resource}"
+    tenants = [
+        {"key": f"{LABEL}tenant", "operator": "Exists"},
+        {"key": SECURITY, "operator": "NotIn", "values": ["privileged"]},
+    ]
+    matched = {"apiGroups": [""], "apiVersions": ["v1"], "resources": [resource]}
+    # An object from before the guard may still be updated, so that its finalizers can go.
+    unchanged = "oldObject != null && has(oldObject.metadata.deletionTimestamp)"
+    policy = {
+        "matchConstraints": {
+            "namespaceSelector": {"matchExpressions": tenants},
+            "resourceRules": [matched | {"operations": ["CREATE", "UPDATE"]}],
+        },
+        "validations": [
+            {"expression": f"({unchanged}) || ({test})", "message": message}
+            for message, test in guards.items()
+        ],
+    }
+    made = declarer.add(manifest(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=policy))
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    return declarer.add(
+        manifest(_ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=binding), made
+    )
+
+
+def _enforcer(declarer: Declarer) -> None:
+    """The routed pod network has no agent of its own to apply policies."""
+    name = "network-policy"
+    rules = [
+        rule("", "pods namespaces", "list watch"),
+        rule("networking.k8s.io", "networkpolicies", "list watch"),
+    ]
+    container = {
+        "name": "enforcer",
+        "image": declarer.tool(name),
+        "args": ["/bin/netpol", "--hostname-override=$(NODE)", "--disable-nri"],
+        "env": [from_field("NODE", "spec.nodeName")],
+        "resources": {"requests": {"cpu": "100m", "memory": "100M"}},
+        "securityContext": {"privileged": True},
+    }
+    pod = {
+        "hostNetwork": True,
+        "serviceAccountName": name,
+        "priorityClassName": "system-node-critical",
+        "containers": [container],
+    }
+    account = declarer.account(name, declarer.namespace(name), rules)
+    declarer.pods(name, "DaemonSet", name, pod, account)

@@ -1,0 +1,70 @@
+"""Loki, and a Fluent Bit on each node that sends it the containers' output."""
+
+from math import ceil
+
+from rackwright.plan.components import namespace_of, service_placement
+from rackwright.render.jinja import fill
+from rackwright.workloads.quantities import canonical
+
+from ..objects import Declarer, Manifest, from_field, host_path, manifest, mount
+from .isolation import closed_to_tenants
+
+
+def declare_logs(declarer: Declarer) -> None:
+    if declarer.installs("loki"):
+        namespace = declarer.namespace("loki", "baseline", keep=True)
+        declarer.release(
+            "loki", _values(declarer), declarer.add(closed_to_tenants(namespace, "loki"))
+        )
+    if declarer.installs("log-shipper"):
+        _shipper(declarer)
+
+
+def _values(declarer: Declarer) -> Manifest:
+    platform = declarer.plan.spec.platform
+    size, off = canonical(platform.monitoring.size), {"enabled": False}
+    persistence: Manifest = off | {"dataVolumeParameters": {"emptyDir": {"sizeLimit": size}}}
+    if platform.storage_class:
+        persistence = {"storageClass": platform.storage_class, "size": size}
+    schema = {"from": "2026-01-01", "store": "tsdb", "schema": "v13", "object_store": "filesystem"}
+    loki = {
+        "auth_enabled": False,
+        "commonConfig": {"replication_factor": 1},
+        "storage": {"type": "filesystem"},
+        "schemaConfig": {"configs": [schema | {"index": {"prefix": "index_", "period": "24h"}}]},
+        "limits_config": {"retention_period": f"{ceil(platform.monitoring.retention / 86400)}d"},
+        "compactor": {"retention_enabled": True, "delete_request_store": "filesystem"},
+    }
+    single = service_placement(declarer.plan) | {"replicas": 1, "persistence": persistence}
+    return (
+        {"deploymentMode": "Monolithic", "loki": loki, "singleBinary": single}
+        | {part: {"replicas": 0} for part in ("read", "write", "backend")}
+        | dict.fromkeys(("gateway", "chunksCache", "resultsCache", "lokiCanary", "test"), off)
+    )
+
+
+def _shipper(declarer: Declarer) -> None:
+    name, namespace = "log-shipper", declarer.namespace("log-shipper")
+    loki = f"loki.{namespace_of(declarer.plan, 'loki')}.svc"
+    data = {"fluent-bit.yaml": fill("monitoring/fluent-bit.yaml.j2", loki=loki)}
+    container = {
+        "name": "fluent-bit",
+        "image": declarer.tool("fluent-bit"),
+        "args": ["--config=/etc/rackwright/fluent-bit.yaml"],
+        "env": [from_field("NODE", "spec.nodeName")],
+        "resources": {"requests": {"cpu": "20m", "memory": "64M"}, "limits": {"memory": "500M"}},
+        "volumeMounts": [
+            mount("config", "/etc/rackwright"),
+            mount("logs", "/var/log/pods", readOnly=True),
+            mount("state", "/state"),
+        ],
+    }
+    volumes = [
+        {"name": "config", "configMap": {"name": name}},
+        host_path("logs", "/var/log/pods"),
+        host_path("state", "/var/lib/rackwright/log-shipper", "DirectoryOrCreate"),
+    ]
+    config = declarer.add(manifest("v1", "ConfigMap", name, namespace, data=data))
+    declarer.pods(
+        name, "DaemonSet", name, {"containers": [container], "volumes": volumes}, config, reads=data
+    )

@@ -1,0 +1,87 @@
+"""Prometheus, Alertmanager and Grafana, with our alerts and dashboards."""
+
+import json
+
+from rackwright.plan.components import namespace_of, service_placement
+from rackwright.render.monitoring import dashboards, rule_groups
+from rackwright.workloads.pods import KIND
+from rackwright.workloads.quantities import canonical
+from rackwright.workloads.training import METRICS_PATH
+
+from ..credentials import Credentials
+from ..objects import Declarer, Manifest, manifest, with_metadata
+from .isolation import closed_to_tenants
+
+PROMETHEUS = "kube-prometheus-stack-prometheus"
+LOAD_RECORD = "rackwright:inference_requests"
+NODE_LABEL = {"sourceLabels": ["__meta_kubernetes_pod_node_name"], "targetLabel": "node"}
+_API = "monitoring.coreos.com/v1"
+_SELECTORS = ("rule", "serviceMonitor", "podMonitor")
+_LOCAL_ONLY = ("kubeProxy", "kubeEtcd", "kubeScheduler", "kubeControllerManager")
+"""Their metrics listen on loopback, or are the cloud's."""
+
+
+def declare_monitoring(declarer: Declarer, credentials: Credentials) -> None:
+    if not declarer.has("monitoring"):
+        return
+    namespace, release = declarer.namespace("monitoring", keep=True), None
+    if declarer.installs("monitoring"):
+        login: Manifest = {"admin-user": "admin", "admin-password": credentials.password("grafana")}
+        closed = declarer.add(closed_to_tenants(namespace, "prometheus", "alertmanager"))
+        secret = declarer.secret("grafana-admin", namespace, login)
+        release = declarer.release("monitoring", _values(declarer), secret, closed)
+    # A site's own installation of the chart looks for this label.
+    labels = {"release": "kube-prometheus-stack"}
+    for wanted in (
+        manifest(_API, "PrometheusRule", "rackwright", namespace, spec={"groups": rule_groups()}),
+        _pod_monitor("training", namespace, "reports", METRICS_PATH),
+        _pod_monitor("inference", namespace, "http", "/metrics"),
+    ):
+        declarer.add(with_metadata(wanted, labels=labels), release)
+    data = {f"{name}.json": json.dumps(board) for name, board in dashboards().items()}
+    boards = manifest("v1", "ConfigMap", "rackwright-dashboards", namespace, data=data)
+    declarer.add(with_metadata(boards, labels={"grafana_dashboard": "1"}))
+
+
+def _pod_monitor(kind: str, namespace: str, port: str, path: str) -> Manifest:
+    workload = {
+        "sourceLabels": ["__meta_kubernetes_pod_label_rackwright_io_workload"],
+        "targetLabel": "workload",
+    }
+    spec = {
+        "namespaceSelector": {"any": True},
+        "selector": {"matchLabels": {KIND: kind}},
+        "sampleLimit": 5000,  # the tenant decides what is served
+        "podMetricsEndpoints": [{"port": port, "path": path, "relabelings": [workload]}],
+    }
+    return manifest(_API, "PodMonitor", f"rackwright-{kind}", namespace, spec=spec)
+
+
+def _values(declarer: Declarer) -> Manifest:
+    plan, place = declarer.plan, service_placement(declarer.plan)
+    platform, size = plan.spec.platform, plan.spec.platform.monitoring.size
+    storage: Manifest = {"emptyDir": {"sizeLimit": canonical(size)}}
+    if platform.storage_class:
+        claim = {"storageClassName": platform.storage_class, "accessModes": ["ReadWriteOnce"]}
+        claim_spec = claim | {"resources": {"requests": {"storage": canonical(size)}}}
+        storage = {"volumeClaimTemplate": {"spec": claim_spec}}
+    prometheus = {f"{kind}SelectorNilUsesHelmValues": False for kind in _SELECTORS} | {
+        "retention": f"{round(platform.monitoring.retention)}s",
+        "retentionSize": f"{size * 8 // 10 >> 20}MiB",  # compaction needs the rest
+        "storageSpec": storage,
+        "externalLabels": {"cluster": plan.name},
+    }
+    sources = []
+    if declarer.has("loki"):
+        url = f"http://loki.{namespace_of(plan, 'loki')}.svc:3100"
+        sources.append({"name": "Logs", "type": "loki", "access": "proxy", "url": url})
+    return {name: {"enabled": False} for name in _LOCAL_ONLY} | {
+        "crds": {"upgradeJob": {"enabled": True, "forceConflicts": True} | place},
+        "prometheus": {"prometheusSpec": prometheus | place},
+        "alertmanager": {"alertmanagerSpec": place},
+        "prometheusOperator": place | {"admissionWebhooks": {"patch": place}},
+        "kube-state-metrics": place,
+        "prometheus-node-exporter": {"prometheus": {"monitor": {"relabelings": [NODE_LABEL]}}},
+        "grafana": place
+        | {"admin": {"existingSecret": "grafana-admin"}, "additionalDataSources": sources},
+    }

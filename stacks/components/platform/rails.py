@@ -1,0 +1,52 @@
+"""The compute fabric in pods: its RDMA devices and, on RoCE, an interface on each rail."""
+
+import json
+
+from rackwright.plan.components import SYSTEM_NAMESPACE, chart_of, rdma_pools
+from rackwright.plan.devices import RDMA_PODS, RDMA_RESOURCE
+from rackwright.plan.node_state import pool_states
+
+from ..objects import EVERYWHERE, Declarer, Manifest, manifest
+from .devices import DISCOVERY
+
+
+def declare_rails(declarer: Declarer) -> None:
+    if not declarer.has("network-operator"):
+        return
+    plan = declarer.plan
+    states = [state for pool, state in pool_states(plan).items() if pool in rdma_pools(plan)]
+    nics = {rail.interface for state in states for rail in state.rails if rail.fabric == "compute"}
+    rails = {rail.name for state in states if state.runtime for rail in state.runtime.pod_rails}
+    discovery = ("gpu-operator", "amd-gpu-operator")  # a cluster can have only one
+    values = {
+        "nfd": {"enabled": not any(map(declarer.has, discovery))},
+        "node-feature-discovery": DISCOVERY,
+    }
+    operator = declarer.release("network-operator", values, *map(declarer.releases.get, discovery))
+    if operator and nics:  # there is only one policy, and a site that runs the operator has its own
+        version = chart_of(plan, "network-operator").version
+        declarer.add(_policy(sorted(nics), version, multus=bool(rails)), operator)
+    for name in sorted(rails):
+        # With no configuration here, Multus reads the node's own, which has the node's addresses.
+        wanted = manifest(
+            "k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", name, SYSTEM_NAMESPACE
+        )
+        declarer.add(wanted, operator)
+
+
+def _policy(nics: list[str], version: str, *, multus: bool) -> Manifest:
+    def image(name: str) -> Manifest:
+        tag = f"network-operator-v{version.removeprefix('v')}"
+        return {"repository": "nvcr.io/nvidia/mellanox", "image": name, "version": tag}
+
+    # By name: a selector by vendor would take in the storage and management NICs too.
+    name = RDMA_RESOURCE.removeprefix("rdma/")
+    resource = {"resourceName": name, "rdmaHcaMax": RDMA_PODS, "selectors": {"ifNames": nics}}
+    config = {"config": json.dumps({"configList": [resource]})}
+    spec: Manifest = {
+        "rdmaSharedDevicePlugin": image("k8s-rdma-shared-dev-plugin") | config,
+        "tolerations": EVERYWHERE,
+    }
+    if multus:
+        spec["secondaryNetwork"] = {"multus": image("multus-cni")}
+    return manifest("mellanox.com/v1alpha1", "NicClusterPolicy", "nic-cluster-policy", spec=spec)

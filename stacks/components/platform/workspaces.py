@@ -1,0 +1,57 @@
+"""What a tenant finds in its namespace: the cluster's profile, its rights and its workloads."""
+
+from collections.abc import Sequence
+
+import pulumi
+
+from rackwright.plan.profile import open_pools, profiles, settings_name
+from rackwright.plan.queues import fleet_tenants
+from rackwright.workloads import manifests
+from rackwright.workloads.namespace import PROFILE
+from rackwright.workloads.pods import CONFIG, SSH_SECRET, scripts
+
+from ..credentials import Credentials
+from ..objects import RBAC, Declarer, manifest, rule
+
+_READ = "get list watch"
+_QUEUES = rule("kueue.x-k8s.io", "workloads localqueues", _READ)
+_ROLES = {
+    "groups": ("rackwright-edit", f"{_READ} create update patch delete deletecollection"),
+    "viewers": ("rackwright-view", _READ),
+}
+
+
+def declare_workspaces(
+    declarer: Declarer, credentials: Credentials, ready: Sequence[pulumi.Resource]
+) -> None:
+    """`ready` has to exist before a workload does, or that would miss its queue and its guards."""
+    plan = declarer.plan
+    _rights(declarer)
+    for name, profile in profiles(plan).items():
+        data = {PROFILE: profile.model_dump_json(), **scripts()}
+        needed = [
+            declarer.add(manifest("v1", "ConfigMap", CONFIG, name, data=data)),
+            declarer.secret(SSH_SECRET, name, credentials.ssh_key(name)),
+        ]
+        for model, pool in open_pools(profile.pools).items() if name in fleet_tenants(plan) else ():
+            declarer.add(manifest("v1", "ConfigMap", settings_name(model), name, data=pool.env))
+        tenant = plan.spec.tenants[name]
+        for own, workload in (*tenant.dev.items(), *tenant.inference.items()):
+            for wanted in manifests(own, workload, profile):
+                declarer.add(wanted, *needed, *ready)
+
+
+def _rights(declarer: Declarer) -> None:
+    """Kubernetes' `edit` and `view` do not know these kinds."""
+    for members, (role, verbs) in _ROLES.items():
+        groups = {
+            n: found
+            for n, t in declarer.plan.spec.tenants.items()
+            if (found := getattr(t, members))
+        }
+        if groups:
+            rules = [rule("jobset.x-k8s.io", "jobsets", verbs), _QUEUES]
+            made = declarer.add(manifest(f"{RBAC}/v1", "ClusterRole", role, rules=rules))
+            for tenant, names in groups.items():
+                subjects = [{"apiGroup": RBAC, "kind": "Group", "name": name} for name in names]
+                declarer.bind(role, tenant, made, subjects)

@@ -1,0 +1,39 @@
+# Laid over the default lab's spec: the platform, as far as its programs can be had here.
+central: {cluster: lab}
+clusters:
+  lab:
+    pools:
+      dev: {server: lab-gpu, count: 1, gpu_shares: 2, fabrics: [], cache: {disks: /dev/disk/by-id/nvme-LAB_*}}
+    storage:
+      home: {type: local-nvme, pool: dev, size: 500MB}
+    tenants:
+      research:
+        groups: [researchers]
+        quota: {guaranteed: {h100-sxm: 2}}
+        privileged: false
+      speech:
+        groups: [linguists]
+        quota: {guaranteed: {h100-sxm: 2}}
+        inference:
+          echo: {image: lab.invalid/simulated-vllm:1, model: /models/echo, gpus: 0, cpus: 0.01, pool: dev}
+    platform:
+      charts: http://192.0.2.1:8080/charts
+      components:
+        jobset: "on"
+        kueue: {version: 0.17.0}
+        tenant-guard: "on"
+        network-policy: site  # the host's kernel may not have what the enforcer needs
+        gateway: "on"
+        image-cache: "on"
+        image-gateway: "on"
+        registry: "on"
+        preheat: "on"
+      images:
+        origins: [lab.invalid]
+        preheat: [lab.invalid/research:1]
+        tools:
+          busybox: lab.invalid/busybox:1.35
+          crane: lab.invalid/crane:0.21
+          nginx: lab.invalid/nginx:1.22
+          registry: lab.invalid/registry:2.8
+          ttyd: lab.invalid/ttyd:1.7

@@ -1,0 +1,102 @@
+"""Our values against each chart's own, at the pinned version."""
+
+import csv
+import json
+import re
+from functools import cache
+
+import jsonschema
+import pytest
+import yaml
+
+from rackwright.plan.components import PARTS
+from rackwright.plan.overrides import merged
+
+from support import upstream
+
+FOLDERS = {"monitoring": "kube-prometheus-stack"}
+UNCHECKED = {"autoscaler"}
+"""The reference has no copy of its values."""
+PLACE = ("nodeSelector", "tolerations")
+SUBCHARTS = {
+    "dragonfly": {
+        *(
+            f"{part}.{key}"
+            for part in ("mysql.primary", "redis.master")
+            for key in (*PLACE, "persistence")
+        ),
+        "redis.architecture",
+    },
+    "monitoring": {f"kube-state-metrics.{key}" for key in PLACE},
+}
+"""Keys that go to a subchart, of whose values the reference has no copy."""
+CHARTS = [name for name, part in PARTS.items() if part.chart and name not in UNCHECKED]
+
+
+@cache
+def defaults(component):
+    text = upstream(f"{FOLDERS.get(component, component)}/values.yaml").read_text()
+    values = yaml.load(text, yaml.CSafeLoader)
+    if component == "monitoring":
+        values["grafana"] = merged(defaults("grafana")[0], values["grafana"])
+    return values, text
+
+
+def unknown_keys(ours, theirs, text, path=""):
+    """An empty default takes any keys. An option may also be there only as a comment."""
+    for key, value in ours.items():
+        if key not in theirs:
+            if not (
+                path.endswith(("nodeSelector.", "limits_config."))
+                or re.search(rf"^\s*#[# ]*{key}:", text, re.M)
+            ):
+                yield path + key
+        elif isinstance(value, dict) and isinstance(theirs[key], dict):
+            yield from (
+                unknown_keys(value, theirs[key], text, f"{path}{key}.") if theirs[key] else ()
+            )
+        elif theirs[key] is not None and type(value) is not type(theirs[key]):
+            yield f"{path}{key} is no {type(theirs[key]).__name__}"
+
+
+@pytest.mark.parametrize("component", CHARTS)
+def test_every_value_is_one_that_the_chart_has(stacks, component):
+    releases = [
+        s["Release", component] for s in stacks.values() if ("Release", component) in s.resources
+    ]
+    assert releases
+    theirs, text = defaults(component)
+    schema = upstream(f"{FOLDERS.get(component, component)}/values.schema.json")
+    for values in {
+        json.dumps(release["values"]): release["values"] for release in releases
+    }.values():
+        assert set(unknown_keys(values, theirs, text)) <= SUBCHARTS.get(component, set())
+        if schema.exists():
+            jsonschema.validate(merged(theirs, values), json.loads(schema.read_text()))
+
+
+def test_a_misspelt_or_mistyped_value_would_be_found():
+    wrong = {"client": {"enabled": True}, "manager": {"replicas": "1"}}
+    assert list(unknown_keys(wrong, defaults("dragonfly")[0], "")) == [
+        *("client.enabled", "manager.replicas is no int")
+    ]
+
+
+@pytest.mark.parametrize("component", CHARTS)
+def test_the_pin_is_the_version_that_was_checked(component):
+    with upstream("SOURCES.tsv").open() as file:
+        tags = {row["file"]: row["tag_or_commit"] for row in csv.DictReader(file, delimiter="\t")}
+    tag = tags[f"{FOLDERS.get(component, component)}/values.yaml"].split()[0]
+    assert tag.endswith(PARTS[component].chart.version.removeprefix("v"))
+
+
+def test_none_of_dragonflys_published_passwords_is_left(stacks):
+    theirs, _ = defaults("dragonfly")
+    values = merged(theirs, stacks["a"]["Release", "dragonfly"]["values"])
+
+    def passwords(v):
+        mysql = v["mysql"]["auth"]
+        jwt = v["manager"]["config"]["auth"]["jwt"]["key"]
+        return {mysql["rootPassword"], mysql["password"], v["redis"]["auth"]["password"], jwt}
+
+    assert len(passwords(values) - passwords(theirs)) == 4
