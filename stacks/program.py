@@ -36,7 +36,7 @@ def main() -> None:
         if name not in known:
             message = f"the stack's name, '{name}', is not a cluster's"
             raise BadInputError.of(project.spec_path, message, suggest(name, known))
-        cluster = plan.clusters[central.cluster if central and name == CENTRAL else name]
+        cluster = plan.home_of(name)
         require_sound(project, plan, cluster.name)
     except (BadInputError, StepFailedError) as error:
         raise pulumi.RunError(str(error)) from None

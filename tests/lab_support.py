@@ -97,13 +97,16 @@ class Workspace:
     def kubectl(self, *words):
         return json.loads(self.inside("kubectl", *words, "--output=json").stdout)
 
+    def kubeconfig(self, cluster):
+        return self.spec.with_name(".rackwright") / "clusters" / cluster / "kubeconfig"
+
     def on(self, machine, command, stdin=""):
         return Lab().shell(machine, command, stdin)
 
-    def kill_up_at(self, pattern, after=0.0):
+    def kill_up_at(self, pattern, after=0.0, *options):
         """Start `up`, and SIGKILL it and its children `after` seconds past a line of progress."""
         with subprocess.Popen(
-            [RACKWRIGHT, "lab", "exec", "--", "rackwright", "up", SPEC],
+            [RACKWRIGHT, "lab", "exec", "--", "rackwright", "up", SPEC, *options],
             cwd=self.root,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -156,5 +159,9 @@ def platform_spec():
     """The default lab with tests/lab/platform.yaml over it."""
     overlay = yaml.safe_load((Path(__file__).parent / "lab/platform.yaml").read_text())
     spec = merged(lab_spec()[0], overlay)
-    del spec["clusters"]["lab"]["tenants"]["research"]["quota"]["gpus"]
+    lab, hub = spec["clusters"]["lab"], spec["clusters"]["hub"]
+    del lab["tenants"]["research"]["quota"]["gpus"]
+    hub |= {"access": lab["access"], "software": lab["software"]}
+    hub["pools"] = {"control": lab["pools"]["control"]}
+    hub["fabrics"] = {name: lab["fabrics"][name] for name in ("management", "oob")}
     return yaml.safe_dump(spec, sort_keys=False)

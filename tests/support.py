@@ -35,7 +35,7 @@ def reference(path):
 
 def upstream(path):
     """Charts' values and CRDs, at the pinned versions."""
-    return reference("..") / "upstream" / path
+    return reference("").parent / "upstream" / path
 
 
 def gpus(count, server="dgx-h100", **more):

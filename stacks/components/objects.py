@@ -81,6 +81,12 @@ class Declarer:
     def tool(self, name: str) -> str:
         return components.tool(self.plan, name)
 
+    def tool_values(self, name: str) -> dict[str, str]:
+        """The image in the parts that charts take, where their own default floats."""
+        registry, _, rest = self.tool(name).partition("/")
+        repository, _, tag = rest.partition(":")
+        return {"registry": registry, "repository": repository, "tag": tag}
+
     def add(
         self,
         wanted: Manifest,

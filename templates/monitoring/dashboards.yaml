@@ -20,7 +20,7 @@ fabric:
     Ports that are not active: [short, "{{device}}", count by (device) (node_infiniband_state_id != 4)]
     Retransmits: [percentunit, "{{node}} {{device}}", "topk(10, rackwright:rdma_retransmits:ratio)"]
     Link errors an hour: [short, "{{node}} {{device}}", "topk(10, rackwright:link_errors:increase1h > 0)"]
-    Congestion notices: [pps, "{{node}} {{device}}", "topk(10, rate(node_infiniband_rp_cnp_packets_handled_total[5m]))"]
+    Out of order: [pps, "{{node}} {{device}}", "topk(10, rate(node_infiniband_out_of_sequence_packets_received_total[5m]))"]
     Waiting to send: [short, "{{node}} {{device}}", "topk(10, rate(node_infiniband_port_transmit_wait_total[5m]))"]
 storage:
   title: Storage

@@ -1,5 +1,6 @@
 # Laid over the default lab's spec: the platform, as far as its programs can be had here.
-central: {cluster: lab}
+# A second cluster, of one control node and the same settings, hosts what the fleet shares.
+central: {cluster: hub, queue: [lab]}
 clusters:
   lab:
     pools:
@@ -25,7 +26,6 @@ clusters:
         network-policy: site  # the host's kernel may not have what the enforcer needs
         gateway: "on"
         image-cache: "on"
-        image-gateway: "on"
         registry: "on"
         preheat: "on"
       images:
@@ -37,3 +37,13 @@ clusters:
           nginx: lab.invalid/nginx:1.22
           registry: lab.invalid/registry:2.8
           ttyd: lab.invalid/ttyd:1.7
+  hub:
+    tenants:
+      research: {groups: [researchers]}
+    platform:
+      charts: http://192.0.2.1:8080/charts
+      default: "off"
+      components: {jobset: "on", kueue: {version: 0.17.0}, image-gateway: "on"}
+      images:
+        origins: [lab.invalid]
+        tools: {registry: lab.invalid/registry:2.8}

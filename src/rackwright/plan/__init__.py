@@ -16,6 +16,7 @@ from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.lock import Lock
 from rackwright.plan.platform_mistakes import platform_mistakes
 from rackwright.spec import Spec
+from rackwright.spec.storage import CENTRAL
 
 __all__ = ["ClusterPlan", "Lock", "Node", "Plan", "make_plan"]
 
@@ -28,6 +29,11 @@ class Plan:
     previous: Lock
     """What was locked before."""
     clusters: Mapping[str, ClusterPlan]
+
+    def home_of(self, stack: str) -> ClusterPlan:
+        """The cluster in which a stack declares its objects."""
+        central = self.spec.fleet.central
+        return self.clusters[central.cluster if central and stack == CENTRAL else stack]
 
     @property
     def is_locked(self) -> bool:

@@ -131,7 +131,7 @@ PARTS = {
     ),
     "preheat": Part(SYSTEM_NAMESPACE, lambda c: c.spec.platform.images.preheat, tools=("busybox",)),
     "monitoring": Part(
-        "monitoring", _always, Chart(_PROMETHEUS, "kube-prometheus-stack", "88.5.3")
+        "monitoring", _always, Chart(_PROMETHEUS, "kube-prometheus-stack", "88.5.3"), ("busybox",)
     ),
     "loki": Part(
         "loki", _always, Chart("oci://ghcr.io/grafana-community/helm-charts", "loki", "18.11.0")

@@ -23,7 +23,7 @@ DEFAULT_QUEUE, FLEET_QUEUE = "default", "fleet"
 
 @dataclass(frozen=True)
 class Flavor:
-    """The nodes of one accelerator, or one pool that has none."""
+    """The nodes of one accelerator, or one pool that has no whole GPUs to offer."""
 
     name: str
     pools: tuple[str, ...]
@@ -40,16 +40,20 @@ class Allowance:
     """None is no limit."""
 
 
+def _whole_gpus(cluster: ClusterPlan, pool: str) -> str | None:
+    return None if cluster.spec.pools[pool].gpu_shares else cluster.server(pool).accelerator
+
+
 def flavor_name(cluster: ClusterPlan, pool: str) -> str:
-    model = cluster.server(pool).accelerator
+    model = _whole_gpus(cluster, pool)
     return model.lower().replace("_", "-") if model else f"pool-{pool}"
 
 
 def flavors(cluster: ClusterPlan) -> list[Flavor]:
-    """Those without GPUs come first, since a workload takes the first that it fits."""
+    """Those without whole GPUs come first, since a workload takes the first that it fits."""
     workers = [name for name, pool in cluster.spec.pools.items() if pool.role == "worker"]
     grouped: dict[str, list[str]] = {}
-    for pool in sorted(workers, key=lambda name: bool(cluster.server(name).gpus)):
+    for pool in sorted(workers, key=lambda name: bool(_whole_gpus(cluster, name))):
         grouped.setdefault(flavor_name(cluster, pool), []).append(pool)
     return [_flavor(cluster, name, pools) for name, pools in grouped.items()]
 
@@ -59,7 +63,7 @@ def _flavor(cluster: ClusterPlan, name: str, pools: list[str]) -> Flavor:
     for pool in pools:
         if offer := gpu_offer(cluster, pool):
             capacity[offer[0]] = capacity.get(offer[0], 0) + offer[1] * cluster.sizes[pool]
-    model, network = cluster.server(pools[0]).accelerator, cluster.networks.get("compute")
+    model, network = _whole_gpus(cluster, pools[0]), cluster.networks.get("compute")
     if cluster.spec.adopt:
         common = set.intersection(*(set(pool_selector(cluster, p).items()) for p in pools))
         labels, topology = dict(sorted(common)) or ANY_NODE, "hosts"

@@ -24,8 +24,9 @@ from rackwright.runners.pulumi_project import (
 from rackwright.tools.pulumi import Engine, ensure_engine
 
 _STEP = re.compile(
-    r"^\s*[-+~]+\s+\S+ .*\b(created|updated|deleted|replaced|create|update|delete)\b"
+    r"^\s*[-+~]+\s+\S+:\S+ .*\b(created|updated|deleted|replaced|create|update|delete)\b"
 )
+_SLOW_STEP = re.compile(r"^\s*[+~]\s+\S+:Release \S+ (creating|updating) \(0s\)")
 _WEBHOOK_TRIES, _WEBHOOK_PAUSE = 3, 10
 """Kueue's can refuse calls for half a minute after it reports ready."""
 
@@ -57,6 +58,8 @@ def update_stack(
         if _STEP.match(line) and "pulumi:pulumi:Stack" not in line:
             steps.append(" ".join(line.split()))
             progress(steps[-1])
+        elif _SLOW_STEP.match(line):
+            progress(" ".join(line.split()))
 
     options: dict[str, Any] = {"on_output": on_output, "policy_packs": [str(pack)]}
     try:
@@ -67,8 +70,11 @@ def update_stack(
                 return StackResult(_counts(stack.preview(**options).change_summary), steps=steps)
             finally:
                 del os.environ[PREVIEW_UNLOCKED]
-        if (stack.export_stack().deployment or {}).get("pending_operations"):
+        if pending := (stack.export_stack().deployment or {}).get("pending_operations"):
+            from rackwright.runners.helm import forget_unfinished
+
             progress("settling operations that an interrupted update left open")
+            forget_unfinished(project, project.plan().home_of(cluster), pending)
             stack.refresh(clear_pending_creates=True)
         result = _up(stack, progress, options)
     except automation.CommandError as error:

@@ -73,7 +73,7 @@ class Quota(Section):
     borrow: bool = True
     lend: bool = True
     shares: int | None = Field(None, ge=0)
-    """The most parts of shared GPUs, of each accelerator."""
+    """The most parts of shared GPUs, in each pool that has them."""
 
     @model_validator(mode="after")
     def _guarantee_is_within_the_limit(self) -> Self:

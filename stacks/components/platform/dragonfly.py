@@ -28,10 +28,8 @@ def declare_dragonfly(declarer: Declarer, credentials: Credentials) -> None:
 
 def _values(declarer: Declarer, credentials: Credentials) -> Manifest:
     platform, place = declarer.plan.spec.platform, service_placement(declarer.plan)
-    registry, _, rest = declarer.tool("busybox").partition("/")
-    repository, _, tag = rest.partition(":")
     common = {
-        "initContainer": {"image": {"registry": registry, "repository": repository, "tag": tag}},
+        "initContainer": {"image": declarer.tool_values("busybox")},
         "metrics": {"serviceMonitor": {"enable": declarer.has("monitoring")}},
     }
     kept, size = bool(platform.storage_class), canonical(platform.images.cache_size)

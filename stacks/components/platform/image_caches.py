@@ -10,6 +10,10 @@ from ..objects import UNPRIVILEGED, After, Declarer, Manifest, app, manifest, mo
 from .addresses import at_vip
 
 DATA = "/var/lib/registry"
+# A cache ends if its upstream is not there yet. Left to the kubelet, it would wait up to five
+# minutes between tries.
+_SERVE = """trap exit TERM
+while :; do registry serve /etc/rackwright/config.yml & wait; sleep 5; done"""
 
 
 def registry_container(
@@ -24,7 +28,7 @@ def registry_container(
     container = {
         "name": "registry",
         "image": declarer.tool("registry"),
-        "args": ["serve", "/etc/rackwright/config.yml"],
+        "command": ["sh", "-c", _SERVE],
         "env": [{"name": "OTEL_TRACES_EXPORTER", "value": "none"}],
         "securityContext": UNPRIVILEGED,
         "volumeMounts": [mount("config", "/etc/rackwright"), mount("data", DATA)],

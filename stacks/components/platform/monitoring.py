@@ -71,12 +71,17 @@ def _values(declarer: Declarer) -> Manifest:
         "storageSpec": storage,
         "externalLabels": {"cluster": plan.name},
     }
+    upgrade = {
+        "enabled": True,
+        "forceConflicts": True,
+        "image": {"busybox": declarer.tool_values("busybox")},
+    }
     sources = []
     if declarer.has("loki"):
         url = f"http://loki.{namespace_of(plan, 'loki')}.svc:3100"
         sources.append({"name": "Logs", "type": "loki", "access": "proxy", "url": url})
     return {name: {"enabled": False} for name in _LOCAL_ONLY} | {
-        "crds": {"upgradeJob": {"enabled": True, "forceConflicts": True} | place},
+        "crds": {"upgradeJob": upgrade | place},
         "prometheus": {"prometheusSpec": prometheus | place},
         "alertmanager": {"alertmanagerSpec": place},
         "prometheusOperator": place | {"admissionWebhooks": {"patch": place}},

@@ -36,10 +36,12 @@ def platform_registry(progress: Progress) -> Path:
 
     def build(folder: Path) -> None:
         images, tools = Registry(folder), conda_programs("dev-machine", _CONDA, progress)
-        base = images.layer({".": _root(progress)})
+        root = _root(progress)
+        base = images.layer({".": root})
         for name, program in programs.items():
             images.add(f"{name}:{CONTROLLERS[name]}", [images.layer({name: program})], [f"/{name}"])
-        images.add("registry:2.8", [base], ["docker-registry"])
+        registry = images.layer({"usr/bin/registry": root / "usr/bin/docker-registry"})
+        images.add("registry:2.8", [base, registry])
         images.add("nginx:1.22", [base], user="101")
         images.add("busybox:1.35", [base])
         images.add("crane:0.21", [base, images.layer({"ko-app/crane": tools / "crane"})])
@@ -50,5 +52,5 @@ def platform_registry(progress: Progress) -> Path:
         write_atomic(folder / "vllm", _ENGINE.read_bytes(), 0o755)
         images.add("simulated-vllm:1", [base, images.layer({"usr/bin/vllm": folder / "vllm"})])
 
-    inputs = (_PACKAGES, _CONDA, _ENGINE, _TTYD, *map(str, programs.values()))
+    inputs = (Path(__file__), _ENGINE, *map(str, programs.values()))
     return cached(cache_name("platform", *inputs), build)

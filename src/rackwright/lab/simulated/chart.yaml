@@ -26,7 +26,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: {{ $name }}}
 data:
-  config.yaml: {{ (.Values.managerConfig).controllerManagerConfigYaml | default "{apiVersion: config.jobset.x-k8s.io/v1alpha1, kind: Configuration}" | quote }}
+  config.yaml: {{ (.Values.managerConfig).controllerManagerConfigYaml | default "apiVersion: config.jobset.x-k8s.io/v1alpha1\nkind: Configuration" | quote }}
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -1,0 +1,114 @@
+"""Whatever the stacks and `job` declare, against a real API server with the makers' CRDs."""
+
+import copy
+import json
+
+import pytest
+
+from rackwright.plan.profile import Profile
+from rackwright.spec.workloads import DataProcessing, Training
+from rackwright.workloads import manifests
+
+from control_plane import control_plane
+from stack_support import declare_example, declare_fleet, everything
+from support import fleet, upstream
+
+pytestmark = pytest.mark.lab
+
+CRDS = ("kueue", "jobset", "metallb", "network-operator", "kube-prometheus-stack")
+# The reference has no copy of Multus's. Ours have a name and nothing else, so this admits no more.
+ATTACHMENTS = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": "network-attachment-definitions.k8s.cni.cncf.io"},
+    "spec": {
+        "group": "k8s.cni.cncf.io",
+        "scope": "Namespaced",
+        "names": {
+            "plural": "network-attachment-definitions",
+            "kind": "NetworkAttachmentDefinition",
+        },
+        "versions": [
+            {
+                "name": "v1",
+                "served": True,
+                "storage": True,
+                "schema": {"openAPIV3Schema": {"type": "object"}},
+            }
+        ],
+    },
+}
+STACKS = (
+    *("hub", "h100-east", "h200-west", "b200-north", "a100-legacy", "h800-south", "ascend-one"),
+    *("inference", "cloud-h100", "cloud-a100", "central"),
+)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folders = [f"--filename={upstream(name)}/crds" for name in CRDS]
+    with control_plane(tmp_path_factory.mktemp("api")) as running:
+        assert running.kubectl("create", *folders).returncode == 0
+        assert running.apply([ATTACHMENTS]) == ""
+        assert (
+            running.kubectl("wait", "--for=condition=Established", "crd", "--all").returncode == 0
+        )
+        yield running
+
+
+@pytest.fixture(scope="module")
+def stacks(tmp_path_factory):
+    return declare_example(tmp_path_factory.mktemp("example"))
+
+
+def complaints(server, objects):
+    """Namespaces are made. The rest is only tried, since clusters use the same names."""
+    assert server.apply([o for o in objects if o["kind"] == "Namespace"], "--force-conflicts") == ""
+    return server.apply(objects, "--dry-run=server")
+
+
+def jobs_of(stack):
+    """Each kind of batch job, on each pool."""
+    for name, config in stack.of_kind("ConfigMap").items():
+        if name == "vision/rackwright":
+            profile = Profile.model_validate_json(config["data"]["profile.json"])
+            places = [{"pool": pool} for pool in profile.pools]
+            places += [{"queue": "fleet", "accelerator": model} for model in profile.fleet]
+            for place in places:
+                common = {
+                    "image": "a:1",
+                    "command": "x",
+                    "time_limit": "1h",
+                    "secrets": "s",
+                } | place
+                yield from manifests("a", Training(**common), profile)
+                nodes = min(2, profile.pools[place["pool"]].nodes) if "pool" in place else 2
+                yield from manifests("b", Training(**common, nodes=nodes, launcher="mpi"), profile)
+                yield from manifests(
+                    "c", DataProcessing(**common, shards=9, memory="1GiB"), profile
+                )
+
+
+@pytest.mark.parametrize("name", STACKS)
+def test_each_stack_of_the_example_is_accepted(server, stacks, name):
+    assert tuple(stacks) == STACKS
+    objects = [*stacks[name].objects(), *jobs_of(stacks[name])]
+    assert {"ClusterQueue", "ResourceFlavor"} <= {found["kind"] for found in objects}
+    assert complaints(server, objects) == ""
+
+
+def test_a_cluster_of_4000_nodes_is_accepted(server, tmp_path):
+    stack = declare_fleet(tmp_path, fleet(everything(4000)))["a"]
+    assert stack.outputs["nodes"] > 4000
+    assert complaints(server, [*stack.objects(), *jobs_of(stack)]) == ""
+    assert max(len(json.dumps(found)) for found in stack.objects()) < 50_000
+    assert server.apply(stack.objects(), "--force-conflicts") == ""
+
+
+def test_the_server_would_have_refused_a_wrong_field_or_value(server, stacks):
+    queue = stacks["hub"]["ClusterQueue", "vision"]
+    renamed, detached = copy.deepcopy(queue), copy.deepcopy(queue)
+    renamed["spec"]["cohort"] = renamed["spec"].pop("cohortName")
+    detached["spec"]["preemption"]["reclaimWithinCohort"] = "Always"
+    assert "cohort" in server.apply([renamed], "--dry-run=server")
+    assert "Always" in server.apply([detached], "--dry-run=server")
