@@ -61,6 +61,9 @@ def _provider(project: Project, identity: str, cluster: ClusterPlan) -> k8s.Prov
         # Without an identity, a changed kubeconfig would replace every resource.
         cluster_identifier=identity,
         context=adopt.context if adopt else None,
+        # By default a changed one is deleted and made anew, under the pods that have it mounted.
+        enable_config_map_mutable=True,
+        enable_secret_mutable=True,
     )
 
 

@@ -33,7 +33,7 @@ class Researcher:
     def status(self, name):
         return json.loads(self.job("status", name, "--json").stdout)["jobs"][0]
 
-    def until(self, name, state, seconds=120, **more):
+    def until(self, name, state, seconds=90, **more):
         def reached():
             return ({"state": state} | more).items() <= self.status(name).items()
 

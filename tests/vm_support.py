@@ -24,7 +24,7 @@ MACS = ["52:54:00:00:00:01", "52:54:00:00:00:02"]
 PACKAGES = (
     "linux-image-amd64,systemd,systemd-sysv,dbus,udev,kmod,openssh-server,python3,sudo,iproute2,"
     "procps,netbase,netplan.io,chrony,pciutils,auditd,lldpd,mdadm,xfsprogs,e2fsprogs,fdisk,"
-    "rdma-core,ibverbs-providers,ibverbs-utils,infiniband-diags"
+    "rdma-core,ibverbs-providers,ibverbs-utils,infiniband-diags,containernetworking-plugins"
 )
 SWITCH = """#!/bin/sh -e
 ip netns add switch

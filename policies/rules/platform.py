@@ -33,9 +33,9 @@ def oversold(cluster: ClusterPlan, most: float) -> Iterator[str]:
     "Metrics and logs are lost when their pod moves, and saved images with their node.",
     fix="Set 'platform.storage_class'.",
 )
-def storage(cluster: ClusterPlan, _: float) -> Iterator[str]:
+def storage(cluster: ClusterPlan, most: float) -> Iterator[str]:
     keepers = [n for n in ("monitoring", "loki", "registry") if components.installs(cluster, n)]
-    if keepers and not cluster.spec.platform.storage_class:
+    if len(keepers) > most and not cluster.spec.platform.storage_class:
         yield f"there is no volume for {', '.join(keepers)}"
 
 
@@ -45,8 +45,9 @@ def storage(cluster: ClusterPlan, _: float) -> Iterator[str]:
     reason="A tenant could read the component's secrets and take its place.",
     fix="Rename the tenant, or give the component another 'namespace'.",
 )
-def namespace(cluster: ClusterPlan, _: float) -> Iterator[str]:
-    for name in components.PARTS:
-        own = components.namespace_of(cluster, name)
-        if own in cluster.spec.tenants and components.has(cluster, name):
-            yield f"the tenant {own} has the namespace of {name}"
+def namespace(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    present = [name for name in components.PARTS if components.has(cluster, name)]
+    taken = {components.namespace_of(cluster, name): name for name in present}
+    clashes = [tenant for tenant in cluster.spec.tenants if tenant in taken]
+    if len(clashes) > most:
+        yield from (f"the tenant {name} has the namespace of {taken[name]}" for name in clashes)

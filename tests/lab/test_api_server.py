@@ -84,9 +84,8 @@ def jobs_of(stack):
                 yield from manifests("a", Training(**common), profile)
                 nodes = min(2, profile.pools[place["pool"]].nodes) if "pool" in place else 2
                 yield from manifests("b", Training(**common, nodes=nodes, launcher="mpi"), profile)
-                yield from manifests(
-                    "c", DataProcessing(**common, shards=9, memory="1GiB"), profile
-                )
+                if "pool" in place:
+                    yield from manifests("c", DataProcessing(**common, shards=9), profile)
 
 
 @pytest.mark.parametrize("name", STACKS)

@@ -154,8 +154,12 @@ def test_data_workers_give_their_gpus_back_one_by_one(lab, research, speech):
     research.submit("next", "data", command="true", workers=3)
     research.until("next", "done")
     assert research.status("shards")["pods"] == 1
+    speech.submit("rest", "data", command=FOREVER, workers=9)
+    speech.until("rest", "running", pods=3)
     finish(4)
     research.until("shards", "done")
+    speech.until("rest", "running", pods=4)
+    speech.job("delete", "rest")
 
 
 def test_the_fleets_queue_runs_a_job_in_another_cluster(lab, research):

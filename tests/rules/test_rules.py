@@ -54,6 +54,15 @@ def nvidia(server="dgx-h100", **settings):
     return cluster({"gpu": gpus(1, server)}, None, software={"nvidia": settings})
 
 
+def platform(settings, **tenants):
+    return cluster({"control": CONTROL, "gpu": gpus(4)}, platform=settings, tenants=tenants)
+
+
+def guaranteed(count):
+    tenant = {"quota": {"guaranteed": {"h100-sxm": count}}}
+    return platform({}, a=tenant, b=tenant)
+
+
 def control_after(others):
     """The control nodes take the access switches' ports that follow these servers'."""
     return cluster({"cpu": gpus(others, "cpu-80"), "control": CONTROL | {"count": 3}}, None)
@@ -233,6 +242,15 @@ CASES = [
         "1",
     ),
     ("control-plane-subnet", "warning", control_after(47), control_after(46), "1"),
+    ("quota-oversold", "warning", guaranteed(17), guaranteed(16), "110%"),
+    ("platform-storage", "warning", platform({}), platform({"storage_class": "s"}), "3"),
+    (
+        "platform-namespace",
+        "error",
+        platform({}, loki={}),
+        platform({"components": {"loki": "off"}}, loki={}),
+        "1",
+    ),
 ]
 HEAVY = {"servers": {"dgx-heavy": {"like": "dgx-h100", "units": 2, "weight": "150kg"}}}
 

@@ -1,16 +1,23 @@
 """What the lab's machines cannot show: md, bonding, udev, audit and RDMA. The tests run in order."""
 
 import copy
+import errno
+import json
+import shlex
 import shutil
 
 import pytest
 import yaml
+from jinja2 import Environment
+from netaddr import IPNetwork
 
+from rackwright import assets
 from rackwright.lab import host
+from rackwright.plan.node_state import as_data, node_state
 from rackwright.project import Project
 
 from lab_support import eventually
-from support import skip_unless_ci
+from support import CONTROL, ROCE, gpus, planned, skip_unless_ci
 from vm_support import ADDRESS, GATEWAY, MACS, Guest
 
 pytestmark = pytest.mark.vm
@@ -130,6 +137,50 @@ def test_the_rdma_checks_read_soft_roce(guest):
     assert {("rdma-port", "rxe1", "DOWN"), ("rdma-gid", "rxe1 RoCE v2 GID", "nothing")} <= found
     assert {"management-bond", "audit"} <= {check for check, _, _ in found}
     assert not [subject for _, subject, _ in found if "rxe0" in subject or "rail0" in subject]
+
+
+def test_a_pod_gets_an_address_and_source_routing_on_each_rail(guest):
+    """A namespace plays the leaf, and this test calls the plugins as Multus does."""
+    cluster = planned({"control": CONTROL, "gpu": gpus(2)}, ROCE)
+    own, other = (node_state(cluster, node) for node in cluster.nodes[1:])
+    jinja = Environment()
+    jinja.filters["to_json"] = json.dumps
+    template = jinja.from_string(
+        assets.locate("roles/containerd/templates/rail.conflist.j2").read_text()
+    )
+    plugin = assets.locate("roles/containerd/files/rail_routes.py").read_text()
+    guest.shell(
+        f"cd /usr/lib/cni; printf %s {shlex.quote(plugin)} >rail-routes; chmod +x rail-routes"
+    )
+    guest.shell("ip netns add leaf; ip netns add pod; ip -n leaf link set lo up")
+    addresses, peers = [], [IPNetwork(rail.range)[2] for rail in other.runtime.pod_rails[:2]]
+    for n, (host_rail, rail) in enumerate(zip(own.rails[:2], own.runtime.pod_rails, strict=False)):
+        guest.shell(
+            f"ip link add {rail.interface} up type veth peer name swp{n} netns leaf\n"
+            f"ip -n leaf link set swp{n} up; ip -n leaf address add {rail.gateway}/31 dev swp{n}\n"
+            f"ip -n leaf address add {peers[n]}/32 dev lo\n"
+            f"ip address add {host_rail.address} dev {rail.interface}\n"
+            f"ip -n leaf route add {rail.range} via {IPNetwork(host_rail.address).ip}"
+        )
+        network, result = json.loads(template.render(rail=as_data(rail))), {}
+        for step in network.pop("plugins"):
+            env = f"CNI_COMMAND=ADD CNI_CONTAINERID=pod CNI_NETNS=/run/netns/pod CNI_IFNAME={rail.name}"
+            config = shlex.quote(json.dumps(network | step | result))
+            said = guest.shell(
+                f"echo {config} | {env} CNI_PATH=/usr/lib/cni /usr/lib/cni/{step['type']}"
+            )
+            result = {"prevResult": json.loads(said)}
+        addresses.append(IPNetwork(result["prevResult"]["ips"][0]["address"]).ip)
+        assert addresses[n] in IPNetwork(rail.range)
+    # Each answer has to come back from the leaf, which has no route to the pod but the plan's.
+    closed = "import socket as s; c = s.socket(); c.settimeout(20); c.bind(('%s', 0)); print(c.connect_ex(('%s', 9)))"
+    for n, source in enumerate(addresses):
+        assert f"dev rail{n} " in guest.shell(f"ip -n pod route get {peers[n]}")
+        for peer in peers:
+            assert f"dev rail{n} " in guest.shell(f"ip -n pod route get {peer} from {source}")
+            answer = guest.shell(f'ip netns exec pod python3 -c "{closed % (source, peer)}"')
+            assert int(answer) == errno.ECONNREFUSED
+    guest.shell("ip netns delete pod; ip netns delete leaf")
 
 
 def test_everything_is_back_after_a_reboot(guest):

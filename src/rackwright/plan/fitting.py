@@ -7,7 +7,7 @@ from rackwright.errors import MistakeError, MistakesError, raise_all, suggest
 from rackwright.plan.components import LABEL
 from rackwright.plan.devices import SHARED_GPU
 from rackwright.plan.profile import PoolProfile, Profile
-from rackwright.spec.workloads import Batch, DevMachine, Inference, Training, Workload
+from rackwright.spec.workloads import DevMachine, Inference, Training, Workload
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Fit:
 
 
 def fit(workload: Workload, profile: Profile) -> Fit:
-    fleet = isinstance(workload, Batch) and workload.queue == "fleet"
+    fleet = isinstance(workload, Training) and workload.queue == "fleet"
     if fleet and not profile.fleet:
         fix = "submit it to the cluster that hosts 'central.queue'"
         raise MistakesError(
@@ -90,7 +90,7 @@ def _mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
             needs.append(("kueue", "within"))
         if workload.within and f"{LABEL}{workload.within}" not in pool.levels:
             yield MistakeError(f"these nodes have no {workload.within}", "remove it", ("within",))
-    if isinstance(workload, Batch) and workload.time_limit:
+    if isinstance(workload, Training) and workload.time_limit:
         needs.append(("kueue", "time_limit"))
     if isinstance(workload, Inference) and workload.max_replicas:
         needs.append(("autoscaler", "max_replicas"))

@@ -8,9 +8,11 @@ from netaddr import IPNetwork
 
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.components import LABEL as LABEL
+from rackwright.plan.components import has
 from rackwright.plan.devices import GPU_RESOURCES as GPU_RESOURCES
 from rackwright.plan.devices import offered
 from rackwright.plan.overrides import merged
+from rackwright.plan.queues import FLAVOR, flavor_name
 
 API_PORT = 6443
 _KUBEADM = "kubeadm.k8s.io/v1beta4"
@@ -101,6 +103,8 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
     pool = cluster.spec.pools[node.pool]
     labels = pool.labels | {f"{LABEL}pool": node.pool, f"{LABEL}state": node.state}
     labels |= topology_labels(cluster, node)
+    if pool.role == "worker" and has(cluster, "kueue"):
+        labels[FLAVOR] = flavor_name(cluster, node.pool)
     if accelerator:
         labels[f"{LABEL}vendor"] = accelerator.vendor
         labels[f"{LABEL}accelerator"] = str(cluster.server(node.pool).accelerator)

@@ -116,7 +116,8 @@ def _pools(
                 resource=resource,
                 gpus=1 if resource == SHARED_GPU else gpus,
                 nodes=cluster.sizes[name],
-                selector=flavor.labels | components.pool_selector(cluster, name),
+                selector=(flavor.labels if has(cluster, "kueue") else {})
+                | components.pool_selector(cluster, name),
                 tolerations=components.pool_tolerations(cluster, name),
                 reserved=bool(pool.taints or pool.isolate),
                 levels=levels,

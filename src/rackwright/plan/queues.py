@@ -16,6 +16,8 @@ TOPOLOGIES = {
 """Each ends in the host, so that a job is admitted only if every pod has a node to fit on."""
 PRIORITIES = {"low": 100, "normal": 1000, "high": 10_000}
 ANY_NODE = {"kubernetes.io/os": "linux"}
+FLAVOR = f"{LABEL}flavor"
+"""One key for all. Kueue matches a job against every key that any flavor has."""
 QUEUED = f"{LABEL}queued"
 """On the namespaces whose pods Kueue admits."""
 DEFAULT_QUEUE, FLEET_QUEUE = "default", "fleet"
@@ -63,12 +65,12 @@ def _flavor(cluster: ClusterPlan, name: str, pools: list[str]) -> Flavor:
     for pool in pools:
         if offer := gpu_offer(cluster, pool):
             capacity[offer[0]] = capacity.get(offer[0], 0) + offer[1] * cluster.sizes[pool]
-    model, network = _whole_gpus(cluster, pools[0]), cluster.networks.get("compute")
+    network = cluster.networks.get("compute")
     if cluster.spec.adopt:
         common = set.intersection(*(set(pool_selector(cluster, p).items()) for p in pools))
         labels, topology = dict(sorted(common)) or ANY_NODE, "hosts"
     else:
-        labels = {f"{LABEL}accelerator": model} if model else pool_selector(cluster, pools[0])
+        labels = {FLAVOR: name}
         topology = "fabric" if network and all(p in network.slots for p in pools) else "racks"
     return Flavor(name, tuple(pools), labels, topology, capacity)
 

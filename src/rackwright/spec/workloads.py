@@ -48,11 +48,11 @@ class Batch(Workload):
     """One line for the shell, or a program and its arguments."""
     retries: int = Field(3, ge=0, le=1000)
     time_limit: Seconds | None = None
-    queue: Literal["cluster", "fleet"] = "cluster"
 
 
 class Training(Batch):
     nodes: int = Field(1, ge=1, le=9999)
+    queue: Literal["cluster", "fleet"] = "cluster"
     launcher: Literal["torchrun", "mpi"] = "torchrun"
     within: Literal["rack", "leaf-group", "pod"] | None = None
     """Wait until it fits in one. By default it is placed as closely as there is room for."""

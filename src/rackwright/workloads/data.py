@@ -12,10 +12,14 @@ def data_job(name: str, data: DataProcessing, found: Fit) -> Manifest:
     pod.main["command"] = command_of(data)
     unit = "SHARD" if data.shards else "WORKER"
     pod.env |= {unit: own_index(), f"{unit}S": str(count)}
+    own = metadata(name, "data", data, found)
+    # The pods go through the queue one by one, and the Job itself does not.
+    own["labels"], pod.labels = pod.labels, own["labels"]
+    deadline = {"activeDeadlineSeconds": max(1, round(data.time_limit))} if data.time_limit else {}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": metadata(name, "data", data, found),
+        "metadata": own,
         "spec": {
             "completionMode": "Indexed",
             "completions": count,
@@ -23,5 +27,6 @@ def data_job(name: str, data: DataProcessing, found: Fit) -> Manifest:
             "backoffLimitPerIndex": data.retries,  # a bad shard does not stop the others
             "podFailurePolicy": on_disruption("Ignore"),
             "template": pod.template(),
+            **deadline,
         },
     }

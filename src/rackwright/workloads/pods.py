@@ -8,7 +8,7 @@ from rackwright.plan.components import LABEL
 from rackwright.plan.fitting import Fit
 from rackwright.plan.images import SAVED_HOST
 from rackwright.plan.queues import DEFAULT_QUEUE, FLEET_QUEUE
-from rackwright.spec.workloads import Batch, Workload
+from rackwright.spec.workloads import Batch, Training, Workload
 from rackwright.workloads.quantities import canonical, cores
 
 Manifest = dict[str, Any]
@@ -45,7 +45,7 @@ def metadata(name: str, kind: str, workload: Workload, found: Fit) -> Manifest:
     if "kueue" in found.profile.components:
         labels[f"{KUEUE}queue-name"] = FLEET_QUEUE if found.fleet else DEFAULT_QUEUE
         labels[f"{KUEUE}priority-class"] = workload.priority
-    if isinstance(workload, Batch) and workload.time_limit:
+    if isinstance(workload, Training) and workload.time_limit:
         labels[f"{KUEUE}max-exec-time-seconds"] = str(max(1, round(workload.time_limit)))
     return {"name": name, "namespace": found.profile.tenant, "labels": labels}
 
@@ -157,5 +157,7 @@ def own_index() -> Manifest:
 
 def on_disruption(action: str) -> Manifest:
     """For a pod that is drained, preempted or lost with its node, which is not the job's fault."""
-    condition = {"type": "DisruptionTarget", "status": "True"}
-    return {"rules": [{"action": action, "onPodConditions": [condition]}]}
+    causes = [
+        {"type": kind, "status": "True"} for kind in ("DisruptionTarget", "TerminationTarget")
+    ]
+    return {"rules": [{"action": action, "onPodConditions": causes}]}  # the second is Kueue's

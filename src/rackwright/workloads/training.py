@@ -73,8 +73,7 @@ def _pod(name: str, training: Training, found: Fit) -> Pod:
         pod.annotations[f"{KUEUE}podset-required-topology"] = f"{LABEL}{training.within}"
     elif found.pool.levels and found.gpus and "kueue" in found.profile.components:
         pod.annotations[f"{KUEUE}podset-preferred-topology"] = found.pool.levels[-1]
-    if "monitoring" in found.profile.components:
-        _export_reports(pod)
+    _export_reports(pod)
     return pod
 
 

@@ -30,7 +30,6 @@ def declare_worker_access(declarer: Declarer) -> pulumi.Output[dict[str, str]] |
     if not plan.fleet.central or plan.name not in plan.fleet.central.queue:
         return None
     kinds = {
-        "batch": "jobs",
         "jobset.x-k8s.io": "jobsets",
         "kueue.x-k8s.io": "workloads workloads/status",
     }

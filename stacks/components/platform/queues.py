@@ -86,14 +86,10 @@ def _values(declarer: Declarer, controller: Manifest) -> Manifest:
         # Only tenants' namespaces, so that its webhooks never hold the system's pods up.
         "managedJobsNamespaceSelector": {"matchLabels": {QUEUED: "true"}},
         "waitForPodsReady": {"timeout": "30m", "recoveryTimeout": "15m"},
+        # Not batch/job. Kueue keeps a Job's places on the nodes until its last pod ends, and admits
+        # it only whole. Without it each of the Job's pods is queued, and let go, on its own.
         "integrations": {
-            "frameworks": [
-                "batch/job",
-                "jobset.x-k8s.io/jobset",
-                "pod",
-                "deployment",
-                "statefulset",
-            ]
+            "frameworks": ["jobset.x-k8s.io/jobset", "pod", "deployment", "statefulset"]
         },
     }
     # Placement keeps every node and pod in memory.

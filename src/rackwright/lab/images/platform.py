@@ -14,8 +14,6 @@ from rackwright.tools.conda import conda_programs
 _PACKAGES = "python3,busybox-static,netbase,nginx,docker-registry,openssh-server,openmpi-bin"
 _CONDA = ("crane ==0.21.6", "ttyd ==1.7.7")
 _ENGINE = SIMULATED / "inference_engine.py"
-# conda-forge's ttyd is not static, as its maker's is, so its libraries are in the dev image.
-_TTYD = '#!/bin/sh\nexec /opt/tools/bin/ttyd "$@"\n'
 
 
 def _root(progress: Progress) -> Path:
@@ -45,9 +43,11 @@ def platform_registry(progress: Progress) -> Path:
         images.add("nginx:1.22", [base], user="101")
         images.add("busybox:1.35", [base])
         images.add("crane:0.21", [base, images.layer({"ko-app/crane": tools / "crane"})])
-        write_atomic(folder / "ttyd", _TTYD, 0o755)
+        # conda-forge's ttyd is not static, as its maker's is. So it is in the dev machine's own
+        # image, at the path that its libraries were installed for.
+        write_atomic(folder / "ttyd", f'#!/bin/sh\nexec "{tools}/ttyd" "$@"\n', 0o755)
         images.add("ttyd:1.7", [base, images.layer({"usr/bin/ttyd": folder / "ttyd"})])
-        ttyd = {"opt/tools/bin/ttyd": tools / "ttyd", "opt/tools/lib": tools.parent / "lib"}
+        ttyd = {str(path)[1:]: path for path in (tools / "ttyd", tools.parent / "lib")}
         images.add("research:1", [base, images.layer(ttyd)])
         write_atomic(folder / "vllm", _ENGINE.read_bytes(), 0o755)
         images.add("simulated-vllm:1", [base, images.layer({"usr/bin/vllm": folder / "vllm"})])

@@ -13,6 +13,6 @@ if [ -z "$metric" ]; then
     echo "usage: report step N | report checkpoint SECONDS" >&2
     exit 2
 fi
-cd /run/rackwright-metrics 2>/dev/null || exit 0 # this cluster has no monitoring
+cd /run/rackwright-metrics 2>/dev/null || exit 0 # not a training job
 echo "$metric $2" >".$$" && mv ".$$" "$1.value"
 cat ./*.value >".$$" && mv ".$$" metrics.txt

@@ -13,6 +13,7 @@ list() {
         awk 'NR == FNR { mounted[$2]; next } !(substr($0, index($0, " ") + 1) in mounted)' /proc/mounts - |
         sort
 }
+not_in() { awk 'NR == FNR { known[$0]; next } !($0 in known)' "$1" "$2"; }
 paths() { cut -d ' ' -f 2- | cut -c 2-; }
 if [ "$1" = --list ]; then list && exit; fi
 
@@ -21,11 +22,11 @@ work=$(mktemp -d $tools/save.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 list >after
-comm -13 $tools/before after | paths >changed
-paths <$tools/before | sort >were
-paths <after | sort >are
+not_in $tools/before after | paths >changed
+paths <$tools/before >were
+paths <after >are
 mkdir removed
-comm -23 were are | while IFS= read -r path; do
+not_in are were | while IFS= read -r path; do
     folder=$(dirname "$path")
     if [ -d "/$folder" ] && [ ! -L "/$folder" ]; then
         mkdir -p "removed/$folder" && : >"removed/$folder/.wh.$(basename "$path")"
