@@ -199,7 +199,7 @@ def _kubernetes(state, commands, files, links):
         "status": {
             "conditions": [{"type": "Ready", "status": "True"}],
             "nodeInfo": {"kubeletVersion": "v1.34.3"},
-            "allocatable": {"nvidia.com/gpu": "8"},
+            "allocatable": {"nvidia.com/gpu": "8", "rdma/compute": "63"},
         },
     }
     commands |= {"readyz": "ok", "openssl": "Certificate will not expire\n"}

@@ -51,7 +51,8 @@ class Recorder(pulumi.runtime.Mocks):
 
     def objects(self):
         """As they would reach the API server."""
-        return [revealed(inputs) for inputs in self.resources.values() if "apiVersion" in inputs]
+        whole = [found for (kind, _), found in self.resources.items() if not kind.endswith("Patch")]
+        return [revealed(inputs) for inputs in whole if "apiVersion" in inputs]
 
 
 def revealed(value, hidden=None):

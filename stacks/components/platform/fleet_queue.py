@@ -33,7 +33,8 @@ def declare_worker_access(declarer: Declarer) -> pulumi.Output[dict[str, str]] |
         "jobset.x-k8s.io": "jobsets",
         "kueue.x-k8s.io": "workloads workloads/status",
     }
-    watched = kinds | {"": "pods", "apps": "statefulsets"}  # it watches every kind that Kueue does
+    # It watches every kind that Kueue does.
+    watched = kinds | {"": "pods", "apps": "statefulsets", "batch": "jobs"}
     reads = [rule(group, names, _READ) for group, names in watched.items()]
     reads.append(rule("kueue.x-k8s.io", "clusterqueues localqueues", _READ))
     account = declarer.account(_ACCOUNT, SYSTEM_NAMESPACE, reads)

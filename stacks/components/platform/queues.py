@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pulumi
+from pulumi_kubernetes.admissionregistration.v1 import MutatingWebhookConfigurationPatch
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.components import namespace_of, service_placement
@@ -21,8 +23,10 @@ from rackwright.plan.queues import (
     fleet_tenants,
     fleet_workers,
 )
+from rackwright.workloads.pods import KIND
 from rackwright.workloads.quantities import canonical
 
+from ..metadata import FORCE
 from ..objects import After, Declarer, Manifest, manifest, with_metadata
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
@@ -55,6 +59,8 @@ def declare_queues(declarer: Declarer) -> list[pulumi.Resource]:
         shared.append(
             declarer.add(manifest(KUEUE, "WorkloadPriorityClass", name, value=value), kueue)
         )
+    if kueue:
+        shared.append(_queue_data_workers_singly(kueue))
     if not kinds:
         return shared
     parts = allowances(plan)
@@ -66,6 +72,21 @@ def declare_queues(declarer: Declarer) -> list[pulumi.Resource]:
         for name in (DEFAULT_QUEUE, *([FLEET_QUEUE] if takes_fleet_work else [])):
             queues.append(local_queue(declarer, name, tenant, tenant, made))
     return queues
+
+
+def _queue_data_workers_singly(kueue: pulumi.Resource) -> pulumi.Resource:
+    """Kueue admits a Job only whole, and keeps its places on the nodes until its last pod ends.
+
+    So its webhook is made to pass over data Jobs. Each of their pods is then queued on its own.
+    """
+    others = {"matchExpressions": [{"key": KIND, "operator": "NotIn", "values": ["data"]}]}
+    hooks: list[Any] = [{"name": "mjob.kb.io", "objectSelector": others}]
+    return MutatingWebhookConfigurationPatch(
+        "kueue-data-workers",
+        metadata={"name": "kueue-mutating-webhook-configuration", "annotations": FORCE},
+        webhooks=hooks,
+        opts=pulumi.ResourceOptions(parent=kueue),
+    )
 
 
 def _replicas(plan: ClusterPlan) -> int:
@@ -86,10 +107,14 @@ def _values(declarer: Declarer, controller: Manifest) -> Manifest:
         # Only tenants' namespaces, so that its webhooks never hold the system's pods up.
         "managedJobsNamespaceSelector": {"matchLabels": {QUEUED: "true"}},
         "waitForPodsReady": {"timeout": "30m", "recoveryTimeout": "15m"},
-        # Not batch/job. Kueue keeps a Job's places on the nodes until its last pod ends, and admits
-        # it only whole. Without it each of the Job's pods is queued, and let go, on its own.
         "integrations": {
-            "frameworks": ["jobset.x-k8s.io/jobset", "pod", "deployment", "statefulset"]
+            "frameworks": [
+                "batch/job",
+                "jobset.x-k8s.io/jobset",
+                "pod",
+                "deployment",
+                "statefulset",
+            ]
         },
     }
     # Placement keeps every node and pod in memory.
