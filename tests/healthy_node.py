@@ -5,6 +5,7 @@ from ipaddress import IPv6Address
 
 from rackwright.conformance.check import checks_for, needs_of
 from rackwright.conformance.checks.system import _DMI as DMI
+from rackwright.plan.devices import GPU_RESOURCES
 
 RUNNING = "ActiveState=active\nUnitFileState=enabled\n"
 GPU = """<gpu id="0000:{index}:00.0"><product_name>{name}</product_name>
@@ -199,7 +200,7 @@ def _kubernetes(state, commands, files, links):
         "status": {
             "conditions": [{"type": "Ready", "status": "True"}],
             "nodeInfo": {"kubeletVersion": "v1.34.3"},
-            "allocatable": {"nvidia.com/gpu": "8", "rdma/compute": "63"},
+            "allocatable": dict.fromkeys(GPU_RESOURCES.values(), "8") | {"rdma/compute": "63"},
         },
     }
     commands |= {"readyz": "ok", "openssl": "Certificate will not expire\n"}

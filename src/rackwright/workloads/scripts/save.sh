@@ -37,7 +37,10 @@ layers=
 for layer in removed:marks /:changed; do
     names=${layer#*:}
     if [ -s "$names" ]; then
-        tar -c --no-recursion --numeric-owner -f "$work/$names.tar" -C "${layer%:*}" -T "$work/$names"
+        # Not every busybox's tar reads a list. So archives are joined, without their end marks.
+        part='set -o pipefail; tar -c --no-recursion --numeric-owner -C "$0" -- "$@" | head -c -1024'
+        tr '\n' '\0' <"$names" | xargs -0 sh -c "$part" "${layer%:*}" >"$names.tar"
+        head -c 1024 /dev/zero >>"$names.tar"
         layers="$layers --new_layer=$names.tar"
     fi
 done
