@@ -85,7 +85,8 @@ def _queue_data_workers_singly(kueue: pulumi.Resource) -> pulumi.Resource:
         "kueue-data-workers",
         metadata={"name": "kueue-mutating-webhook-configuration", "annotations": FORCE},
         webhooks=hooks,
-        opts=pulumi.ResourceOptions(parent=kueue),
+        # A refresh compares the list by position, and so would always find a difference.
+        opts=pulumi.ResourceOptions(parent=kueue, ignore_changes=["webhooks"]),
     )
 
 
