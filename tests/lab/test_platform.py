@@ -400,7 +400,12 @@ def test_drift_is_put_back_and_a_small_chart_is_installed_with_its_values(lab):
             "values": {"read": {"replicas": 2}},
         }
     said = pulumi(
-        lab, "up", "--yes", "--skip-preview", "--refresh", "--policy-pack=policies/pack/run"
+        lab,
+        "up",
+        "--yes",
+        "--skip-preview",
+        "--refresh",
+        f"--policy-pack={lab.root}/policies/pack/run",
     )
     assert "rackwright@v1.0.0" in said
     assert secret(lab, "speech", "gateway", "key") == key
