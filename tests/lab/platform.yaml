@@ -17,6 +17,10 @@ clusters:
         quota: {guaranteed: {h100-sxm: 2}}
         inference:
           echo: {image: lab.invalid/simulated-vllm:1, model: /models/echo, gpus: 0, cpus: 0.01, pool: dev}
+    software:
+      kubernetes:
+        # With it on, MultiKueue's watches need a newer etcd than the lab's.
+        cluster: {apiServer: {extraArgs: [{name: feature-gates, value: WatchList=false}]}}
     platform:
       charts: http://192.0.2.1:8080/charts
       components:

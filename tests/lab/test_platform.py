@@ -456,7 +456,7 @@ def test_an_update_that_was_killed_inside_helm_can_be_finished(lab):
 
 def test_a_dry_run_lists_a_cold_start_with_no_lock_cluster_or_chart(lab):
     """The lab's network reaches no chart repository."""
-    path = lab.root / "new/fleet.yaml"
+    path = lab.root.with_name(f"{lab.root.name}-new") / "fleet.yaml"
     path.parent.mkdir(exist_ok=True)
     path.write_text(
         fleet(everything(), central={"cluster": "a"})
