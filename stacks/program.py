@@ -80,13 +80,12 @@ def declare(
     namespaces = {}
     if provider:
         cluster = Cluster("cluster", plan, options)
-        namespaces = cluster.namespaces
+        namespaces, folder = cluster.namespaces, project.folder if project else Path()
         outputs |= {
             "endpoint": "adopted" if plan.spec.adopt else f"https://{endpoint(plan)}",
             "tenants": cluster.tenants,
-            "storage": Storage("storage", plan, namespaces, options).pools,
+            "storage": Storage("storage", plan, namespaces, options, folder=folder).pools,
         }
-        folder = project.folder if project else Path()
         platform = Platform(
             "platform", plan, cluster.system, options, tenants=namespaces, folder=folder
         )

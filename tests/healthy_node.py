@@ -27,7 +27,7 @@ def healthy(state):
         units = [name for name, words in need.commands.items() if words[0] == "systemctl"]
         found["commands"] |= dict.fromkeys(units, RUNNING)
         found["links"] |= {pattern: [] for pattern in need.links}
-    for part in (_system, _rails, _accelerators, _cache, _kubernetes):
+    for part in (_system, _rails, _accelerators, _cache, _storage, _kubernetes):
         part(state, found["commands"], found["files"], found["links"])
     found["commands"] = {
         name: {"status": 0, "out": out if isinstance(out, str) else json.dumps(out), "err": ""}
@@ -188,6 +188,22 @@ def _cache(state, commands, files, links):
         "/proc/mdstat": f"md127 : active raid0 {' '.join(f'nvme{n}n1[{n}]' for n in range(8))}\n",
         "/proc/self/mountinfo": "40 30 9:127 / /cache/0 rw,noatime shared:9 - xfs /dev/md127 rw\n",
     }
+
+
+def _storage(state, commands, files, links):
+    if not (storage := state.storage):
+        return
+    for mount in (*storage.mounts, *storage.file_systems):
+        kind = getattr(mount, "type", "fuse.juicefs").replace("nfs", "nfs4")
+        files["/proc/self/mountinfo"] += f"50 30 0:61 / {mount.path} rw shared:3 - {kind} x rw\n"
+        commands[mount.path] = "4096\n"
+    for mount in storage.file_systems:
+        cache = {"CacheDir": "/run/cache-0", "CacheSize": mount.cache_size, "Readahead": 32 << 20}
+        commands[f"{mount.path}/.config"] = {"Version": "1.4.1", "Chunk": cache}
+    links |= {path: [path] for path in links if path.startswith("/sys/module/")}
+    for number, target in enumerate(storage.targets):
+        files[f"/sys/class/nvme/nvme{number}/address"] = f"traddr={target.address},trsvcid=4420\n"
+        files[f"/sys/class/nvme/nvme{number}/state"] = "live\n"
 
 
 def _kubernetes(state, commands, files, links):

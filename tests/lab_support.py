@@ -165,3 +165,12 @@ def platform_spec():
     hub["pools"] = {"control": lab["pools"]["control"]}
     hub["fabrics"] = {name: lab["fabrics"][name] for name in ("management", "oob")}
     return yaml.safe_dump(spec, sort_keys=False)
+
+
+def storage_spec():
+    """Two small clusters of the default lab's kind, with tests/lab/storage.yaml over them."""
+    spec, lab = lab_spec()
+    del lab["fabrics"]["compute"], lab["pools"]["gpu"], lab["tenants"], lab["storage"]
+    spec["clusters"]["hub"] = lab
+    overlay = yaml.safe_load((Path(__file__).parent / "lab/storage.yaml").read_text())
+    return yaml.safe_dump(merged(spec, overlay), sort_keys=False)

@@ -53,9 +53,8 @@ class Researcher:
             "kubectl", "exec", pod["metadata"]["name"], "--", "sh", "-c", script, expect=expect
         )
 
-    def create(self, manifest, expect=0):
+    def create(self, manifest, expect=0, dry_run=True):
         path = self.lab.root / "manifest.json"
         path.write_text(json.dumps(manifest))
-        return self.run(
-            "kubectl", "create", f"--filename={path}", "--dry-run=server", expect=expect
-        )
+        trial = f"--dry-run={'server' if dry_run else 'none'}"
+        return self.run("kubectl", "create", f"--filename={path}", trial, expect=expect)

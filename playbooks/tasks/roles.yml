@@ -50,6 +50,11 @@
   when: "'cache_disks' in bringup_roles"
   tags: [cache_disks]
 
+- name: Run storage_clients
+  ansible.builtin.include_role: {name: storage_clients, apply: {tags: [storage_clients]}}
+  when: "'storage_clients' in bringup_roles"
+  tags: [storage_clients]
+
 - name: Run containerd
   ansible.builtin.include_role: {name: containerd, apply: {tags: [containerd]}}
   when: "'containerd' in bringup_roles"

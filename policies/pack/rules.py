@@ -9,6 +9,10 @@ HIDDEN = object()
 """In place of a secret, or of a value that a preview does not know."""
 
 _TENANT, _KEEP = "rackwright.io/tenant", "rackwright.io/keep"
+_HOLD_DATA = (
+    *("PersistentVolume", "PersistentVolumeClaim"),
+    *("CephCluster", "CephBlockPool", "CephFilesystem", "CephObjectStore"),
+)
 _SECRET_KEY = re.compile(
     r"(password|passwd|passphrase|secret[_-]?(access[_-]?)?key|(^|[_-])token|api[_-]?(key|url)"
     r"|private[_-]?key|client[_-]?secret|webhook[_-]?url)$",
@@ -108,7 +112,9 @@ def _unprotected_data(resource: Resource) -> Iterator[str]:
     }
     if reclaimed.get(resource.kind, "Retain") != "Retain":
         yield "its volumes would be erased with their claims; make its reclaim policy Retain"
-    holds_data = resource.kind in ("PersistentVolume", "PersistentVolumeClaim") or (
+    if resource.at("spec", "accessModes") == ["ReadOnlyMany"]:
+        return  # a view of what another volume holds
+    holds_data = resource.kind in _HOLD_DATA or (
         resource.kind == "Namespace" and resource.at("metadata", "labels", _TENANT)
     )
     # The engine does not tell a policy of `retain_on_delete`, so an annotation vouches for it.

@@ -110,8 +110,23 @@ def ceph_on_gpus(cluster: ClusterPlan, tolerated_gpus: float) -> Iterator[str]:
 def replicas(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     for name, store, pool in _hosted(cluster):
         racks = {node.rack for node in cluster.nodes if node.pool == pool}
-        if racks and (spread := min(len(racks), store.replicas)) < fewest:
+        if racks and (spread := min(len(racks), store.width)) < fewest:
             yield f"all the replicas of any object in {name} are in {counted(spread, 'rack')}"
+
+
+@rule(
+    "ceph-racks",
+    "error",
+    reason="Ceph needs a rack for each replica or chunk, or the pool never becomes healthy.",
+    fix="Spread the pool over more racks with 'per_rack', or use fewer replicas or chunks.",
+    threshold="0",
+)
+def ceph_racks(cluster: ClusterPlan, spare: float) -> Iterator[str]:
+    for name, store, pool in _hosted(cluster):
+        racks = len({node.rack for node in cluster.nodes if node.pool == pool})
+        have, noun = (cluster.sizes[pool], "node") if cluster.spec.adopt else (racks, "rack")
+        if store.disks and have < store.width + spare:
+            yield f"{name} needs {counted(int(store.width + spare), noun)}; pool {pool} has {have}"
 
 
 @rule(

@@ -5,6 +5,7 @@ badly, leaves no journal: the next starts from the top and repairs whatever has 
 """
 
 import hashlib
+import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,17 +21,20 @@ from rackwright.files import exclusive
 from rackwright.journal import Journal
 from rackwright.lockfile import dumps
 from rackwright.plan import ClusterPlan
+from rackwright.plan.file_systems import file_systems
 from rackwright.progress import Progress, counted
 from rackwright.project import Project, Selection
 from rackwright.runners import switches, verify
 from rackwright.spec.storage import CENTRAL
+from rackwright.storage import warm
+from rackwright.storage.places import Site
 
-STAGES = ("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi", "verify")
+STAGES = ("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi", "warm", "verify")
 _MACHINES = ("switches", "boot", "bringup", "cabling")
-_RESUMABLE = (*_MACHINES, "pulumi")
+_RESUMABLE = (*_MACHINES, "pulumi", "warm")
 SETTLE_SECONDS = 90
 """For LLDP to be heard, and for a device plugin to start and report."""
-_SLOW = ("kubernetes-devices", "rail-neighbour", "time-sync")
+_SLOW = ("kubernetes-devices", "rail-neighbour", "time-sync", "storage-mount", "storage-cache")
 
 T = TypeVar("T")
 
@@ -113,9 +117,18 @@ class ColdStart:
 
     def _check(self) -> tuple[str, int]:
         review = require_sound(self.project, self.plan, self.options.selection.cluster)
+        if not set(self.options.skip) >= {"bringup", "pulumi"}:
+            self._require_credentials()
         for finding in review.findings:
             self.progress(f"warning: {finding.cluster}: {finding.message}")
         return f"no errors, {counted(len(review.findings), 'warning')}", 0
+
+    def _require_credentials(self) -> None:
+        """Now, and not an hour into the bring-up."""
+        stores = [found for cluster in self.clusters for found in file_systems(cluster).values()]
+        names = {name for found in stores for name in found.secret_variables.values()}
+        if unset := sorted(name for name in names if not os.environ.get(name)):
+            raise StepFailedError(f"The spec's stores need these variables: {', '.join(unset)}.")
 
     def _lock(self) -> tuple[str, int]:
         plan = self.project.lock(allow_moves=self.options.allow_moves, dry_run=self.options.dry_run)
@@ -199,11 +212,10 @@ class ColdStart:
     def _pulumi(self) -> tuple[str, int]:
         from rackwright.runners.pulumi import update_stack
 
-        clusters = [cluster for cluster in self.clusters if cluster.has_api]
-        if not clusters:
+        names = [cluster.name for cluster in self.clusters if cluster.has_api]
+        names += [CENTRAL] if self._includes_central([c.name for c in self.clusters]) else []
+        if not names:
             raise _NothingToDoError("no cluster has a control plane")
-        names = [cluster.name for cluster in clusters]
-        names += [CENTRAL] if self._includes_central(names) else []
         dry_run = self.options.dry_run
         results = {n: update_stack(self.project, n, self.progress, dry_run=dry_run) for n in names}
         self._steps = {name: result.steps for name, result in results.items()}
@@ -213,7 +225,9 @@ class ColdStart:
     def _includes_central(self, chosen: list[str]) -> bool:
         central = self.plan.spec.fleet.central
         members = [central.cluster, *central.queue] if central else []
-        if not (set(members) & set(chosen) and self.plan.clusters[members[0]].has_api):
+        stored = central and central.store.objects
+        users = [name for name in chosen if stored and self.plan.clusters[name].spec.central]
+        if not ((users or set(members) & set(chosen)) and self.plan.clusters[members[0]].has_api):
             return False
         missing = [
             name
@@ -225,13 +239,24 @@ class ColdStart:
             self.progress(f"the stack {CENTRAL} waits for {', '.join(missing)} to be brought up")
         return not missing
 
+    def _warm(self) -> tuple[str, int]:
+        sites = [
+            Site(self.project, c, self.progress, self.options.selection) for c in self.clusters
+        ]
+        if not (count := sum(len(warm.pending(site)) for site in sites)):
+            raise _NothingToDoError("the spec has no dataset to warm")
+        if self.options.dry_run:
+            return f"would warm {counted(count, 'dataset')}", 0
+        done = [warmed for site in sites for warmed in warm.warm(site)]
+        return "; ".join(map(str, done)), sum(bool(warmed.fetched) for warmed in done)
+
     def _verify(self) -> tuple[str, int]:
         if not self.nodes and not any(cluster.spec.adopt for cluster in self.clusters):
             raise _NothingToDoError("there is no node")
         verdict = self._settle(
             lambda: verify.verify(self.project, self.options.selection, self.options.junit),
             lambda found: bool(found.faults) and all(f.check in _SLOW for f in found.faults),
-            "a device plugin, LLDP or NTP has not reported yet",
+            "a device plugin, LLDP, NTP or a store has not reported yet",
         )
         if verdict.faults:
             raise StepFailedError("\n  ".join([verdict.summary(), *map(str, verdict.faults)]))

@@ -104,6 +104,14 @@ def review(project: Project, plan: Plan, only: str | None = None) -> Review:
     return Review(tuple(f for f in found if not f.waiver), tuple(f for f in found if f.waiver))
 
 
+def threshold_of(project: Project, plan: Plan, cluster: str, name: str) -> float:
+    problems: list[Problem] = []
+    values = _thresholds(plan, plan.clusters[cluster], load_rules(project.folder), problems)
+    if problems:
+        raise BadInputError(problems)
+    return values[name]
+
+
 def _thresholds(
     plan: Plan, cluster: ClusterPlan, rules: dict[str, Rule], problems: list[Problem]
 ) -> dict[str, float]:

@@ -10,6 +10,7 @@ from rackwright.plan import ClusterPlan
 from .objects import Declarer
 from .platform.fleet_queue import declare_fleet_queue
 from .platform.image_caches import declare_gateway_caches
+from .storage.central import declare_central_store
 
 
 class Central(pulumi.ComponentResource):
@@ -25,6 +26,7 @@ class Central(pulumi.ComponentResource):
         """`workers` has the kubeconfig with which the fleet's queue reaches each of them."""
         super().__init__("rackwright:index:Central", name, None, opts)
         declarer = Declarer(self, host, {}, folder)
+        declare_central_store(declarer)
         declare_gateway_caches(declarer)
         declare_fleet_queue(declarer, workers)
         self.installed = declarer.installed

@@ -12,6 +12,8 @@ from pulumi_kubernetes.helm import v3 as helm
 
 from rackwright.plan import ClusterPlan, components
 from rackwright.plan.overrides import merged
+from rackwright.plan.queues import HOSTNAME
+from rackwright.workloads.quantities import canonical
 
 from .metadata import FORCE, KEEP, OURS
 
@@ -111,18 +113,87 @@ class Declarer:
     def namespace(self, component: str, security: str = "privileged", *, keep: bool = False) -> str:
         """The component's, which is made unless it is there already."""
         name = components.namespace_of(self.plan, component)
-        if self.installs(component) and name not in (*self._namespaces, "kube-system"):
-            wanted = with_metadata(manifest("v1", "Namespace", name), labels={SECURITY: security})
+        if self.installs(component):
             keep |= name != components.PARTS[component].namespace  # it may hold more than ours
-            self._namespaces[name] = self.add(wanted, keep=keep)
+            self.make_namespace(name, security, keep=keep)
         return name
 
+    def make_namespace(self, name: str, security: str = "privileged", *, keep: bool) -> None:
+        if name not in (*self._namespaces, "kube-system"):
+            wanted = with_metadata(manifest("v1", "Namespace", name), labels={SECURITY: security})
+            self._namespaces[name] = self.add(wanted, keep=keep)
+
+    def read(self, path: str) -> str:
+        """A file that the spec names."""
+        try:
+            return (self._folder / Path(path).expanduser()).read_text()
+        except (OSError, UnicodeError) as error:
+            raise pulumi.RunError(f"The spec names {path}, which cannot be read: {error}") from None
+
+    def lasting_data(
+        self, name: str, namespace: str, folder: str, size: int
+    ) -> tuple[Manifest, Manifest]:
+        """The volume `data`, and what a pod needs with it.
+
+        It is a claim, or with no StorageClass a folder on one node, to which the pod is then tied.
+        """
+        plan, storage_class = self.plan, self.plan.spec.platform.storage_class
+        if not storage_class:
+            node = next(node for node in plan.nodes if node.pool == components.service_pool(plan))
+            tied = {"nodeSelector": {HOSTNAME: node.name}}
+            return host_path("data", folder, "DirectoryOrCreate"), tied
+        claim = {
+            "accessModes": ["ReadWriteOnce"],
+            "storageClassName": storage_class,
+            "resources": {"requests": {"storage": canonical(size)}},
+        }
+        wanted = manifest("v1", "PersistentVolumeClaim", name, namespace, spec=claim)
+        self.add(wanted, keep=True, ignore_changes=["spec.storageClassName"])
+        return {"name": "data", "persistentVolumeClaim": {"claimName": name}}, {}
+
+    def job(
+        self, name: str, namespace: str, pod: Manifest, *after: After, reads: object = None
+    ) -> Object:
+        """The update waits for it. It runs again when it has failed, or when `reads` changes."""
+        spec = self._job_spec(pod)
+        spec["template"]["metadata"] = {"annotations": {"rackwright.io/reads": fingerprint(reads)}}
+        wanted = manifest("batch/v1", "Job", name, namespace, spec=spec)
+        again = {"pulumi.com/replaceUnready": "true"}
+        return self.add(with_metadata(wanted, annotations=again), *after)
+
+    def scheduled(
+        self, name: str, namespace: str, cron: str | None, pod: Manifest, *after: After
+    ) -> Object:
+        """With no schedule it is only a template, for a command to start."""
+        spec = {
+            "schedule": cron or "@yearly",
+            "suspend": cron is None,
+            "timeZone": "Etc/UTC",
+            "concurrencyPolicy": "Forbid",
+            "successfulJobsHistoryLimit": 1,
+            "jobTemplate": {"spec": self._job_spec(pod)},
+        }
+        return self.add(manifest("batch/v1", "CronJob", name, namespace, spec=spec), *after)
+
+    def _job_spec(self, pod: Manifest) -> Manifest:
+        place = {} if "affinity" in pod else components.service_placement(self.plan)
+        plain = {"restartPolicy": "Never", "automountServiceAccountToken": False}
+        return {"backoffLimit": 1, "template": {"spec": plain | place | pod}}
+
     def secret(
-        self, name: str, namespace: str, data: Mapping[str, pulumi.Input[str]], kind: str = "Opaque"
+        self,
+        name: str,
+        namespace: str,
+        data: Mapping[str, pulumi.Input[str]],
+        kind: str = "Opaque",
+        labels: Mapping[str, str] | None = None,
     ) -> Object:
         hidden = pulumi.Output.secret(dict(data))
         return self.add(
-            manifest("v1", "Secret", name, namespace, type=kind, stringData=hidden),
+            with_metadata(
+                manifest("v1", "Secret", name, namespace, type=kind, stringData=hidden),
+                labels=labels or {},
+            ),
             additional_secret_outputs=["data", "stringData"],
         )
 
@@ -219,12 +290,17 @@ class Declarer:
         return result
 
 
+def from_environment(name: str) -> str:
+    """One of the operator's variables. It has to reach Pulumi inside a secret."""
+    if not os.environ.get(name):
+        raise pulumi.RunError(f"The spec needs the variable {name}, which is not set.")
+    return os.environ[name]
+
+
 def _with_secrets(value: Any) -> Any:
     """`{secret_env: NAME}` stands for that variable of the operator's environment."""
     if isinstance(value, dict) and list(value) == ["secret_env"]:
-        if (name := str(value["secret_env"])) not in os.environ:
-            raise pulumi.RunError(f"The spec's values need the variable {name}, which is not set.")
-        return pulumi.Output.secret(os.environ[name])
+        return pulumi.Output.secret(from_environment(str(value["secret_env"])))
     if isinstance(value, dict):
         return {key: _with_secrets(item) for key, item in value.items()}
     return list(map(_with_secrets, value)) if isinstance(value, list) else value

@@ -7,10 +7,11 @@ import pytest
 
 from rackwright.conformance.check import all_checks, checks_for
 from rackwright.conformance.facts import Facts
-from rackwright.plan.node_state import adopted_state, node_state
+from rackwright.plan.node_state import adopted_state, node_state, pool_states
 
 from healthy_node import DMI, healthy
-from support import CONTROL, INFINIBAND, ROCE, gpus, planned
+from stores import community
+from support import CONTROL, INFINIBAND, ROCE, gpus, plan_of, planned
 
 NIC = "/sys/class/infiniband/mlx5_3"
 
@@ -33,6 +34,8 @@ def states():
     )
     found = {n.pool: node_state(plan, n) for plan in (roce, managed) for n in reversed(plan.nodes)}
     cloud = planned({"gpu": gpus(1)}, None, adopt={"kubeconfig": "k"})
+    stored = plan_of(community()).clusters["a"]
+    found["client"] = replace(found["gpu"], storage=pool_states(stored)["gpu"].storage)
     return found | {"cloud": adopted_state(cloud, "gpu", "n1")}
 
 
@@ -178,6 +181,17 @@ DRIFT = {
             "1: DOWN",
             "0 with 0 Gb/s",
         ),
+    ],
+    "client": [
+        ("storage-mount", "/proc/self/mountinfo", "/storage/central", "/elsewhere", "not mounted"),
+        ("storage-mount", "/proc/self/mountinfo", "- lustre", "- ext4", "ext4"),
+        ("storage-mount", "storage-weka", "=enabled", "=disabled", "disabled"),
+        ("storage-answers", "/storage/vast", "4096", "0", "no room"),
+        ("storage-cache", "/storage/central/.config", "33554432", "1", "1"),
+        ("storage-cache", "/storage/central/.config", "/run/cache-0", "memory", "in memory"),
+        ("storage-cache", "/storage/own/.config", "1.4.1", "1.3.0", "1.3.0"),
+        ("storage-modules", "/sys/module/nvme_tcp", "", [], "not loaded"),
+        ("storage-targets", "/sys/class/nvme/nvme1/state", "live", "connecting", "connecting"),
     ],
 }
 CASES = [(pool, *row) for pool, rows in DRIFT.items() for row in rows]

@@ -11,33 +11,35 @@ from rackwright.workloads import manifests
 
 from control_plane import control_plane
 from stack_support import declare_example, declare_fleet, everything
+from stores import declare_editions
 from support import fleet, upstream
 
 pytestmark = pytest.mark.lab
 
 CRDS = ("kueue", "jobset", "metallb", "network-operator", "kube-prometheus-stack")
-# The reference has no copy of Multus's. Ours have a name and nothing else, so this admits no more.
-ATTACHMENTS = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "network-attachment-definitions.k8s.cni.cncf.io"},
-    "spec": {
-        "group": "k8s.cni.cncf.io",
-        "scope": "Namespaced",
-        "names": {
-            "plural": "network-attachment-definitions",
-            "kind": "NetworkAttachmentDefinition",
-        },
-        "versions": [
-            {
-                "name": "v1",
-                "served": True,
-                "storage": True,
-                "schema": {"openAPIV3Schema": {"type": "object"}},
-            }
-        ],
-    },
-}
+CRDS += ("rook-ceph", "juicefs-operator")
+
+
+def definition(kind, plural, group, **schema):
+    """For the kinds of which the reference has no copy."""
+    version = {"name": "v1", "served": True, "storage": True}
+    version["schema"] = {"openAPIV3Schema": {"type": "object", **schema}}
+    spec = {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": spec | {"versions": [version]},
+    }
+
+
+UNCHECKED = {"x-kubernetes-preserve-unknown-fields": True}
+OTHERS = [
+    # Ours have a name and nothing else, so this admits no more.
+    definition("NetworkAttachmentDefinition", "network-attachment-definitions", "k8s.cni.cncf.io"),
+    definition("CephObjectStore", "cephobjectstores", "ceph.rook.io", **UNCHECKED),
+    definition("CSIScaleOperator", "csiscaleoperators", "csi.ibm.com", **UNCHECKED),
+]
 STACKS = (
     *("hub", "h100-east", "h200-west", "b200-north", "a100-legacy", "h800-south", "ascend-one"),
     *("inference", "cloud-h100", "cloud-a100", "central"),
@@ -49,7 +51,7 @@ def server(tmp_path_factory):
     folders = [f"--filename={upstream(name)}/crds" for name in CRDS]
     with control_plane(tmp_path_factory.mktemp("api")) as running:
         assert running.kubectl("create", *folders).returncode == 0
-        assert running.apply([ATTACHMENTS]) == ""
+        assert running.apply(OTHERS) == ""
         assert (
             running.kubectl("wait", "--for=condition=Established", "crd", "--all").returncode == 0
         )
@@ -94,6 +96,14 @@ def test_each_stack_of_the_example_is_accepted(server, stacks, name):
     objects = [*stacks[name].objects(), *jobs_of(stacks[name])]
     assert {"ClusterQueue", "ResourceFlavor"} <= {found["kind"] for found in objects}
     assert complaints(server, objects) == ""
+
+
+def test_every_kind_of_store_is_accepted(server, tmp_path_factory):
+    kinds = set()
+    for stack in declare_editions(tmp_path_factory).values():
+        assert complaints(server, [*stack.objects(), *jobs_of(stack)]) == ""
+        kinds |= {found["kind"] for found in stack.objects()}
+    assert {"CephCluster", "CephBlockPool", "CephFilesystem", "CacheGroup", "WarmUp"} <= kinds
 
 
 def test_a_cluster_of_4000_nodes_is_accepted(server, tmp_path):

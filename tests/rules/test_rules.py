@@ -8,6 +8,7 @@ from rackwright import assets
 from rackwright.design_rules import load_rules, review
 from rackwright.project import Project
 
+from stores import POOLS, STORE, adopted, user, with_every_pool
 from support import CONTROL, INFINIBAND, ROCE, cluster, fleet, gpus, plan_of
 
 CENTRAL = {"cluster": "b"}
@@ -43,6 +44,29 @@ def datasets(**load):
 
 def ceph(design, pool="p"):
     return design | {"storage": {"s": {"type": "ceph", "pool": pool}}}
+
+
+def coded(erasure):
+    design = with_every_pool()
+    design["storage"]["bulk"]["erasure"] = erasure
+    return design | {"x-central": {"cluster": "a", "store": STORE}}
+
+
+def stored(size="1TB", **store):
+    dataset = {"storage": "central", "size": size}
+    central = {"cluster": "a", "store": STORE | store}
+    return user(workload={"datasets": {"d": dataset}}) | {"x-central": central}
+
+
+def through_driver(owner):
+    design = adopted()
+    design["storage"]["own"] = POOLS["own"]
+    for tenant, name in (("vision", "a"), (owner, "b")):
+        design["tenants"][tenant].setdefault("volumes", {})[name] = {
+            "storage": "own",
+            "size": "1TB",
+        }
+    return design | {"workload": {}}
 
 
 def volume(kind):
@@ -242,6 +266,12 @@ CASES = [
         "1",
     ),
     ("control-plane-subnet", "warning", control_after(47), control_after(46), "1"),
+    ("ceph-racks", "error", coded("4+3"), coded("4+2"), None),
+    ("dataset-cache", "warning", stored(size="25TB"), stored(size="24TB"), "110%"),
+    ("storage-rpo", "error", stored(rpo="12h"), stored(rpo="1d"), "200%"),
+    ("backups-outlive-trash", "warning", stored(trash="6d"), stored(trash="7d"), "120%"),
+    ("metadata-memory", "warning", stored(files="11M"), stored(files="10M"), "200B"),
+    ("juicefs-tenants", "warning", through_driver("speech"), through_driver("vision"), "2"),
     ("quota-oversold", "warning", guaranteed(17), guaranteed(16), "110%"),
     ("platform-storage", "warning", platform({}), platform({"storage_class": "s"}), "3"),
     (
@@ -258,7 +288,9 @@ HEAVY = {"servers": {"dgx-heavy": {"like": "dgx-h100", "units": 2, "weight": "15
 @pytest.fixture
 def severities(spec):
     def run(design, rule):
-        project = Project(spec(fleet(design, cluster(1), central=CENTRAL, catalog=HEAVY)))
+        design = dict(design)
+        central = design.pop("x-central", CENTRAL)
+        project = Project(spec(fleet(design, cluster(1), central=central, catalog=HEAVY)))
         return {f.severity for f in review(project, project.plan(), "a").findings if f.rule == rule}
 
     return run

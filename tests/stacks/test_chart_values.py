@@ -14,7 +14,9 @@ from rackwright.plan.overrides import merged
 
 from support import upstream
 
-FOLDERS = {"monitoring": "kube-prometheus-stack"}
+FOLDERS = {name: part.chart.name for name, part in PARTS.items() if part.chart} | {
+    "amd-gpu-operator": "amd-gpu-operator"
+}
 UNCHECKED = {"autoscaler"}
 """The reference has no copy of its values."""
 PLACE = ("nodeSelector", "tolerations")

@@ -27,7 +27,8 @@ def kinds(stack):
 
 def test_every_component_is_declared_by_some_stack(stacks):
     installed = {name for stack in stacks.values() for name in stack.outputs["platform"]}
-    assert set(PARTS) - installed == {"tenant-guard"}  # which runs nothing
+    installed |= {name for stack in stacks.values() for name in stack.of_kind("Release")}
+    assert set(PARTS) - installed == {"tenant-guard", "gpfs-csi"}  # which run nothing of ours
     assert "ValidatingAdmissionPolicy" in kinds(stacks["a"])
 
 

@@ -26,6 +26,7 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
     "ascend_driver": _vendor("huawei"),
     "nccl": lambda state: state.gpus,
     "cache_disks": lambda state: state.cache,
+    "storage_clients": lambda state: state.storage,
     "containerd": lambda state: state.runtime,
     "kubeadm": lambda state: state.kubernetes,
     "drain": lambda state: state.kubernetes,
@@ -34,6 +35,7 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
 
 DISRUPTIVE = frozenset(
     {"management", "rdma", "nvidia_driver", "amd_driver", "ascend_driver", "kubeadm", "drain"}
+    | {"storage_clients"}
 )
 """These may take a node out of service."""
 

@@ -1,8 +1,10 @@
 """One probe of each node: can it be brought up, and which roles have work on it?"""
 
 import hashlib
+import os
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from rackwright.bringup import ledger
@@ -11,6 +13,7 @@ from rackwright.conformance.check import checks_for, needs_of
 from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_command
 from rackwright.errors import StepFailedError
 from rackwright.plan import ClusterPlan, Node
+from rackwright.plan.file_systems import file_systems
 from rackwright.plan.node_state import node_state
 from rackwright.project import Project
 from rackwright.render.inventory import state_variables, subnet_variables
@@ -36,11 +39,21 @@ class Surveyor:
         return state_variables(node_state(self.cluster, node)) | self._subnets.get(node.name, {})
 
     def _inputs(self, node: Node, role: str, variables: dict[str, Any]) -> str:
-        """The kubeconfig on this machine is the kubeadm role's work too."""
+        """With what the role reads or writes on this machine."""
         more, path = "", self.project.kubeconfig(self.cluster.name)
         if role == "kubeadm" and node.name in self.cluster.serving_controls[:1] and path.exists():
             more = hashlib.sha256(path.read_bytes()).hexdigest()
+        if role == "storage_clients":
+            more = self._credentials
         return self.inputs.of(role, variables, more)
+
+    @cached_property
+    def _credentials(self) -> str:
+        """They reach the ledger only as part of a digest, which only root can read."""
+        found = file_systems(self.cluster).values()
+        values = [os.environ.get(name) for one in found for name in one.secret_variables.values()]
+        paths = [self.project.resolve(one.objects.ca) for one in found if one.objects.ca]
+        return repr([*values, *(path.read_bytes() for path in paths if path.exists())])
 
     def survey(self, node: Node) -> Survey:
         state = node_state(self.cluster, node)

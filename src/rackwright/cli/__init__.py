@@ -24,6 +24,7 @@ _MODULES = {
     "metal": ["boot", "power", "downloads"],
     "kubernetes": ["kubernetes"],
     "job": ["job"],
+    "storage": ["storage"],
     "lab": ["lab"],
 }
 

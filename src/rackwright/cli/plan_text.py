@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from netaddr import cidr_merge
 
 from rackwright.cli.output import table
-from rackwright.document.units import kilowatts
+from rackwright.document.units import decimal_bytes, kilowatts
 from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.file_systems import cache_bytes
 from rackwright.plan.kubernetes import endpoint
 from rackwright.plan.materials import combined, cost, count_of, materials
 from rackwright.plan.phases import phases
 from rackwright.plan.power import supply
 from rackwright.plan.runs import hostlist
-from rackwright.progress import counted
+from rackwright.plan.stores import mount_point, stores, type_of, way_to
+from rackwright.plan.warming import cached_pools, warmings
+from rackwright.progress import clock, counted
 from rackwright.render.summary import network_choices
 
 _KINDS = {"server": "servers", "switch": "switches", "cable": "cables", "rack": "racks"}
@@ -28,7 +31,7 @@ def describe_plan(plan: Plan, clusters: Sequence[ClusterPlan]) -> str:
         sizes = (counted(cluster.size, "node"), counted(cluster.gpus, "GPU"))
         title = f"{plan.spec.fleet.name}/{cluster.name}: {', '.join(sizes)}"
         rows = [*_pools(cluster), *_networks(cluster), *_racks(cluster), *_software(cluster)]
-        blocks.append(f"{title}\n{table([*rows, *_ranges(cluster)])}\n")
+        blocks.append(f"{title}\n{table([*rows, *_storage(cluster), *_ranges(cluster)])}\n")
     return "\n".join([*blocks, *_phases(plan), *_cost(plan, clusters)])
 
 
@@ -124,6 +127,27 @@ def _software(cluster: ClusterPlan) -> Iterator[Row]:
     else:
         parts.append("bare metal: there is no control-plane pool")
     yield "software", ", ".join(parts)
+
+
+def _storage(cluster: ClusterPlan) -> Iterator[Row]:
+    for name, store in stores(cluster).items():
+        path = mount_point(cluster, name)
+        way = "only in the design" if way_to(cluster, store) == "design" else path and f"at {path}"
+        parts = [type_of(store), store.tier, way]
+        for pool in cached_pools(cluster) if store.objects else ():
+            size = cache_bytes(cluster, pool)
+            parts.append(
+                f"{decimal_bytes(size) if size else '80% of the disks'} of cache a {pool} node"
+            )
+        yield f"storage {name}", ", ".join(filter(None, parts))
+    for warming in warmings(cluster):
+        text = decimal_bytes(warming.size) if warming.size else "of no stated size"
+        text += f", to {counted(warming.copies, 'cache')}"
+        text += f" at {decimal_bytes(warming.rate)}/s" if warming.rate else ""
+        yield (
+            f"warm {warming.dataset}",
+            text + (f": {clock(warming.seconds)}" if warming.seconds else ""),
+        )
 
 
 def _ranges(cluster: ClusterPlan) -> Iterator[Row]:

@@ -16,6 +16,7 @@ from rackwright.errors import BadInputError, StepFailedError, suggest
 from rackwright.files import write_atomic
 from rackwright.lab import cgroups, host, machines
 from rackwright.lab.layout import KEYS_FOLDER, KNOWN_HOSTS, SSH_KEY, Layout, lay_out
+from rackwright.plan.file_systems import file_systems
 from rackwright.progress import Progress
 from rackwright.project import Project
 from rackwright.runners.pulumi_project import project_folder
@@ -72,7 +73,8 @@ class Lab:
             )
         version = plan.clusters[layout.clusters[0]].spec.software.kubernetes.version
         charts = any(cluster.spec.platform.charts for cluster in plan.clusters.values())
-        layout.images, layout.mirror = build_all(progress, version, charts=charts)
+        store = any(map(file_systems, plan.clusters.values()))
+        layout.images, layout.mirror = build_all(progress, version, charts=charts, store=store)
         if self.pid:  # nodes that have not been upgraded yet still pull the old images
             layout.mirror = list(dict.fromkeys([*layout.mirror, *self.layout.mirror]))
         if not self.pid:

@@ -15,6 +15,7 @@ from rackwright.plan.changes import Changes, Move, compare, dropped
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.lock import Lock
 from rackwright.plan.platform_mistakes import platform_mistakes
+from rackwright.plan.storage_mistakes import storage_mistakes
 from rackwright.spec import Spec
 from rackwright.spec.storage import CENTRAL
 
@@ -58,7 +59,11 @@ def make_plan(spec: Spec, previous: Lock | None = None) -> Plan:
         lock = allocate(fleet, previous)
         clusters: dict[str, ClusterPlan] = {}
         clusters |= {n: ClusterPlan(n, fleet, held, clusters) for n, held in lock.clusters.items()}
-        raise_all([found for cluster in clusters.values() for found in platform_mistakes(cluster)])
+        raise_all([found for cluster in clusters.values() for found in _mistakes(cluster)])
     except (MistakeError, MistakesError) as error:
         raise BadInputError(locate(spec.document, error)) from None
     return Plan(spec, lock, previous, clusters)
+
+
+def _mistakes(cluster: ClusterPlan) -> list[MistakeError]:
+    return [*storage_mistakes(cluster), *platform_mistakes(cluster)]

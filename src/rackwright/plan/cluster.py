@@ -1,9 +1,10 @@
 """One cluster's plan. Large parts are worked out when they are first read."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar, cast
 
 from netaddr import cidr_merge
 
@@ -16,6 +17,8 @@ from rackwright.plan.seats import records
 from rackwright.plan.wiring import Wiring
 from rackwright.spec import Fleet
 from rackwright.spec.pools import Role, State
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,13 @@ class ClusterPlan:
         self._siblings = {} if siblings is None else siblings
         self.name, self.fleet, self.lock = name, fleet, lock
         self.spec, self.catalog = fleet.clusters[name], fleet.catalog
+        self._known: dict[tuple[object, str], object] = {}
+
+    def once(self, work: "Callable[[ClusterPlan, str], T]", pool: str) -> T:
+        """What is the same for every node of a pool is worked out for the first."""
+        if (work, pool) not in self._known:
+            self._known[work, pool] = work(self, pool)
+        return cast(T, self._known[work, pool])
 
     def sibling(self, name: str) -> "ClusterPlan":
         """Any cluster of the same fleet."""

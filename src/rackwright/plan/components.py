@@ -1,11 +1,12 @@
 """Which platform components a cluster gets, at which versions, and where they run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from rackwright.plan.address_space import dotted
 from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.stores import driven
 from rackwright.spec.platform import Component
 
 LABEL = "rackwright.io/"
@@ -13,6 +14,7 @@ SYSTEM_NAMESPACE = "rackwright-system"
 CENTRAL_NAMESPACE = "rackwright-central"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 _NVIDIA = "https://helm.ngc.nvidia.com/nvidia"
+_JUICEFS = "https://juicedata.github.io/charts"
 _PROMETHEUS = "oci://ghcr.io/prometheus-community/charts"
 
 
@@ -36,10 +38,15 @@ TOOLS = {
         "swr.cn-south-1.myhuaweicloud.com/ascendhub/ascend-k8sdeviceplugin:v26.1.0"
     ),
     "busybox": "docker.io/library/busybox:1.37.0-musl",  # static, so it runs in any image
+    "ceph": "quay.io/ceph/ceph:v20.2.4",
     "crane": "gcr.io/go-containerregistry/crane/debug:v0.20.6",
     "fluent-bit": "docker.io/fluent/fluent-bit:4.0.3",
+    "juicefs": "docker.io/juicedata/mount:ce-v1.4.0",
+    "juicefs-enterprise": "docker.io/juicedata/mount:ee-5.3.8-fc708b6",
     "network-policy": "registry.k8s.io/networking/kube-network-policies:v1.1.1",
     "nginx": "docker.io/nginxinc/nginx-unprivileged:1.28.0-alpine",
+    "rclone": "docker.io/rclone/rclone:1.73.3",
+    "redis": "docker.io/library/redis:7.2.10-alpine",
     "registry": "docker.io/library/registry:3.1.1",
     "ttyd": "docker.io/tsl0922/ttyd:1.7.7-alpine",
 }
@@ -137,6 +144,44 @@ PARTS = {
         "loki", _always, Chart("oci://ghcr.io/grafana-community/helm-charts", "loki", "18.11.0")
     ),
     "log-shipper": Part(SYSTEM_NAMESPACE, lambda c: has(c, "loki"), tools=("fluent-bit",)),
+    "juicefs-csi": Part(
+        "juicefs-system",
+        lambda c: driven(c, "juicefs"),
+        Chart(_JUICEFS, "juicefs-csi-driver", "0.32.4"),
+    ),
+    "juicefs-operator": Part(
+        "juicefs-operator",
+        lambda c: c.spec.central and c.spec.central.cache_group and driven(c, "juicefs"),
+        Chart(_JUICEFS, "juicefs-operator", "0.9.1"),
+    ),
+    "rook": Part(
+        "rook-ceph",
+        lambda c: driven(c, "ceph"),
+        Chart("https://charts.rook.io/release", "rook-ceph", "v1.20.6"),
+        ("ceph",),
+    ),
+    "ceph-csi": Part(
+        "rook-ceph",
+        lambda c: driven(c, "ceph"),
+        Chart("https://ceph.github.io/ceph-csi-operator", "ceph-csi-drivers", "1.0.4"),
+    ),
+    "lustre-csi": Part(
+        "lustre-csi-system",
+        lambda c: driven(c, "lustre"),
+        # It is only in its source tree, so the spec has to say where a copy is.
+        Chart("https://github.com/HewlettPackard/lustre-csi-driver", "lustre-csi-driver", "0.1.11"),
+    ),
+    "gpfs-csi": Part("ibm-spectrum-scale-csi-driver", lambda c: driven(c, "gpfs")),
+    "weka-csi": Part(
+        "csi-wekafs",
+        lambda c: driven(c, "weka"),
+        Chart("https://weka.github.io/csi-wekafs", "csi-wekafsplugin", "2.8.8"),
+    ),
+    "vast-csi": Part(
+        "vast-csi",
+        lambda c: driven(c, "vast"),
+        Chart("https://vast-data.github.io/vast-csi", "vastcsi", "2.5.0"),
+    ),
 }
 
 
@@ -166,6 +211,7 @@ def has(cluster: ClusterPlan, name: str) -> bool:
 
 
 def namespace_of(cluster: ClusterPlan, name: str) -> str:
+    name = "rook" if name == "ceph-csi" else name  # Rook looks for its drivers beside itself
     return settings(cluster, name).namespace or PARTS[name].namespace
 
 
@@ -199,6 +245,17 @@ def pool_tolerations(cluster: ClusterPlan, pool: str) -> list[dict[str, str]]:
     return [{"key": key, "operator": "Exists"} for key in keys]
 
 
+def pools_affinity(cluster: ClusterPlan, pools: Iterable[str]) -> dict[str, Any]:
+    """Nothing, if one of them is not known by any label."""
+    selectors = [pool_selector(cluster, pool).items() for pool in pools]
+    terms = [
+        {"matchExpressions": [{"key": k, "operator": "In", "values": [v]} for k, v in selector]}
+        for selector in selectors
+    ]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    return {"nodeAffinity": required} if selectors and all(selectors) else {}
+
+
 def service_pool(cluster: ClusterPlan) -> str | None:
     """Off the GPU nodes, which are drained and fail more often. None leaves it to the scheduler."""
     if cluster.spec.platform.pool or cluster.spec.adopt:
@@ -219,7 +276,7 @@ def service_placement(cluster: ClusterPlan) -> dict[str, Any]:
     return {key: value for key, value in wanted.items() if value}
 
 
-_VIPS = {"gateway": 10, "image-gateway": 11}
+_VIPS = {"gateway": 10, "image-gateway": 11, "central-metadata": 12}
 _FIRST_FREE_VIP = 16
 
 

@@ -15,6 +15,7 @@ from rackwright.plan.overrides import merged
 from rackwright.plan.queues import FLAVOR, flavor_name
 
 API_PORT = 6443
+CEPH_RACK, GPFS_CLIENT = "topology.rook.io/rack", "scale"
 _KUBEADM = "kubeadm.k8s.io/v1beta4"
 _PATCHES = "/etc/kubernetes/patches"
 _KUBELET = {
@@ -103,6 +104,10 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
     pool = cluster.spec.pools[node.pool]
     labels = pool.labels | {f"{LABEL}pool": node.pool, f"{LABEL}state": node.state}
     labels |= topology_labels(cluster, node)
+    if any(store.disks and store.pool == node.pool for store in cluster.spec.storage.values()):
+        labels[CEPH_RACK] = node.rack
+    if node.role == "worker" and any(s.cluster_id for s in cluster.spec.storage.values()):
+        labels[GPFS_CLIENT] = "true"
     if pool.role == "worker" and has(cluster, "kueue"):
         labels[FLAVOR] = flavor_name(cluster, node.pool)
     if accelerator:

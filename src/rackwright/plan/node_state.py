@@ -11,6 +11,7 @@ from rackwright.plan.devices import PodRail, pod_rails
 from rackwright.plan.images import PullRoute, pull_routes
 from rackwright.plan.kubernetes import Kubernetes, kubernetes_state, pause_image
 from rackwright.plan.rails import Rail, node_rails
+from rackwright.plan.storage_clients import StorageClients, storage_clients
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,7 @@ class NodeState:
     ucx: dict[str, str] = field(default_factory=dict)
     hccl: dict[str, str] = field(default_factory=dict)
     adopted: bool = False
+    storage: StorageClients | None = None
 
 
 def volume_folder(store: str, tenant: str) -> str:
@@ -145,6 +147,7 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         npu_ports=tuple(npu_port(rail) for rail in on_npus if rail.address and not rail.plane),
         ucx=ucx_settings(cluster, rails) if gpus else {},
         hccl=hccl_settings(cluster) if vendor == "huawei" else {},
+        storage=cluster.once(storage_clients, node.pool),
     )
 
 

@@ -14,6 +14,7 @@ from rackwright.plan.devices import RDMA_RESOURCE, SHARED_GPU, gpu_offer, has_rd
 from rackwright.plan.images import REGISTRY_PORT, SAVED_HOST, cache_host, cluster_caches
 from rackwright.plan.node_state import NodeState, pool_states
 from rackwright.plan.queues import HOSTNAME, TOPOLOGIES, flavors, fleet_tenants, fleet_workers
+from rackwright.plan.volumes import claims, is_declared
 
 ASCEND_DRIVER = "ascend-driver"
 """The claim that gives a pod the host's driver libraries, to read."""
@@ -58,6 +59,8 @@ class Profile(_Record):
     """The name under which saved images are pulled."""
     push_to: str | None = None
     caches: dict[str, str] = {}
+    read_only: list[str] = []
+    """The claims that a pod may only read."""
 
 
 def profiles(cluster: ClusterPlan) -> dict[str, Profile]:
@@ -79,6 +82,7 @@ def profiles(cluster: ClusterPlan) -> dict[str, Profile]:
             saved=saved and f"{saved}/{tenant}",
             push_to=saved and f"{images.saved or ours}/{tenant}",
             caches={cache.origin: cache_host(cluster, cache) for cache in cluster_caches(cluster)},
+            read_only=[c.name for c in claims(cluster) if c.tenant == tenant and c.read_only],
         )
         for tenant in cluster.spec.tenants
     }
@@ -146,11 +150,8 @@ def _env(cluster: ClusterPlan, pool: str, state: NodeState | None) -> dict[str, 
 def _volumes(cluster: ClusterPlan, pool: str, tenant: str) -> dict[str, bool]:
     stores = cluster.spec.storage
     local = {n: True for n, s in stores.items() if (s.type, s.pool) == ("local-nvme", pool)}
-    return local | {
-        name: store.type != "nvme-of"
-        for name, volume in cluster.spec.tenants[tenant].volumes.items()
-        if (store := stores.get(volume.storage)) and store.storage_class
-    }
+    own = [claim for claim in claims(cluster) if claim.tenant == tenant and is_declared(claim)]
+    return local | {claim.name: claim.many_nodes for claim in own}
 
 
 def open_pools(pools: dict[str, PoolProfile]) -> dict[str, PoolProfile]:

@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from math import prod
 
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.spec.storage import CENTRAL, Limits
+from rackwright.plan.stores import stores
+from rackwright.spec.storage import Limits
 
 BYTES_PER_GIGABIT = 125_000_000
 
 
 def limits_of(cluster: ClusterPlan) -> dict[str, Limits]:
     """Every store that the cluster can use, by name."""
-    central = cluster.fleet.central
-    shared = {CENTRAL: central.store} if central and cluster.spec.central else {}
-    return {**cluster.spec.storage, **shared}
+    return dict(stores(cluster))
 
 
 def write_limits(cluster: ClusterPlan, storage: str) -> dict[str, float]:
@@ -31,10 +30,11 @@ def write_limits(cluster: ClusterPlan, storage: str) -> dict[str, float]:
         servers = [store.pool] if store and store.pool else []
         fabric = cluster.networks.get("storage")
         on_fabric = store and fabric and all(pool in fabric.slots for pool in servers)
+        on_fabric = on_fabric and not (store and store.disks)  # Rook serves on the nodes' addresses
         name = "storage" if on_fabric else "management"
         found[f"the GPU nodes' links to the {name} network"] = _carries(cluster, name, writers)
         if store and servers:
-            copies = store.replicas if store.type == "ceph" else 1  # replicas cross the links too
+            copies = store.overhead if store.type == "ceph" else 1  # replicas cross the links too
             found[f"the links of pool '{store.pool}'"] = _carries(cluster, name, servers) / copies
         elif name == "management":  # the store is outside the cluster
             found |= _border(cluster)

@@ -78,6 +78,7 @@ class Playbooks:
                 cmdline=f"--extra-vars @{given}" + (" --check --diff" if self.dry_run else ""),
                 envvars=self.environment | {HOSTS_VARIABLE: str(limit)},
                 event_handler=on_event,
+                status_handler=_forget_environment,
                 # Without a callback of ours, ansible-runner takes over SIGINT and SIGTERM for good.
                 cancel_callback=lambda: False,
                 settings={"pexpect_timeout": 0.2},
@@ -88,6 +89,11 @@ class Playbooks:
             tail = "\n".join(log.read_text().splitlines()[-15:])
             raise StepFailedError(f"Ansible ended with status {run.rc}:\n{tail}")
         return listener.played
+
+
+def _forget_environment(status: dict[str, Any], runner_config: Any) -> None:
+    """ansible-runner saves it, credentials and all, and a killed run would leave that behind."""
+    Path(runner_config.artifact_dir, "command").unlink(missing_ok=True)
 
 
 def _mitogen() -> dict[str, str]:

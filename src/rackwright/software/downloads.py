@@ -7,6 +7,7 @@ from rackwright.boot.installers import installer
 from rackwright.plan import ClusterPlan, components
 from rackwright.plan.kubernetes import pause_image
 from rackwright.plan.node_state import NodeState, node_state
+from rackwright.plan.stores import hosts_store, stores, way_to
 from rackwright.software.packages import nvidia_packages, packages
 from rackwright.software.repositories import vendor_repositories
 from rackwright.software.systems import System
@@ -29,6 +30,8 @@ def downloads(cluster: ClusterPlan, system: System) -> list[Download]:
     for node in unlike.values():
         state = node_state(cluster, node)
         found |= {Download("package", name) for name in _packages(state, system)}
+        if state.storage and state.storage.client:
+            found.add(Download("file", cluster.spec.software.juicefs.archive))
         sources = state.repositories
         if sources is None and state.sources:
             sources = vendor_repositories(system, state.sources.vendors, None)
@@ -59,6 +62,8 @@ def _packages(state: NodeState, system: System) -> Iterator[str]:
         "vip": kubernetes and kubernetes.vip,
     }
     yield from packages(system, *(purpose for purpose, needed in wanted.items() if needed))
+    if state.storage:
+        yield from (*packages(system, *state.storage.purposes), *state.storage.packages)
     if kubernetes:
         yield from (f"{name}={kubernetes.version}" for name in packages(system, "kubernetes"))
     if gpus and gpus.vendor == "nvidia" and gpus.driver:
@@ -100,10 +105,20 @@ def _for_platform(cluster: ClusterPlan) -> Iterator[Download]:
             if part.chart:
                 chart = components.chart_of(cluster, name, mirrored=False)
                 yield Download("chart", f"{chart.repository} {chart.name} {chart.version}")
-    images = [components.tool(cluster, name) for name in tools]
+    images = [components.tool(cluster, name) for name in (*tools, *_storage_tools(cluster))]
     for tenant in cluster.spec.tenants.values():
         images += [work.image for work in (*tenant.dev.values(), *tenant.inference.values())]
     yield from (Download("image", i) for i in (*images, *cluster.spec.platform.images.preheat))
+
+
+def _storage_tools(cluster: ClusterPlan) -> Iterator[str]:
+    central = cluster.fleet.central
+    hosted = [central.store] if central and hosts_store(cluster) else []
+    for store in (*stores(cluster).values(), *hosted) if cluster.has_api else ():
+        if way_to(cluster, store) not in ("design", "local"):
+            yield from ("busybox", "juicefs", "rclone")
+            yield from ["juicefs-enterprise"] * store.is_enterprise
+    yield from ("redis" for store in hosted if not (store.metadata or store.is_enterprise))
 
 
 def kubernetes_images(cluster: ClusterPlan) -> list[str]:

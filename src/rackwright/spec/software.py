@@ -85,6 +85,19 @@ class Rdma(Section):
     doca: Version = "3.2.2"
 
 
+class JuiceFsClient(Section):
+    version: Version = "1.4.1"
+    url: Url | None = None
+    """A .tar.gz that holds the program. By default, its maker's."""
+    sha256: Sha256 | None = None
+
+    @property
+    def archive(self) -> str:
+        """ARCH stands for the node's amd64 or arm64."""
+        releases = "https://github.com/juicedata/juicefs/releases/download"
+        return self.url or f"{releases}/v{self.version}/juicefs-{self.version}-linux-ARCH.tar.gz"
+
+
 class Containerd(Section):
     restrict_oom_score: bool = False
     apparmor: bool = True
@@ -114,6 +127,7 @@ class Software(Section):
     nccl: dict[Variable, OneLine] = {}
     ucx: dict[Variable, OneLine] = {}
     hccl: dict[Variable, OneLine] = {}
+    juicefs: JuiceFsClient = Field(default_factory=JuiceFsClient)
     containerd: Containerd = Field(default_factory=Containerd)
     kubernetes: Kubernetes = Field(default_factory=Kubernetes)
 

@@ -13,6 +13,12 @@ from rackwright.tools.cache import cached, run
 
 GO = (1, 26, 6)
 _MODULES = Path(__file__).parent / "go"
+_WITHOUT = (
+    "webdav cos bos hdfs ibmcos obs oss qingstor sftp swift azure gs ufile b2 nfs dragonfly sqlite "
+    "mysql pg tikv badger etcd cifs storj qiniu tos ks3"
+)
+_WITH_C = {"juicefs": ",".join(f"no{part}" for part in _WITHOUT.split())}
+"""The modules that need a C compiler, with their build tags."""
 
 
 class Compiler:
@@ -28,7 +34,11 @@ class Compiler:
         }
 
     def go(self, module: str, *words: object) -> str:
-        return run(["nice", self._go, *words], cwd=_MODULES / module, env=self._env)
+        env = dict(self._env)
+        if tags := _WITH_C.get(module):
+            env |= {"CGO_ENABLED": "1", "CC": "gcc", "CGO_CFLAGS": "-O0"}
+            env["GOFLAGS"] += f" -tags={tags}"
+        return run(["nice", self._go, *words], cwd=_MODULES / module, env=env)
 
     def build(self, module: str, package: str, target: Path, stamp: str = "") -> None:
         self._progress(f"building {target.name} with Go; this takes minutes, once")

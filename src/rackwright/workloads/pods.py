@@ -98,7 +98,8 @@ class Pod:
         self.main["volumeMounts"].append({"name": name, "mountPath": path, **options})
 
     def claim(self, claim: str, path: str, **options: object) -> None:
-        source = {"persistentVolumeClaim": {"claimName": claim}}
+        only_read = {"readOnly": True} if claim in self._found.profile.read_only else {}
+        source = {"persistentVolumeClaim": {"claimName": claim, **only_read}}
         # A file system that is mounted again, after its client's restart, then comes back.
         self.mount(f"volume-{claim}", path, source, mountPropagation="HostToContainer", **options)
 

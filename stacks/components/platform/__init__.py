@@ -23,6 +23,7 @@ from .monitoring import declare_monitoring
 from .queues import declare_queues
 from .rails import declare_rails
 from .registry import declare_registry
+from .s3_gateways import declare_s3_gateways
 from .workspaces import declare_workspaces
 
 
@@ -51,6 +52,7 @@ class Platform(pulumi.ComponentResource):
         declare_preheat(declarer)
         declare_registry(declarer, credentials)
         declare_gateway(declarer, credentials)
+        declare_s3_gateways(declarer, credentials)
         guards = declare_isolation(declarer)
         queues = declare_queues(declarer)
         declare_workspaces(declarer, credentials, [*guards, *queues])

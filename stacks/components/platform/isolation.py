@@ -55,7 +55,7 @@ def declare_isolation(declarer: Declarer) -> list[pulumi.Resource]:
     # Kept with the namespace, or removing a tenant would open what it leaves behind.
     made: list[pulumi.Resource] = [declarer.add(_policy(declarer, t), keep=True) for t in tenants]
     for resource, guards in _GUARDS.items() if declarer.installs("tenant-guard") else ():
-        made.append(_guard(declarer, resource, guards))
+        made.append(guard(declarer, f"rackwright-tenant-{resource}", resource, guards))
     return made
 
 
@@ -89,8 +89,14 @@ def closed_to_tenants(namespace: str, *names: str) -> Manifest:
     )
 
 
-def _guard(declarer: Declarer, resource: str, guards: dict[str, str]) -> pulumi.Resource:
-    name = f"rackwright-tenant-{resource}"
+def guard(
+    declarer: Declarer,
+    name: str,
+    resource: str,
+    guards: dict[str, str],
+    operations: tuple[str, ...] = ("CREATE", "UPDATE"),
+) -> pulumi.Resource:
+    """`guards` has the tests that a tenant's request must pass, by what it is told otherwise."""
     tenants = [
         {"key": f"{LABEL}tenant", "operator": "Exists"},
         {"key": SECURITY, "operator": "NotIn", "values": ["privileged"]},
@@ -101,7 +107,7 @@ def _guard(declarer: Declarer, resource: str, guards: dict[str, str]) -> pulumi.
     policy = {
         "matchConstraints": {
             "namespaceSelector": {"matchExpressions": tenants},
-            "resourceRules": [matched | {"operations": ["CREATE", "UPDATE"]}],
+            "resourceRules": [matched | {"operations": list(operations)}],
         },
         "validations": [
             {"expression": f"({unchanged}) || ({test})", "message": message}

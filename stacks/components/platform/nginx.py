@@ -26,9 +26,11 @@ class Nginx:
         port: int,
         **settings: object,
     ) -> None:
-        """`logins` has each tenant's Authorization header. The template is nginx/NAME.conf.j2."""
-        self.config = pulumi.Output.all(**logins).apply(
-            lambda known: fill(f"nginx/{name}.conf.j2", logins=known, port=port, **settings)
+        """`logins` has each tenant's Authorization header. `name` starts with the template's."""
+        self.config = pulumi.Output.from_input(dict(logins)).apply(
+            lambda known: fill(
+                f"nginx/{name.partition('-')[0]}.conf.j2", logins=known, port=port, **settings
+            )
         )
         self.secret: Object = declarer.secret(
             f"{name}-nginx", namespace, {"nginx.conf": self.config}

@@ -5,14 +5,11 @@ import json
 
 import pulumi
 
-from rackwright.plan.components import service_pool
 from rackwright.plan.images import REGISTRY_PORT, SAVED_HOST, SAVED_PORT
-from rackwright.plan.queues import HOSTNAME
 from rackwright.workloads.pods import REGISTRY_SECRET
-from rackwright.workloads.quantities import canonical
 
 from ..credentials import Credentials
-from ..objects import Declarer, Manifest, app, host_path, manifest
+from ..objects import Declarer, app, manifest
 from .image_caches import registry_container
 from .nginx import Nginx
 
@@ -35,7 +32,8 @@ def declare_registry(declarer: Declarer, credentials: Credentials) -> None:
         logins[tenant] = pulumi.Output.concat("Basic ", login)
     nginx = Nginx(declarer, "registry", namespace, logins, REGISTRY_PORT, registry=_INNER)
     container, settings, made = registry_container(declarer, "registry", namespace, _INNER)
-    data, place = _data(declarer, namespace)
+    size = declarer.plan.spec.platform.images.saved_size
+    data, place = declarer.lasting_data("saved-images", namespace, _FOLDER, size)
     pod = place | {
         "containers": [container, nginx.container],
         "volumes": [settings, nginx.volume, data],
@@ -48,21 +46,3 @@ def declare_registry(declarer: Declarer, credentials: Credentials) -> None:
     ports = [{"port": REGISTRY_PORT, "nodePort": SAVED_PORT}]
     spec = {"type": "NodePort", "selector": app("registry"), "ports": ports}
     declarer.add(manifest("v1", "Service", "registry", namespace, spec=spec))
-
-
-def _data(declarer: Declarer, namespace: str) -> tuple[Manifest, Manifest]:
-    """A claim, or with no StorageClass a folder on one node, to which the pod is then tied."""
-    plan, platform = declarer.plan, declarer.plan.spec.platform
-    if not platform.storage_class:
-        node = next(node for node in plan.nodes if node.pool == service_pool(plan))
-        return host_path("data", _FOLDER, "DirectoryOrCreate"), {
-            "nodeSelector": {HOSTNAME: node.name}
-        }
-    claim = {
-        "accessModes": ["ReadWriteOnce"],
-        "storageClassName": platform.storage_class,
-        "resources": {"requests": {"storage": canonical(platform.images.saved_size)}},
-    }
-    wanted = manifest("v1", "PersistentVolumeClaim", "saved-images", namespace, spec=claim)
-    declarer.add(wanted, keep=True, ignore_changes=["spec.storageClassName"])
-    return {"name": "data", "persistentVolumeClaim": {"claimName": "saved-images"}}, {}

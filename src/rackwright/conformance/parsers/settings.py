@@ -26,6 +26,12 @@ def mounts(text: str) -> dict[str, str]:
     return {left.split()[4]: right.split()[1] for left, _, right in rows if right}
 
 
+def mount_types(text: str) -> dict[str, str]:
+    """From /proc/self/mountinfo: the type of file system on top at each mount point."""
+    rows = [line.partition(" - ") for line in text.splitlines()]
+    return {left.split()[4]: right.split()[0] for left, _, right in rows if right}
+
+
 def properties(text: str) -> dict[str, str]:
     """`systemctl show`."""
     return dict(line.partition("=")[::2] for line in text.splitlines() if "=" in line)

@@ -6,15 +6,16 @@ from pathlib import Path
 from rackwright.lab.images import containers, packages, roots, stand_ins
 from rackwright.lab.images.charts import chart_repository
 from rackwright.lab.images.platform import platform_registry
+from rackwright.lab.images.storage import storage_files
 from rackwright.progress import Progress
 
 
 def build_all(
-    progress: Progress, version: str, *, charts: bool = False
+    progress: Progress, version: str, *, charts: bool = False, store: bool = False
 ) -> tuple[dict[str, Path], list[Path]]:
     """The root file system for each kind of machine, and the folders that the mirror serves.
 
-    `version` is of Kubernetes. `charts` adds the platform's charts and images.
+    `version` is of Kubernetes. `charts` adds the platform's charts and images, and `store` JuiceFS.
     """
     with ThreadPoolExecutor(3) as pool:
         systems = {kind: pool.submit(roots.machine_root, kind, progress) for kind in roots.KINDS}
@@ -28,4 +29,6 @@ def build_all(
             served += [
                 pool.submit(build, progress) for build in (platform_registry, chart_repository)
             ]
+        if store:
+            served.append(pool.submit(storage_files, progress))
     return {kind: job.result() for kind, job in systems.items()}, [job.result() for job in served]

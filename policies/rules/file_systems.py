@@ -1,0 +1,129 @@
+"""JuiceFS: its caches, its database, and its protection against the spec's RPO."""
+
+from collections.abc import Iterator
+
+from rackwright.design_rules import rule
+from rackwright.document import units
+from rackwright.document.units import decimal_bytes
+from rackwright.plan import ClusterPlan
+from rackwright.plan.file_systems import cache_bytes, file_systems
+from rackwright.plan.stores import AnyStore, hosts_store, stores, way_to
+from rackwright.plan.volumes import claims, users_of
+from rackwright.plan.warming import cache_group, cached_pools
+from rackwright.progress import clock
+from rackwright.spec.storage import CENTRAL
+
+
+def _protected(cluster: ClusterPlan) -> Iterator[tuple[str, AnyStore]]:
+    """Those that this cluster's jobs protect."""
+    central = cluster.fleet.central
+    hosted = {CENTRAL: central.store} if central and hosts_store(cluster) else {}
+    own: dict[str, AnyStore] = {**cluster.spec.storage, **hosted}
+    for name, store in own.items():
+        if store.objects and not store.is_enterprise:
+            yield name, store
+
+
+@rule(
+    "dataset-cache",
+    "warning",
+    reason="What does not fit a node's own cache crosses the line again in every epoch.",
+    fix="Give the nodes more NVMe, warm a part of the data, or use an Enterprise cache group.",
+    threshold="100%",
+)
+def dataset_cache(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    for storage in file_systems(cluster):
+        group = cache_group(cluster, storage)
+        for pool in [group] if group else cached_pools(cluster):
+            room = (cache_bytes(cluster, pool) or 0) * (cluster.sizes[pool] if group else 1)
+            sizes = {
+                name: dataset
+                for name, dataset in cluster.spec.workload.datasets.items()
+                if dataset.storage == storage and (group or pool in (dataset.pools or [pool]))
+            }
+            large = {n: d.size for n, d in sizes.items() if (d.size or 0) > room * share}
+            warmed = sum(d.size or 0 for d in sizes.values() if d.warm)
+            if not large and warmed > room * share:
+                large = {"what is to be warmed": warmed}
+            whose = f"the cache group on {pool}" if group else f"one node's cache in pool {pool}"
+            for name, size in large.items() if room else ():
+                yield f"{name} is {decimal_bytes(size or 0)}; {whose} is {decimal_bytes(room)}"
+
+
+@rule(
+    "storage-rpo",
+    "error",
+    reason="A disaster costs all the work since the last copy that survives it.",
+    fix="Copy more often, or state the 'rpo' that the schedules give.",
+    threshold="100%",
+)
+def rpo(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    for name, store in _protected(cluster):
+        if store.rpo is None:
+            continue
+        if store.offsite is None:
+            yield f"{name} has an RPO, and no off-site copy to outlive its bucket"
+        schedules = {
+            "metadata backups": store.backups,
+            "snapshots": store.snapshots,
+            "off-site copies": store.offsite,
+        }
+        for what, schedule in schedules.items():
+            if schedule and schedule.every > store.rpo * share:
+                apart, most = clock(schedule.every), clock(store.rpo)
+                yield f"the {what} of {name} are {apart} apart; its RPO is {most}"
+
+
+@rule(
+    "backups-outlive-trash",
+    "warning",
+    reason="A backup needs the blocks of deleted files, which go when the trash is emptied.",
+    fix="Make 'trash' as long as 'backups.keep'.",
+    threshold="100%",
+)
+def trash(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    for name, store in _protected(cluster):
+        if store.backups.keep > store.trash * share:
+            backups, blocks = clock(store.backups.keep), clock(store.trash)
+            yield f"{name} keeps backups for {backups} and its trash for {blocks}"
+
+
+@rule(
+    "metadata-memory",
+    "warning",
+    reason="Redis holds every file of every snapshot in memory. When it is full, writes fail.",
+    fix="Raise 'metadata_memory', keep fewer snapshots, or name a PostgreSQL in 'metadata'.",
+    threshold="300B",
+    unit=units.size,
+)
+def metadata_memory(cluster: ClusterPlan, each: float) -> Iterator[str]:
+    central = cluster.fleet.central
+    if not (central and CENTRAL in dict(_protected(cluster))) or central.store.metadata:
+        return
+    store, datasets = central.store, dict[str, int]()
+    for user in users_of(cluster, CENTRAL):
+        datasets |= {
+            n: d.files or 0 for n, d in user.spec.workload.datasets.items() if d.storage == CENTRAL
+        }
+    files = max(store.files or 0, sum(datasets.values()))
+    copies = 1 + (store.snapshots.keep // store.snapshots.every if store.snapshots else 0)
+    if (needed := files * copies * each) > store.metadata_memory:
+        has = decimal_bytes(store.metadata_memory)
+        yield f"{files:,} files need {decimal_bytes(needed)} of Redis; it has {has}"
+
+
+@rule(
+    "juicefs-tenants",
+    "warning",
+    reason="The driver's mounts have a control file, with which a pod can copy or remove any file.",
+    fix="Give volumes here only to tenants who are trusted with the whole store.",
+)
+def tenants(cluster: ClusterPlan, tolerated: float) -> Iterator[str]:
+    for name, store in stores(cluster).items():
+        if store.objects and way_to(cluster, store) == "static":
+            here = {c.tenant for c in claims(cluster) if c.storage == name and not c.read_only}
+            owners = {
+                c.owner for u in users_of(cluster, name) for c in claims(u) if c.storage == name
+            }
+            if len(here) > tolerated and len(owners) > 1:
+                yield f"pods of {', '.join(sorted(here))} can reach every tenant's files on {name}"

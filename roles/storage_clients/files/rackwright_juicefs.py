@@ -1,0 +1,225 @@
+"""Keeps one JuiceFS file system mounted. Run by systemd as `rackwright_juicefs.py NAME`.
+
+The client is mounted in private, and shown at its place only when it is guarded and its cache is
+known to be good. Until the file system can be reached this ends, and systemd starts it again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import fcntl
+import json
+import os
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+SETTINGS, RUN = Path("/etc/rackwright/storage"), Path("/run/rackwright/storage")
+CLIENT = "/usr/local/bin/juicefs"
+TICK = 2
+
+
+def log(text: str) -> None:
+    sys.stderr.write(f"{text}\n")
+
+
+class Guard:
+    """Keeps JuiceFS's control file for the host's root.
+
+    The file is in every folder, and anyone may write to it. Its commands copy and remove by inode
+    number, so with it one tenant's pod could reach every other tenant's files.
+    """
+
+    _CLASS_CONTENT, _MARK_ADD, _OPEN_PERM, _ALLOW, _DENY = 0x4, 0x1, 0x10000, 1, 2
+    _EVENT = struct.Struct("IBBHQii")
+
+    def __init__(self) -> None:
+        self._libc = ctypes.CDLL(None, use_errno=True)
+        self.handle = self._checked(self._libc.fanotify_init(self._CLASS_CONTENT, os.O_RDONLY))
+
+    def _checked(self, result: int) -> int:
+        if result < 0:
+            sys.exit(f"fanotify cannot guard the mount: {os.strerror(ctypes.get_errno())}")
+        return result
+
+    def watch(self, path: Path) -> None:
+        mask = ctypes.c_uint64(self._OPEN_PERM)
+        self._checked(self._libc.fanotify_mark(self.handle, self._MARK_ADD, mask, -1, bytes(path)))
+
+    def answer(self) -> None:
+        while True:
+            # The kernel denies an opening that it could not tell us of.
+            with contextlib.suppress(OSError):
+                *_, file, pid = self._EVENT.unpack(os.read(self.handle, self._EVENT.size))
+                verdict = self._ALLOW if self._is_hosts_root(pid) else self._DENY
+                os.write(self.handle, struct.pack("iI", file, verdict))
+                os.close(file)
+
+    @staticmethod
+    def _is_hosts_root(pid: int) -> bool:
+        try:
+            same = os.readlink(f"/proc/{pid}/ns/pid") == os.readlink("/proc/self/ns/pid")
+            return same and b"\nUid:\t0\t0\t" in Path(f"/proc/{pid}/status").read_bytes()
+        except OSError:
+            return False
+
+
+class Caches:
+    """The client gets links. That of an unmounted disk dangles, so nothing lands on the root."""
+
+    def __init__(self, settings: dict[str, Any], run: Path) -> None:
+        rows = [line.split() for line in Path("/etc/fstab").read_text().splitlines()]
+        points = sorted({Path(row[1]) for row in rows if len(row) > 1 and row[0][0] != "#"})
+        self.disks = [path for path in points if str(path.parent) == settings["cache_mount"]]
+        self.folder, self.size = f"juicefs-{settings['name']}", settings["cache_size"]
+        self.links = [run / f"cache-{disk.name}" for disk in self.disks]
+        for link, disk in zip(self.links, self.disks):
+            link.unlink(missing_ok=True)
+            link.symlink_to(disk / self.folder)
+        self.generation: str | None = None
+
+    def options(self) -> list[str]:
+        if not self.disks:
+            return ["--cache-dir=memory", "--cache-size=256M"]
+        size = self.size or sum(shutil.disk_usage(disk).total for disk in self.disks) * 4 // 5
+        return [f"--cache-dir={':'.join(map(str, self.links))}", f"--cache-size={size >> 20}M"]
+
+    def learn(self, mount: Path) -> None:
+        restores = mount / "restores"
+        self.generation = max(os.listdir(restores), default="0") if restores.is_dir() else "0"
+
+    def tend(self) -> None:
+        """Restored metadata gives out block numbers again, so older blocks must not be read."""
+        for disk in filter(os.path.ismount, self.disks):
+            folder = disk / self.folder
+            mark = folder / "generation"
+            try:
+                folder.mkdir(0o700, exist_ok=True)
+                if self.generation and (not mark.exists() or mark.read_text() != self.generation):
+                    for blocks in folder.glob("*/raw/*"):
+                        shutil.rmtree(blocks)
+                    mark.write_text(self.generation)
+            except OSError as error:
+                log(f"the cache on {disk} cannot be used: {error}")
+
+
+class Lines:
+    """Points the store's host names at the first line that answers."""
+
+    _LOST_AFTER, _BACK_AFTER = 2, 15
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.lines, self.tag = settings["lines"], f"# rackwright {settings['name']}"
+        self.streaks = [0] * len(self.lines)
+        self.current: int | None = None
+
+    @staticmethod
+    def _answers(end: dict[str, Any]) -> bool:
+        try:
+            socket.create_connection((end["address"], end["port"]), TICK).close()
+        except OSError:
+            return False
+        return True
+
+    def tend(self) -> None:
+        for index, line in enumerate(self.lines):
+            streak = self.streaks[index]
+            up = all(map(self._answers, line))
+            self.streaks[index] = max(streak, 0) + 1 if up else min(streak, 0) - 1
+        lost = self.current is None or self.streaks[self.current] <= -self._LOST_AFTER
+        good = [n for n, s in enumerate(self.streaks) if s >= (1 if lost else self._BACK_AFTER)]
+        if good and (lost or good[0] < (self.current or 0)):
+            self._use(good[0])
+
+    def follow(self) -> None:
+        while self.lines:
+            time.sleep(TICK)
+            with contextlib.suppress(OSError):
+                self.tend()
+
+    def _use(self, index: int) -> None:
+        log(f"using line {index + 1}")
+        self.write([f"{end['address']} {end['host']} {self.tag}" for end in self.lines[index]])
+        if self.current is not None and self.streaks[self.current] < 0:
+            for end in self.lines[self.current]:  # or requests would wait for their time-outs
+                target = f"{end['address']}:{end['port']}"
+                subprocess.run(["ss", "--kill", "dst", target], capture_output=True, check=False)
+        self.current = index
+
+    def write(self, entries: list[str]) -> None:
+        with Path("/etc/hosts").open("r+") as file:  # in place, which keeps its SELinux label
+            fcntl.flock(file, fcntl.LOCK_EX)
+            before = file.read().splitlines()
+            after = [line for line in before if not line.endswith(self.tag)] + entries
+            if after != before:
+                file.seek(0)
+                file.write("\n".join([*after, ""]))
+                file.truncate()
+
+
+def start_client(
+    settings: dict[str, Any], more: list[str], guard: Guard
+) -> subprocess.Popen[bytes]:
+    name = settings["name"]
+    secrets = json.loads((SETTINGS / f"{name}.secret").read_text())
+    trust = {"SSL_CERT_DIR": f"{SETTINGS}/{name}.authority:/etc/ssl/certs"}
+    options = [
+        *("--no-agent", "--no-usage-report", "--no-syslog", "--hide-internal", "--backup-meta=0"),
+        f"--max-readahead={settings['read_ahead']}B",
+        "--io-retries=60",  # a reader then waits out a change of line
+        *more,
+    ]
+    # While the client holds the guard's handle too, our own end cannot leave it unguarded.
+    return subprocess.Popen(
+        [CLIENT, "mount", *options, settings["metadata"], RUN / name / "mount"],
+        env={**os.environ, **settings["variables"], **trust, **secrets},
+        pass_fds=[guard.handle],
+    )
+
+
+def serve(name: str) -> None:
+    settings, private = json.loads((SETTINGS / f"{name}.json").read_text()), RUN / name / "mount"
+    private.mkdir(parents=True, exist_ok=True)
+    guard, caches, lines = Guard(), Caches(settings, RUN / name), Lines(settings)
+    lines.write([])
+    lines.tend()
+    caches.tend()
+    client = start_client(settings, caches.options(), guard)
+
+    def stop(*_: object) -> None:
+        subprocess.run(["umount", "--lazy", settings["path"]], capture_output=True, check=False)
+        client.terminate()
+
+    signal.signal(signal.SIGTERM, stop)
+    while not os.path.ismount(private):
+        if client.poll() is not None:
+            sys.exit(f"{name} could not be mounted yet")
+        time.sleep(0.1)
+    guard.watch(private / ".control")
+    threading.Thread(target=guard.answer, daemon=True).start()
+    threading.Thread(target=lines.follow, daemon=True).start()
+    caches.learn(private)
+    caches.tend()
+    Path(settings["path"]).mkdir(0o555, parents=True, exist_ok=True)
+    subprocess.run(["mount", "--bind", private, settings["path"]], check=True)
+    settled = time.monotonic() + 60  # a restore leaves its mark just after it lets clients in
+    while client.poll() is None:
+        if time.monotonic() < settled:
+            with contextlib.suppress(OSError):
+                caches.learn(private)
+        caches.tend()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            client.wait(TICK)
+    sys.exit(client.returncode)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

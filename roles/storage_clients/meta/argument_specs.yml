@@ -1,0 +1,32 @@
+---
+argument_specs:
+  main:
+    short_description: The clients and mounts of a cluster's stores
+    options:
+      storage_clients_purposes:
+        type: list
+        elements: str
+        description: Which of the system's own client packages.
+      storage_clients_packages:
+        type: list
+        elements: str
+        description: Vendors' packages.
+      storage_clients_modules:
+        type: list
+        elements: str
+        description: Kernel modules to load now and at boot.
+      storage_clients_mounts:
+        type: list
+        elements: dict
+        description: NFS, Lustre, WEKA and GPFS mounts.
+      storage_clients_file_systems:
+        type: list
+        elements: dict
+        description: JuiceFS mounts.
+      storage_clients_juicefs:
+        type: raw
+        description: The url and sha256 of JuiceFS's archive.
+      storage_clients_targets:
+        type: list
+        elements: dict
+        description: NVMe-oF discovery addresses.

@@ -1,0 +1,49 @@
+---
+- name: Install the clients
+  pinned_packages:
+    names: "{{ (ansible_facts | rackwright_packages(*storage_clients_purposes)) + storage_clients_packages }}"
+  when: (storage_clients_purposes + storage_clients_packages) | length > 0
+
+- name: Install JuiceFS and its credentials
+  ansible.builtin.include_tasks: juicefs.yml
+  when: storage_clients_file_systems | length > 0
+
+- name: Find the mounts that are to go
+  managed_files:
+    owner: storage_clients
+    files: "{{ lookup('ansible.builtin.template', 'files.json.j2') | from_json }}"
+  check_mode: true
+  changed_when: false
+  diff: false
+  register: storage_clients_planned
+
+- name: Free the mounts that are to go
+  ansible.builtin.include_tasks: free.yml
+  vars:
+    storage_clients_ending: >-
+      {{ storage_clients_planned.paths | select('match', '/etc/systemd/system/storage-')
+         | map('regex_replace', '^.*/storage-(.*)[.]service$', '\1')
+         | difference(storage_clients_all | map(attribute='name'))
+         | map('regex_replace', '^', '/storage/') }}
+  when: storage_clients_ending | length > 0
+
+- name: Configure the clients
+  managed_files:
+    owner: storage_clients
+    files: "{{ lookup('ansible.builtin.template', 'files.json.j2') | from_json }}"
+
+- name: Load the clients' modules
+  ansible.builtin.command: modprobe {{ item }}
+  args:
+    creates: /sys/module/{{ item | replace('-', '_') }}
+  loop: "{{ storage_clients_modules }}"
+
+- name: Connect to the targets
+  current_service:
+    name: nvme-targets.service
+    files: [/etc/nvme/discovery.conf, /etc/systemd/system/nvme-targets.service]
+  when: storage_clients_targets | length > 0
+
+- name: Mount the file systems
+  ansible.builtin.include_tasks: mount.yml
+  when: storage_clients_all | length > 0

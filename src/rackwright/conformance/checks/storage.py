@@ -1,0 +1,111 @@
+"""Each store is mounted and answers, and its client has the settings that the plan gives it."""
+
+import re
+from collections.abc import Iterator
+
+from rackwright.conformance.check import LIKE_PEERS, Comparison, check
+from rackwright.conformance.facts import Facts, Needs, UnreadableError
+from rackwright.conformance.parsers import settings
+from rackwright.conformance.services import ask_about, is_running
+from rackwright.plan.node_state import NodeState
+from rackwright.plan.storage_clients import JuiceMount, KernelMount
+
+_ROLE = "storage_clients"
+_MOUNTS, _MODULES = "/proc/self/mountinfo", "/sys/module/{}"
+_CONTROLLERS = "/sys/class/nvme/nvme*/"
+
+
+def _mounts(state: NodeState) -> tuple[JuiceMount | KernelMount, ...]:
+    return (*state.storage.file_systems, *state.storage.mounts) if state.storage else ()
+
+
+def _mount_needs(state: NodeState) -> Needs | None:
+    commands: dict[str, list[str]] = {}
+    for mount in _mounts(state):
+        commands |= ask_about(f"storage-{mount.name}")
+    return Needs(commands, [_MOUNTS]) if commands else None
+
+
+@check("storage-mount", _mount_needs, _ROLE)
+def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    types = settings.mount_types(facts.required(_MOUNTS))
+    for mount in _mounts(state):
+        yield from is_running(f"storage-{mount.name}", facts)
+        wanted = mount.type if isinstance(mount, KernelMount) else "fuse.juicefs"
+        yield mount.path, wanted, types.get(mount.path, "not mounted").replace("nfs4", "nfs")
+
+
+def _answer_needs(state: NodeState) -> Needs | None:
+    """Through a command, since a read of a hung mount would hang the probe."""
+    commands = {m.path: ["stat", "--file-system", "--format=%a", m.path] for m in _mounts(state)}
+    return Needs(commands) if commands else None
+
+
+@check("storage-answers", _answer_needs)
+def answers(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for mount in _mounts(state):
+        try:
+            found = "room" if int(facts.output(mount.path)) else "no room"
+        except UnreadableError as error:
+            found = str(error).removeprefix(f"{mount.path}: ")
+        yield mount.path, "room", found
+
+
+def _juicefs_needs(state: NodeState) -> Needs | None:
+    if not (state.storage and state.storage.file_systems):
+        return None
+    commands = {
+        f"{m.path}/.config": ["cat", f"{m.path}/.config"] for m in state.storage.file_systems
+    }
+    # It has the file system's settings too, which are none of a report's business.
+    return Needs(commands, omit=dict.fromkeys(commands, r'"(\w*Key|SessionToken)": *".*",'))
+
+
+@check("storage-cache", _juicefs_needs)
+def cache(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    assert state.storage
+    for mount in state.storage.file_systems:
+        running = facts.json(f"{mount.path}/.config")
+        chunks = running["Chunk"]
+        yield f"{mount.name}'s client", LIKE_PEERS, running["Version"]
+        yield f"{mount.name}'s read-ahead", mount.read_ahead, chunks["Readahead"]
+        place = "in memory" if chunks["CacheDir"] == "memory" else "on disk"
+        yield f"{mount.name}'s cache", "on disk" if mount.cache_mount else "in memory", place
+        if mount.cache_size:
+            yield f"{mount.name}'s cache in MiB", mount.cache_size >> 20, chunks["CacheSize"] >> 20
+
+
+def _module_paths(state: NodeState) -> dict[str, str]:
+    names = state.storage.modules if state.storage else ()
+    return {name: _MODULES.format(name.replace("-", "_")) for name in names}
+
+
+def _module_needs(state: NodeState) -> Needs | None:
+    return Needs(links=list(paths.values())) if (paths := _module_paths(state)) else None
+
+
+@check("storage-modules", _module_needs, _ROLE)
+def modules(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    for name, path in _module_paths(state).items():
+        yield name, "loaded", "loaded" if facts.targets(path) else "not loaded"
+
+
+def _target_needs(state: NodeState) -> Needs | None:
+    files = [f"{_CONTROLLERS}address", f"{_CONTROLLERS}state"]
+    return Needs(files=files) if state.storage and state.storage.targets else None
+
+
+@check("storage-targets", _target_needs)
+def targets(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    assert state.storage
+    states = {
+        found[1]: (facts.file(path.removesuffix("address") + "state") or "").strip()
+        for path, text in facts.files(f"{_CONTROLLERS}address").items()
+        if (found := re.match(r"traddr=([^,\s]+)", text))
+    }
+    for target in state.storage.targets:
+        yield (
+            f"NVMe-oF target {target.address}",
+            "live",
+            states.get(target.address, "not connected"),
+        )

@@ -1,0 +1,112 @@
+"""Where a JuiceFS file system's parts are, and what a node keeps of it."""
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.components import CENTRAL_NAMESPACE, SYSTEM_NAMESPACE, vip
+from rackwright.plan.stores import AnyStore, stores
+from rackwright.spec.file_systems import Bucket
+from rackwright.spec.storage import CENTRAL, CentralAccess
+
+REDIS_PORT = 6379
+CACHE_SHARE = 0.8
+_METADATA_HOST = "metadata.central.rackwright.internal"
+"""In no DNS. It stands for our Redis where each line has an address of its own for it."""
+_PORTS = {"http": 80, "https": 443, "postgres": 5432}
+
+
+@dataclass(frozen=True, slots=True)
+class LineEnd:
+    host: str
+    address: str
+    port: int
+
+
+@dataclass(frozen=True)
+class FileSystem:
+    """As one cluster sees it."""
+
+    storage: str
+    name: str
+    settings: AnyStore
+    objects: Bucket
+    metadata: str
+    read_ahead: int
+    lines: tuple[tuple[LineEnd, ...], ...]
+    home: str
+    """The cluster that formats and protects it."""
+    namespace: str
+
+    @property
+    def secret_variables(self) -> dict[str, str]:
+        """The client's own variables, each with the operator's variable that it is set from."""
+        encryption = self.settings.encryption
+        return {
+            "MINIO_ACCESS_KEY": self.objects.access_key_env,
+            "MINIO_SECRET_KEY": self.objects.secret_key_env,
+            "META_PASSWORD": self.settings.password_env,
+        } | ({"JFS_RSA_PASSPHRASE": encryption.passphrase_env} if encryption else {})
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {"MINIO_REGION": self.objects.region, "AWS_EC2_METADATA_DISABLED": "true"}
+
+
+def file_systems(cluster: ClusterPlan) -> dict[str, FileSystem]:
+    return {n: file_system(cluster, n) for n, store in stores(cluster).items() if store.objects}
+
+
+def file_system(cluster: ClusterPlan, storage: str) -> FileSystem:
+    central = cluster.fleet.central if storage == CENTRAL else None
+    settings: AnyStore = central.store if central else cluster.spec.storage[storage]
+    access = cluster.spec.central if central else None
+    home, addresses = (
+        central.cluster if central else cluster.name,
+        access.addresses if access else (),
+    )
+    assert settings.objects
+    by_line = any(ends.metadata for ends in addresses)
+    ours = _METADATA_HOST if by_line else vip(cluster.sibling(home), "central-metadata")
+    metadata = settings.metadata or f"redis://{ours}:{REDIS_PORT}/1"
+    urls = (settings.objects.url, metadata)
+    return FileSystem(
+        storage=storage,
+        name=settings.name or (CENTRAL if central else f"{cluster.name}-{storage}"),
+        settings=settings,
+        objects=settings.objects,
+        metadata=metadata,
+        read_ahead=(access or CentralAccess.model_construct(lines=())).read_ahead,
+        lines=tuple(
+            tuple(
+                _end(url, at) for url, at in zip(urls, (e.objects, e.metadata), strict=True) if at
+            )
+            for e in addresses
+        ),
+        home=home,
+        namespace=CENTRAL_NAMESPACE if central else SYSTEM_NAMESPACE,
+    )
+
+
+def _end(url: str, address: str) -> LineEnd:
+    parts = urlsplit(url)
+    return LineEnd(str(parts.hostname), address, parts.port or _PORTS.get(parts.scheme, REDIS_PORT))
+
+
+def cache_bytes(cluster: ClusterPlan, pool: str) -> int | None:
+    """What each file system may keep on one node. None where the disks' size is not known."""
+    cache, fitted = cluster.spec.pools[pool].cache, cluster.server(pool).disks
+    if cache is None:
+        return 0
+    size = cache.size or (fitted and fitted.size)
+    count = cache.count or (fitted and fitted.count)
+    sharing = sum(bool(store.objects) for store in stores(cluster).values())
+    return int(size * count * CACHE_SHARE / max(sharing, 1)) if size and count else None
+
+
+def cache_folders(cluster: ClusterPlan, pool: str) -> list[str]:
+    """For a driver, which cannot look at the node to see how many disks it has."""
+    cache, fitted = cluster.spec.pools[pool].cache, cluster.server(pool).disks
+    assert cache
+    count = 1 if cache.raid else cache.count or (fitted.count if fitted else 1)
+    return [f"{cache.mount}/{index}/juicefs" for index in range(count)]

@@ -1,0 +1,117 @@
+"""What a worker needs in order to use its cluster's stores."""
+
+from dataclasses import dataclass
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.file_systems import LineEnd, cache_bytes, file_systems
+from rackwright.plan.stores import mount_point, way_to
+from rackwright.plan.volumes import quotas
+from rackwright.spec.storage import StoragePool
+
+_TYPES = {"nfs": "nfs", "vast": "nfs", "lustre": "lustre", "weka": "wekafs", "gpfs": "gpfs"}
+_OPTIONS = {
+    "nfs": ("hard", "nconnect=8"),
+    "vast": ("vers=3", "hard", "nconnect=8"),
+    "lustre": ("flock",),
+}
+_PURPOSES = {"nfs": "nfs", "vast": "nfs", "nvme-of": "nvme"}
+_CEPH_MODULES = {"file": "ceph", "block": "rbd"}
+
+
+@dataclass(frozen=True, slots=True)
+class KernelMount:
+    name: str
+    path: str
+    type: str
+    source: str
+    options: tuple[str, ...]
+    folders: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class JuiceMount:
+    name: str
+    path: str
+    metadata: str
+    variables: dict[str, str]
+    secret_variables: dict[str, str]
+    authority: str | None
+    """A file beside the spec."""
+    read_ahead: int
+    cache_mount: str | None
+    cache_size: int | None
+    lines: tuple[tuple[LineEnd, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    transport: str
+    address: str
+
+
+@dataclass(frozen=True, slots=True)
+class StorageClients:
+    purposes: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+    mounts: tuple[KernelMount, ...] = ()
+    file_systems: tuple[JuiceMount, ...] = ()
+    client: dict[str, str | None] | None = None
+    """The `url` and `sha256` of JuiceFS's archive."""
+    targets: tuple[Target, ...] = ()
+
+
+def mount_options(store: StoragePool) -> tuple[str, ...]:
+    return _OPTIONS.get(store.type, ()) if store.options is None else store.options
+
+
+def storage_clients(cluster: ClusterPlan, pool: str) -> StorageClients | None:
+    spec, juicefs = cluster.spec, cluster.spec.software.juicefs
+    own = [s for s in spec.storage.values() if s.address or s.disks or s.targets]
+    # Any node may be given a pod with a Ceph volume, such as the platform's own.
+    modules = [_CEPH_MODULES[k] for s in own if s.disks for k in s.serves if k in _CEPH_MODULES]
+    purposes = ["lvm" for s in own if s.disks and s.pool == pool]
+    if spec.pools[pool].role != "worker":
+        found = StorageClients(_unique(purposes), modules=_unique(modules))
+    else:
+        mounted = _file_systems(cluster, pool)
+        archive = {"url": spec.software.source(juicefs.archive), "sha256": juicefs.sha256}
+        found = StorageClients(
+            purposes=_unique(purposes + [_PURPOSES[s.type] for s in own if s.type in _PURPOSES]),
+            packages=_unique([name for store in own for name in store.client]),
+            modules=_unique(modules + [f"nvme-{s.transport}" for s in own if s.targets]),
+            mounts=tuple(_mount(cluster, n, s) for n, s in spec.storage.items() if s.address),
+            file_systems=mounted,
+            client=archive if mounted else None,
+            targets=tuple(Target(s.transport, address) for s in own for address in s.targets),
+        )
+    return None if found == StorageClients() else found
+
+
+def _unique(words: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(words))
+
+
+def _mount(cluster: ClusterPlan, name: str, store: StoragePool) -> KernelMount:
+    folders = quotas([cluster], name) if way_to(cluster, store) in ("host", "static") else []
+    return KernelMount(
+        *(name, str(mount_point(cluster, name)), _TYPES[store.type], str(store.address)),
+        options=mount_options(store),
+        folders=tuple(quota.folder for quota in folders),
+    )
+
+
+def _file_systems(cluster: ClusterPlan, pool: str) -> tuple[JuiceMount, ...]:
+    cache = cluster.spec.pools[pool].cache
+    return tuple(
+        JuiceMount(
+            *(name, path, found.metadata, found.variables, found.secret_variables),
+            authority=found.objects.ca,
+            read_ahead=found.read_ahead,
+            cache_mount=cache.mount if cache else None,
+            cache_size=cache_bytes(cluster, pool),
+            lines=found.lines,
+        )
+        for name, found in file_systems(cluster).items()
+        if (path := mount_point(cluster, name))
+    )

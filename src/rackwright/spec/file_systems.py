@@ -1,0 +1,141 @@
+"""A JuiceFS file system: its bucket, its metadata, and how both are protected."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from rackwright.document.schema import Section
+from rackwright.document.units import Seconds
+from rackwright.document.words import Label, LocalPath, Url, form
+from rackwright.errors import MistakeError, raise_all
+from rackwright.spec.access import EnvironmentVariable
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+BucketUrl = Annotated[
+    str,
+    form(
+        r"https?://[\w.-]+(:\d{1,5})?/[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]",
+        "a bucket's URL without credentials",
+        "write it like https://s3.example.com/bucket; secrets do not belong in a spec",
+        echo=False,
+    ),
+]
+DatabaseUrl = Annotated[
+    str,
+    form(
+        r"(rediss?|postgres)://(\w+@)?[\w.-]+(,[\w.-]+)*(:\d{1,5})?/\w+(\?\w+=[\w.-]+)?",
+        "a Redis or PostgreSQL URL without a password",
+        "write it like redis://db.example.com:6379/1, and name the password in 'password_env'",
+        echo=False,
+    ),
+]
+VolumeName = Annotated[
+    str, form(r"[a-z0-9][a-z0-9-]{1,61}[a-z0-9]", "a file system's name", "write it like acme-data")
+]
+
+
+def cron(every: float) -> str:
+    """Refuses an interval that cron could not keep evenly."""
+    if every % MINUTE == 0 and every < HOUR and HOUR % every == 0:
+        return f"*/{every // MINUTE:.0f} * * * *"
+    if every % HOUR == 0 and every < DAY and DAY % every == 0:
+        return f"0 */{every // HOUR:.0f} * * *"
+    if every in (DAY, 7 * DAY):
+        return f"0 0 * * {'*' if every == DAY else 0}"
+    fix = "use minutes that divide an hour, hours that divide a day, 1d or 1w"
+    raise MistakeError("a schedule cannot keep this interval", fix)
+
+
+def _schedulable(every: float) -> float:
+    cron(every)
+    return every
+
+
+Interval = Annotated[Seconds, AfterValidator(_schedulable)]
+
+
+class Bucket(Section):
+    url: BucketUrl
+    region: Label = "us-east-1"
+    access_key_env: EnvironmentVariable = "RACKWRIGHT_STORE_ACCESS_KEY"
+    secret_key_env: EnvironmentVariable = "RACKWRIGHT_STORE_SECRET_KEY"
+    ca: LocalPath | None = None
+    """An authority to trust beside the system's."""
+
+
+class Offsite(Bucket):
+    access_key_env: EnvironmentVariable = "RACKWRIGHT_OFFSITE_ACCESS_KEY"
+    secret_key_env: EnvironmentVariable = "RACKWRIGHT_OFFSITE_SECRET_KEY"
+    every: Interval = DAY
+
+
+class Schedule(Section):
+    every: Interval = HOUR
+    keep: Seconds = 7 * DAY
+
+    @model_validator(mode="after")
+    def _keeps_one(self) -> Self:
+        if self.keep < self.every:
+            raise MistakeError("none would last until the next", "keep them longer", ("keep",))
+        return self
+
+
+class Snapshots(Schedule):
+    every: Interval = DAY
+
+
+class Encryption(Section):
+    key: LocalPath
+    """An RSA key in PEM form, which has a passphrase."""
+    passphrase_env: EnvironmentVariable = "RACKWRIGHT_STORE_PASSPHRASE"
+
+
+class JuiceFs(Section):
+    """Without `objects` it counts in the design, and nothing is declared."""
+
+    objects: Bucket | None = None
+    name: VolumeName | None = None
+    edition: Literal["community", "enterprise"] = "community"
+    metadata: DatabaseUrl | None = None
+    password_env: EnvironmentVariable = "RACKWRIGHT_STORE_PASSWORD"
+    """The metadata database's; for the Enterprise edition, the file system's token."""
+    console: Url | None = None
+    """Of an Enterprise edition that runs on the site."""
+    encryption: Encryption | None = None
+    trash: Seconds = 7 * DAY
+    rpo: Seconds | None = None
+    """The most work that a disaster may cost."""
+    backups: Schedule = Field(default_factory=Schedule)
+    snapshots: Snapshots | None = None
+    offsite: Offsite | None = None
+
+    @property
+    def is_enterprise(self) -> bool:
+        return self.edition == "enterprise"
+
+    @model_validator(mode="after")
+    def _suits_its_edition(self) -> Self:
+        raise_all(list(self._edition_mistakes()))
+        return self
+
+    def _edition_mistakes(self) -> Iterator[MistakeError]:
+        if self.trash % DAY:
+            yield MistakeError("the trash counts in whole days", "write it like 7d", ("trash",))
+        if self.offsite and self.objects and self.offsite.url == self.objects.url:
+            yield MistakeError("this is the store's own bucket", "name another", ("offsite", "url"))
+        if not self.is_enterprise:
+            if self.console:
+                yield enterprise_only("a console", ("console",))
+            return
+        if self.objects and not self.name:
+            yield MistakeError("the vendor's console names it", "add that name as 'name:'")
+        for key in {"metadata", "trash", "backups", "snapshots", "offsite"} & self.model_fields_set:
+            message = "in the Enterprise edition this is the vendor's service's work"
+            yield MistakeError(message, "remove it, and set it in the console", (key,))
+
+
+def enterprise_only(feature: str, key: tuple[str, ...]) -> MistakeError:
+    fix = "remove it, or set 'edition: enterprise' if you have a licence"
+    return MistakeError(f"only JuiceFS's Enterprise edition has {feature}", fix, key)

@@ -1,0 +1,133 @@
+"""Fills a node's cache with a folder. Usage: warm.py MOUNT FOLDER BYTES_PER_SECOND
+
+It prints `DONE TOTAL FETCHED` in bytes as it goes. What is cached already costs nothing, so a
+second run takes up where the first stopped. It runs on the nodes, with Python 3.9.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+
+CLIENT = "/usr/local/bin/juicefs"
+BLOCK, MOST_FILES, WAIT_FOR_MOUNT = 4 << 20, 10_000, 90
+_FETCHED = re.compile(r"^juicefs_object_request_data_bytes_GET\S* (\S+)$", re.M)
+
+
+class Pace:
+    """Counts all that the node's client fetches, so jobs that are reading slow this down."""
+
+    def __init__(self, mount: str, rate: float) -> None:
+        self._stats, self._rate = f"{mount}/.stats", rate
+        self._last, self._due, self.fetched = self._counter(), time.monotonic(), 0
+
+    def _counter(self) -> int:
+        with open(self._stats) as file:
+            return int(sum(map(float, _FETCHED.findall(file.read()))))
+
+    def keep(self) -> None:
+        now = self._counter()
+        new, self._last = max(now - self._last, 0), now
+        self.fetched += new
+        if self._rate:
+            self._due = max(self._due, time.monotonic() - 1) + new / self._rate
+            time.sleep(max(self._due - time.monotonic(), 0))
+
+
+def files(folder: str) -> Iterator[tuple[str, int]]:
+    for parent, _, names in os.walk(folder, onerror=lambda error: sys.exit(str(error))):
+        for path in (os.path.join(parent, name) for name in names):
+            try:
+                found = os.lstat(path)
+            except FileNotFoundError:
+                continue
+            if stat.S_ISREG(found.st_mode):
+                yield path, found.st_size
+
+
+def warmup(paths: list[str], *options: str) -> str:
+    listed = [path for path in paths if path.isprintable() and path == path.strip()]
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.write("\n".join(listed))
+        file.flush()
+        odd = set(paths) - set(listed)
+        command = [CLIENT, "warmup", "--no-color", *options, f"--file={file.name}", *odd]
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", check=False
+        )
+    if done.returncode:
+        sys.exit(done.stderr.strip().splitlines()[-1])
+    return done.stderr
+
+
+def missing(path: str) -> str | None:
+    """How much is cached, unless all is."""
+    said = warmup([path], "--check")
+    found = re.search(r"checked, ((.+) of (.+) \((.+)%\) cached)", said)
+    if not found:
+        sys.exit(f"juicefs warmup --check said: {said.strip()[-200:]}")
+    whole = found[2] == found[3] and (found[4] == "100.0" or found[3] == "0 B")
+    return None if whole else found[1]
+
+
+def read_slowly(path: str, pace: Pace) -> Iterator[int]:
+    """`warmup` takes a file whole and at full speed, so a large one is read first."""
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(BLOCK):
+            pace.keep()
+            yield len(block)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def steps(folder: str, pace: Pace, most: float) -> Iterator[int]:
+    batch: list[str] = []
+    held = 0
+    for path, size in files(folder):
+        if batch and (held + size > most or len(batch) >= MOST_FILES):
+            warmup(batch)
+            pace.keep()
+            yield held
+            batch, held = [], 0
+        if size > most and missing(path):
+            yield from read_slowly(path, pace)
+        else:
+            held += size
+        batch.append(path)  # a read may drop blocks, and this does not
+    if batch:
+        warmup(batch)
+        pace.keep()
+    yield held
+
+
+def main(mount: str, relative: str, rate: float) -> None:
+    deadline, folder = time.monotonic() + WAIT_FOR_MOUNT, f"{mount}/{relative}"
+    while not os.path.ismount(mount):
+        if time.monotonic() > deadline:
+            sys.exit(
+                f"{mount} is not mounted; see: journalctl -u storage-{os.path.basename(mount)}"
+            )
+        time.sleep(1)
+    if not os.path.isdir(folder):
+        sys.exit(f"{folder} does not exist")
+    total, done, shown, pace = sum(size for _, size in files(folder)), 0, 0.0, Pace(mount, rate)
+    for size in steps(folder, pace, max(rate, BLOCK) if rate else float("inf")):
+        done += size
+        if time.monotonic() > shown + 1:
+            shown = time.monotonic()
+            print(done, total, pace.fetched, flush=True)
+    for _ in range(10):  # the last blocks are still on their way to the disk
+        if not (part := missing(folder)):
+            print(total, total, pace.fetched)
+            return
+        time.sleep(1)
+    sys.exit(f"only {part}: the cache is too small, or a disk of it is not mounted")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], float(sys.argv[3]))

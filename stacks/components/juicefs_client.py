@@ -1,0 +1,64 @@
+"""Pods that reach a JuiceFS file system with a client of their own."""
+
+from collections.abc import Mapping
+
+import pulumi
+
+from rackwright.plan.file_systems import FileSystem
+
+from .objects import After, Declarer, Manifest, from_environment, mount
+
+_AUTHORITIES = "/rackwright-authorities"
+
+
+class Client:
+    def __init__(
+        self,
+        declarer: Declarer,
+        file_system: FileSystem,
+        namespace: str,
+        name: str,
+        more: Mapping[str, str] | None = None,
+        authorities: tuple[str | None, ...] = (),
+    ) -> None:
+        """`more` has further variables, each with the operator's that it is set from."""
+        self._declarer, self._file_system, self._name = declarer, file_system, name
+        named = file_system.secret_variables | dict(more or {})
+        values = {own: from_environment(theirs) for own, theirs in named.items()}
+        paths = [path for path in (file_system.objects.ca, *authorities) if path]
+        trusted = {f"{index}.pem": declarer.read(path) for index, path in enumerate(paths)}
+        self.settings = pulumi.Output.secret([values, trusted])
+        self.made: list[After] = [
+            declarer.secret(name, namespace, values),
+            declarer.secret(f"{name}-authorities", namespace, trusted),
+        ]
+
+    def container(
+        self, name: str, tool: str, command: list[str], *mounts: Manifest, **env: str
+    ) -> Manifest:
+        file_system = self._file_system
+        env = file_system.variables | env
+        env |= {"METADATA": file_system.metadata, "SSL_CERT_DIR": f"{_AUTHORITIES}:/etc/ssl/certs"}
+        return {
+            "name": name,
+            "image": self._declarer.tool(tool),
+            "command": command,
+            "env": [{"name": key, "value": value} for key, value in env.items()],
+            "envFrom": [{"secretRef": {"name": self._name}}],
+            "resources": {"requests": {"cpu": "50m", "memory": "200M"}},
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+            "volumeMounts": [mount("authorities", _AUTHORITIES), *mounts],
+        }
+
+    def pod(self, containers: list[Manifest], *volumes: Manifest) -> Manifest:
+        """It takes the primary line."""
+        trusted = {"name": "authorities", "secret": {"secretName": f"{self._name}-authorities"}}
+        hosts: dict[str, list[str]] = {}
+        for end in next(iter(self._file_system.lines), ()):
+            hosts.setdefault(end.address, []).append(end.host)
+        return {
+            "containers": containers,
+            "volumes": [trusted, *volumes],
+            "hostAliases": [{"ip": ip, "hostnames": names} for ip, names in hosts.items()],
+            "enableServiceLinks": False,
+        }

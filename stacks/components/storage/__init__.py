@@ -1,0 +1,59 @@
+"""A cluster's stores: each one's driver and classes, and the tenants' claims on them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pulumi
+from pulumi_kubernetes.core import v1 as core
+
+from rackwright.plan import ClusterPlan
+from rackwright.plan.file_systems import file_systems
+from rackwright.plan.stores import driven, way_to
+from rackwright.plan.volumes import class_of
+from rackwright.spec.storage import CENTRAL
+
+from ..objects import Declarer
+from . import ceph, gpfs, juicefs_csi, lustre, vast, weka
+from .ageing import declare_ageing
+from .claims import declare_claims
+from .juicefs import declare_file_system
+from .local import declare_local_pool
+
+_DRIVERS = {
+    "ceph": ceph.declare,
+    "gpfs": gpfs.declare,
+    "juicefs": juicefs_csi.declare,
+    "lustre": lustre.declare,
+    "vast": vast.declare,
+    "weka": weka.declare,
+}
+
+
+class Storage(pulumi.ComponentResource):
+    def __init__(
+        self,
+        name: str,
+        plan: ClusterPlan,
+        namespaces: Mapping[str, core.Namespace],
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        folder: Path = Path(),
+    ) -> None:
+        """Paths in the spec start from `folder`."""
+        super().__init__("rackwright:index:Storage", name, None, opts)
+        declarer = Declarer(self, plan, namespaces, folder)
+        self.pools: dict[str, object] = {}
+        for pool, store in plan.spec.storage.items():
+            way = way_to(plan, store)
+            if way == "local":
+                declare_local_pool(self, plan, pool, namespaces)
+            own = "" if way == "design" else class_of(plan, pool)
+            self.pools[pool] = {"type": store.type, "storage_class": own}
+        for kind, declare in _DRIVERS.items():
+            if pools := driven(plan, kind):
+                declare(declarer, list(pools))
+        for pool, file_system in file_systems(plan).items():
+            if pool != CENTRAL:
+                declare_file_system(declarer, file_system)
+        declare_ageing(declarer, declare_claims(declarer))
+        self.register_outputs({"pools": self.pools})

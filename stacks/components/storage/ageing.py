@@ -1,0 +1,41 @@
+"""Jobs that move each volume's old files to its next tier, or delete them."""
+
+from collections.abc import Mapping
+
+import pulumi
+
+from rackwright.plan.components import pool_tolerations, pools_affinity
+from rackwright.plan.stores import stores
+from rackwright.plan.volumes import Claim
+from rackwright.spec.file_systems import DAY, HOUR, cron
+from rackwright.storage import script
+from rackwright.workloads.pods import literal
+
+from ..objects import Declarer, mount
+from .claims import claimed
+
+
+def declare_ageing(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -> None:
+    plan = declarer.plan
+    workers = [name for name, pool in plan.spec.pools.items() if pool.role == "worker"]
+    for claim, resource in made.items():
+        store = stores(plan)[claim.storage]
+        if not (store.retention and claim.is_own):
+            continue
+        used = {"volume": claim.name} | ({"older": claim.older} if claim.older else {})
+        words = [f"{store.retention:.0f}", "delete" if store.delete_expired else "move"]
+        container = {
+            "name": "age",
+            "image": declarer.tool("rclone"),
+            "command": ["sh", "-c", literal(script("age.sh")), "age", *words],
+            "resources": {"requests": {"cpu": "100m", "memory": "200M"}},
+            "volumeMounts": [mount(name, f"/{name}") for name in used],
+        }
+        pod = {
+            "containers": [container],
+            "volumes": [claimed(name, own) for name, own in used.items()],
+            "affinity": pools_affinity(plan, workers),
+            "tolerations": [found for pool in workers for found in pool_tolerations(plan, pool)],
+        }
+        every = cron(DAY if store.retention >= 7 * DAY else HOUR)
+        declarer.scheduled(f"age-{claim.name}", claim.tenant, every, pod, resource)

@@ -1,0 +1,154 @@
+"""Ceph through Rook, on the disks that the spec names and no others."""
+
+import re
+
+from rackwright.plan import ClusterPlan
+from rackwright.plan.components import pool_tolerations, pools_affinity, service_placement
+from rackwright.plan.kubernetes import CEPH_RACK
+from rackwright.plan.volumes import class_of
+from rackwright.spec.storage import StoragePool
+
+from ..objects import EVERYWHERE, After, Declarer, Manifest, manifest
+from .classes import secret_for, storage_class
+
+_API = "ceph.rook.io/v1"
+
+
+def declare(declarer: Declarer, names: list[str]) -> None:
+    plan, namespace = declarer.plan, declarer.namespace("rook", keep=True)
+    operator = declarer.release("rook", service_placement(plan))
+    declarer.release("ceph-csi", _driver_values(plan, namespace), operator)
+    pools = {name: plan.spec.storage[name] for name in names}
+    spec = _cluster(declarer, list(pools.values()))
+    cluster = declarer.add(
+        manifest(_API, "CephCluster", "ceph", namespace, spec=spec), operator, keep=True
+    )
+    for name, store in pools.items():
+        for kind in store.serves:
+            _KINDS[kind](_Pool(declarer, name, store, namespace, cluster))
+
+
+def _driver_values(plan: ClusterPlan, namespace: str) -> Manifest:
+    """The chart's own defaults do not work with Rook."""
+    nodes = {"priorityClassName": "system-node-critical", "tolerations": EVERYWHERE}
+    controller = {"tolerations": service_placement(plan).get("tolerations", [])}
+    plugins = {"nodePlugin": nodes, "controllerPlugin": controller}
+    images = {"imageSet": {"name": "rook-csi-operator-image-set-configmap"}}
+    return {
+        "operatorConfig": {"namespace": namespace, "driverSpecDefaults": images | plugins},
+        "drivers": {
+            kind: {"enabled": kind in ("rbd", "cephfs"), "name": f"{namespace}.{kind}.csi.ceph.com"}
+            | plugins
+            for kind in ("rbd", "cephfs", "nfs", "nvmeof")
+        },
+    }
+
+
+def _placement(plan: ClusterPlan, pools: list[str]) -> Manifest:
+    tolerations = [found for pool in pools for found in pool_tolerations(plan, pool)]
+    return pools_affinity(plan, pools) | {"tolerations": tolerations}
+
+
+def _pattern(glob: str) -> str:
+    return re.escape(glob).replace("\\*", ".*").replace("\\?", ".").replace("\\-", "-")
+
+
+def _cluster(declarer: Declarer, pools: list[StoragePool]) -> Manifest:
+    plan, network = declarer.plan, dict[str, object](provider="host")
+    hosts = list(dict.fromkeys(str(store.pool) for store in pools))
+    placement = {"all": _placement(plan, hosts)}
+    if not plan.spec.adopt:
+        monitors = {"labelSelector": {"matchLabels": {"app": "rook-ceph-mon"}}, "maxSkew": 1}
+        apart = monitors | {"topologyKey": CEPH_RACK, "whenUnsatisfiable": "DoNotSchedule"}
+        placement["mon"] = {"topologySpreadConstraints": [apart]}
+    fabric = plan.networks.get("storage")
+    if fabric and all(pool in fabric.slots for pool in hosts):
+        own = [p for use, found in plan.ranges.items() if use.startswith("storage.") for p in found]
+        network |= {"addressRanges": {"cluster": own}} if own else {}
+    named = "|".join(map(_pattern, pools[0].disks))
+    return {
+        "cephVersion": {"image": declarer.tool("ceph")},
+        "dataDirHostPath": "/var/lib/rook",
+        "mon": {"count": 3 if sum(plan.sizes[pool] for pool in hosts) >= 3 else 1},
+        "mgr": {"count": 2},
+        "dashboard": {"enabled": False},
+        "network": network,
+        "placement": placement,
+        "priorityClassNames": {"mon": "system-node-critical", "osd": "system-node-critical"},
+        "disruptionManagement": {"managePodBudgets": True},
+        # "All nodes" are those of the placement. Rook takes no disk that holds anything.
+        "storage": {
+            "useAllNodes": True,
+            "useAllDevices": False,
+            "devicePathFilter": f"^({named})$",
+        },
+    }
+
+
+class _Pool:
+    def __init__(
+        self, declarer: Declarer, name: str, store: StoragePool, namespace: str, cluster: After
+    ) -> None:
+        self.declarer, self.name, self.namespace, self._cluster = declarer, name, namespace, cluster
+        common: Manifest = {"failureDomain": "host" if declarer.plan.spec.adopt else "rack"}
+        common |= {"deviceClass": store.device_class} if store.device_class else {}
+        self.replicated = common | {"replicated": {"size": store.replicas}}
+        code = store.code
+        self.coded = code and common | {
+            "erasureCoded": {"dataChunks": code[0], "codingChunks": code[1]}
+        }
+        self.placement = _placement(declarer.plan, [str(store.pool)])
+
+    def add(self, kind: str, name: str, spec: Manifest) -> After:
+        wanted = manifest(_API, kind, name, self.namespace, spec=spec)
+        return self.declarer.add(wanted, self._cluster, keep=True)
+
+    def offer(self, name: str, driver: str, parameters: dict[str, str], *after: After) -> None:
+        steps = "provisioner controller-expand controller-publish"
+        parameters |= secret_for(steps, f"rook-csi-{driver}-provisioner", self.namespace)
+        parameters |= secret_for("node-stage", f"rook-csi-{driver}-node", self.namespace)
+        provisioner = f"{self.namespace}.{driver}.csi.ceph.com"
+        parameters["clusterID"] = self.namespace
+        storage_class(self.declarer, name, provisioner, parameters, *after)
+
+
+def _block(pool: _Pool) -> None:
+    """An image's header needs a replicated pool, even when its data is coded."""
+    name = class_of(pool.declarer.plan, pool.name, block=True)
+    made = [pool.add("CephBlockPool", name, pool.replicated)]
+    parameters = {"pool": name, "imageFormat": "2", "imageFeatures": "layering"}
+    if pool.coded:
+        parameters["dataPool"] = f"{name}-data"
+        made.append(pool.add("CephBlockPool", parameters["dataPool"], pool.coded))
+    pool.offer(name, "rbd", parameters, *made)
+
+
+def _file(pool: _Pool) -> None:
+    data = [{"name": "replicated", **pool.replicated}]
+    data += [{"name": "coded", **pool.coded}] if pool.coded else []
+    spec = {
+        "metadataPool": pool.replicated,
+        "dataPools": data,
+        "preservePoolsOnDelete": True,
+        "preserveFilesystemOnDelete": True,
+        "metadataServer": {"activeCount": 1, "activeStandby": True, "placement": pool.placement},
+    }
+    parameters = {"fsName": pool.name, "pool": f"{pool.name}-{data[-1]['name']}"}
+    pool.offer(pool.name, "cephfs", parameters, pool.add("CephFilesystem", pool.name, spec))
+
+
+def _object(pool: _Pool) -> None:
+    spec = {
+        "metadataPool": pool.replicated,
+        "dataPool": pool.coded or pool.replicated,
+        "preservePoolsOnDelete": True,
+        "gateway": {"port": 7480, "instances": 2, "placement": pool.placement},
+    }
+    storage_class(
+        *(pool.declarer, f"{pool.name}-object", f"{pool.namespace}.ceph.rook.io/bucket"),
+        {"objectStoreName": pool.name, "objectStoreNamespace": pool.namespace},
+        pool.add("CephObjectStore", pool.name, spec),
+    )
+
+
+_KINDS = {"block": _block, "file": _file, "object": _object}

@@ -1,0 +1,179 @@
+"""The tenants' claims, the volumes that are made for them, and what keeps them to those."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+import pulumi
+
+from rackwright.plan import ClusterPlan
+from rackwright.plan.components import CONTROL_PLANE, SYSTEM_NAMESPACE
+from rackwright.plan.storage_clients import mount_options
+from rackwright.plan.stores import mount_point, stores, type_of, way_to
+from rackwright.plan.volumes import Claim, claims, class_of, is_declared, operators_claim, quotas
+from rackwright.workloads.quantities import canonical
+
+from ..metadata import OURS
+from ..objects import UNPRIVILEGED, After, Declarer, Manifest, manifest, mount
+from ..platform.isolation import guard
+from . import juicefs_csi, lustre
+from .classes import BY_HAND, storage_class
+
+_WORKERS = {"matchExpressions": [{"key": CONTROL_PLANE, "operator": "DoesNotExist"}]}
+_ON_WORKERS = {"nodeAffinity": {"required": {"nodeSelectorTerms": [_WORKERS]}}}
+_MANY = "ReadWriteMany"
+_ANY_SIZE = 10**15
+
+
+def declare_claims(declarer: Declarer) -> dict[Claim, pulumi.Resource]:
+    plan, made = declarer.plan, {}
+    for name, store in stores(plan).items():
+        if way_to(plan, store) in ("host", "static", "device"):
+            storage_class(declarer, name, BY_HAND)  # so a tenant can have no volume but ours
+        _for_operators(declarer, name)
+    wanted = list(filter(is_declared, claims(plan)))
+    guards = [*_guards(declarer, wanted), *_limit_classes(declarer, wanted)]
+    for claim in claims(plan):
+        if is_declared(claim):
+            made[claim] = _tenants(declarer, claim, guards)
+        else:
+            why = "is local" if claim.way == "local" else "is only part of the design"
+            pulumi.log.warn(
+                f"{claim.tenant}'s volume {claim.name} is not declared: '{claim.storage}' {why}"
+            )
+    return made
+
+
+def _nfs(plan: ClusterPlan, storage: str, folder: str, read_only: bool) -> Manifest:
+    store = plan.spec.storage[storage]
+    server, _, export = str(store.address).partition(":")
+    source = {"server": server, "path": f"{export.rstrip('/')}/{folder}", "readOnly": read_only}
+    return {"nfs": source, "mountOptions": list(mount_options(store))}
+
+
+def _source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: bool) -> Manifest:
+    store = stores(plan)[storage]
+    if way_to(plan, store) == "host":
+        # With the file system unmounted the folder is not there, and the pod waits.
+        return {"local": {"path": f"{mount_point(plan, storage)}/{folder}"}, **_ON_WORKERS}
+    if type_of(store) == "juicefs":
+        return juicefs_csi.source(plan, storage, folder, name, read_only)
+    return (lustre.source if type_of(store) == "lustre" else _nfs)(plan, storage, folder, read_only)
+
+
+def _tenants(declarer: Declarer, claim: Claim, guards: list[pulumi.Resource]) -> pulumi.Resource:
+    plan, volume = declarer.plan, f"{claim.storage}.{claim.tenant}.{claim.name}"
+    mode = "ReadOnlyMany" if not claim.is_own else _MANY if claim.many_nodes else "ReadWriteOnce"
+    source = None
+    if claim.way == "device":
+        # Every worker sees the disk, so only the scheduler can keep it to one of them.
+        disk = {"path": f"/dev/disk/by-id/nvme-uuid.{claim.volume.namespace}", "fsType": "xfs"}
+        source, mode = {"local": disk, **_ON_WORKERS}, "ReadWriteOncePod"
+    elif claim.way != "class":
+        source = _source(plan, claim.storage, claim.folder, volume, claim.read_only)
+    kind = class_of(plan, claim.storage, block=claim.volume.block)
+    place = (claim.tenant, claim.name, volume)
+    return _claim(declarer, place, kind, mode, claim.volume.size, source, *guards)
+
+
+def _claim(
+    declarer: Declarer,
+    place: tuple[str, str, str],
+    kind: str,
+    mode: str,
+    size: int,
+    source: Manifest | None,
+    *after: After,
+) -> pulumi.Resource:
+    """`place` is the namespace, the claim's name, and the volume's."""
+    (namespace, name, volume), amount = place, {"storage": canonical(size)}
+    keep = mode != "ReadOnlyMany"  # what is no longer shared has to go
+    common = {"storageClassName": kind, "accessModes": [mode]}
+    spec: Manifest = common | {"resources": {"requests": amount}}
+    if source:
+        own = {
+            "capacity": amount,
+            "persistentVolumeReclaimPolicy": "Retain",
+            "claimRef": {"namespace": namespace, "name": name},
+        }
+        wanted = manifest("v1", "PersistentVolume", volume, spec=common | own | source)
+        after, spec = (declarer.add(wanted, *after, keep=keep),), spec | {"volumeName": volume}
+    return declarer.add(
+        manifest("v1", "PersistentVolumeClaim", name, namespace, spec=spec),
+        *after,
+        keep=keep,
+        ignore_changes=["spec.resources"] if source else None,  # immutable without a driver
+    )
+
+
+def _for_operators(declarer: Declarer, storage: str) -> None:
+    plan, name = declarer.plan, operators_claim(storage)
+    store, checkpoint = stores(plan)[storage], plan.spec.workload.checkpoint
+    way, place = way_to(plan, store), (SYSTEM_NAMESPACE, name, f"{storage}.top")
+    if mount_point(plan, storage):
+        return
+    if way == "class" and checkpoint and checkpoint.to == storage:
+        _claim(declarer, place, class_of(plan, storage), _MANY, checkpoint.size * 5 // 4, None)
+    if way != "static":
+        return
+    top = _claim(
+        declarer, place, storage, _MANY, _ANY_SIZE, _source(plan, storage, "", place[2], False)
+    )
+    if store.objects and (source := juicefs_csi.capped_source(plan, storage)):
+        warm = (SYSTEM_NAMESPACE, f"{name}-warm", f"{storage}.warm")
+        _claim(declarer, warm, storage, _MANY, _ANY_SIZE, source)
+    if not store.objects and (folders := [f"/top/{q.folder}" for q in quotas([plan], storage)]):
+        container = {
+            "name": "folders",
+            "image": declarer.tool("busybox"),
+            "command": ["mkdir", "-p", "-m", "1777", *folders],
+            "securityContext": UNPRIVILEGED,
+            "volumeMounts": [mount("top", "/top")],
+        }
+        pod = {"containers": [container], "volumes": [claimed("top", name)]}
+        declarer.job(f"{storage}-folders", SYSTEM_NAMESPACE, pod, top, *declarer.releases.values())
+
+
+def claimed(name: str, claim: str) -> Manifest:
+    return {"name": name, "persistentVolumeClaim": {"claimName": claim}}
+
+
+def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
+    made = []
+    if shared := [f"{claim.tenant}/{claim.name}" for claim in wanted if not claim.is_own]:
+        # Of a folder on the node, only the pod's own request makes a read-only mount.
+        test = (
+            "object.spec.?volumes.orValue([]).all(v, !has(v.persistentVolumeClaim) || "
+            "v.persistentVolumeClaim.?readOnly.orValue(false) || "
+            "!(request.namespace + '/' + v.persistentVolumeClaim.claimName "
+            f"in {json.dumps(shared)}))"
+        )
+        tests = {"another tenant's volume can be claimed only with readOnly: true": test}
+        made.append(guard(declarer, "rackwright-shared-volumes", "pods", tests, ("CREATE",)))
+    if any(claim.way != "class" for claim in wanted):
+        ((label, value),) = OURS.items()
+        test = (
+            f"oldObject.metadata.?labels[?'{label}'].orValue('') != '{value}' || "
+            "authorizer.group('').resource('persistentvolumes').check('delete').allowed()"
+        )
+        tests = {"this claim is in the fleet's spec, and a new one would not find its data": test}
+        resource = "persistentvolumeclaims"
+        made.append(guard(declarer, "rackwright-kept-claims", resource, tests, ("DELETE",)))
+    return made
+
+
+def _limit_classes(declarer: Declarer, wanted: list[Claim]) -> Iterator[pulumi.Resource]:
+    """Of a class that we declare, a tenant gets what the spec gives it and no more."""
+    plan, classes, sizes = declarer.plan, [], Counter[tuple[str, str]]()
+    for name, store in plan.spec.storage.items():
+        if way_to(plan, store) == "class" and not store.storage_class:
+            classes += [name, *([class_of(plan, name, block=True)] if store.disks else [])]
+    for claim in wanted:
+        kind = class_of(plan, claim.storage, block=claim.volume.block)
+        sizes[claim.tenant, kind] += claim.volume.size
+    for tenant in plan.spec.tenants if classes else ():
+        hard = {
+            f"{kind}.storageclass.storage.k8s.io/requests.storage": canonical(sizes[tenant, kind])
+            for kind in classes
+        }
+        yield declarer.add(manifest("v1", "ResourceQuota", "storage", tenant, spec={"hard": hard}))

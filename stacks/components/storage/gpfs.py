@@ -1,0 +1,33 @@
+"""IBM Storage Scale. Its operator has no chart, so the site installs that and we configure it."""
+
+from rackwright.plan.kubernetes import GPFS_CLIENT
+
+from ..objects import EVERYWHERE, Declarer, from_environment, manifest
+from .classes import storage_class
+
+_NAME = "ibm-spectrum-scale-csi"
+_PARTS = ("attacher", "provisioner", "plugin", "snapshotter", "resizer")
+
+
+def declare(declarer: Declarer, names: list[str]) -> None:
+    pools = {name: declarer.plan.spec.storage[name] for name in names}
+    for name, store in pools.items():
+        parameters = {"volBackendFs": str(store.address), "clusterId": str(store.cluster_id)}
+        storage_class(declarer, name, "spectrumscale.csi.ibm.com", parameters)
+    if not declarer.installs("gpfs-csi"):
+        return
+    namespace, clusters, made = declarer.namespace("gpfs-csi", keep=True), [], []
+    for identity, store in {store.cluster_id: store for store in pools.values()}.items():
+        own = f"scale-{identity}"
+        login = {"username": store.user, "password": from_environment(store.password_env)}
+        authority = {own: declarer.read(str(store.ca))}
+        made += [
+            declarer.secret(own, namespace, login, labels={"product": _NAME}),
+            declarer.add(manifest("v1", "ConfigMap", own, namespace, data=authority)),
+        ]
+        access = {"secrets": own, "secureSslMode": True, "cacert": own}
+        clusters.append({"id": identity, "restApi": [{"guiHost": store.api}], **access})
+    spec = {f"{part}NodeSelector": [{"key": GPFS_CLIENT, "value": "true"}] for part in _PARTS}
+    rest = {"localScaleCluster": clusters[0]["id"], "clusters": clusters, "tolerations": EVERYWHERE}
+    wanted = manifest("csi.ibm.com/v1", "CSIScaleOperator", _NAME, namespace, spec={**spec, **rest})
+    declarer.add(wanted, *made)

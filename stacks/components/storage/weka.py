@@ -1,0 +1,31 @@
+"""WEKA, whose driver makes a folder with a hard quota for each claim."""
+
+from ..objects import EVERYWHERE, Declarer, from_environment
+from .classes import secret_for, storage_class
+
+_STEPS = "provisioner controller-publish controller-expand node-stage node-publish"
+
+
+def declare(declarer: Declarer, names: list[str]) -> None:
+    namespace = declarer.namespace("weka-csi")
+    values = {
+        "nodePluginTolerations": EVERYWHERE,
+        "pluginConfig": {"allowedOperations": {"autoCreateFilesystems": False}},
+    }
+    driver = declarer.release("weka-csi", values)
+    for name in names:
+        store = declarer.plan.spec.storage[name]
+        login = {
+            "username": store.user,
+            "password": from_environment(store.password_env),
+            "organization": "Root",
+            "endpoints": f"{store.api}:14000",
+            "scheme": "https",
+        } | ({"caCertificate": declarer.read(store.ca)} if store.ca else {})
+        parameters = {
+            "volumeType": "dir/v1",
+            "filesystemName": str(store.address).rpartition("/")[2],
+            "capacityEnforcement": "HARD",
+        } | secret_for(_STEPS, name, namespace)
+        secret = declarer.secret(name, namespace, login)
+        storage_class(declarer, name, "csi.weka.io", parameters, driver, secret)

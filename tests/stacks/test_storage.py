@@ -1,0 +1,153 @@
+"""What the stacks declare for each kind of store."""
+
+import json
+import re
+
+import pulumi
+import pytest
+
+from stack_support import declare_fleet, revealed
+from stores import BUCKET, DISK, community, declare_stores, user
+from support import fleet
+
+
+@pytest.fixture(scope="module")
+def built(stacks):
+    return stacks["community a"]
+
+
+def claim(stack, name):
+    return stack["PersistentVolumeClaim", name]["spec"]
+
+
+def test_each_pool_has_a_class_that_keeps_its_volumes(built):
+    classes = built.of_kind("StorageClass")
+    assert {name: found["provisioner"] for name, found in classes.items()} == {
+        **dict.fromkeys(("fast", "bulk"), "rook-ceph.cephfs.csi.ceph.com"),
+        **dict.fromkeys(
+            ("fast-block", "bulk-block", "block-only-block"), "rook-ceph.rbd.csi.ceph.com"
+        ),
+        "bulk-object": "rook-ceph.ceph.rook.io/bucket",
+        "scale": "spectrumscale.csi.ibm.com",
+        "weka": "csi.weka.io",
+        "vast": "csi.vastdata.com",
+        **dict.fromkeys(
+            ("lustre", "nfs", "disks", "own", "central"), "kubernetes.io/no-provisioner"
+        ),
+    }
+    assert {found["reclaimPolicy"] for found in classes.values()} == {"Retain"}
+    assert claim(built, "vision/mapr")["storageClassName"] == "mapr"
+    assert claim(built, "vision/rbd")["accessModes"] == ["ReadWriteOnce"]
+    assert claim(built, "vision/disks")["accessModes"] == ["ReadWriteOncePod"]
+    assert built["PersistentVolume", "disks.vision.disks"]["spec"]["local"]["path"].endswith(DISK)
+
+
+def test_ceph_takes_only_the_named_disks_and_spreads_over_racks(built):
+    spec = built["CephCluster", "rook-ceph/ceph"]["spec"]
+    named = re.compile(spec["storage"]["devicePathFilter"])
+    assert named.match("/dev/disk/by-id/nvme-KIOXIA_1")
+    assert not named.match("/dev/disk/by-id/nvme-SAMSUNG_1")
+    assert not spec["storage"]["useAllDevices"]
+    assert '"values": ["osd"]' in json.dumps(spec["placement"]["all"])
+    coded = {"failureDomain": "rack", "erasureCoded": {"dataChunks": 4, "codingChunks": 2}}
+    assert built["CephBlockPool", "rook-ceph/bulk-block-data"]["spec"] == coded
+    assert built["StorageClass", "bulk"]["parameters"]["pool"] == "bulk-coded"
+    assert built["StorageClass", "bulk-block"]["parameters"]["dataPool"] == "bulk-block-data"
+
+
+def test_a_tenant_can_claim_no_more_of_a_class_than_the_spec_gives(built):
+    def hard(tenant, kind):
+        limits = built["ResourceQuota", f"{tenant}/storage"]["spec"]["hard"]
+        return limits[f"{kind}.storageclass.storage.k8s.io/requests.storage"]
+
+    assert [hard("vision", "weka"), hard("vision", "bulk"), hard("speech", "weka")] == [
+        "2T",
+        "4T",
+        "0",
+    ]
+
+
+def test_files_age_down_the_tiers(built):
+    def job(name):
+        pod = built["CronJob", f"vision/age-{name}"]["spec"]["jobTemplate"]["spec"]["template"][
+            "spec"
+        ]
+        used = [volume["persistentVolumeClaim"]["claimName"] for volume in pod["volumes"]]
+        return *used, *pod["containers"][0]["command"][-2:]
+
+    assert job("fast") == ("fast", "fast-warm", "2592000", "move")
+    assert job("fast-warm") == ("fast-warm", "fast-central", "31536000", "move")
+    assert job("nfs") == ("nfs", "172800", "delete")
+
+
+def test_a_volume_is_one_folder_in_a_built_and_an_adopted_cluster(stacks, built):
+    name = "central.vision.data"
+    assert (
+        built["PersistentVolume", name]["spec"]["local"]["path"]
+        == "/storage/central/volumes/vision/data"
+    )
+    driver = stacks["community b"]["PersistentVolume", name]["spec"]["csi"]
+    assert (driver["volumeAttributes"], driver["readOnly"]) == (
+        {"subPath": "volumes/vision/data"},
+        False,
+    )
+    assert stacks["community b"]["PersistentVolume", "central.speech.vision-data"]["spec"]["csi"][
+        "readOnly"
+    ]
+    options = stacks["community b"]["PersistentVolume", "central.warm"]["spec"]["mountOptions"]
+    assert "download-limit=12500" in options  # half of 100G, over four nodes
+
+
+def test_the_central_stack_has_every_clusters_limits_and_the_schedules(stacks):
+    central = stacks["community central"]
+    assert central["ConfigMap", "rackwright-central/central-store"]["data"][
+        "quotas"
+    ].splitlines() == [
+        "volumes/vision/bulk-central 2000000000000B 0",
+        "volumes/vision/data 9000000000000B 1000000",
+        "volumes/vision/fast-central 2000000000000B 0",
+        "volumes/vision/home 1000000000000B 0",
+        "volumes/vision/home/users/ann 1000000000B 500",
+    ]
+    jobs = {
+        name.rpartition("-")[2]: job["spec"] for name, job in central.of_kind("CronJob").items()
+    }
+    assert {name: None if spec["suspend"] else spec["schedule"] for name, spec in jobs.items()} == {
+        "backup": "0 */1 * * *",
+        "snapshot": "0 */6 * * *",
+        "offsite": "0 0 * * *",
+        "restore": None,
+    }
+
+
+def test_the_enterprise_edition_gets_its_cache_group_and_its_mirror(stacks):
+    grouped, mirrored = stacks["enterprise a"], stacks["enterprise b"]
+    assert (
+        "cache-group=a"
+        in grouped["PersistentVolume", "central.vision.data"]["spec"]["mountOptions"]
+    )
+    assert grouped["WarmUp", "rackwright-system/text"]["spec"]["targetsFrom"] == {
+        "files": ["/volumes/vision/data/text"]
+    }
+    login = mirrored["Secret", "rackwright-system/central-csi"]["stringData"]
+    assert (login["name"], login["token"]) == ("acme-mirror", "hidden-mirror_token")
+    assert mirrored["PersistentVolume", "central.vision.data"]["spec"]["csi"]["readOnly"]
+    assert not stacks["enterprise central"].of_kind("CronJob")
+
+
+def test_every_credential_is_inside_a_secret(stacks):
+    for name, stack in stacks.items():
+        if " " in name:
+            assert "hidden-" in json.dumps(revealed(list(stack.resources.values())))
+            assert "hidden-" not in json.dumps(revealed(list(stack.resources.values()), "secret"))
+
+
+def test_the_resources_are_the_same_for_4_nodes_and_400(built, tmp_path):
+    assert declare_stores(tmp_path, community(400))["a"].resources.keys() == built.resources.keys()
+
+
+def test_a_missing_credential_is_named(tmp_path):
+    with pytest.raises(pulumi.RunError, match="RACKWRIGHT_STORE_ACCESS_KEY, which is not set"):
+        declare_fleet(
+            tmp_path, fleet(user(), central={"cluster": "a", "store": {"objects": BUCKET}})
+        )
