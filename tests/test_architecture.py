@@ -8,7 +8,7 @@ import pytest
 import rackwright
 
 PACKAGE = Path(rackwright.__file__).parent
-BASE = {"errors", "document"}
+BASE = {"errors", "document", "labels"}
 ALLOWED = {
     "document": BASE,
     "catalog": BASE | {"catalog"},

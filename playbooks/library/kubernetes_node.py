@@ -38,6 +38,7 @@ options:
 """
 
 OWNED = "rackwright.io/owned"
+STANDS_IN, SPARE = "rackwright.io/stands-in-for", "rackwright.io/spare:"
 
 
 def spelled(taint: dict[str, str]) -> str:
@@ -54,6 +55,8 @@ def edits_for(
     # Taints with the same key and effect are one taint, which --overwrite changes in place.
     kept = {re.sub("=[^:]*", "", taint) for taint in taints}
     dropped = {re.sub("=[^:]*", "", taint) for taint in tainted if taint in owned} - kept
+    if STANDS_IN in annotations:  # the fencing controller has called this spare up
+        taints = [taint for taint in taints if not taint.startswith(SPARE)]
     return {
         "label": [f"{key}={value}" for key, value in labels.items() if has.get(key) != value]
         + [f"{key}-" for key in has if key in owned and key not in labels],

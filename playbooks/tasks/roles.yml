@@ -65,6 +65,11 @@
   when: "'kubeadm' in bringup_roles"
   tags: [kubeadm]
 
+- name: Run health_agent
+  ansible.builtin.include_role: {name: health_agent, apply: {tags: [health_agent]}}
+  when: "'health_agent' in bringup_roles"
+  tags: [health_agent]
+
 # A cordon that an earlier run left is lifted only by a run that leaves no role out.
 - name: Put the node back in service
   ansible.builtin.include_role:

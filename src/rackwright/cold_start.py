@@ -22,6 +22,7 @@ from rackwright.journal import Journal
 from rackwright.lockfile import dumps
 from rackwright.plan import ClusterPlan
 from rackwright.plan.file_systems import file_systems
+from rackwright.plan.health import secret_variables
 from rackwright.progress import Progress, counted
 from rackwright.project import Project, Selection
 from rackwright.runners import switches, verify
@@ -29,9 +30,20 @@ from rackwright.spec.storage import CENTRAL
 from rackwright.storage import warm
 from rackwright.storage.places import Site
 
-STAGES = ("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi", "warm", "verify")
+STAGES = (
+    "check",
+    "lock",
+    "switches",
+    "boot",
+    "bringup",
+    "cabling",
+    "pulumi",
+    "screen",
+    "warm",
+    "verify",
+)
 _MACHINES = ("switches", "boot", "bringup", "cabling")
-_RESUMABLE = (*_MACHINES, "pulumi", "warm")
+_RESUMABLE = (*_MACHINES, "pulumi", "screen", "warm")
 SETTLE_SECONDS = 90
 """For LLDP to be heard, and for a device plugin to start and report."""
 _SLOW = ("kubernetes-devices", "rail-neighbour", "time-sync", "storage-mount", "storage-cache")
@@ -127,8 +139,9 @@ class ColdStart:
         """Now, and not an hour into the bring-up."""
         stores = [found for cluster in self.clusters for found in file_systems(cluster).values()]
         names = {name for found in stores for name in found.secret_variables.values()}
+        names |= {name for cluster in self.clusters for name in secret_variables(cluster)}
         if unset := sorted(name for name in names if not os.environ.get(name)):
-            raise StepFailedError(f"The spec's stores need these variables: {', '.join(unset)}.")
+            raise StepFailedError(f"The spec needs these variables: {', '.join(unset)}.")
 
     def _lock(self) -> tuple[str, int]:
         plan = self.project.lock(allow_moves=self.options.allow_moves, dry_run=self.options.dry_run)
@@ -238,6 +251,23 @@ class ColdStart:
         if missing:
             self.progress(f"the stack {CENTRAL} waits for {', '.join(missing)} to be brought up")
         return not missing
+
+    def _screen(self) -> tuple[str, int]:
+        from rackwright.screen.cluster import Screener, screened_clusters
+        from rackwright.screen.diagnosis import together
+
+        if not (clusters := screened_clusters(self.clusters)):
+            raise _NothingToDoError("the spec has no screening")
+        if self.options.dry_run:
+            return f"would screen the idle nodes of {', '.join(c.name for c in clusters)}", 0
+        parts = {}
+        for cluster in clusters:
+            screener = Screener(self.project, cluster, self.options.selection, self.progress)
+            for pool, nodes in screener.idle_nodes().items():
+                parts[f"{cluster.name}/{pool}"] = screener.screen(pool, nodes)
+        if not (found := together(parts)).passed:
+            raise StepFailedError("\n  ".join([found.summary(), *found.lines()]))
+        return found.summary(), 0
 
     def _warm(self) -> tuple[str, int]:
         sites = [

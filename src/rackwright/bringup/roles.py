@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rackwright import assets
+from rackwright.health import shipping
 from rackwright.plan.node_state import NodeState
 
 
@@ -29,6 +30,7 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
     "storage_clients": lambda state: state.storage,
     "containerd": lambda state: state.runtime,
     "kubeadm": lambda state: state.kubernetes,
+    "health_agent": lambda state: state.health,
     "drain": lambda state: state.kubernetes,
 }
 """In the playbook's order. As a step, `drain` lifts a cordon that an earlier run left."""
@@ -60,6 +62,9 @@ def _source(role: str) -> tuple[str, tuple[str, ...]]:
     """A digest of the role's files, and the parts of the desired state that they name."""
     files = _files([assets.locate("roles", role)])
     named = {name for path in files for name in _READ.findall(path.read_text())}
+    if role == "health_agent":  # it installs our own code, and the whole state
+        code = repr(shipping.sources(shipping.AGENT)).encode()
+        return _digest(files) + hashlib.sha256(code).hexdigest(), ("rackwright_node",)
     return _digest(files), tuple(sorted(named))
 
 

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from rackwright.catalog.references import AcceleratorId, NosId, ServerId, SwitchId
 from rackwright.document.schema import Section
-from rackwright.document.units import Bytes, Gbps, Kilograms, Metres, Watts
+from rackwright.document.units import Bytes, BytesPerSecond, Gbps, Kilograms, Metres, Watts
 from rackwright.document.words import Interface, Label, OneOrMore, form
 from rackwright.errors import MistakeError
 
@@ -40,6 +40,8 @@ class Accelerator(Entry):
     """As the vendor's tool prints it. Without it, `verify` compares nodes with each other."""
     nvlinks: int | None = Field(None, ge=0)
     pcie_width: int | None = Field(None, ge=1)
+    busbw: BytesPerSecond | None = None
+    """The pass mark for an all-reduce among eight of them in one node."""
     nvlsm: bool = False
     """Its NVSwitches need the NVLink subnet manager."""
 

@@ -25,6 +25,7 @@ _MODULES = {
     "kubernetes": ["kubernetes"],
     "job": ["job"],
     "storage": ["storage"],
+    "health": ["screen", "status", "repaired"],
     "lab": ["lab"],
 }
 

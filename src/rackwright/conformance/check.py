@@ -1,7 +1,10 @@
 """A check says which facts it needs and compares them with the desired state.
 
-Every module under `checks/` is loaded, so a new check is one new file there.
+Every module under `checks/` is loaded, so a new check is one new file there. The node agent
+runs them too, so they may import the plan for its types only.
 """
+
+from __future__ import annotations
 
 import importlib
 import pkgutil
@@ -10,11 +13,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 from rackwright.conformance import checks
 from rackwright.conformance.facts import Facts, Needs, UnreadableError
 from rackwright.conformance.faults import Fault
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 Comparison = tuple[str, object, object]
 """A subject, what is expected of it, and what was found. Equal values pass."""
@@ -22,8 +28,8 @@ Comparison = tuple[str, object, object]
 LIKE_PEERS = object()
 """Expected where the spec pins no value: whatever most nodes of the pool have."""
 
-Compare = Callable[[NodeState, Facts], Iterator[Comparison]]
-Wants = Callable[[NodeState], Needs | None]
+Compare = Callable[["NodeState", Facts], Iterator[Comparison]]
+Wants = Callable[["NodeState"], Needs | None]
 Census = Mapping[str, Counter[object]]
 """How many of a pool's nodes have each value, by subject."""
 

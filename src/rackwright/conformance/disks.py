@@ -1,13 +1,18 @@
 """Which disks are a node's cache. The role formats these, and the check looks for them."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers import lsblk
-from rackwright.document.units import decimal_bytes
-from rackwright.plan.node_state import Cache
+from rackwright.document.figures import decimal_bytes
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import Cache
 
 SIZE_TOLERANCE = 0.03
 _PARTITION = re.compile(r"/dev/((nvme\d+n|loop|mmcblk)\d+p|(s|v|xv)d[a-z]+)\d+")

@@ -34,19 +34,21 @@ def _packed_probe() -> str:
     return base64.b64encode(zlib.compress(source)).decode()
 
 
-def probe_arguments(needs: Iterable[Needs], root: str | None = None) -> list[str]:
-    """A command that carries the probe with it, so nothing is left on the node.
-
-    `root` is where a container sees the node's own root.
-    """
+def probe_request(needs: Iterable[Needs], root: str | None = None) -> dict[str, Any]:
+    """`root` is where a container sees the node's own root."""
     request: dict[str, Any] = {"commands": {}, "files": [], "links": [], "omit": {}, "root": root}
     for need in needs:
         request["commands"] |= need.commands
         request["files"] += [path for path in need.files if path not in request["files"]]
         request["links"] += need.links
         request["omit"] |= need.omit
+    return request
+
+
+def probe_arguments(needs: Iterable[Needs], root: str | None = None) -> list[str]:
+    """A command that carries the probe with it, so nothing is left on the node."""
     loader = f"import base64,zlib;exec(zlib.decompress(base64.b64decode('{_packed_probe()}')))"
-    return ["python3", "-IS", "-c", loader, json.dumps(request)]
+    return ["python3", "-IS", "-c", loader, json.dumps(probe_request(needs, root))]
 
 
 def probe_command(needs: Iterable[Needs]) -> str:

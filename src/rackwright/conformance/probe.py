@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 TIMEOUT = 30.0
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 DRIVER_CONTAINER, GKE = "/run/nvidia/driver", "/home/kubernetes/bin/nvidia"
+_hung: dict[tuple[str, ...], threading.Thread] = {}
+"""The agent asks again and again, and must not pile up processes that no signal ends."""
 
 
 def run_all(commands: dict[str, list[str]], timeout: float) -> dict[str, dict[str, Any]]:
@@ -50,15 +52,22 @@ def run_all(commands: dict[str, list[str]], timeout: float) -> dict[str, dict[st
         out, err = process.communicate()
         results[name] = {"status": process.returncode, "out": out, "err": err}
 
-    threads = [threading.Thread(target=run, args=(name,), daemon=True) for name in commands]
-    for thread in threads:
+    stuck = {words for words, thread in list(_hung.items()) if thread.is_alive()}
+    threads = {
+        name: threading.Thread(target=run, args=(name,), daemon=True)
+        for name, words in commands.items()
+        if tuple(words) not in stuck
+    }
+    for thread in threads.values():
         thread.start()
     deadline = time.monotonic() + timeout
-    for thread in threads:
+    for thread in threads.values():
         thread.join(max(deadline - time.monotonic(), 0))
     finished = dict(results)
     for name in commands.keys() - finished.keys():
         finished[name] = {"status": None, "out": "", "err": f"no answer in {timeout:g} s"}
+        if name in threads:
+            _hung[tuple(commands[name])] = threads[name]
         with contextlib.suppress(OSError, KeyError):
             os.killpg(started[name], signal.SIGKILL)
     return finished

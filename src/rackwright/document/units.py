@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator
 
+from rackwright.document.figures import decimal_bytes as decimal_bytes
+from rackwright.document.figures import kilowatts as kilowatts
 from rackwright.document.schema import describe
 from rackwright.errors import MistakeError
 
@@ -104,15 +106,3 @@ Amount = Annotated[int, BeforeValidator(amount)]
 Seconds = Annotated[float, BeforeValidator(duration)]
 BytesPerSecond = Annotated[int, BeforeValidator(throughput)]
 Ratio = Annotated[Fraction, PlainValidator(ratio)]
-
-
-def kilowatts(watts: float) -> str:
-    return f"{watts / 10**6:,.2f} MW" if watts >= 10**6 else f"{watts / 1000:,.1f} kW"
-
-
-def decimal_bytes(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB", "TB", "PB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:,.3g} EB"

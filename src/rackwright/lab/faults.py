@@ -9,6 +9,8 @@ from rackwright.lab.images.stand_ins import DRIVERS
 from rackwright.lab.layout import Layout
 from rackwright.tools.cache import run
 
+_GPU_FAULTS = "/run/simulated-nvidia/faults"
+
 
 def _driver_version(lab: Lab, node: str) -> str:
     old = DRIVERS[0]
@@ -23,6 +25,18 @@ def _driver_version(lab: Lab, node: str) -> str:
         f"systemctl stop {services} && modprobe -r nvidia && systemctl start {services}",
     )
     return f"Someone has installed driver {old} on {node}."
+
+
+def _drop_gpu(lab: Lab, node: str) -> str:
+    xid = "NVRM: Xid (PCI:0000:28:00): 79, GPU has fallen off the bus. (simulated)"
+    head = "3,$(wc -l </dev/kmsg),$(tr -d . </proc/uptime | cut -d' ' -f1)0000,-"
+    lab.shell(node, f'cat >{_GPU_FAULTS} && echo "{head};{xid}" >>/dev/kmsg', '{"present": false}')
+    return f"A GPU of {node} has fallen off the bus. A reboot brings it back."
+
+
+def _slow_gpu(lab: Lab, node: str) -> str:
+    lab.shell(node, f"cat >{_GPU_FAULTS}", '{"speed": 0.6}')
+    return f"A GPU of {node} is slow, and reports nothing. A reboot cures it."
 
 
 def _own_cables(layout: Layout, machine: str, needed: int) -> list[int]:
@@ -94,6 +108,8 @@ def _reboot(lab: Lab, machine: str) -> str:
 
 FAULTS: dict[str, Callable[[Lab, str], str]] = {
     "driver-version": _driver_version,
+    "drop-gpu": _drop_gpu,
+    "slow-gpu": _slow_gpu,
     "rail-mtu": _rail_mtu,
     "unmount-cache": _unmount_cache,
     "swap-cables": _swap_cables,

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from rackwright.labels import CONTROL_PLANE as CONTROL_PLANE
+from rackwright.labels import LABEL as LABEL
 from rackwright.plan.address_space import dotted
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.stores import driven
 from rackwright.spec.platform import Component
 
-LABEL = "rackwright.io/"
 SYSTEM_NAMESPACE = "rackwright-system"
 CENTRAL_NAMESPACE = "rackwright-central"
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 _NVIDIA = "https://helm.ngc.nvidia.com/nvidia"
 _JUICEFS = "https://juicedata.github.io/charts"
 _PROMETHEUS = "oci://ghcr.io/prometheus-community/charts"
@@ -45,6 +45,7 @@ TOOLS = {
     "juicefs-enterprise": "docker.io/juicedata/mount:ee-5.3.8-fc708b6",
     "network-policy": "registry.k8s.io/networking/kube-network-policies:v1.1.1",
     "nginx": "docker.io/nginxinc/nginx-unprivileged:1.28.0-alpine",
+    "python": "docker.io/library/python:3.13.7-alpine",
     "rclone": "docker.io/rclone/rclone:1.73.3",
     "redis": "docker.io/library/redis:7.2.10-alpine",
     "registry": "docker.io/library/registry:3.1.1",

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from rackwright.labels import GPU_RESOURCES as GPU_RESOURCES
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.components import has, rdma_pools
 from rackwright.plan.network_addresses import rail_series
 from rackwright.plan.rails import Rail
 
-GPU_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "huawei": "huawei.com/Ascend910"}
 SHARED_GPU = "nvidia.com/gpu.shared"
 RDMA_RESOURCE = "rdma/compute"
 RDMA_PODS = 63

@@ -90,6 +90,13 @@ def _mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
             needs.append(("kueue", "within"))
         if workload.within and f"{LABEL}{workload.within}" not in pool.levels:
             yield MistakeError(f"these nodes have no {workload.within}", "remove it", ("within",))
+    if isinstance(workload, Training) and workload.screen:
+        needs.append(("kueue", "screen"))
+        if not pool.screened:
+            fix = "ask for 'health.screen.image' in the cluster's spec, and use its own queue"
+            yield MistakeError("these nodes cannot be screened in pods", fix, ("screen",))
+        elif found.gpus != pool.gpus:
+            yield MistakeError("screening takes whole nodes", "remove 'gpus'", ("screen",))
     if isinstance(workload, Training) and workload.time_limit:
         needs.append(("kueue", "time_limit"))
     if isinstance(workload, Inference) and workload.max_replicas:

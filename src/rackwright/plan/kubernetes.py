@@ -6,6 +6,7 @@ from typing import Any
 
 from netaddr import IPNetwork
 
+from rackwright.labels import LEAF_GROUP, POOL, SPARE, STATE
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.components import LABEL as LABEL
 from rackwright.plan.components import has
@@ -67,7 +68,7 @@ def topology_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
     network = cluster.networks.get("compute")
     if network and node.pool in network.slots:
         group = network.slots[node.pool][node.seat] // network.leaf.slots
-        labels[f"{LABEL}leaf-group"] = f"group-{group + 1:03}"
+        labels[LEAF_GROUP] = f"group-{group + 1:03}"
         labels[f"{LABEL}pod"] = f"pod-{network.pod_of(group) + 1:03}"
         if node.pool in network.lock.partitions:
             labels[f"{LABEL}partition"] = node.pool
@@ -102,7 +103,7 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
         return None
     settings, accelerator = cluster.spec.software.kubernetes, cluster.accelerator(node.pool)
     pool = cluster.spec.pools[node.pool]
-    labels = pool.labels | {f"{LABEL}pool": node.pool, f"{LABEL}state": node.state}
+    labels = pool.labels | {POOL: node.pool, STATE: node.state}
     labels |= topology_labels(cluster, node)
     if any(store.disks and store.pool == node.pool for store in cluster.spec.storage.values()):
         labels[CEPH_RACK] = node.rack
@@ -125,7 +126,7 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
         endpoint=address,
         pod_range=node.pods,
         labels=labels,
-        taints=pool.taints + ((f"{LABEL}spare:NoSchedule",) if node.state == "spare" else ()),
+        taints=pool.taints + ((f"{SPARE}:NoSchedule",) if node.state == "spare" else ()),
         resources=offered(cluster, node.pool),
         registration=registration,
         kubelet=merged(_KUBELET, settings.kubelet),

@@ -8,6 +8,7 @@ from rackwright.plan.base_system import BaseSystem, Management, base_system, man
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.collectives import hccl_settings, nccl_settings, ucx_settings
 from rackwright.plan.devices import PodRail, pod_rails
+from rackwright.plan.health import Watch, watch
 from rackwright.plan.images import PullRoute, pull_routes
 from rackwright.plan.kubernetes import Kubernetes, kubernetes_state, pause_image
 from rackwright.plan.rails import Rail, node_rails
@@ -104,6 +105,7 @@ class NodeState:
     hccl: dict[str, str] = field(default_factory=dict)
     adopted: bool = False
     storage: StorageClients | None = None
+    health: Watch | None = None
 
 
 def volume_folder(store: str, tenant: str) -> str:
@@ -148,6 +150,7 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         ucx=ucx_settings(cluster, rails) if gpus else {},
         hccl=hccl_settings(cluster) if vendor == "huawei" else {},
         storage=cluster.once(storage_clients, node.pool),
+        health=watch(cluster),
     )
 
 

@@ -3,6 +3,7 @@
 The stack publishes it in the tenant's namespace, so a researcher needs no copy of the spec.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +12,7 @@ from rackwright.plan import components
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.components import LABEL, SYSTEM_NAMESPACE, has
 from rackwright.plan.devices import RDMA_RESOURCE, SHARED_GPU, gpu_offer, has_rdma
+from rackwright.plan.health import screened_in_pods
 from rackwright.plan.images import REGISTRY_PORT, SAVED_HOST, cache_host, cluster_caches
 from rackwright.plan.node_state import NodeState, pool_states
 from rackwright.plan.queues import HOSTNAME, TOPOLOGIES, flavors, fleet_tenants, fleet_workers
@@ -43,6 +45,7 @@ class PoolProfile(_Record):
     volumes: dict[str, bool] = {}
     """The claims that its nodes can mount, and whether several nodes can at once."""
     driver_claim: str | None = None
+    screened: bool = False
 
 
 class Profile(_Record):
@@ -63,7 +66,8 @@ class Profile(_Record):
     """The claims that a pod may only read."""
 
 
-def profiles(cluster: ClusterPlan) -> dict[str, Profile]:
+def profiles(cluster: ClusterPlan, namespaces: Sequence[str] = ()) -> dict[str, Profile]:
+    """By default, the tenants'."""
     states, images = pool_states(cluster), cluster.spec.platform.images
     saved = images.saved or (SAVED_HOST if has(cluster, "registry") else None)
     ours = f"registry.{components.namespace_of(cluster, 'registry')}.svc:{REGISTRY_PORT}"
@@ -84,7 +88,7 @@ def profiles(cluster: ClusterPlan) -> dict[str, Profile]:
             caches={cache.origin: cache_host(cluster, cache) for cache in cluster_caches(cluster)},
             read_only=[c.name for c in claims(cluster) if c.tenant == tenant and c.read_only],
         )
-        for tenant in cluster.spec.tenants
+        for tenant in namespaces or cluster.spec.tenants
     }
 
 
@@ -130,6 +134,7 @@ def _pools(
                 env=_env(cluster, name, state),
                 volumes=_volumes(cluster, name, tenant),
                 driver_claim=ASCEND_DRIVER if ascend else None,
+                screened=name in screened_in_pods(cluster),
             )
     return found
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from rackwright.labels import HOSTNAME as HOSTNAME
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.components import LABEL, pool_selector
 from rackwright.plan.devices import SHARED_GPU, gpu_offer
 from rackwright.spec.platform import Quota
 
-HOSTNAME = "kubernetes.io/hostname"
 TOPOLOGIES = {
     "fabric": (f"{LABEL}pod", f"{LABEL}leaf-group", f"{LABEL}rack", HOSTNAME),
     "racks": (f"{LABEL}rack", HOSTNAME),

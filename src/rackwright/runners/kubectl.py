@@ -5,10 +5,15 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rackwright.errors import StepFailedError
+from rackwright.health.api import Api, ApiError
 from rackwright.progress import Progress
+
+if TYPE_CHECKING:
+    from rackwright.plan import ClusterPlan
+    from rackwright.project import Project
 
 VERSION = "1.34.3"
 
@@ -48,3 +53,35 @@ class Kubectl:
             "items"
         ]
         return found
+
+
+def cluster_kubectl(
+    project: "Project", cluster: "ClusterPlan", namespace: str | None, progress: Progress
+) -> Kubectl:
+    path, adopt = project.kubeconfig_of(cluster), cluster.spec.adopt
+    if not path.exists():
+        raise StepFailedError(f"{path} does not exist, so {cluster.name} cannot be reached.")
+    return Kubectl(find_kubectl(progress), path, adopt.context if adopt else None, namespace)
+
+
+class KubectlApi(Api):
+    """The API by its paths, for the code that the fencing controller shares."""
+
+    def __init__(self, kubectl: Kubectl) -> None:
+        self._kubectl = kubectl
+
+    def send(self, method: str, path: str, body: object) -> str:
+        verb = {"GET": "get", "POST": "create", "PUT": "replace", "DELETE": "delete"}.get(method)
+        words = [verb, f"--raw={path}", *(["--filename=-"] if body else [])]
+        if verb is None:  # a patch cannot be raw; only Nodes are patched
+            words = [
+                "patch",
+                path.removeprefix("/api/v1/"),
+                "--type=merge",
+                "--patch-file=/dev/stdin",
+                "-ojson",
+            ]
+        try:
+            return self._kubectl.run(*words, "--request-timeout=30s", stdin=json.dumps(body))
+        except StepFailedError as error:
+            raise ApiError(404 if "(NotFound)" in str(error) else 0, str(error)) from None

@@ -60,6 +60,8 @@ def _packages(state: NodeState, system: System) -> Iterator[str]:
         "member": kubernetes,
         "control": kubernetes and kubernetes.control_plane,
         "vip": kubernetes and kubernetes.vip,
+        "python": state.health,
+        "ipmi": state.health,
     }
     yield from packages(system, *(purpose for purpose, needed in wanted.items() if needed))
     if state.storage:
@@ -105,7 +107,10 @@ def _for_platform(cluster: ClusterPlan) -> Iterator[Download]:
             if part.chart:
                 chart = components.chart_of(cluster, name, mirrored=False)
                 yield Download("chart", f"{chart.repository} {chart.name} {chart.version}")
+    health = cluster.spec.health if cluster.has_api else None
+    tools += ["python"] if health else []
     images = [components.tool(cluster, name) for name in (*tools, *_storage_tools(cluster))]
+    images += [health.screen.image] if health and health.screen and health.screen.image else []
     for tenant in cluster.spec.tenants.values():
         images += [work.image for work in (*tenant.dev.values(), *tenant.inference.values())]
     yield from (Download("image", i) for i in (*images, *cluster.spec.platform.images.preheat))

@@ -29,6 +29,8 @@ _NAMES = {  # by purpose: Debian's and Ubuntu's, then RHEL's
     "control": ("openssl", "openssl"),
     "vip": ("keepalived curl", "keepalived"),
     "kubernetes": ("kubeadm kubectl kubelet", "kubeadm kubectl kubelet"),
+    "python": ("python3", "python3.11"),
+    "ipmi": ("ipmitool", "ipmitool"),
     "iso": ("libarchive-tools", "bsdtar"),
     "boot": ("dnsmasq-base ipxe", "dnsmasq ipxe-bootimgs-x86"),
 }

@@ -10,6 +10,7 @@ from rackwright.document.schema import Section, describe
 from rackwright.document.words import Label, Name, Reason
 from rackwright.errors import Key, MistakeError, raise_all, suggest
 from rackwright.spec.access import Access, Adoption, Boot
+from rackwright.spec.health import Health
 from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant
 from rackwright.spec.pools import MAX_NODES, Pool
@@ -43,6 +44,7 @@ class Cluster(Section):
     central: CentralAccess | None = None
     workload: Workload = Field(default_factory=Workload)
     platform: Platform = Field(default_factory=Platform)
+    health: Health | None = None
     zero_touch: ZeroTouch = Field(default_factory=ZeroTouch)
     checks: Checks = Field(default_factory=Checks)
 
@@ -121,6 +123,11 @@ class Cluster(Section):
         for name in self.tenants:
             if name in ("default", "rackwright-system") or name.startswith("kube-"):
                 yield MistakeError("this namespace is the system's", "rename it", ("tenants", name))
+            if self.tenants[name].notify and not self.health:
+                key = ("tenants", name, "notify")
+                yield MistakeError(
+                    "nothing here sends messages", "add 'health: {}' to the cluster", key
+                )
         if (pool := self.platform.pool) and pool not in self.pools:
             fix = suggest(pool, self.pools)
             yield MistakeError(f"there is no pool '{pool}'", fix, ("platform", "pool"))

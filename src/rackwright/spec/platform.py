@@ -8,6 +8,7 @@ from rackwright.document.schema import Section
 from rackwright.document.units import Bytes, Seconds
 from rackwright.document.words import HostName, Image, Label, Name, OneOrMore, Settings, form
 from rackwright.errors import MistakeError
+from rackwright.spec.health import Receivers
 from rackwright.spec.software import Registry
 from rackwright.spec.storage import Volume
 from rackwright.spec.workloads import DevMachine, Inference
@@ -52,6 +53,7 @@ ToolName = Literal[
     "juicefs-enterprise",
     "network-policy",
     "nginx",
+    "python",
     "rclone",
     "redis",
     "registry",
@@ -108,6 +110,8 @@ class Tenant(Section):
     """Lifts pod security, as host networking needs. Such a tenant can take over a node."""
     dev: dict[Name, DevMachine] = {}
     inference: dict[Name, Inference] = {}
+    notify: Receivers = ()
+    """Told of its jobs, and of the nodes that were fenced under them."""
     rotation: int = Field(0, ge=0)
     """Another number gives the tenant new generated credentials."""
 

@@ -56,6 +56,8 @@ class Training(Batch):
     launcher: Literal["torchrun", "mpi"] = "torchrun"
     within: Literal["rack", "leaf-group", "pod"] | None = None
     """Wait until it fits in one. By default it is placed as closely as there is room for."""
+    screen: bool = False
+    """Screen its nodes before each start."""
 
 
 class DataProcessing(Batch):

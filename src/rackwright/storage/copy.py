@@ -11,13 +11,13 @@ from rackwright.plan.storage_paths import BYTES_PER_GIGABIT
 from rackwright.plan.stores import mount_point
 from rackwright.plan.volumes import Claim, claims, is_declared
 from rackwright.plan.warming import warm_rate
+from rackwright.runners.kubectl import cluster_kubectl
 from rackwright.storage import script
 from rackwright.storage.errands import (
     Errand,
     OnNodes,
     Place,
     Reports,
-    cluster_kubectl,
     follow,
     in_pods,
     require_done,

@@ -18,7 +18,7 @@ from rackwright.plan import ClusterPlan, Node, components
 from rackwright.plan.queues import HOSTNAME
 from rackwright.progress import Progress
 from rackwright.project import Project
-from rackwright.runners.kubectl import Kubectl, find_kubectl
+from rackwright.runners.kubectl import Kubectl
 from rackwright.runners.ssh import root_shell
 from rackwright.workloads.pods import literal
 
@@ -148,15 +148,6 @@ class OnNodes:
 
 def _ended(well: bool) -> Literal["done", "failed"]:
     return "done" if well else "failed"
-
-
-def cluster_kubectl(
-    project: Project, cluster: ClusterPlan, namespace: str | None, progress: Progress
-) -> Kubectl:
-    path, adopt = project.kubeconfig_of(cluster), cluster.spec.adopt
-    if not path.exists():
-        raise StepFailedError(f"{path} does not exist, so {cluster.name} cannot be reached.")
-    return Kubectl(find_kubectl(progress), path, adopt.context if adopt else None, namespace)
 
 
 class AsJob:

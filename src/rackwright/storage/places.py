@@ -10,7 +10,8 @@ from rackwright.plan.stores import mount_point, stores, way_to
 from rackwright.plan.volumes import operators_claim
 from rackwright.progress import Progress
 from rackwright.project import Project, Selection
-from rackwright.storage.errands import OnNodes, Place, cluster_kubectl, in_pods
+from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.storage.errands import OnNodes, Place, in_pods
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from rackwright.plan import Plan
 from rackwright.plan.file_systems import FileSystem, file_system
 from rackwright.progress import Progress
 from rackwright.project import Project, Selection
+from rackwright.runners.kubectl import cluster_kubectl
 from rackwright.spec.storage import CENTRAL
-from rackwright.storage.errands import AsJob, Errand, cluster_kubectl, follow, require_done
+from rackwright.storage.errands import AsJob, Errand, follow, require_done
 
 
 def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -> FileSystem:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from rackwright.errors import StepFailedError
 from rackwright.plan.file_systems import file_systems
 from rackwright.plan.volumes import Claim, claims, quotas
+from rackwright.runners.kubectl import cluster_kubectl
 from rackwright.storage import script
-from rackwright.storage.errands import Errand, cluster_kubectl, follow, require_done
+from rackwright.storage.errands import Errand, follow, require_done
 from rackwright.storage.places import Site
 
 

@@ -10,8 +10,9 @@ from rackwright.plan.components import SYSTEM_NAMESPACE
 from rackwright.plan.volumes import operators_claim
 from rackwright.plan.warming import Warming, cache_group, warmings
 from rackwright.progress import counted
+from rackwright.runners.kubectl import cluster_kubectl
 from rackwright.storage import script
-from rackwright.storage.errands import Errand, Reports, cluster_kubectl, follow, require_done
+from rackwright.storage.errands import Errand, Reports, follow, require_done
 from rackwright.storage.places import Site
 
 

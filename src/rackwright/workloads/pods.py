@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rackwright.plan.components import LABEL
+from rackwright.labels import KIND as KIND
+from rackwright.labels import LABEL
+from rackwright.labels import NAME as NAME
 from rackwright.plan.fitting import Fit
 from rackwright.plan.images import SAVED_HOST
 from rackwright.plan.queues import DEFAULT_QUEUE, FLEET_QUEUE
@@ -13,7 +15,6 @@ from rackwright.workloads.quantities import canonical, cores
 
 Manifest = dict[str, Any]
 
-NAME, KIND = f"{LABEL}workload", f"{LABEL}kind"
 KUEUE = "kueue.x-k8s.io/"
 CONFIG = "rackwright"
 """The ConfigMap, in each tenant's namespace, of its profile and these scripts."""

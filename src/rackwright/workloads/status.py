@@ -1,10 +1,11 @@
 """A workload's state in a researcher's words, from its objects."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from rackwright.workloads.pods import KIND, NAME, Manifest
+from rackwright.labels import KIND, NAME, SCREEN_GATE
 
+Manifest = dict[str, Any]
 State = Literal["queued", "starting", "running", "stopped", "done", "failed"]
 
 
@@ -72,6 +73,8 @@ def _state(
 
 
 def _obstacle(pod: Manifest) -> str:
+    if {"name": SCREEN_GATE} in pod.get("spec", {}).get("schedulingGates", ()):
+        return "its nodes are being screened"
     if unplaced := _condition(pod, "PodScheduled", "False"):
         return str(unplaced.get("message", ""))
     status = pod.get("status", {})

@@ -1,6 +1,6 @@
 """Training: a JobSet of one pod a node, which starts and restarts as a whole."""
 
-from rackwright.plan.components import LABEL
+from rackwright.labels import LABEL, SCREEN_GATE
 from rackwright.plan.fitting import Fit
 from rackwright.spec.workloads import Training
 from rackwright.workloads.pods import (
@@ -73,6 +73,9 @@ def _pod(name: str, training: Training, found: Fit) -> Pod:
         pod.annotations[f"{KUEUE}podset-required-topology"] = f"{LABEL}{training.within}"
     elif found.pool.levels and found.gpus and "kueue" in found.profile.components:
         pod.annotations[f"{KUEUE}podset-preferred-topology"] = found.pool.levels[-1]
+    if training.screen:
+        pod.labels[SCREEN_GATE] = str(training.nodes)
+        pod.spec["schedulingGates"] = [{"name": SCREEN_GATE}]
     _export_reports(pod)
     return pod
 

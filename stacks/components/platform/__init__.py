@@ -16,6 +16,7 @@ from .devices import declare_devices
 from .dragonfly import declare_dragonfly
 from .fleet_queue import declare_worker_access
 from .gateway import declare_gateway
+from .health import declare_health
 from .image_caches import declare_cluster_caches, declare_preheat
 from .isolation import declare_isolation
 from .logs import declare_logs
@@ -56,6 +57,7 @@ class Platform(pulumi.ComponentResource):
         guards = declare_isolation(declarer)
         queues = declare_queues(declarer)
         declare_workspaces(declarer, credentials, [*guards, *queues])
+        declare_health(declarer, credentials)
         self.queue_access = declare_worker_access(declarer)
         self.installed = declarer.installed
         self.register_outputs({"installed": self.installed})

@@ -30,17 +30,21 @@ def declare_monitoring(declarer: Declarer, credentials: Credentials) -> None:
         closed = declarer.add(closed_to_tenants(namespace, "prometheus", "alertmanager"))
         secret = declarer.secret("grafana-admin", namespace, login)
         release = declarer.release("monitoring", _values(declarer), secret, closed)
-    # A site's own installation of the chart looks for this label.
-    labels = {"release": "kube-prometheus-stack"}
     for wanted in (
-        manifest(_API, "PrometheusRule", "rackwright", namespace, spec={"groups": rule_groups()}),
+        monitor("PrometheusRule", "rackwright", namespace, {"groups": rule_groups()}),
         _pod_monitor("training", namespace, "reports", METRICS_PATH),
         _pod_monitor("inference", namespace, "http", "/metrics"),
     ):
-        declarer.add(with_metadata(wanted, labels=labels), release)
+        declarer.add(wanted, release)
     data = {f"{name}.json": json.dumps(board) for name, board in dashboards().items()}
     boards = manifest("v1", "ConfigMap", "rackwright-dashboards", namespace, data=data)
     declarer.add(with_metadata(boards, labels={"grafana_dashboard": "1"}))
+
+
+def monitor(kind: str, name: str, namespace: str, spec: Manifest) -> Manifest:
+    """A site's own installation of the chart looks for the label."""
+    wanted = manifest(_API, kind, name, namespace, spec=spec)
+    return with_metadata(wanted, labels={"release": "kube-prometheus-stack"})
 
 
 def _pod_monitor(kind: str, namespace: str, port: str, path: str) -> Manifest:
@@ -54,7 +58,7 @@ def _pod_monitor(kind: str, namespace: str, port: str, path: str) -> Manifest:
         "sampleLimit": 5000,  # the tenant decides what is served
         "podMetricsEndpoints": [{"port": port, "path": path, "relabelings": [workload]}],
     }
-    return manifest(_API, "PodMonitor", f"rackwright-{kind}", namespace, spec=spec)
+    return monitor("PodMonitor", f"rackwright-{kind}", namespace, spec)
 
 
 def _values(declarer: Declarer) -> Manifest:

@@ -1,11 +1,13 @@
 # TFLOPS are dense figures. "Unconfirmed" figures were not checked against the vendor's documents:
-# override them in the spec's `catalog` before you buy on them.
+# override them in the spec's `catalog` before you buy on them. `busbw` is the pass mark of
+# Azure/azurehpc-health-checks; for the A800 and H800 it is scaled by the number of NVLinks.
 v100-sxm2:
   vendor: nvidia
   names: [Tesla V100-SXM2-32GB, Tesla V100-SXM2-16GB]
   memory: 32GB
   tflops: {fp16: 125, fp32: 15.7, fp64: 7.8}
   nvlinks: 6
+  busbw: 110GB/s
   first_driver: 384
   last_driver: 580
   open_modules: false
@@ -25,6 +27,7 @@ a100-sxm:
   tflops: {fp16: 312, fp32: 19.5, fp64: 9.7}
   memory_mib: 81920
   nvlinks: 12
+  busbw: 228GB/s
   pcie_width: 16
   first_driver: 450
   source: &nvidia >-
@@ -34,6 +37,7 @@ a800-sxm:
   like: a100-sxm
   names: NVIDIA A800-SXM4-80GB
   nvlinks: 8
+  busbw: 152GB/s
   first_driver: 515
   source: &export Name from NVIDIA/open-gpu-kernel-modules. The rest unconfirmed.
 h100-sxm:
@@ -43,11 +47,12 @@ h100-sxm:
   tflops: {fp16: 989, fp32: 67, fp64: 34}
   memory_mib: 81559
   nvlinks: 18
+  busbw: 460GB/s
   pcie_width: 16
   first_driver: 525
   source: *nvidia
-h800-sxm: {like: h100-sxm, names: NVIDIA H800, tflops: {fp64: 1}, nvlinks: 8, source: *export}
-h200-sxm: {like: h100-sxm, names: NVIDIA H200, memory: 141GB, memory_mib: 143771, first_driver: 550}
+h800-sxm: {like: h100-sxm, names: NVIDIA H800, tflops: {fp64: 1}, nvlinks: 8, busbw: 204GB/s, source: *export}
+h200-sxm: {like: h100-sxm, names: NVIDIA H200, memory: 141GB, memory_mib: 143771, busbw: 431GB/s, first_driver: 550}
 b200:
   vendor: nvidia
   names: NVIDIA B200

@@ -1,11 +1,16 @@
 """AMD GPUs and their driver."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import LIKE_PEERS, Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers import rocm_smi
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 
 def _needs(state: NodeState) -> Needs | None:

@@ -1,12 +1,17 @@
 """Ascend NPUs, their driver and their own RoCE ports."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import LIKE_PEERS, Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers.settings import properties
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 _DRIVER = "/usr/local/Ascend/driver"
 _VERSION, _SAVED = f"{_DRIVER}/version.info", "/etc/hccn.conf"

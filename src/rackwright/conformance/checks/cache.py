@@ -1,13 +1,18 @@
 """Cache disks are mounted, and will be again after a reboot."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from rackwright.conformance import disks
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers import settings
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 _MOUNTS, _FSTAB, _ARRAYS = "/proc/self/mountinfo", "/etc/fstab", "/proc/mdstat"
 

@@ -1,12 +1,17 @@
 """The node is a working member of its cluster, and a GPU workload could be placed on it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.services import ask_about, is_running
-from rackwright.plan.kubernetes import GPU_RESOURCES, LABEL
-from rackwright.plan.node_state import NodeState
+from rackwright.labels import CORDONED_FOR, GPU_RESOURCES, SPARE, STANDS_IN
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 NODE = "kubectl"
 """The command whose output is the Node. An adopted cluster's API answers in its place."""
@@ -80,15 +85,17 @@ def member(state: NodeState, facts: Facts) -> Iterator[Comparison]:
             f"{taint['key']}{'=' + taint['value'] if taint.get('value') else ''}:{taint['effect']}"
             for taint in node.get("spec", {}).get("taints", ())
         ]
+        called_up = STANDS_IN in node["metadata"].get("annotations", {})
         for taint in wanted.taints:
-            yield "taint", taint, taint if taint in taints else None
+            if not (called_up and taint.startswith(f"{SPARE}:")):
+                yield "taint", taint, taint if taint in taints else None
 
 
 @check("kubernetes-cordon", _own_object, "drain")
 def cordon(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Someone else's cordon is their business."""
     annotations = facts.json(NODE)["metadata"].get("annotations", {})
-    yield "cordon left by bring-up", None, annotations.get(f"{LABEL}cordoned-for")
+    yield "cordon left by bring-up", None, annotations.get(CORDONED_FOR)
 
 
 @check("kubernetes-devices", lambda s: _own_object(s) if _resources(s) else None, adopted=True)

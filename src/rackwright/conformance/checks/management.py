@@ -1,10 +1,15 @@
 """The management address is on its bond, with both links working."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 _NO_PARTNER = "00:00:00:00:00:00"
 

@@ -1,11 +1,16 @@
 """The collective libraries' settings, read the way that each reads them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers.settings import nccl_conf, shell_variables
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 _NCCL, _UCX, _HCCL = "/etc/nccl.conf", "/etc/ucx/ucx.conf", "/etc/profile.d/hccl.sh"
 

@@ -1,12 +1,17 @@
 """Each rail's cable ends where the plan says."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.cabling.lldp import parse_lldp
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs, UnreadableError
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 
 def _needs(state: NodeState) -> Needs | None:

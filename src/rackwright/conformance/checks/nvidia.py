@@ -1,13 +1,18 @@
 """NVIDIA GPUs, their driver and Fabric Manager."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import LIKE_PEERS, Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers import nvidia_smi
 from rackwright.conformance.services import ask_about, is_running
-from rackwright.plan.node_state import NodeState
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 MEMORY_TOLERANCE = 0.02
 """Drivers differ in how much they set aside."""

@@ -1,12 +1,19 @@
 """Each rail's link, address and source routing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rackwright.conformance.check import Comparison, check
 from rackwright.conformance.facts import Facts, Needs
-from rackwright.plan.node_state import NodeState
-from rackwright.plan.rails import MAIN_TABLE, Rail
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
+    from rackwright.plan.rails import Rail
+
+_MAIN_TABLE = 254
+"""For a route in it, `ip` names none."""
 
 # -N keeps table numbers as numbers, whatever names /etc/iproute2 gives them.
 _COMMANDS = {
@@ -64,7 +71,7 @@ def routes(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
     # The kernel lists a destination's routes best first, and the best is the one in use.
     found = {
-        (route["dst"], int(route.get("table", MAIN_TABLE))): hop(
+        (route["dst"], int(route.get("table", _MAIN_TABLE))): hop(
             route.get("gateway"), route.get("dev")
         )
         for route in reversed(facts.json("ip route"))

@@ -1,16 +1,21 @@
 """Each rail's RDMA port. Ports that the plan leaves idle are not looked at."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
 from ipaddress import IPv6Address
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import LIKE_PEERS, Comparison, check
 from rackwright.conformance.facts import Facts, Needs, UnreadableError
 from rackwright.conformance.parsers import lspci
 from rackwright.conformance.parsers.settings import properties
 from rackwright.conformance.services import ask_about, is_running
-from rackwright.plan.node_state import NodeState
-from rackwright.plan.rails import Rail
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
+    from rackwright.plan.rails import Rail
 
 _DEVICES = "/sys/class/infiniband"
 _PORT = ("ports/1/state", "ports/1/rate", "ports/1/link_layer")

@@ -1,14 +1,19 @@
 """Each store is mounted and answers, and its client has the settings that the plan gives it."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import LIKE_PEERS, Comparison, check
 from rackwright.conformance.facts import Facts, Needs, UnreadableError
 from rackwright.conformance.parsers import settings
 from rackwright.conformance.services import ask_about, is_running
-from rackwright.plan.node_state import NodeState
-from rackwright.plan.storage_clients import JuiceMount, KernelMount
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
+    from rackwright.plan.storage_clients import JuiceMount, KernelMount
 
 _ROLE = "storage_clients"
 _MOUNTS, _MODULES = "/proc/self/mountinfo", "/sys/module/{}"
@@ -31,7 +36,7 @@ def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     types = settings.mount_types(facts.required(_MOUNTS))
     for mount in _mounts(state):
         yield from is_running(f"storage-{mount.name}", facts)
-        wanted = mount.type if isinstance(mount, KernelMount) else "fuse.juicefs"
+        wanted = getattr(mount, "type", "fuse.juicefs")
         yield mount.path, wanted, types.get(mount.path, "not mounted").replace("nfs4", "nfs")
 
 

@@ -1,12 +1,17 @@
 """The machine is the one that was meant, and its base system holds."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from rackwright.conformance.check import LIKE_PEERS, Comparison, check
 from rackwright.conformance.facts import Facts, Needs
 from rackwright.conformance.parsers import settings
-from rackwright.plan.node_state import NodeState
 from rackwright.software.systems import SYSTEMS, system_name
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
 
 ROOT_GIB = 5
 CLOCK_SECONDS = 2

@@ -10,6 +10,7 @@ from rackwright.conformance.facts import UnreadableError
 COMMAND = ("nvidia-smi", "-q", "-x")
 NVLINK = ("nvidia-smi", "nvlink", "--status")
 BULK = r"(?s)<supported_clocks>.*?</supported_clocks>|(?<=>)\s+(?=<)"
+_BUSY_PERCENT = 80
 _VERSION = re.compile(r"\d+\.\d+(\.\d+)?")
 
 
@@ -33,6 +34,12 @@ class Gpu:
     recovery_action: str | None = None
     fabric_state: str | None = None
     fabric_status: str | None = None
+    celsius: int | None = None
+    is_busy: bool = False
+    corrected: int | None = None
+    replays: int | None = None
+    throttles: tuple[str, ...] = ()
+    """Slowdowns that are a fault. A power cap is none."""
 
 
 @dataclass(frozen=True)
@@ -57,17 +64,26 @@ def _gpu(element: ElementTree.Element) -> Gpu:
         found = ((element.findtext(path) or "").strip() for path in paths)
         return next((text for text in found if text not in ("", "N/A", "Not Supported")), None)
 
+    def number(*paths: str) -> int | None:
+        return int(found[0]) if (found := re.match(r"\d+", value(*paths) or "")) else None
+
+    # Drivers before 535 call them throttle reasons.
+    reasons = (
+        *element.findall("clocks_event_reasons/*"),
+        *element.findall("clocks_throttle_reasons/*"),
+    )
+    active = [reason.tag.partition("_reason_")[2] for reason in reasons if reason.text == "Active"]
     kinds = ["dram_uncorrectable", "sram_uncorrectable", "double_bit/total"]
     kinds += ["sram_uncorrectable_parity", "sram_uncorrectable_secded"]
     counts = [count for kind in kinds if (count := value(f"ecc_errors/volatile/{kind}"))]
     unread = [count for count in counts if not count.isdigit()]
     # A direct child only: MIG devices nest their own fb_memory_usage ahead of the GPU's.
-    memory = re.match(r"\d+", value("fb_memory_usage/total") or "")
+    memory = number("fb_memory_usage/total")
     whole = value("remapped_rows")  # an error stands in place of the children
     return Gpu(
         bus=element.get("id", ""),
         name=value("product_name") or "",
-        memory_mib=int(memory[0]) if memory else None,
+        memory_mib=memory,
         persistence=value("persistence_mode") == "Enabled",
         vbios=value("vbios_version"),
         width=value("pci/pci_gpu_link_info/link_widths/current_link_width"),
@@ -82,6 +98,13 @@ def _gpu(element: ElementTree.Element) -> Gpu:
         recovery_action=value("gpu_recovery_action"),
         fabric_state=value("fabric/state"),
         fabric_status=value("fabric/status"),
+        celsius=number("temperature/gpu_temp"),
+        is_busy=(number("utilization/gpu_util") or 0) >= _BUSY_PERCENT,
+        corrected=number(
+            "ecc_errors/volatile/dram_correctable", "ecc_errors/volatile/single_bit/total"
+        ),
+        replays=number("pci/replay_counter"),
+        throttles=tuple(reason for reason in active if reason.endswith("_slowdown")),
     )
 
 

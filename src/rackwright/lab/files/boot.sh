@@ -25,7 +25,7 @@ mkdir -p dev/pts dev/shm dev/disk/by-id
 mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
 mount -t tmpfs tmpfs dev/shm
 ln -s pts/ptmx dev/ptmx
-mknod -m 666 dev/kmsg c 1 3 # another null: the kernel log is the host's
+: >dev/kmsg # a plain file: the real kernel log is the host's
 while read -r id loop minor; do
     mknod -m 660 "dev/$loop" b 7 "$minor"
     ln -s "../../$loop" "dev/disk/by-id/$id"

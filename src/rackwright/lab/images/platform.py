@@ -13,7 +13,7 @@ from rackwright.tools.conda import conda_programs
 
 _PACKAGES = "python3,busybox-static,netbase,nginx,docker-registry,openssh-server,openmpi-bin"
 _CONDA = ("crane ==0.21.6", "ttyd ==1.7.7")
-_ENGINE = SIMULATED / "inference_engine.py"
+_ENGINE, _NCCL_TESTS = SIMULATED / "inference_engine.py", SIMULATED / "nccl_tests.py"
 
 
 def _root(progress: Progress) -> Path:
@@ -51,6 +51,9 @@ def platform_registry(progress: Progress) -> Path:
         images.add("research:1", [base, images.layer(ttyd)])
         write_atomic(folder / "vllm", _ENGINE.read_bytes(), 0o755)
         images.add("simulated-vllm:1", [base, images.layer({"usr/bin/vllm": folder / "vllm"})])
+        write_atomic(folder / "nccl", _NCCL_TESTS.read_bytes(), 0o755)
+        test = images.layer({"usr/bin/all_reduce_perf": folder / "nccl"})
+        images.add("simulated-nccl-tests:1", [base, test])
 
-    inputs = (Path(__file__), _ENGINE, *map(str, programs.values()))
+    inputs = (Path(__file__), _ENGINE, _NCCL_TESTS, *map(str, programs.values()))
     return cached(cache_name("platform", *inputs), build)

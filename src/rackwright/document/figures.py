@@ -1,0 +1,13 @@
+"""Quantities as people read them."""
+
+
+def kilowatts(watts: float) -> str:
+    return f"{watts / 10**6:,.2f} MW" if watts >= 10**6 else f"{watts / 1000:,.1f} kW"
+
+
+def decimal_bytes(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB", "PB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.3g} EB"

@@ -1,0 +1,156 @@
+"""The node agent. Usage: python3 -m rackwright.health.agent SETTINGS_FILE
+
+It changes nothing but its own Node's conditions, with the kubelet's credentials, which the API
+server allows no other Node.
+"""
+
+import json
+import queue
+import sys
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from rackwright.files import write_atomic
+from rackwright.health import reporting
+from rackwright.health.api import Api, ApiError, HttpApi, log
+from rackwright.health.diary import CONFIRM_SECONDS, Diary
+from rackwright.health.examiner import COMMANDS, QUICK, REST, Examiner, Record
+from rackwright.health.findings import Finding
+from rackwright.health.kernel_log import Classifier, Reader
+from rackwright.health.trends import Trends
+from rackwright.labels import FENCED, REPAIRED
+
+FOLDER = Path("/var/lib/rackwright/health")
+_KUBELET = (
+    Path("/etc/kubernetes/pki/ca.crt"),
+    Path("/var/lib/kubelet/pki/kubelet-client-current.pem"),
+)
+_OLD_SECONDS, _HANG_SECONDS, _RETRY_SECONDS = 600, 120, 3
+
+
+class Agent:
+    def __init__(
+        self, state: Record, api: Api | None, folder: Path, kernel_log: str, boot: str
+    ) -> None:
+        settings, self._folder = state.health, folder
+        self.diary = Diary(folder / "diary.json", boot, settings.findings, time.time())
+        self._examiner = Examiner(state, settings.findings, Trends(self.diary.trends))
+        self._classifier, self._log = Classifier(settings.xids), Reader(kernel_log)
+        self._publisher = api and reporting.Publisher(api, state.name)
+        self._due = dict.fromkeys((QUICK, COMMANDS, REST), 0.0)
+        self._started: dict[int, float] = {}
+        self._results: queue.SimpleQueue[tuple[int, list[Finding]]] = queue.SimpleQueue()
+        self._examined: dict[int, float] = {}
+        self._xids, self._retry = Counter[str](), 0.0
+        self._known = self.diary.findings(time.time())
+        self._status: list[dict[str, str]] = []
+        self._since, self.page = 0.0, ""
+
+    def tick(self, now: float) -> None:
+        self._read_kernel_log(now)
+        self._examine(now)
+        with suppress(OSError):
+            self.diary.repaired((self._folder / "repaired").read_text())
+            (self._folder / "repaired").unlink()
+        findings = self.diary.findings(now)
+        self._note(findings, now)
+        with suppress(OSError):  # a full disk must not silence it
+            self.diary.save()
+        undecided = (
+            bool(self.diary.unconfirmed("fence")) or not {QUICK, COMMANDS} <= self._examined.keys()
+        )
+        self._publish(reporting.conditions(findings, undecided), now)
+
+    def _read_kernel_log(self, now: float) -> None:
+        # On its first day it must not act on what an operator dealt with long ago.
+        oldest = time.monotonic() - _OLD_SECONDS if self.diary.is_new else 0
+        for number, seconds, line in self._log.records():
+            if number > self.diary.position and (found := self._classifier.classify(line, seconds)):
+                self.diary.position = number
+                if found.kind == "xid":
+                    self._xids[found.subject.split()[0]] += 1
+                if seconds >= oldest and found.level != "ignore":
+                    self.diary.happened(found, now)
+                    self._soon(COMMANDS, now)
+
+    def _soon(self, period: int, now: float) -> None:
+        self._due[period] = min(self._due[period], now + CONFIRM_SECONDS)
+
+    def _examine(self, now: float) -> None:
+        """Each period has a thread of its own, so that a tool that hangs holds nothing else up."""
+        while not self._results.empty():
+            period, findings = self._results.get()
+            del self._started[period]
+            self._examined[period], self._due[period] = now, now + period
+            self.diary.saw(str(period), findings, now)
+            if str(period) in self.diary.unconfirmed():
+                self._soon(period, now)
+            if {QUICK, COMMANDS} <= self._examined.keys():
+                self.diary.note_working()
+        for period in (p for p, due in self._due.items() if due <= now and p not in self._started):
+            self._started[period] = now
+            threading.Thread(target=self._look, args=(period, now), daemon=True).start()
+        stuck = [since for since in self._started.values() if now - since > _HANG_SECONDS]
+        hang = [Finding("fence", "checks-hang", "probe", "a read of the node's state hangs")]
+        self.diary.saw("agent", hang if stuck else [], now)
+        self.diary.saw("trends", self._examiner.trends.findings(now), now)
+        self.diary.trends = self._examiner.trends.saved()
+
+    def _look(self, period: int, now: float) -> None:
+        try:
+            found = self._examiner.examine(period, now)
+        except Exception as error:  # a fault of ours is none of the node's
+            found = [Finding("warn", "agent", str(period), f"the checks crashed: {error!r}")]
+        self._results.put((period, found))
+
+    def _note(self, findings: list[Finding], now: float) -> None:
+        known = {finding.key for finding in self._known}
+        for finding in (finding for finding in findings if finding.key not in known):
+            log(f"{finding.level}: {finding}")
+        was, is_faulty = (any(f.level == "fence" for f in own) for own in (self._known, findings))
+        if is_faulty and not was:
+            bundle = self._folder / "bundles", findings, dict(self._examiner.gathered)
+            threading.Thread(target=reporting.keep_bundle, args=bundle, daemon=True).start()
+        self._known, examined = findings, self._examined.get(COMMANDS, 0)
+        self.page = reporting.metrics(
+            findings, self._xids, dict(self._examiner.trends.last), examined
+        )
+
+    def _publish(self, conditions: list[dict[str, str]], now: float) -> None:
+        if conditions != self._status:  # for a cluster without Kubernetes
+            if not self._status or conditions[0]["status"] != self._status[0]["status"]:
+                self._since = now
+            with suppress(OSError):
+                said = json.dumps({"since": self._since, "conditions": conditions})
+                write_atomic(self._folder / "status.json", said)
+                self._status = conditions
+        if not self._publisher:
+            self.diary.told(now)
+        elif now >= self._retry and self._publisher.is_due(conditions, now):
+            try:
+                annotations = self._publisher.publish(conditions, now, FENCED)
+            except ApiError as error:
+                log(f"the API server cannot be told: {error}")
+                self._retry = time.time() + _RETRY_SECONDS
+                return
+            self.diary.told(now)
+            self.diary.repaired(annotations.get(REPAIRED))
+
+
+def main(path: str) -> None:
+    state = json.loads(Path(path).read_text(), object_hook=Record)
+    api = state.kubernetes and HttpApi(f"https://{state.kubernetes.endpoint}", *_KUBELET)
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    agent = Agent(state, api, FOLDER, "/dev/kmsg", boot)
+    listening = state.address.partition("/")[0], reporting.METRICS_PORT, lambda: agent.page
+    threading.Thread(target=reporting.serve, args=listening, daemon=True).start()
+    while True:
+        agent.tick(time.time())
+        time.sleep(1)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,125 @@
+"""The fencing controller. Usage: python3 -m rackwright.health.controller SETTINGS RECEIVERS"""
+
+import json
+import os
+import signal
+import socket
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from rackwright.health import events
+from rackwright.health.api import HttpApi, Item, Mirror, attempt, log
+from rackwright.health.eviction import TICKETS, Eviction
+from rackwright.health.fencing import Fencing
+from rackwright.health.leader import Leader
+from rackwright.health.members import Node, Pod, View
+from rackwright.health.outbox import Outbox
+from rackwright.health.screenings import Screenings
+from rackwright.labels import NAME
+from rackwright.screen.pairs import Run
+from rackwright.screen.pods import InPods
+
+_OWNER = "controller"
+
+
+def _without_templates(item: Item) -> Item:
+    kept = ("active", "suspend", "replicas", "completions")
+    item["metadata"].pop("managedFields", None)
+    item.get("status", {}).pop("admission", None)
+    return item | {"spec": {key: item["spec"][key] for key in kept if key in item["spec"]}}
+
+
+class Controller:
+    def __init__(
+        self,
+        api: HttpApi,
+        settings: Item,
+        receivers: Mapping[str, Item],
+        identity: str,
+    ) -> None:
+        self._api, self._settings, namespace = api, settings, settings["namespace"]
+        self._leader, self._leading = Leader(api, namespace, "health", identity), False
+        self._nodes, self._pods = (
+            Mirror(api, "/api/v1/nodes", Node),
+            Mirror(api, "/api/v1/pods", Pod),
+        )
+        self._tickets = Mirror(api, f"{TICKETS}/workloads", _without_templates)
+        self._owners = {
+            kind: Mirror(
+                api, f"/apis/{group}/{kind.lower()}s", _without_templates, labelSelector=NAME
+            )
+            for kind, group in (("Job", "batch/v1"), ("JobSet", "jobset.x-k8s.io/v1alpha2"))
+        }
+
+        def run(template: Item) -> Run:
+            return InPods(api, namespace, template, settings["timeout"], _OWNER)
+
+        self._fencing, self._eviction = (
+            Fencing(api, settings),
+            Eviction(api, settings["silent_after"]),
+        )
+        self._screenings = Screenings(api, settings, self._fencing, run)
+        self._outbox = Outbox(api, settings, receivers)
+        self._swept = False
+        self._placed: dict[str, set[str]] = {}
+
+    def tick(self, now: float) -> None:
+        leads = self._leader.leads(time.monotonic())
+        if leads != self._leading:
+            log("leading" if leads else "not leading")
+        self._leading = leads
+        nodes, pods, tickets = self._nodes.items(), self._pods.items(), self._tickets.items()
+        owners = {kind: mirror.items() for kind, mirror in self._owners.items()}
+        if not leads or nodes is None or pods is None or tickets is None or None in owners.values():
+            return
+        selectors = {name: pool["selector"] for name, pool in self._settings["pools"].items()}
+        pools = {node.name: pool for node in nodes if (pool := node.pool(selectors))}
+        view = View(now, {node.name: node for node in nodes}, pools, pods, tickets)
+        self._fencing.reconcile(view)
+        self._eviction.reconcile(view)
+        with attempt("screening"):
+            if not self._swept:  # those of an earlier leader hold GPUs
+                InPods.sweep(self._api, self._settings["namespace"], _OWNER)
+                self._swept = True
+            self._screenings.reconcile(view)
+        with attempt("notifying"):
+            self._tell(
+                view, [o | {"kind": kind} for kind, own in owners.items() for o in own or ()]
+            )
+
+    def _tell(self, view: View, owners: list[Item]) -> None:
+        standing = list(events.of_nodes(view, self._fencing, self._screenings.doubts))
+        jobs = list(events.of_jobs(view, owners))
+        placed = defaultdict(set)
+        for pod in (pod for pod in view.pods if pod.workload and pod.node and pod.holds_gpus):
+            placed[f"{pod.namespace}/{pod.workload}"].add(str(pod.node))
+        # By the time that a job has failed, its pods are gone.
+        self._placed = {
+            e.subject: placed[e.subject]
+            if e.topic == "running"
+            else self._placed.get(e.subject, set())
+            for e in jobs
+            if e.topic != "retried"
+        }
+        for event in self._outbox.reconcile([*standing, *jobs], view.now):
+            if event.topic == "failed" and len(nodes := self._placed[event.subject]) > 1:
+                self._screenings.failed(event.subject, nodes, view.now)
+
+
+def main(settings: str, receivers: str) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # process 1 has no default
+    api = HttpApi.in_pod(
+        os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
+    )
+    known = (json.loads(Path(path).read_text()) for path in (settings, receivers))
+    controller = Controller(api, next(known), next(known), socket.gethostname())
+    while True:
+        controller.tick(time.time())
+        time.sleep(1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

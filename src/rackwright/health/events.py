@@ -1,0 +1,88 @@
+"""What people are told. Each event stands for as long as its cause does."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from rackwright import labels
+from rackwright.health.api import Item
+from rackwright.health.eviction import REQUEUED
+from rackwright.health.fencing import Fencing
+from rackwright.health.members import View
+from rackwright.workloads.status import status_of
+
+OPERATORS, TICKETS = "operators", "tickets"
+
+
+@dataclass(frozen=True)
+class Event:
+    key: str
+    """What it is about. Only a change of `state` under the same key is news."""
+    state: str
+    topic: str
+    subject: str
+    text: str
+    audiences: tuple[str, ...] = (OPERATORS,)
+
+
+def ending(key: str, state: str) -> Event | None:
+    """What is said when the cause has gone."""
+    kind, _, name = key.partition("/")
+    if kind == "node" and state.startswith("fenced"):
+        return Event(key, "", "returned", name, f"{name} is back in service", (OPERATORS, TICKETS))
+    if kind == "node":
+        return Event(key, "", "returned", name, f"{name} is no longer faulty")
+    return Event(key, "", "limit", "", "Fencing works again") if kind == "limit" else None
+
+
+def of_nodes(view: View, fencing: Fencing, doubts: Mapping[str, str]) -> Iterator[Event]:
+    if fencing.tripped:
+        yield Event("limit", "tripped", "limit", "", f"Fencing has stopped: {fencing.tripped}")
+    for name, node in view.nodes.items():
+        if record := node.record:
+            work, repair = record.get("work", []), record.get("needs_repair")
+            text = f"{name} is fenced: {record['reason']}"
+            text += f". It ran {', '.join(work)}" if work else ""
+            text += f". It waits for 'rackwright repaired': {repair}" if repair else ""
+            told = OPERATORS, TICKETS, *sorted({f"tenant/{job.partition('/')[0]}" for job in work})
+            yield Event(
+                f"node/{name}", f"fenced {record['id']} {bool(repair)}", "fenced", name, text, told
+            )
+        elif trouble := fencing.held.get(name):
+            text = f"{name} is faulty, and not fenced: {trouble.reason}"
+            yield Event(f"node/{name}", "faulty", "faulty", name, text)
+        elif (caution := node.caution(view.now)) and not node.is_attended:
+            yield Event(
+                f"warning/{name}/{caution[0]}", "on", "warning", name, f"{name}: {caution[1]}"
+            )
+    for key, why in doubts.items():
+        what = key.split()[0]
+        yield Event(f"warning/{what}/screening", "on", "warning", what, f"Screening {what}: {why}")
+
+
+def of_jobs(view: View, owners: list[Item]) -> Iterator[Event]:
+    pods, tickets = defaultdict(list), defaultdict(list)
+    for pod in view.pods:
+        pods[pod.namespace, pod.workload].append(pod.brief)
+    for ticket in view.tickets:
+        for owner in ticket["metadata"].get("ownerReferences", ()):
+            tickets[owner["uid"]].append(ticket)
+    for owner in (owner for owner in owners if not owner["metadata"].get("ownerReferences")):
+        about = owner["metadata"]
+        own = pods[about["namespace"], about["labels"][labels.NAME]]
+        waiting = [t for item in (owner, *own) for t in tickets[item["metadata"]["uid"]]]
+        found = status_of(owner, own, waiting)
+        key, name = f"job/{about['uid']}", f"{about['namespace']}/{found.name}"
+        told, detail = (f"tenant/{about['namespace']}",), f": {found.detail}" * bool(found.detail)
+        state = found.state
+        if state == "stopped" and not any(
+            REQUEUED in t["metadata"].get("annotations", ()) for t in waiting
+        ):
+            state = "failed"
+        if found.restarts and owner["kind"] == "JobSet":
+            text = f"{name} is starting again (restart {found.restarts})"
+            yield Event(f"{key}/restarts", str(found.restarts), "retried", name, text, told)
+        # Every job is unadmitted for a moment. It is queued when Kueue has said why.
+        news = state in ("running", "done", "failed") or (state == "queued" and found.detail)
+        text = f"{name} {'has' if state == 'failed' else 'is'} {state}{detail}"
+        yield Event(key, state if news else "", state, name, text, told)

@@ -1,0 +1,88 @@
+"""Moves work off fenced nodes."""
+
+from rackwright.health.api import Api, Item, attempt, condition, log
+from rackwright.health.members import Pod, View
+from rackwright.labels import LABEL
+
+TICKETS = "/apis/kueue.x-k8s.io/v1beta2"
+REQUEUED = f"{LABEL}requeued"
+_RETRY_SECONDS = 10
+
+
+class Eviction:
+    def __init__(self, api: Api, silent_after: float) -> None:
+        self._api, self._silent_after = api, silent_after
+        self._tried: dict[str, float] = {}
+
+    def reconcile(self, view: View) -> None:
+        self._tried = {k: t for k, t in self._tried.items() if view.now - t < _RETRY_SECONDS}
+        misplaced = set()
+        for pod in (pod for pod in view.pods if pod.job and pod.is_leaving and pod.has_ended):
+            node = view.nodes.get(pod.node or "")
+            if (
+                node
+                and node.record
+                and node.silence(view.now) >= 0
+                and self._once(f"remove {pod.uid}", view)
+            ):
+                with attempt(f"removing {pod.namespace}/{pod.name}"):  # no kubelet will
+                    at_once = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid}}
+                    self._api.request("DELETE", pod.path, at_once)
+        for pod in (pod for pod in view.pods if pod.is_work):
+            node = view.nodes.get(pod.node or pod.pinned or "")
+            if node is None or not (node.record if pod.node else node.is_closed):
+                continue
+            if pod.ticket and pod.job and not pod.is_leaving:
+                misplaced.add((pod.namespace, pod.ticket))
+            dead = node.silence(view.now) >= self._silent_after
+            if pod.node and pod.job and dead:
+                if self._once(f"end {pod.uid}", view):
+                    self._end(pod)
+            elif pod.node and not pod.is_leaving and self._once(pod.uid, view):
+                self._evict(pod)
+        for ticket in view.tickets:
+            self._requeue(ticket, misplaced, view)
+
+    def _once(self, key: str, view: View) -> bool:
+        new = key not in self._tried
+        self._tried.setdefault(key, view.now)
+        return new
+
+    def _evict(self, pod: Pod) -> None:
+        """A disruption budget may refuse it, and it is then tried again."""
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
+        only_it = {"deleteOptions": {"preconditions": {"uid": pod.uid}}}
+        with attempt(f"evicting {pod.namespace}/{pod.name}"):
+            self._api.request("POST", f"{pod.path}/eviction", eviction | only_it)
+            log(f"evicted {pod.namespace}/{pod.name}")
+
+    def _end(self, pod: Pod) -> None:
+        """No kubelet will report its end, and until one has, its job does not start again."""
+        cause = {"type": "DisruptionTarget", "status": "True", "reason": "NodeFenced"}
+        ended = {"metadata": {"uid": pod.uid}, "status": {"phase": "Failed", "conditions": [cause]}}
+        with attempt(f"ending {pod.namespace}/{pod.name}"):
+            self._api.request("PATCH", f"{pod.path}/status", ended)
+            log(f"ended {pod.namespace}/{pod.name}")
+
+    def _requeue(self, ticket: Item, misplaced: set[tuple[str, str]], view: View) -> None:
+        """Kueue ties a gang to its nodes while it is admitted. Off and on places it anew."""
+        about = ticket["metadata"]
+        admitted = condition(ticket, "QuotaReserved").get("status") == "True"
+        change: tuple[bool, str | None] | None
+        if REQUEUED in about.get("annotations", {}):
+            change = None if admitted else (True, None)
+        else:
+            is_gang = any(o["kind"] != "Pod" for o in about.get("ownerReferences", ()))
+            stuck = is_gang and admitted and (about["namespace"], about["name"]) in misplaced
+            on = ticket["spec"].get("active") is not False
+            change = (False, "true") if stuck and on and self._once(about["uid"], view) else None
+        if change:
+            metadata = {
+                "resourceVersion": about["resourceVersion"],
+                "annotations": {REQUEUED: change[1]},
+            }
+            path = f"{TICKETS}/namespaces/{about['namespace']}/workloads/{about['name']}"
+            with attempt(f"requeueing {about['name']}"):
+                self._api.request(
+                    "PATCH", path, {"metadata": metadata, "spec": {"active": change[0]}}
+                )

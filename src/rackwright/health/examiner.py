@@ -1,0 +1,113 @@
+"""Runs the conformance checks on this node, each as often as it can afford; reads gauges."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, cast
+
+from rackwright.conformance import probe
+from rackwright.conformance.check import Check, checks_for, needs_of
+from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_request
+from rackwright.conformance.parsers import nvidia_smi
+from rackwright.health import sensors
+from rackwright.health.findings import FENCING_CHECKS, Finding, Level
+from rackwright.health.trends import Trends
+
+if TYPE_CHECKING:
+    from rackwright.plan.node_state import NodeState
+
+QUICK, COMMANDS, REST = 5, 60, 600
+"""Seconds between the checks that only read files, the others that can fence, and the rest."""
+_NEED_THE_API = ("clock", "kubernetes-node", "kubernetes-cordon", "kubernetes-devices")
+_PORT = "/sys/class/infiniband/{}/ports/1/counters/{}"
+_ERRORS = ("symbol_error", "port_rcv_errors", "local_link_integrity_errors", "link_error_recovery")
+_THROTTLED_READINGS, _HOTTER = 3, 20
+
+
+class Record(dict[str, Any]):
+    """The desired state, from JSON. The checks read its fields as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class Examiner:
+    def __init__(self, state: Record, levels: dict[str, Level], trends: Trends) -> None:
+        self._state, self._levels, self.trends = cast("NodeState", state), levels, trends
+        self._groups: dict[int, list[Check]] = {QUICK: [], COMMANDS: [], REST: []}
+        for check in checks_for(self._state):
+            if check.name not in _NEED_THE_API and self._level(check) != "ignore":
+                runs = any(needs.commands for needs in needs_of(self._state, [check]))
+                period = REST if self._level(check) != "fence" else COMMANDS if runs else QUICK
+                self._groups[period].append(check)
+        self.gpus: tuple[nvidia_smi.Gpu, ...] = ()
+        self.gathered: dict[int, dict[str, Any]] = {}
+        self._throttled = Counter[str]()
+
+    def _level(self, check: Check) -> Level:
+        return self._levels.get(check.name, "fence" if check.name in FENCING_CHECKS else "warn")
+
+    def _counters(self) -> dict[str, tuple[str, str]]:
+        """By file, the kind of trend and its subject."""
+        found = {}
+        for rail in self._state.rails:
+            # RoCE ports have no link_downed.
+            flaps = f"/sys/class/net/{rail.interface}/carrier_down_count"
+            flaps = flaps if rail.type == "roce" else _PORT.format(rail.device, "link_downed")
+            found[flaps] = "link-flaps", rail.device
+            for name in _ERRORS:
+                found[_PORT.format(rail.device, name)] = "link-errors", f"{rail.device} {name}"
+        return found
+
+    def examine(self, period: int, now: float) -> list[Finding]:
+        needs = needs_of(self._state, self._groups[period])
+        if period == QUICK:
+            needs.append(Needs(files=list(self._counters())))
+        if period == COMMANDS and os.path.exists(sensors.DEVICE):
+            needs.append(Needs({"ipmitool": sensors.COMMAND}))
+        self.gathered[period] = probe.gather(probe_request(needs))
+        return self.judge(period, Facts(self.gathered[period]), now)
+
+    def judge(self, period: int, facts: Facts, now: float) -> list[Finding]:
+        found = [
+            Finding(self._level(check), check.name, fault.subject, fault.detail)
+            for check in self._groups[period]
+            for fault in check.faults(self._state, facts)
+        ]
+        for path, (kind, subject) in self._counters().items() if period == QUICK else ():
+            if (text := (facts.file(path) or "").strip()).isdigit():
+                self.trends.note(kind, subject, int(text), now)
+        if period == COMMANDS:
+            with suppress(UnreadableError, KeyError):  # which the checks have reported
+                found += self._gauges(facts, now)
+            with suppress(UnreadableError, KeyError):
+                found += sensors.alarms(facts.output("ipmitool"))
+        return found
+
+    def _gauges(self, facts: Facts, now: float) -> Iterator[Finding]:
+        self.gpus = ()
+        self.gpus = nvidia_smi.parse_report(facts.output("nvidia-smi")).gpus
+        temperatures = sorted(gpu.celsius for gpu in self.gpus if gpu.celsius and gpu.is_busy)
+        for gpu in self.gpus:
+            for kind, count in (("ecc-trend", gpu.corrected), ("pcie-trend", gpu.replays)):
+                if count is not None:
+                    self.trends.note(kind, f"GPU {gpu.bus}", count, now)
+            self._throttled[gpu.bus] = self._throttled[gpu.bus] + 1 if gpu.throttles else 0
+            if gpu.throttles:
+                lasting = self._throttled[gpu.bus] >= _THROTTLED_READINGS
+                by_hardware = any(reason.startswith("hw_") for reason in gpu.throttles)
+                text = f"GPU {gpu.bus}: {', '.join(gpu.throttles)}"
+                yield Finding(
+                    "fence" if lasting and by_hardware else "warn", "throttling", gpu.bus, text
+                )
+            if len(temperatures) > 2 and gpu.is_busy and gpu.celsius:
+                usual = temperatures[len(temperatures) // 2]
+                if gpu.celsius >= usual + _HOTTER:
+                    text = f"GPU {gpu.bus} is at {gpu.celsius} C, and its busy peers at {usual} C"
+                    yield Finding("warn", "temperature", gpu.bus, text)

@@ -1,0 +1,35 @@
+"""What the agent finds, and what each kind of finding leads to."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["fence", "warn", "ignore"]
+
+FENCING_CHECKS = frozenset(
+    {
+        *("gpu-inventory", "gpu-ecc", "gpu-remap", "gpu-nvlink", "gpu-pcie", "fabric-manager"),
+        *("amd-inventory", "npu-inventory", "npu-link"),
+        *("rdma-port", "rail-link", "rail-address", "rail-routes", "rail-mtu"),
+        *("storage-mount", "storage-answers"),
+    }
+)
+"""Any other conformance check warns. A driver that does not answer fails `gpu-inventory`."""
+OWN_KINDS = (
+    *("xid", "sxid", "gpu-lost", "throttling", "power-supply", "fan", "coolant-leak"),
+    *("link-flaps", "link-errors", "ecc-trend", "pcie-trend", "temperature", "checks-hang"),
+)
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    level: Level
+    kind: str
+    subject: str
+    text: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.subject}"
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.text}"

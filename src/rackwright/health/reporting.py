@@ -1,0 +1,140 @@
+"""What the agent says: its Node's conditions, Prometheus metrics, and a bundle for debugging."""
+
+import io
+import json
+import socket
+import subprocess
+import tarfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rackwright.conformance import probe
+from rackwright.health.api import Api, Item, stamp
+from rackwright.health.findings import Finding
+from rackwright.labels import FAULT, WARNING
+
+METRICS_PORT = 9405
+FAULTED_HEARTBEAT, HEARTBEAT = 10, 300
+_KEPT_BUNDLES = 5
+_BUNDLED = {
+    "dmesg.txt": ["dmesg"],
+    "journal.txt": ["journalctl", "--no-pager", "--lines=5000"],
+    "nvidia-smi.txt": ["nvidia-smi", "-q"],
+    "lspci.txt": ["lspci", "-vv"],
+    "ipmi-events.txt": ["ipmitool", "sel", "elist", "last", "200"],
+}
+
+
+def summary(findings: Sequence[Finding]) -> str:
+    more = [f"and {len(findings) - 3} more"] if len(findings) > 3 else []
+    return "; ".join([*map(str, findings[:3]), *more])
+
+
+def conditions(findings: Sequence[Finding], undecided: bool) -> list[Item]:
+    """While a fault may be there, the node is not called healthy."""
+    made = []
+    for kind, level in ((FAULT, "fence"), (WARNING, "warn")):
+        own = [finding for finding in findings if finding.level == level]
+        status = "True" if own else "Unknown" if undecided and kind == FAULT else "False"
+        reason = own[0].kind.title().replace("-", "") if own else "NoFinding"
+        made.append({"type": kind, "status": status, "reason": reason, "message": summary(own)})
+    return made
+
+
+class Publisher:
+    def __init__(self, api: Api, node: str) -> None:
+        self._api, self._path = api, f"/api/v1/nodes/{node}"
+        self._sent: list[Item] = []
+        self._at, self._fenced = 0.0, False
+
+    def is_due(self, wanted: list[Item], now: float) -> bool:
+        watched = self._fenced or wanted[0]["status"] != "False"
+        return wanted != self._sent or now - self._at >= (
+            FAULTED_HEARTBEAT if watched else HEARTBEAT
+        )
+
+    def publish(self, wanted: list[Item], now: float, fenced: str) -> Item:
+        """Returns the Node's annotations."""
+        before = self._sent or self._api.request("GET", self._path)["status"].get("conditions", [])
+        statuses = {found["type"]: found["status"] for found in before}
+        listed = [
+            found
+            | {"lastHeartbeatTime": stamp(now)}
+            | (
+                {}
+                if statuses.get(found["type"]) == found["status"]
+                else {"lastTransitionTime": stamp(now)}
+            )
+            for found in wanted
+        ]
+        node = self._api.request(
+            "PATCH", f"{self._path}/status", {"status": {"conditions": listed}}
+        )
+        annotations: Item = node["metadata"].get("annotations", {})
+        self._sent, self._at, self._fenced = wanted, now, fenced in annotations
+        return annotations
+
+
+def metrics(
+    findings: Sequence[Finding],
+    xids: Mapping[str, int],
+    counters: Mapping[tuple[str, str], int],
+    examined: float,
+) -> str:
+    def lines() -> Iterator[str]:
+        yield "# TYPE rackwright_node_healthy gauge"
+        yield f"rackwright_node_healthy {int(all(f.level != 'fence' for f in findings))}"
+        yield "# TYPE rackwright_node_findings gauge"
+        for (kind, level), count in Counter((f.kind, f.level) for f in findings).items():
+            yield f'rackwright_node_findings{{kind="{kind}",level="{level}"}} {count}'
+        yield "# TYPE rackwright_node_xids_total counter"
+        for code, count in xids.items():
+            yield f'rackwright_node_xids_total{{code="{code}"}} {count}'
+        yield "# TYPE rackwright_node_trend_total counter"
+        for (kind, subject), count in counters.items():
+            yield f'rackwright_node_trend_total{{kind="{kind}",subject="{subject}"}} {count}'
+        yield "# TYPE rackwright_node_examined_timestamp_seconds gauge"
+        yield f"rackwright_node_examined_timestamp_seconds {examined:.0f}"
+
+    return "\n".join([*lines(), ""])
+
+
+def serve(address: str, port: int, page: Callable[[], str]) -> None:
+    """Answers any request with the page, one at a time."""
+    while True:
+        with suppress(OSError), socket.create_server((address, port)) as server:
+            while True:
+                connection, _ = server.accept()
+                with suppress(OSError), connection:
+                    connection.settimeout(2)
+                    connection.recv(8192)
+                    head = "HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n\r\n"
+                    connection.sendall((head + page()).encode())
+        time.sleep(5)  # the address is not up yet
+
+
+def keep_bundle(folder: Path, findings: Sequence[Finding], facts: object) -> None:
+    name = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    files = {"findings.txt": "\n".join(map(str, findings)), "facts.json": json.dumps(facts)}
+    files |= {n: r["out"] + r["err"] for n, r in probe.run_all(_BUNDLED, probe.TIMEOUT).items()}
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with tarfile.open(draft := folder / ".draft", "w:gz") as archive:
+        for path, text in files.items():
+            entry, content = tarfile.TarInfo(f"{name}/{path}"), text.encode(errors="replace")
+            entry.size, entry.mtime = len(content), int(time.time())
+            archive.addfile(entry, io.BytesIO(content))
+    draft.rename(folder / f"{name}.tar.gz")
+    with suppress(OSError, subprocess.SubprocessError):  # what NVIDIA asks for with a return
+        report = [
+            "nvidia-bug-report.sh",
+            "--safe-mode",
+            "--output-file",
+            f"{folder}/{name}.nvidia.log",
+        ]
+        subprocess.run(report, capture_output=True, timeout=600, check=False)
+    for old in sorted(folder.glob("*.tar.gz"))[:-_KEPT_BUNDLES]:
+        for path_of in folder.glob(f"{old.name.partition('.')[0]}.*"):
+            path_of.unlink()

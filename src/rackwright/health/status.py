@@ -1,0 +1,143 @@
+"""The operator's side: how each node stands, and word that one has been repaired."""
+
+import json
+import secrets
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal
+
+from rackwright import labels, plan
+from rackwright.conformance.checks.health import UNIT
+from rackwright.errors import StepFailedError
+from rackwright.health.agent import FOLDER
+from rackwright.health.api import ApiError, seconds_of
+from rackwright.health.fencing import annotate
+from rackwright.health.members import Node
+from rackwright.plan.components import pool_selector
+from rackwright.progress import Progress
+from rackwright.project import Project, Selection
+from rackwright.runners.kubectl import KubectlApi, cluster_kubectl
+from rackwright.runners.ssh import root_shell
+
+State = Literal["healthy", "spare", "fenced", "faulty", "maintenance", "unknown"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    cluster: str
+    name: str
+    pool: str
+    state: State
+    reason: str = ""
+    age: int | None = None
+    """Seconds in this state."""
+
+
+def standing_of(node: Node, now: float) -> tuple[State, str, float]:
+    """With the reason, and since when."""
+    if record := node.record:
+        stage = "it waits for screening" if node.is_sound(now, record["since"]) else ""
+        repaired = node.notes.get(labels.REPAIRED) != record.get("repair")
+        stage = (
+            f"needs repair: {record['needs_repair']}"
+            if record.get("needs_repair") and not repaired
+            else stage
+        )
+        return "fenced", record["reason"] + f" ({stage})" * bool(stage), record["since"]
+    since = max(seconds_of(own.get("lastTransitionTime")) for own in (node.ready, node.fault))
+    if node.is_attended:
+        return "maintenance", node.notes.get(labels.CORDONED_FOR, ""), 0
+    if trouble := node.trouble(now, 0):
+        return "faulty", trouble.reason, trouble.since
+    if not node.is_ready:
+        return "faulty", f"not ready: {node.ready.get('message', 'it has never reported')}", since
+    caution = node.caution(now)
+    if node.fault and not node.is_sound(now):
+        return "unknown", caution[1] if caution else "its agent is not sure yet", since
+    notes = [
+        f"stands in for {name}" if (name := node.notes.get(labels.STANDS_IN)) else "",
+        "cordoned" if node.cordoned else "",
+        f"warning: {caution[1]}" if caution else "",
+    ]
+    return (
+        "spare" if node.tainted(labels.SPARE) else "healthy",
+        "; ".join(filter(None, notes)),
+        since,
+    )
+
+
+@dataclass(frozen=True)
+class Roll:
+    project: Project
+    cluster: plan.ClusterPlan
+    progress: Progress
+
+    def _api(self) -> KubectlApi:
+        return KubectlApi(cluster_kubectl(self.project, self.cluster, None, self.progress))
+
+    def call(self, selection: Selection) -> list[Standing]:
+        """A cluster that cannot be reached is listed as unknown, so that the others still are."""
+        cluster, now = self.cluster, time.time()
+        planned = [node for node in cluster.nodes if selection.takes(node.name, node.rack)]
+        if not cluster.has_api:
+            with ThreadPoolExecutor(64) as pool:
+                return list(pool.map(self._over_ssh, planned))
+        try:
+            listed, why = list(map(Node, self._api().items("/api/v1/nodes"))), "not in the cluster"
+        except (ApiError, StepFailedError) as error:
+            listed, why = [], str(error).strip().splitlines()[-1]
+            if not planned:
+                return [Standing(cluster.name, "*", "", "unknown", why)]
+        selectors = {name: pool_selector(cluster, name) for name in cluster.spec.pools}
+        pools = {node.name: node.pool for node in planned}
+        found = {
+            n.name: Standing(cluster.name, n.name, n.pool, _if_absent(n), why) for n in planned
+        }
+        for node in listed:
+            if node.name in pools or (cluster.spec.adopt and selection.takes(node.name, "")):
+                state, reason, since = standing_of(node, now)
+                pool_name = pools.get(node.name) or node.pool(selectors) or ""
+                age = max(0, round(now - since)) if since else None
+                found[node.name] = Standing(cluster.name, node.name, pool_name, state, reason, age)
+        return list(found.values())
+
+    def _over_ssh(self, node: plan.Node) -> Standing:
+        place = self.cluster.name, node.name, node.pool
+        if node.state == "maintenance" or not self.cluster.spec.health:
+            return Standing(
+                *place, _if_absent(node), "" if self.cluster.spec.health else "no agent"
+            )
+        stopped = "{ echo its agent is not running >&2; exit 1; }"
+        ask = f"systemctl -q is-active {UNIT} || {stopped}; cat {FOLDER}/status.json"
+        try:
+            said = json.loads(root_shell(self.project, self.cluster, node.ip)(ask, ""))
+        except (StepFailedError, ValueError) as error:
+            return Standing(*place, "unknown", str(error))
+        (fault, warning), age = said["conditions"], max(0, round(time.time() - said["since"]))
+        if fault["status"] != "False":
+            return Standing(
+                *place, "faulty" if fault["message"] else "unknown", fault["message"], age
+            )
+        reason = warning["message"] and f"warning: {warning['message']}"
+        return Standing(*place, "spare" if node.state == "spare" else "healthy", reason, age)
+
+    def repaired(self, name: str, *, unscreened: bool, dry_run: bool) -> None:
+        """The agent forgets what the kernel has logged. It still reports what it still sees."""
+        token = secrets.token_hex(4)
+        if not self.cluster.has_api:
+            address = next(node.ip for node in self.cluster.nodes if node.name == name)
+            if not dry_run:
+                root_shell(self.project, self.cluster, address)(f"cat >{FOLDER}/repaired", token)
+            return
+        api, path = self._api(), f"/api/v1/nodes/{name}"
+        if not (found := api.find(path)):
+            raise StepFailedError(f"{self.cluster.name} has no node {name}.")
+        notes = {labels.REPAIRED: token, labels.FAILED_SCREENING: None, labels.FENCED_AT: None}
+        notes |= {labels.SCREENED: Node(found).record.get("id")} if unscreened else {}
+        if not dry_run:
+            annotate(api, name, notes)
+
+
+def _if_absent(node: plan.Node) -> State:
+    return "maintenance" if node.state == "maintenance" else "unknown"

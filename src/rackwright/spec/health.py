@@ -1,0 +1,87 @@
+"""Unattended operation: what fences a node, who is told, and how nodes are screened."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from rackwright.document.schema import Section, describe
+from rackwright.document.units import BytesPerSecond, Seconds, number
+from rackwright.document.words import Image, Label, LocalPath, OneOrMore, form
+from rackwright.errors import MistakeError
+from rackwright.spec.workloads import VariableName
+
+Level = Literal["fence", "warn", "ignore"]
+Topic = Literal[
+    "fenced",
+    "faulty",
+    "returned",
+    "warning",
+    "limit",
+    "queued",
+    "running",
+    "retried",
+    "failed",
+    "done",
+]
+Limit = Annotated[
+    str, form(r"[1-9]\d{0,5}|(100|\d{1,2}(\.\d+)?) ?%", "a limit", "write it like 5% or 12")
+]
+Xid = Annotated[str, form(r"[1-9]\d{0,2}", "an Xid", "write its number, like 63")]
+
+
+def _share(value: Any) -> float:
+    if not 0 < (share := number(value)) < 0.5:
+        raise MistakeError(f"{describe(value)} is not between 0 and 50%", "write it like 10%")
+    return share
+
+
+def _alone(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
+
+
+class Receiver(Section):
+    type: Literal["feishu", "slack", "webhook"] = "webhook"
+    url_env: VariableName
+    """The variable that holds its URL. For a chat, the URL is the credential."""
+    secret_env: VariableName | None = None
+    """The variable that holds the key with which messages are signed."""
+    ca: LocalPath | None = None
+    events: Annotated[tuple[Topic, ...], OneOrMore] = ()
+    """By default, all."""
+
+    @model_validator(mode="after")
+    def _signed(self) -> Self:
+        if self.type == "slack" and self.secret_env:
+            raise MistakeError("Slack takes no signature", "remove it", ("secret_env",))
+        if self.type != "slack" and not self.secret_env:
+            raise MistakeError("its messages have no key to be signed with", "add 'secret_env'")
+        return self
+
+
+Receivers = Annotated[tuple[Receiver, ...], BeforeValidator(_alone)]
+
+
+class Screen(Section):
+    image: Image | None = None
+    """With nccl-tests, Open MPI and an SSH server. Without it, the hosts need those."""
+    command: str | None = Field(None, min_length=1)
+    """For the shell of a group's first node. By default, all_reduce_perf under mpirun."""
+    floor: BytesPerSecond | None = None
+    """The least bus bandwidth of a usual pair. By default it comes from the catalogue."""
+    tolerance: Annotated[float, BeforeValidator(_share)] = 0.1
+    timeout: Seconds = 300
+
+
+class Health(Section):
+    fence: bool = True
+    """Off, faults are only reported."""
+    limit: Limit = "5%"
+    """The most workers that may be fenced at once."""
+    silent_after: Seconds = 60
+    """From when Kubernetes has given a node up."""
+    xids: dict[Xid, Level] = {}
+    findings: dict[Label, Level] = {}
+    """By check, or by kind of finding."""
+    notify: Receivers = ()
+    tickets: Receivers = ()
+    screen: Screen | None = None

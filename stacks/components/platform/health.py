@@ -1,0 +1,169 @@
+"""The fencing controller, and what screening in pods needs."""
+
+import json
+
+from rackwright.health import shipping
+from rackwright.health.reporting import METRICS_PORT
+from rackwright.labels import KIND
+from rackwright.plan import ClusterPlan, health
+from rackwright.plan.components import SYSTEM_NAMESPACE, namespace_of, pool_selector
+from rackwright.screen.pods import SERVICE
+from rackwright.workloads.pods import CONFIG, SSH_SECRET, scripts
+from rackwright.workloads.screening import screening_pod
+
+from ..credentials import Credentials
+from ..objects import (
+    RBAC,
+    UNPRIVILEGED,
+    Declarer,
+    Manifest,
+    app,
+    from_environment,
+    manifest,
+    mount,
+    rule,
+    with_metadata,
+)
+from .monitoring import NODE_LABEL, monitor
+
+_NAME = health.CONTROLLER
+_EVERYWHERE = [
+    rule("", "nodes", "get list watch patch"),
+    rule("", "pods", "list watch patch delete"),
+    rule("", "pods/status", "patch"),
+    rule("", "pods/eviction", "create"),
+    rule("", "events", "list"),
+    rule("batch", "jobs", "list watch"),
+    rule("jobset.x-k8s.io", "jobsets", "list watch"),
+    rule("kueue.x-k8s.io", "workloads", "list watch patch"),
+]
+_AT_HOME = [
+    rule("", "configmaps", "get create update"),
+    rule("", "pods", "create deletecollection"),
+    rule("", "pods/log", "get"),
+    rule("coordination.k8s.io", "leases", "get create update"),
+]
+
+
+def declare_health(declarer: Declarer, credentials: Credentials) -> None:
+    plan = declarer.plan
+    if not plan.spec.health:
+        return
+    if health.screened_in_pods(plan):
+        _screening(declarer, credentials)
+    if declarer.has("monitoring") and not plan.spec.adopt:
+        _scrape_agents(declarer)
+    _controller(declarer)
+
+
+def settings(plan: ClusterPlan) -> Manifest:
+    own = plan.spec.health
+    assert own
+    pools: dict[str, Manifest] = {
+        name: {"selector": pool_selector(plan, name), "gpus": name in health.screened_pools(plan)}
+        for name, pool in plan.spec.pools.items()
+        if pool.role == "worker"
+    }
+    for name in health.screened_in_pods(plan):
+        pools[name] |= {"template": screening_pod(plan, name), "floor": health.floor_of(plan, name)}
+        pools[name]["rails"] = health.rail_devices(plan, name)
+    limits = own.screen.model_dump(include={"tolerance", "timeout"}) if own.screen else {}
+    rules = own.model_dump(include={"fence", "limit", "silent_after"})
+    return {"cluster": plan.name, "namespace": SYSTEM_NAMESPACE, "pools": pools} | rules | limits
+
+
+def _receivers(declarer: Declarer) -> Manifest:
+    return {
+        name: {
+            "audience": audience,
+            "type": own.type,
+            "events": own.events,
+            "url": from_environment(own.url_env),
+            "secret": own.secret_env and from_environment(own.secret_env),
+            "ca": own.ca and declarer.read(own.ca),
+        }
+        for name, (audience, own) in health.receivers(declarer.plan).items()
+    }
+
+
+def _controller(declarer: Declarer) -> None:
+    """A stock Python runs it from a ConfigMap, so that it needs no image of ours."""
+    plan = declarer.plan
+    files = shipping.sources(shipping.CONTROLLER) | {"settings.json": json.dumps(settings(plan))}
+    data = {path.replace("/", "."): text for path, text in files.items()}
+    receivers = {"receivers.json": json.dumps(_receivers(declarer))}
+    role = manifest(f"{RBAC}/v1", "Role", _NAME, SYSTEM_NAMESPACE, rules=_AT_HOME)
+    binding = {
+        "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": _NAME},
+        "subjects": [{"kind": "ServiceAccount", "name": _NAME, "namespace": SYSTEM_NAMESPACE}],
+    }
+    secret = declarer.secret(_NAME, SYSTEM_NAMESPACE, receivers)
+    needed = (
+        declarer.account(_NAME, SYSTEM_NAMESPACE, _EVERYWHERE),
+        declarer.add(
+            manifest(f"{RBAC}/v1", "RoleBinding", _NAME, SYSTEM_NAMESPACE, **binding),
+            declarer.add(role),
+        ),
+        declarer.add(manifest("v1", "ConfigMap", _NAME, SYSTEM_NAMESPACE, data=data)),
+        secret,
+    )
+    container = {
+        "name": "controller",
+        "image": declarer.tool("python"),
+        "command": [
+            "python3",
+            "-BSm",
+            shipping.CONTROLLER,
+            "settings.json",
+            "/secret/receivers.json",
+        ],
+        "workingDir": "/program",
+        "resources": {"requests": {"cpu": "50m", "memory": "100M"}},
+        "securityContext": UNPRIVILEGED | {"runAsUser": 65534, "readOnlyRootFilesystem": True},
+        "volumeMounts": [mount("program", "/program"), mount("secret", "/secret")],
+    }
+    items = [{"key": key, "path": path} for key, path in zip(data, files, strict=True)]
+    apart = {"labelSelector": {"matchLabels": app(_NAME)}, "topologyKey": "kubernetes.io/hostname"}
+    pod = {
+        "serviceAccountName": _NAME,
+        "priorityClassName": "system-cluster-critical",
+        "containers": [container],
+        "volumes": [
+            {"name": "program", "configMap": {"name": _NAME, "items": items}},
+            {"name": "secret", "secret": {"secretName": _NAME}},
+        ],
+        "topologySpreadConstraints": [
+            apart | {"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}
+        ],
+    }
+    # The standby takes over when the leader's own node is the one that has died.
+    reads = [data, secret.data]
+    declarer.pods(
+        None, "Deployment", _NAME, pod, *needed, reads=reads, namespace=SYSTEM_NAMESPACE, replicas=2
+    )
+
+
+def _screening(declarer: Declarer, credentials: Credentials) -> None:
+    names = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {KIND: "screening"}}
+    declarer.add(manifest("v1", "Service", SERVICE, SYSTEM_NAMESPACE, spec=names))
+    declarer.add(manifest("v1", "ConfigMap", CONFIG, SYSTEM_NAMESPACE, data=scripts()))
+    declarer.secret(SSH_SECRET, SYSTEM_NAMESPACE, credentials.ssh_key(None))
+
+
+def _scrape_agents(declarer: Declarer) -> None:
+    """The node exporter's pods have their nodes' addresses, on which the agents listen too."""
+    namespace, name = namespace_of(declarer.plan, "monitoring"), "rackwright-agents"
+    spec = {
+        "clusterIP": "None",
+        "selector": app("prometheus-node-exporter"),
+        "ports": [{"name": "agent", "port": METRICS_PORT}],
+    }
+    declarer.add(
+        with_metadata(manifest("v1", "Service", name, namespace, spec=spec), labels=app(name))
+    )
+    scrape = {
+        "selector": {"matchLabels": app(name)},
+        "endpoints": [{"port": "agent", "relabelings": [NODE_LABEL]}],
+    }
+    wanted = monitor("ServiceMonitor", name, namespace, scrape)
+    declarer.add(wanted, declarer.releases.get("monitoring"))

@@ -1,0 +1,104 @@
+"""An API server in memory, with a clock that the test turns. The lab has the real one."""
+
+import copy
+import json
+from itertools import count
+from urllib.parse import parse_qsl
+
+from rackwright.health.api import MANAGER, Api, ApiError, stamp
+
+NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/team/pods"
+TICKETS = "/apis/kueue.x-k8s.io/v1beta2/namespaces/team/workloads"
+JOBSETS = "/apis/jobset.x-k8s.io/v1alpha2/namespaces/team/jobsets"
+
+
+def patched(old, change):
+    if not isinstance(change, dict):
+        return change
+    merged = {k: patched((old or {}).get(k), v) for k, v in change.items()}
+    return {k: v for k, v in ((old or {}) | merged).items() if v is not None}
+
+
+class FakeCluster(Api):
+    def __init__(self):
+        self.objects, self.writes, self.down, self.now = {}, [], False, 1_800_000_000
+        self._versions = count(1)
+
+    def store(self, path, item):
+        about = {"name": path.rpartition("/")[2], "uid": path, "namespace": "team"}
+        about |= item.get("metadata", {}) | {"resourceVersion": str(next(self._versions))}
+        self.objects[path] = item | {"metadata": about}
+        return self.objects[path]
+
+    def change(self, path, change, manager="kubectl"):
+        old = self.objects[path]
+        new = patched(old, change)
+        if new.get("spec", {}).get("unschedulable") != old.get("spec", {}).get("unschedulable"):
+            owner = {"manager": manager, "fieldsV1": {"f:spec": {"f:unschedulable": {}}}}
+            new["metadata"] = new["metadata"] | {"managedFields": [owner]}
+        return self.store(path, new)
+
+    def report(self, name, kind, status, **more):
+        """As a kubelet or an agent does."""
+        node = self.objects[f"{NODES}/{name}"]
+        found = {c["type"]: c for c in node.get("status", {}).get("conditions", ())}
+        same = found.get(kind, {}).get("status") == status
+        since = found[kind]["lastTransitionTime"] if same else stamp(self.now)
+        times = {"lastHeartbeatTime": stamp(self.now), "lastTransitionTime": since}
+        found[kind] = {"type": kind, "status": status} | times | more
+        self.change(f"{NODES}/{name}", {"status": {"conditions": list(found.values())}})
+
+    def listed(self, path):
+        kind = path.rpartition("/")[2]
+        return [item for at, item in self.objects.items() if at.split("/")[-2] == kind]
+
+    def mirror(self, _, path, slim, **__):
+        cluster = self
+
+        class Current:
+            def items(self):
+                return (
+                    None if cluster.down else [slim(copy.deepcopy(i)) for i in cluster.listed(path)]
+                )
+
+        return Current()
+
+    def send(self, method, path, body):
+        if self.down:
+            raise ApiError(0, "connection refused")
+        path, _, query = path.partition("?")
+        if "limit" in dict(parse_qsl(query)):
+            return json.dumps({"metadata": {}, "items": self.listed(path)})
+        if query:
+            return ""
+        if method == "POST" and not path.endswith("/eviction"):
+            if (path := f"{path}/{body['metadata']['name']}") in self.objects:
+                raise ApiError(409, "it exists")
+            return json.dumps(self.store(path, body))
+        target = path.removesuffix("/eviction").removesuffix("/status")
+        if target not in self.objects:
+            raise ApiError(404, "not found")
+        current = self.objects[target]
+        if method == "GET":
+            return json.dumps(current)
+        if body.get("metadata", {}).get("resourceVersion") not in (
+            None,
+            "",
+            current["metadata"]["resourceVersion"],
+        ):
+            raise ApiError(409, "it has been modified")
+        if method == "PUT":
+            return json.dumps(self.store(path, body))
+        self.writes.append((method, path))
+        if method == "DELETE":
+            return json.dumps(self.objects.pop(path))
+        if method == "POST":
+            body = {"metadata": {"deletionTimestamp": stamp(self.now)}}
+        elif "conditions" in body.get("status", {}):
+            both = (*current.get("status", {}).get("conditions", ()), *body["status"]["conditions"])
+            kinds = dict.fromkeys(c["type"] for c in both)
+            merged = [
+                {k: v for c in both if c["type"] == kind for k, v in c.items()} for kind in kinds
+            ]
+            body = patched(body, {"status": {"conditions": merged}})
+        return json.dumps(self.change(target, body, MANAGER))

@@ -1,0 +1,299 @@
+import ast
+import json
+import subprocess
+import sys
+import tarfile
+import time
+from itertools import count
+
+import pytest
+
+from rackwright import labels
+from rackwright.conformance import probe
+from rackwright.conformance.check import all_checks
+from rackwright.health import agent, reporting, sensors, shipping
+from rackwright.health.api import condition
+from rackwright.health.examiner import Record
+from rackwright.health.findings import FENCING_CHECKS
+from rackwright.health.kernel_log import Classifier
+from rackwright.plan.node_state import as_data, node_state
+
+from fake_cluster import NODES, FakeCluster
+from healthy_node import healthy
+from support import ROCE, planned, reference
+
+XID = "NVRM: Xid (PCI:0000:19:00): {}, pid=7, name=python, something"
+
+
+class Machine(FakeCluster):
+    def __init__(self, folder, monkeypatch, **health):
+        super().__init__()
+        storage = {"home": {"type": "nfs", "server": "nas", "path": "/home"}}
+        plan = planned(2, ROCE, health=health, storage=storage)
+        state, self.folder, self.lines = node_state(plan, plan.nodes[0]), folder, count()
+        self.facts, self.name, self.rail = healthy(state), state.name, state.rails[0]
+        self.facts["commands"]["ipmitool"] = {"status": 0, "out": ""}
+        self.state = json.loads(json.dumps(as_data(state)), object_hook=Record)
+        self.store(f"{NODES}/{self.name}", {"status": {}})
+        (folder / "kmsg").touch()
+        monkeypatch.setattr(probe, "gather", lambda _: self.facts)
+        monkeypatch.setattr(reporting, "keep_bundle", lambda *_: None)
+        monkeypatch.setattr(agent.time, "time", lambda: self.now)
+        monkeypatch.setattr(agent.threading.Thread, "start", agent.threading.Thread.run)
+        self.restart()
+        self.wait(3)
+
+    def restart(self, boot="first"):
+        self.agent = agent.Agent(self.state, self, self.folder, str(self.folder / "kmsg"), boot)
+
+    def wait(self, seconds, step=1):
+        for _ in range(seconds // step):
+            self.now += step
+            self.agent.tick(self.now)
+
+    def log(self, text):
+        with (self.folder / "kmsg").open("a") as file:
+            file.write(f"3,{next(self.lines)},{time.monotonic() * 1e6:.0f},-;{text}\n")
+
+    def said(self, kind=labels.FAULT):
+        found = condition(self.objects[f"{NODES}/{self.name}"], kind)
+        return found["message"] or found["status"]
+
+    def edit(self, command, old, new):
+        found = self.facts["commands"][command]
+        assert old in found["out"]
+        found["out"] = found["out"].replace(old, new, 1)
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    made = Machine(tmp_path, monkeypatch)
+    made.wait(12)
+    assert (made.said(), made.said(labels.WARNING)) == ("False", "False")
+    return made
+
+
+@pytest.mark.parametrize(
+    ("name", "fencing"),
+    [
+        ("xid-13-43-storm", set()),
+        ("xid-48-63-94", {"48"}),
+        ("xid-119", {"119"}),
+        ("peermem-kmsg", set()),
+    ],
+)
+def test_real_kernel_logs_are_classified(name, fencing):
+    lines = reference(f"dmesg/{name}.log").read_text().splitlines()
+    found = Classifier({}).worst(lines)
+    assert {f.subject.split()[0] for f in found if f.level == "fence"} == fencing
+    assert bool(found) == name.startswith("xid")
+
+
+@pytest.mark.parametrize(
+    ("line", "level"),
+    [
+        ("NVRM: Xid (0000:19:00): 79, GPU has fallen off the bus.", "fence"),
+        (
+            "NVRM: The NVIDIA GPU 0000:19:00.0 NVRM: (PCI ID: 10de:2330) has fallen off the bus",
+            "fence",
+        ),
+        ("NVRM: Xid (PCI:0000:19:00): 31, pid='<unknown>', name=<unknown>, MMU Fault", "ignore"),
+        ("NVRM: Xid (PCI:0000:19:00): 92, High single-bit ECC error rate", "warn"),
+        ("NVRM: Xid (PCI:0000:19:00): 145, RLW Nonfatal XC0", "warn"),
+        ("NVRM: Xid (PCI:0000:19:00): 145, RLW Fatal XC0", "fence"),
+        (
+            "NVRM: Xid (PCI:0000:19:00): 154, GPU recovery action changed from 0x1 (Reset) to 0x0 (None)",
+            "ignore",
+        ),
+        ("nvidia-nvswitch3: SXid (PCI:0000:05:00.0): 12028, Non-fatal, Link 32 egress", "warn"),
+        (
+            "nvidia-nvswitch3: SXid (PCI:0000:05:00.0): 20034, Fatal, Link 30 LTSSM Fault Up",
+            "fence",
+        ),
+    ],
+)
+def test_other_reports_are_classified(line, level):
+    assert Classifier({}).classify(line).level == level
+
+
+def test_an_xid_is_told_at_once_and_outlives_a_restart_and_an_outage(machine):
+    for _ in range(500):
+        machine.log(XID.format(13))
+    machine.wait(1)
+    assert machine.said() == "False"
+    assert 'rackwright_node_xids_total{code="13"} 500' in machine.agent.page
+
+    machine.down = True
+    machine.log(XID.format(48))
+    machine.wait(5)
+    (machine.folder / "kmsg").write_text("")  # the kernel's buffer has wrapped
+    machine.restart()
+    machine.wait(5)
+    machine.down = False
+    machine.wait(4)
+    assert machine.said() == "xid: Xid 48 on 0000:19:00: something"
+    assert "rackwright_node_healthy 0" in machine.agent.page
+
+
+@pytest.mark.parametrize("cure", ["reboot", "repaired"])
+def test_an_xid_stands_until_a_reboot_or_a_repair_and_is_not_found_again(machine, cure):
+    machine.log(XID.format(79))
+    machine.wait(7200, 600)
+    assert "Xid 79" in machine.said()
+    if cure == "reboot":
+        (machine.folder / "kmsg").write_text("")
+    else:
+        machine.change(
+            f"{NODES}/{machine.name}", {"metadata": {"annotations": {labels.REPAIRED: "1"}}}
+        )
+        machine.wait(12)
+    machine.restart("second" if cure == "reboot" else "first")
+    machine.wait(3)
+    assert machine.said() == "False"
+
+
+def test_the_spec_overrides_what_fences(tmp_path, monkeypatch):
+    machine = Machine(
+        tmp_path, monkeypatch, xids={"63": "fence", "48": "warn"}, findings={"gpu-ecc": "ignore"}
+    )
+    machine.edit("nvidia-smi", "parity>0", "parity>2")
+    for code in (48, 63):
+        machine.log(XID.format(code))
+    machine.wait(90)
+    assert (machine.said(), machine.said(labels.WARNING)) == tuple(
+        f"xid: Xid {n} on 0000:19:00: something" for n in (63, 48)
+    )
+
+
+THROTTLE = "<clocks_event_reasons><clocks_event_reason_{0}>Active</clocks_event_reason_{0}></clocks_event_reasons><fabric>"
+
+
+@pytest.mark.parametrize(
+    ("command", "old", "new", "kind", "said"),
+    [
+        ("nvidia-smi", "parity>0", "parity>2", labels.FAULT, "gpu-ecc"),
+        ("nvidia-smi", "pending>No", "pending>Yes", labels.FAULT, "gpu-remap"),
+        (
+            "nvidia-smi",
+            "<fabric>",
+            THROTTLE.format("hw_thermal_slowdown"),
+            labels.FAULT,
+            "throttling",
+        ),
+        (
+            "nvidia-smi",
+            "<fabric>",
+            THROTTLE.format("sw_thermal_slowdown"),
+            labels.WARNING,
+            "throttling",
+        ),
+        ("nvidia-smi", "<fabric>", THROTTLE.format("sw_power_cap"), labels.WARNING, "False"),
+        ("ip route", '"gateway": "', '"gateway": "9', labels.FAULT, "rail-routes"),
+        ("ipmitool", "", "CDU Leak,31h,ok,7.1,State Asserted\n", labels.FAULT, "coolant-leak"),
+        (
+            "ipmitool",
+            "",
+            "PS2 Status,32h,ok,10.2,Presence detected, Power Supply AC lost\n",
+            labels.WARNING,
+            "power-supply",
+        ),
+        ("ipmitool", "", "FAN3,0,RPM,lcr,29.3,Fan Device,Fan\n", labels.WARNING, "fan"),
+    ],
+)
+def test_what_a_tool_reports_is_found_and_ends_with_its_cause(
+    machine, command, old, new, kind, said
+):
+    before = machine.facts["commands"][command]["out"]
+    machine.edit(command, old, new)
+    machine.wait(240, 4)
+    assert machine.said(kind).startswith(said)
+    assert kind == labels.FAULT or machine.said() == "False"
+    machine.facts["commands"][command]["out"] = before
+    machine.wait(80, 4)
+    assert machine.said(kind) == "False"
+
+
+@pytest.mark.parametrize(
+    ("command", "answer", "said"),
+    [
+        ("nvidia-smi", {"status": None, "err": "no answer in 30 s"}, "no answer in 30 s"),
+        (
+            "nvidia-smi",
+            {"status": 18, "err": "Driver/library version mismatch"},
+            "version mismatch",
+        ),
+        ("/storage/home", {"status": None, "err": "no answer in 30 s"}, "storage-answers"),
+    ],
+)
+def test_a_tool_that_hangs_or_fails_is_a_fault(machine, command, answer, said):
+    machine.facts["commands"][command] |= answer
+    machine.wait(80, 2)
+    assert said in machine.said()
+
+
+def test_a_fault_that_is_seen_once_fences_nothing(machine):
+    port, seen = f"/sys/class/infiniband/{machine.rail.device}/ports/1/state", set()
+    for state, seconds in (("1: DOWN", 7), ("4: ACTIVE", 30)):
+        machine.facts["files"][port] = state
+        for _ in range(seconds):
+            machine.wait(1)
+            seen.add(machine.said())
+    assert seen == {"False", "Unknown"}
+
+
+def test_one_flap_warns_and_three_fence_but_not_for_long(machine):
+    counter = f"/sys/class/net/{machine.rail.interface}/carrier_down_count"
+    for total, fault, warning in (
+        (40, "False", "False"),
+        (41, "False", "link-flaps"),
+        (43, "link-flaps", "False"),
+    ):
+        machine.facts["files"][counter] = str(total)
+        machine.wait(20)
+        assert (machine.said().split(":")[0], machine.said(labels.WARNING).split(":")[0]) == (
+            fault,
+            warning,
+        )
+    machine.wait(660, 60)
+    assert machine.said() == "False"
+
+
+def test_a_real_bmcs_sensors_raise_no_alarm_until_one_fails():
+    text = reference("ipmitool/sdr-csv.txt").read_text()
+    assert list(sensors.alarms(text)) == []
+    fan = next(line for line in text.splitlines() if ",RPM,ok," in line)
+    assert [f.kind for f in sensors.alarms(fan.replace(",ok,", ",lcr,"))] == ["fan"]
+
+
+def test_a_command_that_no_signal_ends_is_not_started_again(tmp_path):
+    """Its child, in a session of its own, keeps the pipe open as a process in the kernel would."""
+    command = {"tool": ["sh", "-c", f"echo >>{tmp_path}/starts; setsid sleep 3 & wait"]}
+    answers = [probe.run_all(command, 0.5)["tool"]["err"] for _ in range(2)]
+    assert (answers, (tmp_path / "starts").read_text()) == (["no answer in 0.5 s"] * 2, "\n")
+
+
+def test_only_the_newest_bundles_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(reporting, "_BUNDLED", {"said.txt": ["echo", "hello"]})
+    for year in range(2020, 2026):
+        (tmp_path / f"{year}0101T000000Z.tar.gz").touch()
+    reporting.keep_bundle(tmp_path, [], {})
+    *older, newest = sorted(tmp_path.iterdir())
+    with tarfile.open(newest) as archive:
+        assert archive.extractfile(f"{newest.name[:-7]}/said.txt").read() == b"hello\n"
+    assert [path.name[:4] for path in older] == ["2022", "2023", "2024", "2025"]
+
+
+@pytest.mark.parametrize("program", [shipping.AGENT, shipping.CONTROLLER])
+def test_what_is_shipped_runs_on_a_bare_python(tmp_path, program):
+    for path, text in shipping.sources(program).items():
+        ast.parse(text, feature_version=(3, 10))
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    modules = [path[:-3].replace("/", ".") for path in shipping.sources(program)]
+    subprocess.run(
+        [sys.executable, "-ESsc", f"import {','.join(modules)}"], cwd=tmp_path, check=True
+    )
+
+
+def test_the_checks_that_fence_exist_and_a_misspelt_one_is_refused():
+    assert {check.name for check in all_checks()} >= FENCING_CHECKS

@@ -1,0 +1,420 @@
+import json
+import threading
+from concurrent.futures import wait
+
+import pytest
+
+from rackwright import labels
+from rackwright.health import controller, receivers
+from rackwright.health.leader import DURATION, Leader
+from rackwright.health.members import Node
+from rackwright.health.status import standing_of
+from rackwright.screen.nccl_log import Result
+
+from fake_cluster import JOBSETS, NODES, PODS, TICKETS, FakeCluster
+
+SPARE = {"key": labels.SPARE, "effect": "NoSchedule"}
+ADMITTED = [{"type": kind, "status": "True"} for kind in ("QuotaReserved", "Admitted")]
+
+
+class World(FakeCluster):
+    """Forty GPU nodes, of which the last two are spares. The limit of 5% is two."""
+
+    def __init__(self, chat, monkeypatch):
+        super().__init__()
+        self.chat, self.faults, self.speeds, self.tested, self.silent = chat, {}, {}, [], set()
+        self.names = [f"n{number:02}" for number in range(40)]
+        for number, name in enumerate(self.names):
+            own = {labels.POOL: "gpu", labels.STATE: "spare" if number > 37 else "active"}
+            own[labels.LEAF_GROUP] = f"group-{number % 2}"
+            self.store(
+                f"{NODES}/{name}",
+                {"metadata": {"labels": own}, "spec": {"taints": [SPARE] * (number > 37)}},
+            )
+            self.report(name, "Ready", "True")
+        pool = {
+            "selector": {labels.POOL: "gpu"},
+            "gpus": True,
+            "template": {"a": 1},
+            "floor": 300,
+            "rails": [],
+        }
+        self.settings = {
+            "cluster": "a",
+            "namespace": "system",
+            "pools": {"gpu": pool},
+            "fence": True,
+        }
+        self.settings |= {"limit": "5%", "silent_after": 60, "tolerance": 0.1, "timeout": 9}
+        world = self
+
+        class InPods:
+            sweep = staticmethod(lambda *_: None)
+
+            def __init__(self, *_):
+                pass
+
+            def __call__(self, groups, rail):
+                world.tested += groups
+                return [Result(min(world.speeds.get(n, 400) for n in group)) for group in groups]
+
+        monkeypatch.setattr(controller, "Mirror", self.mirror)
+        monkeypatch.setattr(controller, "InPods", InPods)
+        monkeypatch.setattr(controller.time, "monotonic", lambda: self.now)
+        self.restart()
+        self.wait(1)
+
+    def restart(self):
+        audiences = {
+            "webhook": "operators",
+            "tickets": "tickets",
+            "team": "tenant/team",
+            "other": "tenant/other",
+        }
+        known = {
+            name: {
+                "audience": audience,
+                "type": "webhook",
+                "events": [],
+                "url": self.chat.url(name),
+                "secret": "the key",
+            }
+            for name, audience in audiences.items()
+        }
+        self.controller = controller.Controller(self, self.settings, known, "one")
+
+    def wait(self, seconds, step=1):
+        for _ in range(seconds // step):
+            self.now += step
+            for name in set(self.names) - self.silent:
+                fault = self.faults.get(name)
+                self.report(name, labels.FAULT, str(bool(fault)), message=fault or "")
+            self.controller.tick(self.now)
+            sending = [outcome for _, outcome in self.controller._outbox._sending.values()]
+            wait(
+                [*sending, *(own.outcome for own in self.controller._screenings._running.values())]
+            )
+
+    def node(self, name):
+        return Node(self.objects[f"{NODES}/{name}"])
+
+    def standing(self, name):
+        return standing_of(self.node(name), self.now)[:2]
+
+    def fenced(self):
+        return [name for name in self.names if self.node(name).record]
+
+    def pod(self, name, node, **spec):
+        about = {"labels": {labels.NAME: "train", labels.KIND: "training"} | spec.pop("labels", {})}
+        about |= {"ownerReferences": [{"kind": spec.pop("owner", "Job"), "uid": "job"}]}
+        about |= {"annotations": {"kueue.x-k8s.io/workload": "ticket"}}
+        main = {"resources": {"limits": {"nvidia.com/gpu": "8"}}}
+        spec = {"nodeName": node, "containers": [main]} | spec
+        self.store(
+            f"{PODS}/{name}", {"metadata": about, "spec": spec, "status": {"phase": "Running"}}
+        )
+
+    def job(self, *nodes):
+        own = {labels.NAME: "train", labels.KIND: "training"}
+        status = {"replicatedJobsStatus": [{"ready": 1}]}
+        self.store(f"{JOBSETS}/train", {"metadata": {"labels": own}, "spec": {}, "status": status})
+        owner = {"ownerReferences": [{"kind": "JobSet", "uid": f"{JOBSETS}/train"}]}
+        self.store(
+            f"{TICKETS}/ticket", {"metadata": owner, "spec": {}, "status": {"conditions": ADMITTED}}
+        )
+        for node in nodes:
+            self.pod(f"rank-{node}", node)
+
+    def end_pods(self):
+        self.objects = {
+            path: item for path, item in self.objects.items() if not path.startswith(PODS)
+        }
+
+    def note(self, name, key, value):
+        self.change(f"{NODES}/{name}", {"metadata": {"annotations": {key: value}}})
+
+
+@pytest.fixture
+def world(chat, monkeypatch):
+    return World(chat, monkeypatch)
+
+
+def test_a_fault_fences_calls_a_spare_up_moves_the_job_and_tells_those_concerned(world, chat):
+    world.job("n00", "n01")
+    world.pod("exporter", "n01", owner="DaemonSet")
+    world.wait(1)
+    world.faults["n01"] = "xid: Xid 79"
+    world.wait(12)
+    assert world.standing("n01") == ("fenced", "xid: Xid 79")
+    assert (world.node("n01").cordoned, world.node("n01").tainted(labels.FENCED)) == (True, True)
+    assert [world.standing(n) for n in ("n38", "n39")] == [
+        ("spare", ""),
+        ("healthy", "stands in for n01"),
+    ]
+    assert [path for method, path in world.writes if method == "POST"] == [
+        f"{PODS}/rank-n01/eviction"
+    ]
+    bundle = world.objects["/api/v1/namespaces/system/configmaps/bundle-n01"]["data"]
+    assert "Xid 79" in bundle["node.json"]
+
+    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": False}
+    world.restart()
+    world.end_pods()
+    world.change(f"{TICKETS}/ticket", {"status": {"conditions": []}})
+    world.wait(5)
+    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": True}
+    assert chat.events() == chat.events("tickets") == [("fenced", "n01")]
+    assert chat.events("team") == [("running", "team/train"), ("fenced", "n01")]
+    assert chat.events("other") == []
+
+    del world.faults["n01"]
+    world.wait(8)
+    assert any("n01" in group for group in world.tested)
+    assert [world.standing(n) for n in ("n01", "n39")] == [("healthy", ""), ("spare", "")]
+    assert chat.events("tickets") == [("fenced", "n01"), ("returned", "n01")]
+
+
+def test_a_node_that_fails_its_screening_stays_out_until_it_is_repaired(world):
+    world.faults["n01"], world.speeds["n01"] = "xid", 300
+    world.wait(7)
+    world.faults.clear()
+    world.wait(5)
+    assert "needs repair: screening: slow: 300 GB/s" in world.standing("n01")[1]
+    world.speeds.clear()
+    world.wait(600, 60)
+    assert world.fenced() == ["n01"]
+    world.note("n01", labels.REPAIRED, "1")
+    world.wait(3)
+    assert world.fenced() == []
+
+
+def test_without_an_image_a_node_waits_for_an_operators_screening(world):
+    del world.settings["pools"]["gpu"]["template"]
+    world.faults["n01"] = "xid"
+    world.wait(7)
+    world.faults.clear()
+    world.note("n01", labels.SCREENED, "of an earlier fence")
+    world.wait(600, 60)
+    assert world.standing("n01") == ("fenced", "xid (it waits for screening)")
+    world.note("n01", labels.SCREENED, world.node("n01").record["id"])
+    world.wait(1)
+    assert world.fenced() == []
+
+
+def test_the_third_fault_in_a_day_needs_a_repair(world):
+    for expected in ([], [], ["n01"]):
+        world.faults["n01"] = "link-flaps"
+        world.wait(7)
+        world.faults.clear()
+        world.wait(4)
+        assert world.fenced() == expected
+
+
+@pytest.mark.parametrize("when", ["before", "meanwhile"])
+def test_someone_elses_cordon_is_never_lifted(world, when):
+    def cordon():
+        for value in (None, True):
+            world.change(f"{NODES}/n01", {"spec": {"unschedulable": value}})
+
+    if when == "before":
+        cordon()
+    world.faults["n01"] = "xid"
+    world.wait(7)
+    assert world.fenced() == ["n01"]
+    if when == "meanwhile":
+        cordon()
+    world.faults.clear()
+    world.wait(4)
+    assert world.standing("n01") == ("healthy", "cordoned")
+
+
+def test_a_fault_on_every_node_trips_the_limit_and_fences_none(world, chat):
+    for wave in (world.names[:1], world.names[1:2], world.names):  # agents do not report in step
+        world.faults |= dict.fromkeys(wave, "rail-mtu")
+        world.wait(2)
+    world.wait(30)
+    assert (world.fenced(), world.writes) == ([], [])
+    assert chat.events() == [("limit", ""), *(("faulty", name) for name in world.names)]
+    assert (len(chat.messages), chat.events("tickets")) == (1, [])
+
+    world.faults = {"n05": "xid"}
+    world.wait(10)
+    assert world.fenced() == ["n05"]
+    assert chat.events().count(("limit", "")) == 2
+
+
+def test_nodes_that_are_fenced_count_towards_the_limit(world):
+    for name in ("n01", "n02", "n03"):
+        world.faults[name] = "xid"
+        world.wait(7)
+    assert (world.fenced(), world.standing("n03")) == (["n01", "n02"], ("faulty", "xid"))
+
+
+def test_a_stale_fault_and_an_attended_node_are_left_alone(world):
+    world.report("n01", labels.FAULT, "True", message="long ago")
+    world.silent.add("n01")
+    world.now += 300
+    world.note("n02", labels.CORDONED_FOR, "A new driver")
+    world.change(f"{NODES}/n03", {"metadata": {"labels": {labels.STATE: "maintenance"}}})
+    world.faults |= dict.fromkeys(("n02", "n03"), "gpu-inventory")
+    world.wait(20)
+    assert world.writes == []
+
+
+def test_with_fencing_off_a_fault_is_only_told(world, chat):
+    world.settings["fence"], world.faults["n01"] = False, "xid"
+    world.wait(10)
+    assert (world.writes, chat.events()) == ([], [("faulty", "n01")])
+
+
+def test_a_silent_node_is_fenced_and_its_ranks_are_ended_for_it(world):
+    world.job("n00", "n01")
+    world.silent.add("n01")
+    world.report("n01", "Ready", "Unknown")
+    world.wait(60, 5)
+    assert world.fenced() == []
+    world.wait(8)
+    assert world.standing("n01") == ("fenced", "it has gone silent")
+    status = world.objects[f"{PODS}/rank-n01"]["status"]
+    assert (status["phase"], status["conditions"][0]["type"]) == ("Failed", "DisruptionTarget")
+
+    world.report("n01", "Ready", "True")
+    world.wait(20)
+    assert world.fenced() == ["n01"]  # what its agent said before is not enough
+    world.silent.clear()
+    world.wait(4)
+    assert world.fenced() == []
+
+
+@pytest.mark.parametrize("second", range(0, 12, 2))
+def test_outages_and_restarts_lose_nothing_and_repeat_nothing(world, chat, second):
+    world.pod("rank", "n01")
+    chat.refusals = [(503, {})] * 5
+    world.faults["n01"] = "xid"
+    world.wait(second)
+    world.down = True
+    world.wait(60, 10)
+    world.down = False
+    world.wait(2)
+    world.restart()
+    world.wait(8)
+    world.end_pods()
+    world.faults.clear()
+    world.wait(120, 3)
+    for audience in ("webhook", "tickets"):
+        assert chat.events(audience) == [("fenced", "n01"), ("returned", "n01")]
+    assert [path.rpartition("/")[2] for _, path in world.writes] == [
+        "n01",
+        "n39",
+        "eviction",
+        "n01",
+        "n39",
+    ]
+
+
+def test_a_receiver_that_hangs_holds_no_fence_up(world, monkeypatch):
+    free = threading.Event()
+    monkeypatch.setattr("rackwright.health.outbox.deliver", lambda *_: free.wait())
+    monkeypatch.setattr(f"{__name__}.wait", lambda _: None)
+    for name in ("n01", "n02"):
+        world.faults[name] = "xid"
+        world.wait(7)
+    free.set()
+    assert world.fenced() == ["n01", "n02"]
+
+
+def test_a_warning_that_comes_and_goes_is_told_once_an_hour(world, chat):
+    for pause in (60, 60, 3700, 60):
+        world.report("n01", labels.WARNING, "True", reason="Fan", message="fan: FAN3")
+        world.wait(1)
+        world.report("n01", labels.WARNING, "False")
+        world.wait(2 * pause, pause)
+    assert (chat.events(), world.fenced()) == ([("warning", "n01")] * 2, [])
+
+
+def test_a_team_hears_of_each_state_of_its_job_once(world, chat):
+    world.job("n00", "n01")
+    waiting = [{"type": "QuotaReserved", "status": "False", "message": "no quota"}]
+    for ticket, status in (
+        (waiting, {"replicatedJobsStatus": None}),
+        (ADMITTED, {}),
+        (ADMITTED, {"replicatedJobsStatus": [{"ready": 1}]}),
+        (ADMITTED, {"replicatedJobsStatus": None, "restarts": 1}),
+        (ADMITTED, {"replicatedJobsStatus": [{"ready": 1}]}),
+        (ADMITTED, {"conditions": [{"type": "Completed", "status": "True"}]}),
+    ):
+        world.change(f"{TICKETS}/ticket", {"status": {"conditions": ticket}})
+        world.change(f"{JOBSETS}/train", {"status": status})
+        world.wait(5)
+    assert [topic for topic, _ in chat.events("team")] == ["queued", "running", "retried", "done"]
+    assert chat.events() == []
+
+
+def test_the_nodes_of_a_failed_job_are_screened(world):
+    world.job("n00", "n01")
+    world.speeds["n00"] = 200
+    world.wait(2)
+    world.end_pods()
+    world.change(
+        f"{JOBSETS}/train", {"status": {"conditions": [{"type": "Failed", "status": "True"}]}}
+    )
+    world.wait(12)
+    assert world.fenced() == ["n00"]
+
+
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_job_that_asks_starts_only_on_screened_nodes(world, slow):
+    world.job()
+    world.speeds["n01"] = 200 if slow else 400
+    for node in ("n00", "n01"):
+        world.wait(3)
+        assert world.tested == []
+        gate = {
+            "schedulingGates": [{"name": labels.SCREEN_GATE}],
+            "labels": {labels.SCREEN_GATE: "2"},
+        }
+        world.pod(f"rank-{node}", None, nodeSelector={labels.HOSTNAME: node}, **gate)
+    world.wait(12)
+    assert bool(world.objects[f"{PODS}/rank-n00"]["spec"]["schedulingGates"]) == slow
+    assert world.fenced() == ["n01"] * slow
+    assert world.objects[f"{TICKETS}/ticket"]["spec"] == ({"active": False} if slow else {})
+
+
+def test_one_of_two_controllers_leads_and_the_other_takes_over():
+    api = FakeCluster()
+    one, two = (Leader(api, "system", "health", name) for name in ("one", "two"))
+    assert {(one.leads(second), two.leads(second + 500)) for second in range(60)} == {(True, False)}
+    assert [two.leads(560 + second) for second in (1, DURATION + 2)] == [False, True]
+    assert not one.leads(99)
+
+
+def test_feishus_signature_is_that_of_its_guide():
+    assert (
+        receivers.feishu_signature(1599360473, "demo")
+        == "l1N0gAcBjdwBvGm1xMjOF0XSyaLRpR7tuO5dHfhAYc8="
+    )
+
+
+@pytest.mark.parametrize("kind", ["feishu", "slack"])
+def test_a_chat_gets_text_that_can_mention_nobody(chat, kind):
+    event = {"cluster": "a", "text": '<at user_id="all"></at> <!channel> 节点'}
+    receivers.deliver({"type": kind, "url": chat.url(kind), "secret": "the key"}, [event], 5)
+    said = json.dumps(chat.messages[0]["body"], ensure_ascii=False)
+    assert ("<" in said, "节点" in said, "[a]" in said) == (False, True, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "refusal", "said"),
+    [
+        ("feishu", {"secret": "wrong"}, None, "Feishu's code 19021"),
+        ("webhook", {"secret": "wrong"}, None, "HTTP 401"),
+        ("webhook", {}, (302, {}), "HTTP 302"),
+        ("feishu", {}, (200, []), "TypeError"),
+        ("slack", {"url": "TOKEN"}, None, "ValueError"),
+    ],
+)
+def test_a_refusal_is_no_delivery_and_does_not_show_the_url(chat, kind, change, refusal, said):
+    chat.refusals = [refusal] * bool(refusal)
+    receiver = {"type": kind, "url": chat.url(kind), "secret": "the key"} | change
+    with pytest.raises(receivers.UndeliveredError, match=f"^{said}$"):
+        receivers.deliver(receiver, [{"cluster": "a", "text": "x"}], 5)
