@@ -157,7 +157,7 @@ def host_footprint():
 
 def platform_spec():
     """The default lab with tests/lab/platform.yaml over it."""
-    overlay = yaml.safe_load((Path(__file__).parent / "lab/platform.yaml").read_text())
+    overlay = _overlay("platform")
     spec = merged(lab_spec()[0], overlay)
     lab, hub = spec["clusters"]["lab"], spec["clusters"]["hub"]
     del lab["tenants"]["research"]["quota"]["gpus"]
@@ -172,5 +172,13 @@ def storage_spec():
     spec, lab = lab_spec()
     del lab["fabrics"]["compute"], lab["pools"]["gpu"], lab["tenants"], lab["storage"]
     spec["clusters"]["hub"] = lab
-    overlay = yaml.safe_load((Path(__file__).parent / "lab/storage.yaml").read_text())
+    overlay = _overlay("storage")
     return yaml.safe_dump(merged(spec, overlay), sort_keys=False)
+
+
+def health_spec():
+    return yaml.safe_dump(merged(lab_spec()[0], _overlay("health")), sort_keys=False)
+
+
+def _overlay(name):
+    return yaml.safe_load((Path(__file__).parent / f"lab/{name}.yaml").read_text())

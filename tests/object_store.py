@@ -16,7 +16,7 @@ class ObjectStore:
         self.bucket, self._log = folder / bucket, folder.with_suffix(".log")
         self.bucket.mkdir(parents=True)
         command = [rclone(print), "serve", "s3", folder, f"--addr=:{port}", *options]
-        command += ["--config=", "-vv", "--dir-cache-time=0", f"--log-file={self._log}"]
+        command += ["--config=", "-vv", f"--log-file={self._log}"]
         env = os.environ | {"RCLONE_AUTH_KEY": '"' + ",".join(keys) + '"'}
         self._process = subprocess.Popen(Lab().inside(command), env=env, stderr=subprocess.DEVNULL)
         assert eventually(lambda: self._log.exists() and "Starting s3" in self._log.read_text())

@@ -131,6 +131,7 @@ def everything(nodes=8):
             "scratch": {"type": "local-nvme", "pool": "gpu"},
             "fast": {"type": "weka", "storage_class": "weka"},
         },
+        "health": {"screen": {"image": "example.com/nccl-tests:1"}},
         "tenants": {"vision": tenant, "speech": {}},
         "platform": {
             "storage_class": "block",

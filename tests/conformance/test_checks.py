@@ -27,7 +27,10 @@ def states():
     }
     ascend = {"driver": "24.1.0", "url": "https://example.com/a.run", "sha256": "0" * 64}
     roce = planned(
-        pools, ROCE | {"vfs": 4}, software={"nvidia": {"storage": True}, "ascend": ascend}
+        pools,
+        ROCE | {"vfs": 4},
+        software={"nvidia": {"storage": True}, "ascend": ascend},
+        health={},
     )
     managed = planned(
         {"b200": gpus(40, "dgx-b200")}, INFINIBAND | {"subnet_managers": "a-b200-001"}
@@ -69,6 +72,7 @@ DRIFT = {
     "gpu": [
         ("os", "/etc/os-release", "9.6", "8.10", "rocky-8"),
         ("serial", f"{DMI}/product_serial", "S1", "S2", "S2"),
+        ("health-agent", "rackwright-health", "=active", "=failed", "failed"),
         ("root-space", "df", "800G", "3G", "3 GiB"),
         ("hostname", "hostname", "a-gpu-001", "a-gpu-002", "a-gpu-002"),
         ("sysctl", "/proc/sys/kernel/numa_balancing", "0", "1", "1"),

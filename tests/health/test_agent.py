@@ -28,7 +28,7 @@ XID = "NVRM: Xid (PCI:0000:19:00): {}, pid=7, name=python, something"
 class Machine(FakeCluster):
     def __init__(self, folder, monkeypatch, **health):
         super().__init__()
-        storage = {"home": {"type": "nfs", "server": "nas", "path": "/home"}}
+        storage = {"home": {"type": "nfs", "address": "filer:/home"}}
         plan = planned(2, ROCE, health=health, storage=storage)
         state, self.folder, self.lines = node_state(plan, plan.nodes[0]), folder, count()
         self.facts, self.name, self.rail = healthy(state), state.name, state.rails[0]
@@ -261,7 +261,7 @@ def test_one_flap_warns_and_three_fence_but_not_for_long(machine):
 def test_a_real_bmcs_sensors_raise_no_alarm_until_one_fails():
     text = reference("ipmitool/sdr-csv.txt").read_text()
     assert list(sensors.alarms(text)) == []
-    fan = next(line for line in text.splitlines() if ",RPM,ok," in line)
+    fan = next(line for line in text.splitlines() if "RPM,ok," in line)
     assert [f.kind for f in sensors.alarms(fan.replace(",ok,", ",lcr,"))] == ["fan"]
 
 
@@ -295,5 +295,5 @@ def test_what_is_shipped_runs_on_a_bare_python(tmp_path, program):
     )
 
 
-def test_the_checks_that_fence_exist_and_a_misspelt_one_is_refused():
+def test_the_checks_that_fence_exist():
     assert {check.name for check in all_checks()} >= FENCING_CHECKS

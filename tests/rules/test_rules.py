@@ -281,6 +281,20 @@ CASES = [
         platform({"components": {"loki": "off"}}, loki={}),
         "1",
     ),
+    (
+        "health-findings",
+        "error",
+        cluster(1, health={"findings": {"gpu-eccs": "warn"}}),
+        cluster(1, health={"findings": {"gpu-ecc": "warn", "fan": "fence"}}),
+        "1",
+    ),
+    (
+        "health-unsent",
+        "warning",
+        cluster(1, health={"notify": {"type": "slack", "url_env": "URL"}}),
+        cluster(1, health={}),
+        "1",
+    ),
 ]
 HEAVY = {"servers": {"dgx-heavy": {"like": "dgx-h100", "units": 2, "weight": "150kg"}}}
 

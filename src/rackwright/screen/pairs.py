@@ -52,7 +52,12 @@ class Pairing:
         fast = ranked[len(ranked) * 9 // 10] * (1 - 2 * self.tolerance)
         self.usual = median_high([speed for speed in ranked if speed >= fast])
         # A second test is cheap, so half the tolerance makes a suspect.
-        self.good = {n: s for n, s in best.items() if s >= self.usual * (1 - self.tolerance / 2)}
+        # A node that has been cleared stays so, unless the usual speed turns out to be far higher.
+        self.good = {
+            node: speed
+            for node, speed in best.items()
+            if speed >= self.usual * (1 - self.tolerance / (1 if node in self.good else 2))
+        }
 
     def evidence(self, node: str) -> list[Result]:
         return [result for partner, result in self.trials[node] if partner in self.good]

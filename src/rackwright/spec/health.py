@@ -8,7 +8,7 @@ from rackwright.document.schema import Section, describe
 from rackwright.document.units import BytesPerSecond, Seconds, number
 from rackwright.document.words import Image, Label, LocalPath, OneOrMore, form
 from rackwright.errors import MistakeError
-from rackwright.spec.workloads import VariableName
+from rackwright.spec.access import EnvironmentVariable
 
 Level = Literal["fence", "warn", "ignore"]
 Topic = Literal[
@@ -41,9 +41,9 @@ def _alone(value: Any) -> Any:
 
 class Receiver(Section):
     type: Literal["feishu", "slack", "webhook"] = "webhook"
-    url_env: VariableName
+    url_env: EnvironmentVariable
     """The variable that holds its URL. For a chat, the URL is the credential."""
-    secret_env: VariableName | None = None
+    secret_env: EnvironmentVariable | None = None
     """The variable that holds the key with which messages are signed."""
     ca: LocalPath | None = None
     events: Annotated[tuple[Topic, ...], OneOrMore] = ()
