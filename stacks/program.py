@@ -1,6 +1,7 @@
 """Declares the cluster that the stack is named after, or as `central` what the clusters share."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pulumi
@@ -25,9 +26,23 @@ from .queue_access import OUTPUT as QUEUE_ACCESS
 from .queue_access import worker_kubeconfig
 
 
+@dataclass(frozen=True)
+class Stack:
+    plan: ClusterPlan
+    provider: k8s.Provider | None
+    """None for bare metal."""
+    outputs: dict[str, object]
+
+
 def main() -> None:
     root = os.environ.get("RACKWRIGHT_PULUMI_ROOT") or pulumi.get_root_directory()
-    project, name = Project(Path(root, pulumi.Config().require("fleet"))), pulumi.get_stack()
+    project = Project(Path(root, pulumi.Config().require("fleet")))
+    for key, value in declare_stack(project).outputs.items():
+        pulumi.export(key, value)
+
+
+def declare_stack(project: Project, name: str | None = None) -> Stack:
+    name = name or pulumi.get_stack()
     try:
         unlocked = pulumi.runtime.is_dry_run() and os.environ.get(PREVIEW_UNLOCKED)
         plan = project.plan() if unlocked else project.locked_plan()
@@ -42,8 +57,7 @@ def main() -> None:
         raise pulumi.RunError(str(error)) from None
     provider = _provider(project, f"{plan.spec.fleet.name}/{cluster.name}", cluster)
     outputs = (declare_central if name == CENTRAL else declare)(cluster, provider, project)
-    for key, value in outputs.items():
-        pulumi.export(key, value)
+    return Stack(cluster, provider, outputs)
 
 
 def _provider(project: Project, identity: str, cluster: ClusterPlan) -> k8s.Provider | None:

@@ -12,7 +12,8 @@ BASE = {"errors", "document", "labels"}
 ALLOWED = {
     "document": BASE,
     "catalog": BASE | {"catalog"},
-    "spec": BASE | {"catalog", "spec"},
+    "hosts": BASE | {"hosts"},
+    "spec": BASE | {"catalog", "hosts", "spec"},
     "plan": BASE | {"catalog", "spec", "plan"},
 }
 

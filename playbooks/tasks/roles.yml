@@ -2,7 +2,7 @@
 # Included, and not listed under `roles`, so that a role with no work costs one task.
 - name: Check the machine first
   ansible.builtin.include_role: {name: preflight, apply: {tags: [always]}}
-  when: rackwright_pending is not defined
+  when: rackwright_pending is not defined and bringup_roles | length > 0
   tags: [always]
 
 - name: Run base

@@ -21,8 +21,7 @@ from rackwright.files import exclusive
 from rackwright.journal import Journal
 from rackwright.lockfile import dumps
 from rackwright.plan import ClusterPlan
-from rackwright.plan.file_systems import file_systems
-from rackwright.plan.health import secret_variables
+from rackwright.plan.credentials import secret_variables
 from rackwright.progress import Progress, counted
 from rackwright.project import Project, Selection
 from rackwright.runners import switches, verify
@@ -137,9 +136,7 @@ class ColdStart:
 
     def _require_credentials(self) -> None:
         """Now, and not an hour into the bring-up."""
-        stores = [found for cluster in self.clusters for found in file_systems(cluster).values()]
-        names = {name for found in stores for name in found.secret_variables.values()}
-        names |= {name for cluster in self.clusters for name in secret_variables(cluster)}
+        names = {name for cluster in self.clusters for name in secret_variables(cluster)}
         if unset := sorted(name for name in names if not os.environ.get(name)):
             raise StepFailedError(f"The spec needs these variables: {', '.join(unset)}.")
 

@@ -20,6 +20,8 @@ def write_atomic(path: Path, content: str | bytes, mode: int = 0o644) -> None:
             os.fsync(file.fileno())
         Path(draft).chmod(mode)
         Path(draft).replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # not the draft's name
     finally:
         Path(draft).unlink(missing_ok=True)
 

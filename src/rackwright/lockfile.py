@@ -66,11 +66,11 @@ def loads(text: str, path: Path) -> Lock:
         line = getattr(error, "lineno", 0)
         raise BadInputError.of(path, "is truncated or damaged", _RESTORE, line) from None
     version = body.get("version") if isinstance(body, dict) else None
-    if not isinstance(version, int) or not isinstance(body.get("clusters"), dict):
-        raise BadInputError.of(path, "is not a Rackwright lock", _RESTORE)
-    if version != LOCK_VERSION:
+    if isinstance(version, int) and version != LOCK_VERSION:
         message = f"has format version {version}, and this Rackwright reads {LOCK_VERSION}"
         raise BadInputError.of(path, message, "upgrade Rackwright")
+    if not isinstance(version, int) or not isinstance(body.get("clusters"), dict):
+        raise BadInputError.of(path, "is not a Rackwright lock", _RESTORE)
     for name, cluster in body["clusters"].items():
         if not isinstance(cluster, dict) or cluster.pop("checksum", "") != _checksum(cluster):
             message = f"the part for {name} was edited by hand or merged line by line"

@@ -10,12 +10,25 @@ from rackwright.project import Project
 from rackwright.runners.pulumi_project import pulumi_environment
 from rackwright.tools.pulumi import expected_engine
 
+HOME = ".rackwright/home"
+
+
+def link_home(project: Project) -> None:
+    """Through it a project's own files reach the roles and playbooks, wherever those are."""
+    link = project.state("home")
+    if link.resolve() != assets.root():
+        link.unlink(missing_ok=True)
+        link.symlink_to(assets.root())
+
 
 def native_environment(project: Project, cluster: ClusterPlan | None) -> dict[str, str]:
     env = pulumi_environment(project) | expected_engine().environment()
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     env["PULUMI_PYTHON_CMD"] = sys.executable
-    env["ANSIBLE_CONFIG"] = str(assets.locate("playbooks", "ansible.cfg"))
+    own = project.folder / "ansible.cfg"
+    if is_ours := own.exists() and HOME.encode() in own.read_bytes():
+        link_home(project)
+    env["ANSIBLE_CONFIG"] = str(own if is_ours else assets.locate("playbooks", "ansible.cfg"))
     if cluster:
         env["KUBECONFIG"] = str(project.kubeconfig_of(cluster))
     return env

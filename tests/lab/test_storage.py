@@ -204,14 +204,20 @@ def test_losing_a_cache_disk_loses_no_data_and_spares_the_root_disk(lab, cold_st
     lab.on(ONE, "umount --lazy /cache/1")
     assert read_afresh(lab, ONE, "research/corpus/v1") == expected
     assert lab.objects.reads() > before
-    lab.on(ONE, "systemctl restart storage-central")
-    assert eventually(lambda: is_mounted(lab, ONE))
-    assert read_afresh(lab, ONE, "research/corpus/v1") == expected
     said = storage(lab, "warm", f"--limit={ONE}", expect=1).stderr
     assert "a disk of it is not mounted" in said
+
+    def restart():
+        lab.on(ONE, "systemctl restart storage-central")
+        assert eventually(lambda: is_mounted(lab, ONE))
+
+    restart()
+    assert read_afresh(lab, ONE, "research/corpus/v1") == expected
     assert lab.on(ONE, "ls -A /cache/1") == ""
 
     lab.on(ONE, "mount /cache/1 && rm -r /cache/1/juicefs-central")  # as a new disk would be
+    assert {fault["check"] for fault in lab.faults(f"--limit={ONE}")} == {"storage-cache"}
+    restart()
     storage(lab, "warm")
     before = lab.objects.reads()
     assert (read_afresh(lab, ONE, "research/corpus/v1"), lab.objects.reads()) == (expected, before)
@@ -263,7 +269,7 @@ def test_the_s3_gateway_serves_one_volume(lab, research):
     client = {"envFrom": [{"secretRef": {"name": "s3-work"}}]}
     research.create(pod("s3", {}, "rclone:1.73", **client), dry_run=False)
     research.run("kubectl", "wait", "--for=condition=Ready", "pod/s3", "--timeout=90s")
-    rclone = "rclone -q --config= --retries=1 --low-level-retries=1 --s3-env-auth --s3-provider=Minio --s3-endpoint=$AWS_ENDPOINT_URL"
+    rclone = "rclone --config= --retries=1 --low-level-retries=1 --s3-env-auth --s3-provider=Minio --s3-endpoint=$AWS_ENDPOINT_URL"
     research.shell("s3", f"echo over-s3 >/tmp/f && {rclone} copyto /tmp/f :s3:$S3_BUCKET/a/b")
     assert research.shell("shell", "cat /mnt/work/a/b").stdout == "over-s3\n"
     assert (

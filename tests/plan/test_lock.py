@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,3 +101,37 @@ def test_machines_are_only_given_locked_allocations(spec):
 )
 def test_each_example_is_locked(path):
     assert Project(path).plan().is_locked
+
+
+def test_writers_side_by_side_leave_one_whole_lock(spec):
+    path = spec(fleet(cluster(2000), cluster(64)))
+    command = [sys.executable, "-m", "rackwright", "lock", path, "--json"]
+    writers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
+    written = [json.loads(writer.communicate()[0])["written"] for writer in writers]
+    assert (sorted(written), Project(path).plan().is_locked) == ([False, False, False, True], True)
+
+
+@pytest.mark.parametrize("command", [("lock", "fleet.yaml"), ("render", "fleet.yaml", "--out=out")])
+@pytest.mark.parametrize(
+    ("failure", "status"), [(KeyboardInterrupt(), 130), (OSError(28, "No space"), 1)]
+)
+def test_ctrl_c_or_a_full_disk_leaves_every_file_as_it_was(
+    rackwright, spec, tmp_path, monkeypatch, command, failure, status
+):
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+
+    def fail(target, *content):
+        if content:
+            with target.open("wb") as half:
+                half.write(content[0][:9])
+        raise failure
+
+    spec(fleet(cluster({"gpu": {"server": "dgx-h100", "count": 2, "grow_to": 8}})))
+    rackwright(*command)
+    spec(fleet(cluster({"gpu": {"server": "dgx-h100", "count": 6, "grow_to": 8}})))
+    before = files()
+    monkeypatch.setattr("os.fsync", fail)
+    monkeypatch.setattr("pathlib.Path.write_bytes", fail)
+    rackwright(*command, expect=status)
+    assert files() == before

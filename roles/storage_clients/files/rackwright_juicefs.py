@@ -78,8 +78,11 @@ class Caches:
     def __init__(self, settings: dict[str, Any], run: Path) -> None:
         rows = [line.split() for line in Path("/etc/fstab").read_text().splitlines()]
         points = sorted({Path(row[1]) for row in rows if len(row) > 1 and row[0][0] != "#"})
-        self.disks = [path for path in points if str(path.parent) == settings["cache_mount"]]
-        self.folder, self.size = f"juicefs-{settings['name']}", settings["cache_size"]
+        planned = [path for path in points if str(path.parent) == settings["cache_mount"]]
+        # Given a disk that is missing at its start, the client never caches that disk's share.
+        self.disks = list(filter(os.path.ismount, planned))
+        self.folder = f"juicefs-{settings['name']}"
+        self.size = (settings["cache_size"] or 0) * len(self.disks) // max(len(planned), 1)
         self.links = [run / f"cache-{disk.name}" for disk in self.disks]
         for link, disk in zip(self.links, self.disks):
             link.unlink(missing_ok=True)

@@ -45,7 +45,7 @@ _READ = re.compile(r"\b(rackwright_node(?:\.\w+)+|rackwright_opensm)\b")
 
 
 def roles_for(state: NodeState) -> list[str]:
-    return [name for name, applies in ROLES.items() if applies(state)]
+    return [name for name, applies in ROLES.items() if applies(state) and not state.adopted]
 
 
 def _files(folders: Iterable[Path]) -> list[Path]:

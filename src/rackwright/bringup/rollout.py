@@ -77,7 +77,9 @@ def bring_up(
     *,
     dry_run: bool = False,
 ) -> BringupResult:
-    nodes = [node for node in nodes if node.state != "maintenance"]
+    for name in sorted({n.cluster for n in nodes if not plan.clusters[n.cluster].spec.managed}):
+        progress(f"{name} is left alone, since it has 'managed: false'")
+    nodes = [n for n in nodes if n.state != "maintenance" and plan.clusters[n.cluster].spec.managed]
     rollout = _Rollout(project, progress, permissions, scope, dry_run, BringupResult(len(nodes)))
     names = dict.fromkeys(node.cluster for node in nodes)
     surveyors = {name: Surveyor(project, plan.clusters[name]) for name in names}

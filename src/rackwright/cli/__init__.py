@@ -17,6 +17,7 @@ from rackwright.cli.output import note
 from rackwright.errors import BadInputError, StepFailedError
 
 _MODULES = {
+    "starting": ["init", "doctor", "hosts", "discover", "schema"],
     "size": ["size"],
     "design": ["plan", "lock", "check", "render"],
     "network": ["switches", "cabling"],
@@ -49,7 +50,6 @@ def _application(asked: str | None) -> typer.Typer:
     app = typer.Typer(
         callback=_options,
         no_args_is_help=True,
-        add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},

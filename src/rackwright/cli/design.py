@@ -86,7 +86,7 @@ def render(
         typer.Option(
             metavar="PART",
             help="switches, ztp, opensm, cables, nodes, materials, power, inventory, "
-            "topology or report.",
+            "topology, report, or netbox, which is left out otherwise.",
         ),
     ] = None,
     discovery: Annotated[

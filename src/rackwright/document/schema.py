@@ -52,7 +52,9 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
             problems += _explain(model, document, detail)
     if problems:
         # A mistake under `defaults` or an anchor shows up once for each place that uses it.
-        unique = {(p.line, p.key.rpartition(".")[2], p.message): p for p in reversed(problems)}
+        unique = {
+            (p.file, p.line, p.key.rpartition(".")[2], p.message): p for p in reversed(problems)
+        }
         raise BadInputError(unique.values())
     return value
 

@@ -1,6 +1,7 @@
 """Bytes from a user's file to text, whichever editor saved it."""
 
 import codecs
+import re
 from pathlib import Path
 
 from rackwright.errors import BadInputError
@@ -17,6 +18,10 @@ _MARKS = (
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    return decode(read_bytes(path, limit), str(path))
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -24,14 +29,27 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise BadInputError.of(path, f"cannot be read: {error.strerror}") from None
     if len(data) > limit:
         raise BadInputError.of(path, f"is over the limit of {limit // 10**6} MB a file")
-    encoding = _encoding(data)
-    try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInputError.of(
-            path, "is not UTF-8 or UTF-16 text", "save the file as UTF-8", line
-        ) from None
+    return data
+
+
+def decode(data: bytes, file: str, otherwise: str | None = None) -> str:
+    """`otherwise` is for text that is not Unicode. `legacy` is what Excel saves: GBK or Western."""
+    unicode = _encoding(data)
+    others = [_legacy(data) if otherwise == "legacy" else otherwise] if otherwise else []
+    for encoding in (unicode, *(others if unicode == "utf-8-sig" else ())):
+        try:
+            return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        except LookupError:
+            raise BadInputError.of(file, f"there is no encoding '{encoding}'") from None
+    raise BadInputError.of(file, "is not UTF-8 or UTF-16 text", "save the file as UTF-8", line)
+
+
+def _legacy(data: bytes) -> str:
+    """A Chinese character is two high bytes as a rule, and an accented letter one."""
+    runs = re.findall(rb"[\x80-\xff]+", data[:1_000_000])
+    return "gb18030" if 2 * sum(len(run) > 1 for run in runs) > len(runs) else "cp1252"
 
 
 def _encoding(data: bytes) -> str:

@@ -12,7 +12,7 @@ import yaml
 from rackwright.errors import BadInputError, Key, Problem
 
 MAX_DEPTH = 100
-MAX_ALIAS_VALUES = 2_000_000
+MAX_ALIAS_VALUES = MAX_ENTRIES = 2_000_000
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
@@ -24,6 +24,17 @@ class Plain(str):
     """A scalar written without quotes."""
 
     __slots__ = ()
+
+
+class Line(int):
+    """A line of another file than the document's own."""
+
+    file: str
+
+    def __new__(cls, number: int, file: str) -> "Line":
+        made = super().__new__(cls, number)
+        made.file = file
+        return made
 
 
 class Mapping(dict[str, Any]):
@@ -59,6 +70,9 @@ class Document:
                 node, line = node[part], node.lines[part]
             else:
                 break
+        if isinstance(line, Line):
+            column = next((part for part in reversed(key) if isinstance(part, str)), "")
+            return Problem(line.file, int(line), column, message, fix)
         return Problem(self.file, line, dotted(key), message, fix)
 
 
@@ -88,6 +102,8 @@ def as_text(node: Any) -> Any:
 
 
 def parse(text: str, file: str) -> Document:
+    if sum(map(text.count, "\n,")) > MAX_ENTRIES:  # now, before they fill the memory
+        raise BadInputError.of(file, f"is over the limit of {MAX_ENTRIES:,} lines and commas")
     builder = _Builder(file)
     try:
         for event in yaml.parse(text, _Loader):

@@ -74,7 +74,7 @@ def _typed(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
 
 
 OneOrMore = BeforeValidator(_listed)

@@ -40,17 +40,19 @@ def gpus_of(cluster: ClusterPlan, pool: str, *, has_rails: bool) -> Gpus | None:
     model, server = cluster.accelerator(pool), cluster.server(pool)
     if model is None:
         return None
-    software, built = cluster.spec.software, not cluster.spec.adopt
+    software, built = cluster.spec.software, cluster.spec.managed and not cluster.spec.adopt
     nvidia, ascend = software.nvidia, software.ascend if model.vendor == "huawei" else None
     ours = built and model.vendor == "nvidia"
     drivers = {"nvidia": nvidia.driver, "amd": software.amd.driver}
     open_modules = nvidia.modules == "open" if nvidia.modules else model.open_modules
     usual = "dma-buf" if open_modules else "peermem" if software.rdma.stack == "doca" else None
+    said = model.vendor == "nvidia" and "driver" in nvidia.model_fields_set
+    pinned = built or (said and not cluster.spec.adopt)
     return Gpus(
         vendor=model.vendor,
         names=model.names,
         count=server.gpus,
-        driver=drivers.get(model.vendor, ascend.driver if ascend else None) if built else None,
+        driver=drivers.get(model.vendor, ascend.driver if ascend else None) if pinned else None,
         open_modules=open_modules,
         fabric_manager=ours and server.nvswitch,
         memory_mib=model.memory_mib,

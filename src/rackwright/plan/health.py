@@ -90,8 +90,3 @@ def receivers(cluster: ClusterPlan) -> dict[str, tuple[str, Receiver]]:
         for audience, listed in audiences.items()
         for number, receiver in enumerate(listed)
     }
-
-
-def secret_variables(cluster: ClusterPlan) -> set[str]:
-    own = receivers(cluster).values() if cluster.has_api else ()
-    return {name for _, found in own for name in (found.url_env, found.secret_env) if name}

@@ -1,6 +1,6 @@
 """A node's desired state: the one object that the roles apply and the checks compare against."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rackwright.plan.accelerators import Gpus, NpuPort, gpus_of, npu_port
@@ -114,6 +114,10 @@ def volume_folder(store: str, tenant: str) -> str:
 
 
 def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
+    if not cluster.spec.managed:
+        hardware = adopted_state(cluster, node.pool, node.name)
+        own = {key: getattr(node, key) for key in ("role", "state", "rack", "address", "serial")}
+        return replace(hardware, **own)
     software, rails = cluster.spec.software, node_rails(cluster, node)
     gpus = gpus_of(cluster, node.pool, has_rails=bool(rails))
     vendor = gpus.vendor if gpus else None

@@ -35,9 +35,11 @@ PARTS = {
     "power": "sheets.outlet_list",
     "inventory": "inventory.files",
     "topology": "topology.files",
+    "netbox": "netbox.files",
 }
 """Imported only when asked for, so that rendering one part pays for no other."""
-ALL_PARTS = (*PARTS, "report")
+ALL_PARTS = (*(name for name in PARTS if name != "netbox"), "report")
+"""Those of a render that names none."""
 
 
 def _part(name: str) -> Callable[[Inputs], Iterator[File]]:
@@ -48,8 +50,9 @@ def _part(name: str) -> Callable[[Inputs], Iterator[File]]:
 
 def choose_parts(only: Iterable[str]) -> Sequence[str]:
     chosen = [name.strip() for entry in only for name in entry.split(",")]
-    for name in set(chosen) - set(ALL_PARTS):
-        raise BadInputError.of("--only", f"there is no part '{name}'", suggest(name, ALL_PARTS))
+    known = [*PARTS, "report"]
+    for name in set(chosen) - set(known):
+        raise BadInputError.of("--only", f"there is no part '{name}'", suggest(name, known))
     return chosen or ALL_PARTS
 
 

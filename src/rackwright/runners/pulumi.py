@@ -20,6 +20,7 @@ from rackwright.runners.pulumi_project import (
     clear_dead_locks,
     project_folder,
     pulumi_environment,
+    settings,
 )
 from rackwright.tools.pulumi import Engine, ensure_engine
 
@@ -108,8 +109,17 @@ def _diagnostics(text: str) -> str:
     return text[found.start() if found else 0 :].strip("\n")[-3000:]
 
 
-def _run_program() -> None:
-    runpy.run_path(str(assets.locate("stacks", "__main__.py")), run_name="__main__")
+def _run_program(folder: Path) -> None:
+    """The project's own, or an update would delete what a site has added to it."""
+    main = folder / str(settings(folder).get("main", ""))
+    program = main if main.is_file() else main / "__main__.py"
+    if not program.is_file():
+        raise StepFailedError(f"The Pulumi project has no program at {program}.")
+    sys.path.append(str(program.parent))  # for its own modules
+    try:
+        runpy.run_path(str(program), run_name="__main__")
+    finally:
+        sys.path.remove(str(program.parent))
 
 
 def _select(project: Project, cluster: str, engine: Engine, progress: Progress) -> automation.Stack:
@@ -120,7 +130,7 @@ def _select(project: Project, cluster: str, engine: Engine, progress: Progress) 
         work_dir=str(folder),
         env_vars=env | engine.environment() | {"PULUMI_PYTHON_CMD": sys.executable},
         # Without Pulumi's language host the SDK serves the same program from this process.
-        program=None if engine.has_language_host else _run_program,
+        program=None if engine.has_language_host else lambda: _run_program(folder),
         pulumi_command=automation.PulumiCommand(root=engine.root),
     )
     stack = automation.Stack.create_or_select(cluster, workspace)

@@ -7,10 +7,14 @@ from collections.abc import Callable, Iterable
 from rackwright.errors import StepFailedError
 from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.project import Project
+from rackwright.spec.access import Access
 
 
 def ssh_settings(project: Project, cluster: ClusterPlan) -> dict[str, str]:
-    access = cluster.spec.access
+    return _settings(project, cluster.spec.access)
+
+
+def _settings(project: Project, access: Access) -> dict[str, str]:
     settings = {
         "StrictHostKeyChecking": "yes",
         "BatchMode": "yes",
@@ -26,7 +30,11 @@ def ssh_settings(project: Project, cluster: ClusterPlan) -> dict[str, str]:
 
 
 def ssh_options(project: Project, cluster: ClusterPlan) -> list[str]:
-    settings = ssh_settings(project, cluster)
+    return options_for(project, cluster.spec.access)
+
+
+def options_for(project: Project, access: Access) -> list[str]:
+    settings = _settings(project, access)
     return [part for key, value in settings.items() for part in ("-o", f"{key}={value}")]
 
 

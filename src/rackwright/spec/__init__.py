@@ -1,5 +1,6 @@
 """The spec: what an operator says about a fleet."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,14 @@ from rackwright.document.schema import describe, validate
 from rackwright.document.text import read_text
 from rackwright.document.tree import Document, Mapping, overlay, parse
 from rackwright.errors import BadInputError
+from rackwright.spec import host_lists
 from rackwright.spec.fleet import Cluster, Fleet
+from rackwright.spec.pools import MAX_NODES
 
 __all__ = ["Cluster", "Fleet", "Spec", "load_spec", "parse_spec"]
+
+_RECORD = re.compile(r"[-{] ?name:")
+"""Counting these is quick, where reading so many is not."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,9 @@ def load_spec(path: Path) -> Spec:
 
 
 def parse_spec(text: str, file: str = "fleet.yaml") -> Spec:
+    """Host lists are looked for beside `file`."""
+    if len(text) > 10 * MAX_NODES and len(_RECORD.findall(text)) > MAX_NODES:
+        raise BadInputError.of(file, f"is over the limit of {MAX_NODES:,} nodes", "split the fleet")
     document = parse(text, file)
     if not isinstance(document.tree, Mapping):
         raise BadInputError.of(
@@ -35,6 +44,7 @@ def parse_spec(text: str, file: str = "fleet.yaml") -> Spec:
         )
     own_catalog = document.tree.get("catalog")
     document = replace(document, tree=_expanded(document.tree))
+    host_lists.expand(document, Path(file).parent)
     known = document.tree["catalog"]
     fleet = validate(Fleet, document, known if isinstance(known, dict) else None)
     return Spec(fleet, document, own_catalog)

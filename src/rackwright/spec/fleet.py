@@ -31,6 +31,8 @@ class Checks(Section):
 class Cluster(Section):
     description: str = ""
     adopt: Adoption | None = None
+    managed: bool = True
+    """Off, its nodes' hardware is verified over SSH, and nothing on them is changed."""
     pools: dict[Name, Pool] = Field(min_length=1)
     fabrics: Fabrics = Field(default_factory=Fabrics)
     racks: dict[Label, Rack] = {}
@@ -71,6 +73,7 @@ class Cluster(Section):
                 *self._platform_mistakes(),
                 *self._storage_mistakes(),
                 *self._boot_mistakes(),
+                *(() if self.managed else self._changes_asked()),
             ]
         )
         return self
@@ -97,6 +100,22 @@ class Cluster(Section):
         if not self.access.known_hosts:
             fix = "name a file in 'access.known_hosts'"
             yield MistakeError("new host keys have nowhere to go", fix, ("boot",))
+
+    def _changes_asked(self) -> Iterator[MistakeError]:
+        keys: list[Key] = [(key,) for key in ("adopt", "boot", "health") if getattr(self, key)]
+        keys += [("fabrics", name) for name in self.fabrics.rdma()]
+        keys += [
+            ("fabrics", name) for name, own in self.fabrics.access().items() if not own.existing
+        ]
+        keys += [
+            ("pools", name, "role")
+            for name, own in self.pools.items()
+            if own.role == "control-plane"
+        ]
+        keys += [("pools", name, "power_cap") for name, own in self.pools.items() if own.power_cap]
+        for key in keys:
+            fix = "remove 'managed: false', or this; a network may be 'existing'"
+            yield MistakeError("a cluster that is not managed cannot have this built", fix, key)
 
     def _rack_mistakes(self) -> Iterator[MistakeError]:
         if sum(rack.count or 1 for rack in self.racks.values()) > MAX_NODES:

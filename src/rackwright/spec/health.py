@@ -35,10 +35,6 @@ def _share(value: Any) -> float:
     return share
 
 
-def _alone(value: Any) -> Any:
-    return [value] if isinstance(value, dict) else value
-
-
 class Receiver(Section):
     type: Literal["feishu", "slack", "webhook"] = "webhook"
     url_env: EnvironmentVariable
@@ -58,7 +54,7 @@ class Receiver(Section):
         return self
 
 
-Receivers = Annotated[tuple[Receiver, ...], BeforeValidator(_alone)]
+Receivers = Annotated[tuple[Receiver, ...], OneOrMore]
 
 
 class Screen(Section):

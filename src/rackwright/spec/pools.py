@@ -11,6 +11,7 @@ from rackwright.document.words import (
     Address,
     HostName,
     Label,
+    LocalPath,
     Mac,
     NodePath,
     OneLine,
@@ -19,8 +20,9 @@ from rackwright.document.words import (
     form,
 )
 from rackwright.errors import MistakeError
+from rackwright.hosts.records import MAX_HOSTS
 
-MAX_NODES = 200_000
+MAX_NODES = MAX_HOSTS
 
 State = Literal["active", "spare", "maintenance", "retired"]
 Role = Literal["worker", "control-plane", "storage"]
@@ -78,6 +80,28 @@ class NodeRecord(Section):
         return self
 
 
+Column = Literal[
+    "name", "pool", "state", "rack", "unit", "address", "bmc", "macs", "serial", "description"
+]
+
+
+class HostList(Section):
+    file: LocalPath
+    """CSV, xlsx or an Ansible inventory, from the spec's folder."""
+    group: Annotated[tuple[str, ...], OneOrMore] = ()
+    """Ansible's groups, or values of the `pool` column; or `all`. By default, the pool's name."""
+    sheet: str | None = None
+    columns: dict[Column, str] = {}
+    """The heading of each field that is not found by itself."""
+    encoding: Label | None = None
+    """Of a file that is not Unicode, GBK or Windows-1252."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _file_alone(cls, data: Any) -> Any:
+        return {"file": data} if isinstance(data, str) else data
+
+
 class Cache(Section):
     """With no name or attribute given, the server's data disks as the catalogue lists them."""
 
@@ -104,6 +128,8 @@ class Pool(Section):
     grow_to: int | None = Field(None, ge=0, le=MAX_NODES)
     nodes: tuple[NodeRecord, ...] = ()
     """Without `count`, the pool's nodes. With it, details for some of the generated names."""
+    hosts: HostList | None = None
+    """A file that lists the nodes. `nodes` may add details."""
     fabrics: tuple[Literal["compute", "storage"], ...] | None = None
     """By default, each fabric for which the server has NICs."""
     isolate: bool = False
@@ -121,7 +147,7 @@ class Pool(Section):
 
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:
-        if self.count is None and not self.nodes:
+        if self.count is None and not (self.nodes or self.hosts):
             raise MistakeError("the pool has no size", "add 'count:' or list its 'nodes:'")
         if self.grow_to is not None and self.grow_to < self.size:
             raise MistakeError(

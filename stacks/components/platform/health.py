@@ -2,6 +2,8 @@
 
 import json
 
+import pulumi
+
 from rackwright.health import shipping
 from rackwright.health.reporting import METRICS_PORT
 from rackwright.labels import KIND
@@ -137,7 +139,7 @@ def _controller(declarer: Declarer) -> None:
         ],
     }
     # The standby takes over when the leader's own node is the one that has died.
-    reads = [data, secret.data]
+    reads = [data, pulumi.Output.secret(receivers)]
     declarer.pods(
         None, "Deployment", _NAME, pod, *needed, reads=reads, namespace=SYSTEM_NAMESPACE, replicas=2
     )

@@ -13,13 +13,19 @@ from rackwright.conformance.parsers.settings import properties
 if TYPE_CHECKING:
     from rackwright.plan.node_state import NodeState
 
+NPU_COMMAND = ("npu-smi", "info", "-m")
 _DRIVER = "/usr/local/Ascend/driver"
 _VERSION, _SAVED = f"{_DRIVER}/version.info", "/etc/hccn.conf"
 
 
+def chips(text: str) -> list[tuple[str, str]]:
+    """Each NPU's number and model."""
+    return re.findall(r"^\s*(\d+)\s+\d+\s+\d+\s+Ascend ?(\S+)", text, re.M)
+
+
 def _needs(state: NodeState) -> Needs | None:
     ascend = state.gpus and state.gpus.vendor == "huawei"
-    return Needs({"npu-smi": ["npu-smi", "info", "-m"]}, files=[_VERSION]) if ascend else None
+    return Needs({"npu-smi": NPU_COMMAND}, files=[_VERSION]) if ascend else None
 
 
 def _asking(what: str, state: NodeState) -> Needs | None:
@@ -39,9 +45,9 @@ def _asking(what: str, state: NodeState) -> Needs | None:
 @check("npu-inventory", _needs, adopted=True)
 def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     assert state.gpus
-    chips = re.findall(r"^\s*(\d+)\s+\d+\s+\d+\s+Ascend ?(\S+)", facts.output("npu-smi"), re.M)
-    yield "NPUs", state.gpus.count, len(chips)
-    for index, name in chips:
+    found = chips(facts.output("npu-smi"))
+    yield "NPUs", state.gpus.count, len(found)
+    for index, name in found:
         yield (
             f"NPU {index}",
             name if name in state.gpus.names else " or ".join(state.gpus.names),

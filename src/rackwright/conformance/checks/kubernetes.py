@@ -32,8 +32,8 @@ def _services(state: NodeState) -> Needs | None:
 
 
 def _own_object(state: NodeState) -> Needs | None:
-    if state.adopted:
-        return Needs()
+    if state.adopted:  # one that has an address is reached over SSH, and not through an API
+        return None if state.address else Needs()
     # The kubelet's credentials may read this node's object and no other's.
     options = ["--kubeconfig=/etc/kubernetes/kubelet.conf", "--request-timeout=10s"]
     command = ["kubectl", *options, "get", f"--raw=/api/v1/nodes/{state.name}"]

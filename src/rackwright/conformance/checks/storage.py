@@ -63,7 +63,9 @@ def _juicefs_needs(state: NodeState) -> Needs | None:
         f"{m.path}/.config": ["cat", f"{m.path}/.config"] for m in state.storage.file_systems
     }
     # It has the file system's settings too, which are none of a report's business.
-    return Needs(commands, omit=dict.fromkeys(commands, r'"(\w*Key|SessionToken)": *".*",'))
+    return Needs(
+        commands, [_MOUNTS], omit=dict.fromkeys(commands, r'"(\w*Key|SessionToken)": *".*",')
+    )
 
 
 @check("storage-cache", _juicefs_needs)
@@ -76,6 +78,11 @@ def cache(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield f"{mount.name}'s read-ahead", mount.read_ahead, chunks["Readahead"]
         place = "in memory" if chunks["CacheDir"] == "memory" else "on disk"
         yield f"{mount.name}'s cache", "on disk" if mount.cache_mount else "in memory", place
+        if mount.cache_mount and place == "on disk":
+            points = settings.mount_types(facts.required(_MOUNTS))
+            disks = sum(path.rpartition("/")[0] == mount.cache_mount for path in points)
+            used = chunks["CacheDir"].count(":") + 1
+            yield f"{mount.name}'s cache disks, as of its last start", disks, used
         if mount.cache_size:
             yield f"{mount.name}'s cache in MiB", mount.cache_size >> 20, chunks["CacheSize"] >> 20
 

@@ -44,7 +44,12 @@ def supported(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield "SELinux", "enabled", "disabled" if facts.file(_ENFORCE) is None else "enabled"
 
 
-@check("serial", lambda state: Needs(files=_SERIALS) if state.serial else None, "preflight")
+@check(
+    "serial",
+    lambda state: Needs(files=_SERIALS) if state.serial else None,
+    "preflight",
+    adopted=True,
+)
 def serial(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     found = [text.strip() for path in _SERIALS if (text := facts.file(path))]
     same = str(state.serial).lower() in map(str.lower, found)

@@ -1,0 +1,110 @@
+"""Rows from an xlsx file."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from rackwright.document.text import MAX_BYTES
+from rackwright.errors import BadInputError, MistakeError, suggest
+from rackwright.hosts import tables
+from rackwright.hosts.records import Listing, require_few
+
+_ROWS, _COLUMNS, _EXACT_DIGITS = 1 << 20, 256, 15
+_FIX = "format the column as text, and enter it again"
+
+
+def read(data: bytes, file: str, given: Mapping[str, str], sheet: str | None) -> Listing:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise BadInputError.of(
+                    file, f"unpacks to over the limit of {MAX_BYTES // 10**6} MB"
+                )
+            warnings.simplefilter("ignore")  # of styles and extensions that it does not keep
+            return _read(data, archive, file, given, sheet)
+    except BadInputError:
+        raise
+    except Exception as error:  # a damaged file can fail anywhere in the library
+        message = f"is damaged, or is not an xlsx file ({type(error).__name__})"
+        raise BadInputError.of(file, message, "save it again as xlsx or CSV") from None
+
+
+def _read(
+    data: bytes, archive: zipfile.ZipFile, file: str, given: Mapping[str, str], chosen: str | None
+) -> Listing:
+    import openpyxl
+
+    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    sheets: dict[str, Any] = {sheet.title: sheet for sheet in book.worksheets}
+    if chosen and chosen not in sheets:
+        raise BadInputError.of(file, f"has no sheet '{chosen}'", suggest(chosen, sheets))
+    sources = {title: archive.read(sheet._worksheet_path) for title, sheet in sheets.items()}
+    scores = {
+        title: tables.find_headings(
+            list(islice(_rows(sheet, sources[title]), tables.TITLE_ROWS)), given
+        )[0]
+        for title, sheet in sheets.items()
+        if title == chosen or (not chosen and sheet.sheet_state == "visible")
+    }
+    best = max(scores.values(), default=0)
+    titles = [title for title, score in scores.items() if score >= min(best, 2)]
+    if not best:
+        raise tables.no_headings(file)
+    if len(titles) > 1:
+        raise BadInputError.of(
+            file, f"has hosts on several sheets: {', '.join(titles)}", "choose one with 'sheet'"
+        )
+    source = sources[titles[0]]
+    if source.count(b"</row>") > 200_000:
+        require_few(len(re.findall(rb"</c></row>", source)) - 1, file)
+    return tables.read_rows(_rows(sheets[titles[0]], source), file, given)
+
+
+def _rows(sheet: Any, source: bytes) -> Iterator[tables.Row]:
+    """A cell that is merged down over several rows, as a rack's often is, counts in each."""
+    from openpyxl.utils import coordinate_to_tuple, range_boundaries
+
+    spans = (
+        range_boundaries(ref.decode())
+        for ref in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source)
+    )
+    merged = {(top, left): bottom for left, top, _, bottom in spans}
+    formulas = re.findall(
+        rb'<c r="([A-Z]+\d+)"[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>', source
+    )
+    # One whose result is empty text is marked as text.
+    texts = set(re.findall(rb'<c r="([A-Z]+\d+)"[^<>]* t="str"', source)) if formulas else set()
+    unworked = {coordinate_to_tuple(ref.decode()) for ref in formulas if ref not in texts}
+    carried: dict[int, tuple[int, tables.Cell]] = {}
+    sheet.reset_dimensions()
+    for number, values in enumerate(islice(sheet.iter_rows(values_only=True), _ROWS), 1):
+        cells = list(map(_cell, values[:_COLUMNS]))
+        for index, cell in enumerate(cells if merged or unworked else ()):
+            if (number, index + 1) in unworked:
+                cells[index] = MistakeError(
+                    "its formula has never been worked out", "open the file and save it"
+                )
+            if bottom := merged.get((number, index + 1)):
+                carried[index] = bottom, cell
+        for index, (bottom, cell) in carried.items() if any(cells) else ():
+            if number <= bottom:
+                cells += [""] * (index + 1 - len(cells))
+                cells[index] = cell
+        if any(cells):
+            yield number, cells
+
+
+def _cell(value: object) -> tables.Cell:
+    if isinstance(value, str) and re.fullmatch(r"#(REF!|NAME\?|VALUE!|DIV/0!|N/A)", value):
+        return MistakeError(f"its formula gives {value}", "correct it")
+    if value is None or isinstance(value, str | bool):
+        return "" if value is None else str(value)
+    if not isinstance(value, int | float):
+        return MistakeError(f"the spreadsheet has made a date or time of it, {value}", _FIX)
+    if abs(value) >= 10**_EXACT_DIGITS:
+        return MistakeError("the spreadsheet has rounded this long number", _FIX)
+    return str(int(value) if value == int(value) else value)

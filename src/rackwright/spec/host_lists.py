@@ -1,0 +1,115 @@
+"""Turns each pool's `hosts` into its `nodes`. A mistake in one is then shown in its own file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from rackwright.document.tree import Document, Line, Mapping, Sequence, overlay
+from rackwright.errors import BadInputError, Key, Problem, suggest
+from rackwright.hosts import Host, Listing, read_hosts
+from rackwright.hosts.records import group_name
+from rackwright.spec.pools import HostList
+
+
+def entry_of(host: Host) -> Mapping:
+    entry = Mapping()
+    for key, value in host.values.items():
+        entry.put(key, value, Line(host.line, host.file))
+    return entry
+
+
+def expand(document: Document, folder: Path) -> None:
+    expansion = _Expansion(document, folder)
+    clusters: Any = document.tree.get("clusters")
+    for name, cluster in _mappings(clusters):
+        pools = cluster.get("pools")
+        listed = {own: pool for own, pool in _mappings(pools) if pool.get("hosts")}
+        if listed:  # they may be shared with other clusters, through an anchor or `defaults`
+            clusters[name] = overlay(cluster, Mapping())
+            clusters[name]["pools"] = overlay(pools, Mapping())
+        for own, pool in listed.items():
+            clusters[name]["pools"][own] = expansion.with_nodes(
+                pool, ("clusters", name, "pools", own)
+            )
+    expansion.finish()
+
+
+def _mappings(section: Any) -> Iterator[tuple[str, Mapping]]:
+    items = list(section.items()) if isinstance(section, Mapping) else []
+    return ((name, value) for name, value in items if isinstance(value, Mapping))
+
+
+class _Expansion:
+    def __init__(self, document: Document, folder: Path) -> None:
+        self._document, self._folder = document, folder
+        self._read: dict[str, Listing] = {}
+        self._taken: set[tuple[str, str]] = set()
+        self._partial: set[str] = set()
+        self._problems: list[Problem] = []
+
+    def with_nodes(self, pool: Mapping, key: Key) -> Mapping:
+        try:
+            source = HostList.model_validate(pool["hosts"])
+            hosts = self._members(source, key)
+        except ValidationError:
+            return pool  # the schema reports it
+        except BadInputError as error:
+            self._problems += error.problems
+            return pool
+        if pool.get("count") is not None:
+            self._note((*key, "count"), "the host list gives the count", "remove it")
+        details, nodes = self._details(pool.get("nodes"), hosts, key), Sequence()
+        for host in hosts:
+            nodes.append(overlay(entry_of(host), details.get(host.name, Mapping())))
+            nodes.lines.append(Line(host.line, host.file))
+        expanded: Mapping = overlay(pool, Mapping())
+        expanded.put("nodes", nodes, pool.lines["hosts"])
+        return expanded
+
+    def _note(self, key: Key, message: str, fix: str) -> None:
+        self._problems.append(self._document.problem(key, message, fix))
+
+    def _members(self, source: HostList, key: Key) -> list[Host]:
+        which = source.model_dump_json(exclude={"group"})
+        if which not in self._read:
+            columns = {str(name): heading for name, heading in source.columns.items()}
+            path = self._folder / Path(source.file).expanduser()
+            self._read[which] = read_hosts(path, columns, source.sheet, source.encoding)
+        listing = self._read[which]
+        groups = dict.fromkeys(group for host in listing.hosts for group in host.groups)
+        wanted = [group_name(name) for name in source.group or [str(key[-1])]]
+        if source.group or listing.is_inventory or not groups:
+            self._partial.add(which)
+        if "all" in wanted or not (groups or source.group):
+            return listing.hosts
+        self._taken |= {(which, name) for name in wanted}
+        for name in (name for name in wanted if name not in groups):
+            fix = f"choose with 'group'; {suggest(name, [*groups, 'all'])}"
+            self._note((*key, "hosts"), f"{source.file} has no group '{name}'", fix)
+        return [host for host in listing.hosts if set(wanted) & set(host.groups)]
+
+    def _details(self, written: Any, hosts: list[Host], key: Key) -> dict[str, Mapping]:
+        names, found = {host.name for host in hosts}, {}
+        for index, entry in enumerate(
+            written if isinstance(written, list) else [written] * bool(written)
+        ):
+            name = str(entry.get("name")) if isinstance(entry, Mapping) else str(entry)
+            if name not in names or name in found:
+                why = "is here twice" if name in found else "is not in the host list"
+                self._note((*key, "nodes", index), f"'{name}' {why}", suggest(name, names))
+            found[name] = entry if isinstance(entry, Mapping) else Mapping()
+        return found
+
+    def finish(self) -> None:
+        """A misspelt pool in a row would otherwise drop its node without a word."""
+        for which in self._read.keys() - self._partial if not self._problems else ():
+            known = sorted(name for own, name in self._taken if own == which)
+            for host in self._read[which].hosts:
+                if not set(host.groups) & set(known):
+                    said = f"no pool takes '{host.groups[0]}'" if host.groups else "is empty"
+                    fix = f"use one of: {', '.join(known)}, or choose rows with 'hosts.group'"
+                    self._problems.append(Problem(host.file, host.line, "pool", said, fix))
+        if self._problems:
+            raise BadInputError([*self._document.problems, *self._problems])

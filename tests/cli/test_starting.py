@@ -1,0 +1,258 @@
+"""`init`, `doctor`, `discover`, the schema and the API."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pulumi
+import pytest
+import yaml
+
+from rackwright import api, assets
+from rackwright.conformance.check import checks_for
+from rackwright.conformance.facts import Facts
+from rackwright.errors import StepFailedError
+from rackwright.plan.node_state import node_state
+from rackwright.spec.editors import job_schema, spec_schema
+from rackwright.starting import sightings, survey
+
+import stack_support
+from healthy_node import DMI, healthy
+from lab_support import health_spec, platform_spec, storage_spec
+from stores import community
+from support import CONTROL, ROCE, cluster, fleet, gpus, planned
+
+BIN = Path(sys.executable).parent
+
+
+def test_a_new_project_plans_checks_and_works_with_plain_ansible(rackwright, tmp_path):
+    rackwright("init", "site")
+    for command in ("plan", "check", "lock"):
+        rackwright(command, "site/fleet.yaml")
+    env = {key: value for key, value in os.environ.items() if key != "ANSIBLE_CONFIG"}
+    listed = subprocess.run(
+        [BIN / "ansible-playbook", "site.yml", "--list-hosts"],
+        cwd=tmp_path / "site",
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "train-a-gpu-008" in listed.stdout, listed.stderr
+    for path in (tmp_path / "site").glob("[!.]*.*"):
+        assert str(assets.root()) not in path.read_text(), path
+
+
+def test_init_replaces_nothing_of_the_users(rackwright, spec, tmp_path):
+    spec("mine")
+    assert "Left as they are: fleet.yaml" in rackwright("init").out
+    assert "never replaced" in rackwright("init", "--example=lab", expect=2).err
+    assert (tmp_path / "fleet.yaml").read_text() == "mine"
+
+
+def test_a_project_starts_from_a_host_list_and_is_not_touched_until_asked(rackwright, tmp_path):
+    (tmp_path / "h.csv").write_text(
+        "name,role,ip,bmc\nn1,gpu,10.4.1.7,10.5.0.7\nn2,login,10.4.2.7,10.5.0.8\n"
+    )
+    rackwright("init", "site", "--hosts=h.csv")
+    nodes = api.plan(tmp_path / "site").clusters["main"].nodes
+    assert [(n.pool, n.address, n.bmc) for n in nodes] == [
+        ("gpu", "10.4.1.7/22", "10.5.0.7/24"),
+        ("login", "10.4.2.7/22", "10.5.0.8/24"),
+    ]
+    rackwright("lock", "site")
+    assert "main is left alone" in rackwright("bringup", "site", "--dry-run").err
+
+
+def test_a_sites_program_adds_to_the_cluster_through_the_api(rackwright, tmp_path, monkeypatch):
+    rackwright("init")
+    rackwright("lock", "fleet.yaml")
+    program = tmp_path / "stacks/__main__.py"
+    own = "\nimport pulumi_kubernetes as k\nk.core.v1.ConfigMap('mine', data={'n': str(stack.plan.gpus)}, opts=pulumi.ResourceOptions(provider=stack.provider))\n"
+    program.write_text(program.read_text() + own)
+    from rackwright.runners.pulumi import _run_program
+
+    monkeypatch.setattr(stack_support, "main", lambda: _run_program(tmp_path))
+    made = stack_support.run_program(tmp_path / "fleet.yaml", "train-a", preview=True)
+    assert (made["ConfigMap", "mine"]["data"], made.outputs["gpus"]) == ({"n": "64"}, 64)
+    assert issubclass(api.Platform, pulumi.ComponentResource)
+
+
+def test_the_api_loads_plans_and_checks(spec):
+    path = spec(fleet(cluster(4, facility={"pue": 2})))
+    assert api.load(str(path)).fleet.name == "acme"
+    assert "pue" in {finding.rule for finding in api.check(path).findings}
+    with pytest.raises(api.BadInputError, match="does not exist yet"):
+        api.plan(path, locked=True)
+
+
+def test_doctor_names_what_is_missing_and_its_cure(rackwright, spec, tmp_path, monkeypatch):
+    spec(fleet(cluster(1, access={"ssh_key": "key", "known_hosts": "known", "bmc": {}})))
+    (tmp_path / "key").touch(0o644)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    items = json.loads(rackwright("doctor", "--json", expect=1).out)["items"]
+    missing = {item["subject"]: item["detail"] for item in items if item["status"] == "missing"}
+    assert list(missing) == ["ssh", "key", "known", "$RACKWRIGHT_BMC_PASSWORD"]
+    assert ("openssh-client" in missing["ssh"], "chmod 600" in missing["key"]) == (True, True)
+
+
+def test_the_shell_completes_commands_and_options():
+    def complete(*words):
+        env = {
+            "_RACKWRIGHT_COMPLETE": "complete_bash",
+            "COMP_WORDS": " ".join(words),
+            "COMP_CWORD": str(len(words) - 1),
+        }
+        return subprocess.run(
+            [BIN / "rackwright"], env=env, capture_output=True, text=True, check=True
+        ).stdout.split()
+
+    assert (complete("rackwright", "disc"), complete("rackwright", "up", "--dry")) == (
+        ["discover"],
+        ["--dry-run"],
+    )
+
+
+def test_the_schema_takes_every_example_and_no_misspelt_key():
+    jsonschema.Draft7Validator.check_schema(spec_schema())
+    validator = jsonschema.Draft7Validator(spec_schema())
+    texts = [path.read_text() for path in assets.locate("inventories").glob("*/fleet.yaml")]
+    for text in (
+        *texts,
+        platform_spec(),
+        storage_spec(),
+        health_spec(),
+        community(),
+        fleet(stack_support.everything()),
+    ):
+        validator.validate(yaml.safe_load(text))
+    for wrong in (
+        cluster({"gpu": gpus(1, grow_too=2)}),
+        cluster(1, ROCE | {"type": "rocky"}),
+        cluster({"gpu": gpus("many")}),
+    ):
+        assert not validator.is_valid(yaml.safe_load(fleet(wrong)))
+    assert "dgx-b200" in json.dumps(spec_schema()["definitions"]["Pool"]["properties"]["server"])
+    job, jobs = (
+        {"kind": "training", "name": "j", "image": "x:1", "command": "true"},
+        jsonschema.Draft7Validator(job_schema()),
+    )
+    assert (jobs.is_valid(job), jobs.is_valid(job | {"shards": 2})) == (True, False)
+
+
+def test_netbox_gets_every_object_after_those_that_it_names(rackwright, spec, tmp_path):
+    plan = api.plan(spec(fleet(cluster({"gpu": gpus(40), "control": CONTROL}, ROCE)))).clusters["a"]
+    rackwright("render", "fleet.yaml", "--out=out", "--only=netbox")
+    found = {
+        p.stem[3:]: list(csv.DictReader(p.read_text().splitlines()))
+        for p in sorted(tmp_path.glob("out/a/netbox/*"))
+    }
+    devices, ports = (
+        {d["name"] for d in found["devices"]},
+        {(p["device"], p["name"]) for p in found["interfaces"]},
+    )
+    ends = [
+        (c[f"side_{side}_device"], c[f"side_{side}_name"]) for c in found["cables"] for side in "ab"
+    ]
+    addresses = [row["address"].partition("/")[0] for row in found["ip-addresses"]]
+    assert (len(devices), len(set(ends)), len(set(addresses))) == (
+        41 + len(plan.switches),
+        2 * len(plan.cables),
+        len(addresses),
+    )
+    assert {device for device, _ in ports} == devices
+    assert {*ends, *((row["device"], row["interface"]) for row in found["ip-addresses"])} == ports
+    for key, kind, name in (
+        ("rack", "racks", "name"),
+        ("device_type", "device-types", "model"),
+        ("role", "device-roles", "name"),
+    ):
+        assert {d[key] for d in found["devices"]} == {row[name] for row in found[kind]}
+    assert len(addresses) > 40 * 8 * 2
+
+
+def running_nodes():
+    """By address, what the probe finds on each node of a cluster."""
+    pools = {"gpu": gpus(5), "amd": gpus(1, "mi300x-8x"), "control": CONTROL}
+    plan, found = planned(pools, ROCE), {}
+    for number, node in enumerate(plan.nodes):
+        facts = found[node.ip] = healthy(node_state(plan, node))
+        link = {
+            "ifname": "bond0",
+            "address": f"0c:42:a1:00:00:{number:02}",
+            "addr_info": [{"family": "inet", "local": node.ip, "prefixlen": 24}],
+        }
+        said = {"addresses": json.dumps([link]), "routes": "[]", "cpus": "224"}
+        said["bmc"] = (
+            f"IP Address Source : Static\nIP Address : 192.168.9.{number + 1}\nSubnet Mask : 255.255.255.0\n"
+        )
+        facts["commands"] |= {name: {"status": 0, "out": out} for name, out in said.items()}
+        for tool in {"nvidia-smi", "rocm-smi", "npu-smi"} - {
+            {"gpu": "nvidia-smi", "amd": "rocm-smi"}.get(node.pool)
+        }:
+            facts["commands"][tool] = {"status": 127, "out": "", "err": "No such file or directory"}
+        facts["links"][sightings._API_SERVER] = ["x"] * (node.pool == "control")
+        facts["files"][f"{DMI}/product_name"] = node.server
+    return found
+
+
+@pytest.fixture
+def nodes(monkeypatch):
+    found = running_nodes()
+
+    def sight(ssh, user, target):
+        assert "StrictHostKeyChecking=yes" in ssh
+        if target not in found:
+            raise StepFailedError(f"{target}: Host key verification failed.")
+        return sightings.sighting_of(Facts(found[target]), target)
+
+    monkeypatch.setattr(survey, "sight", sight)
+    return found
+
+
+def test_a_discovered_spec_is_one_that_the_nodes_pass(rackwright, nodes):
+    found = json.loads(rackwright("discover", f"--hosts={','.join(nodes)}", "--json").out)
+    assert {pool: len(names) for pool, names in found["pools"].items()} == {
+        "gpu": 5,
+        "gpu-2": 1,
+        "control": 1,
+    }
+    plan = api.plan("fleet.yaml").clusters["main"]
+    assert (plan.gpus, plan.server("gpu").compute.count, plan.spec.software.nvidia.driver) == (
+        48,
+        9,
+        "580.178.04",
+    )
+    assert (plan.nodes[0].bmc, plan.nodes[0].serial, api.check("fleet.yaml").errors) == (
+        "192.168.9.1/24",
+        None,
+        [],
+    )
+    for node in plan.nodes:
+        state = node_state(plan, node)
+        assert [
+            fault
+            for check in checks_for(state)
+            for fault in check.faults(state, Facts(nodes[node.ip]))
+        ] == []
+    assert "never replaced" in rackwright("discover", "--hosts=x", expect=2).err
+
+
+def test_discover_lists_the_odd_nodes_and_those_that_it_cannot_reach(rackwright, nodes):
+    reports = [facts["commands"]["nvidia-smi"] for facts in nodes.values()]
+    reports[0]["out"] = reports[0]["out"].replace("580.178.04", "570.1.2")
+    reports[1]["out"] = reports[1]["out"].rpartition("<gpu ")[0] + "</nvidia_smi_log>"
+    reports[2] |= {"status": 9, "err": "no driver"}
+    said = rackwright("discover", f"--hosts={','.join(nodes)},stranger", "--json", expect=1)
+    found = json.loads(said.out)
+    assert {(d["node"], d["subject"], d["found"]) for d in found["differences"]} == {
+        ("a-gpu-001", "driver", "570.1.2"),
+        ("a-gpu-002", "GPUs", "7"),
+        ("a-gpu-003", "driver", "no answer (nvidia-smi: no driver)"),
+    }
+    assert (len(found["pools"]["gpu"]), "stranger: Host key" in said.err) == (5, True)
