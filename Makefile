@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup demo lint test test-lab test-vm requirements
+.PHONY: setup docs demo lint test test-lab test-vm requirements
 
 setup: .venv/.ready
 
@@ -23,6 +23,9 @@ UV = UV_DEFAULT_INDEX="$${UV_DEFAULT_INDEX:-$${PIP_INDEX_URL:-$$($(BIN)/pip conf
 
 demo: setup
 	@$(BIN)/rackwright lab demo
+
+docs: setup
+	$(BIN)/python docs/reference/generate.py
 
 lint: setup
 	$(BIN)/ruff check

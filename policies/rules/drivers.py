@@ -30,6 +30,7 @@ def _branch(cluster: ClusterPlan) -> int:
     threshold="0",
 )
 def gpu(cluster: ClusterPlan, oldest_branch: float) -> Iterator[str]:
+    """The driver or its modules do not support a GPU, or its branch is older than this."""
     nvidia, branch = cluster.spec.software.nvidia, _branch(cluster)
     for pool, model in _nvidia_pools(cluster).items():
         name, first = model.names[0], max(model.first_driver or 0, oldest_branch)
@@ -50,6 +51,7 @@ def gpu(cluster: ClusterPlan, oldest_branch: float) -> Iterator[str]:
     threshold="3",
 )
 def fabric_manager(cluster: ClusterPlan, parts: float) -> Iterator[str]:
+    """`nvidia.fabric_manager` differs from the driver in this many leading parts."""
     nvidia = cluster.spec.software.nvidia
     if nvidia.fabric_manager and any(cluster.server(p).nvswitch for p in _nvidia_pools(cluster)):
         ours, theirs = (v.split(".")[: int(parts)] for v in (nvidia.driver, nvidia.fabric_manager))
@@ -65,6 +67,7 @@ def fabric_manager(cluster: ClusterPlan, parts: float) -> Iterator[str]:
     threshold="0",
 )
 def cuda(cluster: ClusterPlan, majors_ahead: float) -> Iterator[str]:
+    """`nvidia.cuda` is more major versions than this ahead of the driver."""
     nvidia = cluster.spec.software.nvidia
     if nvidia.cuda and _nvidia_pools(cluster):
         major = int(nvidia.cuda.split(".")[0]) - majors_ahead

@@ -32,6 +32,9 @@ def _protected(cluster: ClusterPlan) -> Iterator[tuple[str, AnyStore]]:
     threshold="100%",
 )
 def dataset_cache(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """A dataset, or all that is to be warmed, is more than this share of one node's cache, or of a
+    cache group.
+    """
     for storage in file_systems(cluster):
         group = cache_group(cluster, storage)
         for pool in [group] if group else cached_pools(cluster):
@@ -58,6 +61,9 @@ def dataset_cache(cluster: ClusterPlan, share: float) -> Iterator[str]:
     threshold="100%",
 )
 def rpo(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """Backups, snapshots or off-site copies are further apart than this share of the `rpo`, or
+    there is no off-site copy.
+    """
     for name, store in _protected(cluster):
         if store.rpo is None:
             continue
@@ -82,6 +88,7 @@ def rpo(cluster: ClusterPlan, share: float) -> Iterator[str]:
     threshold="100%",
 )
 def trash(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """Backups are kept for more than this share of the trash's time."""
     for name, store in _protected(cluster):
         if store.backups.keep > store.trash * share:
             backups, blocks = clock(store.backups.keep), clock(store.trash)
@@ -97,6 +104,7 @@ def trash(cluster: ClusterPlan, share: float) -> Iterator[str]:
     unit=units.size,
 )
 def metadata_memory(cluster: ClusterPlan, each: float) -> Iterator[str]:
+    """Our Redis has less than this for each file of the store and of its snapshots."""
     central = cluster.fleet.central
     if not (central and CENTRAL in dict(_protected(cluster))) or central.store.metadata:
         return
@@ -119,6 +127,7 @@ def metadata_memory(cluster: ClusterPlan, each: float) -> Iterator[str]:
     fix="Give volumes here only to tenants who are trusted with the whole store.",
 )
 def tenants(cluster: ClusterPlan, tolerated: float) -> Iterator[str]:
+    """More tenants than this can write to a shared JuiceFS through its CSI driver."""
     for name, store in stores(cluster).items():
         if store.objects and way_to(cluster, store) == "static":
             here = {c.tenant for c in claims(cluster) if c.storage == name and not c.read_only}

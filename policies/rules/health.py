@@ -16,6 +16,7 @@ from rackwright.plan import ClusterPlan
     fix="Under 'health.findings', name a conformance check or one of the agent's own findings.",
 )
 def findings(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """More names than this under `health.findings` are no finding's."""
     named = cluster.spec.health.findings if cluster.spec.health else {}
     known = [*OWN_KINDS, *(check.name for check in all_checks())] if named else []
     if len(unknown := [name for name in named if name not in known]) > most:
@@ -29,6 +30,7 @@ def findings(cluster: ClusterPlan, most: float) -> Iterator[str]:
     fix="Alert on the agents' metrics instead, and leave the receivers out for this cluster.",
 )
 def unsent(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """A cluster without Kubernetes has more receivers than this."""
     health = cluster.spec.health
     if health and not cluster.has_api and len((*health.notify, *health.tickets)) > most:
         yield "the cluster has receivers, but no Kubernetes"

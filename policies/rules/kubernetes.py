@@ -16,6 +16,7 @@ from rackwright.progress import counted
     threshold="5000",
 )
 def size(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """A Kubernetes cluster has more nodes than this, with growth."""
     nodes = sum(pool.reserved for pool in cluster.spec.pools.values())
     if cluster.spec.has_kubernetes and nodes > most:
         yield f"{nodes:,} nodes, with growth, in one Kubernetes cluster; the limit is {most:,.0f}"
@@ -29,6 +30,7 @@ def size(cluster: ClusterPlan, most: float) -> Iterator[str]:
     threshold="2",
 )
 def single(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    """The control plane has fewer nodes than this."""
     if 0 < len(cluster.control_nodes) < fewest:
         yield f"the control plane has {counted(len(cluster.control_nodes), 'node')}"
 
@@ -41,6 +43,7 @@ def single(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     threshold="2",
 )
 def even(cluster: ClusterPlan, smallest: float) -> Iterator[str]:
+    """It has an even number, from this many on."""
     count = len(cluster.control_nodes)
     if count % 2 == 0 and count >= smallest:
         yield f"the control plane has {count} nodes"
@@ -54,6 +57,7 @@ def even(cluster: ClusterPlan, smallest: float) -> Iterator[str]:
     threshold="2",
 )
 def one_rack(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    """Its nodes are in fewer racks than this."""
     racks = sorted({node.rack for node in cluster.control_nodes})
     if len(cluster.control_nodes) > 1 and len(racks) < fewest:
         yield f"all {len(cluster.control_nodes)} control nodes are in {', '.join(racks)}"
@@ -67,6 +71,7 @@ def one_rack(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     threshold="2",
 )
 def one_subnet(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    """Fewer of them than this share the subnet of the API's address."""
     count, holders = len(cluster.control_nodes), len(vip_holders(cluster))
     if cluster.wiring.api_vip and holders < min(fewest, count):
         yield f"only {holders} of {count} control nodes can hold the API's address"

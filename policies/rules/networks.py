@@ -16,6 +16,7 @@ from rackwright.plan import ClusterPlan
     unit=lambda text: float(units.ratio(text)),
 )
 def oversubscribed(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """A tier of the compute fabric is oversubscribed beyond this."""
     network = cluster.networks.get("compute")
     for tier, ratio in (
         zip(network.tiers, network.oversubscription, strict=False) if network else ()
@@ -33,6 +34,7 @@ def oversubscribed(cluster: ClusterPlan, most: float) -> Iterator[str]:
     unit=units.speed,
 )
 def speed(cluster: ClusterPlan, least: float) -> Iterator[str]:
+    """A pool's NICs, with their planes together, are slower than this."""
     network = cluster.networks.get("compute")
     for pool, attached in network.attached.items() if network else ():
         if network and (nic := attached.speed * network.lock.planes) < least:
@@ -47,6 +49,7 @@ def speed(cluster: ClusterPlan, least: float) -> Iterator[str]:
     threshold="0",
 )
 def management_shared(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
+    """Management is `carried_by: compute`, with more nodes than this."""
     existing = cluster.spec.fabrics.management.existing
     if existing and existing.carried_by == "compute" and len(cluster.nodes) > tolerated_nodes:
         yield "the management network runs over the compute fabric"
@@ -60,5 +63,6 @@ def management_shared(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[
     threshold="0",
 )
 def out_of_band(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
+    """There is no out-of-band network, with more nodes than this."""
     if cluster.spec.fabrics.oob is None and len(cluster.nodes) > tolerated_nodes:
         yield "there is no out-of-band network"

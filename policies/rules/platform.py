@@ -17,6 +17,7 @@ from rackwright.plan.queues import allowances, flavors
     threshold="100%",
 )
 def oversold(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """Tenants are guaranteed more than this part of an accelerator's GPUs."""
     promised: Counter[tuple[str, str]] = Counter()
     for parts in allowances(cluster).values():
         promised.update({key: allowance.guaranteed for key, allowance in parts.items()})
@@ -34,6 +35,7 @@ def oversold(cluster: ClusterPlan, most: float) -> Iterator[str]:
     fix="Set 'platform.storage_class'.",
 )
 def storage(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """More of the platform's components than this keep data, and it has no StorageClass."""
     keepers = [n for n in ("monitoring", "loki", "registry") if components.installs(cluster, n)]
     if len(keepers) > most and not cluster.spec.platform.storage_class:
         yield f"there is no volume for {', '.join(keepers)}"
@@ -46,6 +48,7 @@ def storage(cluster: ClusterPlan, most: float) -> Iterator[str]:
     fix="Rename the tenant, or give the component another 'namespace'.",
 )
 def namespace(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """More tenants than this have the name of a component's namespace."""
     present = [name for name in components.PARTS if components.has(cluster, name)]
     taken = {components.namespace_of(cluster, name): name for name in present}
     clashes = [tenant for tenant in cluster.spec.tenants if tenant in taken]

@@ -21,6 +21,7 @@ from rackwright.progress import counted
     threshold=f"{BREAKER_LOAD:.0%}",
 )
 def power(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """A rack draws more than this share of its feeds, with one lost."""
     for rack in cluster.all_racks:
         rating, watts = rack.spec.power, rack.load().watts
         if rating and watts > (usable := rating * surviving_feeds(rack.spec) * share):
@@ -39,6 +40,7 @@ def power(cluster: ClusterPlan, share: float) -> Iterator[str]:
     threshold="100%",
 )
 def phases(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """One phase can draw more than this share of its rating."""
     for rack in (rack for rack in cluster.all_racks if rack.spec.phases == "3"):
         rating = (rack.spec.power or 0) / 3
         if rating and (watts := worst_phase_watts(rack)) > rating * share:
@@ -53,6 +55,7 @@ def phases(cluster: ClusterPlan, share: float) -> Iterator[str]:
     threshold="100%",
 )
 def cooling(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """A rack gives off more than this share of its cooling."""
     for rack in cluster.all_racks:
         limit, watts = cooling_limit(rack.spec), rack.load().watts
         if limit and watts > limit * share:
@@ -68,6 +71,7 @@ def cooling(cluster: ClusterPlan, share: float) -> Iterator[str]:
     unit=units.weight,
 )
 def weight(cluster: ClusterPlan, usual: float) -> Iterator[str]:
+    """A rack's devices weigh more than this, or than its own `max_weight`."""
     for rack in cluster.all_racks:
         limit, kilograms = rack.spec.max_weight or usual, rack.load().kilograms
         if kilograms > limit:
@@ -82,6 +86,7 @@ def weight(cluster: ClusterPlan, usual: float) -> Iterator[str]:
     threshold="20%",
 )
 def space(cluster: ClusterPlan, spare: float) -> Iterator[str]:
+    """A rack has less than this share of its units spare."""
     for rack in cluster.all_racks:
         free = rack.spec.units - rack.load().units
         if free / rack.spec.units < spare:
@@ -96,6 +101,7 @@ def space(cluster: ClusterPlan, spare: float) -> Iterator[str]:
     threshold="100%",
 )
 def reach(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """A cable is longer than this share of what any medium reaches at its speed."""
     longest: dict[int, float] = defaultdict(float)
     for medium in cluster.catalog.media.values():
         for speed, metres in medium.reach.items():
@@ -121,6 +127,7 @@ def reach(cluster: ClusterPlan, share: float) -> Iterator[str]:
     unit=units.floor_load,
 )
 def floor(cluster: ClusterPlan, least: float) -> Iterator[str]:
+    """`floor.load` is under this."""
     rated = cluster.spec.floor.load
     if rated and rated < least and cluster.racks:
         yield f"the floor bears {rated:.3g} kN/m², under {least:.3g}"
@@ -134,5 +141,6 @@ def floor(cluster: ClusterPlan, least: float) -> Iterator[str]:
     threshold="1.2",
 )
 def pue(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """`facility.pue` is over this."""
     if cluster.spec.facility.pue > most and cluster.racks:
         yield f"the PUE is {cluster.spec.facility.pue:g}, over {most:g}"

@@ -20,6 +20,7 @@ from rackwright.spec.storage import StoragePool
     unit=units.duration,
 )
 def checkpoint_time(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """The store, or the narrowest part of the path to it, takes longer over a checkpoint."""
     checkpoint = cluster.spec.workload.checkpoint
     if checkpoint and (limits := write_limits(cluster, checkpoint.to)):
         part, rate = min(limits.items(), key=lambda entry: entry[1])
@@ -39,6 +40,7 @@ def checkpoint_time(cluster: ClusterPlan, most: float) -> Iterator[str]:
     threshold="2",
 )
 def single_head(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    """Checkpoints go to NFS with fewer heads than this."""
     checkpoint = cluster.spec.workload.checkpoint
     store = cluster.spec.storage.get(checkpoint.to) if checkpoint else None
     if checkpoint and store and store.type == "nfs" and store.heads < fewest:
@@ -66,6 +68,7 @@ def _overloads(cluster: ClusterPlan, measure: str, noun: str, share: float) -> I
     threshold="100%",
 )
 def files(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """A store's datasets have more than this share of its declared `files`."""
     return _overloads(cluster, "files", "files", share)
 
 
@@ -77,6 +80,7 @@ def files(cluster: ClusterPlan, share: float) -> Iterator[str]:
     threshold="100%",
 )
 def iops(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """They need more than this share of its declared `iops`."""
     return _overloads(cluster, "iops", "IOPS", share)
 
 
@@ -95,6 +99,7 @@ def _hosted(cluster: ClusterPlan) -> Iterator[tuple[str, StoragePool, str]]:
     threshold="0",
 )
 def ceph_on_gpus(cluster: ClusterPlan, tolerated_gpus: float) -> Iterator[str]:
+    """Ceph's OSDs are on servers with more GPUs than this."""
     for name, _, pool in _hosted(cluster):
         if cluster.server(pool).gpus > tolerated_gpus:
             yield f"the OSDs of {name} are on the GPU nodes of pool {pool}"
@@ -108,6 +113,7 @@ def ceph_on_gpus(cluster: ClusterPlan, tolerated_gpus: float) -> Iterator[str]:
     threshold="2",
 )
 def replicas(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    """A Ceph object's replicas can span fewer racks than this."""
     for name, store, pool in _hosted(cluster):
         racks = {node.rack for node in cluster.nodes if node.pool == pool}
         if racks and (spread := min(len(racks), store.width)) < fewest:
@@ -122,6 +128,9 @@ def replicas(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     threshold="0",
 )
 def ceph_racks(cluster: ClusterPlan, spare: float) -> Iterator[str]:
+    """A Ceph that we declare has fewer racks to spare than this, after one for each replica or
+    chunk.
+    """
     for name, store, pool in _hosted(cluster):
         racks = len({node.rack for node in cluster.nodes if node.pool == pool})
         have, noun = (cluster.sizes[pool], "node") if cluster.spec.adopt else (racks, "rack")
@@ -137,6 +146,7 @@ def ceph_racks(cluster: ClusterPlan, spare: float) -> Iterator[str]:
     threshold="0",
 )
 def quotas(cluster: ClusterPlan, tolerated: float) -> Iterator[str]:
+    """More tenant volumes than this are on a store that enforces no size."""
     volumes = [volume for t in cluster.spec.tenants.values() for volume in t.volumes.values()]
     for name, store in cluster.spec.storage.items():
         count = sum(volume.storage == name for volume in volumes)
@@ -152,6 +162,7 @@ def quotas(cluster: ClusterPlan, tolerated: float) -> Iterator[str]:
     threshold="2",
 )
 def single_line(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
+    """A cluster has fewer lines than this to the central store."""
     access, central = cluster.spec.central, cluster.fleet.central
     if access and central and central.cluster != cluster.name and len(access.lines) < fewest:
         yield f"the cluster has {counted(len(access.lines), 'line')} to the central store"
@@ -165,6 +176,7 @@ def single_line(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     threshold="1%",
 )
 def read_ahead(cluster: ClusterPlan, share: float) -> Iterator[str]:
+    """A node's readers together can read ahead more than this share of its cache."""
     access = cluster.spec.central
     for pool in cluster.spec.pools:
         server = cluster.server(pool)

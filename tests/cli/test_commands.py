@@ -108,7 +108,10 @@ def stages(monkeypatch):
 def test_an_interrupted_up_resumes_unless_the_spec_has_changed(rackwright, spec, stages):
     ran, ends = stages
     spec(fleet(cluster(4)))
-    for edit, expected in ((None, ["pulumi", "screen", "warm", "verify"]), (5, list(cold_start.STAGES[2:]))):
+    for edit, expected in (
+        (None, ["pulumi", "screen", "warm", "verify"]),
+        (5, list(cold_start.STAGES[2:])),
+    ):
         ends["pulumi"] = KeyboardInterrupt()
         rackwright("up", "fleet.yaml", expect=130)
         if edit:

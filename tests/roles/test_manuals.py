@@ -23,7 +23,5 @@ def test_the_playbook_runs_the_roles_in_their_order():
     assert [task["ansible.builtin.include_role"]["name"] for task in tasks] == ["preflight", *ROLES]
 
 
-def test_every_check_is_in_the_manual_and_names_real_roles():
-    manual = assets.locate("docs/conformance.md").read_text()
-    assert [check.name for check in all_checks() if f"`{check.name}`" not in manual] == []
+def test_every_check_names_real_roles():
     assert {role for check in all_checks() for role in check.roles} <= {"preflight", *ROLES}

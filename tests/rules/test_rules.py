@@ -324,11 +324,8 @@ def test_a_site_can_demand_a_newer_driver(severities):
     assert severities(nvidia() | {"checks": {"thresholds": {"driver-gpu": 590}}}, "driver-gpu")
 
 
-def test_every_rule_has_a_case_and_is_in_the_manual():
-    rules, manual = load_rules(), assets.locate("docs/rules.md").read_text()
-    assert set(rules) == {case[0] for case in CASES}
-    for rule in rules.values():
-        assert f"| `{rule.id}` | {rule.severity} | {rule.threshold}" in manual
+def test_every_rule_has_a_case():
+    assert set(load_rules()) == {case[0] for case in CASES}
 
 
 def test_an_error_fails_check_until_it_is_waived_with_a_reason(rackwright, spec):

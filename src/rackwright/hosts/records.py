@@ -131,6 +131,8 @@ def _macs(text: str) -> list[str]:
 
 def _unit(text: str) -> str:
     """Of a range, the lowest."""
+    if re.fullmatch(r"\d(\.\d+)?e\+0?[01]", text, re.I | re.ASCII):
+        return f"{float(text):g}"
     found = re.fullmatch(
         r"r?u? ?(\d{1,2})(?:[.,]0+)?u?(?: ?[-~] ?u?(\d{1,2})u?)?", text, re.I | re.ASCII
     )

@@ -20,6 +20,7 @@ def _needs(state: NodeState) -> Needs | None:
 
 @check("amd-inventory", _needs, "amd_driver", adopted=True)
 def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The number and model of AMD GPUs."""
     assert state.gpus
     gpus = rocm_smi.parse_report(facts.output("rocm-smi")).gpus
     yield "GPUs", state.gpus.count, len(gpus)
@@ -32,7 +33,10 @@ def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("amd-versions", _needs, adopted=True)
 def versions(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """The module's version is not the release's, so nodes are compared with each other."""
+    """AMD's driver, VBIOS and memory are its peers'.
+
+    The module's version is not the release's, so nodes are compared with each other.
+    """
     report = rocm_smi.parse_report(facts.output("rocm-smi"))
     yield "driver version", LIKE_PEERS if report.driver else "a version", report.driver
     yield "VBIOS", LIKE_PEERS, ", ".join(sorted({gpu.vbios for gpu in report.gpus}))

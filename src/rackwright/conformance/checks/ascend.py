@@ -44,6 +44,7 @@ def _asking(what: str, state: NodeState) -> Needs | None:
 
 @check("npu-inventory", _needs, adopted=True)
 def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The number and model of Ascend NPUs."""
     assert state.gpus
     found = chips(facts.output("npu-smi"))
     yield "NPUs", state.gpus.count, len(found)
@@ -57,6 +58,7 @@ def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("npu-driver", _needs, "ascend_driver", adopted=True)
 def driver(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The Ascend driver's version."""
     assert state.gpus
     found = properties(facts.required(_VERSION))["Version"]
     yield "driver version", state.gpus.driver or LIKE_PEERS, found
@@ -64,6 +66,7 @@ def driver(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("npu-address", lambda state: _asking("-ip", state), "ascend_driver")
 def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each NPU port's address, now and as saved."""
     saved = properties(facts.file(_SAVED) or "")
     for port in state.npu_ports:
         live = re.search(r"ipaddr:\s*(\S+)", facts.output(f"hccn_tool -ip {port.device}"))
@@ -75,6 +78,7 @@ def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("npu-link", lambda state: _asking("-link", state))
 def link(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each NPU port is up."""
     for port in state.npu_ports:
         yield (
             f"NPU {port.device} link",

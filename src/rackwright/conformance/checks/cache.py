@@ -24,12 +24,14 @@ def _needs(state: NodeState) -> Needs | None:
 
 @check("cache-disks", _needs, "cache_disks")
 def present(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The cache disks are there."""
     assert state.cache
     yield "cache disks", "as planned", disks.choose(state.cache, facts).shortfall or "as planned"
 
 
 @check("cache-mount", _needs, "cache_disks")
 def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Their array, and mounts that are writable and saved by UUID."""
     assert state.cache
     devices, what = set(disks.choose(state.cache, facts).paths), "a cache disk"
     count = len(devices)

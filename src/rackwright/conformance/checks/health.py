@@ -17,4 +17,5 @@ UNIT = "rackwright-health"
 
 @check("health-agent", lambda s: Needs(ask_about(UNIT)) if s.health else None, "health_agent")
 def agent(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The node agent runs."""
     yield from is_running(UNIT, facts)

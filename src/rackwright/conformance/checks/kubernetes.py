@@ -62,17 +62,20 @@ def _certificate(state: NodeState) -> Needs | None:
 
 @check("runtime", lambda s: Needs(ask_about("containerd")) if s.runtime else None, "containerd")
 def runtime(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """containerd runs."""
     yield from is_running("containerd", facts)
 
 
 @check("kubernetes-services", _services, "kubeadm")
 def services(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The kubelet runs, and on a control node keepalived and the backups' timer."""
     for unit in _units(state):
         yield from is_running(unit, facts)
 
 
 @check("kubernetes-node", _own_object, "kubeadm", adopted=True)
 def member(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The Node is Ready, with its version, labels and taints."""
     node = facts.json(NODE)
     conditions = {c["type"]: c["status"] for c in node["status"].get("conditions", ())}
     yield "Ready", "True", conditions.get("Ready")
@@ -93,13 +96,17 @@ def member(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("kubernetes-cordon", _own_object, "drain")
 def cordon(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """Someone else's cordon is their business."""
+    """Bring-up has left no cordon.
+
+    Someone else's cordon is their business.
+    """
     annotations = facts.json(NODE)["metadata"].get("annotations", {})
     yield "cordon left by bring-up", None, annotations.get(CORDONED_FOR)
 
 
 @check("kubernetes-devices", lambda s: _own_object(s) if _resources(s) else None, adopted=True)
 def devices(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The GPUs and RDMA devices are allocatable."""
     allocatable = facts.json(NODE)["status"].get("allocatable", {})
     for resource, count in _resources(state).items():
         yield f"allocatable {resource}", str(count), allocatable.get(resource, "0")
@@ -107,11 +114,13 @@ def devices(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("kubernetes-api", _control, "kubeadm")
 def api(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """A control node's own API server is ready."""
     yield "this node's API server", "ok", facts.output("readyz").strip()
 
 
 @check("kubernetes-certificates", _certificate, "kubeadm")
 def certificates(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The API server's certificate has 30 days left."""
     said, enough = facts.output("openssl", statuses=(0, 1)), f"{CERTIFICATE_DAYS} days or more"
     if "expire" not in said:
         facts.output("openssl")

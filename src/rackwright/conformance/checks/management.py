@@ -21,6 +21,7 @@ def _needs(state: NodeState) -> Needs | None:
 
 @check("management-bond", _needs, "management")
 def bond(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The bond runs LACP, on both ports, with a partner."""
     assert state.management
     host, links = state.address.partition("/")[0], facts.json("ip links")
     holders = [link for link in links if host in [a["local"] for a in link["addr_info"]]]

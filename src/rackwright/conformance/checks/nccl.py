@@ -21,14 +21,17 @@ def _both_ways(wanted: Mapping[str, str], found: Mapping[str, str]) -> Iterator[
 
 @check("nccl", lambda state: Needs(files=[_NCCL]) if state.nccl else None, "nccl")
 def nccl(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """NCCL's settings, with none extra."""
     yield from _both_ways(state.nccl, nccl_conf(facts.file(_NCCL) or ""))
 
 
 @check("ucx", lambda state: Needs(files=[_UCX]) if state.ucx else None, "nccl")
 def ucx(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """UCX's settings, with none extra."""
     yield from _both_ways(state.ucx, nccl_conf(facts.file(_UCX) or ""))
 
 
 @check("hccl", lambda state: Needs(files=[_HCCL]) if state.hccl else None, "nccl")
 def hccl(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """HCCL's settings, with none extra."""
     yield from _both_ways(state.hccl, shell_variables(facts.file(_HCCL) or ""))

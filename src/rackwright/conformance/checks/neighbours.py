@@ -44,6 +44,7 @@ def _heard(state: NodeState, facts: Facts) -> dict[str, str]:
 
 @check("rail-neighbour", _needs)
 def neighbour(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each rail's switch and port, by LLDP or a directed InfiniBand query."""
     heard = _heard(state, facts) if any(rail.type == "roce" for rail in state.rails) else {}
     for rail in state.rails:
         planned = f"{rail.switch} port {rail.switch_port}"

@@ -31,6 +31,7 @@ def _gpus(facts: Facts) -> tuple[nvidia_smi.Gpu, ...]:
 
 @check("gpu-inventory", _report, _ROLE, adopted=True)
 def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The number and model of NVIDIA GPUs."""
     assert state.gpus
     yield "GPUs", state.gpus.count, len(_gpus(facts))
     for gpu in _gpus(facts):
@@ -40,6 +41,7 @@ def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("gpu-memory", _report, adopted=True)
 def memory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each GPU's memory is the catalogue's, or without a figure its peers'."""
     assert state.gpus
     planned = state.gpus.memory_mib
     for gpu in _gpus(facts):
@@ -55,6 +57,7 @@ def memory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("gpu-driver", _report, _ROLE, adopted=True)
 def driver(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The driver's version, pinned or its peers', and its open or proprietary modules."""
     assert state.gpus
     found = nvidia_smi.parse_report(facts.output("nvidia-smi")).driver
     yield "driver version", state.gpus.driver or LIKE_PEERS, found
@@ -68,18 +71,23 @@ def driver(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("gpu-persistence", _report, _ROLE)
 def persistence(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Persistence mode is on."""
     for gpu in _gpus(facts):
         yield f"GPU {gpu.bus} persistence", "on", "on" if gpu.persistence else "off"
 
 
 @check("gpu-vbios", _report, adopted=True)
 def vbios(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The VBIOS is its peers'."""
     yield "VBIOS", LIKE_PEERS, ", ".join(sorted({str(gpu.vbios) for gpu in _gpus(facts)}))
 
 
 @check("gpu-pcie", _report, adopted=True)
 def pcie(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """Not the generation, which drops at idle. A card such as the T4 is at home in 8 lanes too."""
+    """Each GPU's PCIe width is the catalogue's, or without a figure its peers'.
+
+    Not the generation, which drops at idle. A card such as the T4 is at home in 8 lanes too.
+    """
     assert state.gpus
     if state.gpus.pcie_width is None:
         widths = sorted(int(str(gpu.width).removesuffix("x")) for gpu in _gpus(facts))
@@ -91,6 +99,7 @@ def pcie(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("gpu-ecc", _report, adopted=True)
 def ecc(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """ECC is on, with no uncorrected error since the driver loaded."""
     for gpu in _gpus(facts):
         yield f"GPU {gpu.bus} ECC", "Enabled", gpu.ecc or "Enabled"  # None: the model has none
         if gpu.ecc == "Enabled":
@@ -100,7 +109,10 @@ def ecc(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("gpu-remap", _report, adopted=True)
 def remap(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """A GPU has row remapping or page retirement, and reports neither while it has MIG devices."""
+    """No remap, retirement or reset is pending, and no remap has failed.
+
+    A GPU has row remapping or page retirement, and reports neither while it has MIG devices.
+    """
     for gpu in _gpus(facts):
         yield f"GPU {gpu.bus} remap pending", "No", gpu.remap_pending or "No"
         yield f"GPU {gpu.bus} remap failure", "No", gpu.remap_failure or "No"
@@ -115,6 +127,7 @@ def _links(state: NodeState) -> Needs | None:
 
 @check("gpu-nvlink", _links, adopted=True)
 def nvlink(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Every NVLink is at full speed."""
     assert state.gpus
     found = nvidia_smi.parse_nvlinks(facts.output("nvlink"))
     fastest = max((speed for speeds in found.values() for speed in speeds), default=0)
@@ -131,6 +144,7 @@ def _manager(state: NodeState) -> Needs | None:
 
 @check("fabric-manager", _manager, _ROLE)
 def fabric_manager(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Fabric Manager and NVLSM run, at the driver's version, and the fabric is up."""
     assert state.gpus
     yield from is_running(_UNIT, facts)
     version = re.search(r"\d+\.\d+(\.\d+)?", facts.output("nv-fabricmanager"))
@@ -155,5 +169,6 @@ def _modules(state: NodeState) -> dict[str, str]:
 
 @check("gpudirect", lambda s: Needs(files=[*_modules(s).values()]) if _modules(s) else None, _ROLE)
 def gpudirect(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The peermem and GPUDirect Storage modules are loaded."""
     for name, path in _modules(state).items():
         yield name, "loaded", "loaded" if facts.file(path) else "not loaded"

@@ -38,6 +38,7 @@ def _links(state: NodeState, facts: Facts) -> Iterator[tuple[Rail, dict[str, Any
 
 @check("rail-link", _needs, "rails")
 def link_state(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each rail's interface is up."""
     for rail, link in _links(state, facts):
         dark = "NO-CARRIER" in link.get("flags", ())
         yield (
@@ -49,12 +50,14 @@ def link_state(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("rail-mtu", _needs, "rails")
 def mtu(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each rail's MTU."""
     for rail, link in _links(state, facts):
         yield f"{rail.interface} MTU", rail.mtu, link.get("mtu")
 
 
 @check("rail-address", _needs, "rails")
 def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each rail's address."""
     for rail, link in _links(state, facts):
         found = [
             f"{entry['local']}/{entry['prefixlen']}"
@@ -66,6 +69,8 @@ def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("rail-routes", _needs, "rails")
 def routes(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each rail's routes and rule."""
+
     def hop(via: str | None, interface: str | None) -> str:
         return f"via {via} on {interface}" if via else f"on {interface}"
 

@@ -37,6 +37,7 @@ def _read(facts: Facts, rail: Rail, name: str) -> str:
 
 @check("rdma-port", _files(*_PORT))
 def port(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each rail's port is active, at its rate and in its mode."""
     for rail in state.rails:
         status, rate, layer = (_read(facts, rail, name) for name in _PORT)
         yield rail.device, "ACTIVE", status.rpartition(" ")[2] or "no such device"
@@ -52,7 +53,10 @@ def _any_port(state: NodeState) -> Needs | None:
 
 @check("rdma-active", _any_port, adopted=True)
 def active(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """An adopted cluster's cabling is not planned, but its nodes should be alike."""
+    """The RDMA ports that are up are as many and as fast as its peers'.
+
+    An adopted cluster's cabling is not planned, but its nodes should be alike.
+    """
     up = [path for path, text in facts.files(f"{_DEVICES}/*/state").items() if "ACTIVE" in text]
     gigabits = sum(float(facts.required(p.replace("/state", "/rate")).split()[0]) for p in up)
     yield "active RDMA ports", LIKE_PEERS, f"{len(up)} with {gigabits:g} Gb/s"
@@ -60,6 +64,7 @@ def active(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("nic-firmware", _files("fw_ver", "node_type"))
 def firmware(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each NIC's firmware is its peers'."""
     for rail in state.rails:
         facts.required(f"{_DEVICES}/{rail.device}/node_type")
         yield f"{rail.device} firmware", LIKE_PEERS, _read(facts, rail, "fw_ver") or "none"
@@ -67,6 +72,7 @@ def firmware(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("nic-pcie", _files(*_WIDTHS, "node_type"))
 def pcie(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each NIC has its full PCIe width."""
     for rail in state.rails:
         facts.required(f"{_DEVICES}/{rail.device}/node_type")
         width, widest = (_read(facts, rail, name) for name in _WIDTHS)
@@ -82,7 +88,10 @@ def _named(state: NodeState) -> Needs | None:
 
 @check("rdma-names", _named, "rdma")
 def names(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """mlx5_N counts in the order that the driver found the ports, which a new card shifts."""
+    """Each rail's device and interface are one card.
+
+    mlx5_N counts in the order that the driver found the ports, which a new card shifts.
+    """
     for rail in (rail for rail in state.rails if rail.address or rail.pci):
         interface, device = (
             next(
@@ -108,7 +117,10 @@ def _gids(state: NodeState) -> Needs | None:
 
 @check("rdma-gid", _gids)
 def gid(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """At whichever index: that differs between nodes."""
+    """Each RoCE rail has a RoCE v2 GID for its address.
+
+    At whichever index: that differs between nodes.
+    """
     table = dict(
         line.split(":", 1) for line in facts.output("gids", statuses=(0, 1, 2)).splitlines()
     )
@@ -128,6 +140,7 @@ def gid(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("sriov", _files("device/sriov_numvfs", of=lambda rail: rail.vfs), "rdma")
 def sriov(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The number of virtual functions."""
     for rail in (rail for rail in state.rails if rail.vfs):
         yield f"{rail.device} VFs", str(rail.vfs), _read(facts, rail, "device/sriov_numvfs") or None
 
@@ -144,6 +157,7 @@ def _qos(state: NodeState) -> Needs | None:
 
 @check("roce-qos", _qos, "rdma")
 def lossless(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The DSCP map and PFC that each NIC has now."""
     yield from is_running("roce-qos", facts)
     for qos in state.qos:
         for name in qos.interfaces:
@@ -164,6 +178,7 @@ def _bridges(state: NodeState) -> Needs | None:
 
 @check("pcie-acs", _bridges, "rdma")
 def acs(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """ACS is off on the PCIe bridges."""
     unit = properties(facts.output("pcie-acs"))
     if unit["ConditionResult"] == "no" and unit["ConditionTimestamp"] not in ("", "n/a"):
         return  # a virtual machine
@@ -184,5 +199,6 @@ def _manager_units(state: NodeState) -> Needs | None:
 
 @check("subnet-manager", _manager_units, "rdma")
 def subnet_manager(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """OpenSM runs where the spec puts it."""
     for unit in _managers(state):
         yield from is_running(unit, facts)

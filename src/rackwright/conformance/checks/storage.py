@@ -33,6 +33,7 @@ def _mount_needs(state: NodeState) -> Needs | None:
 
 @check("storage-mount", _mount_needs, _ROLE)
 def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each store is mounted."""
     types = settings.mount_types(facts.required(_MOUNTS))
     for mount in _mounts(state):
         yield from is_running(f"storage-{mount.name}", facts)
@@ -48,6 +49,7 @@ def _answer_needs(state: NodeState) -> Needs | None:
 
 @check("storage-answers", _answer_needs)
 def answers(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each store answers within 30 s, and has room."""
     for mount in _mounts(state):
         try:
             found = "room" if int(facts.output(mount.path)) else "no room"
@@ -70,6 +72,7 @@ def _juicefs_needs(state: NodeState) -> Needs | None:
 
 @check("storage-cache", _juicefs_needs)
 def cache(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The running JuiceFS client's cache and read-ahead, and that its version is its peers'."""
     assert state.storage
     for mount in state.storage.file_systems:
         running = facts.json(f"{mount.path}/.config")
@@ -98,6 +101,7 @@ def _module_needs(state: NodeState) -> Needs | None:
 
 @check("storage-modules", _module_needs, _ROLE)
 def modules(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The clients' kernel modules are loaded."""
     for name, path in _module_paths(state).items():
         yield name, "loaded", "loaded" if facts.targets(path) else "not loaded"
 
@@ -109,6 +113,7 @@ def _target_needs(state: NodeState) -> Needs | None:
 
 @check("storage-targets", _target_needs)
 def targets(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each NVMe-oF connection is live."""
     assert state.storage
     states = {
         found[1]: (facts.file(path.removesuffix("address") + "state") or "").strip()

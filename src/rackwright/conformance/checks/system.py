@@ -37,6 +37,7 @@ def _has_selinux(facts: Facts) -> bool:
 
 @check("os", lambda state: Needs(files=[_RELEASE, _ENFORCE]), "preflight")
 def supported(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """A supported system, the spec's if it names one, and SELinux enabled where it belongs."""
     found = _system(facts)
     any_known = found if found in SYSTEMS else " or ".join(SYSTEMS)
     yield "operating system", state.system.os or any_known, found
@@ -51,6 +52,7 @@ def supported(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     adopted=True,
 )
 def serial(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The serial number is the spec's."""
     found = [text.strip() for path in _SERIALS if (text := facts.file(path))]
     same = str(state.serial).lower() in map(str.lower, found)
     yield "serial number", state.serial, state.serial if same else next(iter(found), None)
@@ -58,12 +60,14 @@ def serial(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("root-space", lambda state: Needs({"df": ["df", "--output=avail", "-BG", "/"]}), "preflight")
 def root_space(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """5 GiB are free on the root file system."""
     free, enough = int(facts.output("df").split()[-1].rstrip("G")), f"{ROOT_GIB} GiB or more"
     yield "free space on /", enough, enough if free >= ROOT_GIB else f"{free} GiB"
 
 
 @check("hostname", lambda state: Needs(files=["/etc/hosts", "/etc/hostname"]), "base")
 def hostname(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The host name, now and at boot, and its line in /etc/hosts."""
     yield "host name", state.name, facts.hostname.partition(".")[0]
     saved = (facts.file("/etc/hostname") or "").strip().partition(".")[0]
     yield "host name at boot", state.name, saved or None
@@ -73,6 +77,7 @@ def hostname(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("sysctl", lambda s: Needs(files=list(map(_path, s.sysctls))) if s.sysctls else None, "base")
 def sysctl(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """Each kernel setting of the plan."""
     for setting, value in state.sysctls.items():
         found = facts.file(_path(setting))
         yield setting, " ".join(value.split()), found and " ".join(found.split())
@@ -84,6 +89,7 @@ def _arguments(state: NodeState) -> Needs | None:
 
 @check("kernel-arguments", _arguments, "base")
 def kernel_arguments(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The running kernel has the plan's arguments."""
     given = facts.required(_CMDLINE).split()
     for argument in state.system.kernel_arguments:
         yield "kernel command line", argument, argument if argument in given else None
@@ -91,16 +97,19 @@ def kernel_arguments(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("kernel", lambda state: Needs(files=[_KERNEL]), adopted=True)
 def kernel(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The kernel's release is its peers'."""
     yield "kernel", LIKE_PEERS, facts.required(_KERNEL).strip()
 
 
 @check("bios", lambda state: Needs(files=[f"{_DMI}/bios_version"]), adopted=True)
 def bios(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The BIOS version is its peers'."""
     yield "BIOS", LIKE_PEERS, (facts.file(f"{_DMI}/bios_version") or "none reported").strip()
 
 
 @check("clock", lambda state: Needs(), adopted=True)
 def clock(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The clock is within 2 s of the machine that asks."""
     offset, close = facts.clock_offset, f"within {CLOCK_SECONDS} s of this machine's"
     side = "ahead" if offset > 0 else "behind"
     yield "clock", close, close if abs(offset) <= CLOCK_SECONDS else f"{abs(offset):.0f} s {side}"
@@ -108,12 +117,14 @@ def clock(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("time-sync", lambda state: Needs({"chronyc": ["chronyc", "-c", "tracking"]}))
 def time_sync(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """chrony is synchronised."""
     leap = facts.output("chronyc").strip().rpartition(",")[2]
     yield "chrony", "synchronised", "synchronised" if leap == "Normal" or "second" in leap else leap
 
 
 @check("ssh", lambda s: Needs({"sshd": ["sshd", "-T"]}) if s.system.harden_ssh else None)
 def ssh(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """sshd takes keys only."""
     found = dict(line.partition(" ")[::2] for line in facts.output("sshd").splitlines())
     for key, value in _KEYS_ONLY.items():
         yield f"sshd {key}", value, found.get(key)
@@ -121,6 +132,7 @@ def ssh(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("selinux", lambda s: Needs(files=[_RELEASE, _ENFORCE, "/etc/selinux/config"]), "base")
 def selinux(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """SELinux enforces, now and at boot."""
     if _has_selinux(facts):
         modes = {"1": "enforcing", "0": "permissive", None: "disabled"}
         yield "SELinux", "enforcing", modes[facts.file(_ENFORCE)]
@@ -132,6 +144,7 @@ def selinux(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     "audit", lambda s: Needs({"auditctl": ["auditctl", "-l"]}) if s.system.audit else None, "base"
 )
 def audit(state: NodeState, facts: Facts) -> Iterator[Comparison]:
+    """The audit rules are loaded."""
     for key in ("accounts", "sudo", "ssh", "modules"):
         loaded = f"rackwright-{key}" in facts.output("auditctl")
         yield f"audit rules for {key}", "loaded", "loaded" if loaded else None
@@ -139,7 +152,10 @@ def audit(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 @check("managed-files", lambda state: Needs({"sha256sum": ["sh", "-c", _OWNED]}))
 def managed_files(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """An edit that takes effect only at the next boot shows here first."""
+    """Every file that the roles wrote is unchanged.
+
+    An edit that takes effect only at the next boot shows here first.
+    """
     lines = facts.output("sha256sum", statuses=(0, 1)).splitlines()
     if not lines:
         facts.output("sha256sum")

@@ -17,6 +17,8 @@ link=$(find "$to" -type l -printf '%P\0' | while read -rd '' name; do
     [[ -L $from/$name || ! -e $from/$name ]] || echo "$name"
 done)
 [[ -z $link ]] || fail "${link%%$'\n'*} is a link there, and none here. Remove it first"
+# A copy that was stopped has left the files that it was writing.
+[[ ! -e $mark ]] || find "$to" -type f -name '.jfs.*.tmp.[0-9]*' -delete
 rm -f "$mark" && echo "$origin" >"$mark"
 
 run() {

@@ -1,0 +1,132 @@
+"""Writes the reference pages from the code. Run it with `make docs`."""
+
+import inspect
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from rackwright.conformance.check import all_checks
+from rackwright.design_rules import load_rules
+from rackwright.health.findings import FENCING_CHECKS
+from rackwright.spec.editors import spec_writer
+from rackwright.spec.fleet import Fleet
+
+GENERATED = "Generated from the code by `make docs`."
+UNITS = {
+    "a size": (
+        ("TiB", 2**40),
+        ("TB", 10**12),
+        ("GB", 10**9),
+        ("GiB", 2**30),
+        ("MiB", 2**20),
+        ("MB", 10**6),
+        ("B", 1),
+    ),
+    "a duration": (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)),
+    "a link speed in bits": (("G", 1),),
+    "a length": (("m", 1),),
+}
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(
+        f"| {' | '.join(str(cell).replace('|', '/') for cell in line)} |\n" for line in lines
+    )
+
+
+def summary(function):
+    return " ".join(inspect.getdoc(function).partition("\n\n")[0].split())
+
+
+def kind(schema):
+    if "$ref" in schema:
+        name = schema["$ref"].rpartition("/")[2]
+        return f"[{name}](#{name.lower()})"
+    if "anyOf" in schema:
+        first, *others = (option for option in schema["anyOf"] if option != {"type": "null"})
+        return (
+            f"one or more of {kind(others[0])}"
+            if others == [first.get("items")]
+            else " or ".join(map(kind, (first, *others)))
+        )
+    if "enum" in schema:
+        return ", ".join(f"`{value}`" for value in schema["enum"] if isinstance(value, str))
+    if "items" in schema:
+        return f"a list of {kind(schema['items'])}"
+    if "additionalProperties" in schema:
+        keys = kind(schema["propertyNames"]) if "propertyNames" in schema else "name"
+        return f"{kind(schema['additionalProperties'])}, by {keys}"
+    plain = {
+        "integer": "a whole number",
+        "number": "a number",
+        "boolean": "true or false",
+        "None": "anything",
+    }
+    return schema.get("title") or plain.get(str(schema.get("type")), "text")
+
+
+def default(field, noun, is_built_in):
+    value = field.default
+    if field.is_required():
+        return "built in" if is_built_in else "required"
+    if field.default_factory or isinstance(value, BaseModel) or value in (None, "", (), {}):
+        return ""
+    if noun in UNITS:
+        unit, size = next((pair for pair in UNITS[noun] if value % pair[1] == 0), UNITS[noun][-1])
+        return f"`{value / size:g}{unit}`"
+    if isinstance(value, bool):
+        return f"`{str(value).lower()}`"
+    return ", ".join(f"`{item}`" for item in (value if isinstance(value, tuple) else [value]))
+
+
+def spec():
+    writer = spec_writer()
+    writer.document(Fleet)
+    parts = [f"# Every key of the spec\n\n{GENERATED} [The spec](../spec.md) is the guide.\n"]
+    for name, model in writer.models.items():
+        fields = writer.sections[name]["properties"]
+        rows = [
+            (
+                f"`{key}`",
+                kind(own),
+                default(model.model_fields[key], kind(own), "catalog" in (key, name.lower())),
+                own.get("description", ""),
+            )
+            for key, own in fields.items()
+        ]
+        about = f"{summary(model)}\n\n" if model.__doc__ else ""
+        parts.append(f"## {name}\n\n{about}{table(('Key', 'Takes', 'Default', 'Note'), rows)}")
+    return "\n".join(parts)
+
+
+def rules():
+    rows = [
+        (f"`{r.id}`", r.severity, r.threshold, summary(r.test), r.fix)
+        for _, r in sorted(load_rules().items())
+    ]
+    head = f"# Every design rule\n\n{GENERATED} [Design rules](../rules.md) is the guide.\n"
+    head += "'This' is the threshold.\n\n"
+    return head + table(("Rule", "Severity", "Threshold", "Trips when", "Fix"), rows)
+
+
+def checks():
+    rows = [
+        (
+            f"`{c.name}`",
+            summary(c.compare),
+            ", ".join(c.roles),
+            "yes" * c.adopted,
+            "yes" * (c.name in FENCING_CHECKS),
+        )
+        for c in sorted(all_checks(), key=lambda check: check.name)
+    ]
+    head = f"# Every node check\n\n{GENERATED} [Conformance](../conformance.md) is the guide.\n\n"
+    return head + table(("Check", "Compares", "Role", "On nodes that others built", "Fences"), rows)
+
+
+PAGES = {"spec.md": spec, "rules.md": rules, "checks.md": checks}
+
+if __name__ == "__main__":
+    for page, make in PAGES.items():
+        Path(__file__).with_name(page).write_text(make(), encoding="utf-8")
