@@ -188,10 +188,11 @@ class Declarer:
         kind: str = "Opaque",
         labels: Mapping[str, str] | None = None,
     ) -> Object:
-        hidden = pulumi.Output.secret(dict(data))
+        # An empty mapping is dropped by the server, and would differ after every refresh.
+        hidden = {"stringData": pulumi.Output.secret(dict(data))} if data else {}
         return self.add(
             with_metadata(
-                manifest("v1", "Secret", name, namespace, type=kind, stringData=hidden),
+                manifest("v1", "Secret", name, namespace, type=kind, **hidden),
                 labels=labels or {},
             ),
             additional_secret_outputs=["data", "stringData"],

@@ -84,7 +84,7 @@ def machine(tmp_path, monkeypatch):
 )
 def test_real_kernel_logs_are_classified(name, fencing):
     lines = reference(f"dmesg/{name}.log").read_text().splitlines()
-    found = Classifier({}).worst(lines)
+    found = list(filter(None, map(Classifier({}).classify, lines)))
     assert {f.subject.split()[0] for f in found if f.level == "fence"} == fencing
     assert bool(found) == name.startswith("xid")
 

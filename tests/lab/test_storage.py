@@ -336,6 +336,46 @@ def test_a_copy_resumes_and_finds_a_damaged_file(lab, cold_start):
     assert "pass --overwrite" in storage(lab, "copy", *copy, expect=1).stderr
 
 
+def test_a_snapshot_keeps_a_file_and_older_ones_go(lab, cold_start):
+    lab.on(HUB, "mkdir -p /storage/central/snapshots/20200101T000000Z/x")
+    name = storage_json(lab, "snapshot")["name"]
+    lab.on(HUB, f"echo changed >{VOLUMES}/research/work/a/b")
+    assert lab.on(ONE, "ls /storage/central/snapshots") == f"{name}\n"
+    assert lab.on(ONE, f"cat /storage/central/snapshots/{name}/research/work/a/b") == "over-s3\n"
+
+
+def test_lost_metadata_is_restored_from_a_backup(lab, cold_start):
+    expected = read_afresh(lab, HUB, "research/corpus")
+    name = storage_json(lab, "backup")["name"]
+    (saved,) = lab.objects.bucket.glob(f"central-backups/{name}*")
+    assert not saved.read_bytes().startswith(b"\x1f\x8b")  # encrypted, so no longer gzip
+    storage(lab, "backup", "--offsite")
+    far = {path.relative_to(lab.offsite.bucket) for path in lab.offsite.blocks()}
+    assert {path.relative_to(lab.objects.bucket) for path in lab.objects.blocks()} <= far
+    assert list(lab.offsite.bucket.glob("central-backups/*"))
+    assert "is used by volume" in storage(lab, "restore", expect=1).stderr
+    assert name in storage(lab, "restore", "--backup=20200101T000000Z", expect=1).stderr
+
+    lab.on(ONE, f"echo later >{VOLUMES}/research/work/later")
+    lab.on(HUB, "rm -r /var/lib/rackwright/central-metadata/*")
+    hub_kubectl(
+        lab,
+        "-nrackwright-central",
+        "delete",
+        "pod",
+        "-lapp.kubernetes.io/name=central-metadata",
+        "--force",
+    )
+    assert eventually(lambda: not any(is_mounted(lab, node) for node in (ONE, TWO, HUB)))
+    assert storage_json(lab, "restore")["name"] == name
+    assert eventually(lambda: all(is_mounted(lab, node) for node in (ONE, TWO, HUB)))
+    assert eventually(lambda: lab.on(ONE, "find /cache/*/juicefs-central/*/raw -type f") == "")
+    assert read_afresh(lab, ONE, "research/corpus") == expected
+    assert "later" not in lab.on(ONE, f"ls {VOLUMES}/research/work")
+    with pytest.raises(StepFailedError, match="quota"):
+        lab.on(ONE, f"touch {VOLUMES}/research/home/one-more")
+
+
 def test_old_files_age_from_a_pool_of_the_clusters_own_to_the_central_store(lab, research):
     redis = vip(Project(lab.spec).plan().clusters["hub"], "central-metadata")
     with lab.editing() as cluster:
@@ -375,46 +415,6 @@ def test_old_files_age_from_a_pool_of_the_clusters_own_to_the_central_store(lab,
     assert lab.on(HUB, f"cat {cold}/d/old {VOLUMES}/speech/own/runs/new") == "old\nnew\n"
 
 
-def test_a_snapshot_keeps_a_file_and_older_ones_go(lab, cold_start):
-    lab.on(HUB, "mkdir -p /storage/central/snapshots/20200101T000000Z/x")
-    name = storage_json(lab, "snapshot")["name"]
-    lab.on(HUB, f"echo changed >{VOLUMES}/research/work/a/b")
-    assert lab.on(ONE, "ls /storage/central/snapshots") == f"{name}\n"
-    assert lab.on(ONE, f"cat /storage/central/snapshots/{name}/research/work/a/b") == "over-s3\n"
-
-
-def test_lost_metadata_is_restored_from_a_backup(lab, cold_start):
-    expected = read_afresh(lab, HUB, "research/corpus")
-    name = storage_json(lab, "backup")["name"]
-    (saved,) = lab.objects.bucket.glob(f"central-backups/{name}*")
-    assert not saved.read_bytes().startswith(b"\x1f\x8b")  # encrypted, so no longer gzip
-    storage(lab, "backup", "--offsite")
-    far = {path.relative_to(lab.offsite.bucket) for path in lab.offsite.blocks()}
-    assert {path.relative_to(lab.objects.bucket) for path in lab.objects.blocks()} <= far
-    assert list(lab.offsite.bucket.glob("central-backups/*"))
-    assert "not empty" in storage(lab, "restore", expect=1).stderr
-    assert name in storage(lab, "restore", "--backup=20200101T000000Z", expect=1).stderr
-
-    lab.on(ONE, f"echo later >{VOLUMES}/research/work/later")
-    lab.on("hub-control-001", "rm -r /var/lib/rackwright/central-metadata/*")
-    hub_kubectl(
-        lab,
-        "-nrackwright-central",
-        "delete",
-        "pod",
-        "-lapp.kubernetes.io/name=central-metadata",
-        "--force",
-    )
-    assert eventually(lambda: not any(is_mounted(lab, node) for node in (ONE, TWO, HUB)))
-    assert storage_json(lab, "restore")["name"] == name
-    assert eventually(lambda: all(is_mounted(lab, node) for node in (ONE, TWO, HUB)))
-    assert eventually(lambda: lab.on(ONE, "find /cache/*/juicefs-central/*/raw -type f") == "")
-    assert read_afresh(lab, ONE, "research/corpus") == expected
-    assert "later" not in lab.on(ONE, f"ls {VOLUMES}/research/work")
-    with pytest.raises(StepFailedError, match="quota"):
-        lab.on(ONE, f"touch {VOLUMES}/research/home/one-more")
-
-
 def test_a_second_up_changes_nothing(lab, cold_start):
     stages = lab.up("--mitogen", "--skip=warm")
     assert {name: stage["changes"] for name, stage in stages.items() if stage["changes"]} == {}
@@ -427,7 +427,7 @@ def test_no_credential_is_in_a_file_a_log_or_a_process_list(lab, cold_start, com
     for path in files:
         text = path.read_text(errors="replace")
         assert not (holds_secret(text) or any(value in text for value in encoded)), path
-    for node in (ONE, "hub-control-001"):
+    for node in (ONE, HUB):
         logs = lab.on(
             node, "journalctl --no-pager; cat /var/log/pods/*/*/* /var/log/juicefs.log; true"
         )
@@ -461,6 +461,6 @@ def test_unsharing_takes_the_claim_and_destroy_leaves_the_data(lab, cold_start):
     for stack in ("central", "lab"):
         lab.inside("pulumi", "destroy", "--yes", "--skip-preview", f"--stack={stack}")
     assert claims() == before
-    assert "redis" not in lab.on("hub-control-001", "sleep 2; ps -e")
+    assert "redis" not in lab.on(HUB, "sleep 2; ps -e")
     lab.up("--cluster=hub", ONLY_PULUMI)
     assert read_afresh(lab, HUB, "research/corpus") == expected

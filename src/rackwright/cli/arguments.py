@@ -1,9 +1,14 @@
 """Arguments that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
+
+from rackwright.errors import BadInputError, MistakeError
+
+T = TypeVar("T")
 
 Spec = Annotated[Path, typer.Argument(metavar="SPEC", help="The fleet's spec, such as fleet.yaml.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
@@ -31,3 +36,10 @@ Batch = Annotated[
 ]
 Full = Annotated[bool, typer.Option("--full", help="Run every role, whatever the probe finds.")]
 Mitogen = Annotated[bool, typer.Option("--mitogen", help="Speed Ansible up with Mitogen.")]
+
+
+def parsed(option: str, text: str | None, parse: Callable[[str], T]) -> T | None:
+    try:
+        return None if text is None else parse(text)
+    except MistakeError as mistake:
+        raise BadInputError.of(option, mistake.message, mistake.fix) from None

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,7 +11,7 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError, MistakeError, suggest
+from rackwright.errors import BadInputError, suggest
 from rackwright.progress import counted
 
 if TYPE_CHECKING:
@@ -29,13 +30,12 @@ def _quantities(**given: str | None) -> dict[str, float]:
         return float(units.duration(text) if name == "timeout" else units.throughput(text) / 1e9)
 
     found = {}
-    for name, text in ((name, text) for name, text in given.items() if text is not None):
-        try:
-            found[name] = read(name, text)
-        except MistakeError as mistake:
-            raise BadInputError.of(f"--{name}", mistake.message, mistake.fix) from None
-        if not 0 < found[name] < (0.5 if name == "tolerance" else 1e9):
+    for name, text in given.items():
+        if (value := arg.parsed(f"--{name}", text, partial(read, name))) is None:
+            continue
+        if not 0 < value < (0.5 if name == "tolerance" else 1e9):
             raise BadInputError.of(f"--{name}", f"{text} is out of range")
+        found[name] = value
     return found
 
 

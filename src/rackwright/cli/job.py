@@ -53,16 +53,15 @@ def _planned(spec: Path, cluster: str | None, tenant: str | None) -> tuple["Clus
 
 def _namespace(spec: Path | None, cluster: str | None, tenant: str | None) -> "Namespace":
     from rackwright.project import Project
-    from rackwright.runners.kubectl import Kubectl, find_kubectl
+    from rackwright.runners.kubectl import Kubectl, cluster_kubectl, find_kubectl
     from rackwright.workloads.namespace import Namespace
 
     if spec is None:
         return Namespace(Kubectl(find_kubectl(note), None, cluster, tenant))
     planned, tenant = _planned(spec, cluster, tenant)
-    path, adopt = Project(spec).kubeconfig_of(planned), planned.spec.adopt
-    if not path.exists():
+    if not (path := Project(spec).kubeconfig_of(planned)).exists():
         raise BadInputError.of(path, "does not exist", "bring the cluster up first")
-    return Namespace(Kubectl(find_kubectl(note), path, adopt.context if adopt else None, tenant))
+    return Namespace(cluster_kubectl(Project(spec), planned, tenant, note))
 
 
 def _dev(name: str, spec: Path | None, cluster: str | None, tenant: str | None) -> "DevAccess":

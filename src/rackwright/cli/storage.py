@@ -1,16 +1,15 @@
 """`rackwright storage`: work on the data."""
 
 import re
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError, MistakeError
+from rackwright.errors import BadInputError
 from rackwright.progress import clock, counted
 
 if TYPE_CHECKING:
@@ -37,13 +36,6 @@ def _only(sites: list["Site"]) -> "Site":
     if len(sites) > 1:
         raise BadInputError.of("--cluster", "the fleet has several clusters", "name one")
     return sites[0]
-
-
-def _quantity(option: str, text: str | None, unit: Callable[[object], Any]) -> Any:
-    try:
-        return text and unit(text)
-    except MistakeError as mistake:
-        raise BadInputError.of(option, mistake.message, mistake.fix) from None
 
 
 @storage.command()
@@ -132,7 +124,7 @@ def bench(
     from rackwright.storage import bench as benching
 
     site = _only(_sites(spec, cluster, rack, limit))
-    load = benching.load_of(site, to, _quantity("--size", size, units.size))
+    load = benching.load_of(site, to, arg.parsed("--size", size, units.size))
     what = f"{units.decimal_bytes(load.size)} to {load.storage} from {counted(load.nodes, 'node')}"
     if dry_run:
         _report(json, asdict(load), f"Would write {what}, and remove it.")
@@ -172,10 +164,8 @@ def copy(
     from rackwright.document import units
     from rackwright.storage.copy import plan_copy, run_copy
 
-    site, cap = (
-        _only(_sites(spec, cluster, None, limit)),
-        _quantity("--rate", rate, units.throughput),
-    )
+    site = _only(_sites(spec, cluster, None, limit))
+    cap = arg.parsed("--rate", rate, units.throughput)
     wanted = plan_copy(site, source, target, cap, overwrite=overwrite)
     if dry_run:
         _report(json, {"would_copy": wanted.description}, f"Would copy {wanted.description}.")

@@ -15,5 +15,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("--fleet"):
         from rackwright.conformance.session import FleetSession
+        from rackwright.conformance.site_tests import SiteTests
 
-        config.pluginmanager.register(FleetSession(config), "rackwright-fleet")
+        config.pluginmanager.register(fleet := FleetSession(config), "rackwright-fleet")
+        config.pluginmanager.register(SiteTests(fleet), "rackwright-site-tests")

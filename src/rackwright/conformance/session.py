@@ -4,7 +4,7 @@ import json
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -140,47 +140,10 @@ class FleetSession:
         self._checked.append(node)
         self._faults["excused" if excused else "faults"] += faults
 
-    @pytest.fixture
-    def desired(self, host: Any) -> NodeState:
-        """The desired state of testinfra's `host`, for a site's own tests."""
-        return self.state_of(host)
-
     def probe_all(self, items: list[pytest.Item]) -> None:
         for item in items:
-            if (node := _parameters(item).get("node")) in self.probes:
+            if (node := parameters_of(item).get("node")) in self.probes:
                 self.facts_of(str(node))
-
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        # A test of ours that has no case, such as for adopted clusters in a fleet with none.
-        items[:] = [
-            item
-            for item in items
-            if "fleet" not in getattr(item, "fixturenames", ())
-            or not item.get_closest_marker("skip")
-        ]
-        for item in items:
-            if not (host := _parameters(item).get("_testinfra_host")):
-                continue
-            if not self.options.hosts:  # testinfra has fallen back on the machine that runs it
-                item.add_marker(pytest.mark.skip("an adopted cluster's nodes have no shell"))
-            elif self.state_of(host).state == "maintenance":
-                item.add_marker(pytest.mark.xfail(reason="in maintenance"))
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """A site's own tests count like the suite's."""
-        report = yield
-        skipped = call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception)
-        ours = "fleet" in getattr(item, "fixturenames", ())
-        if not ours and not skipped and (call.excinfo or call.when == "call"):
-            host = _parameters(item).get("_testinfra_host")
-            node, name = self.state_of(host).name if host else "-", item.name.partition("[")[0]
-            said = str(call.excinfo.value).partition("\n")[0][:200] if call.excinfo else None
-            fault = Fault(node, name, item.path.name, "a pass", said or "a failure")
-            self.record(node, [fault] if call.excinfo else [])
-        return report
 
     def pytest_unconfigure(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -194,7 +157,7 @@ class FleetSession:
             Path(self.options.fleet_report).write_text(json.dumps(report))
 
 
-def _parameters(item: pytest.Item) -> dict[str, Any]:
+def parameters_of(item: pytest.Item) -> dict[str, Any]:
     return dict(getattr(getattr(item, "callspec", None), "params", {}))
 
 

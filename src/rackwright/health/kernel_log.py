@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from rackwright.health.findings import Finding, Level
@@ -54,11 +54,6 @@ class Classifier:
             bus = found[0].lower() if (found := _BUS.search(line)) else "a GPU"
             return Finding("fence", "gpu-lost", bus, f"{bus} has fallen off the bus")
         return None
-
-    def worst(self, lines: Iterable[str]) -> list[Finding]:
-        """One finding for each code and device."""
-        found = sorted(filter(None, map(self.classify, lines)), reverse=True)
-        return list({finding.key: finding for finding in found}.values())
 
 
 class Reader:

@@ -59,7 +59,11 @@ class _Inventory:
                 continue
             if kind == "vars":
                 key, _, value = (part.strip() for part in line.partition("="))
-                self._shared[group][key] = re.sub(r"\s+[#;].*", "", value).strip("'\""), self._file, number
+                self._shared[group][key] = (
+                    re.sub(r"\s+[#;].*", "", value).strip("'\""),
+                    self._file,
+                    number,
+                )
                 continue
             try:
                 name, *settings = (

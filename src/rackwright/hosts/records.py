@@ -4,22 +4,15 @@ import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from rackwright.errors import BadInputError, MistakeError
 
 MAX_HOSTS = 200_000
-FIELDS = (
-    "name",
-    "pool",
-    "state",
-    "rack",
-    "unit",
-    "address",
-    "bmc",
-    "macs",
-    "serial",
-    "description",
-)
+Column = Literal[
+    "name", "pool", "state", "rack", "unit", "address", "bmc", "macs", "serial", "description"
+]
+FIELDS = get_args(Column)
 IPV4 = re.compile(
     r"(?:https?://)?(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})(?:/(\d{1,2})?)?", re.ASCII | re.I
 )
@@ -51,7 +44,7 @@ _STATES = {
     "decommissioning": "retired",
 }
 """NetBox's."""
-_AS_TEXT = "format the column as text, and enter it again"
+AS_TEXT = "format the column as text, and enter it again"
 
 
 @dataclass
@@ -78,7 +71,7 @@ class Host:
         if text.lower() in _NOTHING:
             return
         if name in ("macs", "serial") and re.fullmatch(r"\d([.,]\d+)?e\+\d+", text, re.I):
-            raise MistakeError(f"a spreadsheet has rounded this to {text}", _AS_TEXT)
+            raise MistakeError(f"a spreadsheet has rounded this to {text}", AS_TEXT)
         if name == "macs":
             self.values["macs"] = [*self.values.get("macs", ()), *_macs(text.lower())]
         elif name == "pool":
@@ -112,7 +105,7 @@ def require_few(count: int, file: str, line: int = 0) -> None:
 def _macs(text: str) -> list[str]:
     if re.fullmatch(r"\d{1,11}", text):
         raise MistakeError(
-            f"{text} is not a MAC address; a spreadsheet drops leading zeros", _AS_TEXT
+            f"{text} is not a MAC address; a spreadsheet drops leading zeros", AS_TEXT
         )
     found, rest = [], text
     while match := _MAC.match(rest):

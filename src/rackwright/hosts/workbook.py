@@ -11,10 +11,9 @@ from typing import Any
 from rackwright.document.text import MAX_BYTES
 from rackwright.errors import BadInputError, MistakeError, suggest
 from rackwright.hosts import tables
-from rackwright.hosts.records import Listing, require_few
+from rackwright.hosts.records import AS_TEXT, Listing, require_few
 
 _ROWS, _COLUMNS, _EXACT_DIGITS = 1 << 20, 256, 15
-_FIX = "format the column as text, and enter it again"
 
 
 def read(data: bytes, file: str, given: Mapping[str, str], sheet: str | None) -> Listing:
@@ -104,7 +103,7 @@ def _cell(value: object) -> tables.Cell:
     if value is None or isinstance(value, str | bool):
         return "" if value is None else str(value)
     if not isinstance(value, int | float):
-        return MistakeError(f"the spreadsheet has made a date or time of it, {value}", _FIX)
+        return MistakeError(f"the spreadsheet has made a date or time of it, {value}", AS_TEXT)
     if abs(value) >= 10**_EXACT_DIGITS:
-        return MistakeError("the spreadsheet has rounded this long number", _FIX)
+        return MistakeError("the spreadsheet has rounded this long number", AS_TEXT)
     return str(int(value) if value == int(value) else value)

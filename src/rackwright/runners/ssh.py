@@ -71,12 +71,15 @@ def run_over_ssh(
     return done.stdout
 
 
+def as_root(user: str, command: str) -> str:
+    return command if user == "root" else f"sudo -n sh -c {shlex.quote(command)}"
+
+
 def root_shell(project: Project, cluster: ClusterPlan, address: str) -> Callable[[str, str], str]:
     """Runs a command as root, given its input, on a machine that takes the cluster's login."""
     user, ssh = cluster.spec.access.user, ["ssh", *ssh_options(project, cluster)]
 
     def shell(command: str, stdin: str) -> str:
-        raised = command if user == "root" else f"sudo -n sh -c {shlex.quote(command)}"
-        return run_over_ssh(ssh, user, address, raised, stdin)
+        return run_over_ssh(ssh, user, address, as_root(user, command), stdin)
 
     return shell

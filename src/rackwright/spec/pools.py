@@ -20,7 +20,7 @@ from rackwright.document.words import (
     form,
 )
 from rackwright.errors import MistakeError
-from rackwright.hosts.records import MAX_HOSTS
+from rackwright.hosts.records import MAX_HOSTS, Column
 
 MAX_NODES = MAX_HOSTS
 
@@ -78,11 +78,6 @@ class NodeRecord(Section):
         if self.unit and not self.rack:
             raise MistakeError("a unit needs a rack", "add 'rack:'", ("unit",))
         return self
-
-
-Column = Literal[
-    "name", "pool", "state", "rack", "unit", "address", "bmc", "macs", "serial", "description"
-]
 
 
 class HostList(Section):

@@ -1,7 +1,6 @@
 """What a running node says of itself, before there is a spec to compare it with."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -12,7 +11,7 @@ from rackwright.conformance.checks.ascend import NPU_COMMAND, chips
 from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_command
 from rackwright.conformance.parsers import nvidia_smi, rocm_smi, settings
 from rackwright.errors import StepFailedError
-from rackwright.runners.ssh import run_over_ssh
+from rackwright.runners.ssh import as_root, run_over_ssh
 from rackwright.software.systems import system_name
 
 T = TypeVar("T")
@@ -70,8 +69,7 @@ def usual(values: Iterable[T]) -> T:
 
 
 def sight(ssh: list[str], user: str, target: str) -> Sighting:
-    probe = probe_command([_NEEDS])
-    raised = probe if user == "root" else f"sudo -n sh -c {shlex.quote(probe)}"
+    raised = as_root(user, probe_command([_NEEDS]))
     said = run_over_ssh(ssh, user, target, f'echo "reached $SSH_CONNECTION"; {raised}')
     reached = re.search(r"^reached \S+ \d+ ([\d.]+) ", said, re.M)
     if not reached:

@@ -12,7 +12,7 @@ from rackwright.storage import script
 from ..juicefs_client import Client
 from ..objects import After, Declarer, Manifest, manifest, mount
 
-_SCRIPTS = ("prepare.sh", "dump.sh", "transfer.sh", "restore.sh", "snapshot.sh")
+_SCRIPTS = ("prepare.sh", "dump.sh", "transfer.sh", "sweep.sh", "restore.sh", "snapshot.sh")
 
 
 def declare_file_system(declarer: Declarer, file_system: FileSystem, *after: After) -> None:
@@ -86,7 +86,7 @@ class _Jobs:
         }
         if found.settings.console:
             env["BASE_URL"] = found.settings.console
-        command = ["sh" if tool == "rclone" else "bash", f"/rackwright/{name}.sh", *words]
+        command = ["sh" if tool in ("rclone", "redis") else "bash", f"/rackwright/{name}.sh", *words]
         paths = {"scripts": "/rackwright", "keys": "/rackwright-keys", "work": "/work"}
         mounts = [mount(volume, path) for volume, path in paths.items()]
         return self._client.container(name, tool, command, *mounts, **env)
@@ -107,9 +107,10 @@ class _Jobs:
         def transfer(what: str, **more: str) -> Manifest:
             return self.step("transfer", "rclone", what, **env, **more)
 
+        sweep = [] if settings.metadata else [self.step("sweep", "redis")]
         tasks: dict[str, tuple[float | None, Manifest]] = {
             "backup": (settings.backups.every, self.pod(self.step("dump"), transfer("backup"))),
-            "restore": (None, self.pod(transfer("fetch"), self.step("restore"))),
+            "restore": (None, self.pod(transfer("fetch"), *sweep, self.step("restore"))),
         }
         if offsite := settings.offsite:
             copy = transfer("offsite", OFFSITE=offsite.url, **_remote("OFFSITE", offsite))

@@ -1,0 +1,57 @@
+"""A site's own testinfra tests, beside the suite: what they are given, and how they count."""
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from rackwright.conformance.faults import Fault
+from rackwright.conformance.session import FleetSession, parameters_of
+from rackwright.plan.node_state import NodeState
+
+
+class SiteTests:
+    def __init__(self, fleet: FleetSession) -> None:
+        self._fleet = fleet
+
+    @pytest.fixture
+    def desired(self, host: Any) -> NodeState:
+        """The desired state of testinfra's `host`, for a site's own tests."""
+        return self._fleet.state_of(host)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # A test of ours that has no case, such as for adopted clusters in a fleet with none.
+        items[:] = [
+            item
+            for item in items
+            if "fleet" not in getattr(item, "fixturenames", ())
+            or not item.get_closest_marker("skip")
+        ]
+        for item in items:
+            if not (host := parameters_of(item).get("_testinfra_host")):
+                continue
+            if (
+                not self._fleet.options.hosts
+            ):  # testinfra has fallen back on the machine that runs it
+                item.add_marker(pytest.mark.skip("an adopted cluster's nodes have no shell"))
+            elif self._fleet.state_of(host).state == "maintenance":
+                item.add_marker(pytest.mark.xfail(reason="in maintenance"))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """A site's own tests count like the suite's."""
+        report = yield
+        skipped = call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception)
+        ours = "fleet" in getattr(item, "fixturenames", ())
+        if not ours and not skipped and (call.excinfo or call.when == "call"):
+            host = parameters_of(item).get("_testinfra_host")
+            node, name = (
+                self._fleet.state_of(host).name if host else "-",
+                item.name.partition("[")[0],
+            )
+            said = str(call.excinfo.value).partition("\n")[0][:200] if call.excinfo else None
+            fault = Fault(node, name, item.path.name, "a pass", said or "a failure")
+            self._fleet.record(node, [fault] if call.excinfo else [])
+        return report
