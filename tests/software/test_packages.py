@@ -102,5 +102,5 @@ def test_downloads_lists_what_each_pool_needs(rackwright, spec):
         "kubelet=1.34.3",
         "keepalived",
     } <= sources
-    assert {item["kind"] for item in listed} == {"repository", "key", "package", "image"}
+    assert {item["kind"] for item in listed} == {"repository", "key", "package", "image", "chart"}
     assert "mirror.example.com" not in str(listed)
