@@ -231,6 +231,16 @@ def test_a_tool_that_hangs_or_fails_is_a_fault(machine, command, answer, said):
     assert said in machine.said()
 
 
+def test_the_warnings_that_came_with_a_fault_end_with_it(machine):
+    whole = machine.facts["commands"]
+    machine.facts["commands"] = {name: {"status": 1, "err": "not yet"} for name in whole}
+    machine.wait(640, 4)
+    assert machine.said(labels.WARNING) != "False"
+    machine.facts["commands"] = whole
+    machine.wait(100, 4)
+    assert (machine.said(), machine.said(labels.WARNING)) == ("False", "False")
+
+
 def test_a_fault_that_is_seen_once_fences_nothing(machine):
     port, seen = f"/sys/class/infiniband/{machine.rail.device}/ports/1/state", set()
     for state, seconds in (("1: DOWN", 7), ("4: ACTIVE", 30)):

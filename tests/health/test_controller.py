@@ -157,12 +157,9 @@ def test_a_fault_fences_calls_a_spare_up_moves_the_job_and_tells_those_concerned
     bundle = world.objects["/api/v1/namespaces/system/configmaps/bundle-n01"]["data"]
     assert "Xid 79" in bundle["node.json"]
 
-    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": False}
     world.restart()
     world.end_pods()
-    world.change(f"{TICKETS}/ticket", {"status": {"conditions": []}})
     world.wait(5)
-    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": True}
     assert chat.events() == chat.events("tickets") == [("fenced", "n01")]
     assert chat.events("team") == [("running", "team/train"), ("fenced", "n01")]
     assert chat.events("other") == []
@@ -172,6 +169,24 @@ def test_a_fault_fences_calls_a_spare_up_moves_the_job_and_tells_those_concerned
     assert any("n01" in group for group in world.tested)
     assert [world.standing(n) for n in ("n01", "n39")] == [("healthy", ""), ("spare", "")]
     assert chat.events("tickets") == [("fenced", "n01"), ("returned", "n01")]
+
+
+REPLACING = {"unhealthyNodes": [{"name": "n01"}]}
+
+
+@pytest.mark.parametrize("then", [{"conditions": []}, REPLACING])
+def test_a_gang_that_kueue_does_not_move_is_switched_off_and_on(world, then):
+    world.job("n00", "n01")
+    world.pod("restarted", None, nodeSelector={labels.HOSTNAME: "n01"})
+    world.faults["n01"] = "xid"
+    world.wait(15)
+    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {}
+    world.wait(15)
+    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": False}
+    world.restart()
+    world.change(f"{TICKETS}/ticket", {"status": then})
+    world.wait(40)
+    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": True}
 
 
 def test_a_node_that_fails_its_screening_stays_out_until_it_is_repaired(world):
@@ -374,7 +389,7 @@ def test_a_job_that_asks_starts_only_on_screened_nodes(world, slow):
             "labels": {labels.SCREEN_GATE: "2"},
         }
         world.pod(f"rank-{node}", None, nodeSelector={labels.HOSTNAME: node}, **gate)
-    world.wait(12)
+    world.wait(35)
     assert bool(world.objects[f"{PODS}/rank-n00"]["spec"]["schedulingGates"]) == slow
     assert world.fenced() == ["n01"] * slow
     assert world.objects[f"{TICKETS}/ticket"]["spec"] == ({"active": False} if slow else {})

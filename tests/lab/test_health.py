@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import shlex
 import subprocess
 import sys
 import time
@@ -103,9 +104,14 @@ def test_a_cold_start_screens_the_nodes_and_leaves_them_healthy(lab):
 
 
 def test_an_agents_credentials_can_change_no_other_node(lab):
-    patch = "kubectl --kubeconfig=/etc/kubernetes/kubelet.conf patch node {} --subresource=status -p '{{}}' 2>&1; true"
-    assert "patched" in lab.on(ONE, patch.format(ONE))
-    assert "forbidden" in lab.on(ONE, patch.format(TWO))
+    def write_status(name):
+        node = shlex.quote(json.dumps(lab.kubectl("get", "node", name)))
+        replace = f"replace --raw /api/v1/nodes/{name}/status -f -"
+        kubectl = "kubectl --kubeconfig=/etc/kubernetes/kubelet.conf"
+        return lab.on(ONE, f"printf %s {node} | {kubectl} {replace} 2>&1; true")
+
+    assert eventually(lambda: '"kind":"Node"' in write_status(ONE))
+    assert f'not allowed to modify node "{TWO}"' in write_status(TWO)
 
 
 def test_a_lost_gpu_moves_the_job_to_the_spare_and_the_node_returns_after_repair(

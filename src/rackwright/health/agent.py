@@ -110,6 +110,8 @@ class Agent:
         known = {finding.key for finding in self._known}
         for finding in (finding for finding in findings if finding.key not in known):
             log(f"{finding.level}: {finding}")
+        if known - {finding.key for finding in findings}:  # its cure may have cured more
+            self._soon(REST, now)
         was, is_faulty = (any(f.level == "fence" for f in own) for own in (self._known, findings))
         if is_faulty and not was:
             bundle = self._folder / "bundles", findings, dict(self._examiner.gathered)

@@ -7,12 +7,15 @@ from rackwright.labels import LABEL
 TICKETS = "/apis/kueue.x-k8s.io/v1beta2"
 REQUEUED = f"{LABEL}requeued"
 _RETRY_SECONDS = 10
+_KUEUES_TURN = 20
+"""Seconds. Kueue replaces a gang's tainted node by itself, unless that feature is off."""
 
 
 class Eviction:
     def __init__(self, api: Api, silent_after: float) -> None:
         self._api, self._silent_after = api, silent_after
         self._tried: dict[str, float] = {}
+        self._misplaced: dict[tuple[str, str], float] = {}
 
     def reconcile(self, view: View) -> None:
         self._tried = {k: t for k, t in self._tried.items() if view.now - t < _RETRY_SECONDS}
@@ -40,8 +43,9 @@ class Eviction:
                     self._end(pod)
             elif pod.node and not pod.is_leaving and self._once(pod.uid, view):
                 self._evict(pod)
+        self._misplaced = {key: self._misplaced.get(key, view.now) for key in misplaced}
         for ticket in view.tickets:
-            self._requeue(ticket, misplaced, view)
+            self._requeue(ticket, view)
 
     def _once(self, key: str, view: View) -> bool:
         new = key not in self._tried
@@ -64,16 +68,19 @@ class Eviction:
             self._api.request("PATCH", f"{pod.path}/status", ended)
             log(f"ended {pod.namespace}/{pod.name}")
 
-    def _requeue(self, ticket: Item, misplaced: set[tuple[str, str]], view: View) -> None:
+    def _requeue(self, ticket: Item, view: View) -> None:
         """Kueue ties a gang to its nodes while it is admitted. Off and on places it anew."""
         about = ticket["metadata"]
-        admitted = condition(ticket, "QuotaReserved").get("status") == "True"
+        # While Kueue looks for a new node it does not heed "off", and finds none unless it is on.
+        replacing = ticket.get("status", {}).get("unhealthyNodes")
+        tied = condition(ticket, "QuotaReserved").get("status") == "True" and not replacing
         change: tuple[bool, str | None] | None
         if REQUEUED in about.get("annotations", {}):
-            change = None if admitted else (True, None)
+            change = None if tied else (True, None)
         else:
             is_gang = any(o["kind"] != "Pod" for o in about.get("ownerReferences", ()))
-            stuck = is_gang and admitted and (about["namespace"], about["name"]) in misplaced
+            since = self._misplaced.get((about["namespace"], about["name"]), view.now)
+            stuck = is_gang and tied and view.now - since >= _KUEUES_TURN
             on = ticket["spec"].get("active") is not False
             change = (False, "true") if stuck and on and self._once(about["uid"], view) else None
         if change:

@@ -165,7 +165,8 @@ class Screenings:
         key, names = f"{job} {pods[0].job}", sorted({pod.pinned or "" for pod in pods})
         if key in self._ended:
             at, found = self._ended[key]
-            if found and set(found.bad) & set(names) and view.now - at < _FENCED_BY:
+            bad = [view.nodes[n] for n in names if found and n in found.bad and n in view.nodes]
+            if any(node.is_closed or view.now - at < _FENCED_BY for node in bad):
                 return
         elif len(pods) < pods[0].gang or any(len(pod.gates) > 1 for pod in pods):
             return  # Kueue has not placed them all yet

@@ -131,7 +131,8 @@ class JuiceFs(Section):
             return
         if self.objects and not self.name:
             yield MistakeError("the vendor's console names it", "add that name as 'name:'")
-        for key in {"metadata", "trash", "backups", "snapshots", "offsite"} & self.model_fields_set:
+        theirs = {"metadata", "trash", "backups", "snapshots", "offsite"}
+        for key in sorted(theirs & self.model_fields_set):
             message = "in the Enterprise edition this is the vendor's service's work"
             yield MistakeError(message, "remove it, and set it in the console", (key,))
 

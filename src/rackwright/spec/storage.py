@@ -153,7 +153,7 @@ class StoragePool(Limits, Tiered, JuiceFs):
 
     def _type_mistakes(self) -> Iterator[MistakeError]:
         own = _KEYS.get(self.type, ())
-        for key in {k for keys in _KEYS.values() for k in keys if k not in own}:
+        for key in dict.fromkeys(k for keys in _KEYS.values() for k in keys if k not in own):
             if key in self.model_fields_set:
                 fix = f"remove it; {self.type} takes: {', '.join(own) or 'size'}"
                 yield MistakeError(f"this does not apply to {self.type}", fix, (key,))

@@ -159,7 +159,7 @@ def own_index() -> Manifest:
 
 def on_disruption(action: str) -> Manifest:
     """For a pod that is drained, preempted or lost with its node, which is not the job's fault."""
-    causes = [
-        {"type": kind, "status": "True"} for kind in ("DisruptionTarget", "TerminationTarget")
-    ]
-    return {"rules": [{"action": action, "onPodConditions": causes}]}  # the second is Kueue's
+    # Kueue sets the second when it preempts, and the third when the pod's node has been fenced.
+    kinds = ("DisruptionTarget", "TerminationTarget", "TerminatedByKueue")
+    causes = [{"type": kind, "status": "True"} for kind in kinds]
+    return {"rules": [{"action": action, "onPodConditions": causes}]}

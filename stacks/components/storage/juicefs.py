@@ -86,7 +86,11 @@ class _Jobs:
         }
         if found.settings.console:
             env["BASE_URL"] = found.settings.console
-        command = ["sh" if tool in ("rclone", "redis") else "bash", f"/rackwright/{name}.sh", *words]
+        command = [
+            "sh" if tool in ("rclone", "redis") else "bash",
+            f"/rackwright/{name}.sh",
+            *words,
+        ]
         paths = {"scripts": "/rackwright", "keys": "/rackwright-keys", "work": "/work"}
         mounts = [mount(volume, path) for volume, path in paths.items()]
         return self._client.container(name, tool, command, *mounts, **env)
