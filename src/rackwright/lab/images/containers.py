@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import shutil
 import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,8 +12,8 @@ from rackwright.files import write_atomic
 from rackwright.lab.images.recipes import (
     COREDNS,
     SIMULATED,
-    bootstrap,
     cache_name,
+    container_root,
     kubernetes_programs,
 )
 from rackwright.lab.mirror import MANIFEST_TYPE
@@ -32,9 +31,7 @@ def _userland(progress: Progress) -> Path:
     def build(folder: Path) -> None:
         progress("building the container images' userland with mmdebstrap")
         root = folder / "root"
-        bootstrap(root, "extract", _USERLAND, progress)
-        for unused in ("usr/share/doc", "usr/share/man", "usr/share/locale", "var/lib/apt", "dev"):
-            shutil.rmtree(root / unused, ignore_errors=True)
+        container_root(root, "extract", _USERLAND, progress)
 
     return cached(cache_name("userland", _USERLAND), build) / "root"
 

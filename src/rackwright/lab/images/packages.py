@@ -6,10 +6,7 @@ from pathlib import Path
 
 from rackwright.lab.images import roots
 from rackwright.lab.images.debs import UNITS, Package, add_archive, unit, write_index
-from rackwright.lab.images.recipes import (
-    cache_name,
-    kubernetes_programs,
-)
+from rackwright.lab.images.recipes import cache_name, kubernetes_programs
 from rackwright.progress import Progress
 from rackwright.tools.cache import cached
 from rackwright.tools.debian import download, private_apt

@@ -1,12 +1,11 @@
 """Images for the platform's components, each with the real program where the product expects it."""
 
-import shutil
 from pathlib import Path
 
 from rackwright.files import write_atomic
 from rackwright.lab.images.charts import CONTROLLERS, controller
 from rackwright.lab.images.containers import Registry
-from rackwright.lab.images.recipes import SIMULATED, bootstrap, cache_name
+from rackwright.lab.images.recipes import SIMULATED, cache_name, container_root
 from rackwright.progress import Progress
 from rackwright.tools.cache import cached
 from rackwright.tools.conda import conda_programs
@@ -20,9 +19,7 @@ def _root(progress: Progress) -> Path:
     def build(folder: Path) -> None:
         progress("building the platform's images with mmdebstrap")
         root = folder / "root"
-        bootstrap(root, "essential", _PACKAGES, progress)
-        for unused in ("usr/share/doc", "usr/share/man", "usr/share/locale", "var/lib/apt", "dev"):
-            shutil.rmtree(root / unused, ignore_errors=True)
+        container_root(root, "essential", _PACKAGES, progress)
         for applet in ("wget", "nc"):
             (root / "usr/local/bin" / applet).symlink_to("/bin/busybox")
 

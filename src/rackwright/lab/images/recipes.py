@@ -1,6 +1,7 @@
 """What the image builders share."""
 
 import hashlib
+import shutil
 from pathlib import Path
 
 from rackwright.progress import Progress
@@ -31,6 +32,12 @@ def bootstrap(target: Path, variant: str, packages: str, progress: Progress) -> 
             *([mirror] if mirror else []),
         ]
     )
+
+
+def container_root(target: Path, variant: str, packages: str, progress: Progress) -> None:
+    bootstrap(target, variant, packages, progress)
+    for unused in ("usr/share/doc", "usr/share/man", "usr/share/locale", "var/lib/apt", "dev"):
+        shutil.rmtree(target / unused, ignore_errors=True)
 
 
 def kubernetes_programs(progress: Progress, version: str = KUBERNETES) -> Path:

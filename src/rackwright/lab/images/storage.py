@@ -5,7 +5,7 @@ import tarfile
 from pathlib import Path
 
 from rackwright.lab.images.containers import Registry
-from rackwright.lab.images.recipes import bootstrap, cache_name
+from rackwright.lab.images.recipes import cache_name, container_root
 from rackwright.progress import Progress
 from rackwright.tools.cache import cached
 from rackwright.tools.conda import conda_programs
@@ -25,9 +25,7 @@ def storage_files(progress: Progress) -> Path:
     def build(folder: Path) -> None:
         progress("building the store's images with mmdebstrap")
         root, images = folder / "root", Registry(folder)
-        bootstrap(root, "essential", _PACKAGES, progress)
-        for unused in ("usr/share/doc", "usr/share/man", "usr/share/locale", "var/lib/apt", "dev"):
-            shutil.rmtree(root / unused, ignore_errors=True)
+        container_root(root, "essential", _PACKAGES, progress)
         base = images.layer({".": root})
         shutil.rmtree(root)
         images.add("store/redis:7.0", [base])
