@@ -49,6 +49,7 @@ CASES = [
     ),
     ("GpuXid", series("DCGM_FI_DEV_XID_ERRORS", GPU, "0x2 {}x5"), 5, 48, 0),
     ("GpuXid", series("DCGM_FI_DEV_XID_ERRORS", GPU, "0x2 {}x5"), 5, 119, 13),
+    ("GpuXid", series("DCGM_FI_DEV_XID_ERRORS", GPU, "0x2 {}x5"), 5, 79, 69),
     (
         "NvlinkErrors",
         series(

@@ -17,6 +17,8 @@ _FENCE = {46, 48, 54, 61, 62, 64, 74, 79, 95, 110, 119, 120, 136, 140, 143, 155,
 _APPLICATION = {8, 11, 13, 31, 32, 43, 45, 68, 69}
 _HARMLESS = {38, 44, 93, 121, 137, 157, 160}
 _NVLINK, _RECOVERY, _ON_REPEAT = range(144, 151), 154, 109
+NO_ALERT = sorted({*_APPLICATION, *_HARMLESS, _ON_REPEAT})
+"""For Prometheus, which sees only a GPU's latest code and so cannot tell a repeat."""
 _FATAL_SXIDS = {10003, 12020, 22003, 22011, *range(23001, 23018)}
 _REPEAT_SECONDS = 60
 """One fault logs many lines. A line that comes this much later is another."""

@@ -5,6 +5,7 @@ from typing import Any
 import yaml
 
 from rackwright import assets
+from rackwright.health.kernel_log import NO_ALERT
 from rackwright.render.jinja import fill
 
 _SOURCE = {"type": "prometheus", "uid": "${source}"}
@@ -12,7 +13,8 @@ _WIDTH, _HEIGHT = 12, 8
 
 
 def rule_groups() -> list[dict[str, Any]]:
-    groups: list[dict[str, Any]] = yaml.safe_load(fill("monitoring/rules.yaml.j2"))
+    text = fill("monitoring/rules.yaml.j2", quiet_xids=NO_ALERT)
+    groups: list[dict[str, Any]] = yaml.safe_load(text)
     return groups
 
 
