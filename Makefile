@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: setup docs demo lint test test-lab test-vm requirements
+.PHONY: setup docs demo lint test test-lab test-scenarios test-vm requirements
 
 setup: .venv/.ready
 
@@ -37,7 +37,10 @@ test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-lab: setup
-	$(BIN)/pytest -m lab --durations=10
+	$(BIN)/pytest -m 'lab and not scenario' --durations=10
+
+test-scenarios: setup
+	$(BIN)/pytest -m scenario --durations=10
 
 test-vm: setup
 	$(BIN)/pytest -m vm --durations=10

@@ -17,7 +17,7 @@ from lab_support import SPEC, eventually, health_spec
 from object_store import ObjectStore
 from researcher import Researcher
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.scenario]
 
 ONE, TWO, SPARE, CONTROL = "lab-gpu-001", "lab-gpu-002", "lab-gpu-003", "lab-control-001"
 KEYS = (

@@ -22,7 +22,7 @@ from lab_support import SPEC, eventually, storage_spec
 from object_store import ObjectStore
 from researcher import Researcher
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.scenario]
 
 ONE, TWO, HUB = "lab-work-001", "lab-work-002", "hub-work-001"
 VOLUMES = "/storage/central/volumes"
