@@ -50,4 +50,4 @@ clusters:
       components: {jobset: "on", kueue: {version: 0.17.0}, image-gateway: "on"}
       images:
         origins: [lab.invalid]
-        tools: {registry: lab.invalid/registry:2.8}
+        tools: {busybox: lab.invalid/busybox:1.35, registry: lab.invalid/registry:2.8}
