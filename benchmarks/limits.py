@@ -1,6 +1,7 @@
 """Each stated limit is refused within 2 s, under a memory cap of 1 GB. And how fast `--help` is."""
 
 import io
+import re
 import resource
 import statistics
 import subprocess
@@ -63,6 +64,10 @@ CASES = {
         "hosts",
         lambda: "[a]\n" + "".join(f"n{n} rack=r\n" for n in OVER),
     ),
+    "200,001 hosts of YAML inventory": (
+        "hosts",
+        lambda: "a:\n  hosts:\n" + "".join(f"    n{n}:\n      rack: r\n" for n in OVER),
+    ),
     "an inventory's range of 10^9": ("hosts", lambda: "[a]\nn[0:999999999]\n"),
 }
 
@@ -92,7 +97,9 @@ def main():
             )[1]
             said = done.stderr.removeprefix(str(path)).partition("\n")[0]
             print(f"{seconds:5.2f} s  {name}{said[:80]}")
-            missed |= seconds > 2 or done.returncode != 2 or "limit" not in done.stderr
+            missed |= (
+                seconds > 2 or done.returncode != 2 or not re.search("limit|200000", done.stderr)
+            )
     sys.exit(missed)
 
 

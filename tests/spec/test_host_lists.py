@@ -136,6 +136,26 @@ REFUSED = {
 }
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda names: "\n".join(["Our nodes", "name", *names]),
+        lambda names: as_xlsx([["name"], *([name] for name in names)]),
+        lambda names: "\n".join(["[a]", *names, "[b]", *names]),
+    ],
+    ids=["csv", "xlsx", "ini"],
+)
+def test_a_list_may_reach_the_limit_and_not_pass_it(read, monkeypatch, written):
+    monkeypatch.setattr("rackwright.hosts.records.MAX_HOSTS", 3)
+    assert len(read(written(["n1", "n2", "n3"]))) == 3
+    with pytest.raises(BadInputError, match="over the limit of 3 nodes"):
+        read(written(["n1", "n2", "n3", "n4"]))
+
+
+def test_empty_rows_do_not_count_towards_the_limit(read):
+    assert read("name,rack\nn1,R1\n" + ",\n" * 250_000) == [{"name": "n1", "rack": "R1"}]
+
+
 @pytest.mark.parametrize("said", REFUSED)
 def test_a_doubtful_file_is_refused_with_its_cause(read, said):
     with pytest.raises(BadInputError, match=said):

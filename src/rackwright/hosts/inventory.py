@@ -20,6 +20,8 @@ from rackwright.hosts.records import IPV4, Host, Listing, group_name, require_fe
 _SECTION = re.compile(r"^[ \t]*\[([^\]:\s]+)(?::(vars|children))?\][ \t]*(?:[#;].*)?$", re.M)
 _YAML = re.compile(r"""^[ \t]+["']?(hosts|children)["']?[ \t]*:""", re.M)
 _RANGE = re.compile(r"\[(\d{0,9}|[a-zA-Z]):(\d{1,9}|[a-zA-Z])(?::([1-9]\d{0,8}))?\]")
+_FIRST_WORD = re.compile(r"^[ \t]*+([^\s#;\[]\S*)", re.M)
+"""Counting these is quick, where reading so many hosts is not."""
 _READ = ("address", "bmc", "macs", "serial", "rack", "unit")
 Variables = dict[str, tuple[Any, str, int]]
 """Each with its file and line."""
@@ -27,15 +29,17 @@ Variables = dict[str, tuple[Any, str, int]]
 
 def read(text: str, path: Path) -> Listing | None:
     """None if the text is no inventory."""
+    is_ini = _SECTION.search(text) or re.search(r"^\S+[ \t].*\bansible_host=", text[:100_000], re.M)
+    if not (is_ini or _YAML.search(text)):
+        return None
+    require_few(len(set(_FIRST_WORD.findall(text))), str(path))
     found = _Inventory(path)
-    if _SECTION.search(text) or re.search(r"^\S+[ \t].*\bansible_host=", text[:100_000], re.M):
+    if is_ini:
         found.take_ini(text)
-    elif _YAML.search(text):
+    else:
         top = parse(text, str(path)).tree
         for name in top if isinstance(top, Mapping) else ():
             found.take_group(name, top[name])
-    else:
-        return None
     return Listing(list(found.hosts()), is_inventory=True)
 
 

@@ -17,6 +17,7 @@ Row = tuple[int, Sequence[Cell]]
 TITLE_ROWS, _MOST_PROBLEMS = 50, 100
 _SEPARATORS = (",", ";", "\t", "|", "\uff0c", " ")
 _TOTALS = re.compile(r"((sub|grand) ?)?(totals?|sum|count|合计|总计)(\W.*)?", re.I)
+_FILLED = re.compile(r"^[^\w\n]*+(?=\w)", re.M)
 _COLUMNS = "name it under 'columns', like {%s: HEADING}"
 
 
@@ -41,16 +42,13 @@ def no_headings(file: str) -> BadInputError:
 
 
 def read_text(text: str, file: str, given: Mapping[str, str]) -> Listing:
-    require_few(
-        len(re.findall(r"^\W*?\w", text, re.M)) - TITLE_ROWS if text.count("\n") > 200_000 else 0,
-        file,
-    )
     head = "\n".join(text.split("\n", TITLE_ROWS)[:TITLE_ROWS])[:100_000]
-    scores = {
-        mark: find_headings(list(_rows(head, mark, file, strict=False)), given)[0]
+    headings = {
+        mark: find_headings(list(_rows(head, mark, file, strict=False)), given)
         for mark in _SEPARATORS
     }
-    mark = max(scores, key=lambda mark: scores[mark])
+    mark = max(headings, key=lambda mark: headings[mark][0])
+    require_few(len(_FILLED.findall(text)) - headings[mark][1] - 1, file)
     return read_rows(_rows(text, mark, file, strict=True), file, given, aligned=mark == " ")
 
 
@@ -150,7 +148,6 @@ class _Table:
             host.values["rack"] = self._racks.setdefault(rack.lower(), rack)
         if "name" in host.values:
             self._hosts.append(host)
-            require_few(len(self._hosts), self._file, line)
         elif host.values.keys() & {"address", "bmc", "macs", "serial"}:
             self._note(line, "name", "is empty", "name the node, or remove the row")
 

@@ -14,6 +14,7 @@ from rackwright.hosts import tables
 from rackwright.hosts.records import AS_TEXT, Listing, require_few
 
 _ROWS, _COLUMNS, _EXACT_DIGITS = 1 << 20, 256, 15
+_FILLED_ROW = re.compile(rb"</c>(?:<c [^<>]*/>)*+</row>")
 
 
 def read(data: bytes, file: str, given: Mapping[str, str], sheet: str | None) -> Listing:
@@ -23,6 +24,8 @@ def read(data: bytes, file: str, given: Mapping[str, str], sheet: str | None) ->
                 raise BadInputError.of(
                     file, f"unpacks to over the limit of {MAX_BYTES // 10**6} MB"
                 )
+            for entry in archive.infolist():  # now, since opening a large workbook is slow
+                require_few(len(_FILLED_ROW.findall(archive.read(entry))) - 1, file)
             warnings.simplefilter("ignore")  # of styles and extensions that it does not keep
             return _read(data, archive, file, given, sheet)
     except BadInputError:
@@ -57,10 +60,7 @@ def _read(
         raise BadInputError.of(
             file, f"has hosts on several sheets: {', '.join(titles)}", "choose one with 'sheet'"
         )
-    source = sources[titles[0]]
-    if source.count(b"</row>") > 200_000:
-        require_few(len(re.findall(rb"</c></row>", source)) - 1, file)
-    return tables.read_rows(_rows(sheets[titles[0]], source), file, given)
+    return tables.read_rows(_rows(sheets[titles[0]], sources[titles[0]]), file, given)
 
 
 def _rows(sheet: Any, source: bytes) -> Iterator[tables.Row]:

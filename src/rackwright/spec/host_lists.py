@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from rackwright.document.tree import Document, Line, Mapping, Sequence, overlay
 from rackwright.errors import BadInputError, Key, Problem, suggest
 from rackwright.hosts import Host, Listing, read_hosts
-from rackwright.hosts.records import group_name
+from rackwright.hosts.records import group_name, require_few
 from rackwright.spec.pools import HostList
 
 
@@ -34,6 +34,9 @@ def expand(document: Document, folder: Path) -> None:
                 pool, ("clusters", name, "pools", own)
             )
     expansion.finish()
+    every = (pool for _, own in _mappings(clusters) for _, pool in _mappings(own.get("pools")))
+    lists = (pool["nodes"] for pool in every if isinstance(pool.get("nodes"), list))
+    require_few(sum(map(len, lists)), document.file)  # before the schema takes seconds over them
 
 
 def _mappings(section: Any) -> Iterator[tuple[str, Mapping]]:
