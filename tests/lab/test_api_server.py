@@ -107,10 +107,13 @@ def test_every_kind_of_store_is_accepted(server, tmp_path_factory):
 
 
 def test_a_cluster_of_4000_nodes_is_accepted(server, tmp_path):
+    (tmp_path / "small").mkdir()
+    small = declare_fleet(tmp_path / "small", fleet(everything(8)))["a"]
     stack = declare_fleet(tmp_path, fleet(everything(4000)))["a"]
     assert stack.outputs["nodes"] > 4000
     assert complaints(server, [*stack.objects(), *jobs_of(stack)]) == ""
-    assert max(len(json.dumps(found)) for found in stack.objects()) < 50_000
+    growth = len(json.dumps(list(stack.objects()))) - len(json.dumps(list(small.objects())))
+    assert growth < 4000  # less than a byte a node
     assert server.apply(stack.objects(), "--force-conflicts") == ""
 
 
