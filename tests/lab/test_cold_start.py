@@ -51,6 +51,10 @@ def first_cluster(lab, cold_start):
     return describe(lab)
 
 
+def not_done(stages):
+    return [name for name, stage in stages.items() if stage["status"] != "done"]
+
+
 def describe(lab):
     """What makes two clusters the same, without the keys and ids that each start makes anew."""
     nodes = lab.kubectl("get", "nodes")["items"]
@@ -93,9 +97,10 @@ def test_machines_arrive_blank_and_a_dry_run_leaves_them_so(cold_start):
 def test_every_stage_runs(cold_start, first_cluster):
     stages = cold_start["stages"]
     assert list(stages) == [
-        *("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi", "verify")
+        *("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi"),
+        *("screen", "warm", "verify"),
     ]
-    assert [name for name, stage in stages.items() if stage["status"] != "done"] == ["boot"]
+    assert not_done(stages) == ["boot", "screen", "warm"]
     assert all(stages[name]["changes"] for name in ("switches", "bringup", "pulumi"))
     assert first_cluster["nodes"][GPU_1][1] == "2"
 
@@ -129,7 +134,7 @@ def test_a_tenant_is_held_to_its_quota_and_namespace(lab, cold_start):
 
 def test_a_second_up_changes_nothing(lab, cold_start):
     stages = lab.up()
-    assert [name for name, stage in stages.items() if stage["status"] != "done"] == ["boot"]
+    assert not_done(stages) == ["boot", "screen", "warm"]
     assert {name: stage["changes"] for name, stage in stages.items()} == dict.fromkeys(stages, 0)
 
 
@@ -237,7 +242,7 @@ def test_up_killed_in_each_stage_ends_in_the_same_cluster(lab, first_cluster):
     lab.kill_up_at("==> verify", after=0.5)
     stages = lab.up()
     assert [s["stage"] for s in stages.values() if s["status"] == "resumed"] == [
-        *("switches", "boot", "bringup", "cabling", "pulumi")
+        *("switches", "boot", "bringup", "cabling", "pulumi", "screen", "warm")
     ]
     assert stages["verify"]["status"] == "done"
     assert describe(lab) == first_cluster
