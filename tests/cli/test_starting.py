@@ -256,3 +256,12 @@ def test_discover_lists_the_odd_nodes_and_those_that_it_cannot_reach(rackwright,
         ("a-gpu-003", "driver", "no answer (nvidia-smi: no driver)"),
     }
     assert (len(found["pools"]["gpu"]), "stranger: Host key" in said.err) == (5, True)
+
+
+def test_a_description_is_printed_under_an_ascii_locale(tmp_path):
+    (tmp_path / "hosts.csv").write_text("name,description\nn1,机房\n", encoding="utf-8")
+    env = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    printed = subprocess.check_output(
+        [BIN / "rackwright", "hosts", tmp_path / "hosts.csv"], env=env
+    )
+    assert "机房" in printed.decode()

@@ -6,6 +6,7 @@ Commands import what they need when they run, so that `--help` and small command
 import atexit
 import gc
 import importlib
+import io
 import os
 import sys
 from typing import Annotated
@@ -71,6 +72,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Looking for pydantic's plugins reads the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale may lack a description's letters
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         _application(sys.argv[1] if sys.argv[1:] else None)(prog_name="rackwright")
     except BadInputError as error:
