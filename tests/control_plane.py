@@ -32,7 +32,8 @@ kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 \
     --tls-cert-file=pki/apiserver.crt --tls-private-key-file=pki/apiserver.key \
     --client-ca-file=pki/ca.crt --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount \
     --service-account-key-file=pki/sa.pub --service-account-signing-key-file=pki/sa.key \
-    --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16
+    --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16 &
+cat
 """
 
 
@@ -68,18 +69,19 @@ def control_plane(folder):
     etcd = conda_programs("etcd-3.4.16", ["etcd ==3.4.16"], print)
     env = {"PATH": f"{kubernetes_programs(print)}:{etcd}:/usr/sbin:/usr/bin:/sbin:/bin"}
     command = ["unshare", "--net", "--pid", "--fork", "--kill-child", "sh", "-ec", START]
+    # Leaving closes the script's input, which ends it, and `unshare` returns once every process of
+    # the namespace is gone. Killing `unshare` would leave them to die during the next test.
     with (
         (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log) as process,
+        subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=log, stderr=log
+        ) as process,
     ):
-        try:
-            server = ControlPlane(folder, process.pid)
-            assert eventually(
-                lambda: (
-                    (folder / "started").exists()
-                    and server.kubectl("get", "--raw=/readyz").stdout == "ok"
-                )
-            ), (folder / "log").read_text()[-3000:]
-            yield server
-        finally:
-            process.kill()
+        server = ControlPlane(folder, process.pid)
+        assert eventually(
+            lambda: (
+                (folder / "started").exists()
+                and server.kubectl("get", "--raw=/readyz").stdout == "ok"
+            )
+        ), (folder / "log").read_text()[-3000:]
+        yield server

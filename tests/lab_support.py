@@ -155,6 +155,18 @@ def host_footprint():
     }
 
 
+def left_behind(before):
+    """The parts of the footprint that differ from `before`. A namespace that ended is not one."""
+    left = {}
+    for part, now in host_footprint().items():
+        if isinstance(now, set):
+            if new := now - before[part]:
+                left[part] = new
+        elif now != before[part]:
+            left[part] = {"before": before[part], "now": now}
+    return left
+
+
 def platform_spec():
     """The default lab with tests/lab/platform.yaml over it."""
     overlay = _overlay("platform")

@@ -13,7 +13,7 @@ from rackwright.lab.control import Lab
 from rackwright.tools.cache import ToolUnavailableError
 from rackwright.tools.pulumi import ensure_engine
 
-from lab_support import SPEC, eventually, host_footprint
+from lab_support import SPEC, eventually, host_footprint, left_behind
 from support import skip_unless_ci
 
 pytestmark = pytest.mark.lab
@@ -223,9 +223,9 @@ def test_verify_names_each_fault_and_up_repairs_it(lab, cold_start):
 
 
 def test_down_leaves_nothing(lab, first_cluster, untouched_host):
-    assert host_footprint() != untouched_host
+    assert {"namespaces, and so processes", "cgroups"} <= set(left_behind(untouched_host))
     lab.run("lab", "down")
-    assert eventually(lambda: host_footprint() == untouched_host, 10), host_footprint()
+    assert eventually(lambda: not left_behind(untouched_host), 10), left_behind(untouched_host)
     assert not lab.spec.with_name(".rackwright").exists()
 
 
@@ -253,4 +253,4 @@ def test_down_leaves_nothing_after_a_crash(lab, first_cluster, untouched_host):
     os.kill(Lab().pid, signal.SIGKILL)
     assert host_footprint()["cgroups"]
     lab.run("lab", "down")
-    assert eventually(lambda: host_footprint() == untouched_host, 10), host_footprint()
+    assert eventually(lambda: not left_behind(untouched_host), 10), left_behind(untouched_host)
