@@ -14,10 +14,10 @@ PREFIXES = {
     "records": "rackwright:",
 }
 DOCUMENTED = {
-    # kube-state-metrics, docs/metrics/workload/pod-metrics.md
+    # kube-state-metrics, internal/store/pod.go
     "kube_pod_container_resource_requests",
     "kube_pod_status_phase",
-    # vLLM's and TGI's references of their metrics
+    # vLLM's vllm/v1/metrics/loggers.py, and TGI's backends/v3/src
     "vllm:num_requests_running",
     "vllm:num_requests_waiting",
     "tgi_batch_current_size",
