@@ -19,11 +19,17 @@ LabSpec = Annotated[
 
 @lab.command()
 def up(spec: LabSpec = None) -> None:
-    """Boot blank machines for a lab spec."""
+    """Boot blank machines for a lab spec, and install Pulumi if it is missing."""
     from rackwright.lab.control import Lab, default_spec
     from rackwright.project import Project
+    from rackwright.tools.cache import ToolUnavailableError
+    from rackwright.tools.pulumi import ensure_engine
 
     layout = Lab().up(Project(spec or default_spec()), note)
+    try:
+        ensure_engine(note)  # `up` cannot fetch it from inside the lab's network
+    except ToolUnavailableError as error:
+        note(f"Pulumi could not be installed, so `up` will stop at that stage: {error}")
     say(f"{counted(len(layout.machines), 'machine')} running. To make them a cluster:")
     say(f"  rackwright lab exec -- rackwright up {os.path.relpath(layout.spec)}")
 
