@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, median_high
 
+from rackwright.progress import counted
 from rackwright.screen.nccl_log import Result
 
 Group = tuple[str, ...]
@@ -34,7 +35,7 @@ class Pairing:
     def complete(self, run: Run, progress: Callable[[str], None]) -> None:
         while pairs := self._next():
             self.rounds += 1
-            progress(f"round {self.rounds}: {len(pairs)} pairs")
+            progress(f"round {self.rounds}: {counted(len(pairs), 'pair')}")
             for (a, b), result in zip(pairs, run(pairs, None), strict=True):
                 self.trials[a].append((b, result))
                 self.trials[b].append((a, result))
