@@ -24,6 +24,7 @@ NODES = ("lab-control-001", GPU_1, GPU_2)
 
 @pytest.fixture(scope="module")
 def untouched_host():
+    """Pulumi is installed first: building it in `lab up` could pass a command's time limit."""
     try:
         ensure_engine(print)
     except ToolUnavailableError as error:
