@@ -17,7 +17,9 @@ from rackwright.progress import Progress, counted
 from rackwright.project import Project
 from rackwright.runners.pulumi_project import (
     PREVIEW_UNLOCKED,
+    backend_of,
     clear_dead_locks,
+    clear_torn_writes,
     project_folder,
     pulumi_environment,
     settings,
@@ -124,8 +126,9 @@ def _run_program(folder: Path) -> None:
 
 def _select(project: Project, cluster: str, engine: Engine, progress: Progress) -> automation.Stack:
     folder, env = project_folder(project), pulumi_environment(project)
-    backend = env.get("PULUMI_BACKEND_URL") or os.environ.get("PULUMI_BACKEND_URL", "")
+    backend = backend_of(project)
     clear_dead_locks(backend, cluster, progress)
+    clear_torn_writes(backend, cluster)
     workspace = automation.LocalWorkspace(
         work_dir=str(folder),
         env_vars=env | engine.environment() | {"PULUMI_PYTHON_CMD": sys.executable},

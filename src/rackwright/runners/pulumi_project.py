@@ -5,8 +5,9 @@ import os
 import secrets
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import yaml
 
@@ -55,12 +56,46 @@ def pulumi_environment(project: Project) -> dict[str, str]:
     return env
 
 
+def backend_of(project: Project) -> str:
+    """The back end's URL. That of a file back end is made absolute, as the engine would."""
+    folder = project_folder(project)
+    section = settings(folder).get("backend")
+    url = (os.environ | pulumi_environment(project)).get("PULUMI_BACKEND_URL") or str(
+        section.get("url", "") if isinstance(section, dict) else ""
+    )
+    return (folder / path).as_uri() if (path := _file_root(url)) else url
+
+
+def _file_root(backend: str) -> Path | None:
+    if not backend.startswith("file://"):
+        return None
+    return Path(unquote(backend.removeprefix("file://").partition("?")[0])).expanduser()
+
+
+def clear_torn_writes(backend: str, stack: str) -> None:
+    """What an engine killed within a write leaves in a file back end, and then stumbles over.
+
+    Neither kind of file holds state, and removing one under a running engine loses none.
+    """
+    if not (root := _file_root(backend)):
+        return
+    root /= ".pulumi"
+    # A checkpoint is renamed into place, but the attributes beside it are rewritten where they
+    # are. The engine does without them, yet fails with "EOF" on empty ones.
+    for path in (*root.glob("*.attrs"), *root.glob("stacks/rackwright/*.attrs")):
+        with suppress(FileNotFoundError):
+            if not path.stat().st_size:
+                path.unlink()
+    # The draft of a lock that was never taken counts as a lock.
+    for path in root.glob(f"locks/*/rackwright/{stack}/*.tmp"):
+        path.unlink(missing_ok=True)
+
+
 def clear_dead_locks(backend: str, stack: str, progress: Progress) -> None:
     """A killed engine leaves its lock in a file back end. Remove those of this host's dead."""
-    if not backend.startswith("file://"):
+    if not (root := _file_root(backend)):
         return
-    root = Path(unquote(urlsplit(backend).path), ".pulumi", "locks")
-    for path in root.glob(f"*/rackwright/{stack}/*.json"):
+    for path in root.glob(f".pulumi/locks/*/rackwright/{stack}/*.json"):
         try:
             holder = json.loads(path.read_text())
         except (OSError, ValueError):
