@@ -1,6 +1,6 @@
-"""Switch operating systems. Each module has a `SYSTEM` that spells out a `SwitchState`.
+"""Switch operating systems. Each package has a `SYSTEM` that spells out a `SwitchState`.
 
-A new one is a module here, and its port names under `switch_systems` in the catalogue.
+A new one is a module or a package here, and its port names under `switch_systems` in the catalogue.
 """
 
 import importlib

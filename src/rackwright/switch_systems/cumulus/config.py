@@ -1,4 +1,4 @@
-"""Cumulus Linux, through NVUE. The file is in the form of /etc/nvue.d/startup.yaml."""
+"""Cumulus Linux's configuration, in the form of /etc/nvue.d/startup.yaml."""
 
 import json
 import re
@@ -7,47 +7,21 @@ from functools import lru_cache
 from typing import Any
 
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
-from rackwright.render.jinja import fill
 from rackwright.spec.networks import Qos
-from rackwright.switch_systems import Shell, System
 
 Tree = dict[str, Any]
 
 _BRIDGE = "br_default"
 _PEER_LINK = f"peerlink.{PEER_VLAN}"
-_OWNED: Tree = dict.fromkeys(("interface", "bridge", "mlag", "router", "qos", "evpn", "nve"))
-_OWNED["vrf"] = {"default": None}
-"""Cleared before ours is set, so that a hand edit goes. Users, AAA, NTP and the like stay."""
-_STAGE = 'f=$(mktemp --suffix=.yaml) && cat >"$f" && nv config detach && nv config patch "$f"'
 _PLAIN = re.compile(r"(?!(?:on|off|yes|no|true|false|null)$)[a-zA-Z][\w./-]*|[\d.]+/\d+")
 
 
-class Cumulus(System):
-    suffix = ".yaml"
-    administrator = "cumulus"
-    dhcp_option = 239
+def config(switch: SwitchState) -> str:
+    return document(set=tree(switch))
 
-    def config(self, switch: SwitchState) -> str:
-        return _document(set=_Settings(switch).tree())
 
-    def _patch(self, switch: SwitchState) -> str:
-        return _document(unset=_OWNED, set=_Settings(switch).tree())
-
-    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-        return {f"{switch.name}.sh": fill("ztp/cumulus.sh.j2", patch=self._patch(switch), key=key)}
-
-    def diff(self, switch: SwitchState, shell: Shell) -> str:
-        command = f'{_STAGE} >&2 && nv config diff; e=$?; nv config detach >&2; rm "$f"; exit $e'
-        found = shell(command, self._patch(switch)).strip()
-        return "" if found in ("[]", "{}") else found
-
-    def apply(self, switch: SwitchState, shell: Shell) -> None:
-        shell(f'{_STAGE} && rm "$f" && nv config apply -y && nv config save', self._patch(switch))
-
-    def is_blank(self, shell: Shell) -> bool:
-        """Cumulus Linux starts with every front port disabled."""
-        ports = re.findall(r"^\d+: swp\S+ <(\S*)>", shell("ip -oneline link"), re.MULTILINE)
-        return bool(ports) and not any("UP" in flags.split(",") for flags in ports)
+def tree(switch: SwitchState) -> Tree:
+    return _Settings(switch).tree()
 
 
 class _Settings:
@@ -248,7 +222,7 @@ class _Settings:
         return tree
 
 
-def _document(**operations: Tree) -> str:
+def document(**operations: Tree) -> str:
     lines = ["# Written by Rackwright. Change the spec, not this file."]
     for operation, tree in operations.items():
         lines.append(f"- {operation}:")
@@ -273,6 +247,3 @@ def _scalar(value: object) -> str:
 @lru_cache(maxsize=4096)
 def _text(value: str) -> str:
     return value if _PLAIN.fullmatch(value) else json.dumps(value)
-
-
-SYSTEM = Cumulus()

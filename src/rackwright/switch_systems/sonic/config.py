@@ -7,85 +7,20 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from rackwright.errors import StepFailedError
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
-from rackwright.render.jinja import fill
 from rackwright.spec.networks import Qos
-from rackwright.switch_systems import Shell, System, text_diff
 
 Tables = dict[str, dict[str, dict[str, Any]]]
 
-_MERGED = ("DEVICE_METADATA", "PORT", "MGMT_INTERFACE")
-"""Tables that the platform fills too. In every other table of ours, ours is all there is."""
-_CLEARED = (
-    *("INTERFACE", "VLAN", "VLAN_MEMBER", "VLAN_INTERFACE", "STATIC_ROUTE", "VRF"),
-    *("PORTCHANNEL", "PORTCHANNEL_MEMBER", "MCLAG_INTERFACE", "BGP_NEIGHBOR", "BGP_NEIGHBOR_AF"),
-)
 _PEER_LINK = "PortChannel999"
 _MAP = "ROCE"
-_READ = "sonic-cfggen -d --print-data"
 
 
-class Sonic(System):
-    suffix = ".json"
-    administrator = "admin"
-    lldp_command = "docker exec lldp lldpctl -f json"
-
-    def config(self, switch: SwitchState) -> str:
-        return _dump(tables(switch))
-
-    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-        base, name = url or "http://ZERO_TOUCH_URL", switch.name
-        source = {
-            "source": f"{base}/{name}.config_db.json",
-            "destination": "/etc/sonic/config_db.json",
-        }
-        steps: dict[str, Any] = {"02-configdb-json": {"url": source, "clear-config": False}}
-        files = {f"{name}.config_db.json": self.config(switch)}
-        if key:
-            steps["01-provisioning-script"] = {"plugin": {"url": f"{base}/{name}.key.sh"}}
-            files[f"{name}.key.sh"] = fill("ztp/sonic-key.sh.j2", key=key)
-        return {f"{name}.json": _dump({"ztp": steps})} | files
-
-    def is_blank(self, shell: Shell) -> bool:
-        """The factory's sample has ports up and BGP neighbours, none of which ever answers."""
-        try:
-            found = json.loads(shell(_READ))
-            name = found["DEVICE_METADATA"]["localhost"]["hostname"]
-        except (ValueError, LookupError, TypeError):
-            return False
-        if name != "sonic" or any(map(found.get, ("VLAN", "PORTCHANNEL", "STATIC_ROUTE"))):
-            return False
-        return "Established" not in shell("sudo -n vtysh -c 'show bgp summary json'")
-
-    def _found_and_wanted(self, switch: SwitchState, shell: Shell) -> tuple[Tables, Tables]:
-        try:
-            found: Tables = json.loads(shell(_READ))
-        except ValueError:
-            raise StepFailedError(f"{switch.name} did not print its config_db as JSON") from None
-        wanted = {name: rows for name, rows in found.items() if name not in _CLEARED}
-        for name, rows in tables(switch).items():
-            before = found.get(name, {}) if name in _MERGED else {}
-            wanted[name] = before | {key: before.get(key, {}) | row for key, row in rows.items()}
-        for name, port in found.get("PORT", {}).items():
-            # Which lanes a port has is the hardware SKU's to say, unless we split it differently.
-            lanes = port.get("lanes", "")
-            if lanes.count(",") == wanted["PORT"][name].get("lanes", "").count(","):
-                wanted["PORT"][name] |= {"lanes": lanes} if lanes else {}
-        return found, wanted
-
-    def diff(self, switch: SwitchState, shell: Shell) -> str:
-        found, wanted = self._found_and_wanted(switch, shell)
-        return text_diff("config_db", _dump(found), _dump(wanted))
-
-    def apply(self, switch: SwitchState, shell: Shell) -> None:
-        _, wanted = self._found_and_wanted(switch, shell)
-        # `config replace` works out the smallest change, and restarts nothing that it need not.
-        replace = 'f=$(mktemp) && cat >"$f" && sudo -n config replace "$f"; e=$?; rm "$f"'
-        shell(f"{replace}; [ $e = 0 ] && sudo -n config save -y", _dump(wanted))
+def config(switch: SwitchState) -> str:
+    return dump(tables(switch))
 
 
-def _dump(document: object) -> str:
+def dump(document: object) -> str:
     return json.dumps(document, indent=2, sort_keys=True) + "\n"
 
 
@@ -231,6 +166,3 @@ def _qos(db: Tables, switch: SwitchState, qos: Qos) -> None:
         db["QUEUE"][f"{name}|{data}"] = {"scheduler": "share", "wred_profile": _MAP}
         db["QUEUE"][f"{name}|{notices}"] = {"scheduler": "strict"}
         db["PFC_WD"][name] = {"action": "drop", "detection_time": wait, "restoration_time": wait}
-
-
-SYSTEM = Sonic()

@@ -1,0 +1,29 @@
+"""Cumulus Linux, through NVUE."""
+
+from rackwright.plan.switch_state import SwitchState
+from rackwright.switch_systems import Shell, System
+from rackwright.switch_systems.cumulus import config, push, zero_touch
+
+
+class Cumulus(System):
+    suffix = ".yaml"
+    administrator = "cumulus"
+    dhcp_option = 239
+
+    def config(self, switch: SwitchState) -> str:
+        return config.config(switch)
+
+    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+        return zero_touch.files(switch, url, key)
+
+    def diff(self, switch: SwitchState, shell: Shell) -> str:
+        return push.diff(switch, shell)
+
+    def apply(self, switch: SwitchState, shell: Shell) -> None:
+        push.apply(switch, shell)
+
+    def is_blank(self, shell: Shell) -> bool:
+        return push.is_blank(shell)
+
+
+SYSTEM = Cumulus()

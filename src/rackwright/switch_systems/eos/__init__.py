@@ -1,0 +1,29 @@
+"""Arista EOS."""
+
+from rackwright.plan.switch_state import SwitchState
+from rackwright.switch_systems import Shell, System
+from rackwright.switch_systems.eos import config, push, zero_touch
+
+
+class Eos(System):
+    suffix = ".cfg"
+    administrator = "admin"
+    lldp_command = "show lldp neighbors | json"
+
+    def config(self, switch: SwitchState) -> str:
+        return config.config(switch)
+
+    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+        return zero_touch.files(switch, url, key)
+
+    def diff(self, switch: SwitchState, shell: Shell) -> str:
+        return push.diff(switch, shell)
+
+    def apply(self, switch: SwitchState, shell: Shell) -> None:
+        push.apply(switch, shell)
+
+    def is_blank(self, shell: Shell) -> bool:
+        return push.is_blank(shell)
+
+
+SYSTEM = Eos()

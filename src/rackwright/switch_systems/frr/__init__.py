@@ -1,0 +1,30 @@
+"""FRR on a Linux switch (switchdev). FRR routes; a script sets up what is the kernel's."""
+
+from rackwright.plan.switch_state import SwitchState
+from rackwright.switch_systems import Shell, System
+from rackwright.switch_systems.frr import config, push, zero_touch
+from rackwright.switch_systems.frr.root import AS_ROOT
+
+
+class Frr(System):
+    suffix = ".conf"
+    administrator = "root"
+    lldp_command = f"{AS_ROOT}lldpctl -f json"
+
+    def config(self, switch: SwitchState) -> str:
+        return config.config(switch)
+
+    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+        return zero_touch.files(switch, url, key)
+
+    def diff(self, switch: SwitchState, shell: Shell) -> str:
+        return push.diff(switch, shell)
+
+    def apply(self, switch: SwitchState, shell: Shell) -> None:
+        push.apply(switch, shell)
+
+    def is_blank(self, shell: Shell) -> bool:
+        return push.is_blank(shell)
+
+
+SYSTEM = Frr()

@@ -1,0 +1,12 @@
+"""FRR's configuration, and the script for the ports."""
+
+from rackwright.plan.switch_state import SwitchState
+from rackwright.render.jinja import fill
+
+
+def config(switch: SwitchState) -> str:
+    return fill("switches/frr.conf.j2", s=switch)
+
+
+def ports(switch: SwitchState) -> str:
+    return fill("switches/frr-ports.sh.j2", s=switch)

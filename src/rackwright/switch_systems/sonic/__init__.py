@@ -1,0 +1,29 @@
+"""SONiC, through its config_db."""
+
+from rackwright.plan.switch_state import SwitchState
+from rackwright.switch_systems import Shell, System
+from rackwright.switch_systems.sonic import config, push, zero_touch
+
+
+class Sonic(System):
+    suffix = ".json"
+    administrator = "admin"
+    lldp_command = "docker exec lldp lldpctl -f json"
+
+    def config(self, switch: SwitchState) -> str:
+        return config.config(switch)
+
+    def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+        return zero_touch.files(switch, url, key)
+
+    def diff(self, switch: SwitchState, shell: Shell) -> str:
+        return push.diff(switch, shell)
+
+    def apply(self, switch: SwitchState, shell: Shell) -> None:
+        push.apply(switch, shell)
+
+    def is_blank(self, shell: Shell) -> bool:
+        return push.is_blank(shell)
+
+
+SYSTEM = Sonic()
