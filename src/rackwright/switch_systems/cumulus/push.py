@@ -4,16 +4,14 @@ import re
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell
-from rackwright.switch_systems.cumulus.config import Tree, document, tree
+from rackwright.switch_systems.cumulus.config import document, tree
+from rackwright.switch_systems.cumulus.owned import unset
 
-_OWNED: Tree = dict.fromkeys(("interface", "bridge", "mlag", "router", "qos", "evpn", "nve"))
-_OWNED["vrf"] = {"default": None}
-"""Cleared before ours is set, so that a hand edit goes. Users, AAA, NTP and the like stay."""
 _STAGE = 'f=$(mktemp --suffix=.yaml) && cat >"$f" && nv config detach && nv config patch "$f"'
 
 
 def patch(switch: SwitchState) -> str:
-    return document(unset=_OWNED, set=tree(switch))
+    return document(unset=unset(switch, {}), set=tree(switch))
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:

@@ -6,31 +6,20 @@ import secrets
 from rackwright.errors import StepFailedError
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell
-from rackwright.switch_systems.eos.config import config
+from rackwright.switch_systems.eos.owned import commands
 
-_OWNED = re.compile(
-    r"^(interface (Ethernet|Port-Channel|Vlan|Vxlan|Loopback0)\S*|router bgp \d+|ip route \d.*"
-    r"|ip route vrf part.*|qos profile ROCE|qos map dscp .*|mlag configuration)$",
-    re.MULTILINE,
-)
-"""Cleared before ours is set, so that a hand edit goes. Users, AAA, NTP and the like stay."""
 _SHOW_RUNNING = "enable\nterminal length 0\nshow running-config\n"
 _CONFIGURED = re.compile(r"^(hostname |router |vlan \d|interface Ethernet\S*\r?\n +\S)", re.M)
 
 
 def _session(switch: SwitchState, shell: Shell, *ending: str) -> str:
     running = shell("", _SHOW_RUNNING)
-    resets = [
-        f"default {line}" if line.startswith("interface Ethernet") else f"no {line}"
-        for line in (match[0] for match in _OWNED.finditer(running))
-        if "0.0.0.0/0" not in line
-    ]
     start = [
         "enable",
         "terminal length 0",
         f"configure session rackwright-{secrets.token_hex(4)}",
     ]
-    said = shell("", "\n".join([*start, *resets, config(switch), *ending, ""]))
+    said = shell("", "\n".join([*start, *commands(switch, running), *ending, ""]))
     if errors := re.findall(r"^(?:> .*\n)?% .*", said, re.MULTILINE):
         raise StepFailedError("\n".join([f"{switch.name} refused the configuration:", *errors]))
     return said

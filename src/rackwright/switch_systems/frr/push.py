@@ -5,18 +5,17 @@ import re
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, text_diff
 from rackwright.switch_systems.frr.config import config, ports
+from rackwright.switch_systems.frr.owned import CONFIG, PORTS
 from rackwright.switch_systems.frr.root import AS_ROOT
 from rackwright.switch_systems.frr.zero_touch import installer
 
-_CONFIG = "/etc/frr/frr.conf"
-_PORTS = "/usr/local/sbin/rackwright-ports"
 _RELOAD = "/usr/lib/frr/frr-reload.py"
 _HEADINGS = {"Lines To Delete": "-", "Lines To Add": "+"}
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
     routing = config(switch)
-    saved = {_CONFIG: routing, _PORTS: ports(switch)}
+    saved = {CONFIG: routing, PORTS: ports(switch)}
     parts = [
         text_diff(path, shell(f"{AS_ROOT}cat {path} 2>/dev/null || true"), wanted)
         for path, wanted in saved.items()
@@ -47,7 +46,7 @@ def apply(switch: SwitchState, shell: Shell) -> None:
 
 def is_blank(shell: Shell) -> bool:
     """It neither routes nor bridges, and no port but the management port has an address."""
-    config = shell(f"{AS_ROOT}cat {_CONFIG} 2>/dev/null || true")
+    config = shell(f"{AS_ROOT}cat {CONFIG} 2>/dev/null || true")
     links = shell("ip -oneline link show type bridge_slave")
     addresses = shell("ip -oneline -4 address show scope global").splitlines()
     routes = re.search(r"^(router|interface|ip route|ipv6 route) ", config, re.MULTILINE)

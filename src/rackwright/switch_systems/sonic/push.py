@@ -5,14 +5,9 @@ import json
 from rackwright.errors import StepFailedError
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, text_diff
-from rackwright.switch_systems.sonic.config import Tables, dump, tables
+from rackwright.switch_systems.sonic.config import Tables, dump
+from rackwright.switch_systems.sonic.owned import merged
 
-_MERGED = ("DEVICE_METADATA", "PORT", "MGMT_INTERFACE")
-"""Tables that the platform fills too. In every other table of ours, ours is all there is."""
-_CLEARED = (
-    *("INTERFACE", "VLAN", "VLAN_MEMBER", "VLAN_INTERFACE", "STATIC_ROUTE", "VRF"),
-    *("PORTCHANNEL", "PORTCHANNEL_MEMBER", "MCLAG_INTERFACE", "BGP_NEIGHBOR", "BGP_NEIGHBOR_AF"),
-)
 _READ = "sonic-cfggen -d --print-data"
 
 
@@ -33,16 +28,7 @@ def _found_and_wanted(switch: SwitchState, shell: Shell) -> tuple[Tables, Tables
         found: Tables = json.loads(shell(_READ))
     except ValueError:
         raise StepFailedError(f"{switch.name} did not print its config_db as JSON") from None
-    wanted = {name: rows for name, rows in found.items() if name not in _CLEARED}
-    for name, rows in tables(switch).items():
-        before = found.get(name, {}) if name in _MERGED else {}
-        wanted[name] = before | {key: before.get(key, {}) | row for key, row in rows.items()}
-    for name, port in found.get("PORT", {}).items():
-        # Which lanes a port has is the hardware SKU's to say, unless we split it differently.
-        lanes = port.get("lanes", "")
-        if lanes.count(",") == wanted["PORT"][name].get("lanes", "").count(","):
-            wanted["PORT"][name] |= {"lanes": lanes} if lanes else {}
-    return found, wanted
+    return found, merged(switch, found)
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
