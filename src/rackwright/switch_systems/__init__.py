@@ -6,10 +6,13 @@ A new one is a module or a package here, and its port names under `switch_system
 import importlib
 from abc import ABC, abstractmethod
 from difflib import unified_diff
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from rackwright.errors import BadInputError
 from rackwright.plan.switch_state import SwitchState
+
+if TYPE_CHECKING:
+    from rackwright.switch_systems.status import Link, Session
 
 
 class Shell(Protocol):
@@ -31,6 +34,17 @@ class System(ABC):
     @abstractmethod
     def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
         """Files by name; DHCP points to the first. They let the public SSH `key` in."""
+
+    @abstractmethod
+    def version(self, shell: Shell) -> str:
+        """The release that the switch runs."""
+
+    @abstractmethod
+    def sessions(self, shell: Shell) -> list["Session"]:
+        """Every configured BGP session, up or not."""
+
+    @abstractmethod
+    def links(self, shell: Shell) -> list["Link"]: ...
 
     @abstractmethod
     def diff(self, switch: SwitchState, shell: Shell) -> str:

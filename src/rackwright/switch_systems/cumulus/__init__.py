@@ -2,7 +2,8 @@
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System
-from rackwright.switch_systems.cumulus import config, push, zero_touch
+from rackwright.switch_systems.cumulus import config, push, status, zero_touch
+from rackwright.switch_systems.status import Link, Session, kernel_links
 
 
 class Cumulus(System):
@@ -15,6 +16,15 @@ class Cumulus(System):
 
     def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
         return zero_touch.files(switch, url, key)
+
+    def version(self, shell: Shell) -> str:
+        return status.version(shell)
+
+    def sessions(self, shell: Shell) -> list[Session]:
+        return status.sessions(shell)
+
+    def links(self, shell: Shell) -> list[Link]:
+        return kernel_links(shell)
 
     def diff(self, switch: SwitchState, shell: Shell) -> str:
         return push.diff(switch, shell)

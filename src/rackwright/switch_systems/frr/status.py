@@ -1,0 +1,17 @@
+"""Reads a Linux switch's version of FRR, and its BGP sessions."""
+
+import re
+
+from rackwright.switch_systems import Shell
+from rackwright.switch_systems.frr.root import AS_ROOT
+from rackwright.switch_systems.status import Session, frr_sessions, understanding
+
+
+def version(shell: Shell) -> str:
+    output = shell("/usr/lib/frr/zebra --version")
+    with understanding("version of FRR"):
+        return str(re.findall(r"^zebra version (\S+)", output, re.MULTILINE)[0])
+
+
+def sessions(shell: Shell) -> list[Session]:
+    return frr_sessions(shell, f"{AS_ROOT}vtysh")
