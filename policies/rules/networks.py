@@ -66,3 +66,22 @@ def out_of_band(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
     """There is no out-of-band network, with more nodes than this."""
     if cluster.spec.fabrics.oob is None and len(cluster.nodes) > tolerated_nodes:
         yield "there is no out-of-band network"
+
+
+@rule(
+    "hardware-unsupported",
+    "error",
+    reason="The switches would refuse their configuration, or half of the links would not exist.",
+    fix="Correct the spec, or set the switch's 'systems' or the NICs' 'ports' under 'catalog'.",
+    threshold="0",
+)
+def hardware_unsupported(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
+    """A locked network of more nodes than this has a system or a plane that its hardware lacks."""
+    for name, network in cluster.networks.items() if len(cluster.nodes) > tolerated_nodes else ():
+        lock, nos = network.lock, network.hardware.nos
+        for model in sorted({switch.model for switch in network.switches}):
+            if lock.type != "infiniband" and not cluster.catalog.switches[model].can_run(nos):
+                yield f"the {name} network's {model} cannot run {nos}"
+        for pool in network.attached if lock.planes > 1 else ():
+            if (nics := cluster.server(pool).nics(name)) and nics.has_one_port:
+                yield f"pool {pool}'s {name} NICs have one port each, and the fabric has two planes"

@@ -45,7 +45,7 @@ def test_oversubscription_is_set_per_tier():
 
 
 def test_dual_plane_splits_each_nic_over_two_fabrics_that_never_meet():
-    plan = planned(128, ROCE | {"planes": 2})
+    plan = planned({"gpu": gpus(128, "h800-8x")}, ROCE | {"planes": 2})
     plane = {switch.name: switch.plane for switch in plan.switches}
     assert Counter((c.plane, c.speed) for c in host_cables(plan)) == {
         (0, 200): 1024,
@@ -69,7 +69,8 @@ def test_dual_plane_splits_each_nic_over_two_fabrics_that_never_meet():
     ],
 )
 def test_breakout_ports_are_named_as_the_switch_names_them(nos, ports):
-    cables = host_cables(planned(64, ROCE | {"nos": nos}))
+    arista = {"switch": "7060dx5-64s", "speed": "200G"} if nos == "eos" else {}
+    cables = host_cables(planned(64, ROCE | {"nos": nos} | arista))
     assert [cable.b.port for cable in cables if cable.rail == 0][:3] == ports
 
 

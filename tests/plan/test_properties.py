@@ -37,7 +37,10 @@ def designs(draw):
         "breakout": draw(st.booleans()),
     }
     if kind == "roce":
-        compute["nos"] = draw(st.sampled_from(["cumulus", "sonic", "eos", "frr"]))
+        is_arista = compute["switch"] == "7060dx5-64s"
+        compute["nos"] = draw(
+            st.sampled_from(["sonic", *(["eos"] if is_arista else ["cumulus", "frr"])])
+        )
         compute["host_links"] = draw(st.sampled_from(["p2p", "subnet"]))
         compute["switch_links"] = draw(st.sampled_from(["numbered", "unnumbered"]))
     else:
@@ -53,7 +56,9 @@ def designs(draw):
         pools["control"] = CONTROL
     storage = {"storage": ROCE} if draw(st.integers(0, 3)) == 0 else {}
     small = {"like": real[1], "ports": draw(st.integers(8, 24))}
-    return cluster(pools, compute, fabrics=storage), {"switches": {"small": small}}
+    servers = {server: {"compute": {"ports": 2}} for server in SERVERS}
+    catalog = {"switches": {"small": small}, "servers": servers}
+    return cluster(pools, compute, fabrics=storage), catalog
 
 
 def plan_or_reject(design, catalog):

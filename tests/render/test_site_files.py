@@ -71,7 +71,8 @@ def test_slurm_and_kubernetes_get_the_same_tree():
 
 
 def test_opensm_has_a_folder_for_each_subnet_and_sharp_only_when_asked():
-    plan = planned(40, INFINIBAND | {"planes": 2, "sharp": True}, fabrics={"storage": INFINIBAND})
+    compute = INFINIBAND | {"planes": 2, "sharp": True}
+    plan = planned({"gpu": gpus(40, "h800-8x")}, compute, fabrics={"storage": INFINIBAND})
     files = dict(opensm.files(Inputs(plan)))
     assert {path.split("/")[1] for path in files} == {"compute-a", "compute-b", "storage"}
     assert "sharp_enabled 2" in files["opensm/compute-b/opensm.conf"]

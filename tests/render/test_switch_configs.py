@@ -26,9 +26,8 @@ def design(nos, compute=None, **sections):
     pools = {"gpu": gpus(20), "secret": gpus(4, isolate=not compute), "control": CONTROL}
     access = {"nos": nos, "border_asn": 65000}
     fabrics = {"management": access | {"bond": nos != "frr"}, "oob": access}
-    return planned(
-        pools, ROCE | {"nos": nos, "qos": QOS} | (compute or {}), fabrics=fabrics, **sections
-    )
+    own = {"nos": nos, "qos": QOS} | ({"switch": "7060dx5-64s"} if nos == "eos" else {})
+    return planned(pools, ROCE | own | (compute or {}), fabrics=fabrics, **sections)
 
 
 def first_leaf(plan):

@@ -223,7 +223,7 @@ CASES = [
         "fabric-speed",
         "warning",
         cluster(4, ROCE | {"speed": "100G"}),
-        cluster(4, ROCE | {"speed": "100G", "planes": 2}),
+        cluster({"g": gpus(4, "h800-8x")}, ROCE | {"speed": "100G", "planes": 2}),
         "100G",
     ),
     ("host-list-unread", "warning", listed("storage.csv"), listed("plain.csv"), "1"),
@@ -487,7 +487,7 @@ def test_every_rule_has_a_case():
     # Only a lock can trip these: see tests/plan.
     locked = {"site-address-taken", "site-address-at-risk", "usual-gateway-taken"}
     locked |= {"metadata-not-migrated", "metadata-memory"}  # see tests/plan/test_metadata.py
-    locked |= {"component-held-back", "platform-data-temporary"}
+    locked |= {"component-held-back", "platform-data-temporary", "hardware-unsupported"}
     assert set(load_rules()) == {case[0] for case in CASES} | locked
 
 

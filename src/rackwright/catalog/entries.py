@@ -21,6 +21,34 @@ PciAddress = Annotated[
     ),
 ]
 
+PortPattern = Annotated[
+    str,
+    form(
+        r"([A-Za-z0-9/-]|\{(port|part|letter|lane|sublane|number)\})+",
+        "a port pattern",
+        "use letters, digits, '/', '-' and {port}, {part}, {letter}, {lane}, {sublane}, {number}",
+    ),
+]
+BreakoutMode = Annotated[
+    str,
+    form(r"\d+x\d+G?(\[\d+G?(,\d+G?)*\])?", "a breakout mode", "write it like 2x50G[25G,10G]"),
+]
+Cage = Literal["rj45", "sfp28", "qsfp28", "qsfp56", "qsfp112", "qsfp-dd", "osfp"]
+Asic = Literal[
+    "quantum",
+    "quantum-2",
+    "quantum-3",
+    "spectrum",
+    "spectrum-2",
+    "spectrum-3",
+    "spectrum-4",
+    "trident-3",
+    "tomahawk-2",
+    "tomahawk-3",
+    "tomahawk-4",
+    "tomahawk-5",
+]
+
 
 class Entry(Section):
     source: str = ""
@@ -65,6 +93,8 @@ class Nics(Section):
 
     count: int = Field(ge=0, le=32)
     speed: Gbps
+    ports: int | None = Field(None, ge=1, le=2)
+    """Of each NIC. With 1, and no names for a second, a dual-plane fabric is refused."""
     devices: tuple[Interface, ...] = ()
     interfaces: tuple[Interface, ...] = ()
     """Linux's names for the ports in Ethernet mode."""
@@ -89,6 +119,11 @@ class Nics(Section):
                     (key,),
                 )
         return self
+
+    @property
+    def has_one_port(self) -> bool:
+        named = self.second_devices or self.second_interfaces or self.second_pci
+        return self.ports == 1 and not named
 
 
 class ManagementNics(Section):
@@ -139,6 +174,25 @@ class Server(Entry):
 class Uplinks(Section):
     ports: Count
     speed: Gbps
+    lanes: Count = 4
+    cage: Cage | None = None
+
+
+class SonicPlatform(Section):
+    """How SONiC numbers a model's ports, from its port_config.ini and platform.json."""
+
+    name_step: Count = 1
+    """From one port's name to the next, where that is more than the port has lanes."""
+    lane_step: Count = 1
+    """From one port's first lane to the next one's, likewise."""
+    first_lanes: tuple[Annotated[int, Field(ge=0)], ...] = ()
+    """Each port's first lane, where they are not in order. It is used if it covers every port."""
+    alias: PortPattern = "etp{port}"
+    split_alias: PortPattern = "etp{port}{letter}"
+    breakout_modes: tuple[BreakoutMode, ...] = ()
+    """As platform.json spells them."""
+    packet_buffer: Bytes | None = None
+    """The size of its egress_lossless_pool, if SONiC's dynamic buffer model runs on it."""
 
 
 class Switch(Entry):
@@ -151,9 +205,17 @@ class Switch(Entry):
     slower: tuple[Gbps, ...] = ()
     """Other speeds at which a link can run."""
     lanes: Count = 4
+    cage: Cage | None = None
+    ports_per_cage: int = Field(1, ge=1, le=2)
+    """With 2, ports 1 and 2 share the first cage and its twin-port module."""
     uplinks: Uplinks | None = None
     """An access switch's faster ports, numbered after the others."""
+    asic: Asic | None = None
     nos: NosId | None = None
+    """The system that it runs unless the fabric names another."""
+    systems: Annotated[tuple[NosId, ...], OneOrMore] = ()
+    """The systems that it can run, besides `nos`. By default any."""
+    sonic: SonicPlatform | None = None
     sharp: bool = False
     cords: int = Field(2, ge=1, le=24)
     units: Units
@@ -163,15 +225,8 @@ class Switch(Entry):
     def runs_at(self, speed: int) -> bool:
         return speed in self.slower or any(speed * split == self.speed for split in self.splits)
 
-
-PortPattern = Annotated[
-    str,
-    form(
-        r"([A-Za-z0-9/-]|\{(port|part|lane|sublane|number)\})+",
-        "a port pattern",
-        "use letters, digits, '/', '-' and {port}, {part}, {lane}, {sublane}, {number}",
-    ),
-]
+    def can_run(self, nos: str) -> bool:
+        return not self.systems or nos in (self.nos, *self.systems)
 
 
 class SwitchSystem(Entry):

@@ -7,6 +7,7 @@ from rackwright.catalog import Catalog
 from rackwright.catalog.entries import Switch
 from rackwright.errors import MistakeError
 from rackwright.plan import trees
+from rackwright.plan.hardware_limits import require_system
 from rackwright.plan.lock import Leaf, NetworkLock
 from rackwright.plan.runs import pack_numbers
 from rackwright.plan.slots import Demand, assign_slots
@@ -32,13 +33,20 @@ def design_access(
     speeds = {BMC_SPEED}
     if name == "management":
         speeds = {catalog.servers[p.server].management.speed for p in cluster.pools.values()}
-    model = spec.switch or (locked.switch if locked else _usual_switch(max(speeds)))
+    model = spec.switch or (locked.switch if locked else _usual_switch(max(speeds), spec.nos))
     if model not in catalog.switches:
         raise MistakeError(f"the lock's switch {model} has left the catalogue", "set 'switch'")
-    switch, core = catalog.switches[model], catalog.switches[spec.core_switch]
+    switch, core_model = catalog.switches[model], spec.core_switch
+    nos = spec.nos or switch.nos or "frr"
+    if nos == "eos" and "core_switch" not in spec.model_fields_set:
+        is_built = locked and locked.upper_switch == core_model
+        core_model = core_model if is_built else _usual_switch(100, nos)
+    core = catalog.switches[core_model]
     for key, chosen in (("switch", switch), ("core_switch", core)):
         if chosen.type != "ethernet":
             raise MistakeError("this is not an Ethernet switch", "choose another", (key,))
+    require_system(catalog, model, nos, locked, "nos")
+    require_system(catalog, core_model, nos, locked, "core_switch")
     for speed in speeds:
         if not switch.runs_at(min(speed, switch.speed)):
             fitting = [n for n, s in catalog.switches.items() if s.nos and s.runs_at(speed)]
@@ -50,7 +58,7 @@ def design_access(
     link_speed = min(uplinks, core.speed)
     if not core.runs_at(link_speed) or core.uplinks or core.ports < 8:
         raise MistakeError(
-            f"{spec.core_switch} cannot aggregate {model}'s {link_speed}G uplinks",
+            f"{core_model} cannot aggregate {model}'s {link_speed}G uplinks",
             f"use a switch with 8 or more like ports that run at {link_speed}G",
             ("core_switch",),
         )
@@ -63,7 +71,7 @@ def design_access(
         tree = locked.tree
     if slots.leaves > tree.leaves:
         raise MistakeError(
-            f"{slots.leaves:,} access switches do not fit: three tiers of {spec.core_switch} "
+            f"{slots.leaves:,} access switches do not fit: three tiers of {core_model} "
             f"hold {tree.leaves:,}",
             "use a core switch with more ports, or split the cluster",
             ("core_switch",),
@@ -71,7 +79,7 @@ def design_access(
     return NetworkLock(
         type="ethernet",
         switch=model,
-        upper_switch=spec.core_switch,
+        upper_switch=core_model,
         spread=bond,
         planes=1,
         speed=switch.speed,
@@ -84,7 +92,9 @@ def design_access(
     )
 
 
-def _usual_switch(speed: int) -> str:
+def _usual_switch(speed: int, nos: str | None) -> str:
+    if nos == "eos":
+        return "7260cx3-64" if speed >= 100 else "7050sx3-48yc8" if speed > 1 else "7010tx-48"
     return "sn4600c" if speed >= 100 else "sn3420" if speed > 1 else "sn2201"
 
 

@@ -13,10 +13,11 @@ def port_aliases(network: Network, level: int, name: str) -> tuple[str, ...]:
     if network.hardware.nos != "sonic":
         return ()
     for port in (port for port in network.ports(level) if port.name == name):
-        number, width = port.number, len(port.lanes)
-        part = port.lanes.start // width % port.split
+        number, width, part = port.number, len(port.lanes), port.part
         arista = f"Ethernet{number}/{part * width + 1}"
         if port.split == 1:
-            return f"etp{number}", arista, f"Eth{number}"
-        return f"etp{number}{ascii_lowercase[part]}", arista, f"Eth{number}/{part + 1}"
+            usual = f"etp{number}", arista, f"Eth{number}"
+        else:
+            usual = f"etp{number}{ascii_lowercase[part]}", arista, f"Eth{number}/{part + 1}"
+        return usual if port.alias is None or port.alias in usual else (port.alias, *usual)
     return ()

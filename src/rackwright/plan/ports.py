@@ -1,8 +1,9 @@
 """What ports are called, on switches and on servers."""
 
+from string import ascii_lowercase
 from typing import NamedTuple
 
-from rackwright.catalog.entries import Nics, Switch, SwitchSystem
+from rackwright.catalog.entries import Nics, SonicPlatform, Switch, SwitchSystem
 
 
 class Port(NamedTuple):
@@ -14,7 +15,14 @@ class Port(NamedTuple):
     parent: str
     """Its name when it is not split."""
     split: int
+    part: int
+    """Which of the port's links this is, from 0."""
+    cage: int
+    """The cage on the front panel, from 1. A twin-port cage holds two ports."""
     lanes: range
+    """As SONiC numbers them. For the other systems only their count matters."""
+    alias: str | None
+    """SONiC's other name for it, where the catalogue has one."""
 
 
 def switch_port(
@@ -25,23 +33,40 @@ def switch_port(
     `finest` is the switch's finest split: InfiniBand numbers every port as if it were so split.
     """
     offset, part = divmod(link, split)
-    index = first + offset
-    # An access switch's uplinks are four-lane ports after its single-lane ones.
-    lanes = switch.lanes if index < switch.ports else 4
-    start = min(index, switch.ports) * switch.lanes + max(index - switch.ports, 0) * lanes
+    index, sonic = first + offset, switch.sonic or SonicPlatform()
+    lanes = switch.uplinks.lanes if switch.uplinks and index >= switch.ports else switch.lanes
     width = max(lanes // split, 1)
-    fields = {
-        "port": index + 1,
-        "part": part,
-        "number": index * finest + part * finest // split + 1,
-    }
-    whole = system.whole if lanes > 1 else system.single_lane
-    name = (system.split if split > 1 else whole).format(
-        lane=start + part * width, sublane=part * width + 1, **fields
+
+    def start(step: int) -> int:
+        before = min(index, switch.ports)
+        return before * max(step, switch.lanes) + (index - before) * max(step, lanes)
+
+    def spelled(pattern: str, skipped: int) -> str:
+        return pattern.format(
+            port=index + 1,
+            part=part,
+            letter=ascii_lowercase[part % 26],
+            number=index * finest + part * finest // split + 1,
+            lane=start(sonic.name_step) + skipped,
+            sublane=skipped + 1,
+        )
+
+    whole, skipped = system.whole if lanes > 1 else system.single_lane, part * width
+    is_listed = len(sonic.first_lanes) >= switch.ports + (
+        switch.uplinks.ports if switch.uplinks else 0
     )
-    parent = whole.format(lane=start, sublane=1, **fields)
-    lane = start + part * width
-    return Port(name, index + 1, parent, split, range(lane, lane + width))
+    lane = (sonic.first_lanes[index] if is_listed else start(sonic.lane_step)) + skipped
+    alias = sonic.split_alias if split > 1 else sonic.alias
+    return Port(
+        name=spelled(system.split if split > 1 else whole, skipped),
+        number=index + 1,
+        parent=spelled(whole, 0),
+        split=split,
+        part=part,
+        cage=index // switch.ports_per_cage + 1,
+        lanes=range(lane, lane + width),
+        alias=spelled(alias, skipped) if switch.sonic else None,
+    )
 
 
 class Nic(NamedTuple):

@@ -10,6 +10,7 @@ from rackwright.catalog.entries import Nics, Switch
 from rackwright.errors import MistakeError
 from rackwright.plan import trees
 from rackwright.plan.clos import UFM, Clos
+from rackwright.plan.hardware_limits import require_second_ports, require_system
 from rackwright.plan.lock import Leaf, NetworkLock, PoolLock, Tree
 from rackwright.plan.runs import pack_numbers
 from rackwright.plan.slots import Demand, Slots, assign_slots
@@ -114,6 +115,10 @@ class RdmaDesigner:
             )
         if self.spec.sharp and not self.switch.sharp:
             raise MistakeError(f"{self.spec.switch} has no SHARP", "remove it", ("sharp",))
+        if self.spec.nos:
+            require_system(self.catalog, self.spec.switch, self.spec.nos, self.locked, "nos")
+        if self.spec.planes > 1:
+            require_second_ports(self.nics, self.locked)
 
     def _speed(self) -> int:
         offered = {pool: nics.speed // self.spec.planes for pool, nics in self.nics.items()}

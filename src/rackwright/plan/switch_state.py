@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from rackwright.catalog.entries import Switch as SwitchModel
 from rackwright.plan.address_space import dotted, prefix_length
 from rackwright.plan.clos import LEAF
 from rackwright.plan.cluster import ClusterPlan
@@ -12,6 +13,7 @@ from rackwright.plan.components import vip_route
 from rackwright.plan.network import End, Network, Switch
 from rackwright.plan.network_addresses import rail_series
 from rackwright.plan.ports import Port
+from rackwright.plan.racks import cable_metres
 from rackwright.spec.networks import Qos
 
 SWITCH_MTU = 9216
@@ -33,10 +35,17 @@ class Interface(NamedTuple):
     vlan: int | None = None
     bond: int | None = None
     vrf: str | None = None
+    metres: float | None = None
+    """The cable's planned length. Only a lossless fabric's links have one, if it has racks."""
 
     @property
     def name(self) -> str:
         return self.port.name
+
+    @property
+    def fec(self) -> Literal["rs"] | None:
+        """Below 100G, the choice depends on the cable and is left to the system."""
+        return "rs" if self.speed >= 100 else None
 
     @property
     def far_ip(self) -> str | None:
@@ -81,6 +90,7 @@ class Pair(NamedTuple):
 @dataclass
 class SwitchState:
     name: str
+    model: SwitchModel
     nos: str
     nos_version: str | None
     loopback: str
@@ -143,10 +153,22 @@ class _Builder:
         self._add_hosts(states)
         self._add_switch_links(states)
         for name, state in states.items():
-            state.interfaces.sort(key=lambda interface: interface.port.lanes.start)
+            state.interfaces.sort(
+                key=lambda interface: (interface.port.number, interface.port.part)
+            )
+            if state.qos:
+                state.interfaces = self._with_lengths(state)
             if self.switches[name].level == LEAF:
                 self._add_subnets(self.switches[name], state)
         return list(states.values())
+
+    def _with_lengths(self, state: SwitchState) -> list[Interface]:
+        places = self.cluster.places
+        fars = {interface.far.device for interface in state.interfaces}
+        metres = {
+            far: cable_metres(places[state.name], places[far]) for far in fars if far in places
+        }
+        return [i._replace(metres=metres.get(i.far.device)) for i in state.interfaces]
 
     def _bare(self, switch: Switch) -> SwitchState:
         fabrics, network = self.cluster.spec.fabrics, self.network
@@ -154,6 +176,7 @@ class _Builder:
         management, gateway = self.cluster.management_of(switch)
         return SwitchState(
             name=switch.name,
+            model=network.hardware.upper if switch.level else network.hardware.access,
             nos=network.hardware.nos,
             nos_version=(rdma or fabrics.access()[network.name]).nos_version,
             loopback=str(switch.loopback),

@@ -67,7 +67,8 @@ class Wiring:
         nos = (spec.nos if spec else None) or access.nos or "frr"
         nos = "infiniband" if lock.type == "infiniband" else nos
         upper = switches.get(lock.upper_switch, fallback)
-        return Hardware(access, upper, nos, self._catalog.switch_systems[nos])
+        names = "nvos" if nos == "infiniband" and "nvos" in access.systems else nos
+        return Hardware(access, upper, nos, self._catalog.switch_systems[names])
 
     def _attached(self, name: str, lock: NetworkLock, members: str) -> Attached:
         names, pool = self.sets[members], self._spec.pools.get(members)

@@ -14,6 +14,7 @@ dgx-a100:
   compute:
     count: 8
     speed: 200G
+    ports: 1
     devices: [mlx5_0, mlx5_1, mlx5_2, mlx5_3, mlx5_6, mlx5_7, mlx5_8, mlx5_9]
     pci: ["0000:0c:00.0", "0000:12:00.0", "0000:4b:00.0", "0000:54:00.0",
           "0000:8d:00.0", "0000:94:00.0", "0000:ba:00.0", "0000:cc:00.0"]
@@ -38,6 +39,7 @@ dgx-h100:
   compute:
     count: 8
     speed: 400G
+    ports: 1
     devices: [mlx5_0, mlx5_3, mlx5_4, mlx5_5, mlx5_6, mlx5_9, mlx5_10, mlx5_11]
     ipoib: [ibp24s0, ibp64s0, ibp79s0, ibp94s0, ibp154s0, ibp192s0, ibp206s0, ibp220s0]
     interfaces: [enp24s0np0, enp64s0np0, enp79s0np0, enp94s0np0, enp154s0np0, enp192s0np0, enp206s0np0, enp220s0np0]
@@ -65,6 +67,7 @@ dgx-b200:
   compute:
     count: 8
     speed: 400G
+    ports: 1
     devices: [mlx5_4, mlx5_7, mlx5_8, mlx5_9, mlx5_10, mlx5_13, mlx5_14, mlx5_15]
     pci: ["0000:18:00.0", "0000:40:00.0", "0000:4f:00.0", "0000:5e:00.0",
           "0000:9a:00.0", "0000:c0:00.0", "0000:ce:00.0", "0000:dc:00.0"]

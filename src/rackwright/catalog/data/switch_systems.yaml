@@ -1,11 +1,15 @@
-# {port} counts front-panel ports from 1 and {part} a split port's links from 0. {lane} counts the
-# switch's lanes from 0, {sublane} one port's lanes from 1, {number} links from 1.
-infiniband:
+# {port} counts front-panel ports from 1 and {part} a split port's links from 0, as {letter} does
+# from a. {lane} counts the switch's lanes from 0, {sublane} one port's lanes from 1, {number} links from 1.
+infiniband: &numbered  # MLNX-OS
   single_lane: "{number}"
   whole: "{number}"
   split: "{number}"
   management: mgmt0
   source: The numbers that ibnetdiscover and iblinkinfo print.
+nvos:
+  <<: *numbered
+  management: eth0
+  source: The same numbers. The management port from the NetBox device-type library.
 cumulus: &linux
   single_lane: swp{port}
   whole: swp{port}
