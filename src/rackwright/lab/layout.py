@@ -51,7 +51,7 @@ class Machine(BaseModel):
     address: str
     gateway: str
     hardware: Description | None = None
-    """A node's. A switch has only the ports that are cabled."""
+    """A node's. A switch has only the ports that the plan uses."""
     powered: bool = True
     bmc: str | None = None
     """The address of its simulated BMC."""

@@ -2,6 +2,7 @@
 
 A node's port is a veth that exists while the node has power. Its far end lies loose in the
 supervisor's namespace until a cable takes it into a switch, or onto an InfiniBand subnet's bridge.
+A switch's port that has no link is a veth without a carrier.
 """
 
 import hashlib
@@ -39,6 +40,11 @@ def _bridge(name: str) -> tuple[str, bool]:
     return bridge, new
 
 
+def _switch_ends(cable: Cable) -> tuple[Plug, ...]:
+    """The ends that are in an Ethernet switch."""
+    return () if cable.subnet else (cable.b,) if cable.a.pci else (cable.a, cable.b)
+
+
 class Network:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -46,6 +52,8 @@ class Network:
         self._modes: dict[str, Mapping[str, str]] = {}
         """For each machine that has power, its ports' modes by PCI address."""
         self._ports: dict[str, list[str]] = {}
+        self._idle: set[Plug] = set()
+        """The switch ports that have no link."""
 
     def namespace(self, machine: str) -> Path:
         return self._folder / "machines" / machine / "netns"
@@ -82,6 +90,7 @@ class Network:
         for cable in [c for c in self._plugged if name in (c.a.device, c.b.device)]:
             self._unplug(cable)
         del self._modes[name]
+        self._idle = {end for end in self._idle if end.device != name}
         for port in self._ports.pop(name):
             _ip("link", "delete", _far_end(name, port))
         run(["umount", self.namespace(name)])
@@ -101,11 +110,16 @@ class Network:
             self._unplug(cable)
         for cable in wanted - self._plugged:
             self._plug(cable)
+        for cable in set(layout.cables) - wanted:
+            self._keep_ports(cable)
         self._publish([cable for cable in layout.cables if cable in wanted])
 
     def _plug(self, cable: Cable) -> None:
         a, b = cable.a, cable.b
         up = ("mtu", SWITCH_MTU, "up")
+        for end in self._idle & {a, b}:
+            self._ip_in(end.device, "link", "delete", end.port)
+            self._idle.remove(end)
         if cable.subnet and a.pci:
             _ip("link", "set", _far_end(a.device, a.pci), "master", _bridge(cable.subnet)[0], *up)
         elif a.pci:
@@ -113,7 +127,7 @@ class Network:
         elif not cable.subnet:
             _ip("link", "add", *self._as_port(a), "type", "veth", "peer", *self._as_port(b))
         # A switch's port is still there, configured, when a cable comes back. A veth is new.
-        for end in () if cable.subnet else (b,) if a.pci else (a, b):
+        for end in _switch_ends(cable):
             self._ip_in(end.device, "link", "set", end.port, *up)
         self._plugged.add(cable)
 
@@ -130,6 +144,15 @@ class Network:
         elif not cable.subnet:
             self._ip_in(a.device, "link", "delete", a.port)
         self._plugged.remove(cable)
+        self._keep_ports(cable)
+
+    def _keep_ports(self, cable: Cable) -> None:
+        """A switch has its ports whether or not they have a link."""
+        for end in _switch_ends(cable):
+            if end.device in self._modes and end not in self._idle:
+                pair = ("type", "veth", "peer", "name", f"idle-{end.port}")
+                self._ip_in(end.device, "link", "add", end.port, "mtu", SWITCH_MTU, "up", *pair)
+                self._idle.add(end)
 
     def _publish(self, cables: list[Cable]) -> None:
         """Tell the simulated NICs which ports have a link, and ibsim what is plugged in where."""
