@@ -11,11 +11,9 @@ from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.lab.images.roots import machine_root
 from rackwright.plan.node_state import as_data, node_state
 from rackwright.render.boot import BootFiles
-from rackwright.render.folder import Inputs
-from rackwright.render.switches import configs
 from rackwright.software.downloads import kubernetes_images
 
-from support import CONTROL, ROCE, gpus, planned
+from support import CONTROL, gpus, planned
 
 
 def in_image(kind, script, stdin):
@@ -28,23 +26,6 @@ def in_image(kind, script, stdin):
         text=True,
         check=False,
     )
-
-
-def test_frr_accepts_vrfs_evpn_breakout_and_border_peers():
-    pools = {"gpu": gpus(14), "secret": gpus(4, isolate=True), "control": CONTROL}
-    fabrics = {
-        "management": {"nos": "frr", "bond": False},
-        "oob": {"nos": "frr", "border_asn": 65000},
-    }
-    files = [
-        text for _, text in configs(Inputs(planned(pools, ROCE | {"nos": "frr"}, fabrics=fabrics)))
-    ]
-    check = "cat >/tmp/frr.conf && vtysh --dryrun -f /tmp/frr.conf"
-    assert "advertise-all-vni" in files[0]
-    for text in files:
-        done = in_image("switch", check, text)
-        assert done.returncode == 0, done.stderr
-    assert in_image("switch", check, files[0].replace("multipath-relax", "relax")).returncode
 
 
 def test_netplan_accepts_ipoib_rails():

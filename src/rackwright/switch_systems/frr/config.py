@@ -2,6 +2,7 @@
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.render.jinja import fill
+from rackwright.switch_systems.frr.headroom import headroom
 
 
 def config(switch: SwitchState) -> str:
@@ -9,4 +10,4 @@ def config(switch: SwitchState) -> str:
 
 
 def ports(switch: SwitchState) -> str:
-    return fill("switches/frr-ports.sh.j2", s=switch)
+    return fill("switches/frr-ports.sh.j2", s=switch, headroom=headroom)
