@@ -64,6 +64,7 @@ clusters:
         switch_links: numbered
         pods_per_rail: 8
         vfs: 2
+        adaptive_routing: false
         qos: {dscp: 24, priority: 4, cnp_dscp: 46, cnp_priority: 7, ecn_min_kb: 200, ecn_max_kb: 2000, ecn_probability: 50, watchdog_ms: 300}
       storage: {type: infiniband, switch: qm9700, breakout: false, planes: 1, ufm: true, sharp: true, ipoib: false, mtu: 4000}
       management: {switch: sn4600c, core_switch: sn4700, nos: cumulus, nos_version: "5.9", prefixes: 172.24.0.0/16, border_asn: 65001, bond: false}

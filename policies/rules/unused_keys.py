@@ -137,6 +137,12 @@ def _networks(cluster: ClusterPlan) -> Unused:
         if name in cluster.spec.fabrics.rdma():
             if network.lock.tree.tiers < 3:
                 yield f"fabrics.{name}.oversubscription.spine", "the fabric has under three tiers"
+            if network.lock.tree.tiers < 2:
+                yield f"fabrics.{name}.adaptive_routing", "the fabric has one path between nodes"
+            elif network.hardware.nos != "infiniband" and (
+                (network.hardware.nos, network.hardware.access.asic) != ("cumulus", "spectrum-4")
+            ):
+                yield f"fabrics.{name}.adaptive_routing", "it needs Cumulus Linux on Spectrum-4"
             if name != "compute":
                 yield f"fabrics.{name}.pods_per_rail", "pods join only the compute fabric"
     for name, fabric in cluster.spec.fabrics.rdma().items():

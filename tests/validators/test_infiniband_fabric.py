@@ -40,6 +40,8 @@ def test_opensm_routes_the_plan_with_ftree_and_no_fallback(rackwright, fabric, t
     log = ibsim.simulate(tmp_path / "first", plan, ibsim.links_of(plan), files)
     assert re.findall(r"\w+ tables configured on all switches", log) == [FTREE]
     assert "SUBNET UP" in log
+    # This OpenSM lacks NVIDIA's adaptive engine, which the file names first.
+    assert "cannot find or setup routing engine 'ar_updn'" in log
     for form in ibsim.FORMS:
         assert faults(rackwright, f"first/{form}", expect=0) == []
 

@@ -101,6 +101,7 @@ class SwitchState:
     qos: Qos | None
     evpn: bool
     """Some pool of the fabric is isolated, so its VRF has to cross the spines."""
+    adaptive_routing: bool = False
     mtu: int = SWITCH_MTU
     interfaces: list[Interface] = field(default_factory=list)
     vlans: list[Vlan] = field(default_factory=list)
@@ -121,6 +122,12 @@ class SwitchState:
     def splits(self) -> dict[str, int]:
         """The front-panel ports that need breaking out, and into how many links."""
         return {i.port.parent: i.port.split for i in self.interfaces if i.port.split > 1}
+
+    @property
+    def adaptive_links(self) -> list[Interface]:
+        """The links that packets are spread over by load. Spectrum-4 cannot do so at 800G."""
+        able = self.adaptive_routing and (self.nos, self.model.asic) == ("cumulus", "spectrum-4")
+        return [link for link in self.with_role("fabric") if able and link.speed in (200, 400)]
 
     @property
     def paths(self) -> int:
@@ -186,6 +193,7 @@ class _Builder:
             management_gateway=gateway,
             management_port=network.hardware.system.management,
             qos=rdma.qos if rdma else None,
+            adaptive_routing=bool(rdma and rdma.adaptive_routing),
             evpn=bool(self.vrfs) and network.tree.tiers > 1,
             pair=self._pair(switch) if self.paired and switch.level == LEAF else None,
         )

@@ -61,7 +61,10 @@ def _subnet(
         ports = [guid for pool in members if pool in shared for guid in members[pool]]
         partitions.insert(0, Partition("shared", SHARED_KEY, ports))
     settings = {"tiers": network.tree.tiers, "sharp": spec.sharp, "discovered": bool(roots)}
-    yield "opensm.conf", fill("opensm/opensm.conf.j2", **settings)
+    # Nodes get NVIDIA's OpenSM with DOCA, and otherwise the distribution's, which is static.
+    static = bool(spec.subnet_managers) and inputs.cluster.spec.software.rdma.stack != "doca"
+    adaptive = spec.adaptive_routing and not static
+    yield "opensm.conf", fill("opensm/opensm.conf.j2", adaptive=adaptive, **settings)
     code = 4 if mtu_of(spec) <= 2044 else 5  # 2048 or 4096 bytes
     yield (
         "partitions.conf",

@@ -29,12 +29,13 @@ def _infiniband(cluster: ClusterPlan, network: Network) -> Iterator[File]:
         for near, far in ((cable.a, cable.b), (cable.b, cable.a)):
             if near.device in switches:
                 ports[near.device].append((int(near.port), far))
+    system = "nvos" if "nvos" in network.hardware.access.systems else "infiniband"
     for switch in network.switches:
         address, gateway = cluster.management_of(switch)
         yield (
             f"switches/{switch.name}.cfg",
             fill(
-                "switches/infiniband.cfg.j2",
+                f"switches/{system}.cfg.j2",
                 name=switch.name,
                 address=address,
                 gateway=gateway,

@@ -96,6 +96,8 @@ class RdmaFabric(Switched):
     uplink_speed: Gbps | None = None
     breakout: bool = True
     mtu: int | None = Field(None, ge=1280, le=9150)
+    adaptive_routing: bool = True
+    """Where the switches have it: InfiniBand, and Cumulus Linux on Spectrum-4."""
     ufm: bool = False
     sharp: bool = False
     ipoib: bool = True

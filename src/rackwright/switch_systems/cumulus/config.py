@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
-from rackwright.spec.networks import Qos
-
-Tree = dict[str, Any]
+from rackwright.switch_systems.cumulus import lossless
+from rackwright.switch_systems.cumulus.dialect import Dialect
+from rackwright.switch_systems.cumulus.dialect import Tree as Tree
 
 _BRIDGE = "br_default"
 _PEER_LINK = f"peerlink.{PEER_VLAN}"
@@ -27,12 +27,9 @@ def tree(switch: SwitchState) -> Tree:
 class _Settings:
     def __init__(self, switch: SwitchState) -> None:
         self.switch = switch
-        self.version = tuple(map(int, (switch.nos_version or "5.14").split(".")[:2]))
-        # 5.15 split `ip` into `ipv4` and `ipv6`, and turned `enable on` into `state enabled`.
-        self.new = self.version >= (5, 15)
-        self.ip = "ipv4" if self.new else "ip"
-        self.on: Tree = {"state": "enabled"} if self.new else {"enable": "on"}
-        self.enabled = "enabled" if self.new else "enable"
+        self.dialect = Dialect.of(switch)
+        self.new, self.ip, self.on = self.dialect.new, self.dialect.ip, self.dialect.on
+        self.adaptive = {link.name for link in switch.adaptive_links}
 
     def tree(self) -> Tree:
         switch = self.switch
@@ -59,11 +56,14 @@ class _Settings:
         if switch.dhcp_server:
             tree["service"] = {"dhcp-relay": {"default": self._relay(switch.dhcp_server)}}
         if switch.qos:
-            tree["qos"] = self._qos(switch.qos)
+            tree["qos"] = lossless.settings(switch, switch.qos, self.dialect)
+        if self.adaptive:
+            tree["router"]["adaptive-routing"] = self.on
         if switch.evpn:
             tree["evpn"] = self.on
         if switch.evpn and switch.vrfs:
-            tree["nve"] = {"vxlan": self.on | {"source": {"address": switch.loopback}}}
+            source = {"source": {"address": switch.loopback}}
+            tree["nve"] = {"vxlan": self.on | source | lossless.tunnel_settings()}
         return tree
 
     def _relay(self, server: str) -> Tree:
@@ -71,7 +71,7 @@ class _Settings:
         below = [f"vlan{vlan.id}" for vlan in self.switch.vlans]
         above = [interface.name for interface in self.switch.with_role("fabric")]
         above += [_PEER_LINK] if self.switch.pair else []
-        if self.version < (5, 14):
+        if self.dialect.version < (5, 14):
             return {"interface": {name: {} for name in below + above}, "server": {server: {}}}
         group: Tree = {"server": {server: {}}, "upstream-interface": {name: {} for name in above}}
         return {
@@ -114,7 +114,12 @@ class _Settings:
             yield _PEER_LINK, {"type": "sub", "base-interface": "peerlink", "vlan": PEER_VLAN}
 
     def _port(self, interface: Interface) -> Iterator[tuple[str, Tree]]:
-        link = {"mtu": self.switch.mtu, "speed": f"{interface.speed}G"}
+        link = {
+            "mtu": self.switch.mtu,
+            "speed": f"{interface.speed}G",
+            # Before 5.14 a speed alone turns it off, and a 1000BASE-T link then stays down.
+            "auto-negotiate": self.dialect.enabled,
+        }
         port: Tree = {"type": "swp", "description": interface.description, "link": link}
         bridged = {"bridge": {"domain": {_BRIDGE: {"access": interface.vlan}}}}
         if interface.address:
@@ -122,14 +127,16 @@ class _Settings:
         elif interface.vlan and not interface.bond:
             port |= bridged
         if self.switch.qos:
-            port["qos"] = {"pfc-watchdog": {"state": self.enabled}}
+            port["qos"] = lossless.port_settings()
+        if interface.name in self.adaptive:
+            port["router"] = {"adaptive-routing": self.on}
         yield interface.name, port
         if interface.bond:
             bond = {
                 "member": {interface.name: {}},
                 "mlag": self.on | {"id": interface.bond},
                 # A node that boots from the network has no bond yet.
-                "lacp-bypass": "enabled" if self.new else "on",
+                "lacp-bypass": self.dialect.enabled,
             }
             yield f"bond{interface.bond}", {"type": "bond", "bond": bond} | bridged
 
@@ -161,7 +168,7 @@ class _Settings:
             "multipaths": {"ebgp": switch.paths},
         }
         bgp = self.on | {
-            "path-selection": {"multipath": {"aspath-ignore": "enabled" if self.new else "on"}},
+            "path-selection": {"multipath": {"aspath-ignore": self.dialect.enabled}},
             "peer-group": {
                 "FABRIC": {"remote-as": "external"} | ({"address-family": evpn} if evpn else {})
             },
@@ -183,43 +190,6 @@ class _Settings:
                 }
                 settings["evpn"] = self.on | {"vni": {str(vrf.vni): {}}}
             yield vrf.name, settings
-
-    def _qos(self, qos: Qos) -> Tree:
-        """The lossless profile, with the spec's values set over its own."""
-        priority = str(qos.priority)
-        dscps = {qos.dscp: qos.priority, qos.cnp_dscp: qos.cnp_priority}
-        ecn = {
-            "ecn": self.enabled,
-            "min-threshold": qos.ecn_min_kb * 1000,
-            "max-threshold": qos.ecn_max_kb * 1000,
-            "probability": qos.ecn_probability,
-        }
-        # The profile serves traffic class 3 as lossless and 6 as strict, whatever the priorities.
-        classes = {"3": 0, "6": 0} | {priority: 3, str(qos.cnp_priority): 6}
-        tree: Tree = {
-            "roce": self.on | {"mode": "lossless"},
-            "mapping": {
-                "default-global": {
-                    "trust": "both",
-                    "dscp": {str(dscp): {"switch-priority": p} for dscp, p in dscps.items()},
-                }
-            },
-            "egress-queue-mapping": {
-                "default-global": {
-                    "switch-priority": {p: {"traffic-class": c} for p, c in classes.items()}
-                }
-            },
-            "pfc": {"default-global": {"switch-priority": {priority: {}}}},
-            "congestion-control": {"default-global": {"traffic-class": {"3": ecn}}},
-            "pfc-watchdog": {"polling-interval": 100, "robustness": qos.watchdog_ms // 100},
-        }
-        if qos.priority != 3:
-            lossy: Tree = {str(p): {} for p in range(8) if p != qos.priority}
-            tree["traffic-pool"] = {
-                "default-lossy": {"switch-priority": lossy},
-                "roce-lossless": {"switch-priority": {priority: {}}},
-            }
-        return tree
 
 
 def document(**operations: Tree) -> str:

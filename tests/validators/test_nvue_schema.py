@@ -1,0 +1,80 @@
+"""Every Cumulus Linux file, judged by the NVUE schema of each release that is supported."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from random_designs import EXAMPLES, example_switches, random_switches
+
+from rackwright.switch_systems.cumulus.config import config, tree
+from rackwright.switch_systems.cumulus.dialect import VERSIONS
+
+from nvue_schema import mistakes, settings_of
+
+
+@cache
+def switches(source):
+    found = (
+        random_switches("cumulus") if source == "random" else example_switches("cumulus", [source])
+    )
+    return dict(found)
+
+
+def paths(settings, above=""):
+    for key, value in settings.items():
+        yield f"{above}{key}"
+        if isinstance(value, dict):
+            yield from paths(value, f"{above}{key} ")
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("source", ["random", *(name for name in EXAMPLES if name != "lab")])
+def test_the_schema_accepts_every_switch(source, version):
+    assert switches(source)
+    for label, switch in switches(source).items():
+        assert mistakes(tree(replace(switch, nos_version=version)), version) == [], label
+
+
+@pytest.mark.parametrize("version", [VERSIONS[0], VERSIONS[-1]])
+def test_a_file_reads_back_as_the_settings_that_were_judged(version):
+    for label, switch in switches("random").items():
+        state = replace(switch, nos_version=version)
+        assert settings_of(config(state)) == tree(state), label
+
+
+def test_the_random_designs_use_every_feature():
+    used = {path for switch in switches("random").values() for path in paths(tree(switch))}
+    assert used >= {
+        "interface swp1 link breakout",
+        "mlag backup",
+        "nve vxlan encapsulation",
+        "qos pfc default-global cable-length",
+        "router adaptive-routing",
+        "service dhcp-relay",
+        "vrf part1 evpn",
+    }
+
+
+FAULTS = {
+    "an unknown key": ("polling-interval:", "poll-interval:", "pfc-watchdog poll-interval: Extra"),
+    "a word of another key": ("ecn: enable", "ecn: enabled", "traffic-class 3 ecn: Input should"),
+    "a number out of range": ("mtu: 9216", "mtu: 9217", "link mtu"),
+    "a number as text": ("mtu: 9216", 'mtu: "9216"', "link mtu"),
+}
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_schema_refuses_a_planted_fault(fault, version):
+    right, wrong, said = FAULTS[fault]
+    switch = next(switch for switch in switches("random").values() if switch.qos)
+    text = config(replace(switch, nos_version=version)).replace(right, wrong, 1)
+    assert said in mistakes(settings_of(text), version)[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "judged"), [("5.14", "5.15"), ("5.15", "5.14"), ("5.14", "5.13")]
+)
+def test_the_schema_refuses_the_file_of_another_release(written, judged):
+    switch = next(switch for switch in switches("random").values() if switch.dhcp_server)
+    assert mistakes(tree(replace(switch, nos_version=written)), judged)
