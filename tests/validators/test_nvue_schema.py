@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 
 import pytest
 from random_designs import EXAMPLES, example_switches, random_switches
+
+SOURCES = ["random", *(name for name in EXAMPLES if name != "lab")]
 
 from rackwright.switch_systems.cumulus.config import config, tree
 from rackwright.switch_systems.cumulus.dialect import VERSIONS
@@ -28,22 +31,25 @@ def paths(settings, above=""):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("source", ["random", *(name for name in EXAMPLES if name != "lab")])
+@pytest.mark.parametrize("source", SOURCES)
 def test_the_schema_accepts_every_switch(source, version):
     assert switches(source)
     for label, switch in switches(source).items():
         assert mistakes(tree(replace(switch, nos_version=version)), version) == [], label
 
 
-@pytest.mark.parametrize("version", [VERSIONS[0], VERSIONS[-1]])
-def test_a_file_reads_back_as_the_settings_that_were_judged(version):
-    for label, switch in switches("random").items():
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_file_reads_back_as_the_settings_that_were_judged(source):
+    """Reading YAML is slow, so one switch stands for its tier."""
+    tiers = {label.rstrip("0123456789"): switch for label, switch in switches(source).items()}
+    for (label, switch), version in zip(tiers.items(), cycle(VERSIONS)):
         state = replace(switch, nos_version=version)
         assert settings_of(config(state)) == tree(state), label
 
 
-def test_the_random_designs_use_every_feature():
-    used = {path for switch in switches("random").values() for path in paths(tree(switch))}
+def test_the_designs_use_every_feature():
+    judged = [*switches("random").values(), *switches("multi-cluster").values()]
+    used = {path for switch in judged for path in paths(tree(switch))}
     assert used >= {
         "interface swp1 link breakout",
         "mlag backup",
