@@ -85,3 +85,22 @@ def hardware_unsupported(cluster: ClusterPlan, tolerated_nodes: float) -> Iterat
         for pool in network.attached if lock.planes > 1 else ():
             if (nics := cluster.server(pool).nics(name)) and nics.has_one_port:
                 yield f"pool {pool}'s {name} NICs have one port each, and the fabric has two planes"
+
+
+@rule(
+    "sonic-image",
+    "warning",
+    reason="SONiC's community builds lack it, and a push refuses a switch that does.",
+    fix="Install an image that has it. Or set 'bond: false', or choose another switch or 'nos'.",
+    threshold="0",
+)
+def sonic_image(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
+    """A SONiC network of more nodes than this needs iccpd, or buffer tables from its platform."""
+    for name, network in cluster.networks.items() if len(cluster.nodes) > tolerated_nodes else ():
+        lock, platform = network.lock, network.hardware.access.sonic
+        if network.hardware.nos != "sonic":
+            continue
+        if lock.type == "ethernet" and lock.spread:
+            yield f"the {name} network's bonds need a SONiC image with iccpd"
+        if lock.type == "roce" and not (platform and platform.packet_buffer):
+            yield f"lossless RoCE on the {name} fabric needs buffer tables for the {lock.switch}"

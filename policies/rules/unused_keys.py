@@ -12,6 +12,7 @@ from rackwright.plan.file_systems import file_systems
 from rackwright.plan.fitting import unused_keys as unused_workload_keys
 from rackwright.plan.profile import profiles
 from rackwright.plan.stores import AnyStore, driven, mount_point, stores, type_of, way_to
+from rackwright.plan.switch_state import ADAPTIVE_ASICS
 from rackwright.plan.volumes import claims
 from rackwright.spec.platform import Tenant
 from rackwright.spec.storage import StoragePool
@@ -140,9 +141,10 @@ def _networks(cluster: ClusterPlan) -> Unused:
             if network.lock.tree.tiers < 2:
                 yield f"fabrics.{name}.adaptive_routing", "the fabric has one path between nodes"
             elif network.hardware.nos != "infiniband" and (
-                (network.hardware.nos, network.hardware.access.asic) != ("cumulus", "spectrum-4")
+                network.hardware.access.asic not in ADAPTIVE_ASICS.get(network.hardware.nos, ())
             ):
-                yield f"fabrics.{name}.adaptive_routing", "it needs Cumulus Linux on Spectrum-4"
+                why = "it needs Cumulus Linux on Spectrum-4, or EOS on Tomahawk 3 or later"
+                yield f"fabrics.{name}.adaptive_routing", why
             if name != "compute":
                 yield f"fabrics.{name}.pods_per_rail", "pods join only the compute fabric"
     for name, fabric in cluster.spec.fabrics.rdma().items():

@@ -3,7 +3,7 @@
 import pytest
 
 from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.frr.headroom import headroom
+from rackwright.switch_systems.headroom import headroom
 
 from support import ROCE, planned
 

@@ -138,6 +138,7 @@ class SonicSwitch:
         self.stubborn = stubborn
         self.db = {
             "PORT": {"Ethernet0": {"lanes": "65,66,67,68", "alias": "etp1a"}},
+            "DEVICE_METADATA": {"localhost": {"hostname": "sonic"}},
             "NTP_SERVER": {"ntp.example.com": {}},
             "STATIC_ROUTE": {"default|203.0.113.0/24": {"blackhole": "true"}},
         }

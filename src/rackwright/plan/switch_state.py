@@ -12,7 +12,7 @@ from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.components import vip_route
 from rackwright.plan.network import End, Network, Switch
 from rackwright.plan.network_addresses import rail_series
-from rackwright.plan.ports import Port
+from rackwright.plan.ports import Port, switch_port
 from rackwright.plan.racks import cable_metres
 from rackwright.spec.networks import Qos
 
@@ -21,6 +21,8 @@ FIRST_VLAN = 100
 FIRST_VNI = 10_000
 FIRST_VRF_VLAN = 3000
 PEER_VLAN = 4094
+ADAPTIVE_ASICS = {"cumulus": ("spectrum-4",), "eos": ("tomahawk-3", "tomahawk-4", "tomahawk-5")}
+"""Those on which each system can choose a path by its load."""
 _PEER_ADDRESSES = ("169.254.255.0", "169.254.255.1")
 """Link-local, so every pair can use the same two."""
 
@@ -104,6 +106,8 @@ class SwitchState:
     adaptive_routing: bool = False
     mtu: int = SWITCH_MTU
     interfaces: list[Interface] = field(default_factory=list)
+    spare_ports: list[tuple[Port, int]] = field(default_factory=list)
+    """The links without a cable of the ports that are split, and the speed of their neighbour."""
     vlans: list[Vlan] = field(default_factory=list)
     routes: list[StaticRoute] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
@@ -126,8 +130,10 @@ class SwitchState:
     @property
     def adaptive_links(self) -> list[Interface]:
         """The links that packets are spread over by load. Spectrum-4 cannot do so at 800G."""
-        able = self.adaptive_routing and (self.nos, self.model.asic) == ("cumulus", "spectrum-4")
-        return [link for link in self.with_role("fabric") if able and link.speed in (200, 400)]
+        if not self.adaptive_routing or self.model.asic not in ADAPTIVE_ASICS.get(self.nos, ()):
+            return []
+        links = self.with_role("fabric")
+        return [link for link in links if self.nos == "eos" or link.speed in (200, 400)]
 
     @property
     def paths(self) -> int:
@@ -163,11 +169,23 @@ class _Builder:
             state.interfaces.sort(
                 key=lambda interface: (interface.port.number, interface.port.part)
             )
+            state.spare_ports = self._spare_ports(state)
             if state.qos:
                 state.interfaces = self._with_lengths(state)
             if self.switches[name].level == LEAF:
                 self._add_subnets(self.switches[name], state)
         return list(states.values())
+
+    def _spare_ports(self, state: SwitchState) -> list[tuple[Port, int]]:
+        split = {i.port.number: i for i in state.interfaces if i.port.split > 1}
+        used = {(i.port.number, i.port.part) for i in state.interfaces}
+        names = self.network.hardware.system
+        return [
+            (switch_port(state.model, names, number - 1, part, i.port.split, 1), i.speed)
+            for number, i in split.items()
+            for part in range(i.port.split)
+            if (number, part) not in used
+        ]
 
     def _with_lengths(self, state: SwitchState) -> list[Interface]:
         places = self.cluster.places

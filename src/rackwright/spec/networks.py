@@ -97,7 +97,7 @@ class RdmaFabric(Switched):
     breakout: bool = True
     mtu: int | None = Field(None, ge=1280, le=9150)
     adaptive_routing: bool = True
-    """Where the switches have it: InfiniBand, and Cumulus Linux on Spectrum-4."""
+    """Where the switches have it: InfiniBand, Cumulus Linux on Spectrum-4, EOS from Tomahawk 3."""
     ufm: bool = False
     sharp: bool = False
     ipoib: bool = True

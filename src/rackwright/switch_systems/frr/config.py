@@ -2,7 +2,7 @@
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.render.jinja import fill
-from rackwright.switch_systems.frr.headroom import headroom
+from rackwright.switch_systems.headroom import headroom
 
 
 def config(switch: SwitchState) -> str:

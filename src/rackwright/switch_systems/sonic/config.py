@@ -1,19 +1,15 @@
-"""SONiC's config_db, with BGP in the tables of its FRR management framework.
-
-Buffer pools and headroom depend on the ASIC, so those tables stay the platform's own.
-"""
+"""SONiC's config_db, with BGP in the tables of its FRR management framework."""
 
 import json
 from collections import defaultdict
-from typing import Any
 
+from rackwright.plan.ports import Port
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
-from rackwright.spec.networks import Qos
-
-Tables = dict[str, dict[str, dict[str, Any]]]
+from rackwright.switch_systems.sonic.lossless import add_lossless
+from rackwright.switch_systems.sonic.merge import Tables as Tables
 
 _PEER_LINK = "PortChannel999"
-_MAP = "ROCE"
+_PERMIT_ALL = "RACKWRIGHT_PERMIT_ALL"
 
 
 def config(switch: SwitchState) -> str:
@@ -36,26 +32,39 @@ def tables(switch: SwitchState) -> Tables:
     if switch.management:
         gateway = {"gwaddr": switch.management_gateway} if switch.management_gateway else {}
         db["MGMT_INTERFACE"][f"eth0|{switch.management}"] = gateway
+        db["MGMT_PORT"]["eth0"] = {"admin_status": "up"}
     for interface in switch.interfaces:
-        _port(db, switch, interface)
+        _interface(db, switch, interface)
+    for port, speed in switch.spare_ports:
+        _port(db, switch, port, speed)
     _vlans(db, switch)
     _routing(db, switch)
     _vrfs(db, switch)
     if switch.qos:
-        _qos(db, switch, switch.qos)
+        add_lossless(db, switch, switch.qos)
     return dict(db)
 
 
-def _port(db: Tables, switch: SwitchState, interface: Interface) -> None:
+def _port(db: Tables, switch: SwitchState, port: Port, speed: int) -> None:
+    db["PORT"][port.name] = {
+        "admin_status": "down",
+        "index": str(port.number),
+        "lanes": ",".join(map(str, port.lanes)),
+        "mtu": str(switch.mtu),
+        "speed": str(speed * 1000),
+        # The transceiver daemon picks a link's lanes of the module by this.
+        "subport": str(port.part + 1 if port.split > 1 else 0),
+    } | ({"alias": port.alias} if port.alias else {})
+    for mode in switch.model.sonic.breakout_modes if switch.model.sonic else ():
+        if mode.startswith(f"{port.split}x"):
+            db["BREAKOUT_CFG"][port.parent] = {"brkout_mode": mode}
+
+
+def _interface(db: Tables, switch: SwitchState, interface: Interface) -> None:
     name, mtu = interface.name, str(switch.mtu)
-    db["PORT"][name] = {
-        "admin_status": "up",
-        "description": interface.description,
-        "index": str(interface.port.number),
-        "lanes": ",".join(map(str, interface.port.lanes)),
-        "mtu": mtu,
-        "speed": str(interface.speed * 1000),
-    } | ({"fec": "rs"} if interface.speed >= 100 else {})
+    _port(db, switch, interface.port, interface.speed)
+    db["PORT"][name] |= {"admin_status": "up", "description": interface.description}
+    db["PORT"][name] |= {"fec": interface.fec} if interface.fec else {}
     if interface.bond or interface.role == "peer":
         channel = f"PortChannel{interface.bond}" if interface.bond else _PEER_LINK
         # With fallback, a node that boots from the network gets through before it has a bond.
@@ -81,6 +90,7 @@ def _vlans(db: Tables, switch: SwitchState) -> None:
     }
     if pair := switch.pair:
         addresses[PEER_VLAN] = pair.address
+        db["FEATURE"]["iccpd"] = {"state": "enabled"}
         db["MCLAG_UNIQUE_IP"][f"Vlan{PEER_VLAN}"] = {"unique_ip": "enable"}
         db["MCLAG_DOMAIN"]["1"] = {
             "source_ip": pair.address.partition("/")[0],
@@ -91,6 +101,7 @@ def _vlans(db: Tables, switch: SwitchState) -> None:
         db["VLAN"][f"Vlan{number}"] = {"vlanid": str(number)}
         if switch.dhcp_server and number != PEER_VLAN:
             db["VLAN"][f"Vlan{number}"]["dhcp_servers"] = [switch.dhcp_server]
+            db["FEATURE"]["dhcp_relay"] = {"state": "enabled"}
         db["VLAN_INTERFACE"] |= {f"Vlan{number}": {}, f"Vlan{number}|{address}": {}}
         if switch.pair:
             db["VLAN_MEMBER"][f"Vlan{number}|{_PEER_LINK}"] = {"tagging_mode": "tagged"}
@@ -101,8 +112,11 @@ def _routing(db: Tables, switch: SwitchState) -> None:
         "local_asn": str(switch.asn),
         "router_id": switch.loopback,
         "load_balance_mp_relax": "true",
-        "ebgp_requires_policy": "false",
     }
+    # FRR exchanges no routes with an eBGP neighbour that has no policy.
+    db["ROUTE_MAP_SET"][_PERMIT_ALL] = {}
+    db["ROUTE_MAP"][f"{_PERMIT_ALL}|10"] = {"route_operation": "permit"}
+    active = {"admin_status": "up", "route_map_in": [_PERMIT_ALL], "route_map_out": [_PERMIT_ALL]}
     db["BGP_GLOBALS_AF"]["default|ipv4_unicast"] = {"max_ebgp_paths": str(switch.paths)}
     db["BGP_GLOBALS_AF_NETWORK"] = {f"default|ipv4_unicast|{p}": {} for p in switch.announced}
     peers = {link.far_ip or link.name: None for link in switch.with_role("fabric")}
@@ -113,7 +127,7 @@ def _routing(db: Tables, switch: SwitchState) -> None:
         far = {"asn": str(asn)} if asn else {"peer_type": "external"}
         db["BGP_NEIGHBOR"][f"default|{peer}"] = far | {"admin_status": "up"}
         for family in ["ipv4_unicast", *(["l2vpn_evpn"] if switch.evpn else [])]:
-            db["BGP_NEIGHBOR_AF"][f"default|{peer}|{family}"] = {"admin_status": "up"}
+            db["BGP_NEIGHBOR_AF"][f"default|{peer}|{family}"] = active
     for prefix in switch.summaries:
         db["STATIC_ROUTE"][f"default|{prefix}"] = {"blackhole": "true"}
     for route in switch.routes:
@@ -134,35 +148,4 @@ def _vrfs(db: Tables, switch: SwitchState) -> None:
         db["VLAN_INTERFACE"][vlan] = {"vrf_name": name}
         db["BGP_GLOBALS"][name] = {"local_asn": str(switch.asn), "router_id": switch.loopback}
         db["BGP_GLOBALS_AF"]["default|l2vpn_evpn"] = {"advertise-all-vni": "true"}
-        db["BGP_GLOBALS_AF"][f"{name}|l2vpn_evpn"] = {"advertise-ipv4-unicast": "true"}
         db["ROUTE_REDISTRIBUTE"] |= {f"{name}|{s}|bgp|ipv4": {} for s in ("connected", "static")}
-
-
-def _qos(db: Tables, switch: SwitchState, qos: Qos) -> None:
-    """The stock map sends DSCP 26 to a lossy class, so every map is our own."""
-    data, notices = str(qos.priority), str(qos.cnp_priority)
-    same = {str(n): str(n) for n in range(8)}
-    db["DSCP_TO_TC_MAP"][_MAP] = dict.fromkeys(map(str, range(64)), "0")
-    db["DSCP_TO_TC_MAP"][_MAP] |= {str(qos.dscp): data, str(qos.cnp_dscp): notices}
-    db["TC_TO_QUEUE_MAP"][_MAP] = db["MAP_PFC_PRIORITY_TO_QUEUE"][_MAP] = same
-    db["TC_TO_PRIORITY_GROUP_MAP"][_MAP] = dict.fromkeys(same, "0") | {data: data}
-    db["SCHEDULER"] = {"share": {"type": "DWRR", "weight": "50"}, "strict": {"type": "STRICT"}}
-    db["WRED_PROFILE"][_MAP] = {
-        "ecn": "ecn_all",
-        "wred_green_enable": "true",
-        "green_min_threshold": str(qos.ecn_min_kb * 1000),
-        "green_max_threshold": str(qos.ecn_max_kb * 1000),
-        "green_drop_probability": str(qos.ecn_probability),
-    }
-    maps = dict.fromkeys(
-        ("dscp_to_tc_map", "tc_to_queue_map", "tc_to_pg_map", "pfc_to_queue_map"), _MAP
-    )
-    wait = str(qos.watchdog_ms)
-    db["PORT_QOS_MAP"]["global"] = {"dscp_to_tc_map": _MAP}
-    db["PFC_WD"]["GLOBAL"] = {"POLL_INTERVAL": "100"}
-    for name in (interface.name for interface in switch.interfaces):
-        db["PORT_QOS_MAP"][name] = maps | {"pfc_enable": data, "pfcwd_sw_enable": data}
-        db["QUEUE"][f"{name}|0"] = {"scheduler": "share"}
-        db["QUEUE"][f"{name}|{data}"] = {"scheduler": "share", "wred_profile": _MAP}
-        db["QUEUE"][f"{name}|{notices}"] = {"scheduler": "strict"}
-        db["PFC_WD"][name] = {"action": "drop", "detection_time": wait, "restoration_time": wait}

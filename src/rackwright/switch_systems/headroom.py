@@ -16,13 +16,14 @@ _WORST_CELL_USE = {"spectrum": 2.0, "spectrum-2": 2.25, "spectrum-3": 2.25}
 
 
 def headroom(switch: SwitchState, interface: Interface) -> int:
-    """Return the size in bytes for `dcb buffer`, with the delays of NVIDIA's SONiC buffer model."""
+    """Return its size in bytes, with the delays of NVIDIA's SONiC buffer model."""
     speed, mtu = interface.speed, switch.mtu
     slower = (quanta for limit, quanta in _PAUSE_QUANTA.items() if speed <= limit)
     response = next(slower, _PAUSE_QUANTA[400]) * _QUANTUM_BYTES
     round_trip_ns = 2 * (interface.metres or _UNKNOWN_METRES) / _METRES_PER_NS
     in_flight = (round_trip_ns + _PIPELINE_NS) * speed / 8 + response + _MAC_AND_PHY_BYTES + mtu
-    # The mlxsw driver pauses once two frames wait, and a third may be on its way out.
+    # A port pauses once two frames wait, and a third may be on its way out.
     size = 3 * mtu + in_flight * _WORST_CELL_USE.get(switch.model.asic or "", 3.0)
-    # It splits the buffer of an eight-lane port in two.
-    return ceil(size / 1024) * 1024 * (2 if len(interface.port.lanes) == 8 else 1)
+    is_spectrum = (switch.model.asic or "spectrum").startswith("spectrum")
+    # Spectrum splits the buffer of an eight-lane port in two.
+    return ceil(size / 1024) * 1024 * (2 if is_spectrum and len(interface.port.lanes) == 8 else 1)
