@@ -17,8 +17,7 @@ from rackwright.plan.runs import pack_names
 from rackwright.progress import Progress, counted
 from rackwright.project import Project
 from rackwright.runners.ssh import root_shell
-from rackwright.runners.switches import Drift
-from rackwright.switch_systems import system_for
+from rackwright.switch_push.drift import Drift
 
 if TYPE_CHECKING:
     from rackwright.boot.install import Leave
@@ -153,6 +152,6 @@ def by_nodes(changes: Mapping[str, Sequence[str]]) -> Iterator[str]:
 
 def _is_live(drift: Drift) -> bool:
     try:
-        return not system_for(drift.state.nos).is_blank(drift.shell)
+        return not drift.system.is_blank(drift.shell)
     except StepFailedError:
         return True

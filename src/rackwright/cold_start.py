@@ -34,6 +34,7 @@ from rackwright.runners import switches, verify
 from rackwright.spec.storage import CENTRAL
 from rackwright.storage import warm
 from rackwright.storage.places import Site
+from rackwright.switch_push.rollout import PushOptions
 from rackwright.tls.store import KEYS_FOLDER
 
 STAGES = (
@@ -185,7 +186,10 @@ class ColdStart:
         return f"{counted(added, 'new device')}, {counted(len(plan.moves), 'move')}", 1
 
     def _switches(self) -> tuple[str, int]:
-        drifts = switches.read_drift(self.project, self.plan, self.options.selection)
+        selection = self.options.selection
+        if not self.options.dry_run:
+            switches.roll_back_interrupted(self.project, self.plan, selection, self.progress)
+        drifts = switches.read_drift(self.project, self.plan, selection)
         if not drifts:
             raise _NothingToDoError("no Ethernet switch is planned")
         changed = [drift for drift in drifts if drift.diff]
@@ -197,11 +201,13 @@ class ColdStart:
             )
         if changed:
             self.progress(f"the differences are in {log}")
-        failed = [drift for drift in drifts if drift.error]
-        if not (self.options.dry_run or failed):
+        switches.require_readable(drifts)
+        if not self.options.dry_run:
             self.approval.for_switches(changed, log)
-        for name in switches.push(failed if self.options.dry_run else drifts):
-            self.progress(f"{name}: configured")
+            for name in switches.push(
+                self.project, self.plan, drifts, PushOptions(), self.progress
+            ):
+                self.progress(f"{name}: configured")
         return f"{counted(len(drifts), 'switch', 'switches')}, {len(changed)} changed", len(changed)
 
     def _boot(self) -> tuple[str, int]:

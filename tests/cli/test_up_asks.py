@@ -12,6 +12,7 @@ from rackwright.bringup.survey import Survey, Surveyor
 from rackwright.cold_start import STAGES
 from rackwright.runners import pulumi, switches
 from rackwright.runners.ansible import Playbooks, Played
+from rackwright.switch_push import rollout
 from rackwright.switch_systems import system_for
 from rackwright.switch_systems.frr import Frr
 
@@ -51,12 +52,13 @@ def fabric(spec, monkeypatch):
     def diff(_, state, _shell):
         return "" if configs.get(state.name) == "router bgp 1\n" else "+router bgp 1"
 
-    def apply(_, state, _shell):
-        configs[state.name] = "router bgp 1\n"
+    def change(drift, *_):
+        configs[drift.state.name] = "router bgp 1\n"
 
     monkeypatch.setattr(switches, "switch_shell", shell_of)
     monkeypatch.setattr(Frr, "diff", diff)
-    monkeypatch.setattr(Frr, "apply", apply)
+    monkeypatch.setattr(Frr, "version", lambda *_: "8.4.4")
+    monkeypatch.setattr(rollout, "_change", change)
     return configs
 
 

@@ -7,12 +7,10 @@ import subprocess
 import pytest
 import yaml
 
-from rackwright.errors import StepFailedError
 from rackwright.plan.node_state import node_state
 from rackwright.plan.switch_state import switch_states
 from rackwright.render.folder import Inputs
 from rackwright.render.switches import configs, zero_touch
-from rackwright.runners.switches import Drift, push
 from rackwright.switch_systems import system_for
 
 from support import CONTROL, ROCE, gpus, planned
@@ -129,71 +127,3 @@ def test_dhcp_points_a_new_switch_at_a_file_that_exists(nos):
     assert any(KEY in files[path] for path in own)
     for script in (path for path in own if path.endswith(".sh")):
         subprocess.run(["bash", "-n"], input=files[script], text=True, check=True)
-
-
-class SonicSwitch:
-    """Simulated: keeps a config_db."""
-
-    def __init__(self, stubborn=False):
-        self.stubborn = stubborn
-        self.db = {
-            "PORT": {"Ethernet0": {"lanes": "65,66,67,68", "alias": "etp1a"}},
-            "DEVICE_METADATA": {"localhost": {"hostname": "sonic"}},
-            "NTP_SERVER": {"ntp.example.com": {}},
-            "STATIC_ROUTE": {"default|203.0.113.0/24": {"blackhole": "true"}},
-        }
-
-    def __call__(self, command, stdin=""):
-        if "config replace" in command and not self.stubborn:
-            self.db = json.loads(stdin)
-        return json.dumps(self.db)
-
-
-def drifts(*switches):
-    states = switch_states(design("sonic"))
-    return [
-        Drift(s, shell, system_for("sonic").diff(s, shell))
-        for shell, s in zip(switches, states, strict=False)
-    ]
-
-
-def test_a_sonic_push_replaces_our_tables_and_keeps_the_sites():
-    switch = SonicSwitch()
-    (drift,) = drifts(switch)
-    assert '-    "default|203.0.113.0/24"' in drift.diff
-    assert list(push([drift])) == ["a-compute-leaf-001"]
-    assert "default|203.0.113.0/24" not in switch.db["STATIC_ROUTE"]
-    assert switch.db["NTP_SERVER"]
-    assert {"lanes": "65,66,67,68", "alias": "etp1a"}.items() <= switch.db["PORT"][
-        "Ethernet0"
-    ].items()
-
-
-def test_a_push_stops_at_the_first_switch_that_does_not_take_it():
-    switches = [SonicSwitch(), SonicSwitch(stubborn=True), SonicSwitch()]
-    with pytest.raises(StepFailedError, match="leaf-002 still differs"):
-        list(push(drifts(*switches)))
-    assert ["BGP_GLOBALS" in switch.db for switch in switches] == [True, False, False]
-
-
-def test_nothing_is_pushed_while_a_switch_cannot_be_read():
-    switch = SonicSwitch()
-    (drift,) = drifts(switch)
-    with pytest.raises(StepFailedError, match="No switch was changed"):
-        list(push([drift, Drift(drift.state, switch, error="no route")]))
-    assert "BGP_GLOBALS" not in switch.db
-
-
-def test_eos_stages_in_a_session_and_reports_a_refused_line():
-    sent, leaf = [], first_leaf(design("eos"))
-
-    def shell(command, stdin=""):
-        sent.append(stdin)
-        running = "username ops secret *\nip route 203.0.113.0/24 Null0\ninterface Ethernet9/1\n"
-        return running if "show running-config" in stdin else "> speed 9g\n% Invalid input\n"
-
-    with pytest.raises(StepFailedError, match="Invalid input"):
-        system_for("eos").diff(leaf, shell)
-    assert "no ip route 203.0.113.0/24 Null0\ndefault interface Ethernet9/1\n" in sent[1]
-    assert "username" not in sent[1]
-    assert sent[1].endswith("show session-config diffs\nabort\n")

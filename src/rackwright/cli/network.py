@@ -1,6 +1,5 @@
-"""Commands for switches and cables."""
+"""Commands for cables."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -11,51 +10,6 @@ from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
 from rackwright.errors import BadInputError
 from rackwright.progress import counted
-
-
-def switches(
-    spec: arg.Spec,
-    push: Annotated[bool, typer.Option("--push", help="Apply, after showing the diff.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="With --push, do not ask first.")] = False,
-    dry_run: arg.DryRun = False,
-    cluster: arg.Cluster = None,
-    rack: arg.Rack = None,
-    limit: arg.Limit = None,
-    json: arg.Json = False,
-) -> None:
-    """Show how switches differ from the plan, and with --push put that right. Drift exits 1."""
-    from rackwright.project import Project, Selection
-    from rackwright.runners import switches as runner
-
-    project, selection = Project(spec), Selection(cluster, rack, limit)
-    drifts = runner.read_drift(project, project.reachable_plan(selection), selection)
-    differing = {drift.state.name: drift.diff for drift in drifts if drift.diff}
-    unreadable = {drift.state.name: drift.error for drift in drifts if drift.error}
-    show = note if json else say
-    for name, diff in differing.items():
-        show(f"=== {name}\n{diff}")
-    for error in unreadable.values():
-        note(f"Cannot read {error}")
-    pushed = []
-    if push and differing and not (dry_run or unreadable):
-        if not yes and not sys.stdin.isatty():
-            raise BadInputError.of("--push", "there is no terminal to ask on", "add --yes")
-        if yes or typer.confirm(
-            f"Push to {counted(len(differing), 'switch', 'switches')}?", err=True
-        ):
-            for name in runner.push(drifts):
-                pushed.append(name)
-                note(f"{name}: configured")
-    if json:
-        say_json(
-            {"checked": len(drifts), "drift": differing, "unreadable": unreadable, "pushed": pushed}
-        )
-    else:
-        total = counted(len(drifts), "switch", "switches")
-        counts = f"{len(differing)} differed, {len(pushed)} pushed, {len(unreadable)} unreadable"
-        say(f"{total}: {counts}.")
-    if unreadable or len(pushed) < len(differing):
-        raise typer.Exit(1)
 
 
 def cabling(

@@ -27,7 +27,7 @@ from rackwright.runners.pulumi_project import (
 FORMAT = 1
 _ABOUT = "about.json"
 _STACKS = ".pulumi/stacks/rackwright"
-_LEFT_OUT = ("home", "pulumi", "replaced-*", "up.*", "dry-run.json", "*.log", "switches.diff")
+_LEFT_OUT = ("home", "pulumi", "replaced-*", "up.*", "dry-run.json", "*.log", "switches.*")
 """What a run makes anew, and the default back end, which is packed as any other would be."""
 
 

@@ -1,18 +1,25 @@
-"""Compares switches with their planned configuration, and pushes it one switch at a time."""
+"""Reaches the selected switches, compares them with a configuration, and pushes it."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 
-from rackwright.errors import StepFailedError
+from rackwright.errors import BadInputError, StepFailedError
+from rackwright.files import exclusive
 from rackwright.plan import ClusterPlan, Plan
 from rackwright.plan.network import Switch
-from rackwright.plan.switch_state import SwitchState, switch_states
+from rackwright.plan.switch_state import switch_states
+from rackwright.progress import Progress
 from rackwright.project import Project, Selection
 from rackwright.runners.ssh import run_over_ssh, ssh_options
+from rackwright.switch_push.drift import Drift
+from rackwright.switch_push.rollout import PushOptions, abandon, roll_out
 from rackwright.switch_systems import Shell, system_for
 
 _PARALLEL_READS = 32
+_STARTED = "switches.started"
+_BUSY = "Another push to this fleet's switches is running. Wait until it ends."
 
 
 def switch_shell(project: Project, cluster: ClusterPlan, switch: Switch) -> Shell:
@@ -20,7 +27,8 @@ def switch_shell(project: Project, cluster: ClusterPlan, switch: Switch) -> Shel
     address = (cluster.management_of(switch)[0] or str(switch.loopback)).partition("/")[0]
     system = system_for(cluster.networks[switch.fabric].hardware.nos)
     user = cluster.spec.access.switch_user or system.administrator
-    ssh = ["ssh", *ssh_options(project, cluster)]
+    # A shared connection would outlive a change that keeps every new login out.
+    ssh = ["ssh", "-o", "ControlPath=none", *ssh_options(project, cluster)]
 
     def shell(command: str, stdin: str = "") -> str:
         try:
@@ -31,24 +39,7 @@ def switch_shell(project: Project, cluster: ClusterPlan, switch: Switch) -> Shel
     return shell
 
 
-@dataclass(frozen=True)
-class Drift:
-    state: SwitchState
-    shell: Shell
-    diff: str = ""
-    error: str | None = None
-
-
-def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
-    """Each selected Ethernet switch, with its difference from the plan. Changes nothing."""
-
-    def read(drift: Drift) -> Drift:
-        try:
-            diff = system_for(drift.state.nos).diff(drift.state, drift.shell)
-        except StepFailedError as error:
-            return Drift(drift.state, drift.shell, error=str(error))
-        return Drift(drift.state, drift.shell, diff)
-
+def _targets(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
     targets = []
     for cluster in selection.clusters(plan):
         switches = {switch.name: switch for switch in cluster.switches}
@@ -63,21 +54,81 @@ def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift
             if state.name in serving
             or selection.takes(state.name, cluster.places[state.name].rack.name)
         ]
+    return targets
+
+
+def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
+    """Each selected Ethernet switch, with its difference from the plan. Changes nothing."""
     with ThreadPoolExecutor(_PARALLEL_READS) as pool:
-        return list(pool.map(read, targets))
+        return list(pool.map(Drift.read, _targets(project, plan, selection)))
 
 
-def push(drifts: list[Drift]) -> Iterator[str]:
-    """Yields each switch once it matches. Stops at the first that does not, to spare the rest."""
+def read_history(
+    project: Project, plan: Plan, selection: Selection
+) -> list[tuple[Drift, list[str]]]:
+    """Each selected switch, with the names of its earlier configurations, oldest first."""
+
+    def read(drift: Drift) -> tuple[Drift, list[str]]:
+        try:
+            return drift, drift.system.history.names(drift.shell)
+        except StepFailedError as error:
+            return drift.failed(error), []
+
+    with ThreadPoolExecutor(_PARALLEL_READS) as pool:
+        return list(pool.map(read, _targets(project, plan, selection)))
+
+
+def read_drift_since(project: Project, plan: Plan, selection: Selection, push: str) -> list[Drift]:
+    """Each selected switch, with its difference from what it ran before the push of that name.
+
+    A switch that this push left alone ran what the next push to it has kept.
+    """
+    history = read_history(project, plan, selection)
+    if not any(drift.error or push in names for drift, names in history):
+        message = f"no selected switch has kept a configuration named '{push}'"
+        raise BadInputError.of("--restore", message, "--history lists them")
+
+    def read(drift: Drift, names: list[str]) -> Drift:
+        earlier = next((name for name in names if name >= push), None)
+        return replace(drift, earlier=earlier).read() if earlier else drift
+
+    with ThreadPoolExecutor(_PARALLEL_READS) as pool:
+        return list(pool.map(lambda pair: read(*pair), history))
+
+
+def require_readable(drifts: list[Drift]) -> None:
     if unreachable := [drift.error for drift in drifts if drift.error]:
         raise StepFailedError(
             "\n  ".join(["No switch was changed, because some could not be read:", *unreachable])
         )
-    for drift in (drift for drift in drifts if drift.diff):
-        system = system_for(drift.state.nos)
-        system.apply(drift.state, drift.shell)
-        if left := system.diff(drift.state, drift.shell):
-            raise StepFailedError(
-                f"{drift.state.name} still differs after the push, so the rest were left:\n{left}"
-            )
-        yield drift.state.name
+
+
+def roll_back_interrupted(
+    project: Project, plan: Plan, selection: Selection, progress: Progress
+) -> None:
+    """Roll back what a killed push left unconfirmed, so that the next need not await the timer."""
+    started = project.state(_STARTED)
+
+    def roll_back(drift: Drift) -> None:
+        record = started / drift.state.name
+        with suppress(StepFailedError):  # reading the switch will report it
+            if record.exists() and abandon(drift, record):
+                progress(f"{drift.state.name}: rolled back the change of an interrupted push")
+
+    if any(started.glob("*")):
+        with (
+            exclusive(project.state("switches.lock"), busy=_BUSY),
+            ThreadPoolExecutor(_PARALLEL_READS) as pool,
+        ):
+            list(pool.map(roll_back, _targets(project, plan, selection)))
+
+
+def push(
+    project: Project, plan: Plan, drifts: list[Drift], options: PushOptions, progress: Progress
+) -> Iterator[str]:
+    """Yield each switch that differed, once it matches."""
+    require_readable(drifts)
+    with exclusive(project.state("switches.lock"), busy=_BUSY):
+        differing = [drift for drift in drifts if drift.diff]
+        started = project.state(_STARTED)
+        yield from roll_out(plan.clusters.values(), differing, options, started, progress)

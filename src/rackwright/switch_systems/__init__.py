@@ -13,6 +13,7 @@ from rackwright.plan.switch_state import SwitchState
 
 if TYPE_CHECKING:
     from rackwright.switch_systems.status import Link, Session
+    from rackwright.switch_systems.timed import History, TimedChange
 
 
 class Shell(Protocol):
@@ -24,6 +25,7 @@ class Shell(Protocol):
 class System(ABC):
     suffix: str
     administrator: str
+    history: "History"
     lldp_command = "sudo -n lldpctl -f json"
     dhcp_option = 67
     """The DHCP option in which a new switch looks for the URL of its zero-touch file."""
@@ -48,11 +50,15 @@ class System(ABC):
 
     @abstractmethod
     def diff(self, switch: SwitchState, shell: Shell) -> str:
-        """What `apply` would change; empty if nothing. Changes nothing."""
+        """What a push would change; empty if nothing. Changes nothing."""
 
     @abstractmethod
-    def apply(self, switch: SwitchState, shell: Shell) -> None:
-        """Make the configuration live, and keep it for the next boot."""
+    def stage(self, switch: SwitchState, shell: Shell) -> "TimedChange":
+        """Prepare the change to the planned configuration. Nothing is live until its `start`."""
+
+    @abstractmethod
+    def pending(self, shell: Shell) -> "TimedChange | None":
+        """The change, whoever made it, that is still to be confirmed or rolled back."""
 
     def is_blank(self, shell: Shell) -> bool:
         """Whether it is as it left the factory, and so carries nobody's traffic."""

@@ -2,12 +2,15 @@
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System
-from rackwright.switch_systems.cumulus import config, push, status, zero_touch
+from rackwright.switch_systems.cumulus import config, push, revision, status, zero_touch
+from rackwright.switch_systems.cumulus.history import CumulusHistory
 from rackwright.switch_systems.status import Link, Session, kernel_links
+from rackwright.switch_systems.timed import TimedChange
 
 
 class Cumulus(System):
     suffix = ".yaml"
+    history = CumulusHistory()
     administrator = "cumulus"
     dhcp_option = 239
 
@@ -29,8 +32,11 @@ class Cumulus(System):
     def diff(self, switch: SwitchState, shell: Shell) -> str:
         return push.diff(switch, shell)
 
-    def apply(self, switch: SwitchState, shell: Shell) -> None:
-        push.apply(switch, shell)
+    def stage(self, switch: SwitchState, shell: Shell) -> TimedChange:
+        return push.stage(switch, shell)
+
+    def pending(self, shell: Shell) -> TimedChange | None:
+        return revision.pending(shell)
 
     def is_blank(self, shell: Shell) -> bool:
         return push.is_blank(shell)

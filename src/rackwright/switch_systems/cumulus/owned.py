@@ -1,9 +1,12 @@
 """The part of a Cumulus Linux switch's configuration that is Rackwright's."""
 
+import re
+
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems.cumulus.config import Tree
 
 _OWNED = ("bridge", "mlag", "router", "qos", "evpn", "nve")
+_POOL_VRF = re.compile(r"part[\d,-]+")
 
 
 def unset(switch: SwitchState, applied: Tree) -> Tree:
@@ -13,7 +16,10 @@ def unset(switch: SwitchState, applied: Tree) -> Tree:
     AAA, NTP and the like stay.
     """
     cleared: Tree = dict.fromkeys(_OWNED)
-    cleared["vrf"] = {"default": None}
+    ours = [name for name in applied.get("vrf", ()) if _POOL_VRF.fullmatch(name)]
+    cleared["vrf"] = dict.fromkeys(["default", *ours])
+    if "default" in applied.get("service", {}).get("dhcp-relay", ()):
+        cleared["service"] = {"dhcp-relay": {"default": None}}
     if ports := [name for name in applied.get("interface", ()) if not is_management(name)]:
         cleared["interface"] = dict.fromkeys(ports)
     return cleared

@@ -4,24 +4,29 @@ import re
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell
+from rackwright.switch_systems.cumulus import revision
 from rackwright.switch_systems.cumulus.config import document, tree
 from rackwright.switch_systems.cumulus.owned import unset
-
-_STAGE = 'f=$(mktemp --suffix=.yaml) && cat >"$f" && nv config detach && nv config patch "$f"'
+from rackwright.switch_systems.cumulus.status import applied
+from rackwright.switch_systems.timed import TimedChange
 
 
 def patch(switch: SwitchState) -> str:
     return document(unset=unset(switch, {}), set=tree(switch))
 
 
+def _edits(switch: SwitchState, shell: Shell) -> list[revision.Edit]:
+    """NVUE keeps no order within a patch, so what is unset and what is set are two."""
+    documents = document(unset=unset(switch, applied(shell))), document(set=tree(switch))
+    return [revision.patch(text) for text in documents]
+
+
 def diff(switch: SwitchState, shell: Shell) -> str:
-    command = f'{_STAGE} >&2 && nv config diff; e=$?; nv config detach >&2; rm "$f"; exit $e'
-    found = shell(command, patch(switch)).strip()
-    return "" if found in ("[]", "{}") else found
+    return revision.difference(shell, _edits(switch, shell))
 
 
-def apply(switch: SwitchState, shell: Shell) -> None:
-    shell(f'{_STAGE} && rm "$f" && nv config apply -y && nv config save', patch(switch))
+def stage(switch: SwitchState, shell: Shell) -> TimedChange:
+    return revision.staged(shell, _edits(switch, shell))
 
 
 def is_blank(shell: Shell) -> bool:

@@ -20,7 +20,8 @@ def version(shell: Shell) -> str:
 def applied(shell: Shell) -> Tree:
     output = shell("nv config show -o json")
     with understanding("applied configuration"):
-        tree: Tree = next((part["set"] for part in json_in(output) if "set" in part), {})
+        parts = {key: value for part in json_in(output) for key, value in part.items()}
+        tree: Tree = parts.get("set", {})
         return tree | {key: by_kind(tree[key]) for key in ("interface", "vrf") if key in tree}
 
 

@@ -2,12 +2,15 @@
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System
-from rackwright.switch_systems.eos import config, push, status, zero_touch
+from rackwright.switch_systems.eos import config, push, session, status, zero_touch
+from rackwright.switch_systems.eos.history import EosHistory
 from rackwright.switch_systems.status import Link, Session
+from rackwright.switch_systems.timed import TimedChange
 
 
 class Eos(System):
     suffix = ".cfg"
+    history = EosHistory()
     administrator = "admin"
     lldp_command = "show lldp neighbors | json"
 
@@ -29,8 +32,11 @@ class Eos(System):
     def diff(self, switch: SwitchState, shell: Shell) -> str:
         return push.diff(switch, shell)
 
-    def apply(self, switch: SwitchState, shell: Shell) -> None:
-        push.apply(switch, shell)
+    def stage(self, switch: SwitchState, shell: Shell) -> TimedChange:
+        return push.stage(switch, shell)
+
+    def pending(self, shell: Shell) -> TimedChange | None:
+        return session.pending(shell)
 
     def is_blank(self, shell: Shell) -> bool:
         return push.is_blank(shell)

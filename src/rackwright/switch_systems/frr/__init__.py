@@ -1,14 +1,17 @@
 """FRR on a Linux switch (switchdev). FRR routes; a script sets up what is the kernel's."""
 
 from rackwright.plan.switch_state import SwitchState
-from rackwright.switch_systems import Shell, System
+from rackwright.switch_systems import Shell, System, guard
 from rackwright.switch_systems.frr import config, push, status, zero_touch
+from rackwright.switch_systems.frr.history import FrrHistory
 from rackwright.switch_systems.frr.root import AS_ROOT
 from rackwright.switch_systems.status import Link, Session, kernel_links
+from rackwright.switch_systems.timed import TimedChange
 
 
 class Frr(System):
     suffix = ".conf"
+    history = FrrHistory()
     administrator = "root"
     lldp_command = f"{AS_ROOT}lldpctl -f json"
 
@@ -30,8 +33,11 @@ class Frr(System):
     def diff(self, switch: SwitchState, shell: Shell) -> str:
         return push.diff(switch, shell)
 
-    def apply(self, switch: SwitchState, shell: Shell) -> None:
-        push.apply(switch, shell)
+    def stage(self, switch: SwitchState, shell: Shell) -> TimedChange:
+        return push.stage(switch, shell)
+
+    def pending(self, shell: Shell) -> TimedChange | None:
+        return guard.pending(shell)
 
     def is_blank(self, shell: Shell) -> bool:
         return push.is_blank(shell)

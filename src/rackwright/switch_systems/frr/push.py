@@ -5,12 +5,11 @@ import re
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, text_diff
 from rackwright.switch_systems.frr.config import config, ports
+from rackwright.switch_systems.frr.history import RELOAD, guarded, running_diff
 from rackwright.switch_systems.frr.owned import CONFIG, PORTS
 from rackwright.switch_systems.frr.root import AS_ROOT
 from rackwright.switch_systems.frr.zero_touch import installer
-
-_RELOAD = "/usr/lib/frr/frr-reload.py"
-_HEADINGS = {"Lines To Delete": "-", "Lines To Add": "+"}
+from rackwright.switch_systems.timed import TimedChange
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
@@ -20,9 +19,9 @@ def diff(switch: SwitchState, shell: Shell) -> str:
         text_diff(path, shell(f"{AS_ROOT}cat {path} 2>/dev/null || true"), wanted)
         for path, wanted in saved.items()
     ]
-    test = f'cat >"$1" && {_RELOAD} --test --log-level error "$1"; e=$?; rm "$1"; exit $e'
+    test = f'cat >"$1" && {RELOAD} --test --log-level error "$1"; e=$?; rm "$1"; exit $e'
     running = shell(f"{AS_ROOT}sh -c 'set -- $(mktemp); {test}'", routing)
-    parts += [_running_diff(running), _link_diff(switch, shell)]
+    parts += [running_diff(running), _link_diff(switch, shell)]
     return "\n".join(part for part in parts if part)
 
 
@@ -32,16 +31,16 @@ def _link_diff(switch: SwitchState, shell: Shell) -> str:
         match[1]: f"mtu {match[3]} {'up' if 'UP' in match[2].split(',') else 'down'}"
         for match in re.finditer(r"^\d+: ([^:@]+)\S* <(\S*)> mtu (\d+)", listing, re.MULTILINE)
     }
-    names = [interface.name for interface in switch.interfaces if interface.name in found]
+    names = [interface.name for interface in switch.interfaces]
     return text_diff(
         "ports",
-        "\n".join(f"{name} {found[name]}" for name in names),
+        "\n".join(f"{name} {found.get(name, 'is missing')}" for name in names),
         "\n".join(f"{name} mtu {switch.mtu} up" for name in names),
     )
 
 
-def apply(switch: SwitchState, shell: Shell) -> None:
-    shell(f"{AS_ROOT}sh -s", installer(switch))
+def stage(switch: SwitchState, shell: Shell) -> TimedChange:
+    return guarded(shell, installer(switch))
 
 
 def is_blank(shell: Shell) -> bool:
@@ -51,14 +50,3 @@ def is_blank(shell: Shell) -> bool:
     addresses = shell("ip -oneline -4 address show scope global").splitlines()
     routes = re.search(r"^(router|interface|ip route|ipv6 route) ", config, re.MULTILINE)
     return not (routes or links.strip() or addresses[1:])
-
-
-def _running_diff(report: str) -> str:
-    """frr-reload's report: commands that would be run, under two headings."""
-    lines, mark = [], ""
-    for line in report.splitlines():
-        if line in _HEADINGS:
-            mark = _HEADINGS[line]
-        elif mark and line.strip("= "):
-            lines.append(f"{mark}{line}")
-    return "\n".join(["--- running configuration", *lines]) if lines else ""

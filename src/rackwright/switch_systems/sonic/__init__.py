@@ -1,13 +1,16 @@
 """SONiC, through its config_db."""
 
 from rackwright.plan.switch_state import SwitchState
-from rackwright.switch_systems import Shell, System
+from rackwright.switch_systems import Shell, System, guard
 from rackwright.switch_systems.sonic import config, push, status, zero_touch
+from rackwright.switch_systems.sonic.history import SonicHistory
 from rackwright.switch_systems.status import Link, Session
+from rackwright.switch_systems.timed import TimedChange
 
 
 class Sonic(System):
     suffix = ".json"
+    history = SonicHistory()
     administrator = "admin"
     lldp_command = "docker exec lldp lldpctl -f json"
 
@@ -29,8 +32,11 @@ class Sonic(System):
     def diff(self, switch: SwitchState, shell: Shell) -> str:
         return push.diff(switch, shell)
 
-    def apply(self, switch: SwitchState, shell: Shell) -> None:
-        push.apply(switch, shell)
+    def stage(self, switch: SwitchState, shell: Shell) -> TimedChange:
+        return push.stage(switch, shell)
+
+    def pending(self, shell: Shell) -> TimedChange | None:
+        return guard.pending(shell)
 
     def is_blank(self, shell: Shell) -> bool:
         return push.is_blank(shell)
