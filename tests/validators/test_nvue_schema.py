@@ -7,20 +7,24 @@ from itertools import cycle
 import pytest
 from random_designs import EXAMPLES, example_switches, random_switches
 
-SOURCES = ["random", *(name for name in EXAMPLES if name != "lab")]
-
 from rackwright.switch_systems.cumulus.config import config, tree
-from rackwright.switch_systems.cumulus.dialect import VERSIONS
+from rackwright.switch_systems.cumulus.dialect import DEFAULT_VERSION, VERSIONS
 
 from nvue_schema import mistakes, settings_of
+
+SOURCES = ["random", *(name for name in EXAMPLES if name != "lab")]
+
+
+def one_of_each_tier(found):
+    return {label.rstrip("0123456789"): switch for label, switch in found}
 
 
 @cache
 def switches(source):
-    found = (
-        random_switches("cumulus") if source == "random" else example_switches("cumulus", [source])
-    )
-    return dict(found)
+    if source == "random":
+        return dict(random_switches("cumulus"))
+    found = example_switches("cumulus", [source])
+    return one_of_each_tier(found) if source == "100k" else dict(found)
 
 
 def paths(settings, above=""):
@@ -38,10 +42,20 @@ def test_the_schema_accepts_every_switch(source, version):
         assert mistakes(tree(replace(switch, nos_version=version)), version) == [], label
 
 
+def test_the_schema_accepts_every_switch_of_the_largest_example_as_it_is_rendered():
+    """It has thousands, so the other releases judge only one of each tier."""
+    found = {
+        label: mistakes(tree(switch), DEFAULT_VERSION)
+        for label, switch in example_switches("cumulus", ["100k"])
+    }
+    assert len(found) > 1000
+    assert {label: said for label, said in found.items() if said} == {}
+
+
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_file_reads_back_as_the_settings_that_were_judged(source):
     """Reading YAML is slow, so one switch stands for its tier."""
-    tiers = {label.rstrip("0123456789"): switch for label, switch in switches(source).items()}
+    tiers = one_of_each_tier(switches(source).items())
     for (label, switch), version in zip(tiers.items(), cycle(VERSIONS)):
         state = replace(switch, nos_version=version)
         assert settings_of(config(state)) == tree(state), label
