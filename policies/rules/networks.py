@@ -90,17 +90,19 @@ def hardware_unsupported(cluster: ClusterPlan, tolerated_nodes: float) -> Iterat
 @rule(
     "sonic-image",
     "warning",
-    reason="SONiC's community builds lack it, and a push refuses a switch that does.",
+    reason="SONiC's community builds lack it. A push refuses a switch without iccpd or buffers.",
     fix="Install an image that has it. Or set 'bond: false', or choose another switch or 'nos'.",
     threshold="0",
 )
 def sonic_image(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
-    """A SONiC network of more nodes than this needs iccpd, or buffer tables from its platform."""
+    """A SONiC network of more nodes than this needs what community builds lack."""
     for name, network in cluster.networks.items() if len(cluster.nodes) > tolerated_nodes else ():
         lock, platform = network.lock, network.hardware.access.sonic
         if network.hardware.nos != "sonic":
             continue
         if lock.type == "ethernet" and lock.spread:
             yield f"the {name} network's bonds need a SONiC image with iccpd"
+        if name == "management" and cluster.boot_server and lock.tree.tiers > 1:
+            yield "network boot needs a SONiC image whose DHCP relay hears unnumbered links"
         if lock.type == "roce" and not (platform and platform.packet_buffer):
             yield f"lossless RoCE on the {name} fabric needs buffer tables for the {lock.switch}"

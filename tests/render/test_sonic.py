@@ -4,8 +4,9 @@ import re
 import subprocess
 
 import pytest
-from random_designs import random_switches
+from random_designs import BOOT, random_switches
 
+from rackwright.design_rules import load_rules
 from rackwright.errors import StepFailedError
 from rackwright.plan.switch_state import switch_states
 from rackwright.switch_systems.sonic import evpn
@@ -127,6 +128,15 @@ def test_a_bond_needs_iccpd_and_turns_it_on():
     del found["FEATURE"]
     with pytest.raises(StepFailedError, match="no iccpd"):
         merged(next(switch_states(plan)), found)
+
+
+def test_network_boot_turns_the_relay_on_and_check_says_what_it_needs():
+    booted = {"boot": BOOT, "access": {"known_hosts": "k"}, "software": {"os": "ubuntu-24.04"}}
+    fabrics = {"management": {"nos": "sonic", "bond": False}}
+    plan = planned({"p": gpus(2, "cpu-80")}, None, fabrics=fabrics, **booted)
+    assert tables(next(switch_states(plan)))["FEATURE"] == {"dhcp_relay": {"state": "enabled"}}
+    (warning,) = load_rules()["sonic-image"].test(plan, 0)
+    assert "DHCP relay" in warning
 
 
 def test_only_a_leaf_with_an_isolated_pool_gets_the_evpn_unit(tmp_path):

@@ -5,10 +5,13 @@ no leaf for it, and a config_db with an unknown field can no longer be replaced 
 systemd unit gives FRR the command each time that the bgp container starts.
 """
 
+import re
 import shlex
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.render.jinja import fill
+from rackwright.switch_systems import Shell, text_diff
+from rackwright.switch_systems.sonic.config import Tables, tables
 
 _NAME = "rackwright-evpn.service"
 _PATH = f"/etc/systemd/system/{_NAME}"
@@ -16,9 +19,23 @@ READ = f"cat {_PATH} 2>/dev/null || true"
 
 
 def unit(switch: SwitchState) -> str:
-    """Return the unit's text, which is empty if the switch needs none."""
-    needs_one = switch.evpn and switch.vrfs
-    return fill("switches/sonic-evpn.service.j2", s=switch) if needs_one else ""
+    return unit_for(tables(switch))
+
+
+def unit_for(db: Tables) -> str:
+    """Return the text of the unit that goes with a config_db, which is empty if it needs none."""
+    routers = [
+        f"router bgp {row['local_asn']} vrf {name}"
+        for name, row in sorted(db.get("BGP_GLOBALS", {}).items())
+        if re.fullmatch(r"Vrfpart\d+", name) and row.get("local_asn", "").isdecimal()
+    ]
+    return fill("switches/sonic-evpn.service.j2", routers=routers) if routers else ""
+
+
+def diff(wanted: Tables, shell: Shell) -> str:
+    """A new image of SONiC keeps the config_db, and loses the unit."""
+    text = unit_for(wanted)
+    return text and text_diff(_PATH, shell(READ), text)
 
 
 def installer(text: str) -> str:
