@@ -1,12 +1,13 @@
-"""Pushes to 100 simulated EOS switches in waves, and then one at a time. Exits 1 on a miss.
+"""Pushes to 100 simulated EOS switches that take 5 s each to commit. Exits 1 on a missed target.
 
-Usage: push.py [SECONDS]. Each switch takes that long to commit, 5 by default. They are a whole
-cluster's: compute, management and out-of-band. They start blank, so no BGP session is watched.
+One at a time would take at least the sum of those commits, which is what the push is compared with.
+The switches belong to all three networks of a cluster. They start blank, so no session is watched.
 """
 
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 from unittest import mock
 
@@ -20,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from simulated_switches import Eos
 
-SWITCHES, TARGET = 100, 8
+SWITCHES, SECONDS, TARGET = 100, 5, 8
 SPEC = """
 version: 1
 name: bench
@@ -35,29 +36,27 @@ clusters:
 """
 
 
-def timed_push(project, plan, seconds, options):
-    lines = []
-    with mock.patch.object(switches, "switch_shell", lambda *_: Eos(commit_seconds=seconds)):
-        started = time.perf_counter()
-        drifts = switches.read_drift(project, plan, Selection())[-SWITCHES:]
-        pushed = list(switches.push(project, plan, drifts, options, lines.append))
-    elapsed = time.perf_counter() - started
-    if len(pushed) != SWITCHES or not all(d.state.name in str(d.shell.saved) for d in drifts):
-        sys.exit(f"only {len(pushed)} switches were configured")
-    print(f"--parallel {options.parallel}: {len(lines)} waves, {elapsed:.1f} s")
-    return elapsed
-
-
-def main(seconds="5"):
-    with tempfile.TemporaryDirectory() as folder:
+def main():
+    waves = []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.object(switches, "switch_shell", lambda *_: Eos(commit_seconds=SECONDS)),
+    ):
         (Path(folder) / "fleet.yaml").write_text(SPEC)
         project = Project(Path(folder))
         plan = project.lock()
-        in_waves = timed_push(project, plan, float(seconds), PushOptions())
-        in_turn = timed_push(project, plan, float(seconds), PushOptions(parallel=1))
-    ratio = in_turn / in_waves
-    sys.exit(not verdict(f"{ratio:.1f} times as fast, of {TARGET}", ratio >= TARGET))
+        started = time.perf_counter()
+        drifts = switches.read_drift(project, plan, Selection())[-SWITCHES:]
+        list(switches.push(project, plan, drifts, PushOptions(), waves.append))
+        elapsed = time.perf_counter() - started
+    saved = Counter(
+        d.state.name.split("-")[1] for d in drifts if d.state.name in str(d.shell.saved)
+    )
+    print(f"{dict(saved)} in {len(waves)} waves and {elapsed:.1f} s")
+    ratio = SWITCHES * SECONDS / elapsed
+    is_met = saved.total() == SWITCHES and ratio >= TARGET
+    sys.exit(not verdict(f"{ratio:.1f} times as fast as one at a time; target {TARGET}", is_met))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
