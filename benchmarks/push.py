@@ -28,7 +28,7 @@ name: bench
 clusters:
   a:
     pools:
-      gpu: {server: dgx-h100, count: 192}
+      gpu: {server: dgx-h100, count: 224}
     fabrics:
       compute: {type: roce, switch: 7060dx5-64s, nos: eos}
       management: {nos: eos, border_asn: 65000}
@@ -45,14 +45,14 @@ def main():
         (Path(folder) / "fleet.yaml").write_text(SPEC)
         project = Project(Path(folder))
         plan = project.lock()
-        started = time.perf_counter()
+        started, busy = time.perf_counter(), time.process_time()
         drifts = switches.read_drift(project, plan, Selection())[-SWITCHES:]
         list(switches.push(project, plan, drifts, PushOptions(), waves.append))
-        elapsed = time.perf_counter() - started
+        elapsed, busy = time.perf_counter() - started, time.process_time() - busy
     saved = Counter(
         d.state.name.split("-")[1] for d in drifts if d.state.name in str(d.shell.saved)
     )
-    print(f"{dict(saved)} in {len(waves)} waves and {elapsed:.1f} s")
+    print(f"{dict(saved)} in {len(waves)} waves and {elapsed:.1f} s, {busy:.1f} s of CPU time")
     ratio = SWITCHES * SECONDS / elapsed
     is_met = saved.total() == SWITCHES and ratio >= TARGET
     sys.exit(not verdict(f"{ratio:.1f} times as fast as one at a time; target {TARGET}", is_met))

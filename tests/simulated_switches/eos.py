@@ -3,7 +3,6 @@
 A configuration maps each section's first line to the set of lines under it.
 """
 
-import copy
 import difflib
 import json
 import re
@@ -19,14 +18,14 @@ class Eos(Switch):
     def __init__(self, version="4.31.2F", commit_seconds=0):
         super().__init__()
         self.version, self.commit_seconds = version, commit_seconds
-        self.running, self.saved = copy.deepcopy(FACTORY), copy.deepcopy(FACTORY)
+        self.running, self.saved = _copy(FACTORY), _copy(FACTORY)
         self.sessions, self.flash = {}, {}
         self.refuses = None
         self._timer = self._session = self._section = None
 
     def add_route(self):
         self.running[f"ip route {ROUTE} Null0"] = set()
-        self.saved = copy.deepcopy(self.running)
+        self.saved = _copy(self.running)
 
     def ports(self):
         return [line.split()[1] for line in self.running if line.startswith("interface Ethernet")]
@@ -54,15 +53,15 @@ class Eos(Switch):
                 found = self._show(" ".join(what))
                 return found if isinstance(found, str) else json.dumps(found, indent=4)
             case ["write", "memory"]:
-                self.saved = copy.deepcopy(self.running)
+                self.saved = _copy(self.running)
             case ["copy", "running-config", path]:
-                self.flash[path] = copy.deepcopy(self.running)
+                self.flash[path] = _copy(self.running)
             case ["dir", "flash:"]:
                 return "\n".join(f"  -rw-  5120  Jan 1 00:00  {path[6:]}" for path in self.flash)
             case ["configure", "session", name]:
                 if len(self.sessions) >= _PENDING_SESSIONS:
                     return "% Maximum number of pending sessions has been reached"
-                self._session = self.sessions.setdefault(name, copy.deepcopy(self.running))
+                self._session = self.sessions.setdefault(name, _copy(self.running))
                 self._name = name
             case ["configure", "session", name, "abort"]:
                 self._abort(name)
@@ -103,7 +102,7 @@ class Eos(Switch):
             case ["rollback", "clean-config"]:
                 session.clear()
             case ["copy", path, "session-config"]:
-                session.update(copy.deepcopy(self.flash[path]))
+                session.update(_copy(self.flash[path]))
             case ["no" | "default", *words]:
                 for head in [head for head in session if head.split()[: len(words)] == words]:
                     del session[head]
@@ -139,3 +138,7 @@ class Eos(Switch):
 
 def _lines(config):
     return [line for head in sorted(config) for line in (head, *sorted(config[head]))]
+
+
+def _copy(config):
+    return {head: set(lines) for head, lines in config.items()}
