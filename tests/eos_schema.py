@@ -67,7 +67,74 @@ _BGP = {
         },
     ),
 }
+_VRF = r"(?: vrf (\S+))?"
+_USER = "local_users[name=$1]"
+_SETTINGS = {
+    r"ntp server (\S+) iburst": "ntp.servers[name=$1].iburst=true",
+    r"ntp server vrf (\S+) (\S+) iburst": "ntp.vrf=$1 ntp.servers[name=$2].iburst=true",
+    r"ip name-server vrf (\S+) (\S+)": "ip_name_server.vrfs[name=$1].servers[ip_address=$2]",
+    rf"logging{_VRF} host (\S+)": "logging.vrfs[name=$1].hosts[name=$2]",
+    rf"logging{_VRF} host (\S+) (\d+) protocol (\S+)": " ".join(
+        f"logging.vrfs[name=$1].hosts[name=$2].{key}" for key in ("ports+=$3", "protocol=$4")
+    ),
+    r"snmp-server contact (.+)": "snmp_server.contact=$1",
+    r"snmp-server location (.+)": "snmp_server.location=$1",
+    r"snmp-server group (\S+) (\S+) (\S+)": " ".join(
+        f"snmp_server.groups[name=$1].{key}" for key in ("version=$2", "authentication=$3")
+    ),
+    r"snmp-server user (\S+) (\S+) (\S+) auth (\S+) (\S+) priv (\S+) (\S+)": " ".join(
+        f"snmp_server.users[name=$1].{key}=${group}"
+        for group, key in enumerate(
+            ("group", "version", "auth", "auth_passphrase", "priv", "priv_passphrase"), 2
+        )
+    ),
+    r"snmp-server vrf (\S+)": "snmp_server.vrfs[name=$1].enable=true",
+    r"snmp-server ipv4 access-list (\S+)": "snmp_server.ipv4_acls[name=$1]",
+    r"snmp-server ipv6 access-list (\S+)": "snmp_server.ipv6_acls[name=$1]",
+    r"snmp-server ipv4 access-list (\S+) vrf (\S+)": "snmp_server.ipv4_acls[vrf=$2].name=$1",
+    r"snmp-server ipv6 access-list (\S+) vrf (\S+)": "snmp_server.ipv6_acls[vrf=$2].name=$1",
+    rf"tacacs-server host (\S+){_VRF} key (\d) (\S+)": " ".join(
+        f"tacacs_servers.hosts[host=$1].{key}" for key in ("vrf=$2", "key_type=$3", "key=$4")
+    ),
+    r"radius-server host (\S+) key (\d) (\S+)": " ".join(
+        f"radius_server.servers[host=$1].{key}" for key in ("key_type=$2", "key=$3")
+    ),
+    r"radius-server host (\S+) vrf (\S+) key (\d) (\S+)": " ".join(
+        f"radius_server.vrfs[name=$2].servers[host=$1].{key}" for key in ("key_type=$3", "key=$4")
+    ),
+    r"aaa authentication login default (.+)": "aaa_authentication.login.default=$1",
+    r"aaa authorization exec default (.+)": "aaa_authorization.exec.default=$1",
+    r"username (\S+) privilege (\S+) role (\S+)": f"{_USER}.privilege=$2 {_USER}.role=$3",
+    r"username (\S+) privilege (\S+) role (\S+) secret sha512 (\S+)": (
+        f"{_USER}.privilege=$2 {_USER}.role=$3 {_USER}.sha512_password=$4"
+    ),
+    r"username (\S+) ssh-key secondary (.+)": f"{_USER}.secondary_ssh_key=$2",
+    r"username (\S+) ssh-key (.+)": f"{_USER}.ssh_key=$2",
+    r"(?s)banner login\n(.*)": "banners.login=$1",
+    r"ip access-list standard (\S+)": (
+        "standard_access_lists[name=$1]",
+        {
+            r"(\d+) (permit) (?:host )?(\S+)": (
+                "entries[sequence=$1].action=$2 entries[sequence=$1].source=$3"
+            )
+        },
+    ),
+    r"ipv6 access-list standard (\S+)": (
+        "ipv6_standard_access_lists[name=$1]",
+        {r"(\d+) (.+)": "sequence_numbers[sequence=$1].action=$2"},
+    ),
+    "management ssh": (
+        "management_ssh",
+        {
+            r"ip access-group (\S+) in": "ip_access_group_in=$1",
+            r"ipv6 access-group (\S+) in": "ipv6_access_group_in=$1",
+            r"ip access-group (\S+) vrf (\S+) in": "vrfs[name=$2].ip_access_group_in=$1",
+            r"ipv6 access-group (\S+) vrf (\S+) in": "vrfs[name=$2].ipv6_access_group_in=$1",
+        },
+    ),
+}
 COMMANDS = {
+    **_SETTINGS,
     r"hostname (\S+)": "hostname=$1",
     r"service routing protocols model (\S+)": "service_routing_protocols_model=$1",
     "ip routing ipv6 interfaces": "ip_routing_ipv6_interfaces=true",
@@ -171,7 +238,7 @@ COMMANDS = {
 def _commands(text):
     """Yield each command, after the commands whose modes it is in."""
     modes = []
-    for line in text.splitlines():
+    for line in re.findall(r"(?m)^banner login\n(?s:.*?)^EOF$|^.+", text):
         if line.strip() and not line.lstrip().startswith("!") and line != "end":
             depth = (len(line) - len(line.lstrip())) // 3
             modes[depth:] = [line.strip()]
@@ -180,6 +247,7 @@ def _commands(text):
 
 def _value(word, match):
     text = match[int(word[1:])] if word.startswith("$") else word
+    text = text or "default"  # a VRF that is left out
     return int(text) if text.isdecimal() else {"true": True, "false": False}.get(text, text)
 
 
@@ -194,7 +262,7 @@ def _set(node, setting, match):
             node = node.setdefault(name, {})
             continue
         items, wanted = node.setdefault(name, []), _value(wanted, match)
-        node = next((item for item in reversed(items) if item[key] == wanted), None)
+        node = next((item for item in reversed(items) if item.get(key) == wanted), None)
         if node is None:
             items.append(node := {key: wanted})
     if operator == "+=":
@@ -221,6 +289,8 @@ def read(text):
 
 
 def mistakes(text):
+    # EOS's way to let an account in by its key alone, for which AVD has no word.
+    text = text.replace(" secret *\n", "\n")
     model, unknown = read(text)
     if unknown:
         return [f"unknown command: {' > '.join(command)}" for command in unknown]

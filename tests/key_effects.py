@@ -91,6 +91,7 @@ CONTEXTS = {
         "pools.gpu.fabrics",
         "pools.gpu.nodes.0.bmc",
         "zero_touch.macs",
+        "switches.by_name",
         "racks",
         managed=False,
         fabrics={"management": _EXISTING, "oob": "off"},
@@ -200,7 +201,8 @@ EXCUSED = {
     "the sample gives the default": "*.storage.breakout *.storage.planes *.management.switch "
     "*.management.nos *.nvidia.source *.nvidia.gpudirect *.device_plugin.enabled "
     "*.platform.default *.loki.state",
-    "another key of the sample goes before it": "*.software.mirror *.image_mirrors.*",
+    "another key of the sample goes before it": "*.software.mirror *.image_mirrors.* "
+    "*.switches.tacacs.*",
     "true of what the site runs": "*.jobset.namespace *.vast.address *.theirs.shared *.nos_version",
     "the rule health-unsent reports it": "*.health.notify.*",
 }

@@ -46,15 +46,15 @@ def part_of(role, words, folder):
     return [{"include_role": {"name": str(copy), "tasks_from": "part"}}]
 
 
-def debian_image(suite):
+def debian_image(suite, packages=PACKAGES):
     def build(folder):
         program, mirror = debian_program("mmdebstrap", "mmdebstrap", print), debian_mirror(SUITE)
-        options = ["--quiet", "--mode=root", "--variant=apt", f"--include={PACKAGES}"]
+        options = ["--quiet", "--mode=root", "--variant=apt", f"--include={packages}"]
         root = folder / "root"
         run(["unshare", "--mount", program, *options, suite, root, *([mirror] if mirror else [])])
         (root / "etc/apt/sources.list").unlink(missing_ok=True)
 
-    return cached(cache_name(suite, PACKAGES), build) / "root"
+    return cached(cache_name(suite, packages), build) / "root"
 
 
 class Root:

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from rackwright.conformance.check import all_checks
+from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
 from rackwright.health.findings import FENCING_CHECKS
 from rackwright.spec.editors import spec_writer
@@ -123,8 +124,10 @@ def checks():
         )
         for c in sorted(all_checks(), key=lambda check: check.name)
     ]
-    head = f"# Every node check\n\n{GENERATED} [Conformance](../conformance.md) is the guide.\n\n"
-    return head + table(("Check", "Compares", "Role", "On nodes that others built", "Fences"), rows)
+    head = f"# Every check\n\n{GENERATED} [Conformance](../conformance.md) is the guide.\n\n"
+    nodes = table(("Check", "Compares", "Role", "On nodes that others built", "Fences"), rows)
+    switches = [(f"`{c.name}`", c.compare.__doc__) for c in SWITCH_CHECKS]
+    return f"{head}{nodes}\n## Ethernet switches\n\n{table(('Check', 'Compares'), switches)}"
 
 
 PAGES = {"spec.md": spec, "rules.md": rules, "checks.md": checks}

@@ -13,6 +13,25 @@ x-cache: &cache {disks: /dev/disk/by-id/nvme-*3T8*}
 
 defaults:
   central: {lines: [100G, 100G]}
+  switches:
+    ntp: [192.0.2.10, 192.0.2.11]
+    dns: [192.0.2.53]
+    syslog: [192.0.2.14]
+    tacacs: {servers: [192.0.2.49, 192.0.2.50], key_env: TACACS_KEY}
+    users:
+      ops: {role: admin, password_hash_env: SWITCH_OPS_HASH}
+    banner: |
+      Authorised use only.
+      Sessions are logged.
+    management_acl: [192.0.2.0/24]
+    by_fabric:
+      management:
+        snmp:
+          contact: noc@example.com
+          users:
+            monitor: {auth_password_env: SNMP_AUTH, privacy_password_env: SNMP_PRIVACY}
+  zero_touch:
+    public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB replace-me
   tenants:
     language: {groups: [llm-researchers]}
     vision: {groups: [vision-researchers]}

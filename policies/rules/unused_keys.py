@@ -12,10 +12,12 @@ from rackwright.plan.file_systems import file_systems
 from rackwright.plan.fitting import unused_keys as unused_workload_keys
 from rackwright.plan.profile import profiles
 from rackwright.plan.stores import AnyStore, driven, mount_point, stores, type_of, way_to
+from rackwright.plan.switch_settings import system_of
 from rackwright.plan.switch_state import ADAPTIVE_ASICS
 from rackwright.plan.volumes import claims
 from rackwright.spec.platform import Tenant
 from rackwright.spec.storage import StoragePool
+from rackwright.spec.switches import Extra
 
 Path = tuple[str, ...]
 Unused = Iterator[tuple[str, str]]
@@ -33,7 +35,7 @@ _NODE_SETTINGS = (
         "kernel_arguments pcie_acs rdma amd ascend juicefs containerd kubernetes "
         "nvidia.source nvidia.modules nvidia.gpudirect nvidia.storage",
     )
-    + " pools.*.os_disk zero_touch"
+    + " pools.*.os_disk zero_touch switches"
 )
 _FILE_SYSTEM = (
     "name metadata metadata_ca password_env console encryption trash rpo backups snapshots offsite"
@@ -133,8 +135,6 @@ def _hardware(cluster: ClusterPlan) -> Unused:
 def _networks(cluster: ClusterPlan) -> Unused:
     management = cluster.spec.fabrics.management
     for name, network in cluster.networks.items():
-        if network.hardware.nos != "cumulus":
-            yield f"fabrics.{name}.nos_version", "only the configuration of Cumulus depends on it"
         if name in cluster.spec.fabrics.rdma():
             if network.lock.tree.tiers < 3:
                 yield f"fabrics.{name}.oversubscription.spine", "the fabric has under three tiers"
@@ -153,8 +153,25 @@ def _networks(cluster: ClusterPlan) -> Unused:
     if management.existing and not (management.bonded or cluster.spec.boot):
         yield "software.name_servers", "the site keeps the management link as it is"
     if not cluster.networks:
-        yield "zero_touch access.switch_user", "no switch is planned"
+        yield "zero_touch switches access.switch_user", "no switch is planned"
+    yield from _switch_settings(cluster)
     yield "fabrics.oob.existing.carried_by", "only the management network is checked for this"
+
+
+def _switch_settings(cluster: ClusterPlan) -> Unused:
+    systems = {name: system_of(network) for name, network in cluster.networks.items()}
+    for fabric in sorted(cluster.spec.switches.by_fabric.keys() - systems.keys()):
+        yield f"switches.by_fabric.{fabric}", "no switch of that network is planned"
+    scopes = {"switches": set(systems.values())}
+    scopes |= {f"switches.by_fabric.{name}": {system} for name, system in systems.items()}
+    if named := cluster.spec.switches.by_name:
+        own = (switch for switch in cluster.switches if switch.name in named)
+        scopes |= {f"switches.by_name.{s.name}": {systems[s.fabric]} for s in own}
+    for scope, running in scopes.items():
+        for system in sorted(Extra.model_fields.keys() - running):
+            yield f"{scope}.extra.{system}", "no switch there runs that system"
+        if running <= {"frr", "infiniband", "nvos"}:
+            yield f"{scope}.management_vrf", "those switches' management ports are not moved"
 
 
 def _store(cluster: ClusterPlan, store: AnyStore) -> Unused:

@@ -58,7 +58,7 @@ SETTLE_SECONDS = 90
 """For LLDP to be heard, and for a device plugin to start and report."""
 _SLOW = (
     *("kubernetes-devices", "gpu-access", "rail-neighbour", "time-sync"),
-    *("storage-mount", "storage-cache"),
+    *("storage-mount", "storage-cache", "switch-sessions", "switch-links"),
 )
 
 T = TypeVar("T")
@@ -379,12 +379,15 @@ class ColdStart:
         return "; ".join(map(str, done)), sum(bool(warmed.fetched) for warmed in done)
 
     def _verify(self) -> tuple[str, int]:
-        if not self.nodes and not any(cluster.spec.adopt for cluster in self.clusters):
+        options, with_switches = self.options, "switches" not in self.options.skip
+        if not verify.has_work(self.plan, options.selection, switches=with_switches):
             raise _NothingToDoError("there is no node")
         verdict = self._settle(
-            lambda: verify.verify(self.project, self.options.selection, self.options.junit),
+            lambda: verify.verify(
+                self.project, options.selection, options.junit, switches=with_switches
+            ),
             lambda found: bool(found.faults) and all(f.check in _SLOW for f in found.faults),
-            "a device plugin, LLDP, NTP or a store has not reported yet",
+            "a device plugin, LLDP, NTP, a switch or a store has not reported yet",
         )
         if verdict.faults:
             raise StepFailedError("\n  ".join([verdict.summary(), *map(str, verdict.faults)]))

@@ -124,6 +124,6 @@ def test_dhcp_points_a_new_switch_at_a_file_that_exists(nos):
     assert "dhcp-host=02:00:00:00:00:01" in files["ztp/dnsmasq.conf"]
     own = [path for path in files if "compute-leaf-001" in path]
     assert name in own
-    assert any(KEY in files[path] for path in own)
+    assert any(KEY.split()[1] in files[path] for path in own)
     for script in (path for path in own if path.endswith(".sh")):
         subprocess.run(["bash", "-n"], input=files[script], text=True, check=True)

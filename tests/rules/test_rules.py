@@ -144,7 +144,22 @@ def dragonfly(values):
 
 
 # rule, severity, a design that trips it, a near miss, and a threshold that lets the first pass
+SNMP = {"snmp": {"users": {"monitor": {"auth_password_env": "A", "privacy_password_env": "P"}}}}
 CASES = [
+    (
+        "zero-touch-login",
+        "warning",
+        cluster(1, zero_touch={"url": "http://192.0.2.9"}),
+        cluster(1, zero_touch={"url": "http://192.0.2.9", "public_key": "ssh-ed25519 AAAA"}),
+        "1000",
+    ),
+    (
+        "nvos-snmp",
+        "warning",
+        cluster(1, INFINIBAND | {"switch": "q3400"}, switches=SNMP),
+        cluster(1, switches=SNMP),
+        "1000",
+    ),
     *(
         ("published-password", "error", dragonfly(wrong), dragonfly(right), "1")
         for wrong, right in (

@@ -10,6 +10,7 @@ import re
 import uuid
 from pathlib import Path
 
+from rackwright.switch_systems.trees import combined
 from simulated_switches.base import ROUTE
 from simulated_switches.linux import LinuxSwitch, ProgramError
 
@@ -29,6 +30,8 @@ class Sonic(LinuxSwitch):
         self.write("etc/sonic/sonic_version.yml", f"---\nbuild_version: '{version}'\n")
         (self.root / "etc/systemd/system").mkdir(parents=True)
         self.saved = copy.deepcopy(FACTORY)
+        self.syslog = []
+        """`config replace` logs its patch."""
         self.refuses = None
         """A word that makes `config replace` fail after it has changed the host's name."""
         self.reload_refuses_too = True
@@ -72,7 +75,7 @@ class Sonic(LinuxSwitch):
                 self._start_unit()
             case ["restart", "bgp"]:
                 self._start_bgp()
-            case ["reset-failed", "bgp"]:
+            case ["reset-failed", "bgp" | "snmp"] | ["restart", "snmp"]:
                 pass
             case _:
                 raise ProgramError(f"not simulated: {words}")
@@ -100,7 +103,16 @@ class Sonic(LinuxSwitch):
                     self._refuse(Path(path).read_text())
                 self.running = json.loads(Path(path).read_text())
                 self._start_bgp()
+            case ["load", "-y", path]:
+                self.running = combined(self.running, json.loads(Path(path).read_text()))
             case ["replace", path]:
+                target = json.loads(Path(path).read_text())
+                self.syslog += [
+                    str(row)
+                    for table, rows in target.items()
+                    for key, row in rows.items()
+                    if row != self.running.get(table, {}).get(key)
+                ]
                 self._replace(json.loads(Path(path).read_text()))
             case _:
                 raise ProgramError(f"not simulated: {words}")

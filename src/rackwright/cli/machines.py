@@ -88,17 +88,20 @@ def verify(
         list[Path] | None,
         typer.Option(metavar="PATH", exists=True, help="Run your own testinfra tests too."),
     ] = None,
+    skip_switches: Annotated[
+        bool, typer.Option("--skip-switches", help="Do not log in to the Ethernet switches.")
+    ] = False,
     json: arg.Json = False,
 ) -> None:
-    """Compare each node with its desired state. A difference exits 1."""
+    """Compare each node and Ethernet switch with its desired state. A difference exits 1."""
     from rackwright.project import Project, Selection
     from rackwright.runners import verify as runner
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
     plan = project.reachable_plan(selection)
-    if not selection.nodes(plan) and not any(c.spec.adopt for c in selection.clusters(plan)):
+    if not runner.has_work(plan, selection, switches=not skip_switches):
         raise BadInputError.of(spec, "there is no node to verify")
-    verdict = runner.verify(project, selection, junit, tests or ())
+    verdict = runner.verify(project, selection, junit, tests or (), switches=not skip_switches)
     if json:
         say_json(asdict(verdict))
     else:

@@ -34,7 +34,7 @@ Wants = Callable[["NodeState"], Needs | None]
 Census = Mapping[str, Counter[object]]
 """How many of a pool's nodes have each value, by subject."""
 
-_MALFORMED = (LookupError, ValueError, TypeError, AttributeError)
+MALFORMED = (LookupError, ValueError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,13 @@ class Check:
     def faults(
         self, state: NodeState, facts: Facts, peers: Callable[[], Census] = dict
     ) -> list[Fault]:
-        found = []
+        found: list[Fault] = []
         try:
-            for subject, expected, actual in self.compare(state, facts):
-                wanted, unknown = expected, isinstance(actual, Unknown)
-                if expected is LIKE_PEERS:
-                    wanted = "a value" if unknown else _usual(peers().get(subject), actual)
-                if unknown or wanted != actual:
-                    want, have = ("nothing" if v is None else str(v) for v in (wanted, actual))
-                    found.append(Fault(state.name, self.name, subject, want, have, unknown))
+            found.extend(differences(state.name, self.name, self.compare(state, facts), peers))
         except UnreadableError as error:
             unknown = not isinstance(error, DriverError)
             found.append(Fault(state.name, self.name, "probe", "an answer", str(error), unknown))
-        except _MALFORMED as error:
+        except MALFORMED as error:
             said = f"output in an unknown form ({error!r})"
             found.append(Fault(state.name, self.name, "probe", "an answer", said, unknown=True))
         return found
@@ -71,11 +65,23 @@ class Check:
     def census(self, pool: Iterable[tuple[NodeState, Facts]]) -> Census:
         counts: dict[str, Counter[object]] = defaultdict(Counter)
         for state, facts in pool:
-            with suppress(UnreadableError, *_MALFORMED):
+            with suppress(UnreadableError, *MALFORMED):
                 for subject, expected, actual in self.compare(state, facts):
                     if expected is LIKE_PEERS and not isinstance(actual, Unknown):
                         counts[subject][actual] += 1
         return counts
+
+
+def differences(
+    device: str, check: str, comparisons: Iterable[Comparison], peers: Callable[[], Census]
+) -> Iterator[Fault]:
+    for subject, expected, actual in comparisons:
+        wanted, unknown = expected, isinstance(actual, Unknown)
+        if expected is LIKE_PEERS:
+            wanted = "a value" if unknown else _usual(peers().get(subject), actual)
+        if unknown or wanted != actual:
+            want, have = ("nothing" if v is None else str(v) for v in (wanted, actual))
+            yield Fault(device, check, subject, want, have, unknown)
 
 
 def _usual(counts: Counter[object] | None, own: object) -> object:

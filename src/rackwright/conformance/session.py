@@ -17,6 +17,7 @@ import testinfra
 from rackwright.conformance.check import Census, Check, checks_for, needs_of
 from rackwright.conformance.facts import Facts, probe_command
 from rackwright.conformance.faults import Fault
+from rackwright.conformance.switches.session import SwitchSession
 from rackwright.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan
 from rackwright.plan.node_state import NodeState, node_state
@@ -44,6 +45,11 @@ class FleetSession:
             path.write_text(ssh_config(project, plan, nodes))
             options.ssh_config = str(path)
         options.connection = options.connection or "ssh"
+        self._pool = ThreadPoolExecutor(_PARALLEL_PROBES)
+        self.switches = SwitchSession(self._pool)
+        if not (options.hosts or options.fleet_skip_switches):
+            for cluster in selection.clusters(plan):
+                self.switches.add(project, cluster, selection)
         adopted = [] if options.hosts or selection.rack else selection.clusters(plan)
         options.hosts = options.hosts or ",".join(
             f"ssh://{node.name}?controlpersist=0"
@@ -59,9 +65,8 @@ class FleetSession:
         """For each adopted cluster, what is wrong with it as a whole."""
         for cluster in (cluster for cluster in adopted if cluster.spec.adopt):
             self._adopt(project, cluster, selection)
-        if not self.probes and not self.pool_faults:
+        if not (self.probes or self.pool_faults or self.switches.probes):
             raise pytest.UsageError("No node is selected.")
-        self._pool = ThreadPoolExecutor(_PARALLEL_PROBES)
         self._started: dict[str, Future[Facts]] = {}
         self._censuses: dict[tuple[str, str, str], Census] = {}
         self._checked: list[str] = []
@@ -146,6 +151,8 @@ class FleetSession:
         for item in items:
             if (node := parameters_of(item).get("node")) in self.probes:
                 self.facts_of(str(node))
+            elif (switch := parameters_of(item).get("switch")) in self.switches.probes:
+                self.switches.start(str(switch))
 
     def pytest_unconfigure(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -154,6 +161,7 @@ class FleetSession:
             report: dict[str, Any] = {k: list(map(asdict, v)) for k, v in self._faults.items()}
             report |= {
                 "nodes": len({*self._checked} & {*self.states}),
+                "switches": len({*self._checked} & {*self.switches.probes}),
                 "checks": len(self._checked),
             }
             Path(self.options.fleet_report).write_text(json.dumps(report))

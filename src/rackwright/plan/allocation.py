@@ -28,6 +28,7 @@ from rackwright.plan.rdma_fabrics import RdmaDesigner
 from rackwright.plan.runs import unpack_names
 from rackwright.plan.seats import assign_seats, check_records, node_names, records
 from rackwright.plan.site_addresses import site_addresses
+from rackwright.plan.switch_settings import lock_outs
 from rackwright.spec import Fleet
 from rackwright.spec.networks import ExistingNetwork
 
@@ -104,6 +105,11 @@ class _Allocator:
         if macs := self.spec.zero_touch.macs:
             with _gathering(self.mistakes, self.key):
                 _require_switches(macs, self._switch_names(networks), ("zero_touch", "macs"))
+        with _gathering(self.mistakes, self.key):
+            raise_all(list(lock_outs(self.spec)))
+        if named := self.spec.switches.by_name:
+            with _gathering(self.mistakes, self.key):
+                _require_switches(named, self._switch_names(networks), ("switches", "by_name"))
         graphs = [Clos(name, network) for name, network in networks.items()]
         with _gathering(self.mistakes, self.key):
             sets = rack_sets(self.spec, self.catalog, pools, graphs)

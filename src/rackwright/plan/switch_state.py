@@ -14,6 +14,7 @@ from rackwright.plan.network import End, Network, Switch
 from rackwright.plan.network_addresses import rail_series
 from rackwright.plan.ports import Port, switch_port
 from rackwright.plan.racks import cable_metres
+from rackwright.plan.switch_settings import Settings, settings_of
 from rackwright.spec.networks import Qos
 
 SWITCH_MTU = 9216
@@ -105,6 +106,7 @@ class SwitchState:
     """Some pool of the fabric is isolated, so its VRF has to cross the spines."""
     adaptive_routing: bool = False
     mtu: int = SWITCH_MTU
+    settings: Settings = field(default_factory=Settings)
     interfaces: list[Interface] = field(default_factory=list)
     spare_ports: list[tuple[Port, int]] = field(default_factory=list)
     """The links without a cable of the ports that are split, and the speed of their neighbour."""
@@ -212,6 +214,9 @@ class _Builder:
             management_port=network.hardware.system.management,
             qos=rdma.qos if rdma else None,
             adaptive_routing=bool(rdma and rdma.adaptive_routing),
+            settings=settings_of(
+                self.cluster.spec, network.name, switch.name, network.hardware.nos
+            ),
             evpn=bool(self.vrfs) and network.tree.tiers > 1,
             pair=self._pair(switch) if self.paired and switch.level == LEAF else None,
         )

@@ -7,10 +7,13 @@ from netaddr import IPNetwork
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.network import End, Network
+from rackwright.plan.switch_settings import settings_of, system_of
 from rackwright.plan.switch_state import switch_states
+from rackwright.render import infiniband_settings
 from rackwright.render.folder import File, Inputs
 from rackwright.render.jinja import fill
 from rackwright.switch_systems import system_for
+from rackwright.switch_systems.first_boot import has_way_in, with_logins
 
 
 def configs(inputs: Inputs) -> Iterator[File]:
@@ -29,7 +32,8 @@ def _infiniband(cluster: ClusterPlan, network: Network) -> Iterator[File]:
         for near, far in ((cable.a, cable.b), (cable.b, cable.a)):
             if near.device in switches:
                 ports[near.device].append((int(near.port), far))
-    system = "nvos" if "nvos" in network.hardware.access.systems else "infiniband"
+    system = system_of(network)
+    spell = infiniband_settings.nvos if system == "nvos" else infiniband_settings.mlnx_os
     for switch in network.switches:
         address, gateway = cluster.management_of(switch)
         yield (
@@ -37,6 +41,7 @@ def _infiniband(cluster: ClusterPlan, network: Network) -> Iterator[File]:
             fill(
                 f"switches/{system}.cfg.j2",
                 name=switch.name,
+                settings=spell(settings_of(cluster.spec, network.name, switch.name, system)),
                 address=address,
                 gateway=gateway,
                 split=any(port.split > 1 for port in network.ports(switch.level)),
@@ -48,10 +53,14 @@ def _infiniband(cluster: ClusterPlan, network: Network) -> Iterator[File]:
 def zero_touch(inputs: Inputs) -> Iterator[File]:
     settings = inputs.cluster.spec.zero_touch
     url = settings.url and settings.url.rstrip("/")
-    leases, subnets = [], {}
+    leases, closed, subnets = [], [], {}
     for state in switch_states(inputs.cluster):
         system = system_for(state.nos)
-        files = system.zero_touch(state, url, settings.public_key)
+        if system.has_factory_password and not has_way_in(state, inputs.cluster.spec):
+            closed.append(state.name)
+            continue
+        first = with_logins(state, inputs.cluster.spec, system.administrator)
+        files = system.zero_touch(first, url, settings.public_key)
         yield from ((f"ztp/{name}", content) for name, content in files.items())
         if state.management:
             address = IPNetwork(state.management)
@@ -62,8 +71,8 @@ def zero_touch(inputs: Inputs) -> Iterator[File]:
                 "mac": settings.macs.get(state.name),
             }
             leases.append(lease | {"option": system.dhcp_option, "file": next(iter(files))})
-    if leases:
+    if leases or closed:
         yield (
             "ztp/dnsmasq.conf",
-            fill("ztp/dnsmasq.conf.j2", leases=leases, subnets=subnets, url=url),
+            fill("ztp/dnsmasq.conf.j2", leases=leases, closed=closed, subnets=subnets, url=url),
         )

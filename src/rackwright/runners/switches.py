@@ -16,6 +16,7 @@ from rackwright.runners.ssh import run_over_ssh, ssh_options
 from rackwright.switch_push.drift import Drift
 from rackwright.switch_push.rollout import PushOptions, abandon, roll_out
 from rackwright.switch_systems import Shell, system_for
+from rackwright.switch_systems.secrets import with_secrets
 
 _PARALLEL_READS = 32
 _STARTED = "switches.started"
@@ -59,8 +60,11 @@ def _targets(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
 
 def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
     """Each selected Ethernet switch, with its difference from the plan. Changes nothing."""
+    targets = _targets(project, plan, selection)
+    states = with_secrets(drift.state for drift in targets)
+    targets = [replace(drift, state=state) for drift, state in zip(targets, states, strict=True)]
     with ThreadPoolExecutor(_PARALLEL_READS) as pool:
-        return list(pool.map(Drift.read, _targets(project, plan, selection)))
+        return list(pool.map(Drift.read, targets))
 
 
 def read_history(

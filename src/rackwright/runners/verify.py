@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rackwright.conformance.faults import Fault
 from rackwright.errors import BadInputError, StepFailedError
+from rackwright.plan import Plan
 from rackwright.progress import counted
 from rackwright.project import Project, Selection
 
@@ -22,10 +23,12 @@ class Verdict:
     faults: tuple[Fault, ...]
     excused: tuple[Fault, ...]
     """Faults of nodes in maintenance."""
+    switches: int = 0
 
     def summary(self) -> str:
+        switches = f"{counted(self.switches, 'switch', 'switches')}, " if self.switches else ""
         return (
-            f"{counted(self.nodes, 'node')}, {counted(self.checks, 'check')}, "
+            f"{counted(self.nodes, 'node')}, {switches}{counted(self.checks, 'check')}, "
             f"{counted(len(self.faults), 'fault')}"
         )
 
@@ -39,8 +42,25 @@ def require_report_path(junit: Path | None) -> None:
             raise BadInputError.of(junit, "was not written by verify", "give --junit another path")
 
 
+def has_work(plan: Plan, selection: Selection, *, switches: bool) -> bool:
+    clusters = selection.clusters(plan)
+    if selection.nodes(plan) or any(cluster.spec.adopt for cluster in clusters):
+        return True
+    return switches and any(
+        selection.takes(switch.name, cluster.places[switch.name].rack.name)
+        for cluster in clusters
+        for switch in cluster.switches
+        if cluster.networks[switch.fabric].lock.type != "infiniband"
+    )
+
+
 def verify(
-    project: Project, selection: Selection, junit: Path | None = None, tests: Sequence[Path] = ()
+    project: Project,
+    selection: Selection,
+    junit: Path | None = None,
+    tests: Sequence[Path] = (),
+    *,
+    switches: bool = True,
 ) -> Verdict:
     """`tests` are a site's own, which may use any pytest plugin that is installed."""
     require_report_path(junit)
@@ -65,6 +85,7 @@ def verify(
                 *("-c", "pytest.ini", *plugins, "--pyargs", "rackwright.conformance.suite"),
                 *(path.absolute() for path in tests),
                 *(f"{option}={value}" for option, value in options.items() if value),
+                *(() if switches else ["--fleet-skip-switches"]),
             ],
             cwd=work,
             # A -k or -x meant for another project would silently leave checks out.
@@ -78,4 +99,4 @@ def verify(
     if not found.get("checks") or done.returncode != int(bool(faults)):
         raise StepFailedError(f"The suite did not finish:\n{(done.stdout + done.stderr)[-3000:]}")
     excused = tuple(Fault(**fault) for fault in found["excused"])
-    return Verdict(found["nodes"], found["checks"], faults, excused)
+    return Verdict(found["nodes"], found["checks"], faults, excused, found["switches"])

@@ -17,6 +17,7 @@ from rackwright.spec.pools import MAX_NODES, Pool
 from rackwright.spec.racks import Facility, Floor, Rack
 from rackwright.spec.software import Software
 from rackwright.spec.storage import CENTRAL, Central, CentralAccess, StoragePool, Workload
+from rackwright.spec.switches import Switches
 
 SPEC_VERSION = 1
 NETWORK_GEAR = "network"
@@ -47,6 +48,7 @@ class Cluster(Section):
     workload: Workload = Field(default_factory=Workload)
     platform: Platform = Field(default_factory=Platform)
     health: Health | None = None
+    switches: Switches = Field(default_factory=Switches)
     zero_touch: ZeroTouch = Field(default_factory=ZeroTouch)
     checks: Checks = Field(default_factory=Checks)
 

@@ -22,6 +22,7 @@ from rackwright.document.words import (
     Version,
 )
 from rackwright.errors import MistakeError, raise_all
+from rackwright.spec.switches import PasswordHash
 
 Asn = Annotated[int, Field(ge=1, le=4_294_967_294)]
 Dscp = Annotated[int, Field(ge=0, le=63)]
@@ -209,5 +210,7 @@ class ZeroTouch(Section):
     """Where the rendered `ztp` folder is served."""
     public_key: PublicKey | None = None
     """Lets `rackwright switches` in afterwards."""
+    password_hash: PasswordHash | None = None
+    """For the factory's administrator, at the console. Without one, that account is locked."""
     macs: dict[Label, Mac] = {}
     """Of each switch's management port, by switch name."""

@@ -6,6 +6,7 @@ from rackwright.errors import BadInputError, StepFailedError
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System, system_for
 from rackwright.switch_systems.masking import mask
+from rackwright.switch_systems.secrets import hide
 from rackwright.switch_systems.timed import TimedChange
 
 
@@ -53,4 +54,4 @@ class Drift:
 
     def masked(self, text: str) -> str:
         """Every difference and error passes through here before it is shown or logged."""
-        return mask(text)
+        return mask(hide(text, self.state))

@@ -12,6 +12,7 @@ from rackwright.errors import BadInputError
 from rackwright.plan.switch_state import SwitchState
 
 if TYPE_CHECKING:
+    from rackwright.switch_systems.health import Inspector
     from rackwright.switch_systems.status import Link, Session
     from rackwright.switch_systems.timed import History, TimedChange
 
@@ -26,6 +27,8 @@ class System(ABC):
     suffix: str
     administrator: str
     history: "History"
+    inspector: type["Inspector"]
+    has_factory_password = True
     lldp_command = "sudo -n lldpctl -f json"
     dhcp_option = 67
     """The DHCP option in which a new switch looks for the URL of its zero-touch file."""
@@ -35,7 +38,10 @@ class System(ABC):
 
     @abstractmethod
     def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-        """Files by name; DHCP points to the first. They let the public SSH `key` in."""
+        """Files by name; DHCP points to the first. They let the public SSH `key` in.
+
+        They hold no secret, and leave no factory password.
+        """
 
     @abstractmethod
     def version(self, shell: Shell) -> str:

@@ -87,7 +87,9 @@ def describe(lab):
 
 
 def test_machines_arrive_blank_and_a_dry_run_leaves_them_so(cold_start):
-    assert {fault["node"] for fault in cold_start["blank"]["faults"]} == set(NODES)
+    faults = {(fault["node"], fault["check"]) for fault in cold_start["blank"]["faults"]}
+    assert {node for node, check in faults if not check.startswith("switch-")} == set(NODES)
+    assert ("lab-compute-leaf-001", "switch-sessions") in faults
     for stage in ("switches", "pulumi"):
         assert cold_start["dry"][stage]["changes"] == cold_start["stages"][stage]["changes"]
     assert cold_start["dry"]["bringup"]["changes"] > 30

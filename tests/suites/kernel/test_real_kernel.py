@@ -85,7 +85,7 @@ def faults(guest):
     """No switch is at the other end of the rails, so their neighbours are always missing."""
     found = {
         (f["check"], f["subject"], f["found"])
-        for f in guest.rackwright("verify", expect=1)["faults"]
+        for f in guest.rackwright("verify", "--skip-switches", expect=1)["faults"]
     }
     unheard = {("rail-neighbour", f"rail{n} neighbour", "nothing") for n in (0, 1)}
     return found ^ unheard

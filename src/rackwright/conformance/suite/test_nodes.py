@@ -1,9 +1,10 @@
-"""One test for each check that applies to each node."""
+"""One test for each check that applies to each node, and to each Ethernet switch."""
 
 import pytest
 
 from rackwright.conformance.check import Check, checks_for
 from rackwright.conformance.session import FleetSession
+from rackwright.conformance.switches import checks as switch_checks
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -12,6 +13,14 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         raise pytest.UsageError("Name the spec to compare with: --fleet SPEC")
     if "adopted" in metafunc.fixturenames:
         metafunc.parametrize("adopted", list(fleet.pool_faults))
+        return
+    if "switch" in metafunc.fixturenames:
+        named = [
+            pytest.param(name, check.name, id=f"{name}-{check.name}")
+            for name, probe in fleet.switches.probes.items()
+            for check in switch_checks.checks_for(probe.switch)
+        ]
+        metafunc.parametrize(("switch", "check"), named)
         return
     cases = [
         pytest.param(node, check, id=f"{node}-{check.name}")
@@ -34,6 +43,12 @@ def test_node(fleet: FleetSession, node: str, check: Check) -> None:
         if fleet.states[node].state == "maintenance":
             pytest.xfail(f"in maintenance: {faults}")
         pytest.fail(faults, pytrace=False)
+
+
+def test_switch(fleet: FleetSession, switch: str, check: str) -> None:
+    fleet.record(switch, faults := fleet.switches.judge(switch, check))
+    if faults:
+        pytest.fail("\n".join(map(str, faults)), pytrace=False)
 
 
 def test_pool_sizes(fleet: FleetSession, adopted: str) -> None:

@@ -58,7 +58,7 @@ def machine_root(kind: str, progress: Progress) -> Path:
             path.unlink()
         run(["chroot", root, "systemctl", "mask", *_MASKED])
         run(["chroot", root, "systemctl", "enable", "systemd-networkd", "lab-fstab"])
-        for tool in ("dcb", "tc") if kind == "switch" else ():
+        for tool in ("dcb", "tc", "sensors") if kind == "switch" else ():
             shutil.copyfile(SIMULATED / "offload.sh", root / "usr/local/sbin" / tool)
             (root / "usr/local/sbin" / tool).chmod(0o755)
 

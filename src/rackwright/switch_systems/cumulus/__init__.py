@@ -3,6 +3,7 @@
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System
 from rackwright.switch_systems.cumulus import config, push, revision, status, zero_touch
+from rackwright.switch_systems.cumulus.health import CumulusInspector
 from rackwright.switch_systems.cumulus.history import CumulusHistory
 from rackwright.switch_systems.status import Link, Session, kernel_links
 from rackwright.switch_systems.timed import TimedChange
@@ -11,6 +12,7 @@ from rackwright.switch_systems.timed import TimedChange
 class Cumulus(System):
     suffix = ".yaml"
     history = CumulusHistory()
+    inspector = CumulusInspector
     administrator = "cumulus"
     dhcp_option = 239
 

@@ -7,9 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
-from rackwright.switch_systems.cumulus import lossless
+from rackwright.switch_systems.cumulus import lossless, settings
 from rackwright.switch_systems.cumulus.dialect import Dialect
 from rackwright.switch_systems.cumulus.dialect import Tree as Tree
+from rackwright.switch_systems.trees import combined
 
 _BRIDGE = "br_default"
 _PEER_LINK = f"peerlink.{PEER_VLAN}"
@@ -21,7 +22,8 @@ def config(switch: SwitchState) -> str:
 
 
 def tree(switch: SwitchState) -> Tree:
-    return _Settings(switch).tree()
+    whole: Tree = combined(_Settings(switch).tree(), settings.tree(switch))
+    return whole
 
 
 class _Settings:
@@ -45,7 +47,7 @@ class _Settings:
         if pair := switch.pair:
             backup: Tree = {str(pair.peer_loopback): {}}
             if pair.peer_management:
-                backup = {pair.peer_management: {"vrf": "mgmt"}}
+                backup = {pair.peer_management: {"vrf": settings.port_vrf(switch)}}
             tree["router"]["vrr"] = self.on
             tree["mlag"] = self.on | {
                 "mac-address": pair.mac,
@@ -80,10 +82,10 @@ class _Settings:
         }
 
     def _address(self, address: str, vrf: str | None = None, **more: Any) -> Tree:
-        settings: Tree = {self.ip: {"address": {address: {}}, **more}}
+        own: Tree = {self.ip: {"address": {address: {}}, **more}}
         if vrf:
-            (settings if self.new else settings["ip"])["vrf"] = vrf
-        return settings
+            (own if self.new else own["ip"])["vrf"] = vrf
+        return own
 
     def _interfaces(self) -> Iterator[tuple[str, Tree]]:
         switch = self.switch
@@ -92,10 +94,8 @@ class _Settings:
             gateway: Tree = (
                 {"gateway": {switch.management_gateway: {}}} if switch.management_gateway else {}
             )
-            yield "eth0", {"type": "eth"} | self._address(switch.management, "mgmt", **gateway)
-        else:  # as it leaves the factory
-            dhcp = {"ipv4": {"dhcp-client": self.on}, "vrf": "mgmt"}
-            yield "eth0", {"type": "eth"} | (dhcp if self.new else self._address("dhcp", "mgmt"))
+            vrf = settings.port_vrf(switch)
+            yield "eth0", {"type": "eth"} | self._address(switch.management, vrf, **gateway)
         for parent, split in switch.splits.items():
             yield parent, {"type": "swp", "link": {"breakout": {f"{split}x": {}}}}
         for interface in switch.interfaces:
@@ -179,17 +179,17 @@ class _Settings:
 
     def _vrfs(self) -> Iterator[tuple[str, Tree]]:
         for vrf in self.switch.vrfs:
-            settings: Tree = {"router": self._static(vrf.name)}
+            own: Tree = {"router": self._static(vrf.name)}
             if self.switch.evpn:
                 export = {
                     "redistribute": {"connected": self.on, "static": self.on},
                     "route-export": {"to-evpn": self.on},
                 }
-                settings["router"]["bgp"] = self.on | {
+                own["router"]["bgp"] = self.on | {
                     "address-family": {"ipv4-unicast": self.on | export}
                 }
-                settings["evpn"] = self.on | {"vni": {str(vrf.vni): {}}}
-            yield vrf.name, settings
+                own["evpn"] = self.on | {"vni": {str(vrf.vni): {}}}
+            yield vrf.name, own
 
 
 def document(**operations: Tree) -> str:

@@ -3,7 +3,9 @@
 import re
 
 from rackwright.plan.switch_state import SwitchState
-from rackwright.switch_systems.cumulus.config import Tree
+from rackwright.switch_systems.cumulus import settings
+from rackwright.switch_systems.cumulus.config import Tree, tree
+from rackwright.switch_systems.trees import at, combined
 
 _OWNED = ("bridge", "mlag", "router", "qos", "evpn", "nve")
 _POOL_VRF = re.compile(r"part[\d,-]+")
@@ -12,8 +14,8 @@ _POOL_VRF = re.compile(r"part[\d,-]+")
 def unset(switch: SwitchState, applied: Tree) -> Tree:
     """What is cleared before ours is set, so that a hand edit goes.
 
-    `applied` is what the switch has now, and is empty for zero touch. The management port, users,
-    AAA, NTP and the like stay.
+    `applied` is what the switch has now, and is empty for zero touch. The management port stays,
+    and so does every setting that the spec does not give.
     """
     cleared: Tree = dict.fromkeys(_OWNED)
     ours = [name for name in applied.get("vrf", ()) if _POOL_VRF.fullmatch(name)]
@@ -22,7 +24,17 @@ def unset(switch: SwitchState, applied: Tree) -> Tree:
         cleared["service"] = {"dhcp-relay": {"default": None}}
     if ports := [name for name in applied.get("interface", ()) if not is_management(name)]:
         cleared["interface"] = dict.fromkeys(ports)
-    return cleared
+    whole: Tree = combined(cleared, settings.unset(switch, applied))
+    return whole
+
+
+def wanted(switch: SwitchState, applied: Tree) -> Tree:
+    """What is then set. eth0 stays in the VRF that it is in, unless the spec names one."""
+    found = tree(settings.as_found(switch, applied))
+    if switch.management and not switch.settings.vrf:
+        eth0 = at(found, "interface eth0")
+        eth0.get("ip", eth0).pop("vrf")
+    return found
 
 
 def is_management(interface: str) -> bool:

@@ -5,19 +5,16 @@ import re
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell
 from rackwright.switch_systems.cumulus import revision
-from rackwright.switch_systems.cumulus.config import document, tree
-from rackwright.switch_systems.cumulus.owned import unset
+from rackwright.switch_systems.cumulus.config import document
+from rackwright.switch_systems.cumulus.owned import unset, wanted
 from rackwright.switch_systems.cumulus.status import applied
 from rackwright.switch_systems.timed import TimedChange
 
 
-def patch(switch: SwitchState) -> str:
-    return document(unset=unset(switch, {}), set=tree(switch))
-
-
 def _edits(switch: SwitchState, shell: Shell) -> list[revision.Edit]:
     """NVUE keeps no order within a patch, so what is unset and what is set are two."""
-    documents = document(unset=unset(switch, applied(shell))), document(set=tree(switch))
+    found = applied(shell)
+    documents = document(unset=unset(switch, found)), document(set=wanted(switch, found))
     return [revision.patch(text) for text in documents]
 
 

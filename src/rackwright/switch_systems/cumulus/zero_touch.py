@@ -2,8 +2,41 @@
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.render.jinja import fill
-from rackwright.switch_systems.cumulus.push import patch
+from rackwright.switch_systems.cumulus import settings
+from rackwright.switch_systems.cumulus.config import document, tree
+from rackwright.switch_systems.cumulus.dialect import Dialect, Tree
+from rackwright.switch_systems.cumulus.owned import unset
+from rackwright.switch_systems.first_boot import account_of, without_secrets
+from rackwright.switch_systems.trees import combined, nested
+
+_ADMINISTRATOR = "cumulus"
+_UNKNOWN = "@UNKNOWN@"
+"""The script puts a hash of its own making in this place."""
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-    return {f"{switch.name}.sh": fill("ztp/cumulus.sh.j2", patch=patch(switch), key=key)}
+    switch = without_secrets(switch)
+    factory = account_of(switch, _ADMINISTRATOR)
+    users = {u.name: settings.account(u, u.password_hash) for u in switch.settings.users}
+    users.pop("root", None)
+    # Under a name of its own, this key outlasts any change to the spec's users.
+    first = factory._replace(keys=(key,) if key else ())
+    given = settings.account(first, factory.password_hash or _UNKNOWN, "zero-touch-")
+    users = combined(users, {_ADMINISTRATOR: given})
+    cleared = combined(unset(switch, {}), _dhcp(switch))
+    script = fill(
+        "ztp/cumulus.sh.j2",
+        logins=document(set=nested("system aaa user", users)),
+        needs_password=not factory.password_hash,
+        unknown=_UNKNOWN,
+        administrators=[name for name, user in users.items() if user["role"] == "system-admin"],
+        patches=[document(unset=cleared), document(set=tree(switch))],
+    )
+    return {f"{switch.name}.sh": script}
+
+
+def _dhcp(switch: SwitchState) -> Tree:
+    """The factory's way for eth0 to get an address, which a planned address replaces."""
+    path = "ipv4 dhcp-client" if Dialect.of(switch).new else "ip address dhcp"
+    found: Tree = nested(f"interface eth0 {path}", None)
+    return found if switch.management else {}

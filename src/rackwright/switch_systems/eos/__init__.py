@@ -3,6 +3,7 @@
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System
 from rackwright.switch_systems.eos import config, push, session, status, zero_touch
+from rackwright.switch_systems.eos.health import EosInspector
 from rackwright.switch_systems.eos.history import EosHistory
 from rackwright.switch_systems.status import Link, Session
 from rackwright.switch_systems.timed import TimedChange
@@ -11,6 +12,7 @@ from rackwright.switch_systems.timed import TimedChange
 class Eos(System):
     suffix = ".cfg"
     history = EosHistory()
+    inspector = EosInspector
     administrator = "admin"
     lldp_command = "show lldp neighbors | json"
 

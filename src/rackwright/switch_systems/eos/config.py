@@ -3,6 +3,7 @@
 from rackwright.plan.ports import Port
 from rackwright.plan.switch_state import PEER_VLAN, SwitchState
 from rackwright.render.jinja import fill
+from rackwright.switch_systems.eos.settings import Management
 from rackwright.switch_systems.headroom import headroom
 
 MAX_MTU = 9214
@@ -10,7 +11,8 @@ _MOST_LANES = {50: 2, 100: 4, 200: 4, 400: 8, 800: 8, 1600: 8}
 """Of the speeds that EOS spells with a number of lanes."""
 
 
-def config(switch: SwitchState) -> str:
+def config(switch: SwitchState, running: str | None = None) -> str:
+    """Without a `running` configuration, it is the whole of a new switch's."""
     return fill(
         "switches/eos.cfg.j2",
         s=switch,
@@ -18,6 +20,7 @@ def config(switch: SwitchState) -> str:
         ports=_ports(switch),
         spare_ports=[(port.name, _speed(port, speed)) for port, speed in switch.spare_ports],
         headroom=_headroom(switch),
+        management=Management(switch, running).lines(),
         peer_vlan=PEER_VLAN,
     )
 

@@ -3,6 +3,7 @@
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System, guard
 from rackwright.switch_systems.frr import config, push, status, zero_touch
+from rackwright.switch_systems.frr.health import FrrInspector
 from rackwright.switch_systems.frr.history import FrrHistory
 from rackwright.switch_systems.frr.root import AS_ROOT
 from rackwright.switch_systems.status import Link, Session, kernel_links
@@ -12,6 +13,8 @@ from rackwright.switch_systems.timed import TimedChange
 class Frr(System):
     suffix = ".conf"
     history = FrrHistory()
+    inspector = FrrInspector
+    has_factory_password = False
     administrator = "root"
     lldp_command = f"{AS_ROOT}lldpctl -f json"
 

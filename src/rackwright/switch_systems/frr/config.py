@@ -6,7 +6,8 @@ from rackwright.switch_systems.headroom import headroom
 
 
 def config(switch: SwitchState) -> str:
-    return fill("switches/frr.conf.j2", s=switch)
+    extra = "".join(f"!\n{lines}\n" for lines in switch.settings.filled_extra())
+    return fill("switches/frr.conf.j2", s=switch) + extra
 
 
 def ports(switch: SwitchState) -> str:

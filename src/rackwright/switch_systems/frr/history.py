@@ -2,7 +2,8 @@
 
 from rackwright.render.jinja import fill
 from rackwright.switch_systems import Shell
-from rackwright.switch_systems.frr.owned import FILES, PORTS
+from rackwright.switch_systems.frr.owned import FILES, PORTS, SETTINGS
+from rackwright.switch_systems.frr.settings import NOT_SHOWN, loader
 from rackwright.switch_systems.guard import KEPT, GuardedChange, as_root, kept_listing
 from rackwright.switch_systems.timed import History, TimedChange
 
@@ -10,11 +11,11 @@ RELOAD = "/usr/lib/frr/frr-reload.py"
 _HEADINGS = {"Lines To Delete": "-", "Lines To Add": "+"}
 
 
-def guarded(shell: Shell, apply: str) -> TimedChange:
+def guarded(shell: Shell, apply: str, save: str = "") -> TimedChange:
     """FRR's files are its saved configuration, so the rollback is needed after a reboot too."""
     undo = _restore("before", with_addresses=True)
     prepare = f"(mkdir before\ncd before\n{_record()})"
-    return GuardedChange(shell, apply=apply, undo=undo, after_boot=undo, prepare=prepare)
+    return GuardedChange(shell, apply=apply, undo=undo, save=save, after_boot=undo, prepare=prepare)
 
 
 def _record() -> str:
@@ -23,7 +24,7 @@ def _record() -> str:
 
 def _restore(folder: str, *, with_addresses: bool) -> str:
     values = {"files": FILES, "ports": PORTS, "reload": RELOAD, "with_addresses": with_addresses}
-    return fill("switches/frr-restore.sh.j2", folder=folder, **values)
+    return fill("switches/frr-restore.sh.j2", folder=folder, loader=loader(), **values)
 
 
 def running_diff(report: str) -> str:
@@ -50,9 +51,10 @@ class FrrHistory(History):
             'tar -xOf files.tar "${file#/}" 2>/dev/null'
             ' | diff -N -U1 --label "$file" --label "$file" "$file" - || [ $? = 1 ]'
         )
-        files = as_root(
-            shell, f"cd {KEPT}/{name}\nfor file in {' '.join(FILES)}; do {compare}; done"
-        )
+        shown = " ".join(file for file in FILES if file != SETTINGS)
+        files = as_root(shell, f"cd {KEPT}/{name}\nfor file in {shown}; do {compare}; done")
+        if as_root(shell, f"cd {KEPT}/{name}\nfile={SETTINGS}\n{compare}"):
+            files += f"--- {SETTINGS}\n{NOT_SHOWN}"
         test = f"[ ! -e running.conf ] || {RELOAD} --test --log-level error running.conf"
         running = running_diff(as_root(shell, f"cd {KEPT}/{name}\n{test}"))
         return "\n".join(filter(None, [files.strip(), running]))

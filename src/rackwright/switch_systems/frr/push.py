@@ -3,7 +3,8 @@
 import re
 
 from rackwright.plan.switch_state import SwitchState
-from rackwright.switch_systems import Shell, text_diff
+from rackwright.switch_systems import Shell, accounts, text_diff
+from rackwright.switch_systems.frr import settings
 from rackwright.switch_systems.frr.config import config, ports
 from rackwright.switch_systems.frr.history import RELOAD, guarded, running_diff
 from rackwright.switch_systems.frr.owned import CONFIG, PORTS
@@ -22,6 +23,7 @@ def diff(switch: SwitchState, shell: Shell) -> str:
     test = f'cat >"$1" && {RELOAD} --test --log-level error "$1"; e=$?; rm "$1"; exit $e'
     running = shell(f"{AS_ROOT}sh -c 'set -- $(mktemp); {test}'", routing)
     parts += [running_diff(running), _link_diff(switch, shell)]
+    parts += [settings.diff(switch, shell), accounts.diff(switch.settings, shell)]
     return "\n".join(part for part in parts if part)
 
 
@@ -40,7 +42,7 @@ def _link_diff(switch: SwitchState, shell: Shell) -> str:
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
-    return guarded(shell, installer(switch))
+    return guarded(shell, installer(switch), save=accounts.script(switch.settings))
 
 
 def is_blank(shell: Shell) -> bool:

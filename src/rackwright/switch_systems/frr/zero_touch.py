@@ -2,13 +2,19 @@
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.render.jinja import fill
+from rackwright.switch_systems import accounts
+from rackwright.switch_systems.first_boot import without_secrets
+from rackwright.switch_systems.frr import settings
 from rackwright.switch_systems.frr.config import config, ports
+from rackwright.switch_systems.frr.owned import SETTINGS
 
 
 def installer(switch: SwitchState, key: str | None = None) -> str:
     parts = {"config": config(switch), "ports": ports(switch)}
-    return fill("ztp/frr.sh.j2", s=switch, key=key, **parts)
+    parts |= {"manifest": settings.manifest(switch.settings), "loader": settings.loader()}
+    return fill("ztp/frr.sh.j2", s=switch, key=key, manifest_path=SETTINGS, **parts)
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-    return {f"{switch.name}.sh": installer(switch, key)}
+    switch = without_secrets(switch)
+    return {f"{switch.name}.sh": installer(switch, key) + accounts.script(switch.settings)}

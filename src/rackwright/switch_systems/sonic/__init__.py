@@ -3,6 +3,7 @@
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, System, guard
 from rackwright.switch_systems.sonic import config, push, status, zero_touch
+from rackwright.switch_systems.sonic.health import SonicInspector
 from rackwright.switch_systems.sonic.history import SonicHistory
 from rackwright.switch_systems.status import Link, Session
 from rackwright.switch_systems.timed import TimedChange
@@ -11,6 +12,7 @@ from rackwright.switch_systems.timed import TimedChange
 class Sonic(System):
     suffix = ".json"
     history = SonicHistory()
+    inspector = SonicInspector
     administrator = "admin"
     lldp_command = "docker exec lldp lldpctl -f json"
 

@@ -7,13 +7,14 @@ from rackwright.plan.ports import Port
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
 from rackwright.switch_systems.sonic.lossless import add_lossless
 from rackwright.switch_systems.sonic.merge import Tables as Tables
+from rackwright.switch_systems.sonic.settings import laid_over
 
 _PEER_LINK = "PortChannel999"
 _PERMIT_ALL = "RACKWRIGHT_PERMIT_ALL"
 
 
 def config(switch: SwitchState) -> str:
-    return dump(tables(switch))
+    return dump(laid_over(switch, tables(switch)))
 
 
 def dump(document: object) -> str:

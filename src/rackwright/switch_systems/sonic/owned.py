@@ -2,13 +2,17 @@
 
 from rackwright.errors import StepFailedError
 from rackwright.plan.switch_state import SwitchState
+from rackwright.switch_systems.sonic import settings
 from rackwright.switch_systems.sonic.config import tables
 from rackwright.switch_systems.sonic.merge import Tables, UnfitSwitchError, merge
+from rackwright.switch_systems.trees import combined
 
 
 def merged(switch: SwitchState, found: Tables) -> Tables:
     """The whole config_db that a switch is to have, given the one that it has."""
     try:
-        return merge(tables(switch), found)
+        fabric = merge(tables(switch), found)
     except UnfitSwitchError as error:
         raise StepFailedError(f"{switch.name}: {error}") from None
+    whole = combined(settings.management_routes(found), fabric)
+    return settings.laid_over(settings.as_found(switch, found), whole)

@@ -3,7 +3,7 @@
 import json
 
 from rackwright.plan.switch_state import SwitchState
-from rackwright.switch_systems import Shell
+from rackwright.switch_systems import Shell, accounts
 from rackwright.switch_systems.sonic.config import Tables
 from rackwright.switch_systems.sonic.owned import merged
 from rackwright.switch_systems.sonic.replacement import READ, difference, guarded, parse
@@ -28,8 +28,9 @@ def _found_and_wanted(switch: SwitchState, shell: Shell) -> tuple[Tables, Tables
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
-    return difference(*_found_and_wanted(switch, shell))
+    parts = difference(*_found_and_wanted(switch, shell)), accounts.diff(switch.settings, shell)
+    return "\n".join(filter(None, parts))
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
-    return guarded(shell, *_found_and_wanted(switch, shell))
+    return guarded(shell, *_found_and_wanted(switch, shell), accounts.script(switch.settings))

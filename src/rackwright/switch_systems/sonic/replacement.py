@@ -7,6 +7,7 @@ from collections import defaultdict
 from rackwright.switch_systems import Shell, text_diff
 from rackwright.switch_systems.guard import GuardedChange
 from rackwright.switch_systems.sonic.config import Tables, dump
+from rackwright.switch_systems.sonic.settings import around
 from rackwright.switch_systems.status import json_in, understanding
 from rackwright.switch_systems.timed import TimedChange
 
@@ -44,18 +45,24 @@ def _comparable(db: Tables) -> Tables:
     return {name: table for name, table in (db | {_WATCHDOG: rows}).items() if table}
 
 
-def guarded(shell: Shell, found: Tables, wanted: Tables) -> TimedChange:
-    """Nothing is saved before the confirmation, so a reboot rolls the change back too."""
+def guarded(shell: Shell, found: Tables, wanted: Tables, then: str = "") -> TimedChange:
+    """Nothing is saved before the confirmation, so a reboot rolls the change back too.
+
+    `then` runs once it is saved.
+    """
+    save = f"{_SAVE}\n{then}"
     if _needs_reload(found, wanted):
         files = {"wanted.json": dump(wanted), "found.json": dump(found)}
         apply, undo = (f'{_RELOAD} "$PWD/{name}"' for name in files)
-        return GuardedChange(shell, apply=apply, undo=undo, save=_SAVE, files=files)
+        return GuardedChange(shell, apply=apply, undo=undo, save=save, files=files)
     apply, wanted_file = _steps(found, wanted, "wanted.json")
     undo, found_file = _steps(wanted, found, "found.json")
     files = {"wanted.json": wanted_file, "found.json": found_file, "whole.json": dump(found)}
+    apply = around(apply, found, wanted, "wanted-secrets.json", files)
+    undo = around(undo, wanted, found, "found-secrets.json", files)
     # A reload restarts every service, but depends on nothing that the change has left half done.
     fallback = f'sh -ec {shlex.quote(undo)} || {_RELOAD} "$PWD/whole.json"'
-    return GuardedChange(shell, apply=apply, undo=fallback, save=_SAVE, files=files)
+    return GuardedChange(shell, apply=apply, undo=fallback, save=save, files=files)
 
 
 def _needs_reload(found: Tables, wanted: Tables) -> bool:

@@ -1,21 +1,33 @@
 """The files that SONiC's ZTP service fetches for a new switch."""
 
-from typing import Any
+import inspect
+import json
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.render.jinja import fill
-from rackwright.switch_systems.sonic.config import config, dump
+from rackwright.switch_systems import accounts
+from rackwright.switch_systems.first_boot import without_secrets
+from rackwright.switch_systems.sonic import evpn, merge, settings
+from rackwright.switch_systems.sonic.config import dump, tables
+
+_MERGE = inspect.getsource(merge)
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-    base, name = url or "http://ZERO_TOUCH_URL", switch.name
-    source = {
-        "source": f"{base}/{name}.config_db.json",
-        "destination": "/etc/sonic/config_db.json",
+    """The logins come first. If the rest fails, a push can finish it."""
+    switch, base = without_secrets(switch), url or "http://ZERO_TOUCH_URL"
+    logins = fill("ztp/sonic-logins.sh.j2", key=key, accounts=accounts.script(switch.settings))
+    config = fill(
+        "ztp/sonic-config.py.j2",
+        name=switch.name,
+        merge=_MERGE,
+        ours=repr(json.dumps(tables(switch))),
+        settings=repr(json.dumps(settings.laid_over(switch, {}))),
+        units=repr(evpn.installer(evpn.unit(switch))),
+    )
+    scripts = {f"{switch.name}.logins.sh": logins, f"{switch.name}.config.py": config}
+    steps = {
+        step: {"plugin": {"url": f"{base}/{name}"}, "halt-on-failure": True}
+        for step, name in zip(("01-logins", "02-config"), scripts, strict=True)
     }
-    steps: dict[str, Any] = {"02-configdb-json": {"url": source, "clear-config": False}}
-    files = {f"{name}.config_db.json": config(switch)}
-    if key:
-        steps["01-provisioning-script"] = {"plugin": {"url": f"{base}/{name}.key.sh"}}
-        files[f"{name}.key.sh"] = fill("ztp/sonic-key.sh.j2", key=key)
-    return {f"{name}.json": dump({"ztp": steps})} | files
+    return {f"{switch.name}.json": dump({"ztp": steps})} | scripts

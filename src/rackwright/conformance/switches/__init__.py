@@ -1,0 +1,1 @@
+"""Compares Ethernet switches with the plan, beside the nodes."""
