@@ -75,6 +75,11 @@ class Sonic(LinuxSwitch):
                 self._start_unit()
             case ["restart", "bgp"]:
                 self._start_bgp()
+            case ["daemon-reload"]:
+                pass
+            case ["enable" | "restart" | "disable", *_, "rackwright-evpn.service"]:
+                if not (self.root / "etc/systemd/system" / words[-1]).exists():
+                    raise ProgramError(f"Unit {words[-1]} not found.")
             case ["reset-failed", "bgp" | "snmp"] | ["restart", "snmp"]:
                 pass
             case _:

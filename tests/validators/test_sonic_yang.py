@@ -99,7 +99,7 @@ def test_a_planted_fault_is_found(leaf, table, key, row, said):
 def test_systemd_accepts_the_evpn_unit(leaf, tmp_path):
     def complaints(text):
         path = tmp_path / "rackwright-evpn.service"
-        path.write_text(text.replace("/usr/bin/vtysh", "/bin/true"))
+        path.write_text(text.replace("=vtysh", "=true"))
         said = subprocess.run(["systemd-analyze", "verify", path], capture_output=True, check=False)
         return [line for line in said.stderr.decode().splitlines() if path.name in line]
 

@@ -4,6 +4,7 @@ import json
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, accounts
+from rackwright.switch_systems.sonic import evpn
 from rackwright.switch_systems.sonic.config import Tables
 from rackwright.switch_systems.sonic.owned import merged
 from rackwright.switch_systems.sonic.replacement import READ, difference, guarded, parse
@@ -28,7 +29,12 @@ def _found_and_wanted(switch: SwitchState, shell: Shell) -> tuple[Tables, Tables
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
-    parts = difference(*_found_and_wanted(switch, shell)), accounts.diff(switch.settings, shell)
+    found, wanted = _found_and_wanted(switch, shell)
+    parts = (
+        difference(found, wanted),
+        evpn.diff(wanted, shell),
+        accounts.diff(switch.settings, shell),
+    )
     return "\n".join(filter(None, parts))
 
 

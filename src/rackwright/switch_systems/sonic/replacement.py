@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from rackwright.switch_systems import Shell, text_diff
 from rackwright.switch_systems.guard import GuardedChange
+from rackwright.switch_systems.sonic import evpn
 from rackwright.switch_systems.sonic.config import Tables, dump
 from rackwright.switch_systems.sonic.settings import around
 from rackwright.switch_systems.status import json_in, understanding
@@ -50,11 +51,24 @@ def guarded(shell: Shell, found: Tables, wanted: Tables, then: str = "") -> Time
 
     `then` runs once it is saved.
     """
-    save = f"{_SAVE}\n{then}"
+    apply, undo, files = _scripts(found, wanted)
+    old_unit, new_unit = (evpn.installer(evpn.unit_for(db)) for db in (found, wanted))
+    return GuardedChange(
+        shell,
+        apply=f"{apply}\n{new_unit}",
+        undo=f"{undo}\n{old_unit}",
+        after_boot=old_unit,
+        save=f"{_SAVE}\n{then}",
+        files=files,
+    )
+
+
+def _scripts(found: Tables, wanted: Tables) -> tuple[str, str, dict[str, str]]:
+    """Return the scripts that apply and undo the change, and the files that they read."""
     if _needs_reload(found, wanted):
         files = {"wanted.json": dump(wanted), "found.json": dump(found)}
         apply, undo = (f'{_RELOAD} "$PWD/{name}"' for name in files)
-        return GuardedChange(shell, apply=apply, undo=undo, save=save, files=files)
+        return apply, undo, files
     apply, wanted_file = _steps(found, wanted, "wanted.json")
     undo, found_file = _steps(wanted, found, "found.json")
     files = {"wanted.json": wanted_file, "found.json": found_file, "whole.json": dump(found)}
@@ -62,7 +76,7 @@ def guarded(shell: Shell, found: Tables, wanted: Tables, then: str = "") -> Time
     undo = around(undo, wanted, found, "found-secrets.json", files)
     # A reload restarts every service, but depends on nothing that the change has left half done.
     fallback = f'sh -ec {shlex.quote(undo)} || {_RELOAD} "$PWD/whole.json"'
-    return GuardedChange(shell, apply=apply, undo=fallback, save=save, files=files)
+    return apply, fallback, files
 
 
 def _needs_reload(found: Tables, wanted: Tables) -> bool:
