@@ -75,6 +75,7 @@ clusters:
           max_weight: 900kg, price: 900, row: north, holds: [gpu, shared, amd, npu, osd, control, network]}
     floor: {racks_per_row: 2, rack_width: 800mm, row_pitch: 4m, load: 12kN/m2}
     facility: {power_chain: hvdc, pue: 1.1}
+    materials: {spares: 5%}
     access:
       user: ops
       switch_user: net

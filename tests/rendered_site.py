@@ -78,10 +78,12 @@ class Site:
         for row in rows(files, r"cables/.*\.csv"):
             if row["pull_from_here"] == "yes":
                 near, far = row["device"], row["to_device"]
-                self.owners["port", near, row["port"]].add(far)
-                if row["to_port"]:  # not one of the site's routers
-                    self.owners["port", far, row["to_port"]].add(near)
-                    plugs[near, ("cables", row["network"], row["rail"])].add((far, row["to_port"]))
+                self.owners["port", near, row["os_port"]].add(far)
+                if row["to_os_port"]:  # not one of the site's routers
+                    self.owners["port", far, row["to_os_port"]].add(near)
+                    plugs[near, ("cables", row["network"], row["rail"])].add(
+                        (far, row["to_os_port"])
+                    )
         self.places |= plugs
 
     def _read_switches(self, files):

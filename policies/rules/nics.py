@@ -1,9 +1,10 @@
-"""Whether the catalogue can say which of a server's ports is which rail."""
+"""Whether the catalogue can tell a server's rails apart, and whether they fit the switch."""
 
 from collections.abc import Iterator
 
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
+from rackwright.plan.cage_kinds import lanes_needed
 from rackwright.plan.node_state import pool_states
 
 
@@ -28,3 +29,25 @@ def unlisted(cluster: ClusterPlan, most: float) -> Iterator[str]:
                 f"the catalogue does not locate the {' and '.join(dict.fromkeys(unknown))} ports "
                 f"of pool {pool}'s {cluster.spec.pools[pool].server}"
             )
+
+
+@rule(
+    "nic-lanes",
+    "warning",
+    reason="Without a module that converts between lanes, the link runs slower or stays down.",
+    fix="Set the fabric's 'breakout: false', which moves cables, or lower its 'speed'.",
+    threshold="0",
+)
+def lanes(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """A split switch port leaves a link more lanes than this short of what its NIC needs."""
+    for name, network in cluster.networks.items():
+        if network.lock.type == "ethernet":
+            continue
+        given = len(network.host_ports[0].lanes)
+        for pool, devices in network.attached.items():
+            nics = cluster.server(pool).nics(name)
+            if nics and (needed := lanes_needed(nics, devices.speed)) - given > most:
+                yield (
+                    f"pool {pool}'s {name} NICs need {needed} lanes for {devices.speed}G, "
+                    f"and the switch gives each {given}"
+                )

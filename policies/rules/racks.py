@@ -1,6 +1,6 @@
 """Racks, the cables between them, and the building. A rack is judged as when it is full."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from rackwright.design_rules import rule
@@ -51,7 +51,7 @@ def phases(cluster: ClusterPlan, share: float) -> Iterator[str]:
     "rack-cooling",
     "error",
     reason="Heat that is not carried away throttles the GPUs, and then shuts them down.",
-    fix="Move devices out of the rack, or cool it with liquid.",
+    fix="Move devices out of the rack, or add cooling of a kind that its servers support.",
     threshold="100%",
 )
 def cooling(cluster: ClusterPlan, share: float) -> Iterator[str]:
@@ -59,7 +59,37 @@ def cooling(cluster: ClusterPlan, share: float) -> Iterator[str]:
     for rack in cluster.all_racks:
         limit, watts = cooling_limit(rack.spec), rack.load().watts
         if limit and watts > limit * share:
-            yield f"{rack.name} gives off {kilowatts(watts)}; its cooling takes {kilowatts(limit)}"
+            kind = rack.cooling_needed
+            cure = f", and {kind} cooling would do" * (kind not in ("custom", rack.spec.cooling))
+            yield (
+                f"{rack.name} gives off {kilowatts(watts)}; "
+                f"its cooling takes {kilowatts(limit)}{cure}"
+            )
+
+
+@rule(
+    "cooling-unsupported",
+    "warning",
+    reason="Cold plates and immersion take no heat from a server that is built for air, "
+    "nor air from one that is built for liquid.",
+    fix="Give the rack another 'cooling', or say what the server is built for under 'catalog'.",
+    threshold="0",
+)
+def cooling_kind(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """More of a pool's racks than this have a cooling that its servers are not built for."""
+    racks = Counter(
+        (pool, rack.spec.cooling)
+        for rack in cluster.all_racks
+        if rack.spec.cooling
+        for pool in rack.unsuited_to(rack.spec.cooling)
+    )
+    for (pool, kind), count in racks.items():
+        if count > most:
+            yield (
+                f"pool {pool} is in {counted(count, 'rack')} with {kind} cooling, but "
+                f"{cluster.spec.pools[pool].server} is built for "
+                f"{' or '.join(cluster.server(pool).cooling)}"
+            )
 
 
 @rule(
@@ -101,20 +131,17 @@ def space(cluster: ClusterPlan, spare: float) -> Iterator[str]:
     threshold="100%",
 )
 def reach(cluster: ClusterPlan, share: float) -> Iterator[str]:
-    """A cable is longer than this share of what any medium reaches at its speed."""
-    longest: dict[int, float] = defaultdict(float)
-    for medium in cluster.catalog.media.values():
-        for speed, metres in medium.reach.items():
-            longest[speed] = max(longest[speed], metres)
+    """A cable is longer than this share of what any medium reaches at its speed, in its cages."""
     too_long = defaultdict(list)
     for cable, run in zip(cluster.cables, cluster.cable_runs, strict=True):
-        if run.metres > longest[cable.speed] * share:
-            too_long[cable.fabric, cable.speed].append((run.metres, cable.a.device, cable.b.device))
-    for (fabric, speed), found in too_long.items():
+        if run.metres > run.reach * share:
+            kind = cable.fabric, cable.speed, run.reach * share
+            too_long[kind].append((run.metres, cable.a.device, cable.b.device))
+    for (fabric, speed, limit), found in too_long.items():
         metres, a, b = max(found)
         yield (
             f"{counted(len(found), f'{fabric} cable')} of {speed}G over "
-            f"{longest[speed] * share:g} m; the longest, from {a} to {b}, is {metres:g} m"
+            f"{limit:g} m; the longest, from {a} to {b}, is {metres:g} m"
         )
 
 
@@ -137,7 +164,7 @@ def floor(cluster: ClusterPlan, least: float) -> Iterator[str]:
     "pue",
     "warning",
     reason="Over a cluster's life, the power lost to cooling can cost as much as its network.",
-    fix="Use liquid or free cooling, or another site.",
+    fix="Use free cooling, warmer air or coolant, or another site.",
     threshold="1.2",
 )
 def pue(cluster: ClusterPlan, most: float) -> Iterator[str]:

@@ -74,7 +74,8 @@ def test_a_fault_is_found_however_devices_name_themselves(naming):
     assert faults(sweep(links, **naming)) == [
         (
             "wrong-rail",
-            "move the cable in leaf-004 port 20 to leaf-003 port 7 (other end: a-gpu-007 port mlx5_4)",
+            "move the cable in leaf-004 port IB1/10/2 to leaf-003 port IB1/4/1 "
+            "(other end: a-gpu-007 port OSFP3P1)",
         )
     ]
 
@@ -85,8 +86,8 @@ def test_a_cable_in_the_wrong_port_of_its_node():
     assert faults(sweep(links)) == [
         (
             "misplaced",
-            "move the cable in a-gpu-002 port mlx5_1 to a-gpu-002 port mlx5_0 "
-            "(other end: leaf-001 port 2)",
+            "move the cable in a-gpu-002 port Slot2 P1 to a-gpu-002 port OSFP4P2 "
+            "(other end: leaf-001 port IB1/1/2)",
         )
     ]
 
@@ -100,7 +101,7 @@ def test_slow_narrow_and_unplanned_links():
 
 
 def test_a_split_link_is_not_narrow():
-    plan = planned({"gpu": gpus(4, "dgx-a100")})
+    plan = planned({"gpu": gpus(4, "a800-8x")})
     links = as_planned(plan)
     assert faults(sweep(links, rates=dict.fromkeys(links, "2xNDR")), plan) == []
 
@@ -109,6 +110,15 @@ def test_a_node_in_maintenance_is_not_missed_nor_is_another_fabric():
     pools = {"gpu": gpus(12, nodes=[{"name": "a-gpu-003", "state": "maintenance"}])}
     plan = planned(pools, fabrics={"storage": INFINIBAND})
     assert faults(sweep({a: b for a, b in as_planned().items() if a[0] != "a-gpu-003"}), plan) == []
+
+
+def as_the_tools_name_it(label):
+    """From the DGX H100 user guide's table, and the QM9700's two ports a cage."""
+    if label.startswith("IB1/"):
+        _, cage, half = label.split("/")
+        return str(2 * (int(cage) - 1) + int(half))
+    devices = {"1P1": 11, "1P2": 6, "2P1": 10, "2P2": 9, "3P1": 4, "3P2": 3, "4P1": 5, "4P2": 0}
+    return f"mlx5_{devices[label.removeprefix('OSFP')]}"
 
 
 @settings(max_examples=40)
@@ -121,7 +131,8 @@ def test_following_the_instructions_restores_the_plan(data):
     )
     links.pop(data.draw(st.sampled_from(chosen)))
     for fault in compare(PLAN, [parse(sweep(links), "file", "")]).faults:
-        plugs = re.findall(r"(\S+) port (\w+)", fault.instruction)
+        named = re.findall(r"(\S+) port ([\w/]+)", fault.instruction)
+        plugs = [(device, as_the_tools_name_it(label)) for device, label in named]
         assert {plugs[0], plugs[1]} & {*chosen, *map(wanted.get, chosen)}
         if fault.instruction.startswith("connect"):
             links[plugs[0]] = plugs[1]

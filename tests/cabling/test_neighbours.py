@@ -63,7 +63,7 @@ def test_the_planned_neighbour_is_enough(heard):
     [
         ([(LEAF, "etp30a")], "misplaced", "move the cable"),
         ([(LEAF, "Ethernet232", f"{NODE.name}:{NIC}")], "misplaced", "move the cable"),
-        ([("a-bmc", "eth0"), (LEAF, "Ethernet232")], "misplaced", "port Ethernet232 to"),
+        ([("a-bmc", "eth0"), (LEAF, "Ethernet232")], "misplaced", "port etp30a to"),
         (
             [(*PLANNED, "", "3 days, 00:00:00"), (LEAF, "Ethernet232", "", "0 day, 00:00:20")],
             "misplaced",

@@ -338,7 +338,7 @@ def test_a_finding_from_before_the_clock_was_set_back_ends_in_its_usual_time(mac
     machine.now -= 86400
     machine.restart()
     machine.wait(20)
-    assert machine.said().startswith("link-flaps")
+    assert machine.said().startswith(f"link-flaps: {machine.rail.device} (port OSFP")
     machine.wait(660, 60)
     assert machine.said() == "False"
 

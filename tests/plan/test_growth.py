@@ -16,8 +16,8 @@ def test_doubling_the_spines_moves_half_the_uplinks_and_no_address():
     found = moves(fleet(cluster(128, ROCE)), fleet(cluster(256, ROCE)))
     assert Counter(move.kind for move in found) == {"cable": 512}
     assert found[0].instruction == (
-        "move the cable in a-compute-spine-001 port swp9s0 to a-compute-spine-009 port swp1s0 "
-        "(other end: a-compute-leaf-001 port swp37s0)"
+        "move the cable in a-compute-spine-001 port swp17s0 to a-compute-spine-009 port swp1s0 "
+        "(other end: a-compute-leaf-001 port swp41s0)"
     )
 
 

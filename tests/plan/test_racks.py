@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from rackwright import assets
 from rackwright.errors import BadInputError
-from rackwright.plan.materials import cost, count_of, materials
-from rackwright.plan.phases import at_size, phases
+from rackwright.plan.materials import cost, count_of, lines, materials
+from rackwright.plan.phases import phases
 from rackwright.plan.power import outlets, phase_watts, supply
 from rackwright.project import Project
 
@@ -94,6 +94,29 @@ def test_a_rack_that_names_only_its_cooling(cooling, per_rack):
     assert set(Counter(node.rack for node in plan.nodes).values()) == {per_rack}
 
 
+@pytest.mark.parametrize(
+    ("built_for", "per_rack", "needed"),
+    [
+        ("air", 1, "air"),
+        ("air", 2, "rear-door"),
+        ("air", 4, "rear-door"),
+        ("cold-plate", 1, "cold-plate"),
+        ("cold-plate", 4, "custom"),
+        (["air", "cold-plate"], 2, "cold-plate"),
+        ("immersion", 4, "immersion"),
+    ],
+)
+def test_the_cooling_that_is_advised_is_one_that_the_server_supports(built_for, per_rack, needed):
+    catalog = {"servers": {"dgx-h100": {"cooling": built_for}}}
+    plan = plan_of(fleet(cluster({"p": gpus(4, per_rack=per_rack)}), catalog=catalog)).clusters["a"]
+    assert plan.places["a-p-001"].rack.cooling_needed == needed
+
+
+def test_no_rack_of_dgx_is_told_to_use_liquid():
+    racks = planned({"p": gpus(8, "dgx-b200"), "q": gpus(8)}).racks
+    assert {rack.cooling_needed for rack in racks} <= {"air", "rear-door"}
+
+
 def test_control_nodes_are_spread_over_racks_where_there_are_enough():
     pools = {"control": CONTROL | {"count": 3}}
     for racks, expected in (({}, 3), ({"r": {"count": 5}}, 3), ({"r": {}}, 1)):
@@ -126,7 +149,7 @@ def test_materials_count_everything_and_cost_what_has_a_price():
     bill = materials(plan)
     counts = [count_of(bill, kind) for kind in ("server", "switch", "cable", "rack")]
     assert counts == [64, len(plan.switches), len(plan.cables), len(plan.racks)]
-    assert cost(bill) == (64 * 100 + 24 * 7, len(bill) - 2)
+    assert cost(bill) == (64 * 100 + 24 * 7, len(lines(bill)) - 2)
     assert cost(materials(planned(4))).total is None
 
 
@@ -142,7 +165,7 @@ def test_a_phase_is_what_a_spec_of_that_size_would_build():
     ]
     for phase, count in zip(found, (20, 100, 300), strict=True):
         assert phase.reaches.bill == materials(plan_of(spec(count), after=plan).clusters["a"])
-    early = at_size(plan.clusters["a"], {"gpu": 20})
+    early = plan.clusters["a"].at_size({"gpu": 20})
     assert set(early.cables) < set(plan.clusters["a"].cables)
 
 

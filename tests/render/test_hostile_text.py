@@ -39,6 +39,7 @@ FREE = {
         "SwitchSystem.source",
     ),
     *("StoragePool.description", "DevMachine.env", "Inference.env", "Inference.args"),
+    *("Product.source", "Product.maker", "Product.number", "Product.numbers"),
 }
 MEANT = {
     "Screen.command",
@@ -84,6 +85,8 @@ def design():
         "servers": {"dgx-h100": source},
     }
     catalog |= {"switches": {"sn5600": source}, "switch_systems": {"cumulus": source}}
+    product = source | {"maker": TEXT, "number": TEXT}
+    catalog["parts"] = {"c20-c19": product, "c14-c13": {"numbers": {"2m": TEXT}}}
     return fleet(
         own, catalog=catalog | {"media": {"m": source | {"reach": {"400G": "1m"}}}}, **text
     )
@@ -138,7 +141,8 @@ def test_each_rendered_file_holds_it_as_text_or_not_at_all(rackwright, spec, tmp
                 assert "HOSTILE" not in str(yaml.load(text, Loader))
             else:
                 assert ("<script>alert" in text, "7*191" in text) == (False, True)
-    assert holding == {"nodes.csv", "06-devices.csv", "inventory.yml", "report.html"}
+    sheets = {"nodes.csv", "materials.csv", "06-devices.csv"}
+    assert holding == sheets | {"inventory.yml", "report.html"}
 
 
 @pytest.mark.parametrize("command", ["plan", "check", "lock", "doctor", "downloads"])

@@ -210,6 +210,13 @@ CASES = [
         pinned(2, rack={"cooling": "cold-plate"}),
         "103%",
     ),
+    (
+        "cooling-unsupported",
+        "warning",
+        pinned(1, rack={"cooling": "immersion"}),
+        pinned(1, rack={"cooling": "rear-door"}),
+        "1",
+    ),
     ("rack-weight", "error", pinned(12, "dgx-heavy"), pinned(10, "dgx-heavy"), "1.8t"),
     ("rack-space", "warning", pinned(5, rack={"units": 49}), pinned(5, rack={"units": 50}), "18%"),
     ("cable-reach", "error", apart(500), apart(490), "110%"),
@@ -512,11 +519,18 @@ def test_a_site_can_demand_a_newer_driver(severities):
     assert severities(nvidia() | {"checks": {"thresholds": {"driver-gpu": 590}}}, "driver-gpu")
 
 
+def test_a_hot_rack_of_air_cooled_servers_is_advised_a_rear_door():
+    plan = plan_of(fleet(pinned(3, rack={"cooling": "air"}))).clusters["a"]
+    (message,) = load_rules()["rack-cooling"].test(plan, 1)
+    assert message.endswith("its cooling takes 15.0 kW, and rear-door cooling would do")
+
+
 def test_every_rule_has_a_case():
     # Only a lock can trip these: see tests/plan.
     locked = {"site-address-taken", "site-address-at-risk", "usual-gateway-taken"}
     locked |= {"metadata-not-migrated", "metadata-memory"}  # see tests/plan/test_metadata.py
     locked |= {"component-held-back", "platform-data-temporary", "hardware-unsupported"}
+    locked |= {"nic-lanes"}  # see tests/plan/test_cabling.py
     assert set(load_rules()) == {case[0] for case in CASES} | locked
 
 

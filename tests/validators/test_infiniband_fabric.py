@@ -75,33 +75,35 @@ def test_each_injected_fault_is_found_and_nothing_else(rackwright, fabric, tmp_p
         assert faults(rackwright, f"faulty/{form}", expect=1) == [
             (
                 "missing",
-                "connect a-gpu-070 port mlx5_8 to leaf-023 port 6, or reseat the cable if it is there",
+                "connect a-gpu-070 port Slot2 to leaf-023 port IB1/6, "
+                "or reseat the cable if it is there",
             ),
             (
                 "missing",
-                "connect leaf-020 port 40 to spine-008 port 20, or reseat the cable if it is there",
+                "connect leaf-020 port IB1/40 to spine-008 port IB1/20, "
+                "or reseat the cable if it is there",
             ),
             (
                 "narrow",
-                "reseat or replace the cable between a-gpu-100 port mlx5_3 and leaf-028 port 4: "
+                "reseat or replace the cable between a-gpu-100 port Slot1 and leaf-028 port IB1/4: "
                 "it runs on 1 of 4 lanes",
             ),
             (
                 "slow",
-                "check or replace the cable between leaf-030 port 64 and spine-016 port 62: "
+                "check or replace the cable between leaf-030 port IB1/64 and spine-016 port IB1/62: "
                 "it runs at 100G, not 200G",
             ),
-            ("swapped", "swap the cables in leaf-003 port 11 and leaf-003 port 10"),
-            ("swapped", "swap the cables in spine-002 port 4 and spine-001 port 3"),
+            ("swapped", "swap the cables in leaf-003 port IB1/11 and leaf-003 port IB1/10"),
+            ("swapped", "swap the cables in spine-002 port IB1/4 and spine-001 port IB1/3"),
             (
                 "wrong-rail",
-                "move the cable in leaf-023 port 6 to leaf-024 port 7 "
-                "(other end: a-gpu-071 port mlx5_9)",
+                "move the cable in leaf-023 port IB1/6 to leaf-024 port IB1/7 "
+                "(other end: a-gpu-071 port Slot3)",
             ),
             (
                 "wrong-rail",
-                "swap the cables in a-gpu-002 port mlx5_0 and a-gpu-002 port mlx5_1 "
-                "(other ends: leaf-002 port 2 and leaf-001 port 2)",
+                "swap the cables in a-gpu-002 port Slot6 and a-gpu-002 port Slot7 "
+                "(other ends: leaf-002 port IB1/2 and leaf-001 port IB1/2)",
             ),
         ], form
 

@@ -33,10 +33,6 @@ class Comparison:
     notes: tuple[str, ...] = ()
 
 
-def _at(plug: Plug) -> str:
-    return f"{plug[0] or 'an unnamed adapter'} port {plug[1]}"
-
-
 def compare(cluster: ClusterPlan, discoveries: Sequence[Discovery]) -> Comparison:
     comparer = _Comparer(cluster, [identify(cluster, discovery) for discovery in discoveries])
     cables = comparer.covered()
@@ -67,6 +63,9 @@ class _Comparer:
         self.explained: set[Plug] = set()
         self.in_maintenance = {node.name for node in cluster.nodes if node.state == "maintenance"}
 
+    def _at(self, plug: Plug) -> str:
+        return self.cluster.wiring.at(plug[0] or "an unnamed adapter", plug[1])
+
     def _cabled(self, near: Plug, heard: dict[Plug, Link]) -> Link | None:
         """Which of a port's neighbours is at the other end of its cable, if that can be told.
 
@@ -81,8 +80,8 @@ class _Comparer:
         if len(chosen) > 1 and cable:
             self.unclear[near] = chosen
             return None
-        others = " and ".join(_at(far) for far in heard if far != chosen[0])
-        self.notes.append(f"{_at(near)} hears {others} as well as {_at(chosen[0])}")
+        others = " and ".join(self._at(far) for far in heard if far != chosen[0])
+        self.notes.append(f"{self._at(near)} hears {others} as well as {self._at(chosen[0])}")
         return heard[chosen[0]]
 
     def covered(self) -> list[Cable]:
@@ -120,22 +119,22 @@ class _Comparer:
         elif aliased := self._unknown_alias(found, b) or self._unknown_alias(intruder, a):
             self.explained |= {a, b, aliased}
             text = (
-                f"check that {_at(a)} is cabled to {_at(b)}: {aliased[0]} announces the port "
-                f"as '{aliased[1]}', which is no name or alias that the plan knows"
+                f"check that {self._at(a)} is cabled to {self._at(b)}: "
+                f"{aliased[0]} announces the port as '{aliased[1]}', "
+                "which is no name or alias that the plan knows"
             )
             yield self._fault("unclear", aliased, text)
         elif found:
             yield self._misplaced(cable, found)
         elif intruder and intruder[0] == a[0] and self._is_spare(intruder):
             self.explained |= {intruder, b}
-            text = f"move the cable in {_at(intruder)} to {_at(a)} (other end: {_at(b)})"
-            yield self._fault("misplaced", intruder, text)
+            yield self._fault("misplaced", intruder, self._move(intruder, a, b))
         elif near := next((end for end in (a, b) if end in self.unclear), None):
-            heard, far = " and ".join(map(_at, self.unclear[near])), b if near == a else a
-            text = f"trace the cable in {_at(near)}: it hears {heard}, but not {_at(far)}"
+            heard, far = " and ".join(map(self._at, self.unclear[near])), b if near == a else a
+            text = f"trace the cable in {self._at(near)}: it hears {heard}, but not {self._at(far)}"
             yield self._fault("unclear", near, text)
         elif cable.a.device not in self.in_maintenance:
-            text = f"connect {_at(a)} to {_at(b)}, or reseat the cable if it is there"
+            text = f"connect {self._at(a)} to {self._at(b)}, or reseat the cable if it is there"
             yield self._fault("missing", a, text)
 
     def _unknown_alias(self, found: Plug | None, planned: Plug) -> Plug | None:
@@ -170,17 +169,21 @@ class _Comparer:
             self.explained |= {second, b}
             # Two cables of one device are most easily swapped at that device.
             one, two = (a, second) if second[0] == a[0] else (found, b)
-            text = f"swap the cables in {_at(one)} and {_at(two)}"
+            text = f"swap the cables in {self._at(one)} and {self._at(two)}"
             if one == a:
-                text += f" (other ends: {_at(found)} and {_at(b)})"
+                text += f" (other ends: {self._at(found)} and {self._at(b)})"
             return self._fault("wrong-rail" if off_rail else "swapped", one, text)
-        text = f"move the cable in {_at(found)} to {_at(b)} (other end: {_at(a)})"
-        return self._fault("wrong-rail" if off_rail else "misplaced", found, text)
+        kind: Kind = "wrong-rail" if off_rail else "misplaced"
+        return self._fault(kind, found, self._move(found, b, a))
+
+    def _move(self, source: Plug, target: Plug, other: Plug) -> str:
+        at = self._at
+        return f"move the cable in {at(source)} to {at(target)} (other end: {at(other)})"
 
     def _quality(self, cable: Cable) -> Iterator[CablingFault]:
         a, b = cable.a[:2], cable.b[:2]
         link, leaf = self.links[a], self.cluster.networks[cable.fabric].leaf
-        between = f"the cable between {_at(a)} and {_at(b)}"
+        between = f"the cable between {self._at(a)} and {self._at(b)}"
         lanes = 4 // (leaf.link_split if cable.rail is None else leaf.host_split)
         if link.gbps is None or link.gbps >= cable.speed:
             return
@@ -204,5 +207,6 @@ class _Comparer:
             as_planned = near in self.planned and self.planned[near] is self.planned.get(far)
             if is_data_port(near) and not as_planned and not {near, far} & self.explained:
                 self.explained |= {near, far}
-                text = f"remove the cable between {_at(near)} and {_at(far)}, or add it to the spec"
+                ends = f"{self._at(near)} and {self._at(far)}"
+                text = f"remove the cable between {ends}, or add it to the spec"
                 yield self._fault("unexpected", near, text)

@@ -10,6 +10,8 @@ from rackwright.errors import spelled
 
 __all__ = ["Catalog", "extended"]
 
+_NAMES = ("devices", "interfaces", "ipoib")
+
 
 @cache
 def _built_in(kind: str) -> Mapping:
@@ -38,17 +40,37 @@ def _resolve(entries: Mapping, known: Mapping) -> Mapping:
 
 
 def _unless_named(base: Any, entry: Any) -> Any:
-    """An entry that says which ports are its rails, by name, takes no addresses from its base."""
+    """An entry that says which ports are its rails, by name, takes no addresses from its base.
+
+    It keeps a port's label only while that is sure to be the same port.
+    """
     if not (isinstance(base, Mapping) and isinstance(entry, Mapping)):
         return base
     base = overlay(base, Mapping())
     for fabric in ("compute", "storage"):
         own, inherited = entry.get(fabric), base.get(fabric)
-        named = isinstance(own, Mapping) and own.keys() & {"devices", "interfaces", "ipoib"}
-        if named and isinstance(inherited, Mapping):
-            base[fabric] = overlay(inherited, Mapping())
-            base[fabric].pop("pci", None)
+        if not (isinstance(own, Mapping) and isinstance(inherited, Mapping)):
+            continue
+        base[fabric] = kept = overlay(inherited, Mapping())
+        if own.keys() & _NAMES:
+            kept.pop("pci", None)
+        if "labels" in own and "ports_per_cage" not in own and "like" in entry:
+            kept.pop("ports_per_cage", None)
+        if "labels" in kept and own.keys() & {"pci", *_NAMES}:
+            kept["labels"] = _labels(inherited, own, is_same_chassis="like" not in entry)
     return base
+
+
+def _labels(inherited: Mapping, own: Mapping, *, is_same_chassis: bool) -> Any:
+    """Labels follow ports that are reordered, and stay on a chassis that renames them."""
+    for key in ("pci", *_NAMES):
+        known, wanted = inherited.get(key), own.get(key)
+        if isinstance(known, list) and isinstance(wanted, list):
+            known, wanted = ([str(name).lower() for name in names] for names in (known, wanted))
+            by_name = dict(zip(known, inherited["labels"] or (), strict=False))
+            if all(name in by_name for name in wanted):
+                return [by_name[name] for name in dict.fromkeys(wanted)]
+    return inherited["labels"] if is_same_chassis else []
 
 
 def extended(additions: Any = None) -> Any:

@@ -34,6 +34,14 @@ BreakoutMode = Annotated[
     form(r"\d+x\d+G?(\[\d+G?(,\d+G?)*\])?", "a breakout mode", "write it like 2x50G[25G,10G]"),
 ]
 Cage = Literal["rj45", "sfp28", "qsfp28", "qsfp56", "qsfp112", "qsfp-dd", "osfp"]
+PortLabel = Annotated[
+    str, form(r"[A-Za-z0-9][\w ./-]{0,23}", "a port's label", "write it like OSFP1P2 or Slot1 P2")
+]
+PartId = Annotated[
+    str, form(r"[a-z0-9][\w.-]{0,119}", "a part's id", "copy it from the id in materials.csv")
+]
+Inlet = Literal["c14", "c20"]
+Price = Annotated[float, Field(ge=0)]
 Asic = Literal[
     "quantum",
     "quantum-2",
@@ -88,6 +96,11 @@ class Accelerator(Entry):
     """Its NVSwitches need the NVLink subnet manager."""
 
 
+def _require_distinct(labels: tuple[str, ...]) -> None:
+    if len(set(labels)) != len(labels):
+        raise MistakeError("two ports have one label", "give each its own", ("labels",))
+
+
 class Nics(Section):
     """A server's ports on one fabric, in rail order."""
 
@@ -106,6 +119,20 @@ class Nics(Section):
     """Each NIC's other port, on a dual-plane fabric."""
     pci: tuple[PciAddress, ...] = ()
     """Given these, the roles give each port its names, whatever order the kernel found them in."""
+    labels: tuple[PortLabel, ...] = ()
+    """What the chassis calls the ports. Sheets, labels and fault messages use these."""
+    cage: Cage | None = None
+    """By default, the one that suits the switch."""
+    ports_per_cage: int = Field(1, ge=1, le=2)
+    """With 2, ports whose labels differ only in a last 1 or 2 share a twin-port OSFP cage."""
+
+    @model_validator(mode="after")
+    def _one_label_a_port(self) -> Self:
+        _require_distinct(self.labels)
+        if self.ports_per_cage == 2 and not all(label[-1] in "12" for label in self.labels):
+            fix = "end each in 1 or 2, like OSFP1P2, or set 'ports_per_cage: 1'"
+            raise MistakeError("these do not name the halves of twin-port cages", fix, ("labels",))
+        return self
 
     @model_validator(mode="after")
     def _one_name_a_port(self) -> Self:
@@ -129,6 +156,15 @@ class Nics(Section):
 class ManagementNics(Section):
     speed: Gbps = 25
     interfaces: tuple[Interface, Interface] = ("mgmt0", "mgmt1")
+    labels: tuple[PortLabel, PortLabel] | None = None
+    """What the chassis calls the ports."""
+    cage: Cage | None = None
+    """By default, the usual one at the link's speed."""
+
+    @model_validator(mode="after")
+    def _one_label_a_port(self) -> Self:
+        _require_distinct(self.labels or ())
+        return self
 
 
 class Disks(Section):
@@ -144,6 +180,12 @@ class Server(Entry):
     weight: Kilograms
     cords: int = Field(2, ge=1, le=24)
     """Power cords. Six, on two feeds, load all three phases alike."""
+    inlet: Inlet | None = None
+    """By default `c20` if a cord carries 2 kW or more with half the cords dead, or else `c14`."""
+    cooling: Annotated[tuple[Literal["air", "cold-plate", "immersion"], ...], OneOrMore] = Field(
+        ("air",), min_length=1
+    )
+    """What it is built for. A rear door cools an `air` server."""
     vcpus: int = Field(ge=1)
     memory: Bytes | None = None
     """Jobs reserve shares of it. By default as much as its GPUs have, or 2 GB for each vCPU."""
@@ -218,6 +260,8 @@ class Switch(Entry):
     sonic: SonicPlatform | None = None
     sharp: bool = False
     cords: int = Field(2, ge=1, le=24)
+    inlet: Inlet | None = None
+    """By default, as for a server."""
     units: Units
     power: Watts
     weight: Kilograms
@@ -241,7 +285,25 @@ class SwitchSystem(Entry):
 class Medium(Entry):
     """A kind of cable, and how far it carries each speed."""
 
+    kind: Literal["twisted-pair", "direct-attach", "optical"] = "optical"
+    """A direct-attach cable has its plugs on it. Fibre needs a transceiver in each cage."""
     reach: dict[Gbps, Metres]
+    fastest_lane: Gbps | None = None
+    """Above this speed of one lane, nobody makes it."""
+    optics: Label | None = None
+    """IEEE's letters for its transceivers, such as SR."""
+
+
+class Product(Entry):
+    """What is bought for one of the parts that `materials.csv` lists."""
+
+    maker: str = ""
+    number: str = ""
+    """The maker's part number."""
+    numbers: dict[Metres, str] = {}
+    """A cable's part number at each length. The plan takes the next of these lengths."""
+    prices: dict[Metres, Price] = {}
+    """A cable's price at each length. `price` is for the other lengths."""
 
 
 class Catalog(Section):
@@ -250,3 +312,4 @@ class Catalog(Section):
     switches: dict[Label, Switch]
     switch_systems: dict[Label, SwitchSystem]
     media: dict[Label, Medium]
+    parts: dict[PartId, Product]

@@ -112,7 +112,7 @@ def render(
         list[str] | None,
         typer.Option(
             metavar="PART",
-            help="switches, ztp, opensm, cables, nodes, materials, power, inventory, "
+            help="switches, ztp, opensm, cables, labels, nodes, materials, power, inventory, "
             "topology, report, or netbox, which is left out otherwise.",
         ),
     ] = None,

@@ -14,7 +14,7 @@ from rackwright.plan.data_places import describe, place_of, places_in_use
 from rackwright.plan.file_systems import cache_bytes
 from rackwright.plan.kubernetes import endpoint
 from rackwright.plan.leftovers import left_data
-from rackwright.plan.materials import combined, cost, count_of, materials
+from rackwright.plan.materials import combined, cost, count_of, has_prices, materials
 from rackwright.plan.phases import phases
 from rackwright.plan.power import supply
 from rackwright.plan.runs import hostlist
@@ -60,8 +60,7 @@ def _money(plan: Plan, amount: float | None) -> str:
 
 
 def _cost(plan: Plan, clusters: Sequence[ClusterPlan]) -> Iterator[str]:
-    priced = [entry.price for _, entries in plan.spec.fleet.catalog for entry in entries.values()]
-    if any(priced):  # the bill measures every cable, which is not worth it for nothing
+    if has_prices(plan.spec.fleet.catalog):  # the bill measures every cable, which takes time
         total, unpriced = cost(combined(map(materials, clusters)))
         rest = f", leaving out {counted(unpriced, 'line')} with no price" if unpriced else ""
         yield f"Materials cost {_money(plan, total or 0)}{rest}.\n"

@@ -11,7 +11,7 @@ import pkgutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -53,7 +53,8 @@ class Check:
     ) -> list[Fault]:
         found: list[Fault] = []
         try:
-            found.extend(differences(state.name, self.name, self.compare(state, facts), peers))
+            for fault in differences(state.name, self.name, self.compare(state, facts), peers):
+                found.append(replace(fault, port=chassis_port(state, fault.subject)))
         except UnreadableError as error:
             unknown = not isinstance(error, DriverError)
             found.append(Fault(state.name, self.name, "probe", "an answer", str(error), unknown))
@@ -82,6 +83,13 @@ def differences(
         if unknown or wanted != actual:
             want, have = ("nothing" if v is None else str(v) for v in (wanted, actual))
             yield Fault(device, check, subject, want, have, unknown)
+
+
+def chassis_port(state: NodeState, subject: str) -> str:
+    """The label of the rail with whose name the subject starts, if it has one."""
+    name = subject.partition(" ")[0]
+    rails = (rail for rail in state.rails if name in (rail.device, rail.interface))
+    return next((rail.label or "" for rail in rails), "")
 
 
 def _usual(counts: Counter[object] | None, own: object) -> object:

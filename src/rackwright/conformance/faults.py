@@ -12,10 +12,13 @@ class Fault:
     found: str
     unknown: bool = False
     """The answer was missing or not understood, so the node may be as it should be."""
+    port: str = ""
+    """If the subject is a rail, what the chassis calls its port."""
 
     @property
     def detail(self) -> str:
-        return f"{self.subject}: expected {self.expected}, found {self.found}"
+        where = f" (port {self.port})" if self.port else ""
+        return f"{self.subject}{where}: expected {self.expected}, found {self.found}"
 
     def __str__(self) -> str:
         return f"{self.node}: {self.check}: {self.detail}"

@@ -109,7 +109,7 @@ class Agent:
         stuck = [since for since in self._started.values() if now - since > _HANG_SECONDS]
         hang = [Finding("fence", "checks-hang", "probe", "a read of the node's state hangs")]
         self.diary.saw("agent", hang if stuck else [], now)
-        self.diary.saw("trends", self._examiner.trends.findings(now), now)
+        self.diary.saw("trends", self._examiner.trend_findings(now), now)
         self.diary.trends = self._examiner.trends.saved()
 
     def _look(self, period: int, now: float) -> None:

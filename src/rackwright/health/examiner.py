@@ -6,10 +6,11 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from rackwright.conformance import probe
-from rackwright.conformance.check import Check, checks_for, needs_of
+from rackwright.conformance.check import Check, chassis_port, checks_for, needs_of
 from rackwright.conformance.checks import cuda
 from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_request
 from rackwright.conformance.faults import Fault
@@ -97,6 +98,9 @@ class Examiner:
             with suppress(KeyError):  # there is no BMC to ask
                 found += sensors.read(facts)
         return found
+
+    def trend_findings(self, now: float) -> Iterator[Finding]:
+        return self.trends.findings(now, partial(chassis_port, self._state))
 
     def _finding(self, check: Check, fault: Fault) -> Finding:
         """An answer that was not understood is a warning, whatever level its check has."""

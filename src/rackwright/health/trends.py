@@ -1,7 +1,7 @@
 """Counters, judged by how much they have grown lately. A finding ends when the growth is past."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from rackwright.health.findings import Finding
@@ -42,12 +42,14 @@ class Trends:
         if grown > 0:
             self._growth.setdefault((kind, subject), deque()).append((now, grown))
 
-    def findings(self, now: float) -> Iterator[Finding]:
+    def findings(self, now: float, port_of: Callable[[str], str]) -> Iterator[Finding]:
+        """`port_of` gives the chassis's label for a subject that is a rail."""
         for (kind, subject), steps in self._growth.items():
             limit = LIMITS[kind]
             while steps and steps[0][0] < now - limit.seconds:
                 steps.popleft()
             if (grown := sum(step for _, step in steps)) >= limit.warn:
                 severe = limit.fence is not None and grown >= limit.fence
-                text = f"{subject}: {grown:,.0f} {limit.noun} in {limit.seconds // 60} min"
+                where = f" (port {port})" if (port := port_of(subject)) else ""
+                text = f"{subject}{where}: {grown:,.0f} {limit.noun} in {limit.seconds // 60} min"
                 yield Finding("fence" if severe else "warn", kind, subject, text)

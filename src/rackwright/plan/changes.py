@@ -96,6 +96,7 @@ def dropped(cluster: str) -> Changes:
 
 
 def at(end: End) -> str:
+    """By the system's name for the port, which is how the plan's JSON lists it."""
     return f"{end.device} port {end.port}"
 
 
@@ -111,9 +112,10 @@ def _cable_moves(old: Wiring, new: Wiring, staying: set[str]) -> Iterator[Move]:
             if a.device not in staying:
                 continue
             if then is None:
-                yield Move("cable", a.device, at(b), None, f"remove the cable in {at(a)}")
+                yield Move("cable", a.device, at(b), None, f"remove the cable in {old.at(*a[:2])}")
             elif then.b[:2] != b[:2]:
-                text = f"move the cable in {at(b)} to {at(then.b)} (other end: {at(a)})"
+                source, target, other = old.at(*b[:2]), new.at(*then.b[:2]), old.at(*a[:2])
+                text = f"move the cable in {source} to {target} (other end: {other})"
                 yield Move("cable", a.device, at(b), at(then.b), text)
             elif a.device in switches and a.address != then.a.address:
                 before, now = a.address or "unnumbered", then.a.address or "unnumbered"

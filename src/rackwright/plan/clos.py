@@ -81,19 +81,32 @@ class Clos:
         return self.first_leaf[group], position * self.leaf.stride + nic
 
     def uplinks(self, level: int, index: int) -> Iterator[tuple[int, int]]:
-        """For each uplink in turn, the switch above and the link number there.
-
-        Uplinks are dealt round the switches above. When their number doubles, every other cable
-        stays exactly where it is, which is the least that can move.
-        """
+        """For each uplink in turn, the switch above and the link number there."""
         tree = self.tree
         if level == LEAF:
             pod, place = divmod(index, tree.pod)
-            for uplink in range(self.leaf.up):
-                turn, spine = divmod(uplink, tree.spines)
-                yield pod * tree.spines + spine, turn * tree.pod + place
+            for spine, link in _deal(self.leaf.up, tree.spines, tree.pod, place, tree.bundle):
+                yield pod * tree.spines + spine, link
         else:
             pod, spine = divmod(index, tree.spines)
-            for uplink in range(tree.spine_up):
-                turn, core = divmod(uplink, tree.cores)
-                yield core * tree.spines + spine, turn * tree.pods + pod
+            for core, link in _deal(tree.spine_up, tree.cores, tree.pods, pod, tree.spine_bundle):
+                yield core * tree.spines + spine, link
+
+
+def _deal(
+    uplinks: int, above: int, below: int, place: int, bundle: int
+) -> Iterator[tuple[int, int]]:
+    """Deal one switch's uplinks round the switches above, a bundle at a time.
+
+    `place` is its index among the `below` that they can serve. When the switches above double,
+    every other cable stays exactly where it is, which is the least that can move. Once they
+    outnumber the bundles, that takes spreading each bundle over several of them.
+    """
+    spread = max(bundle * above // uplinks, 1)
+    above, below = above // spread, below // spread
+    late, early = divmod(place, below)
+    for uplink in range(uplinks):
+        number, within = divmod(uplink, bundle)
+        turn, switch = divmod(number, above)
+        aside = within % spread
+        yield switch + aside * above, (turn * below + early) * bundle + within - aside + late

@@ -9,10 +9,13 @@ from typing import TypeVar, cast
 from netaddr import cidr_merge
 
 from rackwright.catalog.entries import Accelerator, Server
-from rackwright.plan.lock import ClusterLock
+from rackwright.plan.harness import Harness
+from rackwright.plan.lock import ClusterLock, PoolLock
 from rackwright.plan.network import Cable, Network, Switch
+from rackwright.plan.parts import Run
 from rackwright.plan.rack_sets import rack_sets
-from rackwright.plan.racks import Place, Rack, Run, build_racks, cable_run
+from rackwright.plan.racks import Place, Rack, build_racks
+from rackwright.plan.runs import pack_names
 from rackwright.plan.seats import records
 from rackwright.plan.wiring import Wiring
 from rackwright.spec import Fleet
@@ -54,10 +57,13 @@ class ClusterPlan:
         fleet: Fleet,
         lock: ClusterLock,
         siblings: Mapping[str, "ClusterPlan"] | None = None,
+        origin: "ClusterPlan | None" = None,
     ) -> None:
-        self._siblings = {} if siblings is None else siblings
+        """`origin` is the plan of which this is another size."""
+        self._siblings, self._origin = {} if siblings is None else siblings, origin
         self.name, self.fleet, self.lock = name, fleet, lock
         self.spec, self.catalog = fleet.clusters[name], fleet.catalog
+        self._harnesses: dict[str, Harness] = {}
         self._known: dict[tuple[object, str], object] = {}
 
     def once(self, work: "Callable[[ClusterPlan, str], T]", pool: str) -> T:
@@ -184,17 +190,44 @@ class ClusterPlan:
             if slot.device
         }
 
+    def at_size(self, sizes: Mapping[str, int], *, refill: bool = False) -> "ClusterPlan":
+        """The cluster with only the first seats of these pools filled.
+
+        With `refill`, a retired node's seat is filled too.
+        """
+        pools, gone = dict(self.lock.pools), self.wiring.retired if refill else frozenset()
+        for pool in sizes.keys() & pools.keys():
+            seats = [*self.wiring.sets[pool], *[None] * sizes[pool]][: sizes[pool]]
+            names = (n if n and n not in gone else f"{pool}.{seat}" for seat, n in enumerate(seats))
+            pools[pool] = PoolLock(seats=tuple(pack_names(names)), reserved=pools[pool].reserved)
+        if pools == self.lock.pools:
+            return self
+        lock = self.lock.model_copy(update={"pools": pools})
+        return ClusterPlan(self.name, self.fleet, lock, origin=self)
+
+    @cached_property
+    def _full(self) -> "ClusterPlan":
+        return self.at_size({n: pool.reserved for n, pool in self.lock.pools.items()}, refill=True)
+
+    def harness(self, network: str) -> Harness:
+        """It is planned with every reserved seat filled, so that growth replaces no part."""
+        if self._origin:
+            return self._origin.harness(network)
+        if network not in self._harnesses:
+            full = self._full
+            self._harnesses[network] = Harness(
+                full.networks[network], full.wiring.sockets[network], full.places, self.catalog
+            )
+        return self._harnesses[network]
+
     @cached_property
     def cable_runs(self) -> tuple[Run, ...]:
         """In the order of `cables`."""
-        known: dict[tuple[str, str, int], Run] = {}
-        runs = []
-        for cable in self.cables:
-            key = a, b, speed = cable.a.device, cable.b.device, cable.speed
-            if key not in known:
-                known[key] = cable_run(self.places[a], self.places[b], speed, self.catalog.media)
-            runs.append(known[key])
-        return tuple(runs)
+        return tuple(
+            run
+            for name, own in self.networks.items()
+            for run in self.harness(name).runs(own.cables)
+        )
 
     def management_of(self, switch: Switch) -> tuple[str | None, str | None]:
         """The address and gateway of a switch's own management port."""

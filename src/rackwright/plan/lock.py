@@ -71,6 +71,14 @@ class Tree(Record):
     """For each spine of a pod."""
     border: NonNegativeInt = 0
     """Each top switch's last ports, for the site's routers."""
+    bundle: PositiveInt = 1
+    """A leaf's uplinks are dealt this many at a time, so that a cage's links end in one cage."""
+    spine_bundle: PositiveInt = 1
+    """The same for a spine's uplinks."""
+
+    @model_serializer(mode="wrap")
+    def _without_single_bundles(self, whole: SerializerFunctionWrapHandler) -> dict[str, int]:
+        return {k: v for k, v in whole(self).items() if v != 1 or not k.endswith("bundle")}
 
     @property
     def leaves(self) -> int:

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 from rackwright.plan import Plan
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.lock import PoolLock
 from rackwright.plan.materials import Bill, combined, materials
 from rackwright.plan.power import supply
-from rackwright.plan.runs import pack_names, unpack_names
 
 
 class Stage(NamedTuple):
@@ -22,21 +20,6 @@ class Phase(NamedTuple):
     name: str
     adds: Stage
     reaches: Stage
-
-
-def at_size(cluster: ClusterPlan, sizes: dict[str, int]) -> ClusterPlan:
-    """The cluster with only the first seats of these pools filled."""
-    pools = dict(cluster.lock.pools)
-    for pool, size in sizes.items():
-        if pool in pools:
-            seats = [*unpack_names(pools[pool].seats), *[None] * size][:size]
-            names = (name or f"{pool}.{seat}" for seat, name in enumerate(seats))
-            pools[pool] = PoolLock(seats=tuple(pack_names(names)), reserved=pools[pool].reserved)
-    if pools == cluster.lock.pools:
-        return cluster
-    return ClusterPlan(
-        cluster.name, cluster.fleet, cluster.lock.model_copy(update={"pools": pools})
-    )
 
 
 def phases(plan: Plan) -> list[Phase]:
@@ -56,7 +39,7 @@ def phases(plan: Plan) -> list[Phase]:
     for phase, clusters in schedule.items():
         for name, pools in clusters.items():
             sizes[name] |= pools
-            stages[name] = _stage(at_size(plan.clusters[name], sizes[name]))
+            stages[name] = _stage(plan.clusters[name].at_size(sizes[name]))
         gpus, watts, bills = zip(*stages.values(), strict=True) if stages else ((), (), ())
         now = Stage(sum(gpus), sum(watts), combined(bills))
         adds = Stage(now.gpus - before.gpus, now.it_watts - before.it_watts, now.bill - before.bill)

@@ -3,10 +3,14 @@
 from collections import Counter
 from typing import NamedTuple
 
+from rackwright.catalog.entries import Inlet
 from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.rack_space import Load
 from rackwright.plan.racks import Rack, Slot
 
 CHAIN_EFFICIENCY = {"ups": 0.92, "hvdc": 0.97, "mains": 0.99}
+C14_WATTS = 2000
+"""10 A at 200 V."""
 
 
 class Outlet(NamedTuple):
@@ -38,6 +42,11 @@ def outlets(rack: Rack) -> dict[Slot, list[Outlet]]:
                 watts[outlet] += slot.load.watts // slot.load.cords
                 turn += 1
     return found
+
+
+def inlet(load: Load) -> Inlet:
+    """Where the catalogue does not say, the smallest that carries the load on half the cords."""
+    return load.inlet or ("c20" if load.watts >= C14_WATTS * max(load.cords // 2, 1) else "c14")
 
 
 def phase_watts(rack: Rack, lost: str | None = None) -> dict[Outlet, float]:

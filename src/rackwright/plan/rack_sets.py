@@ -63,7 +63,14 @@ def rack_sets(
             name,
             "gpu" if server.gpus else "server",
             pools[name].reserved,
-            Load(server.units, server.power, server.weight, server.cords),
+            Load(
+                server.units,
+                server.power,
+                server.weight,
+                server.cords,
+                server.inlet,
+                server.cooling,
+            ),
             pool.per_rack,
             usual,
             frozenset(seats.values()),
@@ -82,7 +89,7 @@ def rack_sets(
                 clos.set_of(level),
                 "network" if level or shared else "top-of-rack",
                 seats_of[clos.set_of(level)],
-                Load(model.units, model.power, model.weight, model.cords),
+                Load(model.units, model.power, model.weight, model.cords, model.inlet),
             )
         if count := seats_of.get(clos.ufm_set):
             sets[clos.ufm_set] = RackSet(clos.ufm_set, "network", count, UFM_APPLIANCE)

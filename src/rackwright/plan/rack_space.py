@@ -3,9 +3,16 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rackwright.catalog.entries import Inlet
 from rackwright.spec.racks import Cooling, Rack
 
-COOLING_WATTS: dict[Cooling, int] = {"air": 15_000, "cold-plate": 30_000, "immersion": 100_000}
+COOLING_WATTS: dict[Cooling, int] = {
+    "air": 15_000,
+    "cold-plate": 30_000,
+    "rear-door": 60_000,
+    "immersion": 100_000,
+}
+"""Least first."""
 MAX_KILOGRAMS = 1500
 BREAKER_LOAD = 0.8
 """The share of a feed's rating that may be drawn continuously."""
@@ -16,6 +23,9 @@ class Load(NamedTuple):
     watts: int
     kilograms: float
     cords: int = 2
+    inlet: Inlet | None = None
+    cooling: tuple[str, ...] = ("air",)
+    """What it is built for."""
 
 
 def cooling_limit(rack: Rack) -> int | None:

@@ -1,16 +1,17 @@
 """Racks as planned: what stands in them, what they need, and how far apart they are."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
 from typing import NamedTuple
 
-from rackwright.catalog.entries import Medium
 from rackwright.plan.rack_sets import RackSet
 from rackwright.plan.rack_space import BREAKER_LOAD, COOLING_WATTS, Load, surviving_feeds
 from rackwright.plan.runs import unpack_names
 from rackwright.plan.wiring import Wiring
 from rackwright.spec import Cluster
+from rackwright.spec.racks import Cooling
 from rackwright.spec.racks import Rack as RackSpec
 
 UNIT_METRES = 0.04445
@@ -18,6 +19,7 @@ TRAY_METRES = 0.5
 """From the top of a rack to the cable tray."""
 SLACK_METRES = 0.8
 STOCK_METRES = (1, 1.5, 2, 3, 5, 7, 10, 15, 20, 25, 30, 40, 50)
+_FOR_AIR = ("air", "rear-door")
 
 
 class Slot(NamedTuple):
@@ -63,8 +65,18 @@ class Rack:
 
     @property
     def cooling_needed(self) -> str:
+        """The least that takes the full rack's heat, of the kinds that all its servers support."""
         watts = self.load().watts
-        return next((kind for kind, most in COOLING_WATTS.items() if watts <= most), "custom")
+        enough = [kind for kind, most in COOLING_WATTS.items() if watts <= most]
+        if all(slot.is_switch for slot in self.slots):
+            enough = [kind for kind in enough if kind in _FOR_AIR]
+        return next((kind for kind in enough if not self.unsuited_to(kind)), "custom")
+
+    def unsuited_to(self, cooling: Cooling) -> list[str]:
+        """The pools in it whose servers are not built for this cooling."""
+        built_for = "air" if cooling in _FOR_AIR else cooling
+        servers = (slot for slot in self.slots if not slot.is_switch)
+        return list(dict.fromkeys(s.members for s in servers if built_for not in s.load.cooling))
 
 
 def build_racks(wiring: Wiring, cluster: Cluster, sets: Mapping[str, RackSet]) -> tuple[Rack, ...]:
@@ -109,19 +121,6 @@ def cable_metres(a: Place, b: Place) -> float:
         climb = (a.rack.spec.units - a.unit + b.rack.spec.units - b.unit) * UNIT_METRES
         run = climb + 2 * TRAY_METRES + abs(a.rack.x - b.rack.x) + abs(a.rack.y - b.rack.y)
     run += SLACK_METRES
-    return next((stock for stock in STOCK_METRES if stock >= run), ceil(run / 10) * 10)
-
-
-class Run(NamedTuple):
-    """The cable to buy for a link."""
-
-    metres: float
-    medium: str | None
-    """None if no medium reaches."""
-    between_racks: bool
-
-
-def cable_run(a: Place, b: Place, speed: int, media: Mapping[str, Medium]) -> Run:
-    metres = cable_metres(a, b)
-    medium = next((name for name, m in media.items() if m.reach.get(speed, 0) >= metres), None)
-    return Run(metres, medium, a.rack is not b.rack)
+    if run > STOCK_METRES[-1]:
+        return ceil(run / 10) * 10
+    return STOCK_METRES[bisect_left(STOCK_METRES, run)]

@@ -47,6 +47,9 @@ class Rail:
     listed: bool = False
     """The catalogue gives the device's name, so it says which port this is."""
     switch_port_aliases: tuple[str, ...] = ()
+    label: str | None = None
+    """What the chassis calls the port, if the catalogue says."""
+    switch_port_label: str | None = None
 
 
 def mtu_of(fabric: RdmaFabric) -> int:
@@ -59,6 +62,9 @@ def node_rails(cluster: ClusterPlan, node: Node) -> tuple[Rail, ...]:
         network, nics = cluster.networks[name], cluster.server(node.pool).nics(name)
         for link in network.links(node.pool, node.seat) if node.pool in network.slots else ():
             nic = server_nic(nics, name, fabric.type == "infiniband", link.rail, link.plane)
+            sockets = cluster.wiring.sockets[name]
+            port = network.attached[node.pool].ports[link.plane][link.rail]
+            label = sockets[node.name][port].label
             table = FIRST_TABLE + len(rails)
             rail = Rail(
                 fabric=name,
@@ -80,6 +86,8 @@ def node_rails(cluster: ClusterPlan, node: Node) -> tuple[Rail, ...]:
                 vfs=fabric.vfs,
                 listed=nic.listed,
                 switch_port_aliases=port_aliases(network, 0, link.switch_port),
+                label=None if label == nic.interface else label,
+                switch_port_label=sockets[link.switch][link.switch_port].label,
             )
             rails.append(rail)
     return tuple(rails)

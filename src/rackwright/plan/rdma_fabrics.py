@@ -9,6 +9,7 @@ from rackwright.catalog import Catalog
 from rackwright.catalog.entries import Nics, Switch
 from rackwright.errors import MistakeError
 from rackwright.plan import trees
+from rackwright.plan.cage_kinds import lanes_needed
 from rackwright.plan.clos import UFM, Clos
 from rackwright.plan.hardware_limits import require_second_ports, require_system
 from rackwright.plan.lock import Leaf, NetworkLock, PoolLock, Tree
@@ -62,8 +63,9 @@ class RdmaDesigner:
         self.link_speed = self.spec.uplink_speed or self.speed
 
     def design(self) -> NetworkLock:
-        host_split = self._split(self.speed, "speed")
-        link_split = self._split(self.link_speed, "uplink_speed")
+        host_split = link_split = self._host_split()
+        if self.spec.uplink_speed:
+            link_split = self._split(self.link_speed, "uplink_speed")
         found = self._fit(self.switch, host_split, link_split)
         if found is None:
             raise self._too_large(host_split, link_split)
@@ -154,6 +156,18 @@ class RdmaDesigner:
             (key if getattr(self.spec, key) else "switch",),
         )
 
+    def _host_split(self) -> int:
+        """A split must leave a link the lanes that its NIC needs, unless it is already cabled."""
+        split, before = self._split(self.speed, "speed"), self.locked
+        built = before and (before.switch, before.speed, before.leaf.host_split)
+        if built == (self.spec.switch, self.speed, split):
+            return split
+        lanes = max(
+            lanes_needed(n, host_speed(n, self.speed, self.spec)) for n in self.nics.values()
+        )
+        fitting = (n for n in self.switch.splits if n <= split and n * lanes <= self.switch.lanes)
+        return max(fitting, default=1) if lanes > 1 else split
+
     def _stride(self) -> int:
         if self.locked and not self.locked.spread:
             return self.locked.leaf.stride
@@ -216,7 +230,10 @@ class RdmaDesigner:
         else:
             pod = before.pod if before else self._pod(radix)
             tree = trees.three_tiers(slots.leaves, leaf, radix, ratio, pod)
-        return _Design(spread, leaf, tree, slots) if tree else None
+        if tree is None:
+            return None
+        cage, cabled = switch.ports_per_cage * link_split, self.locked.tree if self.locked else None
+        return _Design(spread, leaf, trees.bundled(tree, leaf, cage, cabled), slots)
 
     def _pod(self, radix: int) -> int:
         width = self.width if self.spec.layout == "rail" else 1

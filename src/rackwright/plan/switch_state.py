@@ -13,7 +13,6 @@ from rackwright.plan.components import vip_route
 from rackwright.plan.network import End, Network, Switch
 from rackwright.plan.network_addresses import rail_series
 from rackwright.plan.ports import Port, switch_port
-from rackwright.plan.racks import cable_metres
 from rackwright.plan.switch_settings import Settings, settings_of
 from rackwright.spec.networks import Qos
 
@@ -190,12 +189,11 @@ class _Builder:
         ]
 
     def _with_lengths(self, state: SwitchState) -> list[Interface]:
-        places = self.cluster.places
-        fars = {interface.far.device for interface in state.interfaces}
-        metres = {
-            far: cable_metres(places[state.name], places[far]) for far in fars if far in places
-        }
-        return [i._replace(metres=metres.get(i.far.device)) for i in state.interfaces]
+        if not self.cluster.places:
+            return state.interfaces
+        run_at = self.cluster.harness(self.network.name).run_at
+        runs = ((interface, run_at(state.name, interface.name)) for interface in state.interfaces)
+        return [interface._replace(metres=run and run.metres) for interface, run in runs]
 
     def _bare(self, switch: Switch) -> SwitchState:
         fabrics, network = self.cluster.spec.fabrics, self.network

@@ -1,7 +1,7 @@
 """Fat-tree arithmetic: how to divide a leaf's ports, and how many switches stand above."""
 
 from fractions import Fraction
-from math import ceil, floor
+from math import ceil, floor, gcd
 
 from rackwright.catalog.entries import Switch
 from rackwright.plan.lock import Leaf, Tree
@@ -79,6 +79,29 @@ def three_tiers(leaves: int, leaf: Leaf, radix: int, ratio: Fraction, pod: int) 
         spine_up=spine_up,
         cores=cores,
     )
+
+
+def bundled(tree: Tree, leaf: Leaf, cage: int, locked: Tree | None) -> Tree:
+    """Return the tree with as many of a cage's links going to one switch as can.
+
+    A cage holds `cage` links. A tier that is cabled keeps its bundles, so that its cables stay.
+    """
+    built = locked or Tree(tiers=1)
+
+    def size(tier: int, before: int, uplinks: int, first: int, above: int, below: int) -> int:
+        if tree.tiers < tier:
+            return 1
+        each = uplinks // above
+        spreads = before % each == uplinks % before == 0 and below * each % before == 0
+        is_kept = built.tiers >= tier and (each % before == 0 or spreads)
+        return before if is_kept else gcd(cage, each, first)
+
+    first = leaf.first_uplink * leaf.link_split
+    sizes = {
+        "bundle": size(2, built.bundle, leaf.up, first, tree.spines, tree.pod),
+        "spine_bundle": size(3, built.spine_bundle, tree.spine_up, tree.pod, tree.cores, tree.pods),
+    }
+    return tree.model_copy(update=sizes)
 
 
 def access_tree(leaves: int, radix: int) -> Tree:

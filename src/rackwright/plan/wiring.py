@@ -12,6 +12,7 @@ from netaddr import IPNetwork
 from rackwright.catalog import Catalog
 from rackwright.plan.access_networks import BMC_SPEED
 from rackwright.plan.address_space import Series, dotted
+from rackwright.plan.cages import Sockets, network_sockets, server_labels
 from rackwright.plan.clos import UFM
 from rackwright.plan.lock import ClusterLock, NetworkLock
 from rackwright.plan.network import Attached, Hardware, Network
@@ -103,6 +104,31 @@ class Wiring:
     @cached_property
     def places(self) -> dict[str, list[tuple[str, int]]]:
         return {members: unpack_places(runs) for members, runs in self.lock.racks.places.items()}
+
+    @cached_property
+    def sockets(self) -> dict[str, dict[str, Sockets]]:
+        """By network and device."""
+        servers = {name: self._catalog.servers[p.server] for name, p in self._spec.pools.items()}
+        return {name: network_sockets(network, servers) for name, network in self.networks.items()}
+
+    @cached_property
+    def _unplanned_labels(self) -> dict[str | None, dict[str, str]]:
+        found: dict[str | None, dict[str, str]] = {}
+        for name, pool in self._spec.pools.items():
+            labels = server_labels(self._catalog.servers[pool.server])
+            found |= dict.fromkeys(self.sets.get(name, ()), labels)
+        return found
+
+    def port_label(self, device: str, port: str) -> str:
+        """What the chassis calls a port. One that is not known keeps its name."""
+        for devices in self.sockets.values():
+            if device in devices and (socket := devices[device].get(port)):
+                return socket.label
+        return self._unplanned_labels.get(device, {}).get(port, port)
+
+    def at(self, device: str, port: str) -> str:
+        """A port, for a message to an installer."""
+        return f"{device} port {self.port_label(device, port)}"
 
     def address(self, network: str, members: str, seat: int) -> tuple[str | None, str | None]:
         """A seat's address, with prefix length, and gateway on `management` or `oob`."""

@@ -32,6 +32,7 @@ PARTS = {
     "boot": "boot.files",
     "opensm": "opensm.files",
     "cables": "sheets.cable_sheets",
+    "labels": "cable_labels.files",
     "nodes": "sheets.node_list",
     "materials": "sheets.bill_of_materials",
     "power": "sheets.outlet_list",

@@ -2,15 +2,14 @@
 
 import csv
 import io
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 import xlsxwriter
 
 from rackwright.plan.materials import lines, materials
-from rackwright.plan.network import Cable
 from rackwright.plan.power import outlets
+from rackwright.render.cable_ends import CableEnd, by_rack
 from rackwright.render.folder import File, Inputs
 
 Row = Sequence[object]
@@ -18,6 +17,11 @@ Row = Sequence[object]
 CABLE_COLUMNS = (
     *("label_here", "label_there", "network", "rail", "speed", "medium", "length_m"),
     *("unit", "device", "port", "to_rack", "to_unit", "to_device", "to_port", "pull_from_here"),
+    *("cable", "parts", "os_port", "to_os_port"),
+)
+MATERIAL_COLUMNS = (
+    *("kind", "item", "quantity", "price", "cost"),
+    *("spares", "length_m", "maker", "part_number", "id"),
 )
 NODE_COLUMNS = (
     *("name", "pool", "server", "state", "rack", "unit", "address", "bmc"),
@@ -58,33 +62,24 @@ def to_xlsx(title: str, header: Row, rows: Sequence[Row]) -> bytes:
 
 def cable_sheets(inputs: Inputs) -> Iterator[File]:
     """A cable between two racks is on both sheets, and is pulled from one of them."""
-    cluster = inputs.cluster
-    by_rack: dict[str, list[Row]] = defaultdict(list)
-
-    def add(cable: Cable, medium: str, metres: float | None, *, pull: bool) -> None:
-        near, far = (cable.a, cable.b) if pull else (cable.b, cable.a)
-        here, there = cluster.places[near.device], cluster.places.get(far.device)
-        ends = [f"{end.device}:{end.port}".rstrip(":") for end in (near, far)]
-        by_rack[here.rack.name].append(
-            (
-                *(" > ".join(ends), " > ".join(reversed(ends)), cable.fabric, cable.rail),
-                *(f"{cable.speed}G", medium, metres, here.unit, near.device, near.port),
-                *((there.rack.name, there.unit) if there else (None, None)),
-                *(far.device, far.port, "yes" if pull else "no"),
-            )
-        )
-
-    for cable, run in zip(cluster.cables, cluster.cable_runs, strict=True):
-        add(cable, run.medium or "none reaches", run.metres, pull=True)
-        if run.between_racks:
-            add(cable, run.medium or "none reaches", run.metres, pull=False)
-    for network in cluster.networks.values():
-        for cable in network.border_links:
-            add(cable, "by site", None, pull=True)
-    for rack, rows in by_rack.items():
-        rows.sort(key=lambda row: -int(str(row[CABLE_COLUMNS.index("unit")])))
+    for rack, rows in cable_rows(inputs):
         yield f"cables/{rack}.csv", to_csv(CABLE_COLUMNS, rows)
         yield f"cables/{rack}.xlsx", to_xlsx(rack, CABLE_COLUMNS, rows)
+
+
+def cable_rows(inputs: Inputs) -> Iterator[tuple[str, list[Row]]]:
+    for rack, ends in by_rack(inputs.cluster).items():
+        yield rack, list(map(_cable_row, ends))
+
+
+def _cable_row(end: CableEnd) -> Row:
+    here, there = end.here, end.there
+    return (
+        *(f"{here} > {there}", f"{there} > {here}", end.network, end.rail, f"{end.speed}G"),
+        *(end.medium, end.metres, here.unit, here.device, here.label),
+        *(there.rack, there.unit, there.device, there.label, "yes" if end.pull else "no"),
+        *(end.cable, end.parts, here.port, there.port),
+    )
 
 
 def node_list(inputs: Inputs) -> Iterator[File]:
@@ -98,15 +93,18 @@ def node_list(inputs: Inputs) -> Iterator[File]:
 def bill_of_materials(inputs: Inputs) -> Iterator[File]:
     rows = (
         (
-            item.kind,
-            item.label,
-            count,
-            item.price,
-            None if item.price is None else item.price * count,
+            *(line.item.kind, line.item.label, line.quantity, line.item.price, line.cost),
+            *(
+                line.spares,
+                line.item.metres or None,
+                line.item.maker,
+                line.item.number,
+                line.item.id,
+            ),
         )
-        for item, count in lines(materials(inputs.cluster))
+        for line in lines(materials(inputs.cluster))
     )
-    yield "materials.csv", to_csv(("kind", "item", "quantity", "price", "cost"), rows)
+    yield "materials.csv", to_csv(MATERIAL_COLUMNS, rows)
 
 
 def outlet_list(inputs: Inputs) -> Iterator[File]:

@@ -14,7 +14,7 @@ from rackwright.spec.health import Health
 from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant
 from rackwright.spec.pools import MAX_NODES, Pool
-from rackwright.spec.racks import Facility, Floor, Rack
+from rackwright.spec.racks import Facility, Floor, Materials, Rack
 from rackwright.spec.software import Software
 from rackwright.spec.storage import CENTRAL, Central, CentralAccess, StoragePool, Workload
 from rackwright.spec.switches import Switches
@@ -39,6 +39,7 @@ class Cluster(Section):
     racks: dict[Label, Rack] = {}
     floor: Floor = Field(default_factory=Floor)
     facility: Facility = Field(default_factory=Facility)
+    materials: Materials = Field(default_factory=Materials)
     access: Access = Field(default_factory=Access)
     software: Software = Field(default_factory=Software)
     boot: Boot | None = None

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rackwright.document.schema import Section
-from rackwright.document.units import Kilograms, KilonewtonsPerSquareMetre, Metres, Watts
+from rackwright.document.units import Kilograms, KilonewtonsPerSquareMetre, Metres, Watts, number
 from rackwright.document.words import Label, Name, OneOrMore
+from rackwright.errors import MistakeError
 
-Cooling = Literal["air", "cold-plate", "immersion"]
+Cooling = Literal["air", "rear-door", "cold-plate", "immersion"]
 
 
 class Rack(Section):
@@ -41,3 +42,16 @@ class Floor(Section):
 class Facility(Section):
     power_chain: Literal["ups", "hvdc", "mains"] = "ups"
     pue: float = Field(1.2, ge=1, le=5)
+
+
+def _percentage(value: object) -> float:
+    """`1` could mean 1% or as many again, so the sign is required."""
+    share = number(value)
+    if share and not (str(value).strip().endswith("%") and 0 < share <= 1):
+        raise MistakeError(f"{value} is not a percentage up to 100%", "write it like 3%")
+    return share
+
+
+class Materials(Section):
+    spares: Annotated[float, BeforeValidator(_percentage)] = 0
+    """A percentage to add to each kind of module, cable and cord, rounded up."""

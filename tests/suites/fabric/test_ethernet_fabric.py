@@ -133,7 +133,7 @@ def test_real_lldp_shows_swapped_rails(clos):
     assert eventually(lambda: not faults()), faults()
     clos.run("lab", "inject", "swap-cables", NEAR)
     swap = (
-        f"swap the cables in {NEAR} port enp24s0np0 and {NEAR} port enp64s0np0 "
+        f"swap the cables in {NEAR} port OSFP4P2 and {NEAR} port OSFP3P2 "
         f"(other ends: lab-compute-leaf-002 port swp1 and {LEAF} port swp1)"
     )
     assert eventually(lambda: faults() == [("wrong-rail", swap)]), faults()

@@ -95,7 +95,9 @@ def test_a_live_sweep_finds_swapped_infiniband_cables(lab, stages):
     lab.run("lab", "inject", "swap-cables", TWO)
     try:
         (fault,) = lab.json("cabling", "--live", expect=1)["faults"]
-        assert f"swap the cables in {TWO} port mlx5_0 and {TWO} port mlx5_3" in fault["instruction"]
+        assert (
+            f"swap the cables in {TWO} port OSFP4P2 and {TWO} port OSFP3P2" in fault["instruction"]
+        )
         assert [f["check"] for f in lab.faults("--limit", TWO)] == ["rail-neighbour"] * 2
     finally:
         lab.run("lab", "up", SPEC)

@@ -18,13 +18,21 @@ dgx-a100:
     devices: [mlx5_0, mlx5_1, mlx5_2, mlx5_3, mlx5_6, mlx5_7, mlx5_8, mlx5_9]
     pci: ["0000:0c:00.0", "0000:12:00.0", "0000:4b:00.0", "0000:54:00.0",
           "0000:8d:00.0", "0000:94:00.0", "0000:ba:00.0", "0000:cc:00.0"]
-  storage: {count: 2, speed: 200G, devices: [mlx5_4, mlx5_10], pci: ["0000:61:00.0", "0000:e1:00.0"]}
+    labels: [Slot6, Slot7, Slot0, Slot1, Slot8, Slot9, Slot2, Slot3]
+    cage: qsfp56
+  storage:
+    count: 2
+    speed: 200G
+    devices: [mlx5_4, mlx5_10]
+    pci: ["0000:61:00.0", "0000:e1:00.0"]
+    labels: [Slot5 P0, Slot4 P0]
+    cage: qsfp56
   management: {speed: 100G}
   disks: {count: 8, size: 3.84TB}
   source: >-
     NetBox device-type library, facebookresearch/gcm and NVIDIA/deepops. PCI addresses from
     the interface names in several sites' scripts and listings.
-    vCPUs, memory, system disk, storage and management NICs unconfirmed.
+    vCPUs, memory, system disk, slot numbers, storage and management NICs unconfirmed.
 dgx-h100:
   units: 8
   power: 10.2kW
@@ -45,13 +53,22 @@ dgx-h100:
     interfaces: [enp24s0np0, enp64s0np0, enp79s0np0, enp94s0np0, enp154s0np0, enp192s0np0, enp206s0np0, enp220s0np0]
     pci: ["0000:18:00.0", "0000:40:00.0", "0000:4f:00.0", "0000:5e:00.0",
           "0000:9a:00.0", "0000:c0:00.0", "0000:ce:00.0", "0000:dc:00.0"]
-  storage: {count: 2, speed: 400G, devices: [mlx5_1, mlx5_7], pci: ["0000:29:00.0", "0000:aa:00.0"]}
-  management: {speed: 100G}
+    labels: [OSFP4P2, OSFP3P2, OSFP3P1, OSFP4P1, OSFP1P2, OSFP2P2, OSFP2P1, OSFP1P1]
+    cage: osfp
+    ports_per_cage: 2
+  storage:
+    count: 2
+    speed: 400G
+    devices: [mlx5_1, mlx5_7]
+    pci: ["0000:29:00.0", "0000:aa:00.0"]
+    labels: [Slot2 P1, Slot1 P1]
+    cage: qsfp112
+  management: {speed: 100G, labels: [Slot1 P2, Slot2 P2], cage: qsfp112}
   disks: {count: 8, size: 3.84TB}
   kernel_arguments: pci=realloc=off
   source: >-
-    NVIDIA DGX H100/H200 user guide; names and PCI addresses from its table "Network Port Mapping".
-    vCPUs and management NICs unconfirmed.
+    NVIDIA DGX H100/H200 user guide; names, labels and PCI addresses from its table "Network Port
+    Mapping". Management ports as in the DGX BasePOD deployment guide. vCPUs and management speed unconfirmed.
 dgx-h200: {like: dgx-h100, accelerator: h200-sxm}
 dgx-b200:
   units: 10
@@ -71,13 +88,22 @@ dgx-b200:
     devices: [mlx5_4, mlx5_7, mlx5_8, mlx5_9, mlx5_10, mlx5_13, mlx5_14, mlx5_15]
     pci: ["0000:18:00.0", "0000:40:00.0", "0000:4f:00.0", "0000:5e:00.0",
           "0000:9a:00.0", "0000:c0:00.0", "0000:ce:00.0", "0000:dc:00.0"]
-  storage: {count: 2, speed: 400G, devices: [mlx5_5, mlx5_11], pci: ["0000:29:00.0", "0000:aa:00.0"]}
-  management: {speed: 100G}
+    labels: [OSFP4P2, OSFP3P2, OSFP3P1, OSFP4P1, OSFP1P2, OSFP2P2, OSFP2P1, OSFP1P1]
+    cage: osfp
+    ports_per_cage: 2
+  storage:
+    count: 2
+    speed: 400G
+    devices: [mlx5_5, mlx5_11]
+    pci: ["0000:29:00.0", "0000:aa:00.0"]
+    labels: [Slot2 P1, Slot1 P1]
+    cage: qsfp112
+  management: {speed: 100G, labels: [Slot1 P2, Slot2 P2], cage: qsfp112}
   disks: {count: 8, size: 3.84TB}
   kernel_arguments: pci=realloc=off
   source: >-
     NVIDIA DGX B200 user guide; device names and PCI addresses from several sites' listings.
-    vCPUs and management NICs unconfirmed.
+    vCPUs, management NICs and the storage ports' labels unconfirmed.
 a800-8x:
   units: 6
   power: 6.5kW

@@ -44,6 +44,7 @@ q3400:
   units: 4
   power: 7kW
   cords: 8
+  inlet: c20
   weight: 60kg
   source: >-
     NetBox device-type library; NVOS from NVIDIA's XDR switch manual. Slower speeds unconfirmed.

@@ -60,6 +60,8 @@ def neighbour(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     heard = _heard(state, facts) if any(rail.type == "roce" for rail in state.rails) else {}
     for rail in state.rails:
         planned = f"{rail.switch} port {rail.switch_port}"
+        if rail.switch_port_label not in (None, rail.switch_port):
+            planned += f" ({rail.switch_port_label})"
         if rail.type == "roce":
             own = heard.get(rail.interface, [])
             found = " and ".join(f"{far.device} port {far.port}" for far in own) or None
@@ -73,4 +75,9 @@ def neighbour(state: NodeState, facts: Facts) -> Iterator[Comparison]:
             raise UnreadableError(f"smpquery: {rail.device} got no node description")
         name = re.search(rf"MF0;([^:]+):|\.({re.escape(state.cluster)}-\S+)", said)
         switch = (name[1] or name[2]).lower() if name else rail.switch
-        yield f"{rail.device} neighbour", planned, f"{switch} port {port}"
+        is_planned = (switch, port) == (rail.switch, rail.switch_port)
+        yield (
+            f"{rail.device} neighbour",
+            planned,
+            planned if is_planned else f"{switch} port {port}",
+        )

@@ -36,7 +36,8 @@ def cables(clusters: Iterable[ClusterPlan]) -> Table:
     columns = ("Network", "Rail", "From", "Port", "To", "Port", "Address", "Speed", "Cable")
     rows = (
         (
-            *(c.fabric, c.rail, c.a.device, c.a.port, c.b.device, c.b.port, c.a.address),
+            *(c.fabric, c.rail, c.a.device, cluster.wiring.port_label(*c.a[:2])),
+            *(c.b.device, cluster.wiring.port_label(*c.b[:2]), c.a.address),
             *(f"{c.speed}G", f"{run.metres:g} m {run.medium or 'out of reach'}"),
         )
         for cluster in clusters
