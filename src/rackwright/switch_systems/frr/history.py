@@ -8,12 +8,14 @@ from rackwright.switch_systems.guard import KEPT, GuardedChange, as_root, kept_l
 from rackwright.switch_systems.timed import History, TimedChange
 
 RELOAD = "/usr/lib/frr/frr-reload.py"
+_RESET = "systemctl reset-failed frr || true\n"
+"""FRR's unit refuses a fourth start in three minutes, which a repeated push can need."""
 _HEADINGS = {"Lines To Delete": "-", "Lines To Add": "+"}
 
 
 def guarded(shell: Shell, apply: str, save: str = "") -> TimedChange:
     """FRR's files are its saved configuration, so the rollback is needed after a reboot too."""
-    undo = _restore("before", with_addresses=True)
+    apply, undo = _RESET + apply, _RESET + _restore("before", with_addresses=True)
     prepare = f"(mkdir before\ncd before\n{_record()})"
     return GuardedChange(shell, apply=apply, undo=undo, save=save, after_boot=undo, prepare=prepare)
 
