@@ -26,6 +26,8 @@ NAMINGS = [
     | {"platform": {"components": {"lustre-csi": "site"}}},
     {"storage": {"s": {"type": "weka", "address": "b1,@/default"}}},
     {"storage": {"s": {"type": "nvme-of", "targets": "@"}}},
+    {"switches": {"by_fabric": {"compute": {"syslog": "@"}}}},
+    {"switches": {"management_acl": "@/32"}},
     {"zero_touch": {"url": "http://@/ztp"}},
     {"boot": BOOT | {"server": "@"}, "software": {"os": "ubuntu-24.04"}}
     | {"access": {"known_hosts": "k"}},

@@ -23,11 +23,12 @@ _IMAGE_TAG = re.compile(r"^((?!.*://)\S*/[\w.-]+):[\w.-]+(@\S+)?$")
 _NOT_SEARCHED = {
     *("addressing", "prefixes", "prefix", "exclude"),  # ranges
     *("nodes", "fixed", "vip"),  # the fleet's own devices
-    *("defaults", "catalog", "checks", "description", "version", "driver"),
+    *("defaults", "catalog", "checks", "description", "version", "driver", "banner"),
 }
 _FREE_FORM = {
     *("cluster", "kubelet", "proxy", "patches", "corefile", "values", "env", "args", "command"),
     *("sysctls", "nccl", "ucx", "hccl", "labels", "selector", "taints", "kernel_arguments"),
+    *("extra", "management_acl"),
 }
 """Keys whose text is passed on unread. It may as well mean one of the fleet's own devices."""
 
