@@ -84,7 +84,25 @@ clusters:
       bmc: {user: bmc, password_env: OTHER, ca: ca.pem, port: 8443}
     boot: {server: 10.9.0.1, port: 8070, public_key: ssh-ed25519 AAAA, source: "https://example.com/a.iso",
            kernel: "https://example.com/k", initrd: "https://example.com/i"}
-    zero_touch: {url: "https://example.com/ztp", public_key: ssh-ed25519 AAAA, macs: {a-management-access-001: "0c:42:a1:00:00:02"}}
+    switches:
+      ntp: ntp.example.com
+      dns: 192.0.2.53
+      syslog: [{host: 192.0.2.14, port: 6514, protocol: tcp}]
+      snmp: {location: Hall 1, contact: The NOC, users: {monitor: {auth_password_env: OTHER, privacy_password_env: OTHER}}}
+      tacacs: {servers: 192.0.2.49, key_env: OTHER, port: 4949}
+      users:
+        ops: {role: admin, password_hash_env: OTHER, keys: ssh-ed25519 AAAA}
+        guest: {password_hash: "$6$salt$aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"}
+        gone: {absent: true}
+      banner: Authorised use only.
+      management_acl: 192.0.2.0/24
+      management_vrf: mgmt
+      extra: {cumulus: {system: {timezone: UTC}}, sonic: {LLDP: {GLOBAL: {hello_time: 5}}}, eos: event-monitor, frr: log syslog,
+              nvos: nv set system timezone UTC, infiniband: clock timezone UTC}
+      by_fabric: {management: {radius: {servers: 192.0.2.18, key_env: OTHER}}}
+      by_name: {a-management-access-001: {banner: The first switch.}}
+    zero_touch: {password_hash: "$6$salt$aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
+                 url: "https://example.com/ztp", public_key: ssh-ed25519 AAAA, macs: {a-management-access-001: "0c:42:a1:00:00:02"}}
     checks: {thresholds: {pue: "1.05"}, waive: {control-plane-single: A test.}}
     software:
       os: ubuntu-24.04
