@@ -25,7 +25,7 @@ def test_a_lost_unit_is_drift_and_going_back_removes_it(fabric):
     assert "rackwright-evpn.service" in str(fabric.run(ONE, expect=1))
     fabric.push(ONE)
     assert unit(fabric).exists()
-    fabric.push(ONE, "--restore", kept)
+    fabric.push(ONE, "--restore", kept, "--allow-outage")
     assert not unit(fabric).exists()
 
 
