@@ -10,7 +10,7 @@ from whole_switch import HASH, KEY, OTHER_KEY, SECRETS, SETTINGS, WITH_RADIUS, s
 
 from rackwright.switch_systems import accounts, system_for
 from rackwright.switch_systems.frr import settings
-from rackwright.switch_systems.frr.owned import SETTINGS as MANIFEST
+from rackwright.switch_systems.frr.zero_touch import installer
 from rackwright.switch_systems.secrets import with_secrets
 from rackwright.tools.cache import run
 
@@ -46,8 +46,8 @@ class Switch(Root):
 
     def follow(self, state, then="", check=True):
         """The firewall and the daemons last only as long as one script."""
-        self.write(MANIFEST, settings.manifest(state.settings))
-        self.write("/tmp/script", f"set -eu\n{UP}({settings.loader()})\n{then}")
+        _, after_frr = installer(state).split("systemctl restart frr\nfi\n")
+        self.write("/tmp/script", f"set -eu\n{UP}({after_frr})\n{then}")
         return self.shell("sh /tmp/script", check)
 
     def change_users(self, state):

@@ -1,6 +1,7 @@
 """A switch's settings, judged by NVUE's schemas, SONiC's YANG models and Arista's AVD."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -37,6 +38,15 @@ def test_nvue_takes_them_in_every_release(monkeypatch, version):
         assert nvue_schema.mistakes(tree, version) == []
     tree["system"]["aaa"]["tacacs"]["servers"] = {}
     assert nvue_schema.mistakes(tree, version)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_nvue_takes_what_zero_touch_sets(version):
+    leaf = switch("cumulus", SETTINGS, version=version)
+    (script,) = system_for("cumulus").zero_touch(leaf, None, KEY).values()
+    logins, rest = re.findall(r"(?ms)^- set:\n.*?(?=^END$)", script)
+    for text in (logins, rest):
+        assert nvue_schema.mistakes(nvue_schema.settings_of(text), version) == []
 
 
 def test_sonics_models_take_them(monkeypatch):
