@@ -3,6 +3,7 @@
 Only systemctl is simulated.
 """
 
+import re
 import shlex
 
 import pytest
@@ -46,8 +47,8 @@ class Switch(Root):
 
     def follow(self, state, then="", check=True):
         """The firewall and the daemons last only as long as one script."""
-        _, after_frr = installer(state).split("systemctl restart frr\nfi\n")
-        self.write("/tmp/script", f"set -eu\n{UP}({after_frr})\n{then}")
+        without_frr = re.sub(r"(?s)\nput /usr.*?restart frr\nfi\n", "", installer(state), count=1)
+        self.write("/tmp/script", f"set -eu\n{UP}({without_frr})\n{then}")
         return self.shell("sh /tmp/script", check)
 
     def change_users(self, state):
