@@ -24,6 +24,7 @@ EDIT = "system:aggregate-to-edit", "system:aggregate-to-view", "rackwright-edit"
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     home = {"storage": "nfs", "size": "1TB", "users": {"ann": {"login": ANN}, "bob": {}}}
+    home["common"] = "models"
     nfs = POOLS["nfs"] | {"delete_expired": False, "ages_to": "central"}
     design = user(volumes={"home": home}, storage={"nfs": nfs})
     design["tenants"]["vision"]["groups"] = "members"
@@ -35,6 +36,7 @@ def stack(tmp_path_factory):
 def server(stack, tmp_path_factory):
     with control_plane(tmp_path_factory.mktemp("api")) as running:
         assert running.kubectl("create", f"--filename={upstream('jobset')}/crds").returncode == 0
+        running.await_crds()
         wanted = [stack["Namespace", "tenant-vision"], stack["ClusterRole", "rackwright-edit"]]
         wanted += [stack["ConfigMap", "vision/rackwright"]]
         wanted += [found for found in stack.objects() if "-personal-" in found["metadata"]["name"]]
@@ -178,3 +180,5 @@ def test_what_job_submits_is_admitted_for_its_owner_alone(server, stack):
         (wanted,) = manifests("a", workload, profile)
         assert create(server, ANN, wanted) == ""
         assert PRIVATE in create(server, BOB, wanted)
+    (shared,) = manifests("a", Training(**batch, launcher="mpi"), profile)
+    assert ('"subPath": "models"' in json.dumps(shared), create(server, BOB, shared)) == (True, "")

@@ -82,7 +82,6 @@ def server(tmp_path_factory):
         # The controller that fills the role `edit` does not run here.
         for words in (
             f"create --filename={upstream('jobset')}/crds",
-            "wait --for=condition=Established crd --all",
             "create namespace vision",
             "create namespace speech",
             *(
@@ -92,6 +91,7 @@ def server(tmp_path_factory):
             ),
         ):
             assert running.kubectl(*words.split()).returncode == 0
+        running.await_crds()
         yield running
 
 
@@ -104,6 +104,13 @@ def guarded(server, stack):
         Member(server, "ann@example.com"),
         pod(container(**variable("AMD_VISIBLE_DEVICES", "0"))),
     )
+    (bound,) = (
+        found
+        for found in ours
+        if (found["metadata"].get("namespace"), found.get("roleRef", {}).get("name"))
+        == ("vision", "rackwright-edit")
+    )
+    ann.options += [f"--as-group={group['name']}" for group in bound["subjects"]]
     assert server.apply(ours, "--force-conflicts") == ""
     assert eventually(lambda: "may only be void" in ann.tries(thief)), ann.tries(thief)
     try:
