@@ -30,6 +30,7 @@ _QUEUE = {
 _BGP = {
     r"router-id (\S+)": "router_id=$1",
     "no bgp default ipv4-unicast": "bgp.default.ipv4_unicast=false",
+    r"timers bgp (\S+) (\S+)": "timers.keepalive_time=$1 timers.hold_time=$2",
     r"maximum-paths (\S+) ecmp (\S+)": "maximum_paths.paths=$1 maximum_paths.ecmp=$2",
     r"neighbor (\S+) peer group": "peer_groups[name=$1]",
     r"neighbor (\S+) send-community": "peer_groups[name=$1].send_community=all",

@@ -14,7 +14,10 @@ class Switch:
         self.time = 0
         self.commands = []
         self.route_carries = None
-        """What stops working without the site's route: "management", "bgp" or "link"."""
+        """What stops without the site's route: "management", "bgp", "link" or "keepalives"."""
+        self.hold_time = 9
+        """What its sessions agreed on when they came up."""
+        self._silence = 0
 
     def __call__(self, command, stdin=""):
         if not self.has_lost("management"):
@@ -28,9 +31,12 @@ class Switch:
 
     def wait(self, seconds):
         self.time += seconds
+        self._silence = self._silence + seconds if self.has_lost("keepalives") else 0
         self.catch_up()
 
     def has_lost(self, what):
+        if what == "bgp" and self.has_lost("keepalives"):
+            return self._silence >= self.hold_time
         return self.route_carries == what and ROUTE not in str(self.running)
 
     def is_up(self, port):

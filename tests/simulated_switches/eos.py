@@ -126,6 +126,13 @@ class Eos(Switch):
                         "sessions": sessions | {self._timer[0]: {"state": "pendingCommitTimer"}}
                     }
                 return {"sessions": sessions, "commitTimerSessionName": self._timer[0]}
+            case "ip bgp neighbors vrf all":
+                peers = self._show("ip bgp summary vrf all")["vrfs"]["default"]["peers"]
+                listed = [
+                    {"peerAddress": name, "state": peer["peerState"], "holdTime": self.hold_time}
+                    for name, peer in peers.items()
+                ]
+                return {"vrfs": {"default": {"peerList": listed}}}
             case "ip bgp summary vrf all":
                 text = "\n".join(_lines(self.running))
                 peers = re.findall(r"neighbor ([\d.]+) peer group", text)

@@ -174,6 +174,10 @@ class Sonic(LinuxSwitch):
         ]
         is_up = self._reads_vrf_rows and not self.has_lost("bgp")
         state = {"state": "Established", "pfxRcd": 4} if is_up else {"state": "Active"}
+        if "neighbors" in command:
+            peer = {"bgpState": state["state"], "bgpTimerHoldTimeMsecs": 1000 * self.hold_time}
+            peers = {row.split("|")[-1]: peer for row in rows}
+            return json.dumps({"default": {"vrfId": 0, "vrfName": "default"} | peers})
         summary = {"ipv4Unicast": {"peers": {row.split("|")[-1]: state for row in rows}}}
         return json.dumps({"default": summary} if "vrf all" in command else summary)
 

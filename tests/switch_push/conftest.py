@@ -46,7 +46,7 @@ class Fabric(dict):
         return json.loads(self.said.out)
 
     def push(self, *options, expect=0):
-        return self.run("--push", "--yes", "--rollback-after=12", *options, expect=expect)
+        return self.run("--push", "--yes", "--rollback-after=15", *options, expect=expect)
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ def test_a_link_is_lost_unless_the_change_removed_it(name, was_up, after, is_los
 
 
 @pytest.mark.parametrize("output", ["", "sudo: a password is required", '{"default": 1}'])
-@pytest.mark.parametrize("reader", ["version", "sessions", "links"])
+@pytest.mark.parametrize("reader", ["version", "sessions", "hold_time", "links"])
 @pytest.mark.parametrize("nos", ["cumulus", "sonic", "eos", "frr"])
 def test_output_that_is_not_understood_is_not_an_empty_answer(nos, reader, output):
     with pytest.raises(StepFailedError):

@@ -8,6 +8,7 @@ from simulated_switches.base import ROUTE
 
 from rackwright.errors import StepFailedError
 from rackwright.files import exclusive
+from rackwright.switch_push import rollout
 from rackwright.switch_push.trial import Trial
 
 LEAF, SPINE = "a-compute-leaf-001", "a-compute-spine-001"
@@ -60,6 +61,35 @@ def test_a_harmful_change_rolls_back_and_reaches_no_second_switch(live, carried,
     assert configurations(live) == before
 
 
+@pytest.fixture
+def slow_to_notice(live, monkeypatch):
+    """The leaf's sessions have a long hold time, and its clock keeps up with the push's."""
+    leaf, sleep = live[LEAF], rollout.Clock.sleep
+    leaf.hold_time = 60
+    if "vrf" in leaf.running:
+        leaf.running["vrf"]["default"]["router"]["bgp"]["timers"] = {"hold": 60}
+    monkeypatch.setattr(rollout.Clock, "sleep", lambda own, s: (sleep(own, s), leaf.wait(s)))
+    return live
+
+
+def test_a_session_that_dies_silently_is_watched_until_its_hold_time_is_over(slow_to_notice):
+    fabric = slow_to_notice
+    fabric[LEAF].route_carries = "keepalives"
+    result = fabric.push(TWO, "--rollback-after=83", expect=1)
+    assert result["failed"][LEAF].startswith("rolled back: BGP with")
+    assert ROUTE in str(fabric[LEAF].running)
+    fabric[LEAF].route_carries = None
+    assert fabric.push(ONE, "--rollback-after=83")["pushed"] == [LEAF]
+
+
+def test_a_timer_that_ends_before_the_hold_time_changes_nothing(slow_to_notice):
+    before = configurations(slow_to_notice)
+    reason = slow_to_notice.push(TWO, "--rollback-after=82", expect=1)["failed"][LEAF]
+    assert reason.startswith("was not changed: its BGP sessions take 60 s")
+    assert "--rollback-after=83" in reason
+    assert configurations(slow_to_notice) == before
+
+
 def test_an_outage_can_be_allowed_but_not_the_loss_of_management(live):
     live[LEAF].route_carries, live[SPINE].route_carries = "bgp", "management"
     result = live.push(TWO, "--allow-outage", expect=1)
@@ -78,7 +108,7 @@ def interrupted(live, monkeypatch, rackwright):
     with monkeypatch.context() as patch:
         patch.setattr(Trial, "_holds", die)
         rackwright(
-            "switches", "fleet.yaml", TWO, "--push", "--yes", "--rollback-after=12", expect=130
+            "switches", "fleet.yaml", TWO, "--push", "--yes", "--rollback-after=15", expect=130
         )
     assert ROUTE not in str(live[LEAF].running)
     return live
@@ -87,7 +117,7 @@ def interrupted(live, monkeypatch, rackwright):
 def test_a_change_that_nobody_confirms_is_reported_and_rolls_back(interrupted):
     Path(f".rackwright/switches.started/{LEAF}").write_text("another change")
     assert "unconfirmed change" in interrupted.push(TWO, expect=1)["unreadable"][LEAF]
-    interrupted[LEAF].wait(12)
+    interrupted[LEAF].wait(15)
     assert configurations(interrupted) == interrupted.before
 
 
@@ -98,7 +128,7 @@ def test_an_interrupted_push_can_be_repeated_at_once(interrupted):
 
 
 def test_a_confirmation_that_comes_too_late_is_not_taken_for_success(live, monkeypatch):
-    monkeypatch.setattr(Trial, "_holds", lambda _: live[LEAF].wait(12) or True)
+    monkeypatch.setattr(Trial, "_holds", lambda _: live[LEAF].wait(15) or True)
     before = configurations(live)
     assert "still differs" in live.push(TWO, expect=1)["failed"][LEAF]
     assert configurations(live) == before

@@ -12,7 +12,7 @@ from rackwright.plan import ClusterPlan
 from rackwright.progress import Progress, counted
 from rackwright.switch_push.drift import Drift
 from rackwright.switch_push.losses import Health, Wanted, read_health
-from rackwright.switch_push.trial import Clock, Trial
+from rackwright.switch_push.trial import Clock, Trial, shortest_timer
 from rackwright.switch_push.waves import waves
 
 
@@ -100,6 +100,7 @@ def _change(drift: Drift, options: PushOptions, record: Path, clock: Clock) -> N
         # A new switch's links come and go until its neighbours are configured too.
         is_free = options.allow_outage or system.is_blank(shell)
         before = Health() if is_free else read_health(system, shell)
+        hold_time = _hold_time(drift, before, options.rollback_after)
         system.history.keep(options.name, shell)
         change = drift.stage()
     except StepFailedError as error:
@@ -107,7 +108,7 @@ def _change(drift: Drift, options: PushOptions, record: Path, clock: Clock) -> N
     wanted = Wanted() if drift.earlier else Wanted.planned(drift.state)
     timer = options.rollback_after
     write_atomic(record, change.name)
-    Trial(change, lambda: read_health(system, shell), before, wanted, timer, clock).run()
+    Trial(change, lambda: read_health(system, shell), before, wanted, timer, clock, hold_time).run()
     record.unlink()
     try:
         left = drift.compare()
@@ -115,3 +116,16 @@ def _change(drift: Drift, options: PushOptions, record: Path, clock: Clock) -> N
         raise StepFailedError(f"was changed, but could not be read back: {error}") from None
     if left:
         raise StepFailedError(f"still differs after the push:\n{left}")
+
+
+def _hold_time(drift: Drift, before: Health, timer: int) -> int:
+    """Of the sessions that are up. The timer has to outlast it, or their loss would go unseen."""
+    if not any(session.established for session in before.sessions):
+        return 0
+    hold_time = drift.system.hold_time(drift.shell)
+    if timer < (needed := shortest_timer(hold_time)):
+        raise StepFailedError(
+            f"its BGP sessions take {hold_time} s to notice a silent peer. "
+            f"Push with 'rackwright switches --rollback-after={needed}' or more"
+        )
+    return hold_time

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import ceil
 from threading import Event
 
 from rackwright.errors import StepFailedError
@@ -12,7 +13,11 @@ from rackwright.switch_systems.timed import APPLY_LIMIT, Phase, TimedChange
 
 SHOWN_LOSSES = 6
 _STEADY = 10
-"""Seconds. FRR takes nine to notice that a peer has gone silent."""
+"""Seconds for which nothing may be lost, so that a session that flaps is seen."""
+_AFTER_HOLD = 2
+"""Seconds. A change reaches the ASIC a little after the switch has reported it as live."""
+_USABLE = 3 / 4
+"""The share of the timer after which a change is confirmed or rolled back."""
 _ROLLBACK = 600
 """Seconds that a switch may need to roll back and answer again."""
 
@@ -34,6 +39,11 @@ class Clock:
         self._stopped.set()
 
 
+def shortest_timer(hold_time: int) -> int:
+    """The least that leaves time to see sessions with this hold time fail, and to confirm."""
+    return ceil((hold_time + _AFTER_HOLD) / _USABLE)
+
+
 @dataclass
 class Trial:
     change: TimedChange
@@ -43,6 +53,8 @@ class Trial:
     timer: int
     """Seconds after which the switch rolls back by itself."""
     clock: Clock
+    hold_time: int = 0
+    """Seconds for which a session that the change has silenced may still look established."""
     _trouble: str = field(default="", init=False)
 
     def run(self) -> None:
@@ -70,6 +82,7 @@ class Trial:
     def _holds(self) -> bool:
         """Whether the switch stays well while its timer runs."""
         steady = min(_STEADY, self.timer / 4) * any(s.established for s in self.before.sessions)
+        watch = self.hold_time and self.hold_time + _AFTER_HOLD
         live_since = well_since = None
         for phase in self._phases():
             now = self.clock.now()
@@ -80,14 +93,14 @@ class Trial:
                 continue
             live_since = now if live_since is None else live_since
             self._trouble = self._losses(self.wanted)
-            is_late = now - live_since >= self.timer * 3 / 4
+            is_late = now - live_since >= self.timer * _USABLE
             if self._trouble:
                 well_since = None
                 if is_late:
                     return False
             else:
                 well_since = now if well_since is None else well_since
-                if is_late or now - well_since >= steady:
+                if now - live_since >= watch and (is_late or now - well_since >= steady):
                     return True
         return False
 

@@ -52,6 +52,10 @@ class System(ABC):
         """Every configured BGP session, up or not."""
 
     @abstractmethod
+    def hold_time(self, shell: Shell) -> int:
+        """The most seconds for which an established session outlasts a peer that falls silent."""
+
+    @abstractmethod
     def links(self, shell: Shell) -> list["Link"]: ...
 
     @abstractmethod

@@ -66,6 +66,17 @@ def _peers(family: Any) -> list[tuple[str, Any]]:
     return list(family.get("peers", {}).items())
 
 
+def frr_hold_time(shell: Shell, vtysh: str) -> int:
+    output = shell(f"{vtysh} -c 'show bgp vrf all neighbors json'")
+    with understanding("list of BGP neighbours"):
+        return max(
+            int(peer["bgpTimerHoldTimeMsecs"]) // 1000
+            for vrf in json_in(output).values()
+            for peer in vrf.values()
+            if isinstance(peer, dict) and peer["bgpState"] == "Established"
+        )
+
+
 def kernel_links(shell: Shell) -> list[Link]:
     output = shell("ip -json -details link")
     with understanding("list of links"):

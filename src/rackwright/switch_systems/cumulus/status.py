@@ -6,6 +6,9 @@ import shlex
 from rackwright.switch_systems import Shell
 from rackwright.switch_systems.cumulus.config import Tree
 from rackwright.switch_systems.status import Session, json_in, understanding
+from rackwright.switch_systems.trees import at
+
+_DEFAULT_HOLD = 9
 
 
 def version(shell: Shell) -> str:
@@ -54,3 +57,13 @@ def sessions(shell: Shell) -> list[Session]:
                     for name, peer in json_in(output).items()
                 ]
     return found
+
+
+def hold_time(shell: Shell) -> int:
+    """The longest that is configured. A session agrees on the shorter of its two ends' times."""
+    holds = []
+    for settings in applied(shell).get("vrf", {}).values():
+        bgp = at(settings, "router bgp") or {}
+        scopes = [bgp, *bgp.get("peer-group", {}).values(), *bgp.get("neighbor", {}).values()]
+        holds += [str(at(scope, "timers hold")) for scope in scopes]
+    return max([_DEFAULT_HOLD, *(int(hold) for hold in holds if hold.isdecimal())])

@@ -1,7 +1,7 @@
 """Arista EOS's configuration."""
 
 from rackwright.plan.ports import Port
-from rackwright.plan.switch_state import PEER_VLAN, SwitchState
+from rackwright.plan.switch_state import BGP_HOLD, BGP_KEEPALIVE, PEER_VLAN, SwitchState
 from rackwright.render.jinja import fill
 from rackwright.switch_systems.eos.settings import Management
 from rackwright.switch_systems.headroom import headroom
@@ -22,6 +22,8 @@ def config(switch: SwitchState, running: str | None = None) -> str:
         headroom=_headroom(switch),
         management=Management(switch, running).lines(),
         peer_vlan=PEER_VLAN,
+        keepalive=BGP_KEEPALIVE,
+        hold=BGP_HOLD,
     )
 
 

@@ -30,6 +30,17 @@ def sessions(shell: Shell) -> list[Session]:
         ]
 
 
+def hold_time(shell: Shell) -> int:
+    output = shell("show ip bgp neighbors vrf all | json")
+    with understanding("list of BGP neighbours"):
+        return max(
+            int(peer["holdTime"])
+            for instance in json_in(output)["vrfs"].values()
+            for peer in instance["peerList"]
+            if peer["state"] == "Established"
+        )
+
+
 def links(shell: Shell) -> list[Link]:
     output = shell("show interfaces status | json")
     with understanding("list of links"):

@@ -30,6 +30,9 @@ class Frr(System):
     def sessions(self, shell: Shell) -> list[Session]:
         return status.sessions(shell)
 
+    def hold_time(self, shell: Shell) -> int:
+        return status.hold_time(shell)
+
     def links(self, shell: Shell) -> list[Link]:
         return kernel_links(shell)
 

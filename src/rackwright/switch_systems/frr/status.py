@@ -4,7 +4,7 @@ import re
 
 from rackwright.switch_systems import Shell
 from rackwright.switch_systems.frr.root import AS_ROOT
-from rackwright.switch_systems.status import Session, frr_sessions, understanding
+from rackwright.switch_systems.status import Session, frr_hold_time, frr_sessions, understanding
 
 
 def version(shell: Shell) -> str:
@@ -15,3 +15,7 @@ def version(shell: Shell) -> str:
 
 def sessions(shell: Shell) -> list[Session]:
     return frr_sessions(shell, f"{AS_ROOT}vtysh")
+
+
+def hold_time(shell: Shell) -> int:
+    return frr_hold_time(shell, f"{AS_ROOT}vtysh")

@@ -28,6 +28,9 @@ class Sonic(System):
     def sessions(self, shell: Shell) -> list[Session]:
         return status.sessions(shell)
 
+    def hold_time(self, shell: Shell) -> int:
+        return status.hold_time(shell)
+
     def links(self, shell: Shell) -> list[Link]:
         return status.links(shell)
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 
 from rackwright.plan.ports import Port
-from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
+from rackwright.plan.switch_state import BGP_HOLD, BGP_KEEPALIVE, PEER_VLAN, Interface, SwitchState
 from rackwright.switch_systems.sonic.lossless import add_lossless
 from rackwright.switch_systems.sonic.merge import Tables as Tables
 from rackwright.switch_systems.sonic.settings import laid_over
@@ -113,6 +113,8 @@ def _routing(db: Tables, switch: SwitchState) -> None:
         "local_asn": str(switch.asn),
         "router_id": switch.loopback,
         "load_balance_mp_relax": "true",
+        "keepalive": str(BGP_KEEPALIVE),
+        "holdtime": str(BGP_HOLD),
     }
     # FRR exchanges no routes with an eBGP neighbour that has no policy.
     db["ROUTE_MAP_SET"][_PERMIT_ALL] = {}

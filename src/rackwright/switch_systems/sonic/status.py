@@ -3,7 +3,7 @@
 import re
 
 from rackwright.switch_systems import Shell
-from rackwright.switch_systems.status import Link, Session, frr_sessions, understanding
+from rackwright.switch_systems.status import Link, Session, frr_hold_time, frr_sessions, understanding
 
 
 def version(shell: Shell) -> str:
@@ -14,6 +14,10 @@ def version(shell: Shell) -> str:
 
 def sessions(shell: Shell) -> list[Session]:
     return frr_sessions(shell, "sudo -n vtysh")
+
+
+def hold_time(shell: Shell) -> int:
+    return frr_hold_time(shell, "sudo -n vtysh")
 
 
 def links(shell: Shell) -> list[Link]:
