@@ -109,16 +109,16 @@ class Sonic(LinuxSwitch):
                 self.running = json.loads(Path(path).read_text())
                 self._start_bgp()
             case ["load", "-y", path]:
-                self.running = combined(self.running, json.loads(Path(path).read_text()))
+                loaded = combined(self.running, json.loads(Path(path).read_text()))
+                self.running = {
+                    table: {key: row for key, row in rows.items() if row is not None}
+                    for table, rows in loaded.items()
+                }
+                self._drop_empty_tables()
             case ["replace", path]:
                 target = json.loads(Path(path).read_text())
-                self.syslog += [
-                    str(row)
-                    for table, rows in target.items()
-                    for key, row in rows.items()
-                    if row != self.running.get(table, {}).get(key)
-                ]
-                self._replace(json.loads(Path(path).read_text()))
+                self.syslog += _patch(self.running, target)
+                self._replace(target)
             case _:
                 raise ProgramError(f"not simulated: {words}")
 
@@ -188,3 +188,12 @@ class Sonic(LinuxSwitch):
             admin = port.get("admin_status", "down")
             rows.append((name, admin if self.is_up(name) else "down", admin, "QSFP28 or later"))
         return "".join("{:>12}  {:>6}  {:>7}  {:>17}\n".format(*row) for row in rows)
+
+
+def _patch(old, new, path=""):
+    """A JSON patch has the path of what goes, and the path and value of what comes."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new else [f"{path} {new}"]
+    return [
+        line for key in old | new for line in _patch(old.get(key), new.get(key), f"{path}/{key}")
+    ]

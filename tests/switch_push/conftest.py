@@ -54,10 +54,10 @@ def fabric_of(rackwright, spec, monkeypatch):
     """Makes a fabric of two spines and some leaves, all as they left the factory."""
     made, seconds = [], itertools.count(1_800_000_000)
 
-    def make(nos, pools=4, **settings):
+    def make(nos, pools=4, switches=None, **settings):
         model = "7060dx5-64s" if nos == "eos" else "sn4700"
         compute = ROCE | {"nos": nos, "switch": model, "tiers": 2, "layout": "tor"}
-        spec(fleet(cluster(pools, compute, fabrics=EXISTING)))
+        spec(fleet(cluster(pools, compute, fabrics=EXISTING, switches=switches or {})))
         rackwright("lock", "fleet.yaml")
         made.append(Fabric(rackwright, lambda: SIMULATED[nos](**settings)))
         return made[-1]

@@ -78,6 +78,7 @@ def test_a_stopped_bgpd_has_no_sessions():
         '-      "SNMP_USER_AUTH_PASSWORD": "hunter2",',
         '[{"op": "replace", "path": "/TACPLUS/global/passkey", "value": "hunter2"}]',
         "    readonly-community:\n      hunter2:\n        access:\n          any: {}\n",
+        '-      "primary_cak": "hunter2",',
         "        hashed-password: hunter2",
     ],
 )

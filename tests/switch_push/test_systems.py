@@ -118,6 +118,31 @@ def test_sonic_reloads_if_it_cannot_undo_a_change_gently(sonic):
     assert (switch.running, reloads(switch)) == (switch.saved, 2)
 
 
+def test_sonic_logs_no_secret_of_the_specs_or_the_sites_in_either_direction(fabric_of, monkeypatch):
+    extra = {
+        "SNMP_COMMUNITY": {"${WORD}": {"TYPE": "RO"}},
+        "BGP_NEIGHBOR": {"default|192.0.2.9": {"asn": "65009", "auth_password": "${WORD}"}},
+        "KDUMP": {"config": {"ssh_string": "dump-${WORD}"}},
+    }
+    fabric = fabric_of("sonic", switches={"extra": {"sonic": extra}})
+    switch = fabric[LEAF]
+    monkeypatch.setenv("WORD", "hunter1")
+    fabric.push(ONE)
+    neighbours = switch.running["BGP_NEIGHBOR"]
+    del neighbours["default|192.0.2.9"]
+    neighbours["default|192.0.2.7"] = {"asn": "65007", "auth_password": "hunter2"}
+    switch.add_route()
+    before, switch.route_carries = copy.deepcopy(switch.running), "bgp"
+    monkeypatch.setenv("WORD", "hunter3")
+    assert fabric.push(ONE, expect=1)["failed"][LEAF].startswith("rolled back: BGP")
+    assert switch.running == before
+    switch.route_carries = None
+    assert fabric.push(ONE)["pushed"] == [LEAF]
+    assert (str(switch.running).count("hunter3"), reloads(switch)) == (3, 1)
+    assert "192.0.2.9" in str(switch.syslog)
+    assert "hunter" not in str([switch.syslog, switch.commands, switch.programs_run])
+
+
 def guarded(switch, **scripts):
     steps = {name: f'echo {name} >>"$HOME/ran"' for name in ("apply", "undo", "save", "after_boot")}
     change = GuardedChange(switch, **steps | scripts)

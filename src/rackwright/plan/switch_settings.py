@@ -11,7 +11,7 @@ from rackwright.spec.fleet import Cluster
 from rackwright.spec.switches import Snmp, SwitchSettings, SwitchUser, SyslogServer
 
 FACTORY_ADMINISTRATORS = ("admin", "cumulus", "root")
-_REFERENCE = re.compile(r"\$\{([A-Z_][A-Z0-9_]*)\}")
+REFERENCE = re.compile(r"\$\{([A-Z_][A-Z0-9_]*)\}")
 _PORTS = {"tacacs": 49, "radius": 1812}
 
 SecretKind = Literal["hash", "snmp", "key"]
@@ -59,11 +59,11 @@ class Settings:
     def hash_of(self, user: Account) -> str | None:
         return self.secret(user.password_hash_env) if user.password_hash_env else user.password_hash
 
-    def filled_extra(self) -> list[Any]:
-        def fill(text: str) -> str:
-            return _REFERENCE.sub(lambda match: self.secret(match[1]), text)
+    def filled(self, text: str) -> str:
+        return REFERENCE.sub(lambda match: self.secret(match[1]), text)
 
-        return [_each_text(part, fill) for part in self.extra]
+    def filled_extra(self) -> list[Any]:
+        return [_each_text(part, self.filled) for part in self.extra]
 
     def variables(self) -> Iterator[tuple[str, SecretKind]]:
         """Yield each variable that holds a secret, with its use."""
@@ -73,7 +73,7 @@ class Settings:
             yield user.privacy_password_env, "snmp"
         if self.login:
             yield self.login.key_env, "key"
-        yield from ((name, "key") for name in _REFERENCE.findall(str(self.extra)))
+        yield from ((name, "key") for name in REFERENCE.findall(str(self.extra)))
 
     def without_secrets(self) -> "Settings":
         """Leave out every setting that needs a secret, for a file that anyone may fetch."""
@@ -82,7 +82,7 @@ class Settings:
             snmp=None,
             login=None,
             users=tuple(user._replace(password_hash_env=None) for user in self.users),
-            extra=tuple(part for part in self.extra if not _REFERENCE.search(str(part))),
+            extra=tuple(part for part in self.extra if not REFERENCE.search(str(part))),
             secrets={},
         )
 

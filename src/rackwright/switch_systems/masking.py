@@ -4,7 +4,7 @@ import re
 
 _SECRET = re.compile(
     r"""
-    ( (?: secret | passw(?:or)?d | pass-?key | passphrase | key-string | shared[-_]key
+    ( (?: secret | passw(?:or)?d | pass-?key | passphrase | key-string | shared[-_]key | _cak
         | (?:auth|authentication|digest|api)[-_]?key
         | (?<![\w-]) key | snmp-server\ community | readonly-community(?:-v6)?
         | snmp-server\ (?:host|user) \b .*? \b (?:version|auth)

@@ -19,7 +19,7 @@ class SonicHistory(History):
         return difference(*_found_and_kept(name, shell))
 
     def stage(self, name: str, shell: Shell) -> TimedChange:
-        return guarded(shell, *_found_and_kept(name, shell))
+        return guarded(shell, *_found_and_kept(name, shell), marks={})
 
 
 def _found_and_kept(name: str, shell: Shell) -> tuple[Tables, Tables]:

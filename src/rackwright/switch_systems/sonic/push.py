@@ -8,6 +8,7 @@ from rackwright.switch_systems.sonic import evpn
 from rackwright.switch_systems.sonic.config import Tables
 from rackwright.switch_systems.sonic.owned import merged
 from rackwright.switch_systems.sonic.replacement import READ, difference, guarded, parse
+from rackwright.switch_systems.sonic.secret_rows import marks_of
 from rackwright.switch_systems.timed import TimedChange
 
 
@@ -39,4 +40,6 @@ def diff(switch: SwitchState, shell: Shell) -> str:
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
-    return guarded(shell, *_found_and_wanted(switch, shell), accounts.script(switch.settings))
+    found, wanted = _found_and_wanted(switch, shell)
+    marks = marks_of(switch.settings)
+    return guarded(shell, found, wanted, marks, then=accounts.script(switch.settings))

@@ -8,7 +8,7 @@ from rackwright.switch_systems import Shell, text_diff
 from rackwright.switch_systems.guard import GuardedChange
 from rackwright.switch_systems.sonic import evpn
 from rackwright.switch_systems.sonic.config import Tables, dump
-from rackwright.switch_systems.sonic.settings import around
+from rackwright.switch_systems.sonic.secret_rows import Marks, loads
 from rackwright.switch_systems.status import json_in, understanding
 from rackwright.switch_systems.timed import TimedChange
 
@@ -18,6 +18,7 @@ _SAVE = "config save -y"
 _WATCHDOG = "PFC_WD"
 _READ_AT_START = ("frr_mgmt_framework_config", "docker_routing_config_mode")
 """The bgp container chooses its configuration daemon by these, and only when it starts."""
+_SNMP_TABLES = ("SNMP", "SNMP_USER", "SNMP_COMMUNITY")
 _SECRET_TABLES = ("SNMP_COMMUNITY", "NTP_KEY")
 """No field's name shows that these hold secrets."""
 
@@ -46,12 +47,14 @@ def _comparable(db: Tables) -> Tables:
     return {name: table for name, table in (db | {_WATCHDOG: rows}).items() if table}
 
 
-def guarded(shell: Shell, found: Tables, wanted: Tables, then: str = "") -> TimedChange:
+def guarded(
+    shell: Shell, found: Tables, wanted: Tables, marks: Marks, then: str = ""
+) -> TimedChange:
     """Nothing is saved before the confirmation, so a reboot rolls the change back too.
 
     `then` runs once it is saved.
     """
-    apply, undo, files = _scripts(found, wanted)
+    apply, undo, files = _scripts(found, wanted, marks)
     old_unit, new_unit = (evpn.installer(evpn.unit_for(db)) for db in (found, wanted))
     return GuardedChange(
         shell,
@@ -63,17 +66,15 @@ def guarded(shell: Shell, found: Tables, wanted: Tables, then: str = "") -> Time
     )
 
 
-def _scripts(found: Tables, wanted: Tables) -> tuple[str, str, dict[str, str]]:
+def _scripts(found: Tables, wanted: Tables, marks: Marks) -> tuple[str, str, dict[str, str]]:
     """Return the scripts that apply and undo the change, and the files that they read."""
     if _needs_reload(found, wanted):
         files = {"wanted.json": dump(wanted), "found.json": dump(found)}
         apply, undo = (f'{_RELOAD} "$PWD/{name}"' for name in files)
         return apply, undo, files
-    apply, wanted_file = _steps(found, wanted, "wanted.json")
-    undo, found_file = _steps(wanted, found, "found.json")
-    files = {"wanted.json": wanted_file, "found.json": found_file, "whole.json": dump(found)}
-    apply = around(apply, found, wanted, "wanted-secrets.json", files)
-    undo = around(undo, wanted, found, "found-secrets.json", files)
+    apply, wanted_files = _gently(found, wanted, marks, "wanted")
+    undo, found_files = _gently(wanted, found, marks, "found")
+    files = wanted_files | found_files | {"whole.json": dump(found)}
     # A reload restarts every service, but depends on nothing that the change has left half done.
     fallback = f'sh -ec {shlex.quote(undo)} || {_RELOAD} "$PWD/whole.json"'
     return apply, fallback, files
@@ -87,6 +88,21 @@ def _needs_reload(found: Tables, wanted: Tables) -> bool:
         return model, db.get("BUFFER_POOL"), db.get("BUFFER_PROFILE")
 
     return buffers(found) != buffers(wanted)
+
+
+def _gently(found: Tables, wanted: Tables, marks: Marks, name: str) -> tuple[str, dict[str, str]]:
+    """Return a script that needs no reload, and its files, whose names start with `name`."""
+    steps = loads(found, wanted, marks)
+    script, replaced = _steps(found, steps.replaced, f"{name}.json")
+    lines, files = [script], {f"{name}.json": replaced}
+    for place, part, rows in ((0, "before", steps.before), (2, "after", steps.after)):
+        if rows:
+            files[f"{name}-{part}.json"] = dump(rows)
+            lines.insert(place, f'config load -y "$PWD/{name}-{part}.json"')
+    # snmpd reads its users only when it starts, and `config replace` does not restart it.
+    if any(found.get(table) != wanted.get(table) for table in _SNMP_TABLES):
+        lines += ["systemctl reset-failed snmp", "systemctl restart snmp"]
+    return "\n".join(lines), files
 
 
 def _steps(found: Tables, wanted: Tables, file: str) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """A SONiC switch's time, names, logs, monitoring and login servers. Its users are Linux's."""
 
-import json
 from dataclasses import replace
 from functools import reduce
 from ipaddress import ip_address, ip_interface
@@ -17,7 +16,6 @@ _PEER_ACL = "RACKWRIGHT_MCLAG"
 _ICCP_PORT = "8888"
 _LISTS = ("NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_SERVER", "TACPLUS_SERVER", "RADIUS_SERVER")
 """Where the spec gives servers, they take the place of the site's."""
-_WITH_SECRETS = ("SNMP_USER", "TACPLUS", "TACPLUS_SERVER", "RADIUS", "RADIUS_SERVER")
 
 
 def as_found(switch: SwitchState, found: Tables) -> SwitchState:
@@ -52,26 +50,6 @@ def laid_over(switch: SwitchState, db: Tables) -> Tables:
         }
         kept |= {name: theirs} if theirs else {}
     return reduce(combined, [ours, *switch.settings.filled_extra()], kept)
-
-
-def around(script: str, found: Tables, wanted: Tables, name: str, files: dict[str, str]) -> str:
-    """Add to a script that calls `config replace` what it lacks, and to `files` one called `name`.
-
-    `config replace` writes each change to syslog, so the rows with secrets are loaded before it.
-    Nor does it restart snmpd, which reads its users only when it starts.
-    """
-    secret: Tables = {}
-    for table in _WITH_SECRETS:
-        for key, row in wanted.get(table, {}).items():
-            has_secret = table == "SNMP_USER" or "passkey" in row
-            if has_secret and row != found.get(table, {}).get(key):
-                secret.setdefault(table, {})[key] = row
-    if secret:
-        files[name] = json.dumps(secret)
-        script = f'config load -y "$PWD/{name}"\n{script}'
-    if any(found.get(table) != wanted.get(table) for table in ("SNMP", "SNMP_USER")):
-        script += "\nsystemctl reset-failed snmp\nsystemctl restart snmp"
-    return script
 
 
 def _tables(switch: SwitchState) -> Tables:

@@ -3,7 +3,13 @@
 import re
 
 from rackwright.switch_systems import Shell
-from rackwright.switch_systems.status import Link, Session, frr_hold_time, frr_sessions, understanding
+from rackwright.switch_systems.status import (
+    Link,
+    Session,
+    frr_hold_time,
+    frr_sessions,
+    understanding,
+)
 
 
 def version(shell: Shell) -> str:
