@@ -5,7 +5,7 @@ import json
 
 import pytest
 from simulated_switches import SIMULATED
-from whole_switch import SECRETS, SETTINGS, switch, with_values
+from whole_switch import HASH, SECRETS, SETTINGS, switch, with_values
 
 from rackwright.runners import switches
 from rackwright.switch_push.drift import Drift
@@ -173,6 +173,7 @@ def test_secrets_reach_the_switch_and_nothing_else(rackwright, spec, monkeypatch
             said += [rackwright(*push), rackwright("switches", "fleet.yaml")]
             assert "1 pushed" in said[-2].out
             assert values["SNMP_PRIVACY"] in str(simulated.running)
+            assert (HASH in str(simulated.running)) == ("users" in section)
             key = values["LOGIN_KEY"]
             assert (type_7(key) if nos == "eos" else key) in str(simulated.running)
         said.append(

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 import yaml
-from whole_switch import HASH, KEY, SETTINGS, SYSTEMS, design, switch
+from whole_switch import HASH, KEY, SETTINGS, SYSTEMS, design, switch, with_values
 
 from rackwright.files import write_atomic
 from rackwright.render.folder import Inputs
@@ -111,10 +111,22 @@ def test_no_file_needs_a_secret(nos):
 
 @pytest.mark.parametrize("nos", SYSTEMS)
 def test_a_switch_that_nobody_could_log_in_to_gets_no_file(nos):
-    files = files_of(nos, {"users": {"guest": {"keys": KEY}}})
+    users = {"guest": {"keys": KEY}, "ops": {"role": "admin", "password_hash": HASH}}
+    files = files_of(nos, {"users": users})
     is_refused = nos != "frr"
     assert (list(files) == ["dnsmasq.conf"]) == is_refused
     assert ("nobody could log in" in files["dnsmasq.conf"]) == is_refused
+
+
+@pytest.mark.parametrize("nos", SYSTEMS)
+def test_a_hash_in_the_spec_reaches_a_push_and_no_rendered_file(nos, monkeypatch):
+    users = {name: {"password_hash": HASH} for name in ("guest", "admin", "cumulus", "root")}
+    inputs = Inputs(design(nos, {"users": users}, zero_touch={"public_key": KEY}))
+    rendered = str([*configs(inputs), *zero_touch(inputs)])
+    assert "guest" in rendered
+    assert HASH not in rendered
+    pushed = with_values(switch(nos, {"users": users}), monkeypatch).settings
+    assert [pushed.hash_of(user) for user in pushed.users] == [HASH] * 4
 
 
 def infiniband_file(model, settings):
@@ -126,7 +138,7 @@ def test_nvos_commands_carry_the_text_through_a_shell(tmp_path):
     text = infiniband_file("q3400", SETTINGS | {"extra": {"nvos": "nv set a b"}})
     log = "\n".join(run(tmp_path, "bash", text, nv=""))
     assert f"nv set system message pre-login {SETTINGS['banner']}\n" in log
-    assert f"user guest hashed-password {HASH}\n" in log
+    assert "user guest hashed-password ${guest.password_hash}\n" in log
     assert "tacacs server 192.0.2.50 secret ${LOGIN_KEY}\n" in log
     assert log.endswith("nv set a b\nnv config apply --assume-yes\nnv config save")
 

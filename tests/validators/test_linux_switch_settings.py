@@ -9,7 +9,9 @@ import shlex
 import pytest
 from whole_switch import HASH, KEY, OTHER_KEY, SECRETS, SETTINGS, WITH_RADIUS, switch, with_values
 
+from rackwright.plan.switch_settings import Account
 from rackwright.switch_systems import accounts, system_for
+from rackwright.switch_systems.first_boot import with_account
 from rackwright.switch_systems.frr import settings
 from rackwright.switch_systems.frr.zero_touch import installer
 from rackwright.switch_systems.secrets import with_secrets
@@ -192,7 +194,7 @@ def test_sonics_zero_touch_replaces_the_factory_password(linux, given):
     linux.shell(
         "id admin || useradd -m admin; echo admin:YourPaSsWoRd | chpasswd; chage -d 0 admin"
     )
-    leaf = switch("sonic", {"users": {"admin": {"password_hash": given}}} if given else {})
+    leaf = with_account(switch("sonic"), Account("admin", is_needed=True, first_hash=given))
     files = system_for("sonic").zero_touch(leaf, None, KEY)
     linux("bash -s", files[f"{leaf.name}.logins.sh"])
     _, password, changed, *_ = linux.shell("getent shadow admin").split(":")

@@ -32,6 +32,13 @@ class Account(NamedTuple):
     keys: tuple[str, ...] = ()
     is_needed: bool = False
     """Switches may be managed through it."""
+    first_hash: str | None = None
+    """The one that zero touch gives it, which anyone on the switch's network can fetch."""
+
+    @property
+    def hash_name(self) -> str | None:
+        """What its hash is called among the secrets."""
+        return f"{self.name}.password_hash" if self.password_hash else self.password_hash_env
 
 
 @dataclass(frozen=True)
@@ -51,13 +58,13 @@ class Settings:
     extra: tuple[Any, ...] = ()
     """Lines or trees for the switch's system, from the widest scope to the narrowest."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
-    """By variable. Only a push fills this, so a rendered file has `${NAME}` in their place."""
+    """By name. Only a push fills this, so a rendered file has `${NAME}` in their place."""
 
     def secret(self, variable: str) -> str:
         return self.secrets.get(variable, f"${{{variable}}}")
 
     def hash_of(self, user: Account) -> str | None:
-        return self.secret(user.password_hash_env) if user.password_hash_env else user.password_hash
+        return self.secret(user.hash_name) if user.hash_name else user.first_hash
 
     def filled(self, text: str) -> str:
         return REFERENCE.sub(lambda match: self.secret(match[1]), text)
@@ -81,7 +88,7 @@ class Settings:
             self,
             snmp=None,
             login=None,
-            users=tuple(user._replace(password_hash_env=None) for user in self.users),
+            users=tuple(u._replace(password_hash=None, password_hash_env=None) for u in self.users),
             extra=tuple(part for part in self.extra if not REFERENCE.search(str(part))),
             secrets={},
         )

@@ -211,6 +211,6 @@ class ZeroTouch(Section):
     public_key: PublicKey | None = None
     """Lets `rackwright switches` in afterwards."""
     password_hash: PasswordHash | None = None
-    """For the factory's administrator, at the console. Without one, that account is locked."""
+    """The administrator's first, in files that anyone may fetch. Without one it is locked."""
     macs: dict[Label, Mac] = {}
     """Of each switch's management port, by switch name."""

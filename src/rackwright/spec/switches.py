@@ -115,8 +115,9 @@ class SwitchUser(Section):
     role: Literal["admin", "read-only"] | None = None
     """By default read-only, except for the accounts that Rackwright may log in to."""
     password_hash: PasswordHash | None = None
+    """Only a push uses it. No rendered file has it."""
     password_hash_env: EnvironmentVariable | None = None
-    """Keeps the hash out of the spec and of every rendered file."""
+    """Keeps the hash out of the spec too."""
     keys: Annotated[tuple[PublicKey, ...], OneOrMore] = Field((), max_length=2)
     absent: bool = False
     """Remove the account."""

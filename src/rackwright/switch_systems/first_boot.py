@@ -24,12 +24,9 @@ def with_logins(switch: SwitchState, cluster: Cluster, administrator: str) -> Sw
     """Add what the `zero_touch` section gives to the users that the switch has anyway."""
     given, login = cluster.zero_touch, cluster.access.switch_user or administrator
     # Only a factory's password is replaced, and root's is the site's.
-    if (
-        administrator != "root"
-        and given.password_hash
-        and not (own := account_of(switch, administrator)).password_hash
-    ):
-        switch = with_account(switch, own._replace(password_hash=given.password_hash))
+    if administrator != "root" and given.password_hash:
+        own = account_of(switch, administrator)
+        switch = with_account(switch, own._replace(first_hash=given.password_hash))
     if given.public_key and login != administrator and not (own := account_of(switch, login)).keys:
         switch = with_account(switch, own._replace(keys=(given.public_key,)))
     return switch
@@ -37,8 +34,5 @@ def with_logins(switch: SwitchState, cluster: Cluster, administrator: str) -> Sw
 
 def has_way_in(switch: SwitchState, cluster: Cluster) -> bool:
     """Whether an administrator can log in once the factory's password is gone."""
-    users = (user for user in switch.settings.users if user.is_admin)
-    given = cluster.zero_touch
-    return bool(given.public_key or given.password_hash) or any(
-        user.password_hash or user.keys for user in users
-    )
+    has_key = any(user.is_admin and user.keys for user in switch.settings.users)
+    return bool(cluster.zero_touch.public_key or cluster.zero_touch.password_hash or has_key)

@@ -25,7 +25,8 @@ def with_secrets(switches: Iterable[SwitchState]) -> list[SwitchState]:
     """Refuses them all if any secret is missing, before a switch is contacted."""
     filled, problems = [], []
     for switch in switches:
-        values = {}
+        users = switch.settings.users
+        values = {str(user.hash_name): user.password_hash for user in users if user.password_hash}
         for variable, kind in switch.settings.variables():
             value = values[variable] = os.environ.get(variable, "")
             pattern, form = _FORMS[kind]

@@ -17,17 +17,17 @@ _UNKNOWN = "@UNKNOWN@"
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
     switch = without_secrets(switch)
     factory = account_of(switch, _ADMINISTRATOR)
-    users = {u.name: settings.account(u, u.password_hash) for u in switch.settings.users}
+    users = {u.name: settings.account(u, u.first_hash) for u in switch.settings.users}
     users.pop("root", None)
     # Under a name of its own, this key outlasts any change to the spec's users.
     first = factory._replace(keys=(key,) if key else ())
-    given = settings.account(first, factory.password_hash or _UNKNOWN, "zero-touch-")
+    given = settings.account(first, factory.first_hash or _UNKNOWN, "zero-touch-")
     users = combined(users, {_ADMINISTRATOR: given})
     cleared = combined(unset(switch, {}), _dhcp(switch))
     script = fill(
         "ztp/cumulus.sh.j2",
         logins=document(set=nested("system aaa user", users)),
-        needs_password=not factory.password_hash,
+        needs_password=not factory.first_hash,
         unknown=_UNKNOWN,
         administrators=[name for name, user in users.items() if user["role"] == "system-admin"],
         patches=[document(unset=cleared), document(set=tree(switch))],
