@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import yaml
@@ -11,7 +12,12 @@ from whole_switch import HASH, KEY, SETTINGS, SYSTEMS, design, switch, with_valu
 
 from rackwright.files import write_atomic
 from rackwright.render.folder import Inputs
+from rackwright.render.summary import network_choices
 from rackwright.render.switches import configs, zero_touch
+from rackwright.switch_systems import system_for
+from rackwright.switch_systems.cumulus.config import tree
+from rackwright.switch_systems.cumulus.dialect import VERSIONS
+from rackwright.switch_systems.first_boot import without_secrets
 from rackwright.switch_systems.sonic.owned import merged
 from rackwright.switch_systems.trees import at
 
@@ -36,13 +42,17 @@ def run(folder, interpreter, script, **programs):
     return (folder / "log").read_text().splitlines()
 
 
+def run_on_cumulus(folder, script, release):
+    (folder / "os-release").write_text(f"ID=cumulus-linux\nVERSION_ID={release}\n")
+    keep = f'[ "$2" != patch ] || {{ echo ---; cat "$3"; }} >>{folder}/patches'
+    return run(folder, "bash", script, nv=keep, chage="", install=f"cat >>{folder}/sudoers")
+
+
 @pytest.mark.parametrize("given", [{}, {"password_hash": HASH}])
 def test_cumulus_replaces_the_password_first_and_never_unsets_and_sets_at_once(tmp_path, given):
     sections = {"zero_touch": {"public_key": KEY} | given, "access": {"switch_user": "robot"}}
     script = files_of("cumulus", SETTINGS, **sections)[f"{LEAF}.sh"]
-    keep = f'[ "$2" != patch ] || {{ echo ---; cat "$3"; }} >>{tmp_path}/patches'
-    sudoers = f"cat >>{tmp_path}/sudoers"
-    log = run(tmp_path, "bash", script, nv=keep, chage="", install=sudoers)
+    log = run_on_cumulus(tmp_path, script, "5.14.0")
     steps = [line.split()[2] for line in log if line.startswith("nv config")]
     assert steps == ["patch", "apply", "save", "patch", "patch", "apply", "save"]
     (logins,), (cleared,), (wanted,) = yaml.safe_load_all((tmp_path / "patches").read_text())
@@ -58,6 +68,36 @@ def test_cumulus_replaces_the_password_first_and_never_unsets_and_sets_at_once(t
     assert "guest" not in (tmp_path / "sudoers").read_text()
     assert cleared["unset"]["interface"] == {"eth0": {"ip": {"address": {"dhcp": None}}}}
     assert at(wanted, "set system message pre-login") == SETTINGS["banner"]
+
+
+@pytest.mark.parametrize("release", [*VERSIONS, "5.30"])
+def test_cumulus_gets_the_syntax_of_the_release_that_it_came_with(tmp_path, release):
+    access = replace(switch("cumulus", SETTINGS, "management-access"), dhcp_server="192.0.2.67")
+    (script,) = system_for("cumulus").zero_touch(access, None, KEY).values()
+    run_on_cumulus(tmp_path, script, f"{release}.1")
+    *_, (wanted,) = yaml.load_all((tmp_path / "patches").read_text(), yaml.CSafeLoader)
+    assert wanted["set"] == tree(without_secrets(replace(access, nos_version=release)))
+
+
+@pytest.mark.parametrize("release", ["5.8.0", "4.14.0", "6.15.0"])
+def test_an_unsupported_cumulus_gets_only_its_logins(tmp_path, release):
+    script = files_of("cumulus", zero_touch={"public_key": KEY})[f"{LEAF}.sh"]
+    with pytest.raises(subprocess.CalledProcessError):
+        run_on_cumulus(tmp_path, script, release)
+    ((logins,),) = yaml.safe_load_all((tmp_path / "patches").read_text())
+    assert list(at(logins, "set system aaa user")) == ["cumulus"]
+
+
+@pytest.mark.parametrize(
+    ("version", "in_plan", "in_file"),
+    [(None, "cumulus, rendered for 5.14", "5.14, since"), ("5.16", "cumulus 5.16", "5.16.")],
+)
+def test_the_plan_and_a_rendered_file_name_the_release(version, in_plan, in_file):
+    plan = design("cumulus", version=version)
+    for network in plan.networks.values():
+        assert f"({in_plan})" in next(network_choices(plan, network))
+    (start,) = {text[: len(in_file) + 20] for _, text in configs(Inputs(plan))}
+    assert start == f"# For Cumulus Linux {in_file}"
 
 
 def test_sonic_keeps_the_platforms_tables_saves_and_restarts_bgp(tmp_path):

@@ -42,9 +42,11 @@ def test_nvue_takes_them_in_every_release(monkeypatch, version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_nvue_takes_what_zero_touch_sets(version):
-    leaf = switch("cumulus", SETTINGS, version=version)
+    leaf = switch("cumulus", SETTINGS)
     (script,) = system_for("cumulus").zero_touch(leaf, None, KEY).values()
-    logins, rest = re.findall(r"(?ms)^- set:\n.*?(?=^END$)", script)
+    logins, *rests = re.findall(r"(?ms)^- set:\n.*?(?=^END$)", script)
+    firsts = map(int, re.findall(r'"\$minor" -ge (\d+)', script))
+    rest = next(text for text, n in zip(rests, firsts, strict=True) if int(version[2:]) >= n)
     for text in (logins, rest):
         assert nvue_schema.mistakes(nvue_schema.settings_of(text), version) == []
 

@@ -23,6 +23,8 @@ FIRST_VRF_VLAN = 3000
 PEER_VLAN = 4094
 BGP_KEEPALIVE, BGP_HOLD = 3, 9
 """Seconds, as Cumulus Linux and FRR's data-centre profile have them without being told."""
+DEFAULT_RELEASES = {"cumulus": "5.14"}
+"""What a rendered file is for without `nos_version`, where the syntax depends on the release."""
 ADAPTIVE_ASICS = {"cumulus": ("spectrum-4",), "eos": ("tomahawk-3", "tomahawk-4", "tomahawk-5")}
 """Those on which each system can choose a path by its load."""
 _PEER_ADDRESSES = ("169.254.255.0", "169.254.255.1")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rackwright.plan import ClusterPlan
 from rackwright.plan.network import Network
 from rackwright.plan.rails import mtu_of
+from rackwright.plan.switch_state import DEFAULT_RELEASES
 
 _LINKS = {
     "p2p": "/31 host links",
@@ -14,15 +15,23 @@ _LINKS = {
 }
 
 
+def _system(cluster: ClusterPlan, network: Network) -> str:
+    fabrics, nos = cluster.spec.fabrics, network.hardware.nos
+    fabric = fabrics.rdma().get(network.name) or fabrics.access()[network.name]
+    if fabric.nos_version:
+        return f"{nos} {fabric.nos_version}"
+    return f"{nos}, rendered for {DEFAULT_RELEASES[nos]}" if nos in DEFAULT_RELEASES else nos
+
+
 def network_choices(cluster: ClusterPlan, network: Network) -> Iterator[str]:
     lock, fabric = network.lock, cluster.spec.fabrics.rdma().get(network.name)
     models = " under ".join(dict.fromkeys((lock.switch, lock.upper_switch)))
     if fabric is None:
-        yield f"{lock.speed}G on {models} ({network.hardware.nos})"
+        yield f"{lock.speed}G on {models} ({_system(cluster, network)})"
         yield "LACP to a pair of switches" if lock.spread else "one link a device"
         return
     roce = fabric.type == "roce"
-    yield f"RoCE on {models} ({network.hardware.nos})" if roce else f"InfiniBand on {models}"
+    yield f"RoCE on {models} ({_system(cluster, network)})" if roce else f"InfiniBand on {models}"
     yield f"{lock.speed}G" + (f" x {lock.planes} planes" if lock.planes > 1 else "")
     if lock.tree.tiers == 1:
         yield "one switch" + (" a plane" if lock.planes > 1 else "")

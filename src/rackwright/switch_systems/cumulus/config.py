@@ -8,7 +8,7 @@ from typing import Any
 
 from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
 from rackwright.switch_systems.cumulus import lossless, settings
-from rackwright.switch_systems.cumulus.dialect import Dialect
+from rackwright.switch_systems.cumulus.dialect import DEFAULT_VERSION, Dialect
 from rackwright.switch_systems.cumulus.dialect import Tree as Tree
 from rackwright.switch_systems.trees import combined
 
@@ -18,7 +18,8 @@ _PLAIN = re.compile(r"(?!(?:on|off|yes|no|true|false|null)$)[a-zA-Z][\w./-]*|[\d
 
 
 def config(switch: SwitchState) -> str:
-    return document(set=tree(switch))
+    release = switch.nos_version or f"{DEFAULT_VERSION}, since the spec gives no nos_version"
+    return f"# For Cumulus Linux {release}.\n{document(set=tree(switch))}"
 
 
 def tree(switch: SwitchState) -> Tree:

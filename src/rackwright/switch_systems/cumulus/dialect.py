@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from rackwright.errors import BadInputError
-from rackwright.plan.switch_state import SwitchState
+from rackwright.plan.switch_state import DEFAULT_RELEASES, SwitchState
 
 Tree = dict[str, Any]
 
 VERSIONS = tuple(f"5.{minor}" for minor in range(9, 19))
 """The releases whose schema accepts our files. A later 5.x is written like the last."""
-DEFAULT_VERSION = "5.14"
+DEFAULT_VERSION = DEFAULT_RELEASES["cumulus"]
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -1,5 +1,7 @@
 """The script that a new Cumulus Linux switch fetches and runs."""
 
+from dataclasses import replace
+
 from rackwright.plan.switch_state import SwitchState
 from rackwright.render.jinja import fill
 from rackwright.switch_systems.cumulus import settings
@@ -12,6 +14,8 @@ from rackwright.switch_systems.trees import combined, nested
 _ADMINISTRATOR = "cumulus"
 _UNKNOWN = "@UNKNOWN@"
 """The script puts a hash of its own making in this place."""
+_SPELLINGS = (15, 14, 13, 9)
+"""Each 5.x from which a setting that needs no secret is spelled in a new way."""
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
@@ -23,16 +27,22 @@ def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, st
     first = factory._replace(keys=(key,) if key else ())
     given = settings.account(first, factory.first_hash or _UNKNOWN, "zero-touch-")
     users = combined(users, {_ADMINISTRATOR: given})
-    cleared = combined(unset(switch, {}), _dhcp(switch))
     script = fill(
         "ztp/cumulus.sh.j2",
         logins=document(set=nested("system aaa user", users)),
         needs_password=not factory.first_hash,
         unknown=_UNKNOWN,
         administrators=[name for name, user in users.items() if user["role"] == "system-admin"],
-        patches=[document(unset=cleared), document(set=tree(switch))],
+        releases={_patches(switch, minor): minor for minor in _SPELLINGS},
     )
     return {f"{switch.name}.sh": script}
+
+
+def _patches(switch: SwitchState, minor: int) -> tuple[str, str]:
+    """A new switch may run any release, so its script has the patches of each and chooses."""
+    switch = replace(switch, nos_version=f"5.{minor}")
+    cleared = combined(unset(switch, {}), _dhcp(switch))
+    return document(unset=cleared), document(set=tree(switch))
 
 
 def _dhcp(switch: SwitchState) -> Tree:
