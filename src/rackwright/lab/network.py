@@ -110,12 +110,16 @@ class Network:
             )
 
         wanted = set(filter(has_link, layout.cables))
-        for cable in self._plugged - wanted:
+        pulled = self._plugged - wanted
+        for cable in pulled:
             self._unplug(cable)
         for cable in wanted - self._plugged:
             self._plug(cable)
-        for cable in set(layout.cables) - wanted:
-            self._keep_ports(cable)
+        # Only now, since FRR can lose a port's address to a link that exists for a moment.
+        ends = {end for cable in (*pulled, *layout.cables) for end in _switch_ends(cable)}
+        linked = {end for cable in wanted for end in _switch_ends(cable)}
+        for end in ends - linked - self._idle:
+            self._keep_port(end)
         self._publish([cable for cable in layout.cables if cable in wanted])
 
     def _plug(self, cable: Cable) -> None:
@@ -148,15 +152,13 @@ class Network:
         elif not cable.subnet:
             self._ip_in(a.device, "link", "delete", a.port)
         self._plugged.remove(cable)
-        self._keep_ports(cable)
 
-    def _keep_ports(self, cable: Cable) -> None:
+    def _keep_port(self, end: Plug) -> None:
         """A switch has its ports whether or not they have a link."""
-        for end in _switch_ends(cable):
-            if end.device in self._modes and end not in self._idle:
-                pair = ("type", "veth", "peer", "name", f"idle-{end.port}")
-                self._ip_in(end.device, "link", "add", end.port, "mtu", SWITCH_MTU, "up", *pair)
-                self._idle.add(end)
+        if end.device in self._modes:
+            pair = ("type", "veth", "peer", "name", f"idle-{end.port}")
+            self._ip_in(end.device, "link", "add", end.port, "mtu", SWITCH_MTU, "up", *pair)
+            self._idle.add(end)
 
     def _publish(self, cables: list[Cable]) -> None:
         """Tell the simulated NICs which ports have a link, and ibsim what is plugged in where."""
