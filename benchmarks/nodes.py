@@ -29,7 +29,7 @@ def in_lab(spec):
     inside = [RACKWRIGHT, "lab", "exec", "--"]
     once([*inside, "rackwright", "up", spec, "--mitogen"])
     commands = {
-        "verify": ["rackwright", "verify", spec],
+        "verify": ["rackwright", "verify", spec, "--skip-switches"],
         "one SSH command a check": [sys.executable, BASELINE, spec],
         "the same, over one connection a node": [sys.executable, BASELINE, spec, "--shared"],
         "bringup": ["rackwright", "bringup", spec],
