@@ -15,7 +15,9 @@ from pathlib import Path
 from rackwright.errors import StepFailedError
 from simulated_switches.base import Switch
 
-_TOOLS = "sh cat cp dirname grep id ln ls mkdir mkfifo mktemp mv readlink rm sed tail timeout"
+_TOOLS = (
+    "sh cat cp dirname find grep id ln ls mkdir mkfifo mktemp mv readlink rm sed sync tail timeout"
+)
 _CALL = """#!/bin/sh
 call=$(mktemp -d) && mkfifo "$call/status"
 printf '%s\\0' "${0##*/}" "$@" >"$call/words"
