@@ -90,6 +90,21 @@ def test_a_timer_that_ends_before_the_hold_time_changes_nothing(slow_to_notice):
     assert configurations(slow_to_notice) == before
 
 
+def test_a_connection_that_stalls_until_the_rollback_is_reported_as_lost(live):
+    leaf, answer = live[LEAF], live[LEAF].answer
+
+    def stalling(command, stdin):
+        output = answer(command, stdin)
+        leaf.catch_up()
+        if ROUTE not in str(leaf.running):
+            leaf.wait(15)
+        return output
+
+    leaf.answer = stalling
+    reason = live.push(TWO, expect=1)["failed"][LEAF]
+    assert reason == "rolled back: it could not be reached while the change was live"
+
+
 def test_an_outage_can_be_allowed_but_not_the_loss_of_management(live):
     live[LEAF].route_carries, live[SPINE].route_carries = "bgp", "management"
     result = live.push(TWO, "--allow-outage", expect=1)

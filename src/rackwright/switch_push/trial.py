@@ -56,6 +56,7 @@ class Trial:
     hold_time: int = 0
     """Seconds for which a session that the change has silenced may still look established."""
     _trouble: str = field(default="", init=False)
+    _was_seen: bool = field(default=False, init=False)
 
     def run(self) -> None:
         """Return once the change is confirmed, or raise with what became of the switch."""
@@ -69,7 +70,9 @@ class Trial:
             return
         reason = self._trouble
         self.abandon()
-        reason = self._complaint() or reason or "the timer ran out"
+        # A connection that the change has cut may stall until the rollback, and report no error.
+        silence = "it could not be reached while the change was live"
+        reason = self._complaint() or reason or ("the timer ran out" if self._was_seen else silence)
         message = f"rolled back: {reason}"
         if left := self._left_after_rollback():
             message += f"\nSince the rollback, {left}"
@@ -91,7 +94,7 @@ class Trial:
             if phase is not Phase.AWAITING:
                 well_since = None
                 continue
-            live_since = now if live_since is None else live_since
+            live_since, self._was_seen = now if live_since is None else live_since, True
             self._trouble = self._losses(self.wanted)
             is_late = now - live_since >= self.timer * _USABLE
             if self._trouble:
