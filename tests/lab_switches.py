@@ -1,6 +1,8 @@
-"""Hand edits on the lab's FRR switches, which a push then takes away."""
+"""Edits to the lab's FRR switches and to their spec, and what a push leaves of them."""
 
 from contextlib import contextmanager
+
+import yaml
 
 
 def configure(lab, switch, *lines):
@@ -20,17 +22,15 @@ def kept(lab, switch):
 
 
 @contextmanager
-def management_address_in_frr(lab, switch):
-    """The site has put the management address in FRR's configuration, where the plan has none."""
-    address = lab.on(switch, "ip -4 -brief address show eth0").split()[2]
-    configure(lab, switch, "interface eth0", f"ip address {address}")
+def spec_that_cuts_management(lab, switches):
+    """It has these switches discard what they send to the machine that pushes."""
+    text = lab.spec.read_text()
+    spec = yaml.safe_load(text)
+    cluster = spec["clusters"]["lab"]
+    route = f"ip route {cluster['fabrics']['oob']['existing']['gateway']}/32 blackhole"
+    cluster["switches"] = {"by_name": {name: {"extra": {"frr": route}} for name in switches}}
+    lab.spec.write_text(yaml.safe_dump(spec, sort_keys=False))
     try:
         yield
     finally:
-        # In one command, since the switch is out of reach in between.
-        steps = [
-            f"vtysh -c configure -c 'interface eth0' -c 'no ip address {address}'",
-            "sleep 1",
-            f"ip address replace {address} dev eth0",
-        ]
-        lab.on(switch, "; ".join(steps))
+        lab.spec.write_text(text)

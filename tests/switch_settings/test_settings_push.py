@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import pytest
 from simulated_switches import SIMULATED
@@ -13,6 +14,7 @@ from rackwright.switch_systems import system_for
 from rackwright.switch_systems.cumulus import owned as cumulus
 from rackwright.switch_systems.eos import owned as eos
 from rackwright.switch_systems.eos.settings import type_7
+from rackwright.switch_systems.frr.management import HEADING
 from rackwright.switch_systems.sonic.owned import merged
 from rackwright.switch_systems.trees import at
 
@@ -143,6 +145,38 @@ def test_sonic_keeps_the_sites_vrf_routes_and_whatever_the_spec_does_not_give():
     assert [key in wanted["STATIC_ROUTE"] for key in found["STATIC_ROUTE"]] == [True, True, False]
     assert (list(wanted["NTP_SERVER"]), list(wanted["ACL_RULE"])) == (["ours"], ["THEIRS|RULE_1"])
     assert {"src_intf": "eth0", "vrf": "mgmt"}.items() <= wanted["NTP"]["global"].items()
+
+
+FRR_PORT = "interface eth0\n ip address 203.0.113.7/24\nexit\n"
+FRR_VRF = "vrf mgmt\n ip route 0.0.0.0/0 203.0.113.1\nexit-vrf\n"
+FRR_ROUTES = "ip route 198.18.0.0/24 203.0.113.1 200\nipv6 route ::/0 fe80::1 eth0\n"
+FRR_OTHERS = """\
+ip route 198.19.0.0/24 198.51.100.1
+ip route 203.0.113.9/32 blackhole
+ipv6 route 2001:db8::/32 fe80::1 swp1
+vrf part1
+ ip route 198.19.1.0/24 203.0.113.1
+exit-vrf
+interface eth01
+ shutdown
+exit
+"""
+
+
+@pytest.mark.parametrize("site", ["", FRR_VRF + FRR_PORT + FRR_ROUTES])
+def test_frr_keeps_the_management_port_its_vrf_and_its_routes(site):
+    addresses = [{"local": "203.0.113.7", "prefixlen": 24}, {"local": "fe80::7", "prefixlen": 64}]
+    port = json.dumps([{"ifname": "eth0", "master": "mgmt", "addr_info": addresses}])
+    scripts = []
+
+    def shell(command, stdin=""):
+        scripts.append(stdin)
+        return port if command.startswith("ip -json") else FRR_OTHERS + site
+
+    leaf, system = switch("frr"), system_for("frr")
+    system.stage(leaf, shell).start(60)
+    written = re.search(r"(?s)frr.conf 640 <<\S+\n(.*?)END\n", scripts[-1])[1]
+    assert written == system.config(leaf) + (site and HEADING + site)
 
 
 def test_sonics_acl_lets_the_mclag_peer_in():

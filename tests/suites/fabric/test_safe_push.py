@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 import yaml
-from lab_switches import configure, kept, management_address_in_frr, snapshot
+from lab_switches import configure, kept, snapshot, spec_that_cuts_management
 
 from rackwright.project import Project
 
@@ -66,12 +66,10 @@ def fails_on_the_first_switch_alone(lab):
 
 def test_a_push_that_cuts_management_rolls_back_and_touches_no_second_switch(clos):
     await_bgp(clos)
-    for name in clos.names:
-        configure(clos, name, STRAY)
-    with management_address_in_frr(clos, LEAF):
+    with spec_that_cuts_management(clos, clos.names):
         reason = fails_on_the_first_switch_alone(clos)
     assert reason.startswith("rolled back: it could not be reached")
-    assert clos.json("switches", *PUSH)["pushed"] == clos.names
+    assert clos.json("switches")["drift"] == {}
 
 
 def test_a_push_that_drops_bgp_rolls_back_and_touches_no_second_switch(with_passwords):
@@ -102,3 +100,13 @@ def test_a_confirmed_push_can_be_taken_back(clos):
     assert clos.json("switches", "--restore", name, *PUSH)["pushed"] == [LEAF]
     assert snapshot(clos, LEAF) == before
     assert clos.json("switches", *PUSH)["pushed"] == [LEAF]
+
+
+def test_a_push_keeps_the_management_settings_that_the_site_has_in_frr(clos):
+    address = clos.on(LEAF, "ip -4 -brief address show eth0").split()[2]
+    route = "ip route 192.0.2.0/24 198.51.100.1"
+    configure(clos, LEAF, STRAY, route, "interface eth0", f"ip address {address}")
+    assert clos.json("switches", *PUSH)["pushed"] == [LEAF]
+    for command in ("vtysh -c 'show running-config'", "cat /etc/frr/frr.conf"):
+        found = clos.on(LEAF, command)
+        assert [line in found for line in (route, address, STRAY)] == [True, True, False]

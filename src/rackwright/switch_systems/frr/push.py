@@ -4,7 +4,7 @@ import re
 
 from rackwright.plan.switch_state import SwitchState
 from rackwright.switch_systems import Shell, accounts, text_diff
-from rackwright.switch_systems.frr import settings
+from rackwright.switch_systems.frr import management, settings
 from rackwright.switch_systems.frr.config import config, ports
 from rackwright.switch_systems.frr.history import RELOAD, guarded, running_diff
 from rackwright.switch_systems.frr.owned import CONFIG, PORTS
@@ -14,12 +14,15 @@ from rackwright.switch_systems.timed import TimedChange
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
-    routing = config(switch)
-    saved = {CONFIG: routing, PORTS: ports(switch)}
+    def read(path: str) -> str:
+        return shell(f"{AS_ROOT}cat {path} 2>/dev/null || true")
+
+    ours = config(switch)
     parts = [
-        text_diff(path, shell(f"{AS_ROOT}cat {path} 2>/dev/null || true"), wanted)
-        for path, wanted in saved.items()
+        text_diff(CONFIG, read(CONFIG).partition(management.HEADING)[0], ours),
+        text_diff(PORTS, read(PORTS), ports(switch)),
     ]
+    routing = ours + management.site_lines(switch, shell)
     test = f'cat >"$1" && {RELOAD} --test --log-level error "$1"; e=$?; rm "$1"; exit $e'
     running = shell(f"{AS_ROOT}sh -c 'set -- $(mktemp); {test}'", routing)
     parts += [running_diff(running), _link_diff(switch, shell)]
@@ -42,7 +45,8 @@ def _link_diff(switch: SwitchState, shell: Shell) -> str:
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
-    return guarded(shell, installer(switch), save=accounts.script(switch.settings))
+    apply = installer(switch, site=management.site_lines(switch, shell))
+    return guarded(shell, apply, save=accounts.script(switch.settings))
 
 
 def is_blank(shell: Shell) -> bool:

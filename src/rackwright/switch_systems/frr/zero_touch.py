@@ -9,8 +9,9 @@ from rackwright.switch_systems.frr.config import config, ports
 from rackwright.switch_systems.frr.owned import SETTINGS
 
 
-def installer(switch: SwitchState, key: str | None = None) -> str:
-    parts = {"config": config(switch), "ports": ports(switch)}
+def installer(switch: SwitchState, key: str | None = None, site: str = "") -> str:
+    """`site` is the site's part of FRR's configuration."""
+    parts = {"config": config(switch) + site, "ports": ports(switch)}
     parts |= {"manifest": settings.manifest(switch.settings), "loader": settings.loader()}
     return fill("ztp/frr.sh.j2", s=switch, key=key, manifest_path=SETTINGS, **parts)
 
