@@ -14,6 +14,8 @@ from support import reference, skip_unless_ci
 
 _JOINED = {"profile_list": ",", "adv_speeds": ",", "src_intf": ";"}
 """The leaf-lists that config_db holds as one text."""
+_WITHOUT_MODEL = ("ACL_TABLE", "ACL_RULE")
+"""SONiC generates their model during its build, and the reference folder's set lacks it."""
 _TREE_LINE = re.compile(r"([ |]+)\+--rw ([\w.-]+)(\*?)\S* *(?:\[(.*)\]|(\S))?")
 
 
@@ -97,6 +99,8 @@ def _document(db):
     modules = {}
     for name in db:
         if name not in _tables():
+            if name in _WITHOUT_MODEL:
+                continue
             raise LookupError(f"no model has the table {name}")
         namespace, top, table = _tables()[name]
         rows = "".join(_row(table, key, row) for key, row in db[name].items())

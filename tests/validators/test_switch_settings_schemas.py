@@ -55,8 +55,8 @@ def test_sonics_models_take_them(monkeypatch):
     dbs = [json.loads(system_for("sonic").config(s)) for s in variants("sonic", monkeypatch)]
     assert sonic_yang.mistakes(*dbs) == []
     assert "vrf" in sonic_yang.mistakes(dbs[0] | {"MGMT_VRF_CONFIG": {"vrf_global": {}}})[0].lower()
-    dbs[0]["ACL_RULE"]["RACKWRIGHT_MANAGEMENT|RULE_1"]["PACKET_ACTION"] = "PERMIT"
-    assert "PERMIT" in sonic_yang.mistakes(dbs[0])[0]
+    dbs[0]["SNMP_USER"]["monitor"]["SNMP_USER_PERMISSION"] = "READ"
+    assert "READ" in sonic_yang.mistakes(dbs[0])[0]
 
 
 def test_avd_writes_the_same_commands(monkeypatch):
