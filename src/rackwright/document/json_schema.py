@@ -87,6 +87,7 @@ class Writer:
                 "_state_alone",
                 "_one_ratio",
                 "_file_alone",
+                "_host_alone",
             }:
                 schema["type"] = ["object", "null", *_TEXT]
         return {"$ref": f"#/definitions/{name}"}
