@@ -193,10 +193,13 @@ def test_with_every_disk_lost_nothing_is_served_until_a_backup_is_restored(store
     forget_lost_database(store.kubectl, pytest.fail)
     assert "holds a file system, and is left as it is" in store.job("restore", works=False)
 
+    listed = store.kubectl.run("get", "configmap/central-database", "-ojsonpath={.data.members}")
     with store.kubelet.lock:
-        for member in store.members.values():
+        first, *others = (store.members[name] for name in listed.split())
+        for member in others:
             member.stop()
             empty(member)
+        (first.volumes["data"] / "postgres").rename(store.kubelet.folder / "lost")  # Patroni lives
     assert eventually(lambda: store.roles() == ["uninitialized"] * 3), store.logs()
     assert not eventually(lambda: list(store.kubelet.disk("").glob("*/*/PG_VERSION")), 25)
     forget_lost_database(store.kubectl, print)
@@ -211,6 +214,14 @@ def test_with_every_disk_lost_nothing_is_served_until_a_backup_is_restored(store
     assert store.job("restore", after=still_empty).split()[-1] == name
     assert store.client(DIGEST) == expected
     store.await_replicas()
+    noted = (
+        "endpoints",
+        "central-database-config",
+        "-ojsonpath={.metadata.annotations.initialize}",
+    )
+    assert store.sql("SELECT system_identifier FROM pg_control_system()") == [
+        store.kubectl.run("get", *noted)
+    ]
 
 
 def test_no_log_has_the_password(store):
