@@ -59,7 +59,8 @@ def qemu_bmc(path, led):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield [
-                *("-chardev", f"socket,id=ipmi,path={path}"),
+                # With reconnect, QEMU connects once its devices exist. Without it, 7.2 crashes.
+                *("-chardev", f"socket,id=ipmi,path={path},reconnect=1"),
                 *("-device", "ipmi-bmc-extern,id=bmc,chardev=ipmi"),
                 *("-device", "isa-ipmi-kcs,bmc=bmc,irq=0"),
             ]
