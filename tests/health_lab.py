@@ -116,11 +116,16 @@ def writes(lab, name):
 
 
 def require_one_writer_at_a_time(lab, name, cut_at):
-    """The first two ranks wrote on after the cut, and had stopped before the next two began."""
-    assert eventually(lambda: len(writes(lab, name)) == 4), writes(lab, name)
-    one, two, *new = writes(lab, name)
+    """The first two ranks wrote on after the cut, and had stopped before any other began.
+
+    JobSet may start one rank again on its old node before Kueue has moved the gang. That rank
+    must also have stopped before the last two began.
+    """
+    assert eventually(lambda: len(writes(lab, name)) >= 4), writes(lab, name)
+    one, two, *later = writes(lab, name)
     assert min(one[-1], two[-1]) > cut_at + 30
-    assert max(one[-1], two[-1]) < min(times[0] for times in new)
+    assert max(one[-1], two[-1]) < later[0][0]
+    assert all(times[-1] < later[-2][0] for times in later[:-2])
 
 
 if __name__ == "__main__":
