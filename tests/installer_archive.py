@@ -19,7 +19,7 @@ from rackwright.tools.debian import debian_mirror, private_apt
 RELEASE = "trixie"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 COMPONENTS = ("main", "contrib", "non-free-firmware")
-KERNEL = "linux-image-cloud-amd64"  # a quarter of the usual one to unpack
+KERNEL = "linux-image-amd64"  # the smaller cloud kernel has no IPMI driver
 BASE = "?essential ?priority(required) ?priority(important)"
 INSTALLED_BY_DEBIAN = (
     f"{KERNEL} initramfs-tools busybox zstd locales console-setup pciutils usbutils eject "
