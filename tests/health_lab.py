@@ -121,8 +121,14 @@ def require_one_writer_at_a_time(lab, name, cut_at):
     JobSet may start one rank again on its old node before Kueue has moved the gang. That rank
     must also have stopped before the last two began.
     """
-    assert eventually(lambda: len(writes(lab, name)) >= 4), writes(lab, name)
+
+    def both_write_again():
+        found = writes(lab, name)
+        return len(found) >= 4 and found[-2][-1] >= found[-1][0]
+
+    assert eventually(both_write_again), writes(lab, name)
     one, two, *later = writes(lab, name)
+    assert len(later) <= 3, later
     assert min(one[-1], two[-1]) > cut_at + 30
     assert max(one[-1], two[-1]) < later[0][0]
     assert all(times[-1] < later[-2][0] for times in later[:-2])
