@@ -33,7 +33,7 @@ clusters:
     platform:
       pool: control
       charts: http://192.0.2.1:8080/charts
-      components: {jobset: "on", kueue: {version: 0.17.0}}
+      components: {jobset: "on", kueue: "on"}
       images:
         tools:
           busybox: lab.invalid/busybox:1.35

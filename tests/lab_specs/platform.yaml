@@ -25,7 +25,7 @@ clusters:
       charts: http://192.0.2.1:8080/charts
       components:
         jobset: "on"
-        kueue: {version: 0.17.0}
+        kueue: "on"
         tenant-guard: "on"
         network-policy: site  # the host's kernel may not have what the enforcer needs
         gateway: "on"
@@ -47,7 +47,7 @@ clusters:
     platform:
       charts: http://192.0.2.1:8080/charts
       default: "off"
-      components: {jobset: "on", kueue: {version: 0.17.0}, image-gateway: "on"}
+      components: {jobset: "on", kueue: "on", image-gateway: "on"}
       images:
         origins: [lab.invalid]
         tools: {busybox: lab.invalid/busybox:1.35, registry: lab.invalid/registry:2.8}

@@ -17,7 +17,7 @@ clusters:
       juicefs: {url: "http://192.0.2.1:8080/juicefs.tar.gz"}
     platform:
       charts: http://192.0.2.1:8080/charts
-      components: {jobset: "on", kueue: {version: 0.17.0}}
+      components: {jobset: "on", kueue: {version: 0.19.2}}
       images:
         tools:
           busybox: lab.invalid/busybox:1.35

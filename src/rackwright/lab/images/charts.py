@@ -19,7 +19,7 @@ from rackwright.progress import Progress
 from rackwright.tools.cache import cached
 from rackwright.tools.go_programs import go_program
 
-CONTROLLERS = {"kueue": "0.17.0", "jobset": "0.12.0"}
+CONTROLLERS = {"kueue": "0.19.2", "jobset": "0.12.0"}
 _KINDS, _WEBHOOKS = "config/components/crd/bases", "config/components/webhook"
 _TEMPLATE = SIMULATED / "chart.yaml"
 
