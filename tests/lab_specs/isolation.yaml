@@ -27,5 +27,6 @@ clusters:
         kubelet: {podPidsLimit: 200}  # the machines share the host's process ids
     platform:
       components: {tenant-guard: "on"}
+      device_plugin: {image: lab.invalid/nvidia-device-plugin:0.20.2}
       images:
         tools: {crane: lab.invalid/crane:0.21, ttyd: lab.invalid/ttyd:1.7}

@@ -21,6 +21,8 @@ _HARMLESS = {38, 44, 93, 121, 137, 157, 160}
 _NVLINK, _RECOVERY, _ON_REPEAT = range(144, 151), 154, 109
 NO_ALERT = sorted({*_APPLICATION, *_HARMLESS, _ON_REPEAT})
 """For Prometheus, which sees only a GPU's latest code and so cannot tell a repeat."""
+ALWAYS_FENCE = frozenset(_FENCE)
+"""For NVIDIA's device plugin, which is told a code and not the rest of its line."""
 _FATAL_SXIDS = {10003, 12020, 22003, 22011, *range(23001, 23018)}
 """These always stop the whole fabric. Of any other, the driver's own lines say if it is fatal."""
 _FATAL_SXID_LINES = ("Fatal", "Severity 1 ")

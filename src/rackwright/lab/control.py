@@ -62,6 +62,7 @@ class Lab:
     def up(self, project: Project, progress: Progress) -> Layout:
         """Boot blank machines for a spec. On a running lab, add and remove what has changed."""
         from rackwright.lab.images import build_all
+        from rackwright.lab.images.device_plugin import PLUGIN_IMAGE
 
         if obstacle := host.obstacle():
             raise StepFailedError(f"The lab cannot run here: {obstacle}.")
@@ -75,7 +76,10 @@ class Lab:
         version = plan.clusters[layout.clusters[0]].spec.software.kubernetes.version
         charts = any(cluster.spec.platform.charts for cluster in plan.clusters.values())
         store = any(map(file_systems, plan.clusters.values()))
-        layout.images, layout.mirror = build_all(progress, version, charts=charts, store=store)
+        plugins = {cluster.spec.platform.device_plugin.image for cluster in plan.clusters.values()}
+        layout.images, layout.mirror = build_all(
+            progress, version, charts=charts, store=store, plugin=PLUGIN_IMAGE in plugins
+        )
         if self.pid:  # nodes that have not been upgraded yet still pull the old images
             layout.mirror = list(dict.fromkeys([*layout.mirror, *self.layout.mirror]))
         if not self.pid:

@@ -20,8 +20,11 @@ _WITHOUT = (
 _WITH_C = {
     "juicefs": ",".join(f"no{part}" for part in _WITHOUT.split()),
     "nvidia-container-runtime": "",
+    "nvidia-device-plugin": "",
 }
 """The modules that need a C compiler, with their build tags."""
+_SEVERAL = ("metallb",)
+"""The modules that pin several tools. These are built into a folder of the module's name."""
 
 
 class Compiler:
@@ -62,6 +65,8 @@ def go_program(name: str, progress: Progress, *needs: str) -> Path:
     """A folder with the tool that `go/NAME` pins, and the folders of its module that it `needs`."""
 
     def build(folder: Path) -> None:
+        if name in _SEVERAL:
+            (folder / name).mkdir()
         with compiler(folder, progress) as go:
             go.build(name, "tool", folder / name)
             source = Path(go.go(name, "list", "-f", "{{.Module.Dir}}", "tool").strip())

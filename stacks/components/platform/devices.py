@@ -24,6 +24,7 @@ from ..objects import (
     with_metadata,
 )
 from .monitoring import NODE_LABEL
+from .plugin_xids import xid_variables
 
 _SOCKETS = "/var/lib/kubelet/device-plugins"
 _TOOLKIT = "/etc/nvidia-container-runtime"
@@ -84,7 +85,10 @@ def _nvidia_plugin(declarer: Declarer, name: str, place: Manifest, config: str |
     container: Manifest = {
         "name": "plugin",
         "image": image,
-        "env": [{"name": "DEVICE_LIST_STRATEGY", "value": "volume-mounts"}],
+        "env": [
+            {"name": "DEVICE_LIST_STRATEGY", "value": "volume-mounts"},
+            *xid_variables(declarer.plan.spec.health),
+        ],
         "securityContext": UNPRIVILEGED,
         # It is given its own GPUs as it gives others theirs, and so needs no privilege.
         "volumeMounts": [mount("sockets", _SOCKETS), mount("gpus", _EVERY_GPU)],
@@ -148,6 +152,7 @@ def _nvidia_operator(declarer: Declarer, shares: set[int]) -> Manifest:
     profiles |= {f"shared-{count}": _time_slicing(count) for count in sorted(shares)}
     config = {"create": True, "name": "sharing", "default": "whole", "data": profiles}
     values["devicePlugin"] = {"enabled": spec.platform.device_plugin.enabled, "config": config}
+    values["devicePlugin"]["env"] = xid_variables(spec.health)
     if owns_nvidia_runtime(declarer.plan):
         # With CDI the plugin needs no variable, and the operator's own pods are privileged.
         ignored = {"name": "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED"}

@@ -145,6 +145,21 @@ def test_on_a_node_in_service_the_plugin_changes_the_runtime(lab, owner, speech)
         assert (len(neighbour.gpus() - before), owner.gpus()) == (1, before)
 
 
+def test_a_critical_xid_withdraws_its_gpu_and_an_applications_does_not(lab, speech):
+    def offered():
+        return lab.kubectl("get", "node", ONE)["status"]["allocatable"][GPU]
+
+    lab.on(ONE, "cat >>/run/simulated-nvidia/xids", "1 32\n1 94\n0 48\n")
+    try:
+        assert eventually(lambda: offered() == "1"), offered()
+        with running(speech, pod("spared", gpus=1)) as spared:
+            assert spared.gpus() == {"GPU-51a1a7ed-0000-0000-0000-000000000001)"}
+    finally:
+        plugin = ("-nrackwright-system", "-lapp.kubernetes.io/name=nvidia-device-plugin")
+        lab.inside("kubectl", "delete", "pods", *plugin, f"--field-selector=spec.nodeName={ONE}")
+    assert eventually(lambda: offered() == "2", 90)
+
+
 def test_a_pod_cannot_ask_for_more_than_its_gpus_share(research, speech):
     for resource, size in (("memory", "1700M"), ("ephemeral-storage", "1G")):
         one, two = (pod("p", resources={"limits": {GPU: n, resource: size}}) for n in (1, 2))

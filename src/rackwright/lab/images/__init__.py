@@ -5,17 +5,24 @@ from pathlib import Path
 
 from rackwright.lab.images import containers, packages, roots, stand_ins
 from rackwright.lab.images.charts import chart_repository
+from rackwright.lab.images.device_plugin import plugin_registry
 from rackwright.lab.images.platform import platform_registry
 from rackwright.lab.images.storage import storage_files
 from rackwright.progress import Progress
 
 
 def build_all(
-    progress: Progress, version: str, *, charts: bool = False, store: bool = False
+    progress: Progress,
+    version: str,
+    *,
+    charts: bool = False,
+    store: bool = False,
+    plugin: bool = False,
 ) -> tuple[dict[str, Path], list[Path]]:
     """The root file system for each kind of machine, and the folders that the mirror serves.
 
     `version` is of Kubernetes. `charts` adds the platform's charts and images, and `store` JuiceFS.
+    `plugin` adds NVIDIA's device plugin.
     """
     with ThreadPoolExecutor(3) as pool:
         systems = {kind: pool.submit(roots.machine_root, kind, progress) for kind in roots.KINDS}
@@ -31,4 +38,6 @@ def build_all(
             ]
         if store:
             served.append(pool.submit(storage_files, progress))
+        if plugin:
+            served.append(pool.submit(plugin_registry, progress, version))
     return {kind: job.result() for kind, job in systems.items()}, [job.result() for job in served]
