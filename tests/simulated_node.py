@@ -337,10 +337,11 @@ class Node:
     def _watch(self):
         while True:
             with self.api.open(
-                f"/api/v1/pods?watch=1&fieldSelector=spec.nodeName={self.name}"
+                f"/api/v1/pods?watch=1&resourceVersion=0&fieldSelector=spec.nodeName={self.name}"
             ) as events:
-                for line in events:
-                    self._take(json.loads(line)["object"])
+                for event in map(json.loads, events):
+                    if event["type"] != "ERROR":
+                        self._take(event["object"])
 
     def _take(self, manifest):
         about = manifest["metadata"]
