@@ -42,6 +42,12 @@ _GUARDS = {
             "size(object.spec.?externalIPs.orValue([])) == 0 && "
             "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('metallb.'))"
         ),
+        # One that it already has can still be edited, and keeps its address.
+        "a tenant's Service cannot be a LoadBalancer": (
+            "object.spec.type != 'LoadBalancer' || "
+            "(oldObject != null && oldObject.spec.type == 'LoadBalancer' && "
+            "oldObject.spec.?loadBalancerIP == object.spec.?loadBalancerIP)"
+        ),
         "the gateway leads only to a tenant's own pods": (
             "object.spec.type != 'ExternalName' || "
             f"!object.metadata.name.startsWith('{SERVICE_PREFIX}')"
@@ -118,7 +124,13 @@ def _enforcer(declarer: Declarer) -> None:
     container = {
         "name": "enforcer",
         "image": declarer.tool(name),
-        "args": ["/bin/netpol", "--hostname-override=$(NODE)", "--disable-nri"],
+        # By default it lets everything in while it is dead, or while a flood fills its queue.
+        "args": [
+            "/bin/netpol",
+            "--hostname-override=$(NODE)",
+            "--disable-nri",
+            "--fail-open=false",
+        ],
         "env": [from_field("NODE", "spec.nodeName")],
         "resources": {"requests": {"cpu": "100m", "memory": "100M"}},
         "securityContext": {"privileged": True},
