@@ -59,7 +59,10 @@ def guest_command(script, tap, words):
         *("qemu-system-x86_64", "-accel", "tcg", "-M", "q35", "-m", "768", "-no-reboot"),
         *("-nodefaults", "-display", "none", "-serial", "stdio"),
         *("-kernel", boot / "vmlinuz", "-initrd", boot / "initrd"),
-        *("-append", f"console=ttyS0 quiet mitigations=off no_timer_check nosoftlockup panic=-1 script={script}"),
+        *(
+            "-append",
+            f"console=ttyS0 quiet mitigations=off no_timer_check nosoftlockup panic=-1 script={script}",
+        ),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
         *("-netdev", f"tap,id=n,ifname={tap},script=no,downscript=no"),
         *("-device", "virtio-net-pci,netdev=n,romfile="),

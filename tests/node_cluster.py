@@ -20,12 +20,13 @@ import yaml
 from kernel_guest import guest_command
 from simulated_node import LISTENER, PORT, ROUTER
 
-from rackwright.lab.images.recipes import SIMULATED, kubernetes_programs
+from rackwright.files import write_atomic
+from rackwright.lab.images.recipes import SIMULATED, cache_name, kubernetes_programs
 from rackwright.plan.components import CONTROL_PLANE
 from rackwright.plan.kubernetes import kubernetes_state
 from rackwright.plan.overrides import merged
 from rackwright.project import Project
-from rackwright.tools.cache import cache_root
+from rackwright.tools.cache import cache_root, cached
 from rackwright.tools.conda import conda_programs
 from rackwright.tools.debian import debian_program
 
@@ -79,10 +80,14 @@ def image(links, **more):
 
 def gateway_images(plan_image):
     """`plan_image` is the name of nginx's."""
-    engine = SIMULATED / "inference_engine.py"
+    source = SIMULATED / "inference_engine.py"
+    engine = cached(
+        cache_name("vllm", source),
+        lambda folder: write_atomic(folder / "vllm", source.read_bytes(), 0o755),
+    )
     return {
         plan_image: image({"/bin/nginx": debian_program("nginx", "nginx", print)}, user=101),
-        _ENGINE: image({"/bin/vllm": engine}, folders=[str(SIMULATED)]),
+        _ENGINE: image({"/bin/vllm": engine / "vllm"}),
     }
 
 
@@ -148,7 +153,7 @@ class NodeCluster:
             )
         }
 
-    def until(self, look, seconds=900):
+    def until(self, look, seconds=1200):
         def look_while_all_run():
             assert all(own.poll() is None for own in self._processes.values()), self.logs()
             return look() or time.sleep(_PAUSE)

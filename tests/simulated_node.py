@@ -23,7 +23,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from xmlrpc.server import SimpleXMLRPCServer
 
@@ -106,20 +106,36 @@ class Api:
         self.authority = folder / "pki/ca.crt"
         self._tls = ssl.create_default_context(cafile=self.authority)
         self._tls.load_cert_chain(folder / "admin.pem")
+        self._shared, self._turn = self._connection(), threading.Lock()
 
-    def open(self, path, method="GET", body=None):
-        connection = http.client.HTTPSConnection(ROUTER, 6443, context=self._tls)
+    def _connection(self):
+        return http.client.HTTPSConnection(ROUTER, 6443, context=self._tls)
+
+    def _send(self, connection, path, method="GET", body=None):
+        """It tries again, since the server drops a guest whose handshake is slow."""
         kind = "strategic-merge-patch+json" if method == "PATCH" else "json"
-        headers = {"Content-Type": f"application/{kind}", "Connection": "close"}
-        connection.request(method, path, body and json.dumps(body), headers)
-        answer = connection.getresponse()
-        if answer.status >= 300:
-            raise LookupError(f"{method} {path}: {answer.read().decode()}")
-        return answer
+        headers = {"Content-Type": f"application/{kind}"}
+        while True:
+            with suppress(OSError, http.client.HTTPException):
+                connection.request(method, path, body and json.dumps(body), headers)
+                answer = connection.getresponse()
+                if answer.status < 300:
+                    return answer
+                said = answer.read().decode()
+                if answer.status < 429:
+                    raise LookupError(f"{method} {path}: {said}")
+            connection.close()
+            time.sleep(1)
 
     def __call__(self, *request):
-        with self.open(*request) as answer:
-            return json.load(answer)
+        with self._turn:
+            return json.load(self._send(self._shared, *request))
+
+    def watch(self, path):
+        while True:
+            with closing(self._connection()) as own, suppress(OSError, http.client.HTTPException):
+                events = map(json.loads, self._send(own, f"{path}&watch=1&resourceVersion=0"))
+                yield from (event["object"] for event in events if event["type"] != "ERROR")
 
 
 def _echo(listening):
@@ -335,13 +351,8 @@ class Node:
             time.sleep(10)
 
     def _watch(self):
-        while True:
-            with self.api.open(
-                f"/api/v1/pods?watch=1&resourceVersion=0&fieldSelector=spec.nodeName={self.name}"
-            ) as events:
-                for event in map(json.loads, events):
-                    if event["type"] != "ERROR":
-                        self._take(event["object"])
+        for manifest in self.api.watch(f"/api/v1/pods?fieldSelector=spec.nodeName={self.name}"):
+            self._take(manifest)
 
     def _take(self, manifest):
         about = manifest["metadata"]

@@ -5,6 +5,8 @@ and the callers are on it and on a control node.
 """
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from types import SimpleNamespace
 
 import pytest
@@ -19,7 +21,7 @@ from support import skip_unless_ci
 NEAR, FAR = "a-gpu-001", "a-control-001"
 COMPONENTS = ("network-policy", "gateway", "monitoring", "loki", "dragonfly")
 NAMESPACES = ("vision", "speech", "monitoring", "rackwright-system", "default")
-PORT, PATIENCE = 29500, 15
+PORT, PATIENCE = 29500, 20
 """A call that is not answered in so many seconds counts as blocked."""
 
 
@@ -42,17 +44,17 @@ class Site(SimpleNamespace):
     def pod(self, start):
         return next(name for name, (node, _) in self.pods.items() if name.startswith(start))
 
-    def reached(self, callers, target, port, protocol="TCP", seconds=PATIENCE):
+    def reached(self, callers, target, port, protocol="TCP"):
         """Those of the callers that are answered. The target is a pod, or an address."""
-        address, found = self.pods[target][1] if target in self.pods else target, set()
-        for node in (NEAR, FAR):
-            if own := [caller for caller in callers if self.pods[caller][0] == node]:
-                calls = [[caller, address, port, protocol] for caller in own]
-                answers = self.cluster.node(node).reaches(calls, seconds)
-                found |= {
-                    caller for caller, is_answered in zip(own, answers, strict=True) if is_answered
-                }
-        return found
+        address = self.pods[target][1] if target in self.pods else target
+
+        def on(node):
+            own = [caller for caller in callers if self.pods[caller][0] == node]
+            calls = [[caller, address, port, protocol] for caller in own]
+            return compress(own, self.cluster.node(node).reaches(calls, PATIENCE) if own else ())
+
+        with ThreadPoolExecutor(2) as threads:
+            return set().union(*threads.map(on, (NEAR, FAR)))
 
     def await_rules(self, target, port):
         """The enforcer learns of a pod's address a moment after the pod has started."""

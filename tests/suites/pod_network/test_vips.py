@@ -16,8 +16,10 @@ from rackwright.plan.components import tool, vip, vip_ranges, vip_route
 from rackwright.tools.go_programs import go_program
 
 from simulated_kubelet import sh
+from stores import SECRETS
 
 ANSWER = "/v1/models"
+COMPONENTS = ("metallb", "gateway", "tenant-guard", "image-gateway")
 CENTRAL = {"cluster": "a", "store": {"objects": {"url": "https://objects.example.com/fleet"}}}
 
 
@@ -44,8 +46,7 @@ def metallb_images(chart):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    components = ("metallb", "gateway", "tenant-guard", "image-gateway")
-    plan, stacks = declared(tmp_path_factory.mktemp("project"), 3, components, central=CENTRAL)
+    plan, stacks = declared(tmp_path_factory.mktemp("project"), 3, COMPONENTS)
     stack = stacks["a"]
     chart = rendered(plan, stack, "metallb")
     images = metallb_images(chart) | gateway_images(tool(plan, "nginx"))
@@ -61,9 +62,7 @@ def site(tmp_path_factory):
         cluster.apply(ours)  # at once, as the update does not wait for the release
         cluster.await_pods({"metallb-system/": 4, "rackwright-system/gateway": 2, "vision/chat": 1})
         sh(f"ip route add {vip_route(plan)[0]} dev site")
-        yield SimpleNamespace(
-            cluster=cluster, plan=plan, stack=stack, stacks=stacks, vip=vip(plan, "gateway")
-        )
+        yield SimpleNamespace(cluster=cluster, plan=plan, stack=stack, vip=vip(plan, "gateway"))
 
 
 def given(cluster, namespace, name):
@@ -96,8 +95,10 @@ def test_where_the_prefix_is_routed_any_node_answers(site):
         sh(f"ip route delete {site.vip}")
 
 
-def test_the_central_services_get_their_planned_addresses(site):
-    central = site.stacks["central"].objects()
+def test_the_central_services_get_their_planned_addresses(site, tmp_path, monkeypatch):
+    for name, value in SECRETS.items():
+        monkeypatch.setenv(name, value)
+    central = declared(tmp_path, 3, COMPONENTS, central=CENTRAL)[1]["central"].objects()
     balanced = [
         o for o in central if o["kind"] == "Service" and o["spec"].get("type") == "LoadBalancer"
     ]
@@ -125,9 +126,9 @@ def test_metallbs_webhook_accepts_our_pools_and_refuses_a_third_that_overlaps(si
 
 
 def test_a_tenant_takes_no_vip(site):
-    def refusal(wanted):
+    def refusal(wanted, *options):
         member = ("--as=ann", "--as-group=researchers", "--namespace=vision")
-        return site.cluster.server.apply([wanted], *member)
+        return site.cluster.server.apply([wanted], *member, *options)
 
     unused = vip(site.plan, "central-metadata")
     assert refusal(service("inner", type="ClusterIP")) == ""
@@ -142,7 +143,8 @@ def test_a_tenant_takes_no_vip(site):
     site.cluster.until(lambda: refusal(service("earlier", loadBalancerIP=unused)) == "")
     assert site.cluster.until(lambda: given(site.cluster, "vision", "earlier")) == [unused]
     guard("pod-security.kubernetes.io/enforce=baseline")
-    site.cluster.until(lambda: "cannot be" in refusal(service("earlier", loadBalancerIP=site.vip)))
+    moved = service("earlier", loadBalancerIP=site.vip)
+    site.cluster.until(lambda: "cannot be" in refusal(moved, "--dry-run=server"))
     assert refusal(service("earlier", loadBalancerIP=unused, ports=[{"port": 81}])) == ""
 
 
