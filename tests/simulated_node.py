@@ -387,9 +387,15 @@ class Node:
         node calls."""
 
         def is_answered(call):
-            connection, is_connected = self._call(*call, seconds)
-            with connection:
-                return is_connected and (call[3] == "TCP" or self._answers(connection))
+            # It calls again, since a starved enforcer loses verdicts.
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline:
+                connection, is_connected = self._call(*call, seconds / 4)
+                with connection:
+                    if is_connected and (call[3] == "TCP" or self._answers(connection)):
+                        return True
+                time.sleep(0.5)
+            return False
 
         with ThreadPoolExecutor(len(calls)) as threads:
             return list(threads.map(is_answered, calls))

@@ -40,7 +40,8 @@ _GUARDS = {
     "services": {
         "a tenant cannot claim an address": (
             "size(object.spec.?externalIPs.orValue([])) == 0 && "
-            "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('metallb.'))"
+            "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('metallb.') && "
+            "k != 'metallb.io/ip-allocated-from-pool')"  # MetalLB's own note, which claims nothing
         ),
         # One that it already has can still be edited, and keeps its address.
         "a tenant's Service cannot be a LoadBalancer": (
