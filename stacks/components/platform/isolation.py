@@ -40,7 +40,14 @@ _GUARDS = {
     "services": {
         "a tenant cannot claim an address": (
             "size(object.spec.?externalIPs.orValue([])) == 0 && "
-            "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('metallb.'))"
+            "!object.metadata.?annotations.orValue({}).exists(k, k.startsWith('metallb.') && "
+            "k != 'metallb.io/ip-allocated-from-pool')"  # MetalLB's own note, which claims nothing
+        ),
+        # One that it already has can still be edited, and keeps its address.
+        "a tenant's Service cannot be a LoadBalancer": (
+            "object.spec.type != 'LoadBalancer' || "
+            "(oldObject != null && oldObject.spec.type == 'LoadBalancer' && "
+            "oldObject.spec.?loadBalancerIP == object.spec.?loadBalancerIP)"
         ),
         "the gateway leads only to a tenant's own pods": (
             "object.spec.type != 'ExternalName' || "
@@ -118,7 +125,13 @@ def _enforcer(declarer: Declarer) -> None:
     container = {
         "name": "enforcer",
         "image": declarer.tool(name),
-        "args": ["/bin/netpol", "--hostname-override=$(NODE)", "--disable-nri"],
+        # By default it lets everything in while it is dead, or while a flood fills its queue.
+        "args": [
+            "/bin/netpol",
+            "--hostname-override=$(NODE)",
+            "--disable-nri",
+            "--fail-open=false",
+        ],
         "env": [from_field("NODE", "spec.nodeName")],
         "resources": {"requests": {"cpu": "100m", "memory": "100M"}},
         "securityContext": {"privileged": True},
