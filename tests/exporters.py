@@ -10,13 +10,11 @@ PREFIXES = {
     "node": "node_",
     "kueue": "kueue_",
     "kubelet": "kubelet_",
+    "state": "kube_",
     "reports": "rackwright_",
     "records": "rackwright:",
 }
 DOCUMENTED = {
-    # kube-state-metrics, internal/store/pod.go
-    "kube_pod_container_resource_requests",
-    "kube_pod_status_phase",
     # vLLM's vllm/v1/metrics/loggers.py, and TGI's backends/v3/src
     "vllm:num_requests_running",
     "vllm:num_requests_waiting",
@@ -24,6 +22,13 @@ DOCUMENTED = {
     "tgi_queue_size",
 }
 """Those whose exporters cannot be run here."""
+NEWER_DCGM_FIELDS = {
+    "DCGM_FI_DEV_NVLINK_ERROR_DL_CRC",
+    "DCGM_FI_DEV_NVLINK_ERROR_DL_RECOVERY",
+    "DCGM_FI_DEV_NVLINK_COUNT_RX_ERRORS",
+    "DCGM_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS",
+}
+"""The exporter's chart does not list these. They are in go-dcgm's pkg/dcgm/const_fields.go."""
 
 
 def rules():
@@ -39,7 +44,7 @@ def metrics_in(query):
     named = [n for found in re.findall(r'__name__=~"(.*?)"', query) for n in found.split("|")]
     bare = re.sub(r'"[^"]*"|\{.*?\}|\[.*?\]|\b(by|on) \(.*?\)|\boffset \w+|\w+(?= ?\()', " ", query)
     words = set(re.findall(r"[A-Za-z_][\w:]*", bare))
-    return {*named, *words - {"and", "or", "group_left", "sum", "avg", "max", "count"}}
+    return {*named, *words - {"and", "or", "unless", "group_left", "sum", "avg", "max", "count"}}
 
 
 def used(exporter=None):

@@ -35,22 +35,38 @@ storage:
 queues:
   title: Queues and jobs
   panels:
-    Waiting: [short, &queue "{{cluster_queue}}", sum by (cluster_queue) (kueue_pending_workloads)]
-    Running: [short, *queue, sum by (cluster_queue) (kueue_admitted_active_workloads)]
+    # Every replica of Kueue reports the gauges, and only the leader's count.
+    Waiting: [short, &queue "{{cluster_queue}}", 'sum by (cluster_queue) (kueue_pending_workloads{replica_role!="follower"})']
+    Running: [short, *queue, 'sum by (cluster_queue) (kueue_admitted_active_workloads{replica_role!="follower"})']
     GPUs held:
       - short
       - &flavor "{{cluster_queue}} {{flavor}}"
-      - max by (cluster_queue, flavor) (kueue_cluster_queue_resource_usage{resource=~".+[.]com/(gpu|Ascend.+)"}) > 0
+      - >-
+        max by (cluster_queue, flavor)
+        (kueue_cluster_queue_resource_usage{resource=~".+[.]com/(gpu|Ascend.+)", replica_role!="follower"}) > 0
     GPUs guaranteed:
       - short
       - *flavor
-      - max by (cluster_queue, flavor) (kueue_cluster_queue_nominal_quota{resource=~".+[.]com/(gpu|Ascend.+)"}) > 0
+      - >-
+        max by (cluster_queue, flavor)
+        (kueue_cluster_queue_nominal_quota{resource=~".+[.]com/(gpu|Ascend.+)", replica_role!="follower"}) > 0
+    # Kueue's counters appear with their first event, which `increase` misses. So a new one counts whole.
     Wait of nine in ten:
       - s
       - *queue
-      - histogram_quantile(0.9, sum by (cluster_queue, le) (rate(kueue_admission_wait_time_seconds_bucket[1h])))
+      - >-
+        histogram_quantile(0.9, sum by (cluster_queue, le) (
+        max_over_time(kueue_admission_wait_time_seconds_bucket[1h])
+        unless last_over_time(kueue_admission_wait_time_seconds_bucket[1d] offset 1h)
+        or increase(kueue_admission_wait_time_seconds_bucket[1h])))
     Evictions an hour:
-      [short, "{{cluster_queue}} {{reason}}", "sum by (cluster_queue, reason) (increase(kueue_evicted_workloads_total[1h]))"]
+      - short
+      - "{{cluster_queue}} {{reason}}"
+      - >-
+        sum by (cluster_queue, reason) (
+        max_over_time(kueue_evicted_workloads_total[1h])
+        unless last_over_time(kueue_evicted_workloads_total[1d] offset 1h)
+        or increase(kueue_evicted_workloads_total[1h]))
     Steps a second: [short, *job, "rackwright:job_steps:rate10m"]
     Power of a job's GPU: [watt, *job, "rackwright:job_power:watts"]
 tenants:

@@ -2,7 +2,7 @@
 
 import json
 
-from exporters import DOCUMENTED, PREFIXES, dcgm_fields, rules, used
+from exporters import DOCUMENTED, NEWER_DCGM_FIELDS, PREFIXES, dcgm_fields, rules, used
 from support import upstream
 
 
@@ -20,7 +20,7 @@ def test_the_dcgm_exporter_is_told_to_read_every_field_that_is_used(stacks):
 
 def test_the_dcgm_exporter_knows_those_fields():
     known = upstream("dcgm-exporter/values.yaml").read_text()
-    assert [name for name in dcgm_fields() if name not in known] == []
+    assert [name for name in dcgm_fields() - NEWER_DCGM_FIELDS if name not in known] == []
 
 
 def test_kueue_is_told_to_emit_its_quotas(stacks):

@@ -6,11 +6,11 @@ import tarfile
 
 import pytest
 
-from rackwright.render.monitoring import rule_groups
+from rackwright.render.monitoring import dashboards, rule_groups
 from rackwright.tools.debian import debian_program
 from rackwright.tools.go_programs import go_program
 
-from exporters import emitted, panel_queries, rules, used
+from exporters import dcgm_fields, emitted, panel_queries, rules, used
 from support import reference
 
 GPU, NIC = '{node="n",gpu="0"}', '{node="n",device="mlx5_0"}'
@@ -25,6 +25,10 @@ def volume(used, limit):
         f"kubelet_volume_stats_{used}{CLAIM}": f"{n}x20",
         f"kubelet_volume_stats_{limit}{CLAIM}": "1000x20",
     }
+
+
+def nvlink(*fields):
+    return lambda n: {f"DCGM_FI_DEV_NVLINK_{field}{GPU}": f"0x70 {n}x20" for field in fields}
 
 
 def series(name, labels, shape, **beside):
@@ -56,6 +60,14 @@ CASES = [
         ),
         *(80, 101, 98),
     ),
+    # A GPU reports only the fields of its own generation.
+    *(
+        ("NvlinkErrors", series(name, GPU, "0x70 {}x20"), 80, 101, 98)
+        for name in sorted(dcgm_fields())
+        if "NVLINK" in name
+    ),
+    ("NvlinkErrors", nvlink("ERROR_DL_CRC", "ERROR_DL_RECOVERY"), 80, 51, 49),  # these add up
+    ("NvlinkErrors", nvlink("ERROR_DL_CRC", "CRC_FLIT_ERROR_COUNT_TOTAL"), 80, 101, 98),  # not these
     *(
         (
             "RdmaRetransmits",
@@ -138,6 +150,61 @@ def test_gpu_hours_count_running_pods_alone(promtool):
         given[f'kube_pod_status_phase{{{labels},phase="{phase}"}}'] = values
     (query,) = (query for query in panel_queries() if query.endswith("/ 60"))
     assert failures(promtool, given, 120, f"round(sum({query}))", 12) == ""
+
+
+def two_gpus(name, first, second):
+    """The first is a rank's, and the second is idle."""
+    rank = 'exported_namespace="t",exported_pod="j-rank-0-1-abcde"'
+    return {
+        f'DCGM_FI_{name}{{node="n",gpu="0",modelName="H100",{rank}}}': first,
+        f'DCGM_FI_{name}{{node="n",gpu="1",modelName="H100"}}': second,
+    }
+
+
+def two_replicas(name, leader, follower):
+    labels = 'cluster_queue="t",flavor="h",resource="nvidia.com/gpu"'
+    return {
+        f'kueue_{name}{{{labels},replica_role="leader"}}': leader,
+        f'kueue_{name}{{{labels},replica_role="follower"}}': follower,
+    }
+
+
+BUSY = two_gpus("DEV_GPU_UTIL", "96x130", "0x130")
+DRAWING = two_gpus("DEV_POWER_USAGE", "650x130", "70x130")
+EVICTED, WAITED = 'kueue_evicted_workloads_total{reason="Preempted"}', "kueue_admission_wait_time_seconds_bucket"
+# A panel, its series with a sample a minute, and the sum of its lines after two hours.
+PANELS = [
+    ("gpus/Mean utilisation", BUSY, 48),
+    ("gpus/Tensor cores busy", two_gpus("PROF_PIPE_TENSOR_ACTIVE", "0.5x130", "0x130"), 0.25),
+    ("gpus/Power", DRAWING, 720),
+    ("gpus/Memory in use", two_gpus("DEV_FB_USED", "70000x130", "4x130"), 70004),
+    ("gpus/Hottest", two_gpus("DEV_GPU_TEMP", "80x130", "30x130"), 110),
+    ("gpus/Slowest clocks under load", BUSY | two_gpus("DEV_SM_CLOCK", "1400x130", "345x130"), 1400),
+    ("gpus/Corrected memory errors an hour", two_gpus("DEV_ECC_SBE_VOL_TOTAL", "5x90 17x40", "9x130"), 12),
+    ("gpus/Latest Xid", two_gpus("DEV_XID_ERRORS", "0x90 79x40", "0x130"), 79),
+    ("queues/Power of a job's GPU", DRAWING, 650),
+    ("tenants/Mean utilisation", BUSY, 96),
+    ("queues/Waiting", two_replicas("pending_workloads", "3x130", "3x130"), 3),
+    ("queues/Running", two_replicas("admitted_active_workloads", "2x130", "2x130"), 2),
+    ("queues/GPUs held", two_replicas("cluster_queue_resource_usage", "8x130", "16x130"), 8),
+    ("queues/GPUs guaranteed", two_replicas("cluster_queue_nominal_quota", "8x130", "16x130"), 8),
+    ("queues/Evictions an hour", {EVICTED: "_x100 1x30"}, 1),  # the first ever
+    ("queues/Evictions an hour", {EVICTED: "_x10 5x90 7x30"}, 2),
+    ("queues/Evictions an hour", {EVICTED: "5x40 _x30 5x60"}, 0),  # after a gap in the scrapes
+    (
+        "queues/Wait of nine in ten",
+        {f'{WAITED}{{le="{le}"}}': f"_x100 {n}x30" for le, n in ((40, 0), (80, 1), ("+Inf", 1))},
+        76,
+    ),
+]
+
+
+@pytest.mark.parametrize(("panel", "given", "total"), PANELS)
+def test_a_panel_shows_the_right_number(promtool, panel, given, total):
+    board, title = panel.split("/")
+    (found,) = (own for own in dashboards()[board]["panels"] if own["title"] == title)
+    query = f"round(sum({found['targets'][0]['expr']}), 0.25)"
+    assert failures(promtool, given, 120, query, total) == ""
 
 
 def test_every_rule_and_panel_is_valid(promtool):

@@ -10,8 +10,10 @@ from rackwright.workloads.quantities import canonical
 
 from ..credentials import Credentials
 from ..objects import EVERYWHERE, Declarer, Manifest, fingerprint, manifest, mount
+from .isolation import from_monitoring
 
 _MANAGER_PORT, _MYSQL_PORT = 65003, 3306
+_METRICS_PORT = 8000
 # The chart's own script puts the password on Redis's command line.
 _START_REDIS = """exec redis-server - <<END
 include /opt/bitnami/redis/mounted-etc/redis.conf
@@ -26,7 +28,8 @@ def declare_dragonfly(declarer: Declarer, credentials: Credentials) -> None:
         return
     namespace = declarer.namespace("dragonfly")
     manager = {"matchLabels": {"app": "dragonfly", "component": "manager"}}
-    ingress = [{"ports": [{"port": _MANAGER_PORT}]}, {"from": [{"podSelector": {}}]}]
+    ingress: list[Manifest] = [{"ports": [{"port": _MANAGER_PORT}]}, {"from": [{"podSelector": {}}]}]
+    ingress += from_monitoring(declarer, _METRICS_PORT)
     spec = {"podSelector": manager, "policyTypes": ["Ingress"], "ingress": ingress}
     closed = declarer.add(
         manifest("networking.k8s.io/v1", "NetworkPolicy", "console", namespace, spec=spec)

@@ -67,14 +67,20 @@ def _namespace(name: str) -> Manifest:
     return {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}}}
 
 
+def from_monitoring(declarer: Declarer, port: int | None = None) -> list[Manifest]:
+    """The ingress rules that let Prometheus in. Every policy over a scraped pod needs them."""
+    source = {"from": [_namespace(namespace_of(declarer.plan, "monitoring"))]}
+    ports = {"ports": [{"port": port}]} if port else {}
+    return [source | ports] if declarer.has("monitoring") else []
+
+
 def _policy(declarer: Declarer, tenant: str) -> Manifest:
     ingress: list[Manifest] = [{"from": [{"podSelector": {}}]}]
     if declarer.has("gateway"):
         pods = {"podSelector": {"matchLabels": app("gateway")}}
         gateway = _namespace(namespace_of(declarer.plan, "gateway")) | pods
         ingress.append({"from": [gateway], "ports": [{"port": PORT}]})
-    if declarer.has("monitoring"):
-        ingress.append({"from": [_namespace(namespace_of(declarer.plan, "monitoring"))]})
+    ingress += from_monitoring(declarer)
     spec = {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": ingress}
     return manifest("networking.k8s.io/v1", "NetworkPolicy", "tenant", tenant, spec=spec)
 

@@ -3,6 +3,7 @@
 import json
 
 from rackwright.plan.components import namespace_of, service_placement
+from rackwright.plan.overrides import merged
 from rackwright.render.monitoring import dashboards, rule_groups
 from rackwright.workloads.pods import KIND
 from rackwright.workloads.training import METRICS_PATH
@@ -10,6 +11,7 @@ from rackwright.workloads.training import METRICS_PATH
 from ..credentials import Credentials
 from ..objects import Declarer, Manifest, manifest, with_metadata
 from .isolation import closed_to_tenants
+from .monitoring_targets import target_values
 from .monitoring_volumes import MonitoringVolumes
 
 PROMETHEUS = "kube-prometheus-stack-prometheus"
@@ -17,8 +19,11 @@ LOAD_RECORD = "rackwright:inference_requests"
 NODE_LABEL = {"sourceLabels": ["__meta_kubernetes_pod_node_name"], "targetLabel": "node"}
 _API = "monitoring.coreos.com/v1"
 _SELECTORS = ("rule", "serviceMonitor", "podMonitor")
-_LOCAL_ONLY = ("kubeProxy", "kubeEtcd", "kubeScheduler", "kubeControllerManager")
-"""Their metrics listen on loopback, or are the cloud's."""
+_TENANTS_METRICS = {
+    "training": "rackwright_(training_steps|checkpoint_seconds)",
+    "inference": "vllm:.+|(tgi|http|process|python)_.+",
+}
+"""A tenant decides what its pods serve. No other name may reach the rules and dashboards."""
 
 
 def declare_monitoring(declarer: Declarer, credentials: Credentials) -> None:
@@ -30,7 +35,7 @@ def declare_monitoring(declarer: Declarer, credentials: Credentials) -> None:
         closed = declarer.add(closed_to_tenants(namespace, "prometheus", "alertmanager"))
         secret = declarer.secret("grafana-admin", namespace, login)
         volumes = MonitoringVolumes(declarer, namespace)
-        values = _values(declarer, volumes)
+        values = merged(target_values(declarer.plan), _values(declarer, volumes))
         release = declarer.release("monitoring", values, secret, closed, *volumes.claims)
     for wanted in (
         monitor("PrometheusRule", "rackwright", namespace, {"groups": rule_groups()}),
@@ -54,11 +59,15 @@ def _pod_monitor(kind: str, namespace: str, port: str, path: str) -> Manifest:
         "sourceLabels": ["__meta_kubernetes_pod_label_rackwright_io_workload"],
         "targetLabel": "workload",
     }
+    # An engine does not listen until it has loaded its model, which is no fault.
+    ready = {"action": "keep", "sourceLabels": ["__meta_kubernetes_pod_ready"], "regex": "true"}
+    known = {"action": "keep", "sourceLabels": ["__name__"], "regex": _TENANTS_METRICS[kind]}
+    labels = {"relabelings": [ready, workload], "metricRelabelings": [known]}
     spec = {
         "namespaceSelector": {"any": True},
         "selector": {"matchLabels": {KIND: kind}},
         "sampleLimit": 5000,  # the tenant decides what is served
-        "podMetricsEndpoints": [{"port": port, "path": path, "relabelings": [workload]}],
+        "podMetricsEndpoints": [{"port": port, "path": path} | labels],
     }
     return monitor("PodMonitor", f"rackwright-{kind}", namespace, spec)
 
@@ -80,7 +89,7 @@ def _values(declarer: Declarer, volumes: MonitoringVolumes) -> Manifest:
     if declarer.has("loki"):
         url = f"http://loki.{namespace_of(plan, 'loki')}.svc:3100"
         sources.append({"name": "Logs", "type": "loki", "access": "proxy", "url": url})
-    return {name: {"enabled": False} for name in _LOCAL_ONLY} | {
+    return {
         "crds": {"upgradeJob": upgrade | place},
         "prometheus": {"prometheusSpec": prometheus | volumes.prometheus},
         "alertmanager": {"alertmanagerSpec": volumes.alertmanager},

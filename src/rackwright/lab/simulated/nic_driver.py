@@ -89,7 +89,8 @@ def follow(state: dict[str, Any]) -> None:
             if not (folder / "device").is_symlink():
                 (folder / "device").symlink_to(f"../../../{port['address']}")
             if not (CLASS / own["device"]).is_symlink():
-                (CLASS / own["device"]).symlink_to(folder.resolve())
+                # Relative, as the kernel's are, for a pod that has this /sys at another path.
+                (CLASS / own["device"]).symlink_to(f"../../{folder.resolve().relative_to('/sys')}")
     announce(state)
 
 
