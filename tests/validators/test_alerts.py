@@ -67,7 +67,13 @@ CASES = [
         if "NVLINK" in name
     ),
     ("NvlinkErrors", nvlink("ERROR_DL_CRC", "ERROR_DL_RECOVERY"), 80, 51, 49),  # these add up
-    ("NvlinkErrors", nvlink("ERROR_DL_CRC", "CRC_FLIT_ERROR_COUNT_TOTAL"), 80, 101, 98),  # not these
+    (
+        "NvlinkErrors",
+        nvlink("ERROR_DL_CRC", "CRC_FLIT_ERROR_COUNT_TOTAL"),
+        80,
+        101,
+        98,
+    ),  # not these
     *(
         (
             "RdmaRetransmits",
@@ -171,7 +177,10 @@ def two_replicas(name, leader, follower):
 
 BUSY = two_gpus("DEV_GPU_UTIL", "96x130", "0x130")
 DRAWING = two_gpus("DEV_POWER_USAGE", "650x130", "70x130")
-EVICTED, WAITED = 'kueue_evicted_workloads_total{reason="Preempted"}', "kueue_admission_wait_time_seconds_bucket"
+EVICTED, WAITED = (
+    'kueue_evicted_workloads_total{reason="Preempted"}',
+    "kueue_admission_wait_time_seconds_bucket",
+)
 # A panel, its series with a sample a minute, and the sum of its lines after two hours.
 PANELS = [
     ("gpus/Mean utilisation", BUSY, 48),
@@ -179,8 +188,16 @@ PANELS = [
     ("gpus/Power", DRAWING, 720),
     ("gpus/Memory in use", two_gpus("DEV_FB_USED", "70000x130", "4x130"), 70004),
     ("gpus/Hottest", two_gpus("DEV_GPU_TEMP", "80x130", "30x130"), 110),
-    ("gpus/Slowest clocks under load", BUSY | two_gpus("DEV_SM_CLOCK", "1400x130", "345x130"), 1400),
-    ("gpus/Corrected memory errors an hour", two_gpus("DEV_ECC_SBE_VOL_TOTAL", "5x90 17x40", "9x130"), 12),
+    (
+        "gpus/Slowest clocks under load",
+        BUSY | two_gpus("DEV_SM_CLOCK", "1400x130", "345x130"),
+        1400,
+    ),
+    (
+        "gpus/Corrected memory errors an hour",
+        two_gpus("DEV_ECC_SBE_VOL_TOTAL", "5x90 17x40", "9x130"),
+        12,
+    ),
     ("gpus/Latest Xid", two_gpus("DEV_XID_ERRORS", "0x90 79x40", "0x130"), 79),
     ("queues/Power of a job's GPU", DRAWING, 650),
     ("tenants/Mean utilisation", BUSY, 96),

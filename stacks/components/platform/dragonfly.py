@@ -28,7 +28,10 @@ def declare_dragonfly(declarer: Declarer, credentials: Credentials) -> None:
         return
     namespace = declarer.namespace("dragonfly")
     manager = {"matchLabels": {"app": "dragonfly", "component": "manager"}}
-    ingress: list[Manifest] = [{"ports": [{"port": _MANAGER_PORT}]}, {"from": [{"podSelector": {}}]}]
+    ingress: list[Manifest] = [
+        {"ports": [{"port": _MANAGER_PORT}]},
+        {"from": [{"podSelector": {}}]},
+    ]
     ingress += from_monitoring(declarer, _METRICS_PORT)
     spec = {"podSelector": manager, "policyTypes": ["Ingress"], "ingress": ingress}
     closed = declarer.add(
