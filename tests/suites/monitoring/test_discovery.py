@@ -133,13 +133,18 @@ class Monitored:
 
 def install(server, stack):
     """Return the chart's objects. Its webhooks are left out, as their pod has no address."""
+
+    def apply(objects):
+        said = server.apply(objects).splitlines()
+        assert all(line.startswith("Warning: ") for line in said), said
+
     charted = rendered(stack, "monitoring", "--include-crds")
     kinds = [found for found in charted if found["kind"] == "CustomResourceDefinition"]
-    assert server.apply([*kinds, *stack.of_kind("Namespace").values()]) == ""
+    apply([*kinds, *stack.of_kind("Namespace").values()])
     server.await_crds()
     ours = [own for own in stack.objects() if own["metadata"].get("namespace") == "monitoring"]
     rest = [own for own in charted if own not in kinds and "Webhook" not in own["kind"]]
-    assert server.apply([*rest, *ours]) == ""
+    apply([*rest, *ours])
     return {(found["kind"], found["metadata"]["name"]): found for found in charted}
 
 

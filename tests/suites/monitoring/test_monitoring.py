@@ -80,14 +80,14 @@ def lab(workspaces, tmp_path_factory):
     ensure_engine(print)
     build_all(print, KUBERNETES, charts=True)
     images = registry()
-    workspace.run("lab", "up", SPEC)
-    layout = Lab().layout
-    layout.mirror.append(images)
-    Lab().apply(layout)
     receiver = [sys.executable, chat.__file__, "192.0.2.1", "9002", workspace.messages]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CHAT_KEY", secrets.token_hex(12))
         patch.setenv("WEBHOOK_URL", "http://192.0.2.1:9002/webhook")
+        workspace.run("lab", "up", SPEC)
+        layout = Lab().layout
+        layout.mirror.append(images)
+        Lab().apply(layout)
         with subprocess.Popen(Lab().inside(receiver)) as process:
             try:
                 assert workspace.up("--mitogen")["verify"]["summary"].endswith(" 0 faults")
