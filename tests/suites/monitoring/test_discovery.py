@@ -5,6 +5,7 @@ address, on which a process may listen.
 """
 
 import base64
+import json
 import subprocess
 import threading
 from contextlib import ExitStack
@@ -134,17 +135,18 @@ class Monitored:
 def install(server, stack):
     """Return the chart's objects. Its webhooks are left out, as their pod has no address."""
 
-    def apply(objects):
-        said = server.apply(objects).splitlines()
-        assert all(line.startswith("Warning: ") for line in said), said
+    def create(objects):
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        done = server.kubectl("create", "--validate=false", "--filename=-", stdin=listed)
+        assert done.returncode == 0, done.stderr
 
     charted = rendered(stack, "monitoring", "--include-crds")
     kinds = [found for found in charted if found["kind"] == "CustomResourceDefinition"]
-    apply([*kinds, *stack.of_kind("Namespace").values()])
+    create([*kinds, *stack.of_kind("Namespace").values()])
     server.await_crds()
     ours = [own for own in stack.objects() if own["metadata"].get("namespace") == "monitoring"]
     rest = [own for own in charted if own not in kinds and "Webhook" not in own["kind"]]
-    apply([*rest, *ours])
+    create([*rest, *ours])
     return {(found["kind"], found["metadata"]["name"]): found for found in charted}
 
 
