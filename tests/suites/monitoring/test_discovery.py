@@ -142,7 +142,10 @@ def install(server, stack):
 
     charted = rendered(stack, "monitoring", "--include-crds")
     kinds = [found for found in charted if found["kind"] == "CustomResourceDefinition"]
-    create([*kinds, *stack.of_kind("Namespace").values()])
+    # The operator starts nothing on a class that does not exist.
+    block = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "none"}
+    block["metadata"] = {"name": everything()["platform"]["storage_class"]}
+    create([*kinds, block, *stack.of_kind("Namespace").values()])
     server.await_crds()
     ours = [own for own in stack.objects() if own["metadata"].get("namespace") == "monitoring"]
     rest = [own for own in charted if own not in kinds and "Webhook" not in own["kind"]]
