@@ -9,13 +9,15 @@ import pulumi_kubernetes as k8s
 
 from rackwright.design_rules import require_sound
 from rackwright.errors import BadInputError, StepFailedError, suggest
-from rackwright.plan import ClusterPlan
+from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.components import PARTS, installs
 from rackwright.plan.kubernetes import endpoint
 from rackwright.plan.profile import gateway_url
 from rackwright.plan.queues import fleet_workers
-from rackwright.policies.pack.transform import enforce
+from rackwright.policies.pack.transform import enforce, under_engine
 from rackwright.project import Project
 from rackwright.runners.pulumi_project import PREVIEW_UNLOCKED
+from rackwright.sources.review import is_reviewed, review_stacks
 from rackwright.spec.storage import CENTRAL
 
 from .components.authority_record import AuthorityRecord
@@ -57,11 +59,21 @@ def declare_stack(project: Project, name: str | None = None) -> Stack:
         cluster = plan.home_of(name)
         # The engine is still writing the state when the program ends, so no copy is made here.
         require_sound(project, plan, cluster.name, besides=("recovery-key",))
+        _require_charts(project, plan, name)
     except (BadInputError, StepFailedError) as error:
         raise pulumi.RunError(str(error)) from None
     provider = _provider(project, f"{plan.spec.fleet.name}/{cluster.name}", cluster)
     outputs = (declare_central if name == CENTRAL else declare)(cluster, provider, project)
     return Stack(cluster, provider, outputs)
+
+
+def _require_charts(project: Project, plan: Plan, stack: str) -> None:
+    """For plain `pulumi`. It comes before the first resource, so a refusal changes nothing."""
+    cluster = plan.home_of(stack)
+    charted = any(part.chart and installs(cluster, name) for name, part in PARTS.items())
+    if charted and stack != CENTRAL and under_engine() and not is_reviewed():
+        review = review_stacks(project, plan, [stack], pulumi.log.info)
+        review.require_sound(pulumi.log.warn, dry_run=pulumi.runtime.is_dry_run())
 
 
 def _provider(project: Project, identity: str, cluster: ClusterPlan) -> k8s.Provider | None:

@@ -30,7 +30,7 @@ touch started
 kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=0.0.0.0 \
     --advertise-address=192.0.2.1 --endpoint-reconciler-type=none --allow-privileged \
     --tls-cert-file=pki/apiserver.crt --tls-private-key-file=pki/apiserver.key \
-    --client-ca-file=pki/ca.crt --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount \
+    --client-ca-file=pki/ca.crt --authorization-mode=RBAC --disable-admission-plugins=$WITHOUT \
     --service-account-key-file=pki/sa.pub --service-account-signing-key-file=pki/sa.key \
     --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/16 &
 cat
@@ -69,10 +69,12 @@ class ControlPlane:
 
 
 @contextmanager
-def control_plane(folder):
+def control_plane(folder, without=("ServiceAccount",)):
+    """`without` are the admission plugins that are left out."""
     (folder / "kubeadm.yaml").write_text(f"{CONFIG}certificatesDir: {folder}/pki\n")
     etcd = conda_programs("etcd-3.4.16", ["etcd ==3.4.16"], print)
     env = {"PATH": f"{kubernetes_programs(print)}:{etcd}:/usr/sbin:/usr/bin:/sbin:/bin"}
+    env["WITHOUT"] = ",".join(without)
     command = ["unshare", "--net", "--pid", "--fork", "--kill-child", "sh", "-ec", START]
     # Leaving closes the script's input, which ends it, and `unshare` returns once every process of
     # the namespace is gone. Killing `unshare` would leave them to die during the next test.

@@ -14,6 +14,7 @@ from rackwright.lab.control import Lab
 from rackwright.lab.images import build_all
 from rackwright.lab.images.recipes import KUBERNETES
 from rackwright.lab.layout import BMC_AUTHORITY
+from rackwright.tools.helm import find_helm
 from rackwright.tools.pulumi import ensure_engine
 
 import chat
@@ -45,6 +46,7 @@ def fill_cache():
     with ThreadPoolExecutor() as pool:
         engine = pool.submit(ensure_engine, print)
         build_all(print, KUBERNETES, charts=True, store=True)
+        find_helm(print)
         engine.result()
 
 

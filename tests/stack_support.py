@@ -20,6 +20,13 @@ KUBECONFIG = {
     "clusters": [{"name": "c", "cluster": {"server": "https://api.invalid"}}],
     "users": [{"name": "u", "user": {"client-key-data": "SECRET"}}],
 }
+SECRETS = {
+    f"RACKWRIGHT_{name}": f"hidden-{name.lower()}"
+    for name in (
+        *("STORE_ACCESS_KEY", "STORE_SECRET_KEY", "STORE_PASSWORD", "STORE_PASSPHRASE"),
+        *("OFFSITE_ACCESS_KEY", "OFFSITE_SECRET_KEY", "MIRROR_TOKEN"),
+    )
+}
 _SECRET = "4dabf18193072939515e22adb298388d"
 
 
@@ -106,7 +113,8 @@ def declare_fleet(folder, text):
 def declare_example(folder):
     example = assets.locate("inventories", "multi-cluster")
     shutil.copy(example / "fleet.lock", folder)
-    return declare_fleet(folder, (example / "fleet.yaml").read_text())
+    with mock.patch.dict(os.environ, SECRETS):
+        return declare_fleet(folder, (example / "fleet.yaml").read_text())
 
 
 def everything(nodes=8):

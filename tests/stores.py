@@ -4,16 +4,9 @@ import copy
 import os
 from unittest import mock
 
-from stack_support import declare_fleet
+from stack_support import SECRETS, declare_fleet
 from support import CONTROL, ROCE, cluster, fleet, gpus
 
-SECRETS = {
-    f"RACKWRIGHT_{name}": f"hidden-{name.lower()}"
-    for name in (
-        *("STORE_ACCESS_KEY", "STORE_SECRET_KEY", "STORE_PASSWORD", "STORE_PASSPHRASE"),
-        *("OFFSITE_ACCESS_KEY", "OFFSITE_SECRET_KEY", "MIRROR_TOKEN"),
-    )
-}
 BUCKET = {"url": "https://s3.example.com/fleet"}
 DATABASE = "postgres://jfs@db.example.com/jfs?sslmode=verify-full"
 DISK = "1b4e28ba-2fa1-11d2-883f-0016d3cca427"
@@ -75,7 +68,6 @@ def with_every_pool(nodes=4):
         pools={"osd": {"server": "storage-nvme", "count": 6, "role": "storage", "per_rack": 1}},
         fabrics={"storage": ROCE},
         storage=POOLS | {"block-only": only_block},
-        platform={"components": {"lustre-csi": {"chart": "oci://charts.example.com/copies"}}},
         workload=WARM | {"checkpoint": {"size": "100GB", "to": "fast"}},
     )
 

@@ -41,6 +41,16 @@ def upstream(path):
     return reference("").parent / "upstream" / path
 
 
+_CHARTS = os.environ.get("RACKWRIGHT_CHARTS") and Path(os.environ["RACKWRIGHT_CHARTS"]).resolve()
+
+
+def pinned_charts():
+    """The makers' charts, as NAME-VERSION.tgz. Like the reference, they are never in a checkout."""
+    if not _CHARTS:
+        pytest.skip("RACKWRIGHT_CHARTS does not name a folder of the pinned charts")
+    return _CHARTS
+
+
 def gpus(count, server="dgx-h100", **more):
     return {"server": server, "count": count, **more}
 

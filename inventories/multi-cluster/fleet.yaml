@@ -5,7 +5,14 @@ recovery: {recipients: recovery.pub}
 
 central:
   cluster: hub
-  store: {throughput: 80GB/s, files: 5B, iops: 2M}
+  store:
+    objects: {url: https://s3.example.com/central}  # a bucket of yours
+    offsite: {url: https://s3.far.example.com/central-copy}
+    metadata_memory: 128GB
+    metadata_size: 6TB
+    throughput: 80GB/s
+    files: 5B
+    iops: 2M
   queue: [h100-east, h200-west, b200-north]
 
 x-control: &control {server: cpu-80, count: 3, role: control-plane}
@@ -33,8 +40,17 @@ defaults:
   zero_touch:
     public_key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB replace-me
   tenants:
-    language: {groups: [llm-researchers]}
-    vision: {groups: [vision-researchers]}
+    language:
+      groups: [llm-researchers]
+      volumes:
+        corpus: {storage: central, size: 500TB, files: 200M, shared_with: vision}
+        checkpoints: {storage: central, size: 200TB}
+        home: {storage: central, size: 10TB}
+    vision:
+      groups: [vision-researchers]
+      volumes:
+        images: {storage: central, size: 300TB, files: 1B}
+        home: {storage: central, size: 10TB}
   workload:
     checkpoint: {size: 1TB, to: central}
     datasets:
@@ -52,12 +68,10 @@ clusters:
       storage: {type: roce, switch: sn4700}
     central: {lines: [400G, 400G]}
     storage:
-      objects: {type: ceph, pool: ceph, replicas: 3}
-      homes: {type: existing, storage_class: homes, quotas: true}
+      ceph: {type: ceph, pool: ceph, disks: /dev/disk/by-id/nvme-KIOXIA_*, replicas: 3}
+    platform: {storage_class: ceph-block}  # for the store's database too
     tenants:
       vision:
-        volumes:
-          home: {storage: homes, size: 10TB}
         dev:
           notebook: {image: nvcr.io/nvidia/pytorch:25.06-py3, user: vision, members: vision-researchers}
 

@@ -22,6 +22,11 @@ _MARK, _OUTPUT = "4dabf18193072939515e22adb298388d", "d0e6a833031e9bbcd3f4e8bde6
 _LARGEST_MESSAGE = 400 << 20
 
 
+def under_engine() -> bool:
+    """False under mocks, and outside a Pulumi program."""
+    return isinstance(settings.get_monitor(), resource_pb2_grpc.ResourceMonitorStub)
+
+
 def enforce() -> None:
     """Applies to every resource from here on. Outside a run of the engine it does nothing."""
     root, monitor = settings.get_root_resource(), settings.get_monitor()

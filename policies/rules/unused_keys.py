@@ -197,7 +197,7 @@ def _store(cluster: ClusterPlan, store: AnyStore) -> Unused:
     if kind in ("gpfs", "weka", "vast", "nfs", "lustre") and not store.address:
         yield "options client mount", "the pool has no 'address' to mount"
     if kind == "ceph" and not store.disks:
-        yield "serves device_class", "the pool has no 'disks'"
+        yield "serves device_class key_type", "the pool has no 'disks'"
     if kind == "nvme-of" and not store.targets:
         yield "transport", "the pool has no 'targets'"
     if kind == "local-nvme":
@@ -246,6 +246,8 @@ def _components(cluster: ClusterPlan) -> Unused:
             yield _under(at, "version chart values"), "the site runs it"
         if name in ("tenant-guard", "gpfs-csi"):
             yield f"{at}.values", "it has no chart and no pods of ours"
+        if name == "lustre-csi":
+            yield _under(at, "version chart"), "its driver is installed without a chart"
         if name in ("tenant-guard", "ceph-csi"):
             yield f"{at}.namespace", "it has no namespace of its own"
     for keys, users in (

@@ -5,11 +5,10 @@ badly, leaves no journal: the next starts from the top and repairs whatever has 
 """
 
 import hashlib
-import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -24,13 +23,14 @@ from rackwright.files import exclusive
 from rackwright.journal import Journal
 from rackwright.lockfile import dumps
 from rackwright.plan import ClusterPlan
-from rackwright.plan.credentials import secret_variables
 from rackwright.progress import Progress, counted
 from rackwright.project import Project, Selection
 from rackwright.recovery.copies import Copies
 from rackwright.recovery.keys import Recipients
 from rackwright.recovery.saving import save_after_failure, save_with_backups
 from rackwright.runners import switches, verify
+from rackwright.sources.credentials import missing_kubeconfigs, unset_variables
+from rackwright.sources.review import review_images, review_stacks, reviewed
 from rackwright.spec.storage import CENTRAL
 from rackwright.storage import warm
 from rackwright.storage.places import Site
@@ -73,6 +73,7 @@ class Options:
     skip: tuple[str, ...] = ()
     junit: Path | None = None
     scope: Scope = field(default_factory=Scope)
+    skip_images: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class ColdStart:
 
     def run(self, starting: Callable[[str], None]) -> Iterator[Outcome]:
         busy = f"Another 'rackwright up' is running for {self.project.spec_path}."
-        with exclusive(self.project.state("up.lock"), busy=busy):
+        with exclusive(self.project.state("up.lock"), busy=busy), reviewed():
             inputs = repr((self.plan.spec.fleet, dumps(self.plan.lock), self.options.selection))
             name = "dry-run.json" if self.options.dry_run else "up.json"
             journal = Journal(self.project.state(name), hashlib.sha256(inputs.encode()).hexdigest())
@@ -149,19 +150,28 @@ class ColdStart:
 
     def _check(self) -> tuple[str, int]:
         review = require_sound(self.project, self.plan, self.options.selection.cluster)
-        if not set(self.options.skip) >= {"bringup", "pulumi"}:
-            self._require_credentials()
+        stacks = [] if "pulumi" in self.options.skip else self._stacks
+        self._require_credentials(stacks)
         if self.backs_up:
             self._require_recovery()
+        self._require_sources(stacks)
         for finding in review.findings:
             self.progress(f"warning: {finding.cluster}: {finding.message}")
         return f"no errors, {counted(len(review.findings), 'warning')}", 0
 
-    def _require_credentials(self) -> None:
+    def _require_credentials(self, stacks: list[str]) -> None:
         """Now, and not an hour into the bring-up."""
-        names = {name for cluster in self.clusters for name in secret_variables(cluster)}
-        if unset := sorted(name for name in names if not os.environ.get(name)):
+        skip = self.options.skip
+        if unset := unset_variables(self.plan, self.clusters, self.nodes, stacks, skip):
             raise StepFailedError(f"The spec needs these variables: {', '.join(unset)}.")
+
+    def _require_sources(self, stacks: list[str]) -> None:
+        options = self.options
+        found = review_stacks(self.project, self.plan, stacks, self.progress)
+        found.missing += missing_kubeconfigs(self.project, self.plan, stacks)
+        if not options.skip_images:
+            review_images(self.plan, found, [] if "bringup" in options.skip else self.clusters)
+        found.require_sound(lambda text: self.progress(f"warning: {text}"), dry_run=options.dry_run)
 
     def _require_recovery(self) -> None:
         """Before anything is installed: a key to encrypt to, and the fleet's own state folder."""
@@ -287,9 +297,7 @@ class ColdStart:
     def _pulumi(self) -> tuple[str, int]:
         from rackwright.runners.pulumi import update_stack
 
-        names = [cluster.name for cluster in self.clusters if cluster.has_api]
-        names += [CENTRAL] if self._includes_central([c.name for c in self.clusters]) else []
-        if not names:
+        if not (names := self._stacks):
             raise _NothingToDoError("no cluster has a control plane")
         results = {
             name: update_stack(
@@ -302,6 +310,11 @@ class ColdStart:
         self._steps = {name: result.steps for name, result in results.items()}
         summaries = [f"{name}: {result.summary()}" for name, result in results.items()]
         return "; ".join(summaries), sum(result.changes for result in results.values())
+
+    @cached_property
+    def _stacks(self) -> list[str]:
+        names = [cluster.name for cluster in self.clusters if cluster.has_api]
+        return names + [CENTRAL] * self._includes_central([c.name for c in self.clusters])
 
     def _includes_central(self, chosen: list[str]) -> bool:
         central = self.plan.spec.fleet.central

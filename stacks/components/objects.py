@@ -16,6 +16,7 @@ from rackwright.plan import ClusterPlan, components
 from rackwright.plan.overrides import merged
 from rackwright.workloads.pods import literal
 
+from .chart_placement import placement_values
 from .metadata import FORCE, KEEP, OURS
 
 Manifest = dict[str, Any]
@@ -239,11 +240,12 @@ class Declarer:
             return None
         chart, namespace = components.chart_of(self.plan, component), self.namespace(component)
         needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        placed = placement_values(self.plan, component)
         self.releases[component] = helm.Release(
             component,
             name=chart.name,  # the charts name their Services and webhooks after it
             namespace=namespace,
-            values=self._overridden(component, values),
+            values=self._overridden(component, merged(placed, values)),
             skip_await=not wait,
             timeout=900,
             max_history=5,

@@ -9,7 +9,7 @@ import pytest
 from rackwright import approval
 from rackwright.boot import install, power
 from rackwright.bringup.survey import Survey, Surveyor
-from rackwright.cold_start import STAGES
+from rackwright.cold_start import STAGES, ColdStart
 from rackwright.runners import pulumi, switches
 from rackwright.runners.ansible import Playbooks, Played
 from rackwright.switch_push import rollout
@@ -232,6 +232,7 @@ def test_only_the_stacks_of_a_cluster_that_is_new_need_no_answer(
 ):
     pools = {"gpu": gpus(1)} | ({} if sections else {"control": CONTROL})
     spec(fleet(cluster(pools, None, **sections), central={"cluster": "a"}))
+    monkeypatch.setattr(ColdStart, "_require_sources", lambda *_: None)
 
     def update(_project, name, _progress, *, dry_run, approve):
         unchanged = name == "a" and name in deployed

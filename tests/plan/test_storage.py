@@ -54,7 +54,6 @@ MISTAKES = [
     (warm("vision/data", pools="control"), "'control' is no pool of workers with a cache"),
     (pool(NFS | {"erasure": "4+2"}), "this does not apply to nfs"),
     (pool(NFS | {"address": "f:/e; reboot"}), "write it like files.example.com:/export"),
-    (pool({"type": "lustre", "address": "10.0.0.1@tcp:/fs"}), "has its chart in no repository"),
     (pool({"type": "ceph", "disks": "/dev/nvme0n1"}), "is not a stable disk name"),
     (pool(POOLS["fast"] | {"pool": "gpu", "ages_to": "central"}), "could take the same disks"),
     (pool({"type": "vast", "api": "v", "address": "v:/e"}), "with 'api' it needs 'vip_pool'"),

@@ -239,6 +239,7 @@ def test_what_a_failed_update_has_made_is_copied_too(rackwright, site, monkeypat
     def fail(_):
         raise StepFailedError("a chart is missing")
 
+    monkeypatch.setattr(ColdStart, "_require_sources", lambda *_: None)
     monkeypatch.setattr(ColdStart, "_pulumi", fail)
     rackwright("up", ".", only("backup").replace("pulumi,", ""), expect=1)
     assert len(copies(site)) == 1

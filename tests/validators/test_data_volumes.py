@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from rackwright.lab.images.recipes import kubernetes_programs
+from rackwright.tools.helm import find_helm
 
 from control_plane import control_plane
 from killed_engine import make_project, place
@@ -77,6 +78,7 @@ def update(server, spec, tmp_path, monkeypatch):
     project = make_project(spec, tmp_path, monkeypatch)
     (tmp_path / "__main__.py").write_text("from rackwright.stacks.program import main\nmain()\n")
     place(tmp_path / "loki", CHART)
+    find_helm(print)
     project.state("clusters", "a").mkdir(parents=True)
     shutil.copy(server.folder / "super-admin.conf", project.kubeconfig("a"))
 

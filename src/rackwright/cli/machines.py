@@ -138,6 +138,9 @@ def up(
     skip: Annotated[
         list[str] | None, typer.Option(metavar="STAGE", help="Leave a stage out.")
     ] = None,
+    skip_images: Annotated[
+        bool, typer.Option("--skip-images", help="Do not ask registries for the images first.")
+    ] = False,
     yes: Annotated[
         bool, typer.Option("--yes", help="Change live switches and nodes in service unasked.")
     ] = False,
@@ -161,7 +164,9 @@ def up(
     require_report_path(junit)  # now, and not after the last stage
     selection, scope = Selection(cluster, rack, limit), Scope((), full, batch, mitogen)
     permissions = Permissions(wipe_disks, allow_reboot, drain, allow_moves)
-    options = Options(selection, permissions, allow_moves, dry_run, skipped, junit, scope)
+    options = Options(
+        selection, permissions, allow_moves, dry_run, skipped, junit, scope, skip_images
+    )
     outcomes = []
     cold_start = ColdStart(Project(spec), options, step, None if yes else _ask)
     for outcome in cold_start.run(lambda stage: note(f"==> {stage}")):

@@ -23,6 +23,7 @@ from rackwright.runners.pulumi_project import project_folder
 from rackwright.runners.ssh import run_over_ssh
 from rackwright.tls.store import ROOTS_FILE
 from rackwright.tools.cache import cache_root, run
+from rackwright.tools.helm import find_helm
 
 _NOT_RUNNING = "The lab is not running. Start it with: rackwright lab up"
 
@@ -74,6 +75,8 @@ class Lab:
             )
         version = plan.clusters[layout.clusters[0]].spec.software.kubernetes.version
         charts = any(cluster.spec.platform.charts for cluster in plan.clusters.values())
+        if charts:
+            find_helm(progress)  # `up` cannot fetch it from inside the lab's network
         store = any(map(file_systems, plan.clusters.values()))
         layout.images, layout.mirror = build_all(progress, version, charts=charts, store=store)
         if self.pid:  # nodes that have not been upgraded yet still pull the old images

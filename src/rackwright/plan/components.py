@@ -46,9 +46,11 @@ TOOLS = {
     "busybox": "docker.io/library/busybox:1.37.0-musl",  # static, so it runs in any image
     "ceph": "quay.io/ceph/ceph:v20.2.4",
     "crane": "gcr.io/go-containerregistry/crane/debug:v0.20.6",
+    "csi-registrar": "registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.12.0",
     "fluent-bit": "docker.io/fluent/fluent-bit:4.0.3",
     "juicefs": "docker.io/juicedata/mount:ce-v1.4.0",
     "juicefs-enterprise": "docker.io/juicedata/mount:ee-5.3.8-fc708b6",
+    "lustre-csi": "ghcr.io/hewlettpackard/lustre-csi-driver:0.1.11",
     "network-policy": "registry.k8s.io/networking/kube-network-policies:v1.1.1",
     "nginx": "docker.io/nginxinc/nginx-unprivileged:1.28.0-alpine",
     "postgres": "ghcr.io/zalando/spilo-17:4.0-p3",  # with Patroni, from its makers
@@ -180,10 +182,7 @@ PARTS = {
         Chart("https://ceph.github.io/ceph-csi-operator", "ceph-csi-drivers", "1.0.4"),
     ),
     "lustre-csi": Part(
-        "lustre-csi-system",
-        lambda c: driven(c, "lustre"),
-        # It is only in its source tree, so the spec has to say where a copy is.
-        Chart("https://github.com/HewlettPackard/lustre-csi-driver", "lustre-csi-driver", "0.1.11"),
+        "lustre-csi-system", lambda c: driven(c, "lustre"), tools=("lustre-csi", "csi-registrar")
     ),
     "gpfs-csi": Part("ibm-spectrum-scale-csi-driver", lambda c: driven(c, "gpfs")),
     "weka-csi": Part(

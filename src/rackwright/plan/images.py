@@ -55,9 +55,12 @@ def _ports(origins: tuple[str, ...]) -> dict[str, int]:
     return ports
 
 
+def origin_url(origin: str) -> str:
+    return f"https://{_HOSTS.get(origin, origin)}"
+
+
 def _source(cluster: ClusterPlan, origin: str) -> str:
-    mirror = cluster.spec.software.image_mirrors.get(origin)
-    return (mirror or f"https://{_HOSTS.get(origin, origin)}").rstrip("/")
+    return (cluster.spec.software.image_mirrors.get(origin) or origin_url(origin)).rstrip("/")
 
 
 def _caches(cluster: ClusterPlan, nearer: dict[tuple[str, str], str]) -> tuple[Cache, ...]:
@@ -84,6 +87,12 @@ def cluster_caches(cluster: ClusterPlan) -> tuple[Cache, ...]:
             source = cache.upstream if own else _source(cluster, cache.origin)
             nearer[cache.origin, source] = f"https://{vip(host, 'image-gateway')}:{cache.port}"
     return _caches(cluster, nearer)
+
+
+def peer_cache_bytes(cluster: ClusterPlan) -> int:
+    """What a Dragonfly peer may keep on a system disk, which also holds images and jobs' files."""
+    smallest = min(cluster.server(pool).system_disk for pool in cluster.spec.pools)
+    return min(cluster.spec.platform.images.cache_size, smallest // 10)
 
 
 def cache_host(cluster: ClusterPlan, cache: Cache) -> str:

@@ -17,7 +17,8 @@ def platform_mistakes(cluster: ClusterPlan) -> Iterator[MistakeError]:
 
 def _components(cluster: ClusterPlan) -> Iterator[MistakeError]:
     for name, own in cluster.spec.platform.components.items():
-        for key in ("chart", "version"):
+        # Rackwright 0.1 required a chart for Lustre, so that one only gets `key-unused`.
+        for key in ("chart", "version") if name != "lustre-csi" else ():
             if getattr(own, key) and not components.PARTS[name].chart:
                 fix = "name its images under 'platform.images.tools'"
                 yield MistakeError("it has no chart", fix, ("platform", "components", name, key))

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 from netaddr import valid_ipv4
 
 from rackwright.errors import Key, MistakeError, suggest
-from rackwright.plan import components
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.stores import AnyStore, hosts_store, stores, type_of, way_to
 from rackwright.plan.volumes import claims, is_declared, quotas, tiers, users_of
@@ -63,10 +62,6 @@ def _pools(cluster: ClusterPlan) -> Iterator[MistakeError]:
             yield from _ceph(cluster, store, at)
         if store.retention:
             yield from _ageing(cluster, known, name)
-    chart = components.settings(cluster, "lustre-csi").chart or cluster.spec.platform.charts
-    if components.installs(cluster, "lustre-csi") and not chart:
-        fix = "give 'platform.components.lustre-csi' a copy of it as 'chart', or set it to 'site'"
-        yield MistakeError("Lustre's driver has its chart in no repository", fix, ("storage",))
 
 
 def _ceph(cluster: ClusterPlan, store: StoragePool, at: Key) -> Iterator[MistakeError]:
@@ -81,6 +76,9 @@ def _ceph(cluster: ClusterPlan, store: StoragePool, at: Key) -> Iterator[Mistake
     if set(store.disks) != set(first.disks):
         fix = "give each the same 'disks', and tell them apart by 'device_class'"
         yield MistakeError("a cluster's Ceph pools are one Ceph", fix, (*at, "disks"))
+    if store.key_type != first.key_type:
+        fix = "give each the same 'key_type'"
+        yield MistakeError("a cluster's Ceph pools are one Ceph", fix, (*at, "key_type"))
 
 
 def _ageing(cluster: ClusterPlan, known: dict[str, AnyStore], name: str) -> Iterator[MistakeError]:

@@ -70,7 +70,7 @@ _ADDRESSES = {
 _LOGIN = ("api", "user", "password_env", "ca")
 _KEYS = {
     "juicefs": tuple(JuiceFs.model_fields),
-    "ceph": ("disks", "erasure", "serves", "device_class"),
+    "ceph": ("disks", "erasure", "serves", "device_class", "key_type"),
     "lustre": ("address", "options", "client"),
     "nfs": ("address", "options"),
     "gpfs": ("address", "client", "mount", "cluster_id", *_LOGIN),
@@ -138,6 +138,8 @@ class StoragePool(Limits, Tiered, JuiceFs):
         ("file", "block"), min_length=1
     )
     device_class: Literal["nvme", "ssd", "hdd"] | None = None
+    key_type: Literal["aes", "aes256k"] = "aes"
+    """Of the CephX keys with which nodes mount it. `aes256k` needs Linux 7.0 on every node."""
 
     address: OneLine | None = None
     """What a node mounts."""

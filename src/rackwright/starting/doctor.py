@@ -12,7 +12,7 @@ from typing import Literal
 
 from rackwright.errors import BadInputError
 from rackwright.plan import ClusterPlan
-from rackwright.plan.credentials import secret_variables
+from rackwright.plan.credentials import central_variables, secret_variables, stack_variables
 from rackwright.project import Project
 from rackwright.tools.cache import cache_root
 from rackwright.tools.pulumi import expected_engine
@@ -45,6 +45,7 @@ def of_machine() -> Iterator[Item]:
         fix = "'rackwright up' does without; for plain 'pulumi up', install Pulumi's own release"
         yield Item("Pulumi's Python host", "note", fix)
     yield _item("kubectl", shutil.which("kubectl"), later, needed=False)
+    yield _item("helm", shutil.which("helm"), later, needed=False)
     faster = "for --mitogen: pip install mitogen"
     yield _item("mitogen", bool(importlib.util.find_spec("mitogen")), faster, needed=False)
     nearest = next(folder for folder in (cache_root(), *cache_root().parents) if folder.exists())
@@ -86,9 +87,8 @@ def _of_cluster(project: Project, cluster: ClusterPlan) -> Iterator[Item]:
             yield Item(name, "missing", "ssh refuses a key that others can read: chmod 600 it")
         else:
             yield _item(name, path.exists(), f"create it, or correct '{key}'")
-    for name in sorted(
-        secret_variables(cluster) | ({access.bmc.password_env} if access.bmc else set())
-    ):
+    names = secret_variables(cluster) | stack_variables(cluster) | central_variables(cluster)
+    for name in sorted(names | ({access.bmc.password_env} if access.bmc else set())):
         yield _item(
             f"${name}", bool(os.environ.get(name)), "export it; the spec names it as a secret"
         )

@@ -5,6 +5,7 @@ import hashlib
 import bcrypt
 
 from rackwright.plan.components import service_placement
+from rackwright.plan.images import peer_cache_bytes
 from rackwright.render.jinja import fill
 from rackwright.workloads.quantities import canonical
 
@@ -45,10 +46,12 @@ def _values(declarer: Declarer, credentials: Credentials) -> Manifest:
     }
     kept, size = bool(platform.storage_class), canonical(platform.images.cache_size)
     jwt = {"jwt": {"key": credentials.password("dragonfly-jwt")}}
-    peer = {
+    peer: Manifest = {
         "proxy": {"server": {"ip": "127.0.0.1"}},  # it would otherwise fetch any URL for anyone
         "download": {"protocol": "quic"},  # over TCP, peers have no TLS
     }
+    seed_cache = platform.images.cache_size if kept else peer_cache_bytes(declarer.plan)
+    seed, client = peer | _bounded(seed_cache), peer | _bounded(peer_cache_bytes(declarer.plan))
     # The chart's own probes put root's password on a command line.
     probe = {"tcpSocket": {"port": _MYSQL_PORT}}
     mysql = {
@@ -68,8 +71,8 @@ def _values(declarer: Declarer, credentials: Credentials) -> Manifest:
         "scheduler": common | place,
         "seedClient": common
         | place
-        | {"persistence": {"enable": kept, "size": size}, "config": peer},
-        "client": common | {"tolerations": EVERYWHERE, "config": peer},
+        | {"persistence": {"enable": kept, "size": size}, "config": seed},
+        "client": common | {"tolerations": EVERYWHERE, "config": client},
         "mysql": {
             "auth": {
                 "rootPassword": credentials.password("dragonfly-mysql-root"),
@@ -83,6 +86,11 @@ def _values(declarer: Declarer, credentials: Credentials) -> Manifest:
             "master": place | {"persistence": {"enabled": False}, "args": ["-c", _START_REDIS]},
         },
     }
+
+
+def _bounded(size: int) -> Manifest:
+    """Left to itself, a peer fills 90% of its disk, and the kubelet evicts pods at 85%."""
+    return {"gc": {"policy": {"diskThreshold": f"{max(size >> 20, 1)}MiB"}}}
 
 
 def _console_user(password: str) -> str:

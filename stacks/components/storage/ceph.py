@@ -3,9 +3,16 @@
 import re
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import pool_tolerations, pools_affinity, service_placement
+from rackwright.plan.components import (
+    chart_of,
+    pool_tolerations,
+    pools_affinity,
+    service_placement,
+    service_pool,
+)
 from rackwright.plan.kubernetes import CEPH_RACK
 from rackwright.plan.volumes import class_of
+from rackwright.software.availability import numbers
 from rackwright.spec.storage import StoragePool
 
 from ..objects import EVERYWHERE, After, Declarer, Manifest, manifest
@@ -31,7 +38,10 @@ def declare(declarer: Declarer, names: list[str]) -> None:
 def _driver_values(plan: ClusterPlan, namespace: str) -> Manifest:
     """The chart's own defaults do not work with Rook."""
     nodes = {"priorityClassName": "system-node-critical", "tolerations": EVERYWHERE}
-    controller = {"tolerations": service_placement(plan).get("tolerations", [])}
+    pool = service_pool(plan)
+    controller: Manifest = {"tolerations": service_placement(plan).get("tolerations", [])}
+    if affinity := pools_affinity(plan, [pool] if pool else []):
+        controller["affinity"] = affinity
     plugins = {"nodePlugin": nodes, "controllerPlugin": controller}
     images = {"imageSet": {"name": "rook-csi-operator-image-set-configmap"}}
     return {
@@ -51,6 +61,18 @@ def _placement(plan: ClusterPlan, pools: list[str]) -> Manifest:
 
 def _pattern(glob: str) -> str:
     return re.escape(glob).replace("\\*", ".*").replace("\\?", ".").replace("\\-", "-")
+
+
+def _security(plan: ClusterPlan, store: StoragePool) -> Manifest:
+    """Rook's own choice of key is one that no kernel before 7.0 can mount with.
+
+    Under this policy, it replaces keys of another type. It keeps the last ones for live mounts.
+    """
+    rook = numbers(chart_of(plan, "rook").version.removeprefix("v"))
+    if rook < (1, 19, 9) or (1, 20) <= rook < (1, 20, 5):  # these know only one type
+        return {}
+    keys = {"keyType": store.key_type, "keyRotationPolicy": "KeyGeneration"}
+    return {"security": {"cephx": {"csi": {**keys, "keepPriorKeyCountMax": 1}}}}
 
 
 def _cluster(declarer: Declarer, pools: list[StoragePool]) -> Manifest:
@@ -73,6 +95,7 @@ def _cluster(declarer: Declarer, pools: list[StoragePool]) -> Manifest:
         "mgr": {"count": 2},
         "dashboard": {"enabled": False},
         "network": network,
+        **_security(plan, pools[0]),
         "placement": placement,
         "priorityClassNames": {"mon": "system-node-critical", "osd": "system-node-critical"},
         "disruptionManagement": {"managePodBudgets": True},

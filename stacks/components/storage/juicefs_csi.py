@@ -37,6 +37,9 @@ GUARD_PATCH = "juicefs-mount-pod-patch"
 _API = "juicefs.io/v1"
 _FREE = "free-space-ratio=0.2"
 """The driver makes a missing cache folder on the root disk. This keeps that from filling up."""
+_UNLIMITED = {"resources": {"requests": {"cpu": "1", "memory": "1Gi"}}}
+"""One mount pod serves all of a node's volumes, so the driver's limits of 5 CPUs and 5 GiB would
+throttle every job there, or end every mount."""
 _ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
@@ -62,7 +65,7 @@ def declare(declarer: Declarer, names: list[str]) -> list[pulumi.Resource]:
     """Return what has to be done before a volume is mounted."""
     plan, logins = declarer.plan, list[pulumi.Resource]()
     in_memory = {"mountOptions": ["cache-dir=memory", "cache-size=256"]}
-    patches: list[Manifest] = [guarded() | in_memory]
+    patches: list[Manifest] = [guarded() | in_memory | _UNLIMITED]
     patches += [
         {
             "nodeSelector": {"matchLabels": pool_selector(plan, pool)},

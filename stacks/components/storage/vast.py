@@ -1,36 +1,76 @@
 """VAST, whose driver makes an NFS view with a quota for each claim."""
 
-from rackwright.plan.components import service_placement
+from rackwright.plan.components import service_placement, settings
 from rackwright.plan.storage_clients import DRIVER_FOLDERS, mount_options
+from rackwright.spec.storage import StoragePool
 
-from ..objects import EVERYWHERE, Declarer, from_environment
+from ..objects import EVERYWHERE, After, Declarer, Manifest, from_environment
 from .classes import secret_for, storage_class
+
+_PARAMETERS = {
+    "storagePath": "root_export",
+    "vipPool": "vip_pool_name",
+    "viewPolicy": "view_policy",
+}
+"""The chart's names for a class's parameters, with the driver's."""
+_STEPS = "provisioner controller-publish controller-expand node-publish"
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
-    namespace, folder = declarer.namespace("vast-csi"), DRIVER_FOLDERS["vast"]
+    namespace = declarer.namespace("vast-csi")
+    stores = {name: declarer.plan.spec.storage[name] for name in names}
+    secrets = {name: _login(declarer, name, namespace, store) for name, store in stores.items()}
+    classes = {name: _class_values(name, namespace, store) for name, store in stores.items()}
+    charted = _made_by_chart(declarer, names)
     values = {
         "verifySsl": True,
         "controller": service_placement(declarer.plan),
         "node": {"tolerations": EVERYWHERE},
+        "storageClassDefaults": {"reclaimPolicy": "Retain"},
+        "storageClasses": {name: classes[name] for name in charted},
     }
-    driver = declarer.release("vast-csi", values)
-    for name in names:
-        store = declarer.plan.spec.storage[name]
-        login = {
-            "username": store.user,
-            "password": from_environment(store.password_env),
-            "endpoint": str(store.api),
-        } | ({"ssl_cert": declarer.read(store.ca)} if store.ca else {})
-        parameters = {
-            "root_export": f"{str(store.address).partition(':')[2].rstrip('/')}/{folder}",
-            "vip_pool_name": str(store.vip_pool),
-            "view_policy": store.view_policy,
-        } | secret_for(
-            "provisioner controller-publish controller-expand node-publish", name, namespace
-        )
-        secret = declarer.secret(name, namespace, login)
+    driver = declarer.release(
+        "vast-csi",
+        values,
+        *secrets.values(),
+        # A class's parameters cannot change, and Helm replaces nothing. Its volumes outlast it.
+        replace_on_changes=[f"values.storageClasses.*.{key}" for key in _PARAMETERS],
+        delete_before_replace=True,
+    )
+    for name in (name for name in names if name not in charted):
+        parameters = {own: classes[name][key] for key, own in _PARAMETERS.items()}
+        parameters |= secret_for(_STEPS, name, namespace)
         storage_class(
-            *(declarer, name, "csi.vastdata.com", parameters, driver, secret),
-            options=mount_options(store),
+            *(declarer, name, "csi.vastdata.com", parameters, driver, secrets[name]),
+            options=classes[name]["mountOptions"],
         )
+
+
+def _made_by_chart(declarer: Declarer, names: list[str]) -> list[str]:
+    """The chart refuses to install without a class. Where the site's values give it some, a pool
+    that they do not name has a class of ours."""
+    if not declarer.installs("vast-csi"):
+        return []
+    theirs = settings(declarer.plan, "vast-csi").values.get("storageClasses")
+    return [name for name in names if not (isinstance(theirs, dict) and theirs) or name in theirs]
+
+
+def _login(declarer: Declarer, name: str, namespace: str, store: StoragePool) -> After:
+    login = {
+        "username": store.user,
+        "password": from_environment(store.password_env),
+        "endpoint": str(store.api),
+    } | ({"ssl_cert": declarer.read(store.ca)} if store.ca else {})
+    return declarer.secret(name, namespace, login)
+
+
+def _class_values(name: str, namespace: str, store: StoragePool) -> Manifest:
+    export = str(store.address).partition(":")[2].rstrip("/")
+    return {
+        "storagePath": f"{export}/{DRIVER_FOLDERS['vast']}",
+        "vipPool": str(store.vip_pool),
+        "viewPolicy": store.view_policy,
+        "secretName": name,
+        "secretNamespace": namespace,
+        "mountOptions": list(mount_options(store)),
+    }

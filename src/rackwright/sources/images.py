@@ -1,0 +1,97 @@
+"""The images that a cluster's objects name, and whether its nodes could pull them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rackwright.plan import ClusterPlan
+from rackwright.plan.images import SAVED_HOST, origin_url
+from rackwright.policies.pack.rendered import in_force
+from rackwright.software.downloads import UNKNOWN_TAG, kubernetes_images
+from rackwright.sources.declared import Manifest
+from rackwright.sources.registries import Answer, Reference, Registries
+
+_IMAGE_KEY = re.compile(r"image|\w+Image")
+_VERSIONED = re.compile(r"[\w.:/-]+[:@][\w.:-]+")
+
+
+@dataclass(frozen=True, order=True)
+class Use:
+    image: str
+    user: str
+    may_log_in: bool = False
+    """Whether a pull secret may come with it."""
+
+
+def named_by(found: Manifest, user: str) -> Iterator[Use]:
+    """The images of an object's pods, and those that it tells an operator to run."""
+    if found.get("kind") not in ("Secret", "ConfigMap"):
+        mappings = list(_mappings(in_force(found.get("spec"))))
+        may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
+        for mapping in mappings:
+            yield from (Use(image, user, may_log_in) for image in _images(mapping))
+
+
+def _mappings(value: Any, key: str = "") -> Iterator[Manifest]:
+    if key == "driver":  # its operator adds each node's system to the tag
+        return
+    for item in value if isinstance(value, list) else ():
+        yield from _mappings(item)
+    if isinstance(value, dict):
+        yield value
+        for own, item in value.items():
+            yield from _mappings(item, own)
+
+
+def _images(mapping: Manifest) -> Iterator[str]:
+    repository, name, version = (mapping.get(key) for key in ("repository", "image", "version"))
+    if repository and name and version:  # as NVIDIA's operators take them
+        yield f"{repository}/{name}{'@' if str(version).startswith('sha256:') else ':'}{version}"
+        return
+    for key, value in mapping.items():
+        if _IMAGE_KEY.fullmatch(key) and isinstance(value, str) and _VERSIONED.fullmatch(value):
+            yield value
+
+
+def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]:
+    """A tenant's service account may have been given a pull secret."""
+    for found in objects:
+        about = found["metadata"]
+        for use in named_by(found, f"{found['kind']} {about['name']}"):
+            is_tenants = about.get("namespace") in cluster.spec.tenants
+            yield Use(use.image, use.user, use.may_log_in or is_tenants)
+    health = cluster.spec.health
+    if health and health.screen and health.screen.image:
+        yield Use(health.screen.image, "screening", may_log_in=True)
+
+
+def of_chart(objects: Sequence[Manifest], component: str) -> Iterator[Use]:
+    """Some charts give the pull secret to a service account."""
+    logs_in = any(found.get("imagePullSecrets") for found in objects)
+    for found in objects:
+        for use in named_by(found, component):
+            yield Use(use.image, use.user, use.may_log_in or logs_in)
+
+
+def of_kubernetes(cluster: ClusterPlan) -> Iterator[Use]:
+    for image in kubernetes_images(cluster) if cluster.control_nodes else ():
+        if not image.endswith(UNKNOWN_TAG):
+            yield Use(image, "Kubernetes")
+
+
+def look_up(cluster: ClusterPlan, use: Use, registries: Registries) -> Answer:
+    """A node tries the site's mirror, and then the origin. The answer is never `denied`."""
+    image = Reference.of(use.image)
+    if image.registry == SAVED_HOST:
+        return Answer("unknown", "the registry of saved images is inside the cluster")
+    mirror = cluster.spec.software.image_mirrors.get(image.registry)
+    answer = registries.ask(mirror or origin_url(image.registry), image)
+    if mirror and answer.status != "found":
+        origin = registries.ask(origin_url(image.registry), image)
+        answer = origin if origin.status == "found" else answer
+    if answer.status in ("found", "unknown"):
+        return answer
+    if answer.status == "denied" and (use.may_log_in or cluster.spec.adopt):
+        return Answer("unknown", f"{image.registry} shows them only to a login")
+    return Answer("missing", answer.reason)

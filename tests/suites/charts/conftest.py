@@ -1,0 +1,11 @@
+import pytest
+
+from rackwright.tools.helm import find_helm
+from rackwright.tools.pulumi import ensure_engine
+
+
+@pytest.fixture(scope="session", autouse=True)
+def helm():
+    """Installed now, since the tests' networks have no route out."""
+    ensure_engine(print)
+    return find_helm(print)
