@@ -15,6 +15,8 @@ SAVED_HOST = "saved.rackwright.internal"
 NODE_HOST = "images.rackwright.internal"
 """The name in the certificates behind the node ports. Each node resolves it to itself."""
 SAVED_PORT = 30015
+CEPH_IMAGE_SET = "rook-csi-operator-image-set-configmap"
+"""In which Rook's chart names the images of Ceph's drivers."""
 # Kubernetes gives out node ports from 30086 up, and leaves those below to be chosen.
 _USUAL_PORTS, _OTHER_PORTS = 30000, range(30020, 30086)
 _HOSTS = {"docker.io": "registry-1.docker.io"}

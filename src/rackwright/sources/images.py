@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.images import SAVED_HOST, origin_url
+from rackwright.plan.components import installs, tool
+from rackwright.plan.images import CEPH_IMAGE_SET, SAVED_HOST, origin_url
+from rackwright.plan.stores import driven
 from rackwright.policies.pack.rendered import in_force
 from rackwright.software.downloads import UNKNOWN_TAG, kubernetes_images
 from rackwright.sources.declared import Manifest
@@ -14,6 +16,14 @@ from rackwright.sources.registries import Answer, Reference, Registries
 
 _IMAGE_KEY = re.compile(r"image|\w+Image")
 _VERSIONED = re.compile(r"[\w.:/-]+[:@][\w.:-]+")
+_NOT_AS_NAMED = (
+    "driver",  # its operator adds each node's system to the tag
+    *("ccManager", "vfioManager", "vgpuDeviceManager"),  # NVIDIA's, for virtual machines alone
+    *("sandboxDevicePlugin", "kataSandboxDevicePlugin"),
+)
+_RELOADER = "--prometheus-config-reloader="
+_CEPH_IMAGES = ("plugin", "provisioner", "attacher", "resizer", "registrar")
+"""Those of Rook's image set that every driver runs."""
 
 
 @dataclass(frozen=True, order=True)
@@ -26,15 +36,17 @@ class Use:
 
 def named_by(found: Manifest, user: str) -> Iterator[Use]:
     """The images of an object's pods, and those that it tells an operator to run."""
-    if found.get("kind") not in ("Secret", "ConfigMap"):
-        mappings = list(_mappings(in_force(found.get("spec"))))
-        may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
-        for mapping in mappings:
-            yield from (Use(image, user, may_log_in) for image in _images(mapping))
+    mappings = list(_mappings(in_force(found.get("spec"))))
+    may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
+    for mapping in mappings:
+        yield from (Use(image, user, may_log_in) for image in _images(mapping))
+    if (found.get("metadata") or {}).get("name") == CEPH_IMAGE_SET:
+        named = found.get("data") or {}
+        yield from (Use(named[key], user) for key in _CEPH_IMAGES if named.get(key))
 
 
 def _mappings(value: Any, key: str = "") -> Iterator[Manifest]:
-    if key == "driver":  # its operator adds each node's system to the tag
+    if key in _NOT_AS_NAMED:
         return
     for item in value if isinstance(value, list) else ():
         yield from _mappings(item)
@@ -52,6 +64,10 @@ def _images(mapping: Manifest) -> Iterator[str]:
     for key, value in mapping.items():
         if _IMAGE_KEY.fullmatch(key) and isinstance(value, str) and _VERSIONED.fullmatch(value):
             yield value
+    arguments = mapping.get("args")
+    for word in map(str, arguments) if isinstance(arguments, list) else ():
+        if word.startswith(_RELOADER):
+            yield word.removeprefix(_RELOADER)
 
 
 def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]:
@@ -61,16 +77,21 @@ def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]
         for use in named_by(found, f"{found['kind']} {about['name']}"):
             is_tenants = about.get("namespace") in cluster.spec.tenants
             yield Use(use.image, use.user, use.may_log_in or is_tenants)
+    for store in driven(cluster, "juicefs").values() if installs(cluster, "juicefs-csi") else ():
+        name = "juicefs-enterprise" if store.is_enterprise else "juicefs"
+        yield Use(tool(cluster, name), "JuiceFS's mount pods", may_log_in=True)
     health = cluster.spec.health
     if health and health.screen and health.screen.image:
         yield Use(health.screen.image, "screening", may_log_in=True)
 
 
-def of_chart(objects: Sequence[Manifest], component: str) -> Iterator[Use]:
+def of_chart(cluster: ClusterPlan, objects: Sequence[Manifest], component: str) -> Iterator[Use]:
     """Some charts give the pull secret to a service account."""
     logs_in = any(found.get("imagePullSecrets") for found in objects)
-    for found in objects:
-        for use in named_by(found, component):
+    # A tag may be the version of Kubernetes, which for an adopted cluster was only assumed.
+    assumed = f":v{cluster.spec.software.kubernetes.version}"
+    for use in (use for found in objects for use in named_by(found, component)):
+        if not (cluster.spec.adopt and use.image.endswith(assumed)):
             yield Use(use.image, use.user, use.may_log_in or logs_in)
 
 

@@ -77,7 +77,7 @@ def review_stacks(
             except StepFailedError as error:
                 return Review(refused=[f"{at}: {error}"])
             own.refused = [f"{at}: {said}" for said in violations(objects, stack.secrets)]
-            own.uses[cluster.name].update(images.of_chart(objects, release.component))
+            own.uses[cluster.name].update(images.of_chart(cluster, objects, release.component))
             return own
 
         work = [(plan.home_of(n), s, release) for n, s in found.items() for release in s.releases]

@@ -3,7 +3,13 @@
 import json
 from pathlib import Path
 
-from rackwright.plan.components import LABEL, SYSTEM_NAMESPACE, pools_of, service_placement
+from rackwright.plan.components import (
+    LABEL,
+    SYSTEM_NAMESPACE,
+    chart_of,
+    pools_of,
+    service_placement,
+)
 from rackwright.plan.devices import GPU_RESOURCES
 from rackwright.plan.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
 from rackwright.plan.profile import ASCEND_DRIVER
@@ -168,6 +174,7 @@ def _amd_operator(declarer: Declarer) -> Manifest:
             "devicePluginImage": declarer.tool("amd-device-plugin"),
             "devicePluginTolerations": EVERYWHERE,
             "enableNodeLabeller": False,
+            "nodeLabellerImage": "",
         },
         "metricsExporter": {
             "image": declarer.tool("amd-metrics-exporter"),
@@ -177,10 +184,24 @@ def _amd_operator(declarer: Declarer) -> Manifest:
     }
     return {
         "node-feature-discovery": DISCOVERY | {"enabled": not declarer.has("gpu-operator")},
-        "kmm": {"enabled": adopted, "watch": adopted},
+        "kmm": {"enabled": adopted, "watch": adopted} | _module_images(declarer),
         "remediation": {"enabled": False, "installCRDs": False},
         "crds": {"defaultCR": {"upgrade": True}},
         "deviceConfig": {"spec": devices},
+    }
+
+
+def _module_images(declarer: Declarer) -> Manifest:
+    """AMD tags them as the operator. A chart that is packaged from its source has `latest`."""
+    tag = chart_of(declarer.plan, "amd-gpu-operator").version
+    home, image = "docker.io/rocm/kernel-module-management", {"image": {"tag": tag}}
+    helpers = {
+        "relatedImageSign": f"{home}-signimage:{tag}",
+        "relatedImageWorker": f"{home}-worker:{tag}",
+    }
+    return {
+        "controller": {"manager": {**image, "env": helpers}},
+        "webhookServer": {"webhookServer": image},
     }
 
 

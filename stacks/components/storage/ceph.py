@@ -10,6 +10,7 @@ from rackwright.plan.components import (
     service_placement,
     service_pool,
 )
+from rackwright.plan.images import CEPH_IMAGE_SET
 from rackwright.plan.kubernetes import CEPH_RACK
 from rackwright.plan.volumes import class_of
 from rackwright.software.availability import numbers
@@ -43,7 +44,7 @@ def _driver_values(plan: ClusterPlan, namespace: str) -> Manifest:
     if affinity := pools_affinity(plan, [pool] if pool else []):
         controller["affinity"] = affinity
     plugins = {"nodePlugin": nodes, "controllerPlugin": controller}
-    images = {"imageSet": {"name": "rook-csi-operator-image-set-configmap"}}
+    images = {"imageSet": {"name": CEPH_IMAGE_SET}}
     return {
         "operatorConfig": {"namespace": namespace, "driverSpecDefaults": images | plugins},
         "drivers": {

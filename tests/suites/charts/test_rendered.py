@@ -20,6 +20,11 @@ from support import pinned_charts
 
 PINNED = {name: part.chart for name, part in components.PARTS.items() if part.chart}
 ON_EVERY_NODE = {"operator": "Exists", "effect": "NoSchedule"}
+AMD_HOOKS = (
+    *("pre-upgrade-check", "upgrade-crd"),
+    *("delete-leftover-deviceconfigs", "delete-custom-resource-definitions"),
+)
+"""Their chart takes tolerations for them, and no selector."""
 
 
 @dataclass
@@ -116,9 +121,9 @@ def test_services_and_hooks_run_on_the_services_pool(rendered):
     for one in rendered:
         place = components.service_placement(one.cluster)
         for name, pod in one.pods("Deployment", "StatefulSet", "Job"):
-            selected = (
-                place.get("nodeSelector", {}).items() <= (pod.get("nodeSelector") or {}).items()
-            )
+            selector = (pod.get("nodeSelector") or {}).items()
+            selected = place.get("nodeSelector", {}).items() <= selector
+            selected |= name.split()[1] in AMD_HOOKS
             if not (selected and all(tolerates(pod, own) for own in place.get("tolerations", ()))):
                 astray.append(name)
     assert astray == []
@@ -175,10 +180,16 @@ def test_vasts_chart_makes_the_class_of_each_pool(rendered):
 def test_the_images_that_operators_are_told_to_run_are_looked_for_too(rendered):
     def named(where):
         (one,) = (one for one in rendered if one.where == where)
-        return {use.image for use in images.of_chart(one.objects, "")}
+        return {use.image for use in images.of_chart(one.cluster, one.objects, "")}
 
     built, adopted = (named(f"multi-cluster/{n}/gpu-operator") for n in ("hub", "cloud-h100"))
     assert "nvcr.io/nvidia/k8s/dcgm-exporter:4.6.0-4.8.3-distroless" in built
     assert "nvcr.io/nvidia/k8s/container-toolkit:v1.20.0" in adopted - built
     assert not any("/driver:" in image for image in adopted)  # its tag depends on the node
-    assert any("/prometheus/prometheus:" in i for i in named("multi-cluster/hub/monitoring"))
+    assert not any("vgpu" in image or "kubevirt" in image for image in built)
+    monitoring = " ".join(named("multi-cluster/hub/monitoring"))
+    assert "/prometheus/prometheus:" in monitoring
+    assert "/prometheus-config-reloader:" in monitoring
+    assert "/kubectl:" in monitoring
+    assert "/kubectl:" not in " ".join(named("multi-cluster/cloud-h100/monitoring"))
+    assert "/cephcsi/cephcsi:" in " ".join(named("multi-cluster/hub/rook"))
