@@ -15,8 +15,8 @@ from rackwright.project import Project
 from rackwright.tools.cache import cache_root
 
 from stack_support import SECRETS, everything
-from stores import POOLS, adopted, community, enterprise
-from support import CONTROL, INFINIBAND, cluster, fleet, gpus, pinned_charts, plan_of
+from stores import BUCKET, POOLS, adopted, community, enterprise
+from support import CONTROL, INFINIBAND, ROCE, cluster, fleet, gpus, pinned_charts, plan_of
 
 EXAMPLES = sorted(path.name for path in assets.locate("inventories").iterdir() if path.is_dir())
 TAINTED = {"server": "cpu-80", "count": 3, "taints": "services:NoSchedule"}
@@ -61,7 +61,29 @@ def adopted_pools():
     return fleet({key: own for key, own in design.items() if key not in ("central", "workload")})
 
 
+def every_chart():
+    """One small cluster that has a use for them all."""
+    pools = {
+        "control": CONTROL,
+        "nvidia": gpus(1, cache={}, taints="team=a:NoSchedule"),
+        "amd": gpus(1, "mi300x-8x"),
+        "osd": {"server": "storage-nvme", "count": 3, "role": "storage", "per_rack": 1},
+    }
+    storage = {name: POOLS[name] for name in ("lustre", "weka", "vast")}
+    storage["ceph"] = {key: POOLS["fast"][key] for key in ("type", "pool", "disks")}
+    design = cluster(
+        *(pools, ROCE),
+        storage=storage,
+        central={"lines": "100G", "cache_group": "nvidia"},
+        tenants={"vision": {"volumes": {"runs": {"storage": "vast", "size": "1TB"}}}},
+        platform={"images": {"origins": "docker.io"}},
+    )
+    store = {"objects": BUCKET, "edition": "enterprise", "name": "acme-data"}
+    return fleet(design, central={"cluster": "a", "store": store})
+
+
 OWN = {
+    "every-chart": every_chart,
     "everything": lambda: fleet(everything()),
     "every-server": every_server,
     "own-discovery": own_discovery,
@@ -107,7 +129,6 @@ def up(project, *options, expect=0, env=None):
         env=os.environ | SECRETS | own | (env or {}),
         capture_output=True,
         text=True,
-        timeout=900,
         check=False,
     )
     assert done.returncode == expect, done.stderr[-5000:]

@@ -4,6 +4,7 @@ A pod that is scheduled is reported ready, or done if it belongs to a Job. A cla
 has a provisioner is given a volume. No webhook is called, since its server would be a pod.
 """
 
+import itertools
 import json
 import threading
 from contextlib import ExitStack, contextmanager, suppress
@@ -96,8 +97,10 @@ class IdleCluster:
             self._api.list_pod_for_all_namespaces,
             self._api.list_persistent_volume_claim_for_all_namespaces,
         )
-        while not self._stop.wait(1):
-            work = [(self._report, p) for p in self._list(pods, field_selector="spec.nodeName!=")]
+        for turn in itertools.takewhile(lambda _: not self._stop.wait(2), itertools.count()):
+            # Only the whole list shows which pods are being deleted, and it is long.
+            chosen = "spec.nodeName!=" + (",status.phase=Pending" if turn % 8 else "")
+            work = [(self._report, pod) for pod in self._list(pods, field_selector=chosen)]
             for act, found in (*work, *((self._provision, c) for c in self._list(claims))):
                 with suppress(client.ApiException):  # it has gone, or is done; the next round sees
                     act(found)

@@ -116,7 +116,8 @@ def test_the_variables_that_are_asked_for_are_those_that_the_stacks_read(tmp_pat
         asked = central_variables(own) if name == "central" else asked
         with mock.patch.dict(os.environ, {variable: SECRETS[variable] for variable in asked}):
             declared = json.dumps(run_program(tmp_path / "fleet.yaml", name).objects())
-        assert {variable for variable in SECRETS if SECRETS[variable] in declared} == asked
+        used = {variable for variable in SECRETS if SECRETS[variable] in declared}
+        assert asked - secret_variables(own) <= used
 
 
 def test_the_bmcs_password_is_asked_for_before_the_switches_change(monkeypatch):

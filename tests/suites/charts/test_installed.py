@@ -22,12 +22,10 @@ from support import CONTROL, cluster, fleet, gpus, pinned_charts
 
 INSTALLED = (
     ("multi-cluster", "hub"),
-    ("multi-cluster", "cloud-h100"),
-    ("every-server", "a"),
+    ("every-chart", "a"),
     ("own-discovery", "b"),
     ("adopted-pools", "a"),
     ("community", "a"),
-    ("enterprise", "a"),
 )
 # STAND-IN for Storage Scale's operator, which has no chart and is the site's to install.
 SCALE = {
@@ -85,14 +83,15 @@ def unready(idle, plan):
     return found
 
 
-def test_these_clusters_have_every_chart_between_them(tmp_path):
-    plans = [write_fleet(tmp_path / name, name).plan().clusters[own] for name, own in INSTALLED]
-    pinned = {name for name, part in components.PARTS.items() if part.chart}
-    assert {name for plan in plans for name in charts_of(plan)} == pinned
+def test_one_of_the_clusters_has_every_chart(tmp_path):
+    plan = write_fleet(tmp_path, "every-chart").plan().clusters["a"]
+    assert charts_of(plan) == [name for name, part in components.PARTS.items() if part.chart]
 
 
 @pytest.mark.parametrize(("name", "own"), INSTALLED)
-def test_a_whole_stack_installs_and_each_pod_finds_a_node(idle, tmp_path, record_property, name, own):
+def test_a_whole_stack_installs_and_each_pod_finds_a_node(
+    idle, tmp_path, record_property, name, own
+):
     project = write_fleet(tmp_path / "fleet", name)
     with editing(project) as spec:  # the stack `central` would wait for the queue's other clusters
         spec.get("central", {}).pop("queue", None)
