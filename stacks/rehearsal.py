@@ -8,12 +8,14 @@ import json
 import logging
 import os
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import pulumi
-from pulumi.output import Unknown
+from google.protobuf.json_format import MessageToDict
 from pulumi.runtime import stack
+from pulumi.runtime.mocks import MockMonitor
 
 from rackwright.project import Project
 from rackwright.runners.pulumi_project import PREVIEW_UNLOCKED
@@ -24,24 +26,32 @@ _MARK = "4dabf18193072939515e22adb298388d"
 """How the SDK marks a secret."""
 
 
-class _Recorder(pulumi.runtime.Mocks):
-    def __init__(self) -> None:
-        self.releases: dict[str, Any] = {}
-        self.objects: list[Any] = []
-        self.secrets: set[str] = set()
-
+class _Echo(pulumi.runtime.Mocks):
     def new_resource(self, args: pulumi.runtime.MockResourceArgs) -> tuple[str, dict[str, Any]]:
-        kind = args.typ.rpartition(":")[2]
-        if kind == "StackReference":
+        if args.typ == "pulumi:pulumi:StackReference":
             return args.name, {"outputs": {}, "secretOutputNames": []}
-        if kind == "Release":
-            self.releases[args.name] = self._plain(args.inputs)
-        elif "apiVersion" in args.inputs and kind not in ("Secret", "ConfigMap"):
-            self.objects.append(self._plain(args.inputs))
         return args.name, args.inputs
 
     def call(self, args: pulumi.runtime.MockCallArgs) -> tuple[dict[str, Any], None]:
         return {}, None
+
+
+class _Recorder(MockMonitor):
+    """It reads the requests, since mocks are shown a whole mapping as secret if one value is."""
+
+    def __init__(self) -> None:
+        super().__init__(_Echo())
+        self.releases: dict[str, Any] = {}
+        self.objects: list[Any] = []
+        self.secrets: set[str] = set()
+
+    def RegisterResource(self, request: Any) -> Any:  # noqa: N802
+        kind = request.type.rpartition(":")[2]
+        if kind == "Release":
+            self.releases[request.name] = self._plain(MessageToDict(request.object))
+        elif "apiVersion" in request.object and kind not in ("Secret", "ConfigMap"):
+            self.objects.append(self._plain(MessageToDict(request.object)))
+        return super().RegisterResource(request)  # type: ignore[no-untyped-call]
 
     def _plain(self, value: Any, *, secret: bool = False) -> Any:
         """As the provider gives it to Helm, which is without nulls."""
@@ -53,15 +63,13 @@ class _Recorder(pulumi.runtime.Mocks):
             return [self._plain(item, secret=secret) for item in value]
         if isinstance(value, str) and value and secret:
             self.secrets.add(value)
-        if isinstance(value, float) and value.is_integer():
-            return int(value)
-        return "unknown" if isinstance(value, Unknown) else value
+        return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 async def _rehearse(spec: Path, name: str) -> dict[str, Any]:
     recorder, quiet = _Recorder(), logging.Logger("rehearsal", logging.CRITICAL)
     os.environ[PREVIEW_UNLOCKED] = "1"
-    pulumi.runtime.set_mocks(recorder, "rackwright", name, preview=True, logger=quiet)
+    pulumi.runtime.set_mocks(_Echo(), "rackwright", name, True, quiet, recorder)
     try:
         declare_stack(Project(spec), name)
         await stack.wait_for_rpcs()
@@ -74,4 +82,6 @@ async def _rehearse(spec: Path, name: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    json.dump(asyncio.run(_rehearse(Path(sys.argv[1]), sys.argv[2])), sys.stdout)
+    with redirect_stdout(sys.stderr):  # a site's own rule may print
+        result = asyncio.run(_rehearse(Path(sys.argv[1]), sys.argv[2]))
+    json.dump(result, sys.stdout)

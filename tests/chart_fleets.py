@@ -11,6 +11,7 @@ import yaml
 
 from rackwright import assets
 from rackwright.cold_start import STAGES
+from rackwright.plan.components import PARTS
 from rackwright.project import Project
 from rackwright.tools.cache import cache_root
 
@@ -71,12 +72,13 @@ def every_chart():
     }
     storage = {name: POOLS[name] for name in ("lustre", "weka", "vast")}
     storage["ceph"] = {key: POOLS["fast"][key] for key in ("type", "pool", "disks")}
+    parts = ["lustre-csi", "gateway", *(name for name, part in PARTS.items() if part.chart)]
     design = cluster(
         *(pools, ROCE),
         storage=storage,
         central={"lines": "100G", "cache_group": "nvidia"},
         tenants={"vision": {"volumes": {"runs": {"storage": "vast", "size": "1TB"}}}},
-        platform={"images": {"origins": "docker.io"}},
+        platform={"default": "off", "components": dict.fromkeys(parts, "on")},
     )
     store = {"objects": BUCKET, "edition": "enterprise", "name": "acme-data"}
     return fleet(design, central={"cluster": "a", "store": store})
@@ -102,8 +104,7 @@ def write_fleet(folder, name):
         shutil.copy(assets.locate("inventories", name, "fleet.lock"), folder)
         spec = yaml.safe_load(assets.locate("inventories", name, "fleet.yaml").read_text())
     for own, design in spec["clusters"].items():
-        # The lab's example has the platform switched off.
-        chosen = {"charts": str(pinned_charts()), "default": "on"}
+        chosen = {"charts": str(pinned_charts())} | ({"default": "on"} if name == "lab" else {})
         design["platform"] = design.get("platform", {}) | chosen
         if "adopt" in design:
             design["adopt"] = {"kubeconfig": f"{own}.conf"}

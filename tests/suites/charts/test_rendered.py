@@ -107,7 +107,9 @@ def test_no_secret_is_on_a_command_line(rendered):
         for name, pod in one.pods("Deployment", "StatefulSet", "DaemonSet", "Job")
         for container in (*pod["containers"], *(pod.get("initContainers") or ()))
     ]
-    assert any(secrets for _, _, secrets in lines)
+    dragonfly = of(rendered, "dragonfly")[0]
+    assert dragonfly.release.values["redis"]["auth"]["password"] in dragonfly.secrets
+    assert dragonfly.release.values["redis"]["architecture"] not in dragonfly.secrets
     assert [name for name, line, secrets in lines if any(own in line for own in secrets)] == []
 
 
