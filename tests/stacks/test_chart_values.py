@@ -29,12 +29,24 @@ SUBCHARTS = {
         ),
         *(f"mysql.primary.extra{key}" for key in ("Flags", "Volumes", "VolumeMounts")),
         *(f"mysql.primary.custom{key}Probe" for key in ("Startup", "Readiness", "Liveness")),
+        # The chart's comment has the client's older name for it.
+        *(f"{peer}.config.gc.policy.diskThreshold" for peer in ("client", "seedClient")),
         "redis.architecture",
         "redis.master.args",
     },
+    **{
+        operator: {f"node-feature-discovery.{p}.{key}" for p in ("master", "gc") for key in PLACE}
+        for operator in ("gpu-operator", "network-operator")
+    },
+    "amd-gpu-operator": {
+        *("node-feature-discovery.master", "node-feature-discovery.gc"),
+        *("kmm.controller", "kmm.webhookServer"),
+    },
+    "rook": {f"ceph-csi-operator.controllerManager.{key}" for key in PLACE},
     "monitoring": {f"kube-state-metrics.{key}" for key in PLACE},
 }
-"""Keys that go to a subchart, of whose values the reference has no copy."""
+"""Keys that go to a subchart, of whose values the reference has no copy. The suite `charts` finds
+them in what is rendered."""
 CHARTS = [name for name, part in PARTS.items() if part.chart and name not in UNCHECKED]
 
 

@@ -30,12 +30,14 @@ def test_each_pool_has_a_class_that_keeps_its_volumes(built):
         "bulk-object": "rook-ceph.ceph.rook.io/bucket",
         "scale": "spectrumscale.csi.ibm.com",
         "weka": "csi.weka.io",
-        "vast": "csi.vastdata.com",
         **dict.fromkeys(
             ("lustre", "nfs", "disks", "own", "central"), "kubernetes.io/no-provisioner"
         ),
     }
     assert {found["reclaimPolicy"] for found in classes.values()} == {"Retain"}
+    vast = built["Release", "vast-csi"]["values"]
+    assert list(vast["storageClasses"]) == ["vast"]
+    assert vast["storageClassDefaults"] == {"reclaimPolicy": "Retain"}
     assert claim(built, "vision/mapr")["storageClassName"] == "mapr"
     assert claim(built, "vision/rbd")["accessModes"] == ["ReadWriteOnce"]
     assert claim(built, "vision/disks")["accessModes"] == ["ReadWriteOncePod"]
@@ -53,6 +55,18 @@ def test_ceph_takes_only_the_named_disks_and_spreads_over_racks(built):
     assert built["CephBlockPool", "rook-ceph/bulk-block-data"]["spec"] == coded
     assert built["StorageClass", "bulk"]["parameters"]["pool"] == "bulk-coded"
     assert built["StorageClass", "bulk-block"]["parameters"]["dataPool"] == "bulk-block-data"
+
+
+def test_nodes_mount_ceph_with_a_key_that_their_kernels_know(built):
+    keys = built["CephCluster", "rook-ceph/ceph"]["spec"]["security"]["cephx"]["csi"]
+    assert (keys["keyType"], keys["keyRotationPolicy"]) == ("aes", "KeyGeneration")
+
+
+def test_the_example_has_its_tenants_volumes_on_its_central_store(stacks):
+    assert "rackwright-central/central-prepare" in stacks["central"].of_kind("Job")
+    for name in ("hub", "h100-east", "inference", "cloud-h100"):
+        for volume in ("language/corpus", "vision/language-corpus", "vision/home"):
+            assert claim(stacks[name], volume)["storageClassName"] == "central"
 
 
 def test_a_tenant_can_claim_no_more_of_a_class_than_the_spec_gives(built):
