@@ -18,6 +18,8 @@ _SECRET_KEY = re.compile(
     r"|private[_-]?key|client[_-]?secret|webhook[_-]?url)$",
     re.IGNORECASE,
 )
+_SWITCHES = ("yes", "no", "true", "false")
+"""The value of a variable such as ALLOW_EMPTY_PASSWORD."""
 _SECRET_TEXT = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY|client-key-data|\w://[^/\s:@]*:[^/\s@$]+@"
 )
@@ -101,7 +103,8 @@ def _plain_secrets(resource: Resource) -> Iterator[str]:
     for path, key, value in (*entries, *variables):
         if isinstance(value, str) and value:
             in_secret = resource.kind == "Secret" and path.startswith(("data.", "stringData."))
-            if in_secret or _SECRET_KEY.search(key) or _SECRET_TEXT.search(value):
+            is_named = _SECRET_KEY.search(key) and value.lower() not in _SWITCHES
+            if in_secret or is_named or _SECRET_TEXT.search(value):
                 yield f"{path} looks like a secret, and would be stored in plain text"
 
 

@@ -63,6 +63,7 @@ CASES = {
         ("Release", release(adminPassword="hunter2"), release(adminPassword=HIDDEN)),
         ("Release", release(url="redis://:hunter2@db"), release(url="redis://db:6379/1")),
         ("Release", release(passphrase="x"), release(existingSecret="x", passwordKey="x")),
+        ("Release", release(PASSWORD="nope"), release(ALLOW_EMPTY_PASSWORD="no")),
         ("Secret", {"stringData": {"a": "b"}}, {"stringData": HIDDEN}),
         (
             "Deployment",

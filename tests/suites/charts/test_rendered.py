@@ -138,13 +138,11 @@ def test_a_nodes_agents_run_on_tainted_pools_too(rendered):
 
 
 def test_no_chart_deletes_its_claims(rendered):
-    policies = {
-        policy
-        for one in rendered
-        for found in one.of_kind("StatefulSet")
-        for policy in (found["spec"].get("persistentVolumeClaimRetentionPolicy") or {}).values()
-    }
-    assert policies == {"Retain"}
+    """Some of Loki's StatefulSets would, by default."""
+    specs = [found["spec"] for one in rendered for found in one.of_kind("StatefulSet")]
+    assert any(spec.get("volumeClaimTemplates") for spec in specs)
+    for spec in specs:
+        assert "Delete" not in (spec.get("persistentVolumeClaimRetentionPolicy") or {}).values()
 
 
 def test_dragonflys_peers_keep_to_a_tenth_of_a_system_disk_or_to_their_volume(rendered):
