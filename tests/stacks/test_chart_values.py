@@ -42,6 +42,10 @@ SUBCHARTS = {
         *("node-feature-discovery.master", "node-feature-discovery.gc"),
         *("kmm.controller", "kmm.webhookServer"),
     },
+    # Its template reads this one, and its values do not list it.
+    "ceph-csi": {
+        f"drivers.{kind}.controllerPlugin.affinity" for kind in ("rbd", "cephfs", "nfs", "nvmeof")
+    },
     "rook": {f"ceph-csi-operator.controllerManager.{key}" for key in PLACE},
     "monitoring": {f"kube-state-metrics.{key}" for key in PLACE},
 }

@@ -28,6 +28,8 @@ def kinds(stack):
 def test_every_component_is_declared_by_some_stack(stacks):
     installed = {name for stack in stacks.values() for name in stack.outputs["platform"]}
     installed |= {name for stack in stacks.values() for name in stack.of_kind("Release")}
+    assert ("DaemonSet", "lustre-csi-system/lustre-csi") in stacks["community a"].resources
+    installed.add("lustre-csi")  # the storage's, and no release
     assert set(PARTS) - installed == {"tenant-guard", "gpfs-csi"}  # which run nothing of ours
     assert "ValidatingAdmissionPolicy" in kinds(stacks["a"])
 
