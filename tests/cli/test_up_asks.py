@@ -187,6 +187,7 @@ def test_a_new_power_cap_on_a_node_at_work_needs_an_answer(
     up, spec, monkeypatch, state, at_work, expect
 ):
     spec(fleet(cluster({"gpu": gpus(1, power_cap="9kW")}, access={"bmc": {}})))
+    monkeypatch.setenv("RACKWRIGHT_BMC_PASSWORD", "for-the-test")
     set_for_real = []
 
     def cap(_project, _plan, nodes, _action, *, dry_run=False):

@@ -184,7 +184,11 @@ def _amd_operator(declarer: Declarer) -> Manifest:
     }
     return {
         "node-feature-discovery": DISCOVERY | {"enabled": not declarer.has("gpu-operator")},
-        "kmm": {"enabled": adopted, "watch": adopted} | _module_images(declarer),
+        "kmm": {
+            "enabled": adopted,
+            "watch": adopted,
+            **(_module_images(declarer) if adopted else {}),
+        },
         "remediation": {"enabled": False, "installCRDs": False},
         "crds": {"defaultCR": {"upgrade": True}},
         "deviceConfig": {"spec": devices},
