@@ -15,6 +15,8 @@ SAVED_HOST = "saved.rackwright.internal"
 NODE_HOST = "images.rackwright.internal"
 """The name in the certificates behind the node ports. Each node resolves it to itself."""
 SAVED_PORT = 30015
+CEPH_IMAGE_SET = "rook-csi-operator-image-set-configmap"
+"""In which Rook's chart names the images of Ceph's drivers."""
 # Kubernetes gives out node ports from 30086 up, and leaves those below to be chosen.
 _USUAL_PORTS, _OTHER_PORTS = 30000, range(30020, 30086)
 _HOSTS = {"docker.io": "registry-1.docker.io"}
@@ -55,9 +57,12 @@ def _ports(origins: tuple[str, ...]) -> dict[str, int]:
     return ports
 
 
+def origin_url(origin: str) -> str:
+    return f"https://{_HOSTS.get(origin, origin)}"
+
+
 def _source(cluster: ClusterPlan, origin: str) -> str:
-    mirror = cluster.spec.software.image_mirrors.get(origin)
-    return (mirror or f"https://{_HOSTS.get(origin, origin)}").rstrip("/")
+    return (cluster.spec.software.image_mirrors.get(origin) or origin_url(origin)).rstrip("/")
 
 
 def _caches(cluster: ClusterPlan, nearer: dict[tuple[str, str], str]) -> tuple[Cache, ...]:
@@ -84,6 +89,12 @@ def cluster_caches(cluster: ClusterPlan) -> tuple[Cache, ...]:
             source = cache.upstream if own else _source(cluster, cache.origin)
             nearer[cache.origin, source] = f"https://{vip(host, 'image-gateway')}:{cache.port}"
     return _caches(cluster, nearer)
+
+
+def peer_cache_bytes(cluster: ClusterPlan) -> int:
+    """What a Dragonfly peer may keep on a system disk, which also holds images and jobs' files."""
+    smallest = min(cluster.server(pool).system_disk for pool in cluster.spec.pools)
+    return min(cluster.spec.platform.images.cache_size, smallest // 10)
 
 
 def cache_host(cluster: ClusterPlan, cache: Cache) -> str:
