@@ -7,6 +7,8 @@ from pathlib import Path
 import pulumi
 import pulumi_kubernetes as k8s
 
+from rackwright.adoption.reader import UnreachableError
+from rackwright.adoption.review import require_no_errors, review_sites
 from rackwright.design_rules import require_sound
 from rackwright.errors import BadInputError, StepFailedError, suggest
 from rackwright.plan import ClusterPlan
@@ -21,6 +23,7 @@ from rackwright.spec.storage import CENTRAL
 from .components.authority_record import AuthorityRecord
 from .components.central import Central
 from .components.cluster import Cluster
+from .components.distribution import Distribution
 from .components.fabric import Fabric
 from .components.platform import Platform
 from .components.storage import Storage
@@ -54,7 +57,8 @@ def declare_stack(project: Project, name: str | None = None) -> Stack:
         if name not in known:
             message = f"the stack's name, '{name}', is not a cluster's"
             raise BadInputError.of(project.spec_path, message, suggest(name, known))
-        cluster = plan.home_of(name)
+        cluster = _with_site(project, plan.home_of(name))
+        plan = project.plan() if project.sites else plan
         # The engine is still writing the state when the program ends, so no copy is made here.
         require_sound(project, plan, cluster.name, besides=("recovery-key",))
     except (BadInputError, StepFailedError) as error:
@@ -62,6 +66,21 @@ def declare_stack(project: Project, name: str | None = None) -> Stack:
     provider = _provider(project, f"{plan.spec.fleet.name}/{cluster.name}", cluster)
     outputs = (declare_central if name == CENTRAL else declare)(cluster, provider, project)
     return Stack(cluster, provider, outputs)
+
+
+def _with_site(project: Project, cluster: ClusterPlan) -> ClusterPlan:
+    """Return the plan that leaves alone what an adopted cluster's owner runs today."""
+    if not cluster.spec.adopt:
+        return cluster
+    try:
+        require_no_errors(review_sites(project, [cluster.name]))
+    except UnreachableError as error:  # a preview can go on, and an update fails in the provider
+        pulumi.log.warn(f"{error} What the site runs is taken from the lock.")
+        return cluster
+    if project.sites[cluster.name] != cluster.lock.site and not pulumi.runtime.is_dry_run():
+        fix = f"rackwright adopt {project.spec_path}"
+        pulumi.log.warn(f"The lock does not say what the site runs today. Run: {fix}")
+    return project.plan().clusters[cluster.name]
 
 
 def _provider(project: Project, identity: str, cluster: ClusterPlan) -> k8s.Provider | None:
@@ -99,7 +118,11 @@ def declare(
     if provider:
         cluster = Cluster("cluster", plan, options)
         namespaces, folder = cluster.namespaces, project.folder if project else Path()
+        before: list[pulumi.Resource] = []
+        if plan.spec.adopt:
+            before = Distribution("distribution", plan, namespaces, options).made
         options = _after_authority("authority", plan, provider, folder, cluster.system)
+        options = options.merge(pulumi.ResourceOptions(depends_on=before))
         outputs |= {
             "endpoint": "adopted" if plan.spec.adopt else f"https://{endpoint(plan)}",
             "tenants": cluster.tenants,

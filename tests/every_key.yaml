@@ -20,8 +20,15 @@ central:
     offsite: {url: "https://far.example.com/copy", every: 12h, region: ap, ca: ca.pem, access_key_env: OTHER, secret_key_env: OTHER}
 clusters:
   b:
-    adopt: {kubeconfig: cloud, context: cloud-a100, probe_image: "python:3", probe_namespace: probes}
-    pools: {gpu: {server: dgx-h100, count: 1, selector: {kind: h100}}}
+    adopt: {kubeconfig: cloud, context: cloud-a100, probe_image: "python:3", probe_namespace: probes,
+            distribution: gke, nvidia_driver: operator}
+    pools:
+      gpu:
+        server: dgx-h100
+        count: 1
+        selector: {kind: h100}
+        rdma: {type: roce, resources: {rdma/roce: 1}, networks: default/rail, gke_networks: rdma-0, devices: mlx5_0, env: {NCCL_IB_TC: "106"}}
+      ib: {server: dgx-h100, count: 1, selector: {kind: ib}, rdma: {type: infiniband, interfaces: ib0}}
     tenants: {t: {}}
   a:
     description: The cluster

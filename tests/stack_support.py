@@ -84,6 +84,8 @@ def run_program(spec, name, *, preview=False):
     root = {"RACKWRIGHT_PULUMI_ROOT": str(spec.parent), "HOME": str(spec.parent)}
     with (
         mock.patch.dict(os.environ, root),
+        # There is no cluster to survey, so the program goes by the lock.
+        mock.patch("rackwright.stacks.program._with_site", lambda _, cluster: cluster),
         mock.patch("pulumi.export", recorder.outputs.__setitem__),
     ):
         asyncio.run(program())

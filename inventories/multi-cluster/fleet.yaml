@@ -126,14 +126,17 @@ clusters:
 
   cloud-h100:
     description: Rented, managed Kubernetes
-    adopt: {kubeconfig: ~/.kube/cloud-h100}
+    adopt: {kubeconfig: ~/.kube/cloud-h100, distribution: eks}
     platform: &enforced {components: {network-policy: site}}  # its CNI enforces policies
     pools:
-      gpu: {server: dgx-h100, count: 32}
+      gpu:
+        server: dgx-h100
+        count: 32
+        rdma: {type: efa, resources: {vpc.amazonaws.com/efa: 32}}
 
   cloud-a100:
     description: Rented, OpenShift
-    adopt: {kubeconfig: ~/.kube/config, context: cloud-a100}
+    adopt: {kubeconfig: ~/.kube/config, context: cloud-a100, distribution: openshift}
     platform: *enforced
     pools:
-      gpu: {server: dgx-a100, count: 16}
+      gpu: {server: dgx-a100, count: 16, rdma: {type: infiniband}}

@@ -8,6 +8,9 @@ from rackwright.plan.accelerators import gpus_of
 from rackwright.plan.collectives import chooses_network
 from rackwright.plan.devices import has_rdma
 from rackwright.plan.node_state import NodeState, pool_states
+from rackwright.plan.pod_rdma import rdma_resources, rdma_settings
+from rackwright.plan.profile import open_pools, profiles, rdma_request
+from rackwright.plan.queues import fleet_tenants, fleet_workers
 
 
 def _training_pools(cluster: ClusterPlan, most_nodes: float) -> Iterator[str]:
@@ -17,10 +20,30 @@ def _training_pools(cluster: ClusterPlan, most_nodes: float) -> Iterator[str]:
             yield name
 
 
+def _transport_obstacle(nccl: dict[str, str], keys: str) -> str | None:
+    if nccl.get("NCCL_IB_DISABLE", "0") != "0" or nccl.get("NCCL_NET", "").lower() == "socket":
+        return f"{keys} asks for sockets"
+    if chooses_network(nccl) and "NCCL_NET" not in nccl:
+        return f"with SHARP or another plugin, nothing bars TCP unless {keys} sets NCCL_NET"
+    return None
+
+
+def _adopted_obstacle(cluster: ClusterPlan, pool: str) -> str | None:
+    if pool in components.pools_of(cluster, "huawei"):  # its ports are part of the NPU
+        return None
+    if not (rdma := components.adopted_rdma(cluster, pool)):
+        return "it is adopted and has no 'rdma', so its pods are given no RDMA device"
+    if not rdma_resources(cluster, pool):
+        return "network-operator is off, so its pods are given no RDMA device"
+    if rdma.type == "roce" and not (rdma.networks or rdma.gke_networks):
+        return "RoCE needs an interface on each NIC, and its 'rdma' names no 'networks'"
+    return _transport_obstacle(rdma_settings(cluster, rdma), "'rdma.env' or 'software.nccl'")
+
+
 def _obstacle(cluster: ClusterPlan, pool: str, state: NodeState | None) -> str | None:
     fabric, network = cluster.spec.fabrics.compute, cluster.networks.get("compute")
     if state is None:
-        return "pods of an adopted cluster are given no RDMA device"
+        return _adopted_obstacle(cluster, pool)
     if not cluster.server(pool).nics("compute"):
         return f"a {cluster.spec.pools[pool].server} has no compute NICs"
     if not (fabric and network):
@@ -29,25 +52,19 @@ def _obstacle(cluster: ClusterPlan, pool: str, state: NodeState | None) -> str |
         return "its 'fabrics' leaves out the compute fabric"
     if not state.nccl:  # an Ascend's ports are part of the NPU
         return None
-    if (
-        state.nccl.get("NCCL_IB_DISABLE", "0") != "0"
-        or state.nccl.get("NCCL_NET", "").lower() == "socket"
-    ):
-        return "'software.nccl' asks for sockets"
     if state.runtime and not has_rdma(cluster, pool):
         return "network-operator is off, so its pods are given no RDMA device"
     if state.runtime and fabric.type == "roce" and not state.runtime.pod_rails:
         return "'pods_per_rail' leaves its pods no address on the rails"
-    if chooses_network(state.nccl) and "NCCL_NET" not in state.nccl:
-        return "with SHARP or another plugin, nothing bars TCP unless 'software.nccl' sets NCCL_NET"
-    return None
+    return _transport_obstacle(state.nccl, "'software.nccl'")
 
 
 @rule(
     "training-without-rdma",
     "warning",
     reason="A job that finds no RDMA device goes on over TCP, many times slower, and says nothing.",
-    fix="Give the pool a compute fabric, or waive this if its jobs stay within one node.",
+    fix="Give the pool a compute fabric, or in an adopted cluster 'rdma'. Waive this if its jobs "
+    "stay within one node.",
     threshold="1",
 )
 def without_rdma(cluster: ClusterPlan, most: float) -> Iterator[str]:
@@ -56,6 +73,26 @@ def without_rdma(cluster: ClusterPlan, most: float) -> Iterator[str]:
     for pool in _training_pools(cluster, most):
         if obstacle := _obstacle(cluster, pool, states.get(pool)):
             yield f"jobs in pool {pool} may run without RDMA: {obstacle}"
+
+
+@rule(
+    "fleet-queue-rdma",
+    "warning",
+    reason="One manifest goes to every worker, so it can ask for only one kind of RDMA resource.",
+    fix="Offer the same resource in each worker, or submit such jobs to that cluster itself.",
+)
+def fleet_queue_rdma(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """More adopted pools than this lack the RDMA resource that the fleet queue's jobs ask for."""
+    tenants, found = fleet_tenants(cluster)[:1], []
+    for worker in (w for w in fleet_workers(cluster) if w.spec.adopt and tenants):
+        asked = profiles(cluster, tenants)[tenants[0]].fleet
+        for model, pool in open_pools(profiles(worker, tenants)[tenants[0]].pools).items():
+            if lacking := sorted(rdma_request(asked[model]).keys() - rdma_request(pool).keys()):
+                found.append(
+                    f"{worker.name} gets no {model} job of several nodes from the fleet's queue, "
+                    f"since those ask for {', '.join(lacking)}"
+                )
+    yield from found if len(found) > most else ()
 
 
 @rule(

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from rackwright.design_rules import rule
 from rackwright.errors import spelled
 from rackwright.plan import ClusterPlan, components
+from rackwright.plan.adoption import has_site_driver
 from rackwright.plan.file_systems import file_systems
 from rackwright.plan.fitting import unused_keys as unused_workload_keys
 from rackwright.plan.profile import profiles
@@ -64,10 +65,18 @@ def _kind_of_cluster(cluster: ClusterPlan) -> Unused:
         yield _under("storage.*", "client mount"), reason
         if not file_systems(cluster):
             yield "pools.*.cache", reason
-        yield "health.xids health.findings", "the nodes of an adopted cluster run no agent"
+        if not components.installs(cluster, "health-agent"):
+            yield "health.xids health.findings", "the cluster's nodes run no health-agent"
+        if not components.installs(cluster, "gpu-operator"):
+            yield "adopt.nvidia_driver", "Rackwright installs no gpu-operator here"
+        elif has_site_driver(cluster):
+            yield "software.nvidia.driver", "the site installs the driver"
+        for name in (name for name in spec.pools if not components.adopted_rdma(cluster, name)):
+            yield f"pools.{name}.rdma", "the pool has no NVIDIA or AMD GPUs"
         yield "platform.device_plugin.image", "the GPU operator brings its own"
     else:
         yield "pools.*.selector", "the cluster is not adopted, so its nodes have our own labels"
+        yield "pools.*.rdma", "the cluster is not adopted, so 'fabrics' gives its pods RDMA"
     if not spec.managed:
         reason = "the cluster is not managed, so nothing is set up on its nodes"
         yield f"{_NODE_SETTINGS} pools.*.cache pools.*.isolate", reason
@@ -244,6 +253,8 @@ def _components(cluster: ClusterPlan) -> Unused:
             yield _under(at, "version chart namespace values"), "it is off"
         elif state == "site":
             yield _under(at, "version chart values"), "the site runs it"
+        if components.from_catalogue(cluster, name):
+            yield f"{at}.chart", "it comes from OpenShift's catalogue"
         if name in ("tenant-guard", "gpfs-csi"):
             yield f"{at}.values", "it has no chart and no pods of ours"
         if name in ("tenant-guard", "ceph-csi"):

@@ -59,6 +59,7 @@ SETTLE_SECONDS = 90
 _SLOW = (
     *("kubernetes-devices", "gpu-access", "rail-neighbour", "time-sync"),
     *("storage-mount", "storage-cache", "switch-sessions", "switch-links"),
+    "rdma-resources",
 )
 
 T = TypeVar("T")
@@ -148,6 +149,8 @@ class ColdStart:
         return Outcome(stage, "done", summary, changes, time.monotonic() - started, self._steps)
 
     def _check(self) -> tuple[str, int]:
+        if "pulumi" not in self.options.skip:
+            self._survey_sites()
         review = require_sound(self.project, self.plan, self.options.selection.cluster)
         if not set(self.options.skip) >= {"bringup", "pulumi"}:
             self._require_credentials()
@@ -156,6 +159,29 @@ class ColdStart:
         for finding in review.findings:
             self.progress(f"warning: {finding.cluster}: {finding.message}")
         return f"no errors, {counted(len(review.findings), 'warning')}", 0
+
+    def _survey_sites(self) -> None:
+        """From here on, the plan leaves alone what the owner of an adopted cluster runs."""
+        if not (names := [cluster.name for cluster in self.clusters if cluster.spec.adopt]):
+            return
+        from rackwright.adoption.reader import UnreachableError
+        from rackwright.adoption.review import require_no_errors, review_sites
+
+        try:
+            reviews = review_sites(self.project, names)
+        except UnreachableError as error:
+            if not self.options.dry_run:
+                raise
+            self.progress(f"warning: {error}")
+            return
+        self.plan = self.project.plan()
+        self.clusters = self.options.selection.clusters(self.plan)
+        for review in reviews:
+            if theirs := ", ".join(sorted(review.site.components)):
+                self.progress(f"{review.cluster}: the site runs these, which are left alone: {theirs}")
+            for warning in review.warnings:
+                self.progress(f"warning: {review.cluster}: {warning}")
+        require_no_errors(reviews)
 
     def _require_credentials(self) -> None:
         """Now, and not an hour into the bring-up."""

@@ -12,6 +12,7 @@ from rackwright.errors import BadInputError, StepFailedError, suggest
 from rackwright.files import exclusive
 from rackwright.lockfile import read_lock, write_lock
 from rackwright.plan import ClusterPlan, Lock, Node, Plan, foreign_lock, make_plan
+from rackwright.plan.lock import SiteLock
 from rackwright.plan.lock_migration import migrated
 from rackwright.plan.upgrades import Upgrade
 from rackwright.spec import load_spec
@@ -29,9 +30,11 @@ class Project:
         self.folder = self.spec_path.absolute().parent
         self.lock_path = self.spec_path.with_name("fleet.lock")
         self.state_path = self.folder / ".rackwright"
+        self.sites: dict[str, SiteLock] = {}
+        """What a survey has found in adopted clusters. Plans use it, and `lock` records it."""
 
     def plan(self) -> Plan:
-        return make_plan(load_spec(self.spec_path), read_lock(self.lock_path))
+        return make_plan(load_spec(self.spec_path), read_lock(self.lock_path), sites=self.sites)
 
     def locked_plan(self) -> Plan:
         """The plan for anything that touches machines: only locked allocations may reach them."""
@@ -77,7 +80,7 @@ class Project:
             previous = read_lock(self.lock_path)
             if previous and rename_fleet and previous.fleet != spec.fleet.name:
                 previous = previous.model_copy(update={"fleet": None})
-            plan = make_plan(spec, previous, upgrade)
+            plan = make_plan(spec, previous, upgrade, self.sites)
             if previous is None and not allow_moves:
                 self._require_nothing_built(plan)
             if not rename_fleet:

@@ -16,6 +16,7 @@ from rackwright.plan import ClusterPlan, components
 from rackwright.plan.overrides import merged
 from rackwright.workloads.pods import literal
 
+from .adaptations import admission_objects, site_labels, site_values
 from .metadata import FORCE, KEEP, OURS
 
 Manifest = dict[str, Any]
@@ -105,9 +106,10 @@ class Declarer:
         annotations = FORCE | (KEEP if keep else {})
         annotations |= {"pulumi.com/skipAwait": "true"} if wanted["kind"] in _UNAWAITED else {}
         needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        labels = site_labels(self.plan, wanted["kind"]) | OURS
         return Object(
             name or (f"{namespace}/{own}" if namespace else own),
-            with_metadata(wanted, labels=OURS, annotations=annotations),
+            with_metadata(wanted, labels=labels, annotations=annotations),
             pulumi.ResourceOptions(
                 parent=self._parent, depends_on=needed, retain_on_delete=keep or None, **options
             ),
@@ -125,6 +127,8 @@ class Declarer:
         if name not in (*self._namespaces, "kube-system"):
             wanted = with_metadata(manifest("v1", "Namespace", name), labels={SECURITY: security})
             self._namespaces[name] = self.add(wanted, keep=keep)
+            for needed in admission_objects(self.plan, name, security):
+                self._namespaces[name] = self.add(needed)  # whatever follows waits for it too
 
     def read(self, path: str) -> str:
         """A file that the spec names."""
@@ -267,11 +271,15 @@ class Declarer:
             raise pulumi.RunError(f"The chart {path} does not exist.")
         return {"chart": str(path)}
 
+    def values_of(self, component: str, ours: Manifest) -> Manifest:
+        """Return a component's values with the site's over them."""
+        return self._overridden(component, ours)
+
     def _overridden(
         self, component: str, ours: Manifest, expanded: tuple[str, ...] = ()
     ) -> Manifest:
         theirs = _with_secrets(components.settings(self.plan, component).values, expanded)
-        result: Manifest = merged(ours, theirs)
+        result: Manifest = merged(merged(ours, site_values(self.plan, component)), theirs)
         return result
 
 

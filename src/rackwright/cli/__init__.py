@@ -21,6 +21,7 @@ _MODULES = {
     "starting": ["init", "doctor", "hosts", "discover", "schema"],
     "size": ["size"],
     "design": ["plan", "lock", "check", "render"],
+    "adoption": ["adopt"],
     "switches": ["switches"],
     "network": ["cabling"],
     "machines": ["bringup", "verify", "up", "env"],

@@ -1,7 +1,6 @@
 """An adopted cluster's nodes: found through its API, and probed from a pod on each."""
 
 import json
-import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -13,14 +12,15 @@ from kubernetes import client, config
 from rackwright.conformance.check import checks_for, needs_of
 from rackwright.conformance.checks.kubernetes import NODE
 from rackwright.conformance.facts import Facts, probe_arguments
+from rackwright.conformance.node_pools import pool_of
 from rackwright.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan
+from rackwright.plan.adoption import pool_selectors
 from rackwright.plan.node_state import NodeState, adopted_state
 from rackwright.project import Project
 
 PATIENCE = 180
 _HOPELESS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerError")
-_GPU_KEY = re.compile(r"nvidia\.com/(gpu|mig-)|amd\.com/(gpu|[a-z]px_nps)|huawei\.com/")
 _ERRORS = (client.ApiException, urllib3.exceptions.HTTPError, OSError)
 _connect: Any = config.new_client_from_config
 
@@ -48,17 +48,10 @@ class AdoptedNodes:
         return self.api.api_client.sanitize_for_serialization(answer)
 
     def states(self) -> Iterator[NodeState]:
-        """A pool with no selector takes the nodes that are left, and that have GPUs if it does."""
-        pools = sorted(self.cluster.spec.pools.items(), key=lambda pool: not pool[1].selector)
+        pools = pool_selectors(self.cluster)
         for name, node in self.nodes.items():
-            labels = node["metadata"].get("labels", {})
-            offered = [*node["status"].get("capacity", {}), *labels]
-            has_gpus = any(_GPU_KEY.match(key) for key in offered)
-            for pool_name, pool in pools:
-                alike = pool.selector or has_gpus == bool(self.cluster.server(pool_name).gpus)
-                if alike and pool.selector.items() <= labels.items():
-                    yield adopted_state(self.cluster, pool_name, name)
-                    break
+            if pool := pool_of(node, pools):
+                yield adopted_state(self.cluster, pool, name)
 
     def probe(self, state: NodeState) -> Facts:
         namespace, name = self.adopt.probe_namespace, f"rackwright-probe-{uuid.uuid4().hex[:12]}"

@@ -25,6 +25,7 @@ TIMEOUT = 30.0
 LARGEST_FILE = 8 << 20
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 DRIVER_CONTAINER, GKE = "/run/nvidia/driver", "/home/kubernetes/bin/nvidia"
+DRIVER_READY = "/run/nvidia/validations/.driver-ctr-ready"
 _hung: dict[tuple[str, ...], threading.Thread] = {}
 """The agent asks again and again, and must not pile up processes that no signal ends."""
 
@@ -96,13 +97,15 @@ def read_all(patterns: list[str]) -> tuple[dict[str, str], dict[str, str]]:
     return files, errors
 
 
-def from_operator(command: list[str]) -> list[str]:
+def from_operator(command: list[str], root: str = "") -> list[str]:
     """On a cloud's node the driver's tools may be where an operator or the cloud put them."""
     if command[0] != "nvidia-smi":
         return command
-    if os.path.exists(f"{DRIVER_CONTAINER}/usr/bin/nvidia-smi"):
+    if os.path.exists(f"{root}{DRIVER_CONTAINER}/usr/bin/nvidia-smi"):
+        if not os.path.exists(root + DRIVER_READY):  # nvidia-smi would call the driver broken
+            return ["sh", "-c", "echo the GPU operator is still installing its driver >&2; exit 1"]
         return ["chroot", DRIVER_CONTAINER, *command]
-    if os.path.exists(f"{GKE}/bin/nvidia-smi"):
+    if os.path.exists(f"{root}{GKE}/bin/nvidia-smi"):
         return ["env", f"LD_LIBRARY_PATH={GKE}/lib64", f"{GKE}/bin/nvidia-smi", *command[1:]]
     return command
 

@@ -19,11 +19,13 @@ from rackwright.health.api import Api, ApiError, HttpApi, log
 from rackwright.health.diary import CONFIRM_SECONDS, Diary
 from rackwright.health.examiner import COMMANDS, QUICK, REST, Examiner, Record
 from rackwright.health.findings import Finding
+from rackwright.health.host import THIS_MACHINE, Host
 from rackwright.health.kernel_log import Classifier, Reader
 from rackwright.health.trends import Trends
 from rackwright.labels import FENCED, REPAIRED
 
 FOLDER = Path("/var/lib/rackwright/health")
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _TLS = Path("/etc/rackwright/health-tls")
 _KUBELET = (
     Path("/etc/kubernetes/pki/ca.crt"),
@@ -34,12 +36,18 @@ _OLD_SECONDS, _HANG_SECONDS, _RETRY_SECONDS = 600, 120, 3
 
 class Agent:
     def __init__(
-        self, state: Record, api: Api | None, folder: Path, kernel_log: str, boot: str
+        self,
+        state: Record,
+        api: Api | None,
+        folder: Path,
+        kernel_log: str,
+        boot: str,
+        host: Host = THIS_MACHINE,
     ) -> None:
-        settings, self._folder = state.health, folder
+        settings, self._folder, self._host = state.health, folder, host
         self._epoch = time.time() - time.monotonic()
         self.diary = Diary(folder / "diary.json", boot, settings.findings, time.time())
-        self._examiner = Examiner(state, settings.findings, Trends(self.diary.trends))
+        self._examiner = Examiner(state, settings.findings, Trends(self.diary.trends), host)
         self._classifier, self._log = Classifier(settings.xids), Reader(kernel_log)
         self._has_amd_gpus = bool(state.gpus and state.gpus.vendor == "amd")
         self._publisher = api and reporting.Publisher(api, state.name)
@@ -56,6 +64,11 @@ class Agent:
     def clock(self) -> float:
         """Return a time that began as the time of day, and does not step when that is set."""
         return self._epoch + time.monotonic()
+
+    def run(self) -> None:
+        while True:
+            self.tick(self.clock())
+            time.sleep(1)
 
     def tick(self, now: float) -> None:
         """Make one pass. `now` comes from `clock`."""
@@ -127,7 +140,7 @@ class Agent:
             self._soon(REST, now)
         was, is_faulty = (any(f.level == "fence" for f in own) for own in (self._known, findings))
         if is_faulty and not was:
-            bundle = self._folder / "bundles", findings, dict(self._examiner.gathered)
+            bundle = self._folder / "bundles", findings, dict(self._examiner.gathered), self._host
             threading.Thread(target=reporting.keep_bundle, args=bundle, daemon=True).start()
         self._known = findings
 
@@ -156,13 +169,11 @@ class Agent:
 def main(path: str) -> None:
     state = json.loads(Path(path).read_text(), object_hook=Record)
     api = state.kubernetes and HttpApi(f"https://{state.kubernetes.endpoint}", *_KUBELET)
-    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    boot = Path(BOOT_ID).read_text().strip()
     agent = Agent(state, api, FOLDER, "/dev/kmsg", boot)
     listening = state.address.partition("/")[0], reporting.METRICS_PORT, _TLS, lambda: agent.page
     threading.Thread(target=reporting.serve, args=listening, daemon=True).start()
-    while True:
-        agent.tick(agent.clock())
-        time.sleep(1)
+    agent.run()
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from rackwright.health.api import HttpApi, Item, Mirror, attempt, log
 from rackwright.health.eviction import TICKETS, Eviction
 from rackwright.health.fencing import Fencing
 from rackwright.health.leader import Leader
-from rackwright.health.members import Node, Pod, View
+from rackwright.health.members import Node, Pod, View, without_agent
 from rackwright.health.outbox import Outbox
 from rackwright.health.power import BmcSurvey, PowerOff
 from rackwright.health.screenings import Screenings
@@ -46,7 +46,7 @@ class Controller:
         self._api, self._settings, namespace = api, settings, settings["namespace"]
         self._leader, self._leading = Leader(api, namespace, "health", identity), False
         self._nodes, self._pods = (
-            Mirror(api, "/api/v1/nodes", Node),
+            Mirror(api, "/api/v1/nodes", Node if settings.get("agents", True) else without_agent),
             Mirror(api, "/api/v1/pods", Pod),
         )
         self._tickets = Mirror(api, f"{TICKETS}/workloads", _without_templates)

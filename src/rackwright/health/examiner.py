@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from rackwright.conformance import probe
 from rackwright.conformance.check import Check, chassis_port, checks_for, needs_of
 from rackwright.conformance.checks import cuda
 from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_request
@@ -17,6 +15,7 @@ from rackwright.conformance.faults import Fault
 from rackwright.conformance.parsers import nvidia_smi
 from rackwright.health import sensors
 from rackwright.health.findings import FENCING_CHECKS, UNREADABLE, Finding, Level
+from rackwright.health.host import THIS_MACHINE, Host
 from rackwright.health.trends import Trends
 
 if TYPE_CHECKING:
@@ -26,7 +25,10 @@ QUICK, COMMANDS, REST = 5, 60, 600
 """Seconds between the checks that only read files, the others that can fence, and the rest."""
 _COSTLY = cuda.cuda
 """It can fence, but it borrows the idle GPUs for a moment, so it runs with the rest."""
-_NEED_THE_API = ("clock", "kubernetes-node", "kubernetes-cordon", "kubernetes-devices")
+_NEED_THE_API = (
+    *("clock", "kubernetes-node", "kubernetes-cordon", "kubernetes-devices"),
+    "rdma-resources",
+)
 _PORT = "/sys/class/infiniband/{}/ports/1/counters/{}"
 _ERRORS = ("symbol_error", "port_rcv_errors", "local_link_integrity_errors", "link_error_recovery")
 _THROTTLED_READINGS, _HOTTER = 3, 20
@@ -43,7 +45,10 @@ class Record(dict[str, Any]):
 
 
 class Examiner:
-    def __init__(self, state: Record, levels: dict[str, Level], trends: Trends) -> None:
+    def __init__(
+        self, state: Record, levels: dict[str, Level], trends: Trends, host: Host = THIS_MACHINE
+    ) -> None:
+        self._host = host
         self._state, self._levels, self.trends = cast("NodeState", state), levels, trends
         self._groups: dict[int, list[Check]] = {QUICK: [], COMMANDS: [], REST: []}
         for check in checks_for(self._state):
@@ -68,6 +73,9 @@ class Examiner:
             found[flaps] = "link-flaps", rail.device
             for name in _ERRORS:
                 found[_PORT.format(rail.device, name)] = "link-errors", f"{rail.device} {name}"
+        for device in self._state.rdma_offer.devices if self._state.rdma_offer else ():
+            found[_PORT.format(device, "link_downed")] = "link-flaps", device
+            found |= {_PORT.format(device, n): ("link-errors", f"{device} {n}") for n in _ERRORS}
         return found
 
     def examine(self, period: int, now: float) -> list[Finding]:
@@ -76,9 +84,9 @@ class Examiner:
             needs.append(Needs(files=list(self._counters())))
         if _COSTLY in self._groups[period]:
             needs.append(cuda.UNATTENDED)
-        if period == COMMANDS and os.path.exists(sensors.DEVICE):
+        if period == COMMANDS and self._host.has(sensors.DEVICE):
             needs.append(Needs({"ipmitool": sensors.COMMAND}))
-        self.gathered[period] = probe.gather(probe_request(needs))
+        self.gathered[period] = self._host.gather(probe_request(needs))
         return self.judge(period, Facts(self.gathered[period]), now)
 
     def judge(self, period: int, facts: Facts, now: float) -> list[Finding]:

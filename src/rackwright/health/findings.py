@@ -10,7 +10,7 @@ FENCING_CHECKS = frozenset(
         *("gpu-inventory", "gpu-ecc", "gpu-remap", "gpu-nvlink", "gpu-pcie", "fabric-manager"),
         *("gpu-cuda", "amd-inventory", "amd-ecc", "npu-inventory", "npu-health", "npu-link"),
         *("rdma-port", "rail-link", "rail-address", "rail-routes", "rail-mtu"),
-        *("storage-mount", "storage-answers"),
+        *("storage-mount", "storage-answers", "rdma-devices"),
     }
 )
 """Any other conformance check warns. A driver that does not answer fails `gpu-inventory`."""

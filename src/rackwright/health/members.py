@@ -193,6 +193,13 @@ class Node:
         return None
 
 
+def without_agent(item: Item) -> Node:
+    """Return the Node without the last words of an agent that has been removed."""
+    node = Node(item)
+    node.fault, node.warning = {}, {}
+    return node
+
+
 class Pod:
     def __init__(self, item: Item) -> None:
         about, spec, status = item["metadata"], item["spec"], item.get("status", {})

@@ -15,6 +15,7 @@ from pathlib import Path
 from rackwright.conformance import probe
 from rackwright.health.api import UNREADABLE, Api, Item, log, stamp
 from rackwright.health.findings import Finding
+from rackwright.health.host import THIS_MACHINE, Host
 from rackwright.labels import FAULT, WARNING
 
 METRICS_PORT = 9405
@@ -125,8 +126,9 @@ def serve(address: str, port: int, tls: Path, page: Callable[[], str]) -> None:
     except OSError as error:
         log(f"no metrics are served, since the certificates in {tls} cannot be used: {error}")
         return
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
     while True:
-        with suppress(OSError), socket.create_server((address, port)) as server:
+        with suppress(OSError), socket.create_server((address, port), family=family) as server:
             while True:
                 connection, _ = server.accept()
                 connection.settimeout(2)
@@ -137,10 +139,13 @@ def serve(address: str, port: int, tls: Path, page: Callable[[], str]) -> None:
         time.sleep(5)  # the address is not up yet
 
 
-def keep_bundle(folder: Path, findings: Sequence[Finding], facts: object) -> None:
+def keep_bundle(
+    folder: Path, findings: Sequence[Finding], facts: object, host: Host = THIS_MACHINE
+) -> None:
     name = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     files = {"findings.txt": "\n".join(map(str, findings)), "facts.json": json.dumps(facts)}
-    files |= {n: r["out"] + r["err"] for n, r in probe.run_all(_BUNDLED, probe.TIMEOUT).items()}
+    commands = {path: host.command(words) for path, words in _BUNDLED.items()}
+    files |= {n: r["out"] + r["err"] for n, r in probe.run_all(commands, probe.TIMEOUT).items()}
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with tarfile.open(draft := folder / ".draft", "w:gz") as archive:
         for path, text in files.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 _TOP = Path(__file__).resolve().parent.parent
 AGENT, CONTROLLER = "rackwright.health.agent", "rackwright.health.controller"
+POD_AGENT = "rackwright.health.pod_agent"
 _LOADED_BY_NAME = {"rackwright.conformance.check": "conformance/checks/[!_]*.py"}
 
 

@@ -17,9 +17,10 @@ from rackwright.health.api import ApiError, seconds_of
 from rackwright.health.bmc import Bmc, BmcError
 from rackwright.health.eviction import end
 from rackwright.health.fencing import annotate, lift_fence
-from rackwright.health.members import Node, Pod
+from rackwright.health.members import Node, Pod, without_agent
 from rackwright.health.spares import stand_down
 from rackwright.plan.components import pool_selector
+from rackwright.plan.health import has_agents
 from rackwright.plan.power_off import identifying_labels
 from rackwright.progress import Progress
 from rackwright.project import Project, Selection
@@ -91,7 +92,8 @@ class Roll:
             with ThreadPoolExecutor(64) as pool:
                 return list(pool.map(self._over_ssh, planned))
         try:
-            listed, why = list(map(Node, self._api().items("/api/v1/nodes"))), "not in the cluster"
+            read = Node if has_agents(cluster) else without_agent
+            listed, why = list(map(read, self._api().items("/api/v1/nodes"))), "not in the cluster"
             awaited = self._awaited([node.name for node in listed if node.is_silent])
         except (ApiError, StepFailedError) as error:
             listed, awaited, why = [], set(), str(error).strip().splitlines()[-1]

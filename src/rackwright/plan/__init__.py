@@ -15,7 +15,7 @@ from rackwright.plan.changes import Changes, Move, compare, dropped
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.handovers import claim_changes, find_handovers
 from rackwright.plan.leftovers import configured, left_by_edit
-from rackwright.plan.lock import Lock
+from rackwright.plan.lock import Lock, SiteLock
 from rackwright.plan.lock_migration import migrated
 from rackwright.plan.platform_lock import PlatformChanges, lock_platforms
 from rackwright.plan.platform_mistakes import platform_mistakes
@@ -91,7 +91,13 @@ class Plan:
         return tuple(move for changes in self.changes for move in changes.moves)
 
 
-def make_plan(spec: Spec, previous: Lock | None = None, upgrade: Upgrade | None = None) -> Plan:
+def make_plan(
+    spec: Spec,
+    previous: Lock | None = None,
+    upgrade: Upgrade | None = None,
+    sites: Mapping[str, SiteLock] | None = None,
+) -> Plan:
+    """`sites` has what a survey has just found in adopted clusters, to replace the lock's."""
     fleet = spec.fleet
     if previous and previous.fleet not in (None, fleet.name):
         raise foreign_lock(spec, f"belongs to the fleet '{previous.fleet}'")
@@ -101,8 +107,10 @@ def make_plan(spec: Spec, previous: Lock | None = None, upgrade: Upgrade | None 
     chosen, kept = upgraded(upgrade, fleet, offered, chosen) if upgrade else (chosen, ())
     try:
         fleet = with_versions(fleet, chosen)
+        found = {name: cluster.site for name, cluster in previous.clusters.items()}
+        found = {n: s for n, s in (found | dict(sites or {})).items() if _is_adopted(spec, n)}
         held = {
-            name: cluster.model_copy(update={"versions": chosen[name]})
+            name: cluster.model_copy(update={"versions": chosen[name], "site": found.get(name)})
             for name, cluster in allocate(fleet, previous).clusters.items()
         }
         clusters: dict[str, ClusterPlan] = {}
@@ -111,7 +119,7 @@ def make_plan(spec: Spec, previous: Lock | None = None, upgrade: Upgrade | None 
         for cluster in clusters.values():
             cluster.lock = cluster.lock.model_copy(update={"configured": configured(cluster)})
         held = {name: cluster.lock for name, cluster in clusters.items()}
-        raise_all([found for cluster in clusters.values() for found in _mistakes(cluster)])
+        raise_all([one for cluster in clusters.values() for one in _mistakes(cluster)])
         changes = claim_changes(clusters, previous)
         raise_all(list(newly_taken(fleet, changes.gained)))
     except (MistakeError, MistakesError) as error:
@@ -131,6 +139,10 @@ def foreign_lock(spec: Spec, cause: str) -> BadInputError:
         "if this is that same fleet, run 'rackwright lock' with --rename-fleet"
     )
     return BadInputError([spec.document.problem(("name",), f"the lock beside it {cause}", fix)])
+
+
+def _is_adopted(spec: Spec, cluster: str) -> bool:
+    return cluster in spec.fleet.clusters and bool(spec.fleet.clusters[cluster].adopt)
 
 
 def _locked_versions(lock: Lock, cluster: str) -> Mapping[str, str]:

@@ -6,11 +6,13 @@ from typing import Any
 
 from rackwright.labels import CONTROL_PLANE as CONTROL_PLANE
 from rackwright.labels import LABEL as LABEL
+from rackwright.plan import adoption
 from rackwright.plan.address_space import dotted
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.metadata import POSTGRES, REDIS, runs_postgres, runs_redis
 from rackwright.plan.stores import driven, hosts_store, stores, way_to
 from rackwright.spec.platform import Component
+from rackwright.spec.rdma import PoolRdma
 
 SYSTEM_NAMESPACE = "rackwright-system"
 CENTRAL_NAMESPACE = "rackwright-central"
@@ -76,6 +78,23 @@ def rdma_pools(cluster: ClusterPlan) -> list[str]:
     return [pool for pool in attached if pool not in pools_of(cluster, "huawei")]
 
 
+def adopted_rdma(cluster: ClusterPlan, pool: str) -> PoolRdma | None:
+    """Return the pool's `rdma`, where it has an effect."""
+    trains = pool in (*pools_of(cluster, "nvidia"), *pools_of(cluster, "amd"))
+    return cluster.spec.pools[pool].rdma if cluster.spec.adopt and trains else None
+
+
+def plugin_pools(cluster: ClusterPlan) -> list[str]:
+    """Return the adopted pools whose RDMA devices no plugin of the site's offers."""
+    return [p for p in cluster.spec.pools if (own := adopted_rdma(cluster, p)) and own.needs_plugin]
+
+
+def watched_pools(cluster: ClusterPlan) -> list[str]:
+    """Return the adopted pools whose nodes are to run the health agent in a pod."""
+    pools = cluster.spec.pools if cluster.spec.adopt and cluster.spec.health else ()
+    return [pool for pool in pools if cluster.accelerator(pool)]
+
+
 def _always(cluster: ClusterPlan) -> bool:
     return True
 
@@ -113,10 +132,18 @@ PARTS = {
         "kube-system", lambda c: pools_of(c, "huawei"), tools=("ascend-device-plugin",)
     ),
     "network-operator": Part(
-        "nvidia-network-operator", rdma_pools, Chart(_NVIDIA, "network-operator", "26.4.1")
+        "nvidia-network-operator",
+        lambda c: rdma_pools(c) or plugin_pools(c),
+        Chart(_NVIDIA, "network-operator", "26.4.1"),
     ),
     "network-policy": Part(SYSTEM_NAMESPACE, _tenants, tools=("network-policy",)),
     "tenant-guard": Part(SYSTEM_NAMESPACE, _tenants),
+    "health-agent": Part(
+        SYSTEM_NAMESPACE,
+        watched_pools,
+        tools=("python",),
+        protects="a node whose GPU fails is not fenced",
+    ),
     "jobset": Part(
         "jobset-system", _always, Chart("oci://registry.k8s.io/jobset/charts", "jobset", "0.12.0")
     ),
@@ -228,7 +255,22 @@ def _wanted_state(cluster: ClusterPlan, name: str) -> str:
     other_cni = cluster.spec.adopt or cluster.spec.software.kubernetes.cni
     if name == "network-policy" and other_cni and name not in cluster.spec.platform.components:
         return "off" if chosen == "off" else "site"
+    if chosen == "on" and adoption.owner_runs(cluster, name) and not is_insisted_on(cluster, name):
+        return "site"
     return chosen
+
+
+def is_insisted_on(cluster: ClusterPlan, name: str) -> bool:
+    """Return whether the spec sets this very component to `on`."""
+    own = settings(cluster, name)
+    stated = name in cluster.spec.platform.components and "state" in own.model_fields_set
+    return stated and own.state == "on"
+
+
+def from_catalogue(cluster: ClusterPlan, name: str) -> bool:
+    """Return whether it is installed from OpenShift's catalogue, and so needs no chart."""
+    offered = name in ("gpu-operator", "network-operator")
+    return offered and adoption.is_openshift(cluster) and installs(cluster, name)
 
 
 def installs(cluster: ClusterPlan, name: str) -> bool:
@@ -241,7 +283,22 @@ def has(cluster: ClusterPlan, name: str) -> bool:
 
 def namespace_of(cluster: ClusterPlan, name: str) -> str:
     name = "rook" if name == "ceph-csi" else name  # Rook looks for its drivers beside itself
-    return settings(cluster, name).namespace or PARTS[name].namespace
+    return settings(cluster, name).namespace or _usual_namespace(cluster, name)
+
+
+def _usual_namespace(cluster: ClusterPlan, name: str) -> str:
+    found = adoption.site_of(cluster).components.get(name)
+    if adoption.is_openshift(cluster):
+        # Its Prometheus reads rules and monitors from the namespace that they are about.
+        own = adoption.CATALOGUE_NAMESPACES | {"monitoring": SYSTEM_NAMESPACE}
+        found = own[name] if name == "monitoring" else found or own.get(name)
+    return found or PARTS[name].namespace
+
+
+def prometheus_namespace(cluster: ClusterPlan) -> str:
+    """Return where scrapes come from."""
+    is_openshifts = adoption.is_openshift(cluster) and not installs(cluster, "monitoring")
+    return adoption.OPENSHIFT_PROMETHEUS if is_openshifts else namespace_of(cluster, "monitoring")
 
 
 def tool(cluster: ClusterPlan, name: str) -> str:

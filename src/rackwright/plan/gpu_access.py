@@ -8,6 +8,7 @@ each container has to override its image's value with `void`.
 import re
 from dataclasses import dataclass
 
+from rackwright.plan.adoption import has_site_toolkit
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.components import installs, pools_of, settings
 
@@ -47,7 +48,7 @@ def owns_nvidia_runtime(cluster: ClusterPlan) -> bool:
     values = settings(cluster, "gpu-operator").values
     parts = [values.get(part) for part in ("toolkit", "cdi", "devicePlugin")]
     switched_off = any(isinstance(part, dict) and part.get("enabled") is False for part in parts)
-    return installs(cluster, "gpu-operator") and not switched_off
+    return installs(cluster, "gpu-operator") and not (switched_off or has_site_toolkit(cluster))
 
 
 def overrides(cluster: ClusterPlan) -> list[Override]:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rackwright.labels import LEAF_GROUP
+from rackwright.plan.adoption import is_openshift
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.components import has, namespace_of, pools_of
+from rackwright.plan.components import has, installs, namespace_of, pools_of
 from rackwright.plan.kubernetes import topology_labels
 from rackwright.plan.rails import Rail, node_rails
 from rackwright.spec.health import Receiver
@@ -34,11 +35,18 @@ def watch(cluster: ClusterPlan) -> Watch | None:
     return Watch(dict(health.xids), dict(health.findings)) if health else None
 
 
+def has_agents(cluster: ClusterPlan) -> bool:
+    """Bring-up installs them on the nodes that it builds. Elsewhere they are a component."""
+    return installs(cluster, "health-agent") if cluster.spec.adopt else bool(cluster.spec.health)
+
+
 def alertmanager(cluster: ClusterPlan) -> str | None:
     """Return the URL from which alerts are passed on. Prometheus's operator names the Service."""
     health = cluster.spec.health
     if not (health and health.notify and has(cluster, "monitoring")):
         return None
+    if is_openshift(cluster):  # its own takes only a login, and has receivers of its own
+        return health.alertmanager
     usual = f"http://alertmanager-operated.{namespace_of(cluster, 'monitoring')}.svc:9093"
     return health.alertmanager or usual
 

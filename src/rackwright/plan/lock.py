@@ -194,6 +194,20 @@ class Configured(Record):
     hosts_central: bool = False
 
 
+class SiteLock(Record):
+    """What was found in an adopted cluster."""
+
+    distribution: Literal["kubernetes", "openshift", "gke", "eks", "aks"] = "kubernetes"
+    components: dict[str, str] = {}
+    """Those that the site runs, each with its namespace if that is known."""
+    crds: tuple[str, ...] = ()
+    """The components whose CRDs are the site's, whoever runs their operator."""
+    monitor_labels: dict[str, str] = {}
+    """What the site's Prometheus requires of the rules and monitors that it reads."""
+    operator_driver: bool = False
+    """Rackwright's GPU operator has been installed with NVIDIA's driver."""
+
+
 class ClusterLock(Record):
     pools: dict[str, PoolLock]
     networks: dict[str, NetworkLock]
@@ -213,15 +227,18 @@ class ClusterLock(Record):
     """By the names of `plan.data_places`. None in a lock of format 1."""
     databases: dict[str, str] = {}
     """By JuiceFS store that the cluster formats, where its metadata is."""
+    site: SiteLock | None = None
+    """None until an adopted cluster has been surveyed."""
 
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, whole: SerializerFunctionWrapHandler) -> dict[str, object]:
         unused = {"databases": not self.databases, "configured": self.configured == Configured()}
+        unused["site"] = self.site is None
         return {key: value for key, value in whole(self).items() if not unused.get(key)}
 
     @property
     def allocations(self) -> "ClusterLock":
-        rest = dict.fromkeys(("installed", "components", "data", "configured"))
+        rest = dict.fromkeys(("installed", "components", "data", "configured", "site"))
         return self.model_copy(update={"versions": {}, "vacated": (), "databases": {}, **rest})
 
 

@@ -13,6 +13,7 @@ from rackwright.plan.health import Watch, watch
 from rackwright.plan.images import PullRoute, pull_routes
 from rackwright.plan.kubernetes import Kubernetes, kubernetes_state, pause_image
 from rackwright.plan.pod_limits import processes_per_gpu
+from rackwright.plan.pod_rdma import RdmaOffer, rdma_offer
 from rackwright.plan.rails import Rail, node_rails
 from rackwright.plan.storage_clients import StorageClients, storage_clients
 
@@ -112,6 +113,8 @@ class NodeState:
     adopted: bool = False
     storage: StorageClients | None = None
     health: Watch | None = None
+    rdma_offer: RdmaOffer | None = None
+    """In an adopted cluster."""
 
 
 def volume_folder(store: str, tenant: str) -> str:
@@ -173,8 +176,7 @@ def adopted_state(cluster: ClusterPlan, pool: str, name: str) -> NodeState:
     """What the spec says of a node that someone else has built: its pool's hardware."""
     gpus = gpus_of(cluster, pool, has_rails=False)
     state = NodeState(name, cluster.name, pool, "worker", "active", "", "", gpus=gpus, adopted=True)
-    # The controller watches such a node too, though no agent does.
-    return replace(state, health=Watch({}, {})) if cluster.spec.health else state
+    return replace(state, health=watch(cluster), rdma_offer=rdma_offer(cluster, pool))
 
 
 def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) -> Sources:

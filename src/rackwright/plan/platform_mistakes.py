@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from rackwright.errors import Key, MistakeError, MistakesError, suggest
 from rackwright.plan import components
+from rackwright.plan.amd_driver import amd_driver_mistakes
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.data_places import places_in_use
 from rackwright.plan.fitting import fit
+from rackwright.plan.pod_rdma import rdma_mistakes
 from rackwright.plan.profile import profiles
 
 
@@ -26,6 +28,8 @@ def _components(cluster: ClusterPlan) -> Iterator[MistakeError]:
             yield MistakeError(
                 "only NVIDIA's are shared", "remove it", ("pools", pool_name, "gpu_shares")
             )
+    yield from rdma_mistakes(cluster)
+    yield from amd_driver_mistakes(cluster)
     places = places_in_use(cluster).values()
     if any(p.medium == "local" and not p.nodes for p in places) and cluster.has_api:
         fix = "name a pool that has nodes, or set 'storage_class'"

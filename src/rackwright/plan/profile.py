@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from rackwright.plan import components
+from rackwright.plan.adoption import PRIVILEGED_SCC, TENANT_SCC, is_openshift
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.collectives import NCCL_NET
 from rackwright.plan.components import LABEL, SYSTEM_NAMESPACE, has
@@ -18,6 +19,7 @@ from rackwright.plan.health import screened_in_pods
 from rackwright.plan.images import REGISTRY_PORT, SAVED_HOST, cache_host, cluster_caches
 from rackwright.plan.node_state import NodeState, pool_states
 from rackwright.plan.pod_limits import PoolLimits, pool_limits, smallest
+from rackwright.plan.pod_rdma import gke_annotations, rdma_resources, rdma_settings
 from rackwright.plan.queues import HOSTNAME, TOPOLOGIES, flavors, fleet_tenants, fleet_workers
 from rackwright.plan.volumes import claims, is_declared
 
@@ -27,6 +29,16 @@ ASCEND_DRIVER = "ascend-driver"
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class SiteRdma(_Record):
+    """What a pod that joins an adopted pool's fabric gets."""
+
+    resources: dict[str, int]
+    env: dict[str, str]
+    annotations: dict[str, str] = {}
+    ipc_lock: bool = False
+    """The site's runtime may limit pinned memory, and this namespace admits the capability."""
 
 
 class PoolProfile(_Record):
@@ -44,6 +56,7 @@ class PoolProfile(_Record):
     nccl_net: str | None = None
     """NCCL_NET, for a pod that is given `rdma`. One that is alone has no device, and would fail."""
     networks: list[str] = []
+    site_rdma: SiteRdma | None = None
     env: dict[str, str] = {}
     env_from: str | None = None
     """A ConfigMap that each cluster of the fleet's queue fills with its own settings."""
@@ -82,6 +95,8 @@ class Profile(_Record):
     """Who has read the profile, as the API server knows them."""
     void: list[str] = [NVIDIA_VARIABLE]
     """The variables that a container with no GPU sets to `void`."""
+    scc: str | None = None
+    """On OpenShift, the SecurityContextConstraints that the pods ask for."""
 
 
 def profiles(cluster: ClusterPlan, namespaces: Sequence[str] = ()) -> dict[str, Profile]:
@@ -107,9 +122,38 @@ def profiles(cluster: ClusterPlan, namespaces: Sequence[str] = ()) -> dict[str, 
             caches={cache.origin: cache_host(cluster, cache) for cache in cluster_caches(cluster)},
             read_only=[c.name for c in claims(cluster) if c.tenant == tenant and c.read_only],
             void=list(dict.fromkeys([NVIDIA_VARIABLE, *void])),
+            scc=_scc(cluster, tenant),
         )
         for tenant in namespaces or cluster.spec.tenants
     }
+
+
+def _is_privileged(cluster: ClusterPlan, namespace: str) -> bool:
+    return namespace == SYSTEM_NAMESPACE or (
+        namespace in cluster.spec.tenants and cluster.spec.tenants[namespace].privileged
+    )
+
+
+def _scc(cluster: ClusterPlan, namespace: str) -> str | None:
+    if not is_openshift(cluster):
+        return None
+    return PRIVILEGED_SCC if _is_privileged(cluster, namespace) else TENANT_SCC
+
+
+def _site_fabric(cluster: ClusterPlan, pool: str, tenant: str) -> dict[str, object]:
+    """Return the fields of an adopted pool's profile that its `rdma` decides."""
+    rdma, resources = components.adopted_rdma(cluster, pool), rdma_resources(cluster, pool)
+    if not (rdma and resources):
+        return {}
+    env = rdma_settings(cluster, rdma)
+    net = env.pop(NCCL_NET, None)
+    own = SiteRdma(
+        resources=resources,
+        env=env,
+        annotations=gke_annotations(rdma),
+        ipc_lock=_is_privileged(cluster, tenant),
+    )
+    return {"site_rdma": own, "nccl_net": net, "networks": list(rdma.networks)}
 
 
 def gateway_url(cluster: ClusterPlan) -> str | None:
@@ -161,7 +205,7 @@ def _pools(
                 screened=name in screened_in_pods(cluster),
                 limits=pool_limits(cluster, name),
                 void=[o.variable for o in overrides(cluster) if o.applies_with(resource)],
-            )
+            ).model_copy(update=_site_fabric(cluster, name, tenant))
     return found
 
 
@@ -181,8 +225,24 @@ def _env(cluster: ClusterPlan, pool: str, state: NodeState | None) -> dict[str, 
 
 
 def _common_net(pools: list[PoolProfile]) -> str | None:
-    nets = {pool.nccl_net for pool in pools if pool.rdma}
+    nets = {pool.nccl_net for pool in _fabric_pools(pools)}
     return nets.pop() if len(nets) == 1 else None
+
+
+def _fabric_pools(pools: list[PoolProfile]) -> list[PoolProfile]:
+    """Return those whose fabric a job from the fleet's queue asks for. It can ask for only one."""
+    return [p for p in pools if p.rdma] or [p for p in pools if p.site_rdma][:1]
+
+
+def rdma_request(pool: PoolProfile) -> dict[str, int]:
+    """Return the RDMA resources that a pod asks for."""
+    return {pool.rdma: 1} if pool.rdma else pool.site_rdma.resources if pool.site_rdma else {}
+
+
+def _fleet_site_rdma(pools: list[PoolProfile]) -> SiteRdma | None:
+    """The host and every worker have to admit the pod, so it goes without the capability."""
+    own = next((pool.site_rdma for pool in _fabric_pools(pools)), None)
+    return own and own.model_copy(update={"ipc_lock": False})
 
 
 def _local_pools(cluster: ClusterPlan, pool: str) -> list[str]:
@@ -221,7 +281,8 @@ def _fleet(workers: list[dict[str, PoolProfile]]) -> dict[str, PoolProfile]:
             rdma=next((pool.rdma for pool in pools if pool.rdma), None),
             nccl_net=_common_net(pools),
             # A cluster without Multus ignores the request.
-            networks=max((pool.networks for pool in pools), key=len),
+            networks=max((pool.networks for pool in _fabric_pools(pools)), key=len, default=[]),
+            site_rdma=_fleet_site_rdma(pools),
             env_from=settings_name(accelerator),
             volumes={
                 n: many

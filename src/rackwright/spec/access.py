@@ -1,6 +1,6 @@
 """How Rackwright reaches a cluster's machines, and how it installs them."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -66,11 +66,18 @@ class Recovery(Section):
     """A further place for the copies, such as a share that is mounted from another site."""
 
 
+Distribution = Literal["kubernetes", "openshift", "gke", "eks", "aks"]
+
+
 class Adoption(Section):
     """A cluster that someone else has built and runs, such as a cloud's."""
 
     kubeconfig: LocalPath
     context: OneLine | None = None
+    distribution: Distribution | None = None
+    """By default, what `up` or `adopt` finds."""
+    nvidia_driver: Literal["operator", "site"] | None = None
+    """Who installs it. By default the site in GKE, EKS and AKS, and elsewhere the GPU operator."""
     probe_image: Image = "python:3.13.1-slim"
     """Any image that has python3."""
     probe_namespace: Name = "kube-system"

@@ -29,6 +29,7 @@ ComponentName = Literal[
     "network-operator",
     "network-policy",
     "tenant-guard",
+    "health-agent",
     "jobset",
     "kueue",
     "metallb",

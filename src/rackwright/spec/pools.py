@@ -22,6 +22,7 @@ from rackwright.document.words import (
 from rackwright.errors import MistakeError, spelled
 from rackwright.hosts.limits import MAX_HOSTS
 from rackwright.hosts.records import Column
+from rackwright.spec.rdma import PoolRdma
 
 MAX_NODES = MAX_HOSTS
 
@@ -149,6 +150,8 @@ class Pool(Section):
     taints: Annotated[tuple[Taint, ...], OneOrMore] = ()
     selector: dict[LabelKey, LabelValue] = {}
     """In an adopted cluster, the labels by which the pool's nodes are known."""
+    rdma: PoolRdma | None = None
+    """In an adopted cluster, how the pool's pods reach its RDMA fabric."""
 
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:

@@ -10,6 +10,7 @@ from rackwright.labels import NAME as NAME
 from rackwright.plan.collectives import NCCL_NET, chooses_network
 from rackwright.plan.fitting import Fit
 from rackwright.plan.images import SAVED_HOST
+from rackwright.plan.profile import rdma_request
 from rackwright.plan.queues import DEFAULT_QUEUE, FLEET_QUEUE
 from rackwright.spec.workloads import Batch, DevMachine, Training, Workload
 from rackwright.workloads.quantities import canonical, cores
@@ -62,6 +63,8 @@ class Pod:
         self._workload, self._found, pool = workload, found, found.pool
         self.labels = {NAME: name, KIND: kind}
         self.annotations: dict[str, str] = {}
+        if found.profile.scc and not found.fleet:
+            self.annotations["openshift.io/required-scc"] = found.profile.scc
         if isinstance(workload, DevMachine):
             self.annotations[MEMBERS] = "\n".join(workload.members or [workload.user])
         # An image may ask for every GPU of the node, and a site's runtime would hand them over.
@@ -123,10 +126,14 @@ class Pod:
         self.mount(f"volume-{claim}", path, source, mountPropagation="HostToContainer", **options)
 
     def join_fabric(self) -> None:
-        """No capability is needed to pin memory: the nodes' runtime lifts the limit."""
+        """Where Rackwright builds the nodes, their runtime lifts the limit on pinned memory."""
         pool = self._found.pool
-        if pool.rdma:
-            self.devices[pool.rdma] = "1"
+        self.devices |= {name: str(count) for name, count in rdma_request(pool).items()}
+        if site := pool.site_rdma:
+            self.env |= site.env
+            self.annotations |= site.annotations
+            if site.ipc_lock:
+                self.main.setdefault("securityContext", {})["capabilities"] = {"add": ["IPC_LOCK"]}
         if pool.nccl_net and not chooses_network(self._workload.env):
             self.env[NCCL_NET] = pool.nccl_net
         if pool.networks:
@@ -135,7 +142,7 @@ class Pod:
     def serve_ssh(self) -> None:
         key = {"secret": {"secretName": SSH_SECRET, "defaultMode": 0o400}}
         self.mount("ssh", "/run/rackwright-key", key)
-        self.main["securityContext"] = {"runAsUser": 0}
+        self.main.setdefault("securityContext", {})["runAsUser"] = 0
 
     def helper(self, tool: str, command: Sequence[str], volume: str, **more: object) -> None:
         """A container that starts before the main one, and shares one of its volumes."""

@@ -18,10 +18,12 @@ from .dragonfly import declare_dragonfly
 from .fleet_queue import declare_worker_access
 from .gateway import declare_gateway
 from .health import declare_health
+from .health_agent import declare_health_agent
 from .image_caches import declare_cluster_caches, declare_preheat
 from .isolation import declare_isolation
 from .logs import declare_logs
 from .monitoring import declare_monitoring
+from .openshift_monitoring import declare_openshift_monitoring
 from .queues import declare_queues
 from .rails import declare_rails
 from .registry import declare_registry
@@ -62,6 +64,8 @@ class Platform(pulumi.ComponentResource):
         declare_replacement_guards(declarer)
         declare_workspaces(declarer, credentials, [*guards, *queues])
         declare_health(declarer, credentials)
+        declare_health_agent(declarer)
+        declare_openshift_monitoring(declarer)
         self.queue_access = declare_worker_access(declarer)
         self.installed = declarer.installed
         self.register_outputs({"installed": self.installed})

@@ -3,7 +3,14 @@
 import json
 from pathlib import Path
 
-from rackwright.plan.components import LABEL, SYSTEM_NAMESPACE, pools_of, service_placement
+from rackwright.plan.amd_driver import builds_amd_driver
+from rackwright.plan.components import (
+    LABEL,
+    SYSTEM_NAMESPACE,
+    from_catalogue,
+    pools_of,
+    service_placement,
+)
 from rackwright.plan.devices import GPU_RESOURCES
 from rackwright.plan.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
 from rackwright.plan.profile import ASCEND_DRIVER
@@ -23,6 +30,7 @@ from ..objects import (
     rule,
     with_metadata,
 )
+from .catalogue import declare_gpu_operator
 from .monitoring import NODE_LABEL
 
 _SOCKETS = "/var/lib/kubelet/device-plugins"
@@ -43,7 +51,11 @@ def declare_devices(declarer: Declarer) -> None:
     ):
         _nvidia_plugins(declarer, shares)
     monitoring = declarer.releases.get("monitoring")
-    declarer.release("gpu-operator", _nvidia_operator(declarer, set(shares.values())), monitoring)
+    nvidia = _nvidia_operator(declarer, set(shares.values()))
+    if from_catalogue(plan, "gpu-operator"):
+        declare_gpu_operator(declarer, nvidia)
+    else:
+        declarer.release("gpu-operator", nvidia, monitoring)
     place = service_placement(plan)
     everywhere = {"webhook": place, "cainjector": place, "startupapicheck": place}
     certificates = declarer.release(
@@ -160,9 +172,9 @@ def _nvidia_operator(declarer: Declarer, shares: set[int]) -> Manifest:
 
 
 def _amd_operator(declarer: Declarer) -> Manifest:
-    adopted = bool(declarer.plan.spec.adopt)
+    builds = builds_amd_driver(declarer.plan)
     devices: Manifest = {
-        "driver": {"enable": adopted},
+        "driver": {"enable": builds},
         "commonConfig": {"utilsContainer": {"image": declarer.tool("amd-operator-utils")}},
         "devicePlugin": {
             "devicePluginImage": declarer.tool("amd-device-plugin"),
@@ -177,7 +189,7 @@ def _amd_operator(declarer: Declarer) -> Manifest:
     }
     return {
         "node-feature-discovery": DISCOVERY | {"enabled": not declarer.has("gpu-operator")},
-        "kmm": {"enabled": adopted, "watch": adopted},
+        "kmm": {"enabled": builds, "watch": builds},
         "remediation": {"enabled": False, "installCRDs": False},
         "crds": {"defaultCR": {"upgrade": True}},
         "deviceConfig": {"spec": devices},

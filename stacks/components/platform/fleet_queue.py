@@ -18,7 +18,15 @@ from rackwright.plan.queues import (
 )
 
 from ..objects import RBAC, Declarer, manifest, rule, with_metadata
-from .queues import KUEUE, UNCOUNTED, cluster_queue, flavor, local_queue, resource_groups, topology
+from .queues import (
+    KUEUE,
+    cluster_queue,
+    flavor,
+    local_queue,
+    resource_groups,
+    topology,
+    uncounted_in,
+)
 
 _ACCOUNT = "fleet-queue"
 _READ, _WRITE = "get list watch", "create delete update patch"
@@ -82,7 +90,7 @@ def declare_fleet_queue(declarer: Declarer, kubeconfigs: Mapping[str, pulumi.Out
     parts = {(FLEET_QUEUE, name): Allowance(count) for name, count in total.items()}
     spec = {
         "admissionChecksStrategy": {"admissionChecks": [{"name": FLEET_QUEUE}]},
-        "resourceGroups": resource_groups([anywhere], parts, UNCOUNTED),
+        "resourceGroups": resource_groups([anywhere], parts, uncounted_in(*fleet_workers(plan))),
     }
     for tenant in fleet_tenants(plan):
         name = f"{FLEET_QUEUE}.{tenant}"

@@ -74,6 +74,8 @@ def settings(plan: ClusterPlan) -> Manifest:
         pools[name] |= health.screening_standard(plan, name)
     limits = own.screen.model_dump(include={"tolerance", "timeout"}) if own.screen else {}
     rules = own.model_dump(include={"fence", "limit", "silent_after"})
+    if not health.has_agents(plan):
+        rules["agents"] = False
     if url := health.alertmanager(plan):
         ours = {r["alert"] for group in rule_groups() for r in group["rules"] if "alert" in r}
         # A site's own Alertmanager has the site's alerts too, and receivers for them.

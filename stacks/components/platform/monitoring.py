@@ -34,13 +34,19 @@ def declare_monitoring(declarer: Declarer, credentials: Credentials) -> None:
         release = declarer.release("monitoring", values, secret, closed, *volumes.claims)
     for wanted in (
         monitor("PrometheusRule", "rackwright", namespace, {"groups": rule_groups()}),
-        _pod_monitor("training", namespace, "reports", METRICS_PATH),
-        _pod_monitor("inference", namespace, "http", "/metrics"),
+        *workload_monitors(namespace),
     ):
         declarer.add(wanted, release)
     data = {f"{name}.json": json.dumps(board) for name, board in dashboards().items()}
     boards = manifest("v1", "ConfigMap", "rackwright-dashboards", namespace, data=data)
     declarer.add(with_metadata(boards, labels={"grafana_dashboard": "1"}))
+
+
+def workload_monitors(namespace: str) -> list[Manifest]:
+    return [
+        _pod_monitor("training", namespace, "reports", METRICS_PATH),
+        _pod_monitor("inference", namespace, "http", "/metrics"),
+    ]
 
 
 def monitor(kind: str, name: str, namespace: str, spec: Manifest) -> Manifest:

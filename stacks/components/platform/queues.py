@@ -10,6 +10,7 @@ from pulumi_kubernetes.admissionregistration.v1 import MutatingWebhookConfigurat
 from rackwright.plan import ClusterPlan
 from rackwright.plan.components import namespace_of, service_placement
 from rackwright.plan.devices import RDMA_RESOURCE
+from rackwright.plan.pod_rdma import queued_resources
 from rackwright.plan.queues import (
     DEFAULT_QUEUE,
     FLEET_QUEUE,
@@ -43,6 +44,12 @@ UNCOUNTED = {
 """Kueue admits nothing that asks for a resource without a quota. Nodes have to fit these anyway."""
 
 
+def uncounted_in(*clusters: ClusterPlan) -> dict[str, str]:
+    """With their adopted pools' RDMA resources, which go with the GPUs that are counted."""
+    theirs = (name for cluster in clusters for name in queued_resources(cluster))
+    return UNCOUNTED | dict.fromkeys(theirs, UNCOUNTED[RDMA_RESOURCE])
+
+
 def declare_queues(declarer: Declarer) -> list[pulumi.Resource]:
     plan, monitoring = declarer.plan, declarer.releases.get("monitoring")
     controller = service_placement(plan) | {"replicas": _replicas(plan)}
@@ -68,7 +75,8 @@ def declare_queues(declarer: Declarer) -> list[pulumi.Resource]:
     shared.append(declarer.add(_cohort(kinds, list(parts.values())), *shared))
     queues: list[pulumi.Resource] = []
     for tenant, own in parts.items():
-        made = declarer.add(cluster_queue(tenant, tenant, _tenant_spec(kinds, own)), *shared)
+        spec = _tenant_spec(kinds, own, uncounted_in(plan))
+        made = declarer.add(cluster_queue(tenant, tenant, spec), *shared)
         takes_fleet_work = tenant in fleet_tenants(plan) and not fleet_workers(plan)
         for name in (DEFAULT_QUEUE, *([FLEET_QUEUE] if takes_fleet_work else [])):
             queues.append(local_queue(declarer, name, tenant, tenant, made))
@@ -179,11 +187,13 @@ def _cohort(
     return manifest(KUEUE, "Cohort", COHORT, spec={"resourceGroups": groups} if groups else {})
 
 
-def _tenant_spec(kinds: Sequence[Flavor], own: Mapping[tuple[str, str], Allowance]) -> Manifest:
+def _tenant_spec(
+    kinds: Sequence[Flavor], own: Mapping[tuple[str, str], Allowance], uncounted: Mapping[str, str]
+) -> Manifest:
     return {
         "cohortName": COHORT,
         "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
-        "resourceGroups": resource_groups(kinds, own, UNCOUNTED),
+        "resourceGroups": resource_groups(kinds, own, uncounted),
     }
 
 

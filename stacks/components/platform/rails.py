@@ -2,11 +2,13 @@
 
 import json
 
-from rackwright.plan.components import SYSTEM_NAMESPACE, chart_of, rdma_pools
+from rackwright.plan.components import SYSTEM_NAMESPACE, chart_of, from_catalogue, rdma_pools
 from rackwright.plan.devices import RDMA_PODS, RDMA_RESOURCE
 from rackwright.plan.node_state import pool_states
+from rackwright.plan.pod_rdma import plugin_selectors
 
-from ..objects import EVERYWHERE, Declarer, Manifest, manifest
+from ..objects import EVERYWHERE, After, Declarer, Manifest, manifest
+from .catalogue import subscribe
 from .devices import DISCOVERY
 
 
@@ -22,10 +24,18 @@ def declare_rails(declarer: Declarer) -> None:
         "nfd": {"enabled": not any(map(declarer.has, discovery))},
         "node-feature-discovery": DISCOVERY,
     }
-    operator = declarer.release("network-operator", values, *map(declarer.releases.get, discovery))
-    if operator and nics:  # there is only one policy, and a site that runs the operator has its own
+    operator: After
+    if from_catalogue(plan, "network-operator"):
+        operator = subscribe(declarer, "network-operator")
+    else:
+        earlier = map(declarer.releases.get, discovery)
+        operator = declarer.release("network-operator", values, *earlier)
+    # By name: a selector by vendor would take in the storage and management NICs too.
+    selectors = plugin_selectors(plan) if plan.spec.adopt else {"ifNames": sorted(nics)}
+    # There is only one policy, and a site that runs the operator has its own.
+    if operator and all(selectors.values()):
         version = chart_of(plan, "network-operator").version
-        declarer.add(_policy(sorted(nics), version, multus=bool(rails)), operator)
+        declarer.add(_policy(selectors, version, multus=bool(rails)), operator)
     for name in sorted(rails):
         # With no configuration here, Multus reads the node's own, which has the node's addresses.
         wanted = manifest(
@@ -34,14 +44,13 @@ def declare_rails(declarer: Declarer) -> None:
         declarer.add(wanted, operator)
 
 
-def _policy(nics: list[str], version: str, *, multus: bool) -> Manifest:
+def _policy(selectors: dict[str, list[str]], version: str, *, multus: bool) -> Manifest:
     def image(name: str) -> Manifest:
         tag = f"network-operator-v{version.removeprefix('v')}"
         return {"repository": "nvcr.io/nvidia/mellanox", "image": name, "version": tag}
 
-    # By name: a selector by vendor would take in the storage and management NICs too.
     name = RDMA_RESOURCE.removeprefix("rdma/")
-    resource = {"resourceName": name, "rdmaHcaMax": RDMA_PODS, "selectors": {"ifNames": nics}}
+    resource = {"resourceName": name, "rdmaHcaMax": RDMA_PODS, "selectors": selectors}
     config = {"config": json.dumps({"configList": [resource]})}
     spec: Manifest = {
         "rdmaSharedDevicePlugin": image("k8s-rdma-shared-dev-plugin") | config,

@@ -1,0 +1,29 @@
+"""OpenShift's monitoring of user projects reads a namespace's pods only for a monitor in it."""
+
+from rackwright.plan.adoption import is_openshift
+from rackwright.plan.components import chart_of, namespace_of, prometheus_namespace
+
+from ..objects import RBAC, Declarer, manifest
+from .monitoring import workload_monitors
+
+
+def declare_openshift_monitoring(declarer: Declarer) -> None:
+    plan = declarer.plan
+    if not is_openshift(plan) or not declarer.has("monitoring") or declarer.installs("monitoring"):
+        return
+    source = {"matchLabels": {"kubernetes.io/metadata.name": prometheus_namespace(plan)}}
+    ingress = [{"from": [{"namespaceSelector": source}]}]
+    for tenant in plan.spec.tenants:
+        for wanted in workload_monitors(tenant):
+            declarer.add(wanted)
+        if declarer.has("network-policy"):
+            spec = {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": ingress}
+            api, name = "networking.k8s.io/v1", "openshift-monitoring"
+            declarer.add(manifest(api, "NetworkPolicy", name, tenant, spec=spec))
+    if declarer.installs("autoscaler"):
+        name, namespace = chart_of(plan, "autoscaler").name, namespace_of(plan, "autoscaler")
+        binding = {
+            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-monitoring-view"},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+        }
+        declarer.add(manifest(f"{RBAC}/v1", "ClusterRoleBinding", namespace, **binding))
