@@ -530,6 +530,7 @@ def test_every_rule_has_a_case():
     locked = {"site-address-taken", "site-address-at-risk", "usual-gateway-taken"}
     locked |= {"metadata-not-migrated", "metadata-memory"}  # see tests/plan/test_metadata.py
     locked |= {"component-held-back", "platform-data-temporary", "hardware-unsupported"}
+    locked |= {"fleet-queue-rdma"}  # see tests/workloads/test_adopted_rdma.py
     locked |= {"nic-lanes"}  # see tests/plan/test_cabling.py
     assert set(load_rules()) == {case[0] for case in CASES} | locked
 

@@ -10,6 +10,7 @@ from rackwright.spec.workloads import DataProcessing, Training
 from rackwright.workloads import manifests
 
 from control_plane import control_plane
+from simulated_openshift import definitions
 from stack_support import declare_example, declare_fleet, everything
 from stores import declare_editions
 from support import fleet, upstream
@@ -37,6 +38,8 @@ OTHERS = [
     definition("NetworkAttachmentDefinition", "network-attachment-definitions", "k8s.cni.cncf.io"),
     definition("CephObjectStore", "cephobjectstores", "ceph.rook.io", **UNCHECKED),
     definition("CSIScaleOperator", "csiscaleoperators", "csi.ibm.com", **UNCHECKED),
+    # The suite `adopted` has the makers' own.
+    *(crd for name, crd in definitions().items() if "mellanox" not in name),
 ]
 STACKS = (
     *("hub", "h100-east", "h200-west", "b200-north", "a100-legacy", "h800-south", "ascend-one"),

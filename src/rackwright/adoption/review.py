@@ -54,8 +54,8 @@ def require_no_errors(reviews: Iterable[Review]) -> None:
 
 
 def _clashes(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    found = site_of(cluster).distribution
-    if found not in ("kubernetes", stated := distribution(cluster)):
+    found, stated = site_of(cluster).distribution, distribution(cluster)
+    if found != stated and "kubernetes" not in (found, stated):
         yield f"it is {found}, but 'adopt.distribution' says {stated}"
     installed = [n for n in components.PARTS if components.installs(cluster, n)]
     for name in (name for name in installed if name not in _NO_PODS):

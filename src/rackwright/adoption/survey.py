@@ -6,8 +6,9 @@ from functools import cached_property
 
 from rackwright.adoption.operators import SIGNATURES, Signature
 from rackwright.adoption.reader import Item, Reader
+from rackwright.conformance.node_pools import pool_of
 from rackwright.plan import ClusterPlan, components
-from rackwright.plan.adoption import site_of
+from rackwright.plan.adoption import pool_selectors, site_of
 from rackwright.plan.lock import SiteLock
 from rackwright.spec.access import Distribution
 
@@ -17,6 +18,12 @@ _MONITOR_SELECTORS = ("ruleSelector", "serviceMonitorSelector", "podMonitorSelec
 
 def is_ours(item: Item) -> bool:
     return _OWNER in item["metadata"].get("labels", {}).items()
+
+
+def _has_pods(workload: Item) -> bool:
+    """GKE has its device plugin's DaemonSets also where every node has opted out of them."""
+    status = workload.get("status", {})
+    return "observedGeneration" not in status or status.get("desiredNumberScheduled") != 0
 
 
 class Survey:
@@ -74,7 +81,15 @@ class Survey:
     def _running(self, component: str, *, ours: bool) -> list[str]:
         """Return the namespaces in which it runs."""
         found = filter(SIGNATURES[component].matches, self._workloads)
+        if not ours and (self._has_gpu_nodes or components.is_insisted_on(self._cluster, component)):
+            found = filter(_has_pods, found)
         return [w["metadata"]["namespace"] for w in found if self._is_ours(component, w) == ours]
+
+    @cached_property
+    def _has_gpu_nodes(self) -> bool:
+        """Without any, it cannot be seen which plugin would run on them."""
+        pools = pool_selectors(self._cluster)
+        return any((p := pool_of(node, pools)) and pools[p]["has_gpus"] for node in self.nodes)
 
     def _is_offered(self, signature: Signature) -> bool:
         offered = (node["status"].get("allocatable", {}) for node in self.nodes)

@@ -1,0 +1,136 @@
+"""What the stack declares for each distribution, and for a site that runs things of its own."""
+
+import json
+
+import pytest
+
+from rackwright.plan import components
+from rackwright.plan.lock import SiteLock
+from rackwright.project import Project
+
+from adopted_sites import EFA, GKE, ROCE, adopted, whole
+from stack_support import declare_fleet
+from support import as_released, fleet, refusal
+
+
+@pytest.fixture
+def declare(spec, tmp_path):
+    def run(design, **found):
+        project = Project(spec(fleet(design)))
+        project.sites |= {"a": SiteLock(**found)} if found else {}
+        project.lock()
+        return declare_fleet(tmp_path, fleet(design))["a"]
+
+    return run
+
+
+def values(stack, release):
+    return stack["Release", release]["values"]
+
+
+@pytest.mark.parametrize(
+    ("rdma", "resources"),
+    [
+        (EFA, ["vpc.amazonaws.com/efa"]),
+        (GKE, ["networking.gke.io.networks/rdma-7", "networking.gke.io.networks/rdma-7.IP"]),
+    ],
+)
+def test_each_queue_covers_the_pools_resources(declare, rdma, resources):
+    (group,) = declare(adopted(rdma))["ClusterQueue", "team"]["spec"]["resourceGroups"]
+    assert set(resources) <= set(group["coveredResources"])
+
+
+@pytest.mark.parametrize(
+    ("rdma", "selectors"),
+    [({"type": "infiniband"}, {"linkTypes": ["infiniband"]}), (ROCE, {"ifNames": ["ens1", "ens2"]})],
+)
+def test_without_the_sites_resources_we_install_a_plugin_and_no_multus(declare, rdma, selectors):
+    policy = declare(adopted(rdma))["NicClusterPolicy", "nic-cluster-policy"]["spec"]
+    (resource,) = json.loads(policy["rdmaSharedDevicePlugin"]["config"])["configList"]
+    assert (resource["resourceName"], resource["selectors"]) == ("compute", selectors)
+    assert "secondaryNetwork" not in policy
+
+
+def test_amds_driver_is_built_only_where_it_has_a_repository(declare):
+    def amd(**driver):
+        own = {"amd-gpu-operator": {"values": {"deviceConfig": {"spec": {"driver": driver}}}}}
+        return adopted(server="mi300x-8x", platform={"components": own})
+
+    for driver, builds in (({}, False), ({"image": "example.com/amdgpu"}, True)):
+        found = values(declare(amd(**driver)), "amd-gpu-operator")
+        assert found["deviceConfig"]["spec"]["driver"]["enable"] == found["kmm"]["enabled"] == builds
+    assert "has nowhere to go" in refusal(fleet(amd(enable=True)))
+
+
+@pytest.mark.parametrize("distribution", ["gke", "eks", "aks"])
+def test_a_clouds_own_driver_is_kept_unless_ours_is_there_or_is_asked_for(declare, distribution):
+    def installs_driver(design, **found):
+        driver = values(declare(design, distribution=distribution, **found), "gpu-operator")["driver"]
+        return driver.get("enabled", True)
+
+    assert not installs_driver(adopted())
+    assert installs_driver(adopted(), operator_driver=True)
+    assert installs_driver(adopted(adopt={"nvidia_driver": "operator"}))
+
+
+def test_under_the_sites_toolkit_tenants_must_void_the_variable(declare):
+    for distribution, is_guarded in (("eks", True), ("gke", False)):
+        policies = declare(adopted(None, distribution)).of_kind("ValidatingAdmissionPolicy")
+        assert ("rackwright-tenant-variables" in policies) == is_guarded
+
+
+def test_prometheus_crds_are_upgraded_only_when_known_to_be_ours(declare):
+    def forced(**found):
+        return values(declare(adopted(), **found), "monitoring")["crds"]["upgradeJob"]["enabled"]
+
+    assert not forced()
+    assert not forced(crds=["monitoring"])
+    assert forced(crds=[])
+
+
+def test_what_the_site_runs_is_used_and_not_installed(declare):
+    theirs = {"monitoring": "watch", "kueue": "batch", "node-feature-discovery": "nfd"}
+    stack = declare(whole("kubernetes"), components=theirs, monitor_labels={"release": "theirs"})
+    assert not {"monitoring", "kueue"} & set(stack.of_kind("Release"))
+    assert not {"watch", "batch", "monitoring", "kueue-system"} & set(stack.of_kind("Namespace"))
+    assert ("ClusterQueue", "team") in stack.resources
+    for kind in ("PrometheusRule", "PodMonitor", "ServiceMonitor"):
+        found = [own["metadata"] for own in stack.of_kind(kind).values()]
+        assert {(m["namespace"], m["labels"]["release"]) for m in found} == {("watch", "theirs")}
+    assert values(stack, "autoscaler")["prometheus"]["url"] == "http://prometheus-operated.watch.svc"
+    for release in ("gpu-operator", "network-operator"):
+        assert not values(stack, release)["nfd"]["enabled"]
+
+
+def test_a_bare_device_plugin_of_the_sites_brings_no_feature_discovery(declare):
+    stack = declare(adopted(ROCE), components={"gpu-operator": ""})
+    assert "gpu-operator" not in stack.of_kind("Release")
+    assert values(stack, "network-operator")["nfd"]["enabled"]
+
+
+def test_openshift_takes_operators_from_its_catalogue_and_uses_its_own_monitoring(declare):
+    stack = declare(whole("openshift"))
+    assert set(stack.of_kind("Release")) == {"kueue", "jobset", "loki", "autoscaler"}
+    assert {
+        own["spec"]["name"]: own["spec"]["channel"] for own in stack.of_kind("Subscription").values()
+    } == {"nfd": "stable", "gpu-operator-certified": "v26.7", "nvidia-network-operator": "v26.4"}
+    assert {"team/rackwright-training", "admins/rackwright-inference"} <= set(
+        stack.of_kind("PodMonitor")
+    )
+    assert "rackwright-system/rackwright" in stack.of_kind("PrometheusRule")
+    privileged = {
+        own["metadata"]["namespace"]
+        for own in stack.of_kind("RoleBinding").values()
+        if own["roleRef"]["name"].endswith(("privileged", "privileged-tenant"))
+    }
+    assert {"rackwright-system", "admins"} <= privileged
+    assert not {"team", "loki"} & privileged
+
+
+def test_a_running_cluster_gains_no_agent_unasked_and_its_controller_knows(spec, tmp_path):
+    project = as_released(spec(fleet(adopted(health={}))))
+    assert components.held_back(project.plan().clusters["a"]) == ["health-agent"]
+    stack = declare_fleet(tmp_path, project.spec_path.read_text())["a"]
+    assert "rackwright-system/health-agent" not in stack.of_kind("DaemonSet")
+    data = stack["ConfigMap", "rackwright-system/health"]["data"]
+    assert json.loads(data["settings.json"])["agents"] is False
