@@ -51,7 +51,10 @@ def _daemon_set(name, container, paths, volumes=()):
 
 def site_objects():
     """Under names of the site's own, so that only what the nodes offer gives the plugins away."""
-    programs = (SIMULATED / "device_plugin.py", Path(__file__).with_name("simulated_rdma_plugin.py"))
+    programs = (
+        SIMULATED / "device_plugin.py",
+        Path(__file__).with_name("simulated_rdma_plugin.py"),
+    )
     gpus = {
         "image": lab_spec()[1]["platform"]["device_plugin"]["image"],
         "env": [{"name": "DEVICE_LIST_STRATEGY", "value": "volume-mounts"}],
@@ -94,9 +97,9 @@ def make_site(lab):
         own = (node["status"]["allocatable"] for node in nodes)
         return [(found.get("nvidia.com/gpu"), found.get(RESOURCE)) for found in own]
 
-    assert eventually(lambda: offered() == [("2", "63")] * len(NODES), 180), (
-        lab.inside("kubectl", "-nkube-system", "describe", "pods", "-lapp").stdout[-6000:]
-    )
+    assert eventually(lambda: offered() == [("2", "63")] * len(NODES), 180), lab.inside(
+        "kubectl", "-nkube-system", "describe", "pods", "-lapp"
+    ).stdout[-6000:]
 
 
 def rdma_devices(lab):

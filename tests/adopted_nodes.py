@@ -49,7 +49,7 @@ class Machine:
         write_atomic(self.root / "sys/devices/nic/ports/1/state", f"{state}\n")
 
     def log(self, number, text):
-        with open("/proc/uptime") as uptime, (self.root / "dev/kmsg").open("a") as log:  # noqa: PTH123
+        with open("/proc/uptime") as uptime, (self.root / "dev/kmsg").open("a") as log:
             log.write(f"3,{number},{float(uptime.read().split()[0]) * 1e6:.0f},-;{text}\n")
 
 
@@ -95,9 +95,17 @@ def running_pod(server, stack, kind, name, node, root, machine=None, address="12
         inside.mkdir()
     steps = [shlex.join(["mount", "--rbind", str(b), str(a)]) for a, b in mounts.items()]
     fields = {"spec.nodeName": node, "status.podIP": address}
-    env = {e["name"]: fields[e["valueFrom"]["fieldRef"]["fieldPath"]] for e in container.get("env", ())}
+    env = {
+        e["name"]: fields[e["valueFrom"]["fieldRef"]["fieldPath"]] for e in container.get("env", ())
+    }
     env |= {"KUBERNETES_SERVICE_HOST": "192.0.2.1", "KUBERNETES_SERVICE_PORT": "6443"}
-    inner = ["chroot", str(root), "env", f"--chdir={container['workingDir']}", *container["command"]]
+    inner = [
+        "chroot",
+        str(root),
+        "env",
+        f"--chdir={container['workingDir']}",
+        *container["command"],
+    ]
     script = "; ".join([*steps, f"exec {shlex.join(inner)}"])
     with (
         (root / "log").open("w") as log,

@@ -43,7 +43,9 @@ def profile_of(stack, tenant="team"):
 
 
 def job_of(profile, name="job", **keys):
-    (job,) = manifests(name, Training(**{"image": "a:1", "command": "x", "nodes": 2} | keys), profile)
+    (job,) = manifests(
+        name, Training(**{"image": "a:1", "command": "x", "nodes": 2} | keys), profile
+    )
     return job
 
 

@@ -33,6 +33,8 @@ def states():
     stored = plan_of(community()).clusters["a"]
     found["client"] = replace(found["gpu"], storage=pool_states(stored)["gpu"].storage)
     rdma = {"type": "infiniband", "devices": "mlx5_9"}
-    joined = planned({"gpu": gpus(1, rdma=rdma)}, None, adopt={"kubeconfig": "k"}, tenants={"t": {}})
+    joined = planned(
+        {"gpu": gpus(1, rdma=rdma)}, None, adopt={"kubeconfig": "k"}, tenants={"t": {}}
+    )
     found["cloud with RDMA"] = adopted_state(joined, "gpu", "n1")
     return found | {"cloud": adopted_state(cloud, "gpu", "n1")}

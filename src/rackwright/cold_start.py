@@ -178,7 +178,9 @@ class ColdStart:
         self.clusters = self.options.selection.clusters(self.plan)
         for review in reviews:
             if theirs := ", ".join(sorted(review.site.components)):
-                self.progress(f"{review.cluster}: the site runs these, which are left alone: {theirs}")
+                self.progress(
+                    f"{review.cluster}: the site runs these, which are left alone: {theirs}"
+                )
             for warning in review.warnings:
                 self.progress(f"warning: {review.cluster}: {warning}")
         require_no_errors(reviews)

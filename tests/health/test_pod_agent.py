@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from adopted_sites import adopted
 
 from rackwright.conformance import probe
 from rackwright.conformance.facts import DriverError, Facts, UnreadableError
@@ -11,7 +12,6 @@ from rackwright.health.examiner import Record
 from rackwright.health.pod_agent import DRIVER_SECONDS, own_state
 from rackwright.stacks.components.platform.health_agent import agent_pools
 
-from adopted_sites import adopted
 from support import fleet, gpus, plan_of
 
 
@@ -58,4 +58,7 @@ def test_a_driver_container_that_is_starting_is_no_fault_of_the_gpus(tmp_path):
         nvidia_smi.read_report(Facts(probe.gather({"commands": {"nvidia-smi": command}})))
     assert not isinstance(caught.value, DriverError)
     touch(probe.DRIVER_READY)
-    assert probe.from_operator(["nvidia-smi"], str(tmp_path))[:2] == ["chroot", "/run/nvidia/driver"]
+    assert probe.from_operator(["nvidia-smi"], str(tmp_path))[:2] == [
+        "chroot",
+        "/run/nvidia/driver",
+    ]

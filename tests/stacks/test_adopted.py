@@ -3,12 +3,12 @@
 import json
 
 import pytest
+from adopted_sites import EFA, GKE, ROCE, adopted, whole
 
 from rackwright.plan import components
 from rackwright.plan.lock import SiteLock
 from rackwright.project import Project
 
-from adopted_sites import EFA, GKE, ROCE, adopted, whole
 from stack_support import declare_fleet
 from support import as_released, fleet, refusal
 
@@ -42,7 +42,10 @@ def test_each_queue_covers_the_pools_resources(declare, rdma, resources):
 
 @pytest.mark.parametrize(
     ("rdma", "selectors"),
-    [({"type": "infiniband"}, {"linkTypes": ["infiniband"]}), (ROCE, {"ifNames": ["ens1", "ens2"]})],
+    [
+        ({"type": "infiniband"}, {"linkTypes": ["infiniband"]}),
+        (ROCE, {"ifNames": ["ens1", "ens2"]}),
+    ],
 )
 def test_without_the_sites_resources_we_install_a_plugin_and_no_multus(declare, rdma, selectors):
     policy = declare(adopted(rdma))["NicClusterPolicy", "nic-cluster-policy"]["spec"]
@@ -58,14 +61,18 @@ def test_amds_driver_is_built_only_where_it_has_a_repository(declare):
 
     for driver, builds in (({}, False), ({"image": "example.com/amdgpu"}, True)):
         found = values(declare(amd(**driver)), "amd-gpu-operator")
-        assert found["deviceConfig"]["spec"]["driver"]["enable"] == found["kmm"]["enabled"] == builds
+        assert (
+            found["deviceConfig"]["spec"]["driver"]["enable"] == found["kmm"]["enabled"] == builds
+        )
     assert "has nowhere to go" in refusal(fleet(amd(enable=True)))
 
 
 @pytest.mark.parametrize("distribution", ["gke", "eks", "aks"])
 def test_a_clouds_own_driver_is_kept_unless_ours_is_there_or_is_asked_for(declare, distribution):
     def installs_driver(design, **found):
-        driver = values(declare(design, distribution=distribution, **found), "gpu-operator")["driver"]
+        driver = values(declare(design, distribution=distribution, **found), "gpu-operator")[
+            "driver"
+        ]
         return driver.get("enabled", True)
 
     assert not installs_driver(adopted())
@@ -97,7 +104,9 @@ def test_what_the_site_runs_is_used_and_not_installed(declare):
     for kind in ("PrometheusRule", "PodMonitor", "ServiceMonitor"):
         found = [own["metadata"] for own in stack.of_kind(kind).values()]
         assert {(m["namespace"], m["labels"]["release"]) for m in found} == {("watch", "theirs")}
-    assert values(stack, "autoscaler")["prometheus"]["url"] == "http://prometheus-operated.watch.svc"
+    assert (
+        values(stack, "autoscaler")["prometheus"]["url"] == "http://prometheus-operated.watch.svc"
+    )
     for release in ("gpu-operator", "network-operator"):
         assert not values(stack, release)["nfd"]["enabled"]
 
@@ -112,7 +121,8 @@ def test_openshift_takes_operators_from_its_catalogue_and_uses_its_own_monitorin
     stack = declare(whole("openshift"))
     assert set(stack.of_kind("Release")) == {"kueue", "jobset", "loki", "autoscaler"}
     assert {
-        own["spec"]["name"]: own["spec"]["channel"] for own in stack.of_kind("Subscription").values()
+        own["spec"]["name"]: own["spec"]["channel"]
+        for own in stack.of_kind("Subscription").values()
     } == {"nfd": "stable", "gpu-operator-certified": "v26.7", "nvidia-network-operator": "v26.4"}
     assert {"team/rackwright-training", "admins/rackwright-inference"} <= set(
         stack.of_kind("PodMonitor")

@@ -4,13 +4,13 @@ import copy
 import json
 
 import pytest
+from simulated_openshift import definitions
 
 from rackwright.plan.profile import Profile
 from rackwright.spec.workloads import DataProcessing, Training
 from rackwright.workloads import manifests
 
 from control_plane import control_plane
-from simulated_openshift import definitions
 from stack_support import declare_example, declare_fleet, everything
 from stores import declare_editions
 from support import fleet, upstream

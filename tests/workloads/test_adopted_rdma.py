@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from adopted_sites import EFA, GKE, ROCE, SITE_IB, adopted, job_of, pod_of
 
 from rackwright.design_rules import load_rules
 from rackwright.plan.profile import profiles
 
-from adopted_sites import EFA, GKE, ROCE, SITE_IB, adopted, job_of, pod_of
 from support import CONTROL, cluster, fleet, gpus, plan_of, refusal
 
 RULES = load_rules()

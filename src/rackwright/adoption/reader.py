@@ -38,7 +38,9 @@ class Reader:
         self._groups: Any = client.CustomObjectsApi(connection)
         self._version: Any = client.VersionApi(connection)
 
-    def _ask(self, what: str, call: Callable[..., Any], *words: str, **query: object) -> Item | None:
+    def _ask(
+        self, what: str, call: Callable[..., Any], *words: str, **query: object
+    ) -> Item | None:
         """None is for an object, or a whole kind, that does not exist."""
         try:
             answer = call(*words, **query, _preload_content=False, _request_timeout=_TIMEOUT)

@@ -64,9 +64,10 @@ def _clashes(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
             yield f"the site runs {name}, and a second would clash with it; set '{key}' to site"
         elif name == "kueue" and name in site_of(cluster).crds:  # its chart cannot leave them out
             yield f"Kueue's CRDs are the site's; set '{key}' to site, or have them removed"
-        elif home != "kube-system" and home in survey.namespaces:
-            if not is_ours(survey.namespaces[home]):
-                yield f"the namespace {home} is the site's; name another in '{key}.namespace'"
+        elif (
+            home != "kube-system" and (taken := survey.namespaces.get(home)) and not is_ours(taken)
+        ):
+            yield f"the namespace {home} is the site's; name another in '{key}.namespace'"
 
 
 def _absent(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:

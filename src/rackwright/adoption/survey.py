@@ -81,7 +81,9 @@ class Survey:
     def _running(self, component: str, *, ours: bool) -> list[str]:
         """Return the namespaces in which it runs."""
         found = filter(SIGNATURES[component].matches, self._workloads)
-        if not ours and (self._has_gpu_nodes or components.is_insisted_on(self._cluster, component)):
+        if not ours and (
+            self._has_gpu_nodes or components.is_insisted_on(self._cluster, component)
+        ):
             found = filter(_has_pods, found)
         return [w["metadata"]["namespace"] for w in found if self._is_ours(component, w) == ours]
 

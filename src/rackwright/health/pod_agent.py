@@ -53,7 +53,12 @@ def main(path: str) -> None:
     pools, env = json.loads(Path(path).read_text(), object_hook=Record), os.environ
     api = HttpApi.in_pod(env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"])
     agent: Agent | None = None
-    listening = env["POD_IP"], reporting.METRICS_PORT, Path(TLS), lambda: agent.page if agent else ""
+    listening = (
+        env["POD_IP"],
+        reporting.METRICS_PORT,
+        Path(TLS),
+        lambda: agent.page if agent else "",
+    )
     threading.Thread(target=reporting.serve, args=listening, daemon=True).start()
     state, boot = _await_state(api, env["NODE"], pools), Path(ROOT + BOOT_ID).read_text().strip()
     agent = Agent(state, api, Path(STATE), f"{ROOT}/dev/kmsg", boot, Host(ROOT))

@@ -26,4 +26,4 @@ def declare_openshift_monitoring(declarer: Declarer) -> None:
             "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-monitoring-view"},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
         }
-        declarer.add(manifest(f"{RBAC}/v1", "ClusterRoleBinding", namespace, **binding))
+        declarer.add(manifest(f"{RBAC}/v1", "ClusterRoleBinding", namespace, None, **binding))

@@ -6,12 +6,12 @@ import time
 
 import pytest
 import yaml
+from adopted_lab import NODES, RESOURCE, Adopter, make_site, rdma_devices, site_spec
 
 from rackwright.lab.images import build_all
 from rackwright.lab.images.recipes import KUBERNETES
 from rackwright.tools.pulumi import ensure_engine
 
-from adopted_lab import NODES, RESOURCE, Adopter, make_site, rdma_devices, site_spec
 from health_lab import await_ranks
 from lab_support import SPEC, eventually
 from researcher import Researcher
@@ -135,7 +135,9 @@ def test_verify_finds_what_a_pool_promises_and_its_nodes_lack(lab, cloud, resear
     research.until("limit", "done")
     limit = research.job("logs", "limit").stdout.split()[-1]
     limited = {} if limit == "unlimited" else {"rdma-memlock": str(int(limit) * 1024)}
-    assert {fault["check"]: fault["found"] for fault in faults} == {"rdma-resources": "63"} | limited
+    assert {fault["check"]: fault["found"] for fault in faults} == {
+        "rdma-resources": "63"
+    } | limited
 
 
 def test_a_silent_nodes_job_waits_until_the_node_is_known_to_be_off(lab, cloud, research):

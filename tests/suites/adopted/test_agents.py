@@ -11,12 +11,12 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
+from adopted_nodes import Machine, conditions, fence_of, running_pod, token_of
+from adopted_sites import SITE_IB, adopted, job_of, profile_of
 from job_controllers import job_controllers
 
 from rackwright.health.api import ApiError, HttpApi
 
-from adopted_nodes import Machine, conditions, fence_of, running_pod, token_of
-from adopted_sites import SITE_IB, adopted, job_of, profile_of
 from lab_support import eventually
 from stack_support import declare_fleet
 from support import fleet

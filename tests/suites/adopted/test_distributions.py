@@ -3,11 +3,11 @@
 import copy
 
 import pytest
+from adopted_sites import RDMA, job_of, pod_of, profile_of, whole
+from simulated_openshift import definitions, makers_crds
 
 import control_plane
-from adopted_sites import RDMA, job_of, pod_of, profile_of, whole
 from lab_support import eventually
-from simulated_openshift import definitions, makers_crds
 from stack_support import declare_fleet
 from support import fleet
 
@@ -33,7 +33,9 @@ def server(tmp_path_factory):
     (folder := tmp_path_factory.mktemp("api")).joinpath("admission.yaml").write_text(LIMITED)
     limited = "kube-apiserver --admission-control-config-file=admission.yaml "
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(control_plane, "START", control_plane.START.replace("kube-apiserver ", limited))
+        patch.setattr(
+            control_plane, "START", control_plane.START.replace("kube-apiserver ", limited)
+        )
         with control_plane.control_plane(folder) as running:
             assert running.apply(list(crds.values())) == ""
             running.await_crds()

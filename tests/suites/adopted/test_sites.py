@@ -3,10 +3,10 @@
 import json
 
 import pytest
-
 from adopted_sites import EFA, ROCE, SITE_IB, adopted
-from engine_site import engine_site
 from simulated_openshift import makers_crds, openshift, stand_in
+
+from engine_site import engine_site
 from support import fleet
 
 QUIET = {"default": "off"}
@@ -34,7 +34,10 @@ def namespace(name):
 
 def deployment(home, name, image):
     labels = {"app": name}
-    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": image}]}}
+    template = {
+        "metadata": {"labels": labels},
+        "spec": {"containers": [{"name": "a", "image": image}]},
+    }
     return {
         "apiVersion": "apps/v1",
         "kind": "Deployment",
@@ -99,9 +102,13 @@ def test_what_would_clash_or_is_missing_stops_up_before_it_changes_anything(site
     assert site.server.apply([namespace("loki"), *makers_crds("kueue", "multus").values()]) == ""
     site.server.await_crds()
     attachment = {"apiVersion": "k8s.cni.cncf.io/v1", "kind": "NetworkAttachmentDefinition"}
-    assert site.server.apply([attachment | {"metadata": {"name": "a", "namespace": "default"}}]) == ""
+    assert (
+        site.server.apply([attachment | {"metadata": {"name": "a", "namespace": "default"}}]) == ""
+    )
     write(site, adopted(ROCE, platform={"components": {"monitoring": "on", "jobset": "site"}}))
-    assert [line.partition(";")[0] for line in site.up(expect=1)["check"]["summary"].split("\n")] == [
+    assert [
+        line.partition(";")[0] for line in site.up(expect=1)["check"]["summary"].split("\n")
+    ] == [
         "The spec does not fit what is in the cluster:",
         "  a: Kueue's CRDs are the site's",
         "  a: the site runs monitoring, and a second would clash with it",
@@ -118,7 +125,9 @@ def test_a_pool_is_told_what_its_nodes_offer(site):
     write(site, adopted(platform=QUIET))
     found = surveyed(site)
     assert found["distribution"] == "aks"
-    assert found["warnings"] == ["pool gpu offers rdma/shared_ib, which jobs get once its 'rdma' names it"]
+    assert found["warnings"] == [
+        "pool gpu offers rdma/shared_ib, which jobs get once its 'rdma' names it"
+    ]
     write(site, adopted(EFA, "eks", platform=QUIET))
     found = surveyed(site, expect=1)
     assert found["errors"] == ["it is aks, but 'adopt.distribution' says eks"]
