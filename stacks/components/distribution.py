@@ -46,12 +46,14 @@ def _constraints(name: str, capabilities: list[str]) -> list[Manifest]:
     """
     anyone = {"type": "RunAsAny"}
     fields: Manifest = {f"allowHost{part}": False for part in _HOST} | {
+        "priority": 0,
         "allowPrivilegedContainer": False,
         "allowPrivilegeEscalation": True,
         "readOnlyRootFilesystem": False,
         # CRI-O leaves these out, and sshd needs them in MPI jobs and dev machines.
         "defaultAddCapabilities": ["AUDIT_WRITE", "SYS_CHROOT"],
         "allowedCapabilities": ["NET_BIND_SERVICE", *capabilities],
+        "requiredDropCapabilities": ["MKNOD"],
         "runAsUser": anyone,
         "fsGroup": anyone,
         "supplementalGroups": anyone,
