@@ -133,6 +133,7 @@ clusters:
         server: dgx-h100
         count: 32
         rdma: {type: efa, resources: {vpc.amazonaws.com/efa: 32}}
+    health: {}
 
   cloud-a100:
     description: Rented, OpenShift

@@ -167,13 +167,12 @@ class ColdStart:
         from rackwright.adoption.reader import UnreachableError
         from rackwright.adoption.review import require_no_errors, review_sites
 
-        try:
-            reviews = review_sites(self.project, names)
-        except UnreachableError as error:
-            if not self.options.dry_run:
-                raise
-            self.progress(f"warning: {error}")
-            return
+        reviews = []
+        for name in names:
+            try:
+                reviews += review_sites(self.project, [name])
+            except UnreachableError as error:  # its stack's update tries again, and fails
+                self.progress(f"warning: {error}")
         self.plan = self.project.plan()
         self.clusters = self.options.selection.clusters(self.plan)
         for review in reviews:

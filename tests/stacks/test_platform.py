@@ -45,7 +45,8 @@ def test_devices_are_chosen_from_the_pools(stacks):
 
 
 def test_the_operator_manages_drivers_only_where_the_roles_do_not(stacks):
-    built, adopted = (stacks[n]["Release", "gpu-operator"]["values"] for n in ("hub", "cloud-h100"))
+    built = stacks["hub"]["Release", "gpu-operator"]["values"]
+    adopted = stacks["cloud-a100"]["ClusterPolicy", "gpu-cluster-policy"]["spec"]
     assert [built[part] for part in ("driver", "toolkit")] == [{"enabled": False}] * 2
     assert "enabled" not in adopted["driver"]
     assert adopted["devicePlugin"]["enabled"]
