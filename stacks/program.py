@@ -121,8 +121,7 @@ def declare(
         before: list[pulumi.Resource] = []
         if plan.spec.adopt:
             before = Distribution("distribution", plan, namespaces, options).made
-        options = _after_authority("authority", plan, provider, folder, cluster.system)
-        options = options.merge(pulumi.ResourceOptions(depends_on=before))
+        options = _after_authority("authority", plan, provider, folder, cluster.system, *before)
         outputs |= {
             "endpoint": "adopted" if plan.spec.adopt else f"https://{endpoint(plan)}",
             "tenants": cluster.tenants,
@@ -157,7 +156,9 @@ def _after_authority(
 ) -> pulumi.ResourceOptions:
     own = pulumi.ResourceOptions(providers=[provider], depends_on=after)
     record = AuthorityRecord(name, plan, own, folder=folder)
-    return pulumi.ResourceOptions(providers=[provider], depends_on=record.agrees)
+    # The site's own authority has no record to wait for.
+    needed = list(after) if plan.fleet.authority else record.agrees
+    return pulumi.ResourceOptions(providers=[provider], depends_on=needed)
 
 
 def _queue_access(project: Project, cluster: ClusterPlan) -> pulumi.Output[str]:
