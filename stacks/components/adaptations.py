@@ -138,7 +138,12 @@ def admission_objects(plan: ClusterPlan, namespace: str, security: str) -> list[
     quota = {
         "apiVersion": "v1",
         "kind": "ResourceQuota",
-        "metadata": {"name": "rackwright-critical-pods", "namespace": namespace},
+        "metadata": {
+            "name": "rackwright-critical-pods",
+            "namespace": namespace,
+            # A pod that comes before the quota has been counted is tried again by its controller.
+            "annotations": {"pulumi.com/skipAwait": "true"},
+        },
         "spec": {"hard": {"pods": "1G"}, "scopeSelector": {"matchExpressions": [scope]}},
     }
     return [quota] if plan.spec.adopt else []
