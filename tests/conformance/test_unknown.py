@@ -36,6 +36,7 @@ PASSES = [
     ("*", "/proc/sys/kernel/osrelease", "cut", "5.14 is a release"),
     ("bios", "*/bios_version", "cut", "any text is a version, for the peers to judge"),
     ("nic-firmware", "*/fw_ver", "cut", "the same"),
+    ("rdma-memlock", "/proc/self/limits", "cut", "the limit is whole"),
     ("npu-address", "hccn_tool *", "cut", "the address is whole"),
     ("pcie-acs", "pcie-acs", "cut", "the condition is whole"),
     ("secure-boot", "*/lockdown", "cut", "the mode is whole"),

@@ -18,7 +18,7 @@ def add(state, commands, files, links):
 DRIFT = {
     "cloud with RDMA": [
         ("rdma-resources", "kubectl", '"rdma/compute": "63"', '"rdma/compute": "0"', "0"),
-        ("rdma-devices", STATE, "4: ACTIVE", "1: DOWN", "DOWN"),
+        ("rdma-devices", STATE, "4: ACTIVE", "5: ACTIVE_DEFER", "ACTIVE_DEFER"),
         ("rdma-memlock", "/proc/self/limits", "unlimited ", "65536     ", "65536"),
     ],
 }
