@@ -32,7 +32,9 @@ def test_a_release_under_the_sites_own_name(name):
     words += [f"--set={REQUIRED[name]}"] if name in REQUIRED else []
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    texts = (text for text in done.stdout.split("\n---") if "CustomResourceDefinition\n" not in text)
+    texts = (
+        text for text in done.stdout.split("\n---") if "CustomResourceDefinition\n" not in text
+    )
     objects = filter(None, (yaml.load(text, yaml.CSafeLoader) for text in texts))
     workloads = [own for own in objects if own["kind"] in ("Deployment", "DaemonSet")]
     found = {other for other, own in SIGNATURES.items() if any(map(own.matches, workloads))}
