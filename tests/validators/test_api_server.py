@@ -4,6 +4,7 @@ import copy
 import json
 
 import pytest
+from simulated_openshift import definitions
 
 from rackwright.plan.profile import Profile
 from rackwright.spec.workloads import DataProcessing, Training
@@ -37,6 +38,8 @@ OTHERS = [
     definition("NetworkAttachmentDefinition", "network-attachment-definitions", "k8s.cni.cncf.io"),
     definition("CephObjectStore", "cephobjectstores", "ceph.rook.io", **UNCHECKED),
     definition("CSIScaleOperator", "csiscaleoperators", "csi.ibm.com", **UNCHECKED),
+    # The suite `adopted` has the makers' own.
+    *(crd for name, crd in definitions().items() if "mellanox" not in name),
 ]
 STACKS = (
     *("hub", "h100-east", "h200-west", "b200-north", "a100-legacy", "h800-south", "ascend-one"),

@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+from rackwright.plan.amd_driver import builds_amd_driver
 from rackwright.plan.components import (
     LABEL,
     SYSTEM_NAMESPACE,
     chart_of,
+    from_catalogue,
     pools_of,
     service_placement,
 )
@@ -29,6 +31,7 @@ from ..objects import (
     rule,
     with_metadata,
 )
+from .catalogue import declare_gpu_operator
 from .monitoring import NODE_LABEL
 from .plugin_xids import xid_variables
 
@@ -50,7 +53,11 @@ def declare_devices(declarer: Declarer) -> None:
     ):
         _nvidia_plugins(declarer, shares)
     monitoring = declarer.releases.get("monitoring")
-    declarer.release("gpu-operator", _nvidia_operator(declarer, set(shares.values())), monitoring)
+    nvidia = _nvidia_operator(declarer, set(shares.values()))
+    if from_catalogue(plan, "gpu-operator"):
+        declare_gpu_operator(declarer, nvidia)
+    else:
+        declarer.release("gpu-operator", nvidia, monitoring)
     place = service_placement(plan)
     everywhere = {"webhook": place, "cainjector": place, "startupapicheck": place}
     certificates = declarer.release(
@@ -171,9 +178,9 @@ def _nvidia_operator(declarer: Declarer, shares: set[int]) -> Manifest:
 
 
 def _amd_operator(declarer: Declarer) -> Manifest:
-    adopted = bool(declarer.plan.spec.adopt)
+    builds = builds_amd_driver(declarer.plan)
     devices: Manifest = {
-        "driver": {"enable": adopted},
+        "driver": {"enable": builds},
         "commonConfig": {"utilsContainer": {"image": declarer.tool("amd-operator-utils")}},
         "devicePlugin": {
             "devicePluginImage": declarer.tool("amd-device-plugin"),
@@ -190,9 +197,9 @@ def _amd_operator(declarer: Declarer) -> Manifest:
     return {
         "node-feature-discovery": DISCOVERY | {"enabled": not declarer.has("gpu-operator")},
         "kmm": {
-            "enabled": adopted,
-            "watch": adopted,
-            **(_module_images(declarer) if adopted else {}),
+            "enabled": builds,
+            "watch": builds,
+            **(_module_images(declarer) if builds else {}),
         },
         "remediation": {"enabled": False, "installCRDs": False},
         "crds": {"defaultCR": {"upgrade": True}},
