@@ -203,3 +203,4 @@ clusters:
       images: {origins: registry, cache_size: 1GB, preheat: "a:1", saved: images.example.com/saved, saved_size: 2TB, tools: {nginx: "a:1", ceph: "a:1", juicefs-enterprise: "a:1"}}
       gateway: {tls_secret: tls}
       monitoring: {retention: 7d, size: 1GB}
+      verify: {ready_timeout: 30m, timeout: 10m, skip_classes: block}

@@ -195,7 +195,7 @@ OUTPUTS = (
 EXCUSED = {
     "for people to read": "*description *.tier *.carried_by currency phases.*",
     "for commands that reach machines": "*.access.* *.boot.kernel *.boot.initrd *.power_cap "
-    "*.warm_limit *.text.warm *.text.pools *.health.screen.*",
+    "*.warm_limit *.text.warm *.text.pools *.health.screen.* *.platform.verify.*",
     "a limit that the sample keeps within": "addressing.* *.racks.r.power *.racks.r.cooling* "
     "*.max_weight *.holds *.osd.per_rack *.floor.* *.checks.* *.nfs.pool *.read_ahead *.readers_per_gpu",
     "the sample gives the default": "*.storage.breakout *.storage.planes *.management.switch "

@@ -69,7 +69,9 @@ class Workspace:
         """With Mitogen, for speed. The cold start's tests use stock Ansible."""
         return self.json("bringup", "--mitogen", *options, expect=expect)
 
-    def faults(self, *options):
+    def faults(self, *options, platform=False):
+        """The platform's checks take a GPU and some seconds, so they run only where asked for."""
+        options += () if platform else ("--skip-platform",)
         done = self.inside("sh", "-c", f'rackwright verify {SPEC} --json "$@"; true', "-", *options)
         assert done.stdout, done.stderr
         return json.loads(done.stdout)["faults"]

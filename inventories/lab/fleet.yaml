@@ -46,6 +46,7 @@ clusters:
     platform:
       default: off  # tests/lab_specs/platform.yaml switches on what can run here
       device_plugin: {image: lab.invalid/simulated-device-plugin:1}
+      images: {tools: {busybox: lab.invalid/busybox:1}}
     software:
       os: debian-12
       time_servers: 192.0.2.1

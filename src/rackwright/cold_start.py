@@ -2,12 +2,14 @@
 
 Each stage compares before it changes, so running it again is harmless. A run that ends, well or
 badly, leaves no journal: the next starts from the top and repairs whatever has drifted.
+
+A stage that fails on a few nodes alone ends as `partial`, and the later ones go on without them.
 """
 
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -18,13 +20,16 @@ from rackwright.bringup.rollout import BringupResult, Permissions, Scope, bring_
 from rackwright.bringup.survey import Survey
 from rackwright.cabling.compare import Comparison, compare
 from rackwright.cabling.sources import gather
+from rackwright.conformance.faults import Fault
 from rackwright.design_rules import require_sound
 from rackwright.errors import BadInputError, StepFailedError
 from rackwright.files import exclusive
 from rackwright.journal import Journal
 from rackwright.lockfile import dumps
+from rackwright.lost_nodes import LostNodes
 from rackwright.plan import ClusterPlan
 from rackwright.plan.credentials import secret_variables
+from rackwright.plan.runs import hostlist
 from rackwright.progress import Progress, counted
 from rackwright.project import Project, Selection
 from rackwright.recovery.copies import Copies
@@ -46,6 +51,7 @@ STAGES = (
     "cabling",
     "pulumi",
     "backup",
+    "platform",
     "screen",
     "warm",
     "verify",
@@ -59,6 +65,7 @@ SETTLE_SECONDS = 90
 _SLOW = (
     *("kubernetes-devices", "gpu-access", "rail-neighbour", "time-sync"),
     *("storage-mount", "storage-cache", "switch-sessions", "switch-links"),
+    "platform-pods",
 )
 
 T = TypeVar("T")
@@ -78,12 +85,14 @@ class Options:
 @dataclass(frozen=True)
 class Outcome:
     stage: str
-    status: Literal["done", "resumed", "skipped", "failed"]
+    status: Literal["done", "partial", "resumed", "skipped", "failed"]
     summary: str
     changes: int = 0
     seconds: float = 0
     steps: dict[str, list[str]] = field(default_factory=dict)
     """By stack, what Pulumi did or would do."""
+    lost: dict[str, str] = field(default_factory=dict)
+    """The nodes that this stage had to go on without, and why."""
 
 
 class _NothingToDoError(Exception):
@@ -102,6 +111,7 @@ class ColdStart:
         if not set(options.skip) >= {"switches", "bringup", "cabling", "verify"}:
             project.require_ssh_files(self.plan, self.clusters)
         self.backs_up = bool(self.plan.spec.fleet.recovery) and "backup" not in options.skip
+        self.lost = LostNodes(project, options.selection)
 
     def run(self, starting: Callable[[str], None]) -> Iterator[Outcome]:
         busy = f"Another 'rackwright up' is running for {self.project.spec_path}."
@@ -120,7 +130,7 @@ class ColdStart:
                     outcome = self._run(stage)
                     if outcome.status == "failed":
                         journal.close()
-                    elif stage in _RESUMABLE and not self.options.dry_run:
+                    elif stage in _RESUMABLE and not (self.options.dry_run or self.lost):
                         journal.record(stage)
                     yield outcome
                     # A dry run goes on past machines that are not there yet.
@@ -135,8 +145,11 @@ class ColdStart:
     def _run(self, stage: str) -> Outcome:
         started = time.monotonic()
         self._steps: dict[str, list[str]] = {}
+        self._remarks: list[str] = []
+        """What the lost nodes have kept from working."""
+        self.lost.news = {}
         try:
-            if self.options.dry_run and stage in ("cabling", "verify"):
+            if self.options.dry_run and stage in ("cabling", "platform", "verify"):
                 raise _NothingToDoError("a dry run changes nothing to look at")
             if self.options.dry_run and stage in _MACHINES and not self.plan.is_locked:
                 raise _NothingToDoError("needs the lock, which a dry run does not write")
@@ -144,8 +157,36 @@ class ColdStart:
         except _NothingToDoError as reason:
             return Outcome(stage, "skipped", str(reason))
         except StepFailedError as error:
-            return Outcome(stage, "failed", str(error), 0, time.monotonic() - started)
-        return Outcome(stage, "done", summary, changes, time.monotonic() - started, self._steps)
+            seconds = time.monotonic() - started
+            return Outcome(stage, "failed", str(error), 0, seconds, lost=self.lost.news)
+        seconds, lost = time.monotonic() - started, self.lost.news
+        if not (lost or self._remarks):
+            return Outcome(stage, "done", summary, changes, seconds, self._steps)
+        head = f"{summary}; without {hostlist(list(lost))}" if lost else summary
+        lines = [head, *(self._remarks or [f"{name}: {why}" for name, why in lost.items()])]
+        return Outcome(stage, "partial", "\n  ".join(lines), changes, seconds, self._steps, lost)
+
+    def _go_on_without(self, reasons: Mapping[str, str]) -> bool:
+        """Return whether these nodes, of any of the built clusters, can be spared."""
+        parts = [
+            (cluster, {n.name: reasons[n.name] for n in cluster.nodes if n.name in reasons})
+            for cluster in self.clusters
+        ]
+        if self.options.dry_run or not all(self.lost.can_spare(*part) for part in parts if part[1]):
+            return False
+        return all(self.lost.add(*part) for part in parts if part[1])
+
+    def _despite_dead_nodes(self, cluster: ClusterPlan, work: Callable[[], T]) -> T:
+        """Leave out the nodes that are down, and start again if more die under the work."""
+        self.lost.add(cluster, self.lost.not_ready(cluster))
+        while True:
+            try:
+                return work()
+            except StepFailedError:
+                dead = self.lost.not_ready(cluster)
+                dead |= self.lost.unreachable(cluster, self.lost.chosen(cluster))
+                if not (dead.keys() - self.lost.of(cluster.name) and self.lost.add(cluster, dead)):
+                    raise
 
     def _check(self) -> tuple[str, int]:
         review = require_sound(self.project, self.plan, self.options.selection.cluster)
@@ -236,8 +277,10 @@ class ColdStart:
             again = [] if dry_run else [node for node in capped if node.name not in held]
             caps = refused + power(self.project, self.plan, again, "cap")
             changed |= {cap.node for cap in caps if cap.changed}
-        if uncapped := [f"{cap.node}: {cap.error}" for cap in caps if cap.error]:
-            raise StepFailedError("\n  ".join(["Some power caps could not be set:", *uncapped]))
+        uncapped = {cap.node: f"no power cap: {cap.error}" for cap in caps if cap.error}
+        if uncapped and not self._go_on_without(uncapped):
+            lines = [f"{cap.node}: {cap.error}" for cap in caps if cap.error]
+            raise StepFailedError("\n  ".join(["Some power caps could not be set:", *lines]))
         parts = [result.summary()] * bool(booted) + [f"{len(changed)} caps set"] * bool(capped)
         return "; ".join(parts), result.started + len(changed)
 
@@ -246,6 +289,7 @@ class ColdStart:
             raise _NothingToDoError("there is no node for Rackwright to build")
         options = self.options
         settings = options.permissions, options.scope
+        chosen = [node for node in self.nodes if node.name not in self.lost.of(node.cluster)]
 
         def check_mode(names: set[str]) -> BringupResult:
             nodes = [node for node in self.nodes if node.name in names]
@@ -256,13 +300,21 @@ class ColdStart:
                 self.approval.for_nodes(work, check_mode)
 
         result = bring_up(
-            *(self.project, self.plan, self.nodes, self.progress, *settings),
+            *(self.project, self.plan, chosen, self.progress, *settings),
             dry_run=options.dry_run,
             approve=approve,
         )
-        if result.failed:
+        if result.failed and not (self._is_harmless(result) and self._go_on_without(result.failed)):
             raise result.failure()
         return result.summary(), result.changes
+
+    def _is_harmless(self, result: BringupResult) -> bool:
+        """A node that is still at work with its old settings may not suit the updated stack."""
+        if result.held_back or self.options.dry_run:
+            return False
+        failed = {name for name, why in result.failed.items() if not why.startswith("unreachable")}
+        failed -= set(result.new)
+        return failed <= {name for c in self.clusters for name in self.lost.unreachable(c, failed)}
 
     def _cabling(self) -> tuple[str, int]:
         clusters = [cluster for cluster in self.clusters if cluster.cables]
@@ -278,8 +330,19 @@ class ColdStart:
         return f"{counted(sum(result.checked for result in results), 'cable')} as planned", 0
 
     def _compare_cables(self, cluster: ClusterPlan) -> Comparison:
+        asked: set[str] = set()
+
+        def look() -> Comparison:
+            discoveries = gather(self.project, cluster)
+            result = compare(cluster, discoveries, self.lost.of(cluster.name))
+            dead = self.lost.unreachable(cluster, result.unheard - asked)
+            asked.update(result.unheard)
+            if dead and self.lost.add(cluster, dead):
+                return compare(cluster, discoveries, self.lost.of(cluster.name))
+            return result
+
         return self._settle(
-            lambda: compare(cluster, gather(self.project, cluster)),
+            look,
             lambda result: {fault.kind for fault in result.faults} == {"missing"},
             "some links have not announced themselves yet",
         )
@@ -329,48 +392,115 @@ class ColdStart:
             return "would copy the state folder off this machine", 0
         return save_with_backups(self.project, self.plan, self.clusters, self.progress), 0
 
+    def _platform(self) -> tuple[str, int]:
+        from rackwright.conformance.platform.readiness import await_components
+        from rackwright.conformance.platform.session import PODS, PlatformChecks
+
+        if "pulumi" in self.options.skip:
+            raise _NothingToDoError("the stacks were left out with --skip")
+        every = [PlatformChecks(self.project, cluster) for cluster in self.clusters]
+        if not (count := sum(len(checks.components) for checks in every)):
+            raise _NothingToDoError("no cluster has a component")
+        lines, works = [], True
+        for checks in (checks for checks in every if checks.components):
+            cluster, nodes = checks.cluster, dict[str, str]()
+            for finding in await_components(checks, self.progress):
+                fault = finding.as_fault(cluster.name, PODS)
+                if finding.level != "fault":
+                    self.progress(f"warning: {cluster.name}: {fault.detail}")
+                    continue
+                lines.append(f"{fault.node}: {fault.detail}")
+                nodes |= {finding.node: fault.detail} if finding.node else {}
+                works &= bool(finding.node)
+            works = works and (not nodes or self.lost.add(cluster, nodes))
+        if not works:
+            raise StepFailedError("\n  ".join(["The platform is not ready:", *lines]))
+        self._remarks = lines
+        state = f", {counted(len(lines), 'fault')}" if lines else " ready"
+        return counted(count, "component") + state, 0
+
     def _screen(self) -> tuple[str, int]:
         from rackwright.screen.cluster import Screener, screened_clusters
-        from rackwright.screen.diagnosis import together
+        from rackwright.screen.diagnosis import Screening, together
 
         if not (clusters := screened_clusters(self.clusters)):
             raise _NothingToDoError("the spec has no screening")
         if self.options.dry_run:
             return f"would screen the idle nodes of {', '.join(c.name for c in clusters)}", 0
-        parts = {}
-        for cluster in clusters:
-            screener = Screener(self.project, cluster, self.options.selection, self.progress)
+        parts: dict[str, Screening] = {}
+
+        def screen_pools(cluster: ClusterPlan) -> None:
+            screener = Screener(self.project, cluster, self.lost.selection(cluster), self.progress)
             for pool, nodes in screener.idle_nodes().items():
-                parts[f"{cluster.name}/{pool}"] = screener.screen(pool, nodes)
-        if not (found := together(parts)).passed:
+                if (key := f"{cluster.name}/{pool}") not in parts:
+                    parts[key] = screener.screen(pool, nodes)
+
+        can_go_on = True
+        for cluster in clusters:
+            self._despite_dead_nodes(cluster, partial(screen_pools, cluster))
+            own = together({k: v for k, v in parts.items() if k.startswith(f"{cluster.name}/")})
+            doubted = {node: f"screening: {why}" for node, why in (own.unsure | own.bad).items()}
+            can_go_on &= own.passed or (not own.fabric and self.lost.add(cluster, doubted))
+        found = together(parts)
+        if not can_go_on:
             raise StepFailedError("\n  ".join([found.summary(), *found.lines()]))
         return found.summary(), 0
 
     def _warm(self) -> tuple[str, int]:
-        sites = [
-            Site(self.project, c, self.progress, self.options.selection) for c in self.clusters
-        ]
-        if not (count := sum(len(warm.pending(site)) for site in sites)):
+        pending = {c.name: len(warm.pending(self._site(c))) for c in self.clusters}
+        if not (count := sum(pending.values())):
             raise _NothingToDoError("the spec has no dataset to warm")
         if self.options.dry_run:
             return f"would warm {counted(count, 'dataset')}", 0
-        done = [warmed for site in sites for warmed in warm.warm(site)]
+
+        def fill(cluster: ClusterPlan) -> list[warm.Warmed]:
+            return warm.warm(self._site(cluster))
+
+        clusters = [cluster for cluster in self.clusters if pending[cluster.name]]
+        done = [own for c in clusters for own in self._despite_dead_nodes(c, partial(fill, c))]
         return "; ".join(map(str, done)), sum(bool(warmed.fetched) for warmed in done)
+
+    def _site(self, cluster: ClusterPlan) -> Site:
+        selection, counts = self.lost.selection(cluster), self.lost.by_pool(cluster)
+        return Site(self.project, cluster, self.progress, selection, counts)
 
     def _verify(self) -> tuple[str, int]:
         options, with_switches = self.options, "switches" not in self.options.skip
         if not verify.has_work(self.plan, options.selection, switches=with_switches):
             raise _NothingToDoError("there is no node")
+        parts = {"switches": with_switches, "platform": not {"pulumi", "platform"} & {*options.skip}}
+
+        def is_slow(found: verify.Verdict) -> bool:
+            faults = self._of_the_living(found)
+            return bool(faults) and all(fault.check in _SLOW for fault in faults)
+
         verdict = self._settle(
-            lambda: verify.verify(
-                self.project, options.selection, options.junit, switches=with_switches
-            ),
-            lambda found: bool(found.faults) and all(f.check in _SLOW for f in found.faults),
-            "a device plugin, LLDP, NTP, a switch or a store has not reported yet",
+            lambda: verify.verify(self.project, options.selection, options.junit, **parts),
+            is_slow,
+            "a device plugin, LLDP, NTP, a switch, a store or a pod has not reported yet",
         )
-        if verdict.faults:
-            raise StepFailedError("\n  ".join([verdict.summary(), *map(str, verdict.faults)]))
+        for kind, faults in (("warning", verdict.warnings), ("not tested", verdict.untested)):
+            for fault in faults:
+                self.progress(f"{kind}: {fault}")
+        dead = verdict.unreachable
+        lines = [f"{name}: {why}" for name, why in dead.items()]
+        lines += [str(fault) for fault in verdict.faults if dead.get(fault.node) != fault.found]
+        if self._of_the_living(verdict) or not self._can_spare_the_dead(dead):
+            raise StepFailedError("\n  ".join([verdict.summary(), *lines]))
+        self._remarks = lines
         return verdict.summary(), 0
+
+    def _of_the_living(self, verdict: verify.Verdict) -> list[Fault]:
+        """Return the faults that neither a lost node nor its link to a switch accounts for."""
+        switches = {switch.name for cluster in self.clusters for switch in cluster.switches}
+        gone = {name for cluster in self.clusters for name in self.lost.of(cluster.name)}
+        gone |= verdict.unreachable.keys() - switches
+        return [f for f in verdict.faults if not gone & {f.node, f.subject.rpartition(" to ")[2]}]
+
+    def _can_spare_the_dead(self, dead: Mapping[str, str]) -> bool:
+        adopted = [(c, self.lost.not_ready(c)) for c in self.clusters if c.spec.adopt and dead]
+        is_spared = self._go_on_without(dead) and all(self.lost.add(*part) for part in adopted)
+        return is_spared and dead.keys() <= {n for c in self.clusters for n in self.lost.of(c.name)}
 
     def _settle(self, look: Callable[[], T], may_pass: Callable[[T], bool], why: str) -> T:
         deadline = time.monotonic() + SETTLE_SECONDS

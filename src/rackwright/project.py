@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -177,6 +177,8 @@ class Selection:
     cluster: str | None = None
     rack: str | None = None
     limit: str | None = None
+    without: frozenset[str] = field(default=frozenset(), repr=False)
+    """The nodes that `up` has had to leave behind."""
 
     def clusters(self, plan: Plan) -> list[ClusterPlan]:
         if self.cluster and self.cluster not in plan.clusters:
@@ -186,7 +188,13 @@ class Selection:
 
     def takes(self, name: str, rack: str) -> bool:
         patterns = [pattern.strip() for pattern in (self.limit or "*").split(",")]
-        return self.rack in (None, rack) and any(fnmatchcase(name, p) for p in patterns)
+        is_named = name not in self.without and any(fnmatchcase(name, p) for p in patterns)
+        return self.rack in (None, rack) and is_named
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it takes whole clusters."""
+        return not (self.rack or self.limit)
 
     def nodes(self, plan: Plan) -> list[Node]:
         """Refuses a rack or name that matches no device: a typo must not pass as success."""

@@ -26,7 +26,7 @@ RBAC = "rbac.authorization.k8s.io"
 EVERYWHERE = [{"operator": "Exists", "effect": "NoSchedule"}]
 _EXPANDED = ("env", "command", "args")
 """The keys of a container in which Kubernetes expands `$(NAME)`."""
-_UNAWAITED = ("DaemonSet", "Deployment", "Service", "PersistentVolumeClaim")
+_UNAWAITED = ("DaemonSet", "Deployment", "StatefulSet", "Service", "PersistentVolumeClaim")
 """One dead node, or a wait in a queue, must not fail the update."""
 
 

@@ -52,6 +52,8 @@ class BringupResult:
     """Not attempted, since the same kind of change has failed on another node."""
     left: dict[str, list[str]] = field(default_factory=dict)
     """What roles that no longer apply have left, with the nodes on which it is."""
+    new: list[str] = field(default_factory=list)
+    """The nodes that answered, and that were not in service before this run."""
 
     @property
     def changes(self) -> int:
@@ -99,6 +101,8 @@ def bring_up(
 
     with ThreadPoolExecutor(_PARALLEL) as pool:
         surveys = list(pool.map(probe, nodes))
+    answered = (s for s in surveys if not str(s.obstacle).startswith("unreachable"))
+    rollout.result.new = [survey.node.name for survey in answered if not survey.in_service]
     for survey in (survey for survey in surveys if survey.obstacle):
         rollout.result.failed[survey.node.name] = str(survey.obstacle)
         progress(f"  {survey.node.name} FAILED: {survey.obstacle}")

@@ -107,7 +107,7 @@ class Surveyor:
             return Survey(node, f"unreachable: {error}")
         self._require_own_authority(node, facts)
         if obstacles:
-            return Survey(node, "pre-check: " + "; ".join(obstacles))
+            return Survey(node, "pre-check: " + "; ".join(obstacles), in_service=bool(recorded))
         faults = [check for check in checks if check.faults(state, facts)]
         pending = {role for check in faults for role in check.roles} | {
             role

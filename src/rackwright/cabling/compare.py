@@ -1,6 +1,6 @@
 """Turns the differences between plan and discovery into instructions for an installer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,13 +31,20 @@ class Comparison:
     """Planned cables that the discoveries could have seen."""
     faults: tuple[CablingFault, ...]
     notes: tuple[str, ...] = ()
+    unheard: frozenset[str] = frozenset()
+    """The devices at whose cables nothing was heard."""
 
 
-def compare(cluster: ClusterPlan, discoveries: Sequence[Discovery]) -> Comparison:
+def compare(
+    cluster: ClusterPlan, discoveries: Sequence[Discovery], down: Collection[str] = ()
+) -> Comparison:
+    """A node that is `down`, like one in maintenance, need not be heard."""
     comparer = _Comparer(cluster, [identify(cluster, discovery) for discovery in discoveries])
+    comparer.in_maintenance.update(down)
     cables = comparer.covered()
     faults = [fault for cable in cables for fault in comparer.judge(cable)]
-    return Comparison(len(cables), (*faults, *comparer.unexpected()), tuple(comparer.notes))
+    faults += comparer.unexpected()
+    return Comparison(len(cables), (*faults,), (*comparer.notes,), frozenset(comparer.unheard))
 
 
 class _Comparer:
@@ -61,6 +68,7 @@ class _Comparer:
             self.peer |= {a: b, b: a}
             self.links |= {a: link, b: link}
         self.explained: set[Plug] = set()
+        self.unheard: set[str] = set()
         self.in_maintenance = {node.name for node in cluster.nodes if node.state == "maintenance"}
 
     def _at(self, plug: Plug) -> str:
@@ -135,6 +143,7 @@ class _Comparer:
             yield self._fault("unclear", near, text)
         elif cable.a.device not in self.in_maintenance:
             text = f"connect {self._at(a)} to {self._at(b)}, or reseat the cable if it is there"
+            self.unheard.add(cable.a.device)
             yield self._fault("missing", a, text)
 
     def _unknown_alias(self, found: Plug | None, planned: Plug) -> Plug | None:

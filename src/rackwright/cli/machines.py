@@ -93,9 +93,12 @@ def verify(
     skip_switches: Annotated[
         bool, typer.Option("--skip-switches", help="Do not log in to the Ethernet switches.")
     ] = False,
+    skip_platform: Annotated[
+        bool, typer.Option("--skip-platform", help="Do not check pods, claims or the queue.")
+    ] = False,
     json: arg.Json = False,
 ) -> None:
-    """Compare each node and Ethernet switch with its desired state. A difference exits 1."""
+    """Check each node, Ethernet switch and platform against the plan. A difference exits 1."""
     from rackwright.project import Project, Selection
     from rackwright.runners import verify as runner
 
@@ -103,7 +106,8 @@ def verify(
     plan = project.reachable_plan(selection)
     if not runner.has_work(plan, selection, switches=not skip_switches):
         raise BadInputError.of(spec, "there is no node to verify")
-    verdict = runner.verify(project, selection, junit, tests or (), switches=not skip_switches)
+    parts = {"switches": not skip_switches, "platform": not skip_platform}
+    verdict = runner.verify(project, selection, junit, tests or (), **parts)
     if json:
         say_json(asdict(verdict))
     else:
@@ -111,6 +115,10 @@ def verify(
             say(_fault_table(verdict.faults))
         if verdict.excused:
             say(f"In maintenance, so not counted:\n{_fault_table(verdict.excused)}")
+        if verdict.warnings:
+            say(f"Warnings:\n{_fault_table(verdict.warnings)}")
+        if verdict.untested:
+            say(f"Not tested:\n{_fault_table(verdict.untested)}")
         say(f"{verdict.summary()}.")
     if verdict.faults:
         raise typer.Exit(1)
@@ -154,6 +162,7 @@ def up(
     """Cold start: every stage from check to verify. Resumes if killed."""
     from rackwright.bringup.rollout import Permissions, Scope
     from rackwright.cold_start import STAGES, ColdStart, Options
+    from rackwright.plan.runs import hostlist
     from rackwright.project import Project, Selection
     from rackwright.runners.verify import require_report_path
 
@@ -175,7 +184,12 @@ def up(
         ]
         total = ("total", "", clock(sum(outcome.seconds for outcome in outcomes)), "")
         say(f"\n{table([*rows, total], indent='')}")
-    if any(outcome.status == "failed" for outcome in outcomes):
+        if lost := [name for outcome in outcomes for name in outcome.lost]:
+            say(
+                f"It went on without {hostlist(lost)}. Repair what is reported above and run it "
+                "again, or set a node's state to maintenance."
+            )
+    if any(outcome.status in ("failed", "partial") for outcome in outcomes):
         raise typer.Exit(1)
 
 

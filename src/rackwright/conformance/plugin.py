@@ -9,7 +9,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--fleet-cluster", metavar="NAME", help="only this cluster")
     group.addoption("--fleet-rack", metavar="NAME", help="only this rack")
     group.addoption("--fleet-limit", metavar="NAMES", help="only these devices; wildcards work")
-    group.addoption("--fleet-skip-switches", action="store_true", help="only nodes")
+    group.addoption("--fleet-skip-switches", action="store_true", help="no switches")
+    group.addoption("--fleet-skip-platform", action="store_true", help="no pods, claims or job")
     group.addoption("--fleet-report", metavar="FILE", help="write the faults there as JSON")
 
 

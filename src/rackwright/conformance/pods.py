@@ -14,6 +14,7 @@ from rackwright.conformance.check import checks_for, needs_of
 from rackwright.conformance.checks.kubernetes import NODE
 from rackwright.conformance.facts import Facts, probe_arguments
 from rackwright.errors import BadInputError, StepFailedError
+from rackwright.health.api import condition
 from rackwright.plan import ClusterPlan
 from rackwright.plan.node_state import NodeState, adopted_state
 from rackwright.project import Project
@@ -62,6 +63,8 @@ class AdoptedNodes:
 
     def probe(self, state: NodeState) -> Facts:
         namespace, name = self.adopt.probe_namespace, f"rackwright-probe-{uuid.uuid4().hex[:12]}"
+        if condition(self.nodes[state.name], "Ready").get("status") == "Unknown":
+            return Facts.unreachable("unreachable: its kubelet has stopped reporting")
         sent = time.time()
         try:
             self._call("create_namespaced_pod", namespace, self._pod(name, state))

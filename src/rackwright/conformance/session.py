@@ -17,6 +17,7 @@ import testinfra
 from rackwright.conformance.check import Census, Check, checks_for, needs_of
 from rackwright.conformance.facts import Facts, probe_command
 from rackwright.conformance.faults import Fault
+from rackwright.conformance.platform.session import Case, PlatformSession
 from rackwright.conformance.switches.session import SwitchSession
 from rackwright.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan
@@ -25,6 +26,7 @@ from rackwright.project import Project, Selection
 from rackwright.runners.ssh import ssh_config
 
 _PARALLEL_PROBES = 64
+_LEVELS = {"fault": "faults", "warning": "warnings", "untested": "untested"}
 
 
 class FleetSession:
@@ -50,6 +52,10 @@ class FleetSession:
         if not (options.hosts or options.fleet_skip_switches):
             for cluster in selection.clusters(plan):
                 self.switches.add(project, cluster, selection)
+        self.platform = PlatformSession()
+        if selection.is_whole and not (options.hosts or options.fleet_skip_platform):
+            for cluster in selection.clusters(plan):
+                self.platform.add(project, cluster)
         adopted = [] if options.hosts or selection.rack else selection.clusters(plan)
         options.hosts = options.hosts or ",".join(
             f"ssh://{node.name}?controlpersist=0"
@@ -70,7 +76,9 @@ class FleetSession:
         self._started: dict[str, Future[Facts]] = {}
         self._censuses: dict[tuple[str, str, str], Census] = {}
         self._checked: list[str] = []
-        self._faults: dict[str, list[Fault]] = {"faults": [], "excused": []}
+        self._faults: dict[str, list[Fault]] = {
+            kind: [] for kind in ("faults", "excused", "warnings", "untested")
+        }
 
     def _adopt(self, project: Project, cluster: ClusterPlan, selection: Selection) -> None:
         from rackwright.conformance.pods import AdoptedNodes
@@ -147,14 +155,30 @@ class FleetSession:
         self._checked.append(node)
         self._faults["excused" if excused else "faults"] += faults
 
+    def judge_platform(self, case: Case) -> dict[str, list[Fault]]:
+        """Return its `faults`, its `warnings`, and as `untested` why a test was not made."""
+        cluster, check, _ = case
+        findings = self.platform.start(case).result()
+        self._checked.append(cluster)
+        found = {
+            kind: [own.as_fault(cluster, check) for own in findings if own.level == level]
+            for level, kind in _LEVELS.items()
+        }
+        for kind, faults in found.items():
+            self._faults[kind] += faults
+        return found
+
     def probe_all(self, items: list[pytest.Item]) -> None:
         for item in items:
             if (node := parameters_of(item).get("node")) in self.probes:
                 self.facts_of(str(node))
             elif (switch := parameters_of(item).get("switch")) in self.switches.probes:
                 self.switches.start(str(switch))
+            elif (case := parameters_of(item).get("platform_case")) is not None:
+                self.platform.start(case)
 
     def pytest_unconfigure(self) -> None:
+        self.platform.close()
         self._pool.shutdown(cancel_futures=True)
         self._work.cleanup()
         if self.options.fleet_report:

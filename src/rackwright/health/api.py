@@ -90,7 +90,7 @@ class Api:
     def pages(self, path: str, **query: object) -> Iterator[Item]:
         more: dict[str, object] = {}
         while True:
-            yield (page := self.request("GET", path, limit=250, **query, **more))
+            yield (page := self.request("GET", path, **({"limit": 250} | query | more)))
             if not page["metadata"].get("continue"):
                 return
             more = {"continue": page["metadata"]["continue"]}

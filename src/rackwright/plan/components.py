@@ -256,6 +256,9 @@ def used_tools(cluster: ClusterPlan) -> Iterator[str]:
     yield from WORKLOAD_TOOLS if cluster.spec.tenants else ()
     yield from (tool for name in PARTS if installs(cluster, name) for tool in PARTS[name].tools)
     yield from ["python"] if cluster.spec.health else []
+    has_classes = cluster.spec.platform.storage_class or stores(cluster)
+    if has_classes or pools_of(cluster, "amd") or pools_of(cluster, "huawei"):
+        yield "busybox"  # for the test pods of `verify`
     central = cluster.fleet.central
     hosted = [central.store] if central and hosts_store(cluster) else []
     for store in (*stores(cluster).values(), *hosted):

@@ -21,6 +21,7 @@ FLAVOR = f"{LABEL}flavor"
 QUEUED = f"{LABEL}queued"
 """On the namespaces whose pods Kueue admits."""
 DEFAULT_QUEUE, FLEET_QUEUE = "default", "fleet"
+COHORT = "cluster"
 
 
 @dataclass(frozen=True)

@@ -24,12 +24,23 @@ class Verdict:
     excused: tuple[Fault, ...]
     """Faults of nodes in maintenance."""
     switches: int = 0
+    warnings: tuple[Fault, ...] = ()
+    """Parts of a platform that work, though not in full."""
+    untested: tuple[Fault, ...] = ()
+    """Tests of a platform that could not be made, each with the reason."""
+
+    @property
+    def unreachable(self) -> dict[str, str]:
+        """Why each device that gave no answer gave none."""
+        return {own.node: own.found for own in self.faults if own.found.startswith("unreachable")}
 
     def summary(self) -> str:
         switches = f"{counted(self.switches, 'switch', 'switches')}, " if self.switches else ""
+        untested = f"{len(self.untested):,} not tested, " if self.untested else ""
+        warnings = f"{counted(len(self.warnings), 'warning')}, " if self.warnings else ""
         return (
             f"{counted(self.nodes, 'node')}, {switches}{counted(self.checks, 'check')}, "
-            f"{counted(len(self.faults), 'fault')}"
+            f"{untested}{warnings}{counted(len(self.faults), 'fault')}"
         )
 
 
@@ -61,6 +72,7 @@ def verify(
     tests: Sequence[Path] = (),
     *,
     switches: bool = True,
+    platform: bool = True,
 ) -> Verdict:
     """`tests` are a site's own, which may use any pytest plugin that is installed."""
     require_report_path(junit)
@@ -86,6 +98,7 @@ def verify(
                 *(path.absolute() for path in tests),
                 *(f"{option}={value}" for option, value in options.items() if value),
                 *(() if switches else ["--fleet-skip-switches"]),
+                *(() if platform else ["--fleet-skip-platform"]),
             ],
             cwd=work,
             # A -k or -x meant for another project would silently leave checks out.
@@ -98,5 +111,9 @@ def verify(
     faults = tuple(Fault(**fault) for fault in found.get("faults", ()))
     if not found.get("checks") or done.returncode != int(bool(faults)):
         raise StepFailedError(f"The suite did not finish:\n{(done.stdout + done.stderr)[-3000:]}")
-    excused = tuple(Fault(**fault) for fault in found["excused"])
-    return Verdict(found["nodes"], found["checks"], faults, excused, found["switches"])
+    excused, warnings, untested = (
+        tuple(Fault(**fault) for fault in found[kind])
+        for kind in ("excused", "warnings", "untested")
+    )
+    counts = found["nodes"], found["checks"]
+    return Verdict(*counts, faults, excused, found["switches"], warnings, untested)

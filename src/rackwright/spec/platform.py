@@ -13,7 +13,7 @@ from pydantic import (
 
 from rackwright.document.letter_case import with_keys
 from rackwright.document.schema import Section
-from rackwright.document.units import Bytes, Retention
+from rackwright.document.units import Bytes, Retention, Seconds
 from rackwright.document.words import HostName, Image, Label, Name, OneOrMore, Settings, form
 from rackwright.errors import MistakeError, spelled
 from rackwright.spec.health import Receivers
@@ -189,6 +189,15 @@ class Monitoring(Section):
     """For metrics, and as much again for logs."""
 
 
+class Verify(Section):
+    ready_timeout: Seconds = Field(1200, gt=0)
+    """How long `up` waits for the components to be ready."""
+    timeout: Seconds = Field(300, gt=0)
+    """How long a test's pod may take, and how long `up` waits for the last few nodes."""
+    skip_classes: Annotated[tuple[HostName, ...], OneOrMore] = ()
+    """StorageClasses of which no test volume is made, as where one is slow or costly."""
+
+
 class Platform(Section):
     device_plugin: DevicePlugin = Field(default_factory=DevicePlugin)
     default: State = "on"
@@ -202,3 +211,4 @@ class Platform(Section):
     images: Images = Field(default_factory=Images)
     gateway: Gateway = Field(default_factory=Gateway)
     monitoring: Monitoring = Field(default_factory=Monitoring)
+    verify: Verify = Field(default_factory=Verify)

@@ -7,7 +7,7 @@ import hashlib
 import json
 import shlex
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from rackwright.progress import Progress
 from rackwright.project import Project
 from rackwright.runners.kubectl import Kubectl
 from rackwright.runners.ssh import root_shell
-from rackwright.workloads.pods import literal
+from rackwright.workloads.pods import away_from, literal
 
 _FOLDER = "/run/rackwright/errands"
 _AT_ONCE, _MISSES, _PENDING_SECONDS, _LINES = 64, 5, 900, 5000
@@ -214,6 +214,7 @@ def in_pods(
     claims: Mapping[str, str],
     pools: Sequence[str],
     count: int = 1,
+    avoid: Collection[str] = (),
 ) -> AsJob:
     """A pod on each of `count` nodes of these pools. `claims` are by the path to mount them at."""
 
@@ -240,7 +241,7 @@ def in_pods(
             "automountServiceAccountToken": False,
             # JuiceFS's control file, which fills a cache, opens only to the host's root.
             "hostPID": kubectl.namespace == components.SYSTEM_NAMESPACE,
-            "affinity": affinity | components.pools_affinity(cluster, pools),
+            "affinity": affinity | away_from(components.pools_affinity(cluster, pools), avoid),
             "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}],
             "containers": [container],
             "volumes": [

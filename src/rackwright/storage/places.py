@@ -1,6 +1,6 @@
 """Where a store can be worked on: on nodes that have it mounted, or in pods that claim it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rackwright.errors import StepFailedError
@@ -20,6 +20,8 @@ class Site:
     cluster: ClusterPlan
     progress: Progress
     selection: Selection = field(default_factory=Selection)
+    lost: Mapping[str, int] = field(default_factory=dict)
+    """In an adopted cluster, how many of each pool's nodes the selection goes without."""
 
     @property
     def workers(self) -> list[str]:
@@ -35,7 +37,7 @@ class Site:
         ]
 
     def size(self, pools: Sequence[str]) -> int:
-        adopted = sum(self.cluster.sizes[pool] for pool in pools)
+        adopted = sum(self.cluster.sizes[pool] - self.lost.get(pool, 0) for pool in pools)
         return adopted if self.cluster.spec.adopt else len(self.nodes(pools))
 
     def host_path(self, storage: str) -> str | None:
@@ -57,6 +59,5 @@ class Site:
             ), path
         kubectl = cluster_kubectl(self.project, self.cluster, SYSTEM_NAMESPACE, self.progress)
         claims = {"/store": claim or operators_claim(storage)}
-        return in_pods(
-            kubectl, self.cluster, claims, pools, 1 if one else self.size(pools)
-        ), "/store"
+        count, avoid = 1 if one else self.size(pools), self.selection.without
+        return in_pods(kubectl, self.cluster, claims, pools, count, avoid), "/store"

@@ -1,6 +1,6 @@
 """What every workload's pods have: GPUs, the fabric's settings, volumes and a place in a queue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -181,6 +181,17 @@ def variables(env: Mapping[str, str | Manifest]) -> list[Manifest]:
         else {"name": name, "valueFrom": value}
         for name, value in env.items()
     ]
+
+
+def away_from(affinity: Manifest, nodes: Collection[str]) -> Manifest:
+    """Return a pod's `affinity`, changed so that it also keeps off these nodes."""
+    if not nodes:
+        return affinity
+    key = "requiredDuringSchedulingIgnoredDuringExecution"
+    terms = affinity.get("nodeAffinity", {}).get(key, {}).get("nodeSelectorTerms", [{}])
+    others = [{"key": "metadata.name", "operator": "NotIn", "values": [n]} for n in sorted(nodes)]
+    required = {"nodeSelectorTerms": [term | {"matchFields": others} for term in terms]}
+    return affinity | {"nodeAffinity": {key: required}}
 
 
 def own_index() -> Manifest:

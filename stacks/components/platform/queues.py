@@ -11,6 +11,7 @@ from rackwright.plan import ClusterPlan
 from rackwright.plan.components import namespace_of, service_placement
 from rackwright.plan.devices import RDMA_RESOURCE
 from rackwright.plan.queues import (
+    COHORT,
     DEFAULT_QUEUE,
     FLEET_QUEUE,
     PRIORITIES,
@@ -30,7 +31,6 @@ from ..metadata import FORCE
 from ..objects import After, Declarer, Manifest, manifest, with_metadata
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
-COHORT = "cluster"
 _A_CENTURY = "876000h"
 UNCOUNTED = {
     "cpu": "10M",

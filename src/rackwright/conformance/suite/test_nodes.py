@@ -1,8 +1,9 @@
-"""One test for each check that applies to each node, and to each Ethernet switch."""
+"""One test for each check that applies to each node, to each Ethernet switch and to a platform."""
 
 import pytest
 
 from rackwright.conformance.check import Check, checks_for
+from rackwright.conformance.platform.session import Case
 from rackwright.conformance.session import FleetSession
 from rackwright.conformance.switches import checks as switch_checks
 
@@ -13,6 +14,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         raise pytest.UsageError("Name the spec to compare with: --fleet SPEC")
     if "adopted" in metafunc.fixturenames:
         metafunc.parametrize("adopted", list(fleet.pool_faults))
+        return
+    if "platform_case" in metafunc.fixturenames:
+        metafunc.parametrize("platform_case", fleet.platform.cases, ids="-".join)
         return
     if "switch" in metafunc.fixturenames:
         named = [
@@ -49,6 +53,17 @@ def test_switch(fleet: FleetSession, switch: str, check: str) -> None:
     fleet.record(switch, faults := fleet.switches.judge(switch, check))
     if faults:
         pytest.fail("\n".join(map(str, faults)), pytrace=False)
+
+
+def test_platform(fleet: FleetSession, platform_case: Case) -> None:
+    found = fleet.judge_platform(platform_case)
+    said = "\n".join(str(fault) for faults in found.values() for fault in faults)
+    if found["faults"]:
+        pytest.fail(said, pytrace=False)
+    if found["untested"]:
+        pytest.skip(f"not tested: {said}")
+    if found["warnings"]:
+        pytest.xfail(f"warning: {said}")
 
 
 def test_pool_sizes(fleet: FleetSession, adopted: str) -> None:

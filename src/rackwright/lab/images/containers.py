@@ -59,6 +59,7 @@ def registry(progress: Progress, version: str) -> Path:
             images.add(f"kubernetes/pause:{tag}", [pause], _PAUSE)
         images.add("python:3", [base], ["python3"])
         shell = images.layer({f"usr/local/bin/{name}": root / "bin/busybox" for name in _APPLETS})
+        images.add("busybox:1", [base, shell])
         # As CUDA's images, which ask for every GPU: by a variable, and in the old way.
         images.add("cuda:12", [base, shell], ["python3"], ["NVIDIA_VISIBLE_DEVICES=all"])
         images.add("cuda:8", [base, shell], ["python3"], ["CUDA_VERSION=8.0.61"])

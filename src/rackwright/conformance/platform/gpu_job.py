@@ -1,0 +1,156 @@
+"""Runs a job that takes one GPU of a pool, through Kueue and JobSet where the cluster has them.
+
+A tenant's queue takes lent GPUs back for any job of its own, whatever the priority. So this job
+has a queue of its own in the tenants' cohort, which never preempts and gives way to all of them.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rackwright.conformance.platform.findings import Finding
+from rackwright.conformance.platform.operators import KINDS
+from rackwright.conformance.platform.reasons import last_warning, said
+from rackwright.conformance.platform.trial import Trial
+from rackwright.health.api import Item, condition
+from rackwright.labels import STATE
+from rackwright.plan.components import has
+from rackwright.plan.platform_state import JobTest
+from rackwright.plan.queues import COHORT, QUEUED
+from rackwright.workloads.pods import KUEUE, variables
+
+_KUEUE, _JOBSET = KINDS["ClusterQueue"].api, "jobset.x-k8s.io/v1alpha2"
+_EXPECTED = "a job that sees its GPU"
+_PARTITIONS = ("nvidia.com/mig-", "amd.com/")
+_OTHERS = {"cpu": "1k", "memory": "1T", "ephemeral-storage": "1T"}
+"""The pod asks for none of these, but a site's admission controller may add them."""
+
+
+@dataclass(frozen=True)
+class _Standing:
+    """How far the job has come."""
+
+    text: str
+    is_final: bool = False
+    has_passed: bool = False
+    is_untested: bool = False
+
+
+def try_job(test: JobTest, trial: Trial, avoid: Sequence[str]) -> Iterator[Finding]:
+    job = _Job(test, trial, avoid)
+    standing = job.obstacle()
+    if standing is None:
+        job.submit()
+        standing = trial.until(lambda: (now := job.look()).is_final and now or None) or job.look()
+    if not standing.has_passed:
+        subject = f"{test.pool}: one {test.resource}"
+        yield Finding(subject, _EXPECTED, standing.text, "untested" if standing.is_untested else "fault")
+
+
+class _Job:
+    def __init__(self, test: JobTest, trial: Trial, avoid: Sequence[str]) -> None:
+        self._test, self._trial, self._api, self._avoid = test, trial, trial.api, avoid
+        self._here = f"namespaces/{trial.name}"
+        container = {
+            "image": test.image,
+            "command": list(test.command),
+            "env": variables(test.env),
+            "resources": {"limits": {test.resource: "1"}},
+        }
+        self._pod = trial.pod(container, [test.pool], avoid) | {"nodeSelector": test.selector}
+        self._path = f"/apis/batch/v1/{self._here}/jobs"
+        if has(trial.cluster, "jobset"):
+            self._path = f"/apis/{_JOBSET}/{self._here}/jobsets"
+
+    def obstacle(self) -> _Standing | None:
+        """Return why no node could take the job even if it were idle. One that can is enough."""
+        test, is_partitioned, is_closed = self._test, False, False
+        selector = [*(f"{k}={v}" for k, v in test.selector.items()), f"{STATE}!=maintenance"]
+        pages = self._api.pages("/api/v1/nodes", labelSelector=",".join(selector), limit=20)
+        for node in (node for page in pages for node in page["items"]):
+            if condition(node, "Ready").get("status") != "True":
+                continue
+            offered = {k for k, v in node["status"].get("allocatable", {}).items() if v != "0"}
+            if test.resource not in offered:
+                is_partitioned |= any(name.startswith(_PARTITIONS) for name in offered)
+            elif self._is_open(node):
+                return None
+            else:
+                is_closed = True
+        if is_closed:
+            return _Standing("every node that offers it is cordoned or has a taint", True)
+        if is_partitioned:
+            return _Standing("the pool offers only partitions of GPUs", True, is_untested=True)
+        return _Standing(f"no Ready node with {', '.join(selector[:-1]) or 'any labels'} offers it")
+
+    def _is_open(self, node: Item) -> bool:
+        tolerated = {own["key"] for own in self._pod["tolerations"]}
+        taints = [t for t in node["spec"].get("taints", ()) if t["effect"] != "PreferNoSchedule"]
+        is_barred = node["spec"].get("unschedulable") or node["metadata"]["name"] in self._avoid
+        return not is_barred and all(taint["key"] in tolerated for taint in taints)
+
+    def submit(self) -> None:
+        trial, labels = self._trial, {}
+        own = {"pod-security.kubernetes.io/enforce": "baseline", QUEUED: "true"}
+        trial.create("/api/v1/namespaces", {"metadata": {"labels": own}})
+        if self._test.flavor:
+            self._make_queue()
+            labels[f"{KUEUE}queue-name"] = trial.name
+        spec: Item = {"backoffLimit": 0, "template": {"spec": self._pod}}
+        kind = {"apiVersion": "batch/v1", "kind": "Job"}
+        if self._path.endswith("jobsets"):
+            kind = {"apiVersion": _JOBSET, "kind": "JobSet"}
+            spec = {"replicatedJobs": [{"name": "gpu", "template": {"spec": spec}}]}
+        trial.create(self._path, kind | {"metadata": {"labels": labels}, "spec": spec})
+
+    def _make_queue(self) -> None:
+        test, trial = self._test, self._trial
+        quotas = {test.resource: "0" if test.borrows else "1"} | _OTHERS
+        resources = [{"name": k, "nominalQuota": v, "lendingLimit": "0"} for k, v in quotas.items()]
+        flavors = [{"name": test.flavor, "resources": resources}]
+        spec = {
+            "cohortName": COHORT,
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": trial.name}},
+            "preemption": {"reclaimWithinCohort": "Never", "withinClusterQueue": "Never"},
+            "resourceGroups": [{"coveredResources": list(quotas), "flavors": flavors}],
+        }
+        for kind, own in (("ClusterQueue", spec), ("LocalQueue", {"clusterQueue": trial.name})):
+            wanted = {"apiVersion": _KUEUE, "kind": kind, "spec": own}
+            trial.create(KINDS[kind].path(trial.name), wanted)
+
+    def look(self) -> _Standing:
+        pods = self._api.items(f"/api/v1/{self._here}/pods")
+        if any(pod["status"]["phase"] == "Succeeded" for pod in pods):
+            return _Standing("", True, has_passed=True)
+        if self._test.flavor and (waiting := self._in_queue()):
+            return waiting
+        if not pods:
+            jobs = self._api.items(f"/apis/batch/v1/{self._here}/jobs")
+            if not jobs:
+                return _Standing("JobSet has made no Job")
+            if (failed := condition(jobs[0], "Failed")).get("status") == "True":
+                return _Standing(f"its pod is gone: {said(failed)}", True)
+            return _Standing(f"its Job has made no pod. {last_warning(self._api, jobs[0])}")
+        if condition(pods[0], "DisruptionTarget").get("reason") == "PreemptionByScheduler":
+            return _Standing("it gave way to other work", True, is_untested=True)
+        refusal = condition(pods[0], "PodScheduled").get("message", "")
+        if f"Insufficient {self._test.resource}" in refusal:
+            return self._full(refusal)
+        return _Standing(self._trial.failure(pods[0]), self._trial.is_over(pods[0]))
+
+    def _in_queue(self) -> _Standing | None:
+        """Return None once it is admitted."""
+        workloads = self._api.items(f"/apis/{_KUEUE}/{self._here}/workloads")
+        if not workloads:
+            return _Standing("Kueue has made no Workload")
+        if (evicted := condition(workloads[0], "Evicted")).get("reason") == "Preempted":
+            return _Standing(f"it gave way to other work: {said(evicted)}", True, is_untested=True)
+        if condition(workloads[0], "Admitted").get("status") == "True":
+            return None
+        why, resource = condition(workloads[0], "QuotaReserved").get("message", ""), self._test.resource
+        if f"insufficient unused quota for {resource}" in why or f'resource "{resource}"' in why:
+            return self._full(why)
+        return _Standing(f"Kueue has not admitted it: {why or 'it has given no reason'}")
+
+    def _full(self, why: str) -> _Standing:
+        """An open node offers the resource, so a lack of it means that others have it."""
+        return self.obstacle() or _Standing(f"no GPU is free: {why}", True, is_untested=True)

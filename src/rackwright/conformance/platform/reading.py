@@ -1,0 +1,100 @@
+"""One reading of a cluster. It lists workloads by namespace or label, and nodes as rows alone."""
+
+import base64
+import gzip
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import yaml
+
+from rackwright import labels
+from rackwright.health.api import Item
+from rackwright.plan import ClusterPlan
+from rackwright.runners.cluster_api import ClusterApi, node_states
+
+OURS = "app.kubernetes.io/managed-by=rackwright"
+WORKLOADS = {"Deployment": "deployments", "StatefulSet": "statefulsets", "DaemonSet": "daemonsets"}
+_WITHOUT_STATUS = {"CustomResourceDefinition", "ConfigMap", "Secret", "ClusterRole"}
+
+
+@dataclass(frozen=True)
+class Release:
+    status: str
+    description: str
+    objects: tuple[tuple[str, str, str], ...]
+    """The kind, namespace and name of each."""
+
+
+class Reading:
+    def __init__(self, api: ClusterApi, cluster: ClusterPlan, releases: dict[str, Release]) -> None:
+        """`releases` is a cache for one reading after another."""
+        self.api, self.cluster, self._releases = api, cluster, releases
+        self._workloads: dict[str, list[Item]] = {}
+
+    @cached_property
+    def down(self) -> dict[str, str]:
+        """The nodes that run nothing, each with words that follow 'which'."""
+        states = node_states(self.api)
+        absent = {n.name: "has not joined" for n in self.cluster.nodes if n.name not in states}
+        return absent | {name: f"is {said}" for name, said in states.items() if said != "Ready"}
+
+    @cached_property
+    def out_of_service(self) -> dict[str, str]:
+        """The same, with the nodes that are fenced or in maintenance."""
+        resting = [node.name for node in self.cluster.nodes if node.state == "maintenance"]
+        fenced = dict.fromkeys(node_states(self.api, labels.FENCED), "is fenced")
+        return fenced | self.down | dict.fromkeys(resting, "is in maintenance")
+
+    @cached_property
+    def ours(self) -> list[Item]:
+        """The workloads that the stacks declare themselves, other than the tenants'."""
+        return self._list("", labelSelector=f"{OURS},!{labels.KIND}")
+
+    def workloads_in(self, namespace: str) -> list[Item]:
+        if namespace not in self._workloads:
+            self._workloads[namespace] = self._list(f"/namespaces/{namespace}")
+        return self._workloads[namespace]
+
+    def _list(self, where: str, **query: str) -> list[Item]:
+        return [
+            item | {"kind": kind}
+            for kind, plural in WORKLOADS.items()
+            for item in self.api.items(f"/apis/apps/v1{where}/{plural}", **query)
+            if "deletionTimestamp" not in item["metadata"]
+        ]
+
+    def release(self, namespace: str, name: str) -> Release | None:
+        """Return Helm's record of the latest revision."""
+        secrets = f"/api/v1/namespaces/{namespace}/secrets"
+        rows = self.api.rows(secrets, labelSelector=f"owner=helm,name={name}")
+        revisions = {int(row["Name"].rpartition(".v")[2]): row["Name"] for row in rows}
+        if not revisions:
+            return None
+        path = f"{secrets}/{revisions[max(revisions)]}"
+        if path not in self._releases or self._releases[path].status != "deployed":
+            self._releases[path] = _decode(self.api.request("GET", path), namespace)
+        return self._releases[path]
+
+
+def _decode(secret: Item, namespace: str) -> Release:
+    packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
+    try:
+        record = json.loads(gzip.decompress(packed))
+        documents = re.split(r"^---.*$", record.get("manifest", ""), flags=re.MULTILINE)
+        objects = [yaml.load(text, yaml.CBaseLoader) for text in documents if _may_run(text)]
+    except (OSError, EOFError, yaml.YAMLError):  # the error could quote a secret
+        raise ValueError("Helm's record cannot be read") from None
+    named = tuple(
+        (own["kind"], own["metadata"].get("namespace") or namespace, own["metadata"]["name"])
+        for own in objects
+        if own and "name" in own.get("metadata", ())
+    )
+    return Release(record["info"]["status"], record["info"].get("description", ""), named)
+
+
+def _may_run(text: str) -> bool:
+    """Parsing a chart's CRDs and dashboards would take seconds."""
+    top = re.search(r"^kind: *[\"']?(\w+)", text, re.MULTILINE)
+    return not (top and top[1] in _WITHOUT_STATUS)

@@ -1,0 +1,58 @@
+"""Why a pod is not ready or an object is stuck, in Kubernetes' own words."""
+
+from rackwright.health.api import Api, Item, condition
+
+
+def last_warning(api: Api, item: Item) -> str:
+    """Return the object's latest warning event, or nothing."""
+    about = item["metadata"]
+    events = api.items(
+        f"/api/v1/namespaces/{about.get('namespace', 'default')}/events",
+        fieldSelector=f"involvedObject.uid={about['uid']},type=Warning",
+    )
+    last = max(events, key=lambda e: e.get("lastTimestamp") or e.get("eventTime") or "", default={})
+    return said(last)
+
+
+def said(part: Item) -> str:
+    """Join the reason and the message of a condition, an event or a container's state."""
+    return ": ".join(filter(None, (part.get("reason"), part.get("message"))))
+
+
+def containers(pod: Item) -> list[Item]:
+    status = pod.get("status", {})
+    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+
+
+def describe_pod(api: Api, pod: Item) -> str:
+    node = pod["spec"].get("nodeName")
+    return f"pod {pod['metadata']['name']}{f' on {node}' if node else ''}: {_why(api, pod)}"
+
+
+def _why(api: Api, pod: Item) -> str:
+    status = pod.get("status", {})
+    if "deletionTimestamp" in pod["metadata"]:
+        return "Terminating"
+    if status.get("reason"):  # evicted, or refused by the kubelet
+        return said(status)
+    if (scheduled := condition(pod, "PodScheduled")).get("status") == "False":
+        return said(scheduled)
+    for container in containers(pod):
+        name, state = container["name"], container.get("state", {})
+        waiting, ended = state.get("waiting", {}), state.get("terminated", {})
+        # A container's own last words are left out: a program may print its credentials.
+        if waiting.get("reason") == "CrashLoopBackOff":
+            last = container.get("lastState", {}).get("terminated", {})
+            return f"CrashLoopBackOff: container {name} {_ending(last)}"
+        if waiting.get("reason") not in (None, "ContainerCreating", "PodInitializing"):
+            return f"container {name}: {said(waiting)}"
+        if ended.get("exitCode"):
+            return f"container {name} {_ending(ended)}"
+    unready = [own["name"] for own in containers(pod) if not own.get("ready")]
+    phase = status.get("phase", "Unknown")
+    state = f"{phase}, and container {unready[0]} is not ready" if unready else phase
+    return "; ".join(filter(None, (state, last_warning(api, pod))))
+
+
+def _ending(ended: Item) -> str:
+    return f"ended with status {ended.get('exitCode', 'unknown')} ({ended.get('reason', 'Error')})"

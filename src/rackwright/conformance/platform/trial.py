@@ -1,0 +1,131 @@
+"""The objects that a test makes in a cluster, and their removal, also after a killed run."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TypeVar
+
+from rackwright.conformance.platform.findings import Finding
+from rackwright.conformance.platform.reasons import containers, describe_pod
+from rackwright.errors import StepFailedError
+from rackwright.health.api import Item
+from rackwright.labels import GPU_RESOURCES, LABEL, STATE
+from rackwright.plan import ClusterPlan, components
+from rackwright.runners.cluster_api import ClusterApi, unready_nodes
+from rackwright.workloads.pods import away_from
+
+PREFIX = "rackwright-verify-"
+EXPIRES = f"{LABEL}verify-expires"
+"""A label, with the time in seconds since 1970 after which the trial's run must have died."""
+_PRIORITIES = "/apis/scheduling.k8s.io/v1/priorityclasses"
+_LOWEST = -1_000_000_000
+_HOPELESS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+T = TypeVar("T")
+
+
+class Trial(ExitStack):
+    """Its pods have a PriorityClass of their own, which is below all work and preempts none.
+
+    That class owns every other object, so Kubernetes removes them all when it is deleted.
+    """
+
+    def __init__(self, api: ClusterApi, cluster: ClusterPlan, stop: threading.Event) -> None:
+        super().__init__()
+        self.api, self.cluster, self._stop = api, cluster, stop
+        self.name, self.timeout = PREFIX + secrets.token_hex(4), cluster.spec.platform.verify.timeout
+        self.node: str | None = None
+        """Where its pod was placed."""
+        self._owners: list[Item] = []
+
+    def __enter__(self) -> "Trial":
+        expiry = {EXPIRES: str(round(time.time() + 5 * self.timeout + 60))}
+        fields = {"value": _LOWEST, "preemptionPolicy": "Never", "metadata": {"labels": expiry}}
+        uid = self.create(_PRIORITIES, fields)["metadata"]["uid"]
+        kind = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
+        self._owners = [kind | {"name": self.name, "uid": uid}]
+        return self
+
+    def create(self, path: str, fields: Item) -> Item:
+        """Create an object with the trial's name. It is deleted when the trial ends."""
+        about = fields.get("metadata", {}) | {"name": self.name, "ownerReferences": self._owners}
+        made = self.api.request("POST", path, fields | {"metadata": about})
+        self.callback(self.api.remove, f"{path}/{self.name}")
+        return made
+
+    def until(self, look: Callable[[], T | None]) -> T | None:
+        """Return the first answer that is true, or None after the timeout."""
+        deadline, pause = time.monotonic() + self.timeout, 0.3
+        while not (found := look()) and time.monotonic() < deadline:
+            if self._stop.wait(pause := min(pause * 1.2, 3)):
+                raise StepFailedError("the test was interrupted")
+        return found or None
+
+    def pod(self, container: Item, pools: Sequence[str], avoid: Sequence[str]) -> Item:
+        """Return the spec of a pod that may run on any working node of these pools."""
+        tolerations = [t for pool in pools for t in components.pool_tolerations(self.cluster, pool)]
+        tolerations += [{"key": key, "operator": "Exists"} for key in GPU_RESOURCES.values()]
+        affinity = components.pools_affinity(self.cluster, pools)
+        required = affinity.setdefault("nodeAffinity", {}).setdefault(_REQUIRED, {})
+        for term in required.setdefault("nodeSelectorTerms", [{}]):
+            resting = {"key": STATE, "operator": "NotIn", "values": ["maintenance"]}
+            term.setdefault("matchExpressions", []).append(resting)
+        bare = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+        own = {"name": "main", "terminationMessagePolicy": "FallbackToLogsOnError"}
+        return {
+            "containers": [own | {"securityContext": bare} | container],
+            "affinity": away_from(affinity, avoid),
+            "tolerations": tolerations,
+            "priorityClassName": self.name,
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 2,
+            "activeDeadlineSeconds": max(1, round(2 * self.timeout)),
+        }
+
+    def is_over(self, pod: Item) -> bool:
+        """Return whether the pod has ended or never will. Note its node."""
+        self.node = pod["spec"].get("nodeName")
+        waiting = [own.get("state", {}).get("waiting", {}).get("reason") for own in containers(pod)]
+        if pod["status"]["phase"] in ("Succeeded", "Failed") or {*waiting} & {*_HOPELESS}:
+            return True
+        return bool(self.node and unready_nodes(self.api, name=self.node))
+
+    def failure(self, pod: Item) -> str:
+        """Describe the pod, with what its program printed last."""
+        if self.node and (state := unready_nodes(self.api, name=self.node)):
+            return f"pod {pod['metadata']['name']} on {self.node}, which is {state[self.node]}"
+        return ": ".join(filter(None, (describe_pod(self.api, pod), ending(pod).get("message"))))
+
+
+def ending(pod: Item) -> Item:
+    """Return how the pod's one container has ended, if it has."""
+    return next((own.get("state", {}).get("terminated", {}) for own in containers(pod)), {})
+
+
+def on_two_nodes(
+    new_trial: Callable[[], Trial], test: Callable[[Trial, Sequence[str]], Iterator[Finding]]
+) -> list[Finding]:
+    """Run a test. If it fails on a node, run it on another to learn whether that is the cause."""
+    with new_trial() as trial:
+        first = list(test(trial, ()))
+    if not (trial.node and any(own.level == "fault" for own in first)):
+        return first
+    with new_trial() as again:
+        second = list(test(again, [trial.node]))
+    warnings = [own for own in second if own.level == "warning"]
+    if any(own.level != "warning" for own in second):
+        return first + warnings
+    return [replace(f, node=trial.node) if f.level == "fault" else f for f in first] + warnings
+
+
+def sweep(api: ClusterApi) -> None:
+    """Remove what runs that were killed have left."""
+    for owner in api.items(_PRIORITIES, labelSelector=EXPIRES):
+        about = owner["metadata"]
+        if about["name"].startswith(PREFIX) and int(about["labels"][EXPIRES]) < time.time():
+            api.remove(f"{_PRIORITIES}/{about['name']}")

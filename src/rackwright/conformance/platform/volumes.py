@@ -1,0 +1,188 @@
+"""Binds a claim of a StorageClass, and writes to it from a pod.
+
+No test can reach a volume that exists already. A claim that is to be provisioned names a copy of
+the class, which no such volume has. Any other claim is tied to a volume that the test makes.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from rackwright.conformance.platform.findings import Finding
+from rackwright.conformance.platform.reading import OURS
+from rackwright.conformance.platform.reasons import last_warning
+from rackwright.conformance.platform.trial import PREFIX, Trial, ending
+from rackwright.health.api import Item, condition
+from rackwright.plan import components
+from rackwright.plan.components import SYSTEM_NAMESPACE
+from rackwright.plan.platform_state import VolumeTest
+from rackwright.plan.volumes import VOLUMES
+from rackwright.runners.cluster_api import ClusterApi
+from rackwright.workloads.pods import literal
+
+CLASSES, PERSISTENT_VOLUMES = "/apis/storage.k8s.io/v1/storageclasses", "/api/v1/persistentvolumes"
+_PODS, _CLAIMS = (
+    f"/api/v1/namespaces/{SYSTEM_NAMESPACE}/{kind}" for kind in ("pods", "persistentvolumeclaims")
+)
+_SIZE = {"storage": "1Gi"}
+_WRITTEN = "a file written and read back"
+_HAS_FILES, _NOT_WRITTEN = 3, 4
+# The names that are passed over are a file system's own: ext4's, filers', ZFS's and JuiceFS's.
+_SCRIPT = f"""cd /volume && names=$(ls -A) || exit 1
+case $1 in
+    read) exit ;;
+    top) cd {VOLUMES} || exit 1 ;;
+    new) set -f; for name in $names; do
+        case $name in
+            lost+found|.snapshot|.snapshots|.zfs|.accesslog|.config|.stats) ;;
+            *) exit {_HAS_FILES} ;;
+        esac
+    done ;;
+esac
+trap 'rm -f ".$0"' EXIT
+trap 'exit {_NOT_WRITTEN}' TERM
+said=$(echo "$0" | dd of=".$0" conv=fsync 2>&1) || {{ echo "$said"; exit {_NOT_WRITTEN}; }}
+[ "$(cat ".$0")" = "$0" ] || {{ echo "the file reads back changed"; exit {_NOT_WRITTEN}; }}
+rm ".$0" || exit {_NOT_WRITTEN}
+"""
+
+
+def judge_claims(api: ClusterApi, test: VolumeTest, found: Item) -> Iterator[Finding]:
+    """The tenants' claims on the class are bound. `found` is the class."""
+    waits = found.get("volumeBindingMode") == "WaitForFirstConsumer"
+    listed = api.items("/api/v1/persistentvolumeclaims", labelSelector=OURS) if test.claims else []
+    claims = {(own["metadata"]["namespace"], own["metadata"]["name"]): own for own in listed}
+    for key in test.claims:
+        subject = f"{test.storage_class}: claim {'/'.join(key)}"
+        if key not in claims:
+            yield Finding(subject, "Bound", "none")
+        elif (phase := claims[key]["status"]["phase"]) != "Bound":
+            if (why := last_warning(api, claims[key])) or not (waits and phase == "Pending"):
+                yield Finding(subject, "Bound", "; ".join(filter(None, (phase, why))))
+
+
+def try_volume(test: VolumeTest, found: Item, trial: Trial, avoid: Sequence[str]) -> Iterator[Finding]:
+    """`found` is the class."""
+    subject, is_new = f"{test.storage_class}: a new claim", not (test.folder or test.claim)
+    if is_new and found["provisioner"] == "kubernetes.io/no-provisioner":
+        yield Finding(subject, _WRITTEN, "its volumes are made by hand, for others", "untested")
+        return
+    if is_new:
+        _claim_from_copy(trial, test, found)
+    elif test.folder:
+        _claim_folder(trial, test)
+    else:
+        subject = f"{test.storage_class}: claim {SYSTEM_NAMESPACE}/{test.claim}"
+    action = "new" if is_new else "read" if not test.writes else "top" if test.claim else "folder"
+    trial.create(_PODS, {"spec": _pod(trial, test, action, avoid)})
+    pod = _await_end(trial, is_retry=bool(avoid))
+    status = ending(pod).get("exitCode")
+    if status == _HAS_FILES:
+        yield Finding(subject, _WRITTEN, "a new volume of it already holds files", "untested")
+    elif pod["status"]["phase"] != "Succeeded":
+        yield Finding(subject, _WRITTEN, _unbound(trial, test) or trial.failure(pod))
+    trial.api.remove(f"{_PODS}/{trial.name}")
+    if is_new:
+        yield from _release(trial, test, found, status)
+
+
+def _claim(trial: Trial, test: VolumeTest, **more: str) -> Item:
+    spec = {"accessModes": [test.mode], "resources": {"requests": _SIZE}} | more
+    return trial.create(_CLAIMS, {"spec": spec})
+
+
+def _claim_from_copy(trial: Trial, test: VolumeTest, found: Item) -> None:
+    """A site's class may give every claim the same folder, so its volume is kept until seen."""
+    notes = found["metadata"].get("annotations", {})
+    # Some drivers read annotations. Those of Kubernetes would make the copy the default class.
+    own = {k: v for k, v in notes.items() if not k.partition("/")[0].endswith("kubernetes.io")}
+    policy = "Delete" if test.is_ours else "Retain"
+    trial.create(CLASSES, found | {"metadata": {"annotations": own}, "reclaimPolicy": policy})
+    _claim(trial, test, storageClassName=trial.name)
+
+
+def _claim_folder(trial: Trial, test: VolumeTest) -> None:
+    """Deleting a retained local volume deletes no file."""
+    affinity = components.pools_affinity(trial.cluster, test.pools)["nodeAffinity"]
+    spec = {
+        "storageClassName": test.storage_class,
+        "accessModes": [test.mode],
+        "capacity": _SIZE,
+        "persistentVolumeReclaimPolicy": "Retain",
+        "claimRef": {"namespace": SYSTEM_NAMESPACE, "name": trial.name},
+        "local": {"path": test.folder},
+        "nodeAffinity": {"required": next(iter(affinity.values()))},
+    }
+    trial.create(PERSISTENT_VOLUMES, {"spec": spec})
+    _claim(trial, test, storageClassName=test.storage_class, volumeName=trial.name)
+
+
+def _pod(trial: Trial, test: VolumeTest, action: str, avoid: Sequence[str]) -> Item:
+    """It has no `fsGroup`, for which the kubelet would change the owner of every file."""
+    container = {
+        "image": components.tool(trial.cluster, "busybox"),
+        "command": ["sh", "-c", literal(_SCRIPT), trial.name, action],
+        "volumeMounts": [{"name": "volume", "mountPath": "/volume", "readOnly": not test.writes}],
+    }
+    source = {"persistentVolumeClaim": {"claimName": test.claim or trial.name}}
+    own = {"volumes": [{"name": "volume"} | source], "securityContext": {"runAsUser": 0}}
+    return trial.pod(container, test.pools, avoid) | own
+
+
+def _await_end(trial: Trial, *, is_retry: bool) -> Item:
+    path = f"{_PODS}/{trial.name}"
+
+    def is_over() -> bool:
+        pod = trial.api.request("GET", path)
+        refusal = condition(pod, "PodScheduled").get("message", "")
+        return trial.is_over(pod) or (is_retry and "node(s)" in refusal)  # there is no other node
+
+    trial.until(is_over)
+    return trial.api.request("GET", path)
+
+
+def _unbound(trial: Trial, test: VolumeTest) -> str:
+    """Return why the claim is not bound, if it is not and that is not for want of a node."""
+    claim = trial.api.find(f"{_CLAIMS}/{test.claim or trial.name}")
+    if claim is None:
+        return "no such claim"
+    if (phase := claim["status"]["phase"]) == "Bound":
+        return ""
+    notes = claim["metadata"].get("annotations", {})
+    driver = notes.get("volume.kubernetes.io/storage-provisioner")
+    why = last_warning(trial.api, claim) or (driver and f"{driver} has made no volume")
+    return f"the claim is {phase}: {why}" if why else ""
+
+
+def _release(trial: Trial, test: VolumeTest, found: Item, status: int | None) -> Iterator[Finding]:
+    """Have the driver delete the new volume, unless it may hold someone's files."""
+    api, claim = trial.api, f"{_CLAIMS}/{trial.name}"
+    name = api.request("GET", claim)["spec"].get("volumeName")
+    volume = api.find(path := f"{PERSISTENT_VOLUMES}/{name}") if name else None
+    if not volume or volume["spec"].get("storageClassName") != trial.name:
+        return
+    is_disposable = test.is_ours or found.get("reclaimPolicy") == "Delete"
+    if status in (0, _NOT_WRITTEN) or (is_disposable and status != _HAS_FILES):
+        policy = "Delete"
+    else:
+        policy = "Retain"
+    api.request("PATCH", path, {"spec": {"persistentVolumeReclaimPolicy": policy}})
+    api.remove(claim)
+    if status == _HAS_FILES:
+        api.remove(path)
+    elif policy == "Retain":
+        yield _left(test, name, "no pod has seen that it is empty")
+    elif not trial.until(lambda: not api.find(path)):
+        yield _left(test, name, last_warning(api, volume) or "its driver has not deleted it")
+
+
+def _left(test: VolumeTest, name: str, why: str) -> Finding:
+    return Finding(f"{test.storage_class}: volume {name}", "deleted", f"kept: {why}", "warning")
+
+
+def left_volumes(api: ClusterApi) -> Iterator[Finding]:
+    """Report the volumes of earlier tests that are still there."""
+    running = {row["Name"] for row in api.rows(CLASSES)}
+    for row in api.rows(PERSISTENT_VOLUMES):
+        is_a_tests = row["StorageClass"].startswith(PREFIX) and row["StorageClass"] not in running
+        if is_a_tests and row["Status"] in ("Released", "Failed"):
+            found = f"{row['Status']} since an earlier test"
+            yield Finding(f"volume {row['Name']}", "deleted", found, "warning")
