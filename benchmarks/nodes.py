@@ -29,7 +29,7 @@ def in_lab(spec):
     inside = [RACKWRIGHT, "lab", "exec", "--"]
     once([*inside, "rackwright", "up", spec, "--mitogen"])
     commands = {
-        "verify": ["rackwright", "verify", spec, "--skip-switches"],
+        "verify": ["rackwright", "verify", spec, "--skip-switches", "--skip-platform"],
         "one SSH command a check": [sys.executable, BASELINE, spec],
         "the same, over one connection a node": [sys.executable, BASELINE, spec, "--shared"],
         "bringup": ["rackwright", "bringup", spec],

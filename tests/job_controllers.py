@@ -97,7 +97,8 @@ class Cluster:
 
 
 @contextmanager
-def job_controllers(folder, kueue_configuration):
+def job_controllers(folder, kueue_configuration, more=()):
+    """`more` names further controllers of the controller manager."""
     certificates = folder / "certs"
     certificates.mkdir()
     authority = self_signed(certificates, "127.0.0.1").read_bytes()
@@ -123,7 +124,7 @@ def job_controllers(folder, kueue_configuration):
         "manager": [
             programs / "kube-controller-manager",
             *alone,
-            f"--controllers={_CONTROLLERS}",
+            f"--controllers={','.join([_CONTROLLERS, *more])}",
             *_NO_HEARTBEATS,
         ],
         "scheduler": [programs / "kube-scheduler", *alone],

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from rackwright.conformance.check import all_checks
+from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
 from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
 from rackwright.health.findings import FENCING_CHECKS
@@ -127,7 +128,10 @@ def checks():
     head = f"# Every check\n\n{GENERATED} [Conformance](../conformance.md) is the guide.\n\n"
     nodes = table(("Check", "Compares", "Role", "On nodes that others built", "Fences"), rows)
     switches = [(f"`{c.name}`", c.compare.__doc__) for c in SWITCH_CHECKS]
-    return f"{head}{nodes}\n## Ethernet switches\n\n{table(('Check', 'Compares'), switches)}"
+    platform = [(f"`{name}`", text) for name, text in PLATFORM_CHECKS.items()]
+    others = {"Ethernet switches": switches, "The platform": platform}
+    sections = (f"\n## {name}\n\n{table(('Check', 'Compares'), own)}" for name, own in others.items())
+    return f"{head}{nodes}{''.join(sections)}"
 
 
 PAGES = {"spec.md": spec, "rules.md": rules, "checks.md": checks}

@@ -109,7 +109,7 @@ def test_an_interrupted_up_resumes_unless_the_spec_has_changed(rackwright, spec,
     ran, ends = stages
     spec(fleet(cluster(4)))
     for edit, expected in (
-        (None, ["pulumi", "backup", "screen", "warm", "verify"]),
+        (None, ["pulumi", "backup", "platform", "screen", "warm", "verify"]),
         (5, list(cold_start.STAGES[2:])),
     ):
         ends["pulumi"] = KeyboardInterrupt()

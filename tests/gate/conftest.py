@@ -28,7 +28,7 @@ def lab(lab_is_free, tmp_path_factory):
             # The first comes within kubeadm init.
             workspace.kill_up_at("control-001: Install and hold Kubernetes", 5, "--mitogen")
             workspace.kill_up_at("Namespace tenant-research created", 1, "--mitogen")
-            workspace.stages = workspace.up("--mitogen")
+            workspace.stages = workspace.up("--mitogen", f"--junit={workspace.root}/up.xml")
             yield workspace
             workspace.run("lab", "down")
         assert eventually(lambda: not left_behind(before), 10), left_behind(before)

@@ -1,5 +1,7 @@
 """`up`, from blank machines."""
 
+from xml.etree import ElementTree
+
 from health_lab import SECRETS
 
 
@@ -8,9 +10,13 @@ def test_up_killed_twice_resumes_and_ends_clean(lab):
     assert statuses == {
         **dict.fromkeys(("switches", "boot", "bringup", "cabling"), "resumed"),
         **dict.fromkeys(("check", "lock", "pulumi", "backup", "screen", "verify"), "done"),
+        "platform": "done",
         "warm": "skipped",
     }
-    assert lab.stages["verify"]["summary"].endswith(" 0 faults")
+    assert lab.stages["verify"]["summary"].endswith(" checks, 0 faults"), "all of it was tested"
+    cases = {case.get("name") for case in ElementTree.parse(lab.root / "up.xml").iter("testcase")}
+    parts = ("pods-kueue", "pods-central-database", "volume-central", "volume-scratch", "job-gpu")
+    assert {f"test_platform[lab-platform-{part}]" for part in parts} <= cases
 
 
 def test_a_second_up_changes_nothing(lab):

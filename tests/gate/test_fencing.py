@@ -73,6 +73,19 @@ def test_a_lost_gpu_moves_the_job_to_the_spare_and_the_node_returns_after_repair
     assert states in (["running", "done"], ["running", "queued", "running", "done"])
 
 
+def require_up_to_go_on_without(lab, research, node):
+    """The job has every GPU that is left, and keeps them."""
+    before = {pod["metadata"]["uid"] for pod in research.pods("cut")}
+    stages = lab.up("--mitogen", "--skip=switches", expect=1)
+    unwell = {name: s["status"] for name, s in stages.items() if s["status"] in ("partial", "failed")}
+    assert unwell == {"bringup": "partial", "verify": "partial"}, stages
+    assert list(stages["bringup"]["lost"]) == [node]
+    summary, *lines = stages["verify"]["summary"].splitlines()
+    assert "1 not tested, 1 warning" in summary, stages
+    assert [line.split(": ")[:2] for line in lines] == [[f"  {node}", "unreachable"]]
+    assert {pod["metadata"]["uid"] for pod in research.pods("cut")} == before
+
+
 def test_a_node_that_is_cut_off_is_powered_off_before_its_job_restarts(
     lab, research, record_property
 ):
@@ -88,6 +101,7 @@ def test_a_node_that_is_cut_off_is_powered_off_before_its_job_restarts(
     require_one_writer_at_a_time(lab, "cut", began)
     assert eventually(lambda: told(lab)[-2:] == [("fenced", ONE), ("powered-off", ONE)]), told(lab)
     assert "could not be powered off" not in str(messages(lab, "webhook"))
+    require_up_to_go_on_without(lab, research, ONE)
 
     research.job("delete", "cut")
     lab.inside("rackwright", "power", SPEC, "on", f"--limit={ONE}")

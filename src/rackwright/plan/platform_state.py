@@ -42,6 +42,8 @@ class ComponentState:
     """How many of those there are."""
     kinds: dict[str, int] = field(default_factory=dict)
     """The custom resources that the stack itself declares, with the least number of each."""
+    without_chart: tuple[str, ...] = ()
+    """The custom resources that the stack declares if the operator does not come from its chart."""
     redundant: bool = False
     """Each replica is a workload of its own, so the loss of one is not the component's."""
     central: bool = False
@@ -93,7 +95,8 @@ def _part(cluster: ClusterPlan, name: str) -> ComponentState:
     if not installs(cluster, name):
         return state
     if part.chart:
-        return replace(state, release=part.chart.name, redundant=name == "rook")
+        own = ("ClusterPolicy",) if name == "gpu-operator" else ()
+        return replace(state, release=part.chart.name, without_chart=own, redundant=name == "rook")
     if name == "image-cache":
         return replace(state, prefix=name, least=len(cluster_caches(cluster)))
     if name == "image-gateway":

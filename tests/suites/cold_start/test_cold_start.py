@@ -88,7 +88,7 @@ def describe(lab):
 
 def test_machines_arrive_blank_and_a_dry_run_leaves_them_so(cold_start):
     faults = {(fault["node"], fault["check"]) for fault in cold_start["blank"]["faults"]}
-    assert {node for node, check in faults if not check.startswith("switch-")} == set(NODES)
+    assert {node for node, check in faults if not check.startswith("switch-")} == {*NODES, "lab"}
     assert ("lab-compute-leaf-001", "switch-sessions") in faults
     for stage in ("switches", "pulumi"):
         assert cold_start["dry"][stage]["changes"] == cold_start["stages"][stage]["changes"]
@@ -100,7 +100,7 @@ def test_every_stage_runs(cold_start, first_cluster):
     stages = cold_start["stages"]
     assert list(stages) == [
         *("check", "lock", "switches", "boot", "bringup", "cabling", "pulumi"),
-        *("backup", "screen", "warm", "verify"),
+        *("backup", "platform", "screen", "warm", "verify"),
     ]
     assert not_done(stages) == ["boot", "screen", "warm"]
     assert all(stages[name]["changes"] for name in ("switches", "bringup", "pulumi"))
@@ -209,7 +209,7 @@ def test_verify_names_each_fault_and_up_repairs_it(lab, cold_start):
     lab.run("lab", "inject", "driver-version", GPU_1)
     lab.run("lab", "inject", "rail-mtu", GPU_2)
     lab.run("lab", "inject", "unmount-cache", GPU_2)
-    faults = lab.json("verify", "--junit=report.xml", expect=1)["faults"]
+    faults = lab.json("verify", "--junit=report.xml", "--skip-platform", expect=1)["faults"]
     assert {(f["node"], f["check"], f["expected"], f["found"]) for f in faults} == {
         (GPU_1, "gpu-driver", "580.178.04", "580.95.05"),
         (GPU_1, "fabric-manager", "580.178.04", "580.95.05"),

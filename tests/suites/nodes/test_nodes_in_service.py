@@ -219,7 +219,8 @@ def test_an_adopted_cluster_is_probed_from_pods(lab):
     def verify(expect):
         path.write_text(yaml.safe_dump(spec))
         lab.run("lock", path)
-        return json.loads(lab.inside("rackwright", "verify", path, "--json", expect=expect).stdout)
+        words = ("rackwright", "verify", path, "--json", "--skip-platform")
+        return json.loads(lab.inside(*words, expect=expect).stdout)
 
     assert verify(0)["nodes"] == 2
     damage, undo = gpu(remap_failure="Yes")

@@ -1,14 +1,14 @@
 """Judges a component: its release, its workloads, its custom resources and what they own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from rackwright.conformance.platform.findings import Finding
-from rackwright.conformance.platform.operators import KINDS
-from rackwright.conformance.platform.reading import OURS, WORKLOADS, Reading
-from rackwright.conformance.platform.reasons import last_warning
+from rackwright.conformance.platform.operators import KINDS, SUBSCRIPTION
+from rackwright.conformance.platform.reading import OURS, WORKLOADS, Reading, Release
+from rackwright.conformance.platform.reasons import last_warning, said
 from rackwright.conformance.platform.workloads import Counts, judge_workload, title
-from rackwright.health.api import ApiError, Item
+from rackwright.health.api import ApiError, Item, condition
 from rackwright.plan.platform_state import ComponentState
 from rackwright.progress import counted
 
@@ -16,33 +16,34 @@ ABSENT = "none"
 _KUBEADMS = ("coredns", "kube-proxy")
 
 
-def judge_component(reading: Reading, component: ComponentState) -> list[Finding]:
-    workloads = [own for own in reading.ours if _declares(component, own)]
-    resources: list[Item] = []
-    findings = list(_from_release(reading, component, workloads, resources))
-    if component.prefix and len(workloads) < component.least:
-        expected = f"{counted(component.least, 'workload')} in {component.namespace}"
-        findings.append(Finding("pods", expected, str(len(workloads) or ABSENT)))
-    for kind, least in component.kinds.items():
-        resources += (found := _declared(reading, kind))
-        if len(found) < least:
-            findings.append(Finding(kind, str(least), str(len(found) or ABSENT)))
-    for resource in resources:
-        workloads += (operands := _operands(reading, component, resource))
+@dataclass
+class _Parts:
+    workloads: list[Item]
+    resources: list[Item] = field(default_factory=list)
+    """Its custom resources."""
+
+
+def judge_component(
+    reading: Reading, component: ComponentState, every: Sequence[ComponentState]
+) -> list[Finding]:
+    parts = _Parts([own for own in reading.ours if component_of(own, every) is component])
+    findings = list(_missing(reading, component, parts))
+    for resource in parts.resources:
+        parts.workloads += (operands := _operands(reading, component, resource))
         if not (operands or KINDS[resource["kind"]].judge):
             findings.append(Finding(title(resource), "pods from its operator", ABSENT))
-    serving = {_role(own) for own in workloads if component.redundant and Counts.of(own).ready}
-    for workload in workloads:
+    serving = {_role(w) for w in parts.workloads if component.redundant and Counts.of(w).ready}
+    for workload in parts.workloads:
         findings += judge_workload(reading, workload, is_backed_up=_role(workload) in serving)
     # An operator is not ready while any of its pods is not, and those have been reported.
     is_explained = bool(findings) and all(f.node or f.level == "warning" for f in findings)
-    findings += [f for resource in resources for f in _judge_resource(resource, is_explained)]
+    findings += [f for own in parts.resources for f in _judge_resource(own, is_explained)]
     return [replace(own, subject=f"{component.name}: {own.subject}") for own in findings]
 
 
 def judge_rest(reading: Reading, components: Sequence[ComponentState]) -> Iterator[Finding]:
     """Judge the stacks' other workloads, the VIPs, and the add-ons that kubeadm installs."""
-    rest = [own for own in reading.ours if not any(_declares(c, own) for c in components)]
+    rest = [own for own in reading.ours if not component_of(own, components)]
     if not reading.cluster.spec.adopt:
         system = reading.workloads_in("kube-system")
         rest += [own for own in system if own["metadata"]["name"] in _KUBEADMS]
@@ -55,10 +56,12 @@ def judge_rest(reading: Reading, components: Sequence[ComponentState]) -> Iterat
             yield Finding(title(service | {"kind": "Service"}), "an address", found)
 
 
-def _declares(component: ComponentState, workload: Item) -> bool:
+def component_of(workload: Item, every: Sequence[ComponentState]) -> ComponentState | None:
+    """Return the component whose prefix is the longest that the workload's name has."""
     about = workload["metadata"]
-    is_named = component.prefix and about["name"].startswith(component.prefix)
-    return bool(is_named) and about["namespace"] == component.namespace
+    here = (own for own in every if own.namespace == about["namespace"])
+    named = (own for own in here if own.prefix and about["name"].startswith(own.prefix))
+    return max(named, key=lambda own: len(own.prefix or ""), default=None)
 
 
 def _role(workload: Item) -> str:
@@ -67,35 +70,59 @@ def _role(workload: Item) -> str:
     return str(own.get("app") or own.get("app.kubernetes.io/name") or about["name"])
 
 
-def _from_release(
-    reading: Reading, component: ComponentState, workloads: list[Item], resources: list[Item]
-) -> Iterator[Finding]:
-    """Add the release's objects to the two lists, and report those that are gone."""
-    if not component.release:
-        return
-    subject = f"Helm release {component.namespace}/{component.release}"
-    if not (release := reading.release(component.namespace, component.release)):
-        yield Finding(subject, "deployed", ABSENT)
-        return
-    if release.status != "deployed":
-        yield Finding(subject, "deployed", f"{release.status}: {release.description}")
+def _missing(reading: Reading, component: ComponentState, parts: _Parts) -> Iterator[Finding]:
+    """Add the component's other objects to `parts`, and report those that are not there."""
+    if component.prefix and len(parts.workloads) < component.least:
+        expected = f"{counted(component.least, 'workload')} in {component.namespace}"
+        yield Finding("pods", expected, str(len(parts.workloads) or ABSENT))
+    kinds = dict(component.kinds)
+    if component.release:
+        subject = f"Helm release {component.namespace}/{component.release}"
+        if release := reading.release(component.namespace, component.release):
+            if release.status != "deployed":
+                yield Finding(subject, "deployed", f"{release.status}: {release.description}")
+            yield from _from_release(reading, release, parts)
+        elif subscriptions := _declared(reading, SUBSCRIPTION.path(component.namespace)):
+            yield from _from_catalogue(reading, subscriptions, parts)
+            kinds |= dict.fromkeys(component.without_chart, 1)
+        else:
+            yield Finding(subject, "deployed", ABSENT)
+    for kind, least in kinds.items():
+        parts.resources += (found := _declared(reading, KINDS[kind].path()))
+        if len(found) < least:
+            yield Finding(kind, str(least), str(len(found) or ABSENT))
+
+
+def _from_release(reading: Reading, release: Release, parts: _Parts) -> Iterator[Finding]:
     for kind, namespace, name in release.objects:
         if kind in WORKLOADS:
             listed = reading.workloads_in(namespace)
             found = [w for w in listed if (w["kind"], w["metadata"]["name"]) == (kind, name)]
-            workloads += found
+            parts.workloads += found
         elif kind in KINDS:
             found = list(filter(None, [reading.api.find(f"{KINDS[kind].path(namespace)}/{name}")]))
-            resources += found
+            parts.resources += found
         else:
             continue
         if not found:
             yield Finding(f"{kind} {name}", "the release's object", ABSENT)
 
 
-def _declared(reading: Reading, kind: str) -> list[Item]:
+def _from_catalogue(reading: Reading, wanted: list[Item], parts: _Parts) -> Iterator[Finding]:
+    """On OpenShift, a Subscription takes the place of a chart."""
+    for subscription in wanted:
+        path = KINDS["ClusterServiceVersion"].path(subscription["metadata"]["namespace"])
+        name = subscription.get("status", {}).get("installedCSV")
+        if name and (found := reading.api.find(f"{path}/{name}")):
+            parts.resources.append(found)
+        else:
+            why = said(condition(subscription, "ResolutionFailed"))
+            yield Finding(title(subscription), "an installed operator", why or ABSENT)
+
+
+def _declared(reading: Reading, path: str) -> list[Item]:
     try:
-        return reading.api.items(KINDS[kind].path(), labelSelector=OURS)
+        return reading.api.items(path, labelSelector=OURS)
     except ApiError as error:
         if error.status == 404:  # its CRD is not installed
             return []

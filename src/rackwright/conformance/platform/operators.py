@@ -40,7 +40,8 @@ def _nics(item: Item) -> Opinion:
 
 def _phase(item: Item) -> Opinion:
     status = item["status"]
-    phases: dict[str, Health] = {"Ready": "ready", "Connected": "ready", "Progressing": "waiting"}
+    phases: dict[str, Health] = {"Progressing": "waiting", "Installing": "waiting"}
+    phases |= dict.fromkeys(("Ready", "Connected", "Succeeded"), "ready")
     text = _joined(status.get("phase"), status.get("message"), status.get("readyStr"))
     return (phases.get(status["phase"], "failed"), text) if status.get("phase") else _NO_STATUS
 
@@ -109,7 +110,9 @@ class Kind:
 
 _KUEUE, _CEPH = "kueue.x-k8s.io/v1beta2", "ceph.rook.io/v1"
 _MONITORING = "monitoring.coreos.com/v1"
+SUBSCRIPTION = Kind("operators.coreos.com/v1alpha1", "subscriptions", None)
 KINDS = {
+    "ClusterServiceVersion": Kind(SUBSCRIPTION.api, "clusterserviceversions", _phase),
     "ClusterPolicy": Kind("nvidia.com/v1", "clusterpolicies", _nvidia, False),
     "NVIDIADriver": Kind("nvidia.com/v1alpha1", "nvidiadrivers", _nvidia, False),
     "NicClusterPolicy": Kind("mellanox.com/v1alpha1", "nicclusterpolicies", _nics, False),

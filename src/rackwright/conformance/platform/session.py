@@ -105,7 +105,7 @@ class PlatformChecks:
 
     def _component(self, component: ComponentState) -> list[Finding]:
         with self._lock:
-            findings = judge_component(self._read(), component)
+            findings = judge_component(self._read(), component, self.components)
         is_absent = findings and all(own.found == ABSENT for own in findings)
         if component.central and is_absent and (awaited := self._awaited_by_central()):
             why = f"the stack central waits for {', '.join(awaited)} to be brought up"

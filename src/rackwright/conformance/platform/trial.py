@@ -11,7 +11,7 @@ from typing import TypeVar
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reasons import containers, describe_pod
 from rackwright.errors import StepFailedError
-from rackwright.health.api import Item
+from rackwright.health.api import ApiError, Item
 from rackwright.labels import GPU_RESOURCES, LABEL, STATE
 from rackwright.plan import ClusterPlan, components
 from rackwright.runners.cluster_api import ClusterApi, unready_nodes
@@ -53,7 +53,17 @@ class Trial(ExitStack):
     def create(self, path: str, fields: Item) -> Item:
         """Create an object with the trial's name. It is deleted when the trial ends."""
         about = fields.get("metadata", {}) | {"name": self.name, "ownerReferences": self._owners}
-        made = self.api.request("POST", path, fields | {"metadata": about})
+
+        def post() -> Item | None:
+            try:
+                return self.api.request("POST", path, fields | {"metadata": about})
+            except ApiError as error:
+                if "no PriorityClass" in str(error):  # admission has not heard of it yet
+                    return None
+                raise
+
+        if not (made := self.until(post)):
+            raise StepFailedError(f"the API server does not know the PriorityClass {self.name}")
         self.callback(self.api.remove, f"{path}/{self.name}")
         return made
 
