@@ -8,6 +8,8 @@ import sys
 from contextlib import contextmanager
 
 import yaml
+from job_controllers import job_controllers
+from simulated_nodes import DRIVER, Nodes
 
 from rackwright.cold_start import STAGES
 from rackwright.conformance.platform.session import PlatformChecks
@@ -20,9 +22,7 @@ from rackwright.starting.scaffold import write_project
 from rackwright.tools.debian import debian_program
 from rackwright.tools.pulumi import ensure_engine
 
-from job_controllers import job_controllers
 from lab_support import eventually
-from simulated_nodes import DRIVER, Nodes
 from support import CONTROL, cluster, fleet, gpus
 
 CONTROLLERS = (
@@ -73,7 +73,14 @@ def design():
         },
         platform={
             "default": "off",
-            "components": {"kueue": "site", "jobset": "site", "loki": {"chart": "./chart"}, "gateway": "on", "tenant-guard": "on", "network-policy": "site"},
+            "components": {
+                "kueue": "site",
+                "jobset": "site",
+                "loki": {"chart": "./chart"},
+                "gateway": "on",
+                "tenant-guard": "on",
+                "network-policy": "site",
+            },
             "verify": {"timeout": "120s", "ready_timeout": "240s"},
         },
     )
@@ -81,14 +88,21 @@ def design():
 
 class Site:
     def __init__(self, folder, controllers, nodes):
-        self.folder, self.cluster, self.nodes, self.api = folder, controllers, nodes, controllers.api
+        self.folder, self.cluster, self.nodes, self.api = (
+            folder,
+            controllers,
+            nodes,
+            controllers.api,
+        )
         self.project = Project(folder)
 
     def start(self):
         """As it is after bring-up, with a StorageClass of the site's own."""
         write_project(self.folder, fleet(design()))
         (self.folder / "chart/templates").mkdir(parents=True)
-        (self.folder / "chart/Chart.yaml").write_text("{apiVersion: v2, name: loki, version: 1.0.0}")
+        (self.folder / "chart/Chart.yaml").write_text(
+            "{apiVersion: v2, name: loki, version: 1.0.0}"
+        )
         (self.folder / "chart/templates/all.yaml").write_text(CHART)
         self.rackwright("recovery", "key", ".")
         plan = self.project.lock().clusters["a"]
@@ -107,7 +121,9 @@ class Site:
             self.cluster.add_node(node.name, state.labels, ROOM | offered)
 
     def add_class(self, name, **fields):
-        self.api.request("POST", CLASSES, {"metadata": {"name": name}, "provisioner": DRIVER} | fields)
+        self.api.request(
+            "POST", CLASSES, {"metadata": {"name": name}, "provisioner": DRIVER} | fields
+        )
 
     def run(self, *words, expect=0):
         env = {k: v for k, v in os.environ.items() if not k.startswith("PULUMI_")}
@@ -116,7 +132,13 @@ class Site:
         env["PULUMI_HOME"] = str(self.folder.parent / "pulumi-home")
         done = subprocess.run(
             [sys.executable, "-m", *map(str, words)],
-            cwd=self.folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=1500, check=False,
+            cwd=self.folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=1500,
+            check=False,
         )
         assert done.returncode == expect, done.stdout[-4000:] + done.stderr[-4000:]
         return done

@@ -130,7 +130,9 @@ def checks():
     switches = [(f"`{c.name}`", c.compare.__doc__) for c in SWITCH_CHECKS]
     platform = [(f"`{name}`", text) for name, text in PLATFORM_CHECKS.items()]
     others = {"Ethernet switches": switches, "The platform": platform}
-    sections = (f"\n## {name}\n\n{table(('Check', 'Compares'), own)}" for name, own in others.items())
+    sections = (
+        f"\n## {name}\n\n{table(('Check', 'Compares'), own)}" for name, own in others.items()
+    )
     return f"{head}{nodes}{''.join(sections)}"
 
 

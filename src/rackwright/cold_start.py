@@ -468,7 +468,10 @@ class ColdStart:
         options, with_switches = self.options, "switches" not in self.options.skip
         if not verify.has_work(self.plan, options.selection, switches=with_switches):
             raise _NothingToDoError("there is no node")
-        parts = {"switches": with_switches, "platform": not {"pulumi", "platform"} & {*options.skip}}
+        parts = {
+            "switches": with_switches,
+            "platform": not {"pulumi", "platform"} & {*options.skip},
+        }
 
         def is_slow(found: verify.Verdict) -> bool:
             faults = self._of_the_living(found)

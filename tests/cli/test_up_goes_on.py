@@ -27,7 +27,13 @@ DOWN = "unreachable: No route to host"
 @pytest.fixture
 def world(spec, monkeypatch):
     """`dead` take no login, and `failing` fail a role. `touched` has who took part, by stage."""
-    spec(fleet(cluster({"gpu": gpus(4, power_cap="9kW")}, ROCE, access={"bmc": {}}, health={"screen": {}})))
+    spec(
+        fleet(
+            cluster(
+                {"gpu": gpus(4, power_cap="9kW")}, ROCE, access={"bmc": {}}, health={"screen": {}}
+            )
+        )
+    )
     world = SimpleNamespace(dead=set(), failing=set(), in_service=set(), touched={})
 
     def shell(_project, cluster, address):
@@ -97,14 +103,18 @@ def test_many_dead_nodes_stop_it(up, world, screening):
 
 
 @pytest.mark.parametrize(("controls", "status"), [(1, "failed"), (2, "failed"), (3, "partial")])
-def test_a_dead_control_node_is_spared_only_while_etcd_has_a_quorum(up, world, spec, controls, status):
+def test_a_dead_control_node_is_spared_only_while_etcd_has_a_quorum(
+    up, world, spec, controls, status
+):
     design = cluster({"control": CONTROL | {"count": controls}, "gpu": gpus(4)})
     spec(fleet(design | {"checks": {"waive": {"control-plane-size": "a test"}}}))
     world.dead = {"a-control-001"}
     assert up("bringup")["bringup"][0] == status
 
 
-@pytest.mark.parametrize(("in_service", "outcome"), [(set(), ("partial", TWO)), ({TWO}, ("failed",))])
+@pytest.mark.parametrize(
+    ("in_service", "outcome"), [(set(), ("partial", TWO)), ({TWO}, ("failed",))]
+)
 def test_a_failed_role_stops_it_only_on_a_node_that_is_at_work(up, world, in_service, outcome):
     world.failing, world.in_service = {TWO}, in_service
     assert up("bringup") == {"bringup": outcome}
@@ -120,7 +130,9 @@ def test_a_node_whose_bmc_is_dead_is_not_brought_up(up, world, monkeypatch):
 
 
 @pytest.mark.parametrize(("dead", "outcome"), [({TWO}, ("partial", TWO)), (set(), ("failed",))])
-def test_silent_cables_are_a_fault_only_on_a_node_that_answers(up, world, monkeypatch, dead, outcome):
+def test_silent_cables_are_a_fault_only_on_a_node_that_answers(
+    up, world, monkeypatch, dead, outcome
+):
     def gather(_project, plan):
         links = defaultdict(list)
         for cable in (cable for cable in plan.cables if cable.a.device != TWO):
@@ -139,7 +151,9 @@ def test_screening_starts_again_without_a_node_that_dies_under_it(up, world, scr
     assert ONE not in world.touched["screen"]
 
 
-@pytest.mark.parametrize(("fabric", "outcome"), [([], ("partial", ONE)), (["slow everywhere"], ("failed",))])
+@pytest.mark.parametrize(
+    ("fabric", "outcome"), [([], ("partial", ONE)), (["slow everywhere"], ("failed",))]
+)
 def test_one_slow_node_is_left_behind_but_a_slow_fabric_stops_it(up, screening, fabric, outcome):
     screening.bad, screening.fabric = {ONE: "slow"}, fabric
     assert up("screen") == {"screen": outcome}

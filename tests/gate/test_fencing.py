@@ -77,7 +77,9 @@ def require_up_to_go_on_without(lab, research, node):
     """The job has every GPU that is left, and keeps them."""
     before = {pod["metadata"]["uid"] for pod in research.pods("cut")}
     stages = lab.up("--mitogen", "--skip=switches", expect=1)
-    unwell = {name: s["status"] for name, s in stages.items() if s["status"] in ("partial", "failed")}
+    unwell = {
+        name: s["status"] for name, s in stages.items() if s["status"] in ("partial", "failed")
+    }
     assert unwell == {"bringup": "partial", "verify": "partial"}, stages
     assert list(stages["bringup"]["lost"]) == [node]
     summary, *lines = stages["verify"]["summary"].splitlines()

@@ -37,7 +37,11 @@ def test_components_are_looked_for_as_the_stacks_declare_them(declared):
     for cluster, releases, objects in declared:
         states = component_states(cluster)
         subscribed = {o["metadata"]["namespace"] for o in objects if o["kind"] == "Subscription"}
-        wanted = {(own.namespace, own.release) for own in states if own.release and own.namespace not in subscribed}
+        wanted = {
+            (own.namespace, own.release)
+            for own in states
+            if own.release and own.namespace not in subscribed
+        }
         assert wanted == {(release["namespace"], release["name"]) for release in releases}
         workloads = (o for o in objects if o["kind"] in ("Deployment", "DaemonSet", "StatefulSet"))
         counts = Counter(own.name for o in workloads if (own := component_of(o, states)))
@@ -56,15 +60,20 @@ def test_every_claim_of_a_tenant_and_every_class_with_a_driver_is_tested(declare
             for o in objects
             if o["kind"] == "PersistentVolumeClaim"
         }
-        tenants = {key: kind for key, kind in claims.items() if kind and key[0] in cluster.spec.tenants}
+        tenants = {
+            key: kind for key, kind in claims.items() if kind and key[0] in cluster.spec.tenants
+        }
         assert {key: test.storage_class for test in tests for key in test.claims} == tenants
         assert all(("rackwright-system", test.claim) in claims for test in tests if test.claim)
         provisioned = {
             o["metadata"]["name"]
             for o in objects
-            if o["kind"] == "StorageClass" and not o["provisioner"].endswith(("no-provisioner", "/bucket"))
+            if o["kind"] == "StorageClass"
+            and not o["provisioner"].endswith(("no-provisioner", "/bucket"))
         }
-        assert provisioned <= {t.storage_class for t in tests if t.mounts and not (t.folder or t.claim)}
+        assert provisioned <= {
+            t.storage_class for t in tests if t.mounts and not (t.folder or t.claim)
+        }
 
 
 def test_a_job_is_run_for_each_pool_that_has_gpus_in_service():
@@ -94,7 +103,9 @@ def test_an_operators_status_is_read(kind, status, health):
 
 
 @pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if kind.judge])
-@pytest.mark.parametrize("status", [{}, {"other": 1}, {"state": "new", "phase": "New", "conditions": []}])
+@pytest.mark.parametrize(
+    "status", [{}, {"other": 1}, {"state": "new", "phase": "New", "conditions": []}]
+)
 def test_a_status_that_is_not_understood_is_never_ready(kind, status):
     item = {"metadata": {"generation": 1}, "status": status}
     assert KINDS[kind].opinion(item)[0] in ("unknown", "failed")

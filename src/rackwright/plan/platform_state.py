@@ -113,7 +113,9 @@ def _kinds(cluster: ClusterPlan, name: str) -> dict[str, int]:
     if name == "rook":
         return {"CephCluster": 1, "CephBlockPool": 0, "CephFilesystem": 0, "CephObjectStore": 0}
     if name == "network-operator" and ours:
-        return {"NicClusterPolicy": int(any(map(cluster.sizes.get, components.rdma_pools(cluster))))}
+        return {
+            "NicClusterPolicy": int(any(map(cluster.sizes.get, components.rdma_pools(cluster))))
+        }
     if name == "gpfs-csi" and ours:
         return {"CSIScaleOperator": 1}
     return {"CacheGroup": 1} if name == "juicefs-operator" else {}
@@ -124,7 +126,9 @@ def _without_a_switch(cluster: ClusterPlan) -> Iterator[ComponentState]:
     spec, nvidia = cluster.spec, components.pools_of(cluster, "nvidia")
     if spec.platform.device_plugin.enabled and nvidia and not spec.adopt:
         shared = sum(bool(spec.pools[pool].gpu_shares) for pool in nvidia)
-        yield ComponentState(DEVICE_PLUGIN, SYSTEM_NAMESPACE, prefix=DEVICE_PLUGIN, least=1 + shared)
+        yield ComponentState(
+            DEVICE_PLUGIN, SYSTEM_NAMESPACE, prefix=DEVICE_PLUGIN, least=1 + shared
+        )
     if spec.health:
         yield ComponentState(CONTROLLER, SYSTEM_NAMESPACE, prefix=CONTROLLER)
     if runs_redis(cluster):
@@ -166,7 +170,9 @@ def _of_store(cluster: ClusterPlan, name: str) -> Iterator[VolumeTest]:
     def claimed(kind: str) -> tuple[tuple[str, str], ...]:
         declared = (c for c in own if is_declared(c))
         return tuple(
-            (c.tenant, c.name) for c in declared if class_of(cluster, name, block=c.volume.block) == kind
+            (c.tenant, c.name)
+            for c in declared
+            if class_of(cluster, name, block=c.volume.block) == kind
         )
 
     test = VolumeTest(class_of(cluster, name), workers, claimed(class_of(cluster, name)))
@@ -207,7 +213,7 @@ def _is_in_service(cluster: ClusterPlan, pool: str) -> bool:
 def job_tests(cluster: ClusterPlan) -> list[JobTest]:
     """Return one for each pool whose nodes have to offer GPUs."""
     found, parts = [], list(allowances(cluster).values())
-    for flavor, pool in ((flavor, pool) for flavor in flavors(cluster) for pool in flavor.pools):
+    for flavor, pool in ((own, name) for own in flavors(cluster) for name in own.pools):
         offer, queued = gpu_offer(cluster, pool), has(cluster, "kueue")
         is_offered = offer and (cluster.spec.adopt or offer[0] in offered(cluster, pool))
         if not (offer and is_offered and _is_in_service(cluster, pool)):

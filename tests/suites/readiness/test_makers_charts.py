@@ -10,18 +10,20 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from platform_site import ONE, simulated_cluster
 
 from rackwright.conformance.platform.operators import KINDS
 from rackwright.plan.components import chart_of
 from rackwright.tools.conda import conda_programs
 
 from lab_support import eventually
-from platform_site import ONE, simulated_cluster
 from stores import API, POOLS, declare_stores
 from support import CONTROL, ROCE, cluster, fleet, gpus
 
 CHARTS = os.environ.get("RACKWRIGHT_CHARTS") and Path(os.environ["RACKWRIGHT_CHARTS"]).resolve()
-pytestmark = pytest.mark.skipif(not CHARTS, reason="RACKWRIGHT_CHARTS does not name the charts' folder")
+pytestmark = pytest.mark.skipif(
+    not CHARTS, reason="RACKWRIGHT_CHARTS does not name the charts' folder"
+)
 OFF = ("dragonfly", "image-cache", "log-shipper", "cert-manager")
 DESIGN = cluster(
     {
@@ -32,7 +34,8 @@ DESIGN = cluster(
     },
     ROCE,
     storage={
-        "fast": {key: POOLS["fast"][key] for key in ("type", "pool", "disks")} | {"serves": ["file", "block", "object"]},
+        "fast": {key: POOLS["fast"][key] for key in ("type", "pool", "disks")}
+        | {"serves": ["file", "block", "object"]},
         "weka": {"type": "weka", "address": "b1.invalid/default", **API},
     },
     platform={"components": {"kueue": "off", "jobset": "off"} | dict.fromkeys(OFF, "off")},
@@ -43,7 +46,12 @@ def conditions(**kinds):
     """Each is `STATUS REASON [MESSAGE]`."""
     parts = {kind: [*text.split(" ", 2), ""] for kind, text in kinds.items()}
     when = {"lastTransitionTime": "2026-01-01T00:00:00Z"}
-    return {"conditions": [{"type": k, "status": p[0], "reason": p[1], "message": p[2]} | when for k, p in parts.items()]}
+    return {
+        "conditions": [
+            {"type": k, "status": p[0], "reason": p[1], "message": p[2]} | when
+            for k, p in parts.items()
+        ]
+    }
 
 
 def ceph(health, phase="Ready", **checks):
@@ -53,7 +61,9 @@ def ceph(health, phase="Ready", **checks):
 
 MONITORED = conditions(Available="True Ready", Reconciled="True Ready")
 OPERANDS = "ClusterPolicy is not ready; states not ready: [state-dcgm-exporter]"
-WAITING = {"state": "notReady"} | conditions(Ready="False Error", Error=f"True OperandNotReady {OPERANDS}")
+WAITING = {"state": "notReady"} | conditions(
+    Ready="False Error", Error=f"True OperandNotReady {OPERANDS}"
+)
 WELL = {
     "ClusterPolicy": {"state": "ready"} | conditions(Ready="True Reconciled", Error="False Ready"),
     "NicClusterPolicy": {"state": "ready"},
@@ -79,20 +89,44 @@ def report(site, kind, status):
 def add_operand(site, owner, kind, name, namespace, role=None, **pod):
     """A workload, as the owner's operator would make it."""
     about = {key: owner["metadata"][key] for key in ("name", "uid")}
-    about = {"name": name, "ownerReferences": [about | {key: owner[key] for key in ("apiVersion", "kind")}]}
-    pod |= {"containers": [{"name": "main", "image": "operand.invalid/main:1"}], "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}]}
-    spec = {"selector": {"matchLabels": {"own": name}}, "template": {"metadata": {"labels": {"own": name}}, "spec": pod}}
+    about = {
+        "name": name,
+        "ownerReferences": [about | {key: owner[key] for key in ("apiVersion", "kind")}],
+    }
+    pod |= {
+        "containers": [{"name": "main", "image": "operand.invalid/main:1"}],
+        "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}],
+    }
+    spec = {
+        "selector": {"matchLabels": {"own": name}},
+        "template": {"metadata": {"labels": {"own": name}}, "spec": pod},
+    }
     about["labels"] = {"app": role or name}
-    site.api.request("POST", f"/apis/apps/v1/namespaces/{namespace}/{kind}", {"metadata": about, "spec": spec})
+    site.api.request(
+        "POST", f"/apis/apps/v1/namespaces/{namespace}/{kind}", {"metadata": about, "spec": spec}
+    )
 
 
 def install(site, helm, plan, name, release):
     (site.folder / "values.json").write_text(json.dumps(release.get("values", {})))
     chart = chart_of(plan, name)
-    words = [helm, "install", release["name"], CHARTS / f"{chart.name}-{chart.version}.tgz", "--no-hooks"]
-    words += ["--create-namespace", f"-n{release['namespace']}", "--values=values.json", "--disable-openapi-validation"]
+    words = [
+        helm,
+        "install",
+        release["name"],
+        CHARTS / f"{chart.name}-{chart.version}.tgz",
+        "--no-hooks",
+    ]
+    words += [
+        "--create-namespace",
+        f"-n{release['namespace']}",
+        "--values=values.json",
+        "--disable-openapi-validation",
+    ]
     env = {"KUBECONFIG": str(site.cluster.kubeconfig), "HOME": str(site.folder)}
-    done = subprocess.run(words, cwd=site.folder, env=env, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        words, cwd=site.folder, env=env, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
 
 
@@ -101,7 +135,9 @@ def started(tmp_path_factory):
     helm = conda_programs("helm-3.18.5", ["kubernetes-helm ==3.18.5"], print) / "helm"
     with simulated_cluster(tmp_path_factory.mktemp("site")) as site:
         site.folder.mkdir()
-        stack = declare_stores(site.folder, fleet(DESIGN, recovery={"recipients": "recovery.pub"}))["a"]
+        stack = declare_stores(site.folder, fleet(DESIGN, recovery={"recipients": "recovery.pub"}))[
+            "a"
+        ]
         shutil.copy(site.cluster.kubeconfig, site.project.kubeconfig("a"))
         site.add_nodes(plan := site.project.plan().clusters["a"])
         releases = stack.of_kind("Release")
@@ -120,7 +156,15 @@ def started(tmp_path_factory):
         add_operand(site, items(site, "ClusterPolicy")[0], "daemonsets", "exporter", "gpu-operator")
         for index, node in enumerate((ONE, "a-osd-001")):
             pinned = {"nodeSelector": {"kubernetes.io/hostname": node}}
-            add_operand(site, items(site, "CephCluster")[0], "deployments", f"osd-{index}", "rook-ceph", "osd", **pinned)
+            add_operand(
+                site,
+                items(site, "CephCluster")[0],
+                "deployments",
+                f"osd-{index}",
+                "rook-ceph",
+                "osd",
+                **pinned,
+            )
         site.heal()
         yield site
 
@@ -134,7 +178,11 @@ def site(started):
 
 
 def test_a_resource_that_no_operator_has_reported_on_is_unknown(site):
-    unknown = {own.subject.split()[1] for own in site.unreported if own.found == "no status from its operator"}
+    unknown = {
+        own.subject.split()[1]
+        for own in site.unreported
+        if own.found == "no status from its operator"
+    }
     assert unknown == set(WELL)
     assert [own.found for own in site.unreported if " Driver " in own.subject] == ["none"] * 2
 
@@ -151,7 +199,11 @@ def test_every_pod_of_every_chart_is_looked_at(site):
 
     def reported():
         found = site.checks().read_components()
-        return {own.subject.rpartition(": ")[2] for own in found if "CreateContainerConfigError" in own.found}
+        return {
+            own.subject.rpartition(": ")[2]
+            for own in found
+            if "CreateContainerConfigError" in own.found
+        }
 
     assert eventually(lambda: reported() == wanted, 120), wanted ^ reported()
 
@@ -160,14 +212,59 @@ def test_every_pod_of_every_chart_is_looked_at(site):
     ("component", "kind", "status", "level", "said"),
     [
         ("gpu-operator", "ClusterPolicy", WAITING, "fault", OPERANDS),
-        ("gpu-operator", "ClusterPolicy", {"state": "ready"} | conditions(Ready="True NoGPUNodes"), "fault", "NoGPUNodes"),
+        (
+            "gpu-operator",
+            "ClusterPolicy",
+            {"state": "ready"} | conditions(Ready="True NoGPUNodes"),
+            "fault",
+            "NoGPUNodes",
+        ),
         ("gpu-operator", "ClusterPolicy", {"state": "ignored"}, "fault", "ignored"),
-        ("network-operator", "NicClusterPolicy", {"state": "notReady", "appliedStates": [{"name": "state-multus-cni", "state": "notReady"}]}, "fault", "state-multus-cni is notReady"),
-        ("amd-gpu-operator", "DeviceConfig", conditions(Ready="False OperatorReady", Error="True ValidationError Validation failed"), "fault", "ValidationError: Validation failed"),
-        ("monitoring", "Prometheus", conditions(Available="True Ready", Reconciled="False ReconciliationFailed no secret"), "fault", "no secret"),
-        ("monitoring", "Alertmanager", conditions(Available="False StatefulSetNotFound", Reconciled="True Ready"), "fault", "StatefulSetNotFound"),
-        ("rook", "CephCluster", ceph("HEALTH_ERR", MDS_ALL_DOWN="1 filesystem is offline"), "fault", "MDS_ALL_DOWN: 1 filesystem is offline"),
-        ("rook", "CephCluster", ceph("HEALTH_WARN", TOO_FEW_OSDS="OSD count 0 < osd_pool_default_size 3"), "fault", "TOO_FEW_OSDS"),
+        (
+            "network-operator",
+            "NicClusterPolicy",
+            {
+                "state": "notReady",
+                "appliedStates": [{"name": "state-multus-cni", "state": "notReady"}],
+            },
+            "fault",
+            "state-multus-cni is notReady",
+        ),
+        (
+            "amd-gpu-operator",
+            "DeviceConfig",
+            conditions(Ready="False OperatorReady", Error="True ValidationError Validation failed"),
+            "fault",
+            "ValidationError: Validation failed",
+        ),
+        (
+            "monitoring",
+            "Prometheus",
+            conditions(Available="True Ready", Reconciled="False ReconciliationFailed no secret"),
+            "fault",
+            "no secret",
+        ),
+        (
+            "monitoring",
+            "Alertmanager",
+            conditions(Available="False StatefulSetNotFound", Reconciled="True Ready"),
+            "fault",
+            "StatefulSetNotFound",
+        ),
+        (
+            "rook",
+            "CephCluster",
+            ceph("HEALTH_ERR", MDS_ALL_DOWN="1 filesystem is offline"),
+            "fault",
+            "MDS_ALL_DOWN: 1 filesystem is offline",
+        ),
+        (
+            "rook",
+            "CephCluster",
+            ceph("HEALTH_WARN", TOO_FEW_OSDS="OSD count 0 < osd_pool_default_size 3"),
+            "fault",
+            "TOO_FEW_OSDS",
+        ),
         ("rook", "CephCluster", ceph("HEALTH_WARN", OSD_DOWN="1 osds down"), "warning", "OSD_DOWN"),
         ("rook", "CephCluster", ceph("HEALTH_OK", "Progressing"), "fault", "Progressing"),
         ("rook", "CephCluster", {"phase": "Ready"}, "fault", "no word of Ceph's health"),
@@ -186,10 +283,16 @@ def test_a_dead_node_leaves_only_warnings_though_the_operators_are_not_ready(sit
     site.set_dead(ONE)
     report(site, "ClusterPolicy", WAITING)
     report(site, "CephCluster", ceph("HEALTH_WARN", "Progressing", OSD_HOST_DOWN="1 host down"))
-    expected = {"gpu-operator: ClusterPolicy cluster-policy", "rook: Deployment rook-ceph/osd-0", "rook: CephCluster rook-ceph/ceph"}
+    expected = {
+        "gpu-operator: ClusterPolicy cluster-policy",
+        "rook: Deployment rook-ceph/osd-0",
+        "rook: CephCluster rook-ceph/ceph",
+    }
     for name in ("gpu-operator", "rook"):
         own = {subject for subject in expected if subject.startswith(name)}
-        found = site.until(name, lambda found, own=own: own <= {f.subject for f in found if f.level == "warning"})
+        found = site.until(
+            name, lambda found, own=own: own <= {f.subject for f in found if f.level == "warning"}
+        )
         assert all(f.level == "warning" or f.node == ONE for f in found)
 
 
@@ -201,19 +304,44 @@ def test_an_operator_from_openshifts_catalogue_is_judged_without_a_release(site)
     for kind in ("Subscription", "ClusterServiceVersion"):
         names = {"kind": kind, "plural": f"{kind.lower()}s"}
         spec = {"group": group, "names": names, "scope": "Namespaced", "versions": [version]}
-        site.api.put("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", f"{names['plural']}.{group}", {"spec": spec})
+        site.api.put(
+            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+            f"{names['plural']}.{group}",
+            {"spec": spec},
+        )
     site.cluster.server.await_crds()
     site.kubectl("create", "namespace", namespace)
 
     def declare(kind, status):
-        about = {"name": "gpu", "namespace": namespace, "labels": {"app.kubernetes.io/managed-by": "rackwright"}}
-        assert not site.cluster.server.apply([{"apiVersion": f"{group}/v1alpha1", "kind": kind, "metadata": about, "status": status}])
+        about = {
+            "name": "gpu",
+            "namespace": namespace,
+            "labels": {"app.kubernetes.io/managed-by": "rackwright"},
+        }
+        assert not site.cluster.server.apply(
+            [{"apiVersion": f"{group}/v1alpha1", "kind": kind, "metadata": about, "status": status}]
+        )
         return [(own.subject.split()[1], own.found) for own in site.check("pods", "gpu-operator")]
 
-    with site.edited(lambda own: own["platform"]["components"].update({"gpu-operator": {"namespace": namespace}})):
-        unresolved = conditions(ResolutionFailed="True ConstraintsNotSatisfiable no operators found")
-        assert declare("Subscription", unresolved) == [("Subscription", "ConstraintsNotSatisfiable: no operators found"), ("ClusterPolicy", "none")]
-        site.kubectl("label", "clusterpolicy", "cluster-policy", "--overwrite", "app.kubernetes.io/managed-by=rackwright")
+    with site.edited(
+        lambda own: own["platform"]["components"].update({"gpu-operator": {"namespace": namespace}})
+    ):
+        unresolved = conditions(
+            ResolutionFailed="True ConstraintsNotSatisfiable no operators found"
+        )
+        assert declare("Subscription", unresolved) == [
+            ("Subscription", "ConstraintsNotSatisfiable: no operators found"),
+            ("ClusterPolicy", "none"),
+        ]
+        site.kubectl(
+            "label",
+            "clusterpolicy",
+            "cluster-policy",
+            "--overwrite",
+            "app.kubernetes.io/managed-by=rackwright",
+        )
         declare("Subscription", {"installedCSV": "gpu"})
-        assert declare("ClusterServiceVersion", {"phase": "Failed", "message": "timeout"}) == [("ClusterServiceVersion", "Failed: timeout")]
+        assert declare("ClusterServiceVersion", {"phase": "Failed", "message": "timeout"}) == [
+            ("ClusterServiceVersion", "Failed: timeout")
+        ]
         assert declare("ClusterServiceVersion", {"phase": "Succeeded"}) == []

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
 import pytest
+from platform_site import CLASSES, ONE, THREE, TWO, platform_site
+from simulated_nodes import CRASHING, DRIVER, NO_GPU, NO_IMAGE
 
 from rackwright.conformance.platform.trial import EXPIRES
 from rackwright.runners.cluster_api import ClusterApi
 
 from lab_support import eventually
-from platform_site import CLASSES, ONE, THREE, TWO, platform_site
-from simulated_nodes import CRASHING, DRIVER, NO_GPU, NO_IMAGE
 
 PLUGIN, GPU = "nvidia-device-plugin", "nvidia.com/gpu"
 VOLUMES = "/api/v1/persistentvolumes"
@@ -140,7 +140,9 @@ def test_one_nodes_broken_pod_is_that_nodes_but_a_broken_version_is_the_componen
 
 def test_a_dead_node_fails_neither_an_update_nor_a_test(site):
     site.set_dead(ONE)
-    with site.edited(lambda own: own["platform"].update(device_plugin={"image": "a.invalid/new:2"})):
+    with site.edited(
+        lambda own: own["platform"].update(device_plugin={"image": "a.invalid/new:2"})
+    ):
         stages = site.up()
         assert (stages["pulumi"]["changes"], stages["platform"]["status"]) == (1, "done")
         assert f"needs {ONE}, which is NotReady" in site.shown
@@ -157,7 +159,9 @@ def test_a_component_whose_only_pod_needs_the_dead_node_is_that_nodes_fault(site
     assert (stage["status"], list(stage["lost"])) == ("partial", [THREE])
     assert f"pod statefulset-0 needs {THREE}" in stage["summary"]
     site.kubectl("delete", "-nloki", "pod/statefulset-0", "--force")
-    assert eventually(lambda: "Pending" in site.kubectl("get", "-nloki", "pods", "-lapp=statefulset"))
+    assert eventually(
+        lambda: "Pending" in site.kubectl("get", "-nloki", "pods", "-lapp=statefulset")
+    )
     assert [f.node for f in site.check("pods", "loki") if f.level == "fault"] == [THREE]
 
 
@@ -172,12 +176,18 @@ def test_an_api_that_refuses_or_is_silent_is_unknown(site):
     before = path.read_text()
     anonymous = before[: before.index("users:")] + "users: []\n"
     try:
-        for text, said in ((before.replace(":6443", ":1"), "does not answer"), (anonymous, "forbidden"), ("[", "no usable")):
+        for text, said in (
+            (before.replace(":6443", ":1"), "does not answer"),
+            (anonymous, "forbidden"),
+            ("[", "no usable"),
+        ):
             path.write_text(text)
             checks = site.checks()
             found = [own for case in checks.cases for own in checks.run(*case)]
             assert len(found) == len(checks.cases)
-            assert all(own.unknown and own.level == "fault" and said in own.found for own in found), found
+            assert all(
+                own.unknown and own.level == "fault" and said in own.found for own in found
+            ), found
     finally:
         path.write_text(before)
 
@@ -196,7 +206,9 @@ def test_nothing_is_listed_whole_that_grows_with_the_nodes(site, monkeypatch):
     lists = [path for path in asked if "/pods?" in path or "/nodes?" in path]
     assert any("/pods?" in path for path in lists)
     assert all("includeObject=None" in path for path in lists)
-    assert all("/namespaces/" in path and "labelSelector=app" in path for path in lists if "/pods?" in path)
+    assert all(
+        "/namespaces/" in path and "labelSelector=app" in path for path in lists if "/pods?" in path
+    )
 
 
 def use_class(site, name, **fields):
@@ -213,7 +225,11 @@ def use_class(site, name, **fields):
 
 def test_a_free_volume_of_the_class_is_never_bound(site):
     site.nodes.disk("precious").mkdir()
-    spec = {"storageClassName": "theirs", "accessModes": ["ReadWriteMany"], "capacity": {"storage": "2Gi"}}
+    spec = {
+        "storageClassName": "theirs",
+        "accessModes": ["ReadWriteMany"],
+        "capacity": {"storage": "2Gi"},
+    }
     spec["csi"] = {"driver": DRIVER, "volumeHandle": "precious"}
     site.api.request("POST", VOLUMES, {"metadata": {"name": "precious"}, "spec": spec})
     before = files(site)
@@ -222,16 +238,24 @@ def test_a_free_volume_of_the_class_is_never_bound(site):
     assert files(site) == before
 
 
-def test_a_class_that_binds_late_and_is_the_default_is_tested_by_a_copy_that_is_not(site, monkeypatch):
+def test_a_class_that_binds_late_and_is_the_default_is_tested_by_a_copy_that_is_not(
+    site, monkeypatch
+):
     made, send = [], ClusterApi.send
     monkeypatch.setattr(ClusterApi, "send", lambda *a: made.append(a[2:4]) or send(*a))
-    default = {"name": "late", "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
+    default = {
+        "name": "late",
+        "annotations": {"storageclass.kubernetes.io/is-default-class": "true"},
+    }
     with use_class(site, "late", volumeBindingMode="WaitForFirstConsumer", metadata=default):
         found = site.check("volume", "late")
     site.kubectl("delete", "storageclass", "late")
     assert found == []
     (copy,) = (body for path, body in made if path == CLASSES and body)
-    assert (copy["volumeBindingMode"], copy["metadata"]["annotations"]) == ("WaitForFirstConsumer", {})
+    assert (copy["volumeBindingMode"], copy["metadata"]["annotations"]) == (
+        "WaitForFirstConsumer",
+        {},
+    )
 
 
 @pytest.mark.parametrize("policy", ["Retain", "Delete"])
@@ -275,7 +299,10 @@ def test_a_volume_that_the_driver_does_not_delete_is_named_until_it_is_gone(site
     site.nodes.deletes = False
     with site.impatient("45s"):
         (found,) = site.check("volume", "theirs")
-    assert (found.level, found.found) == ("warning", "kept: VolumeFailedDelete: the appliance refuses")
+    assert (found.level, found.found) == (
+        "warning",
+        "kept: VolumeFailedDelete: the appliance refuses",
+    )
     assert [f"theirs: {own.subject}" for own in site.check("leftovers", "tests")] == [found.subject]
 
 
@@ -303,7 +330,10 @@ def test_a_gpu_that_the_job_cannot_see_is_the_nodes_fault_or_the_platforms(site)
 
 def test_a_queue_that_cannot_admit_is_a_fault_and_not_a_full_cluster(site):
     rack = "rackwright.io/rack"
-    racks = {n["metadata"]["name"]: n["metadata"]["labels"][rack] for n in site.api.items("/api/v1/nodes")}
+    racks = {
+        n["metadata"]["name"]: n["metadata"]["labels"][rack]
+        for n in site.api.items("/api/v1/nodes")
+    }
     site.kubectl("label", "nodes", "--all", f"{rack}-")
     with site.impatient():
         (found,) = site.check("job", "gpu")
@@ -316,7 +346,9 @@ def test_a_queue_that_cannot_admit_is_a_fault_and_not_a_full_cluster(site):
 def test_nodes_that_offer_no_gpu_are_a_fault_and_not_a_full_cluster(site):
     def offer(count):
         for name in (ONE, TWO, THREE):
-            site.api.request("PATCH", f"/api/v1/nodes/{name}/status", {"status": {"allocatable": {GPU: count}}})
+            site.api.request(
+                "PATCH", f"/api/v1/nodes/{name}/status", {"status": {"allocatable": {GPU: count}}}
+            )
 
     offer("0")
     (found,) = site.check("job", "gpu")
@@ -327,7 +359,9 @@ def test_nodes_that_offer_no_gpu_are_a_fault_and_not_a_full_cluster(site):
 
 def submit(site, tenant, nodes):
     job = {"kind": "training", "name": "work", "image": "a.invalid/a:1", "command": "train"}
-    (site.folder / "job.yaml").write_text(json.dumps(job | {"nodes": nodes, "priority": "low", "volumes": []}))
+    (site.folder / "job.yaml").write_text(
+        json.dumps(job | {"nodes": nodes, "priority": "low", "volumes": []})
+    )
     site.rackwright("job", "submit", "job.yaml", "--spec=.", f"--tenant={tenant}")
 
 
@@ -339,7 +373,9 @@ def running(site, tenant):
 @pytest.fixture
 def work(site):
     yield
-    site.kubectl("delete", "jobsets", "--all-namespaces", "-lrackwright.io/workload", "--cascade=foreground")
+    site.kubectl(
+        "delete", "jobsets", "--all-namespaces", "-lrackwright.io/workload", "--cascade=foreground"
+    )
 
 
 @pytest.mark.parametrize("queue", ["site", "off"])
@@ -402,7 +438,11 @@ def test_what_a_killed_run_leaves_is_removed_by_a_later_one(site):
 def test_an_adopted_cluster_with_a_clouds_taint_gets_the_same_tests(site):
     def adopt(own):
         del own["fabrics"], own["pools"]["control"], own["pools"]["gpu"]["cache"]
-        del own["storage"]["scratch"], own["storage"]["weka"], own["tenants"]["vision"]["volumes"]["weka"]
+        del (
+            own["storage"]["scratch"],
+            own["storage"]["weka"],
+            own["tenants"]["vision"]["volumes"]["weka"],
+        )
         own["adopt"] = {"kubeconfig": str(site.cluster.kubeconfig)}
         own["platform"]["components"] |= {"kueue": "off", "loki": "off"}
 

@@ -40,10 +40,12 @@ def try_job(test: JobTest, trial: Trial, avoid: Sequence[str]) -> Iterator[Findi
     standing = job.obstacle()
     if standing is None:
         job.submit()
-        standing = trial.until(lambda: (now := job.look()).is_final and now or None) or job.look()
+        standing = trial.until(lambda: ((now := job.look()).is_final and now) or None) or job.look()
     if not standing.has_passed:
         subject = f"{test.pool}: one {test.resource}"
-        yield Finding(subject, _EXPECTED, standing.text, "untested" if standing.is_untested else "fault")
+        yield Finding(
+            subject, _EXPECTED, standing.text, "untested" if standing.is_untested else "fault"
+        )
 
 
 class _Job:
@@ -146,7 +148,10 @@ class _Job:
             return _Standing(f"it gave way to other work: {said(evicted)}", True, is_untested=True)
         if condition(workloads[0], "Admitted").get("status") == "True":
             return None
-        why, resource = condition(workloads[0], "QuotaReserved").get("message", ""), self._test.resource
+        why, resource = (
+            condition(workloads[0], "QuotaReserved").get("message", ""),
+            self._test.resource,
+        )
         if f"insufficient unused quota for {resource}" in why or f'resource "{resource}"' in why:
             return self._full(why)
         return _Standing(f"Kueue has not admitted it: {why or 'it has given no reason'}")

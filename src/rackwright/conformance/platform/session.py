@@ -30,7 +30,7 @@ PODS, VOLUME, JOB, LEFTOVERS = (f"platform-{n}" for n in ("pods", "volume", "job
 CHECKS = {
     PODS: "A component's Helm release is deployed, its pods are ready and up to date, and its "
     "operator calls its custom resources ready.",
-    VOLUME: "The tenants' claims of a StorageClass are bound, and a pod writes to a claim of its own.",
+    VOLUME: "The tenants' claims of a StorageClass are bound, and a pod writes to a test claim.",
     JOB: "A job with one GPU of a pool passes through the queue, and sees its GPU.",
     LEFTOVERS: "Nothing is left of earlier tests.",
 }
@@ -116,7 +116,9 @@ class PlatformChecks:
         central, project = self.cluster.fleet.central, self._project
         if not (central and project.kubeconfig_of(self.cluster).exists()):
             return []
-        return [n for n in central.queue if not project.kubeconfig_of(self.cluster.sibling(n)).exists()]
+        return [
+            n for n in central.queue if not project.kubeconfig_of(self.cluster.sibling(n)).exists()
+        ]
 
     def _rest(self) -> list[Finding]:
         with self._lock:

@@ -37,7 +37,10 @@ class Trial(ExitStack):
     def __init__(self, api: ClusterApi, cluster: ClusterPlan, stop: threading.Event) -> None:
         super().__init__()
         self.api, self.cluster, self._stop = api, cluster, stop
-        self.name, self.timeout = PREFIX + secrets.token_hex(4), cluster.spec.platform.verify.timeout
+        self.name, self.timeout = (
+            PREFIX + secrets.token_hex(4),
+            cluster.spec.platform.verify.timeout,
+        )
         self.node: str | None = None
         """Where its pod was placed."""
         self._owners: list[Item] = []

@@ -52,14 +52,17 @@ def judge_claims(api: ClusterApi, test: VolumeTest, found: Item) -> Iterator[Fin
     claims = {(own["metadata"]["namespace"], own["metadata"]["name"]): own for own in listed}
     for key in test.claims:
         subject = f"{test.storage_class}: claim {'/'.join(key)}"
-        if key not in claims:
-            yield Finding(subject, "Bound", "none")
-        elif (phase := claims[key]["status"]["phase"]) != "Bound":
-            if (why := last_warning(api, claims[key])) or not (waits and phase == "Pending"):
-                yield Finding(subject, "Bound", "; ".join(filter(None, (phase, why))))
+        phase = claims[key]["status"]["phase"] if key in claims else "none"
+        if phase == "Bound":
+            continue
+        why = last_warning(api, claims[key]) if key in claims else ""
+        if why or not (waits and phase == "Pending"):
+            yield Finding(subject, "Bound", "; ".join(filter(None, (phase, why))))
 
 
-def try_volume(test: VolumeTest, found: Item, trial: Trial, avoid: Sequence[str]) -> Iterator[Finding]:
+def try_volume(
+    test: VolumeTest, found: Item, trial: Trial, avoid: Sequence[str]
+) -> Iterator[Finding]:
     """`found` is the class."""
     subject, is_new = f"{test.storage_class}: a new claim", not (test.folder or test.claim)
     if is_new and found["provisioner"] == "kubernetes.io/no-provisioner":

@@ -100,7 +100,9 @@ def _explain(reading: Reading, workload: Item, counts: Counts, can_lose: bool) -
         yield Finding(subject, expected, "; ".join(filter(None, (f"{ready} ready", refusal))))
     elif pods.lost:
         away = reading.out_of_service
-        shown = [f"pod {name} needs {node}, which {away[node]}" for name, node in pods.lost[:_SHOWN]]
+        shown = [
+            f"pod {name} needs {node}, which {away[node]}" for name, node in pods.lost[:_SHOWN]
+        ]
         behind = f", {counts.outdated} out of date" if counts.outdated > 0 else ""
         found = _listed(f"{ready} ready{behind}", shown, len(pods.lost))
         if ready or can_lose:
@@ -179,7 +181,9 @@ def _peers(reading: Reading, spec: Item) -> list[str]:
 def _selector(selector: Item) -> str:
     terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
     terms += [
-        _OPERATORS[test["operator"]].format(key=test["key"], values=",".join(test.get("values", ())))
+        _OPERATORS[test["operator"]].format(
+            key=test["key"], values=",".join(test.get("values", ()))
+        )
         for test in selector.get("matchExpressions", ())
     ]
     return ",".join(terms)
