@@ -94,7 +94,7 @@ class Site:
             nodes,
             controllers.api,
         )
-        self.project = Project(folder)
+        self.project = Project(folder / "fleet.yaml")
 
     def start(self):
         """As it is after bring-up, with a StorageClass of the site's own."""

@@ -12,7 +12,7 @@ from rackwright.bringup.survey import Survey, Surveyor
 from rackwright.cabling.discovered import Discovery, Link, Seen
 from rackwright.conformance.faults import Fault
 from rackwright.errors import StepFailedError
-from rackwright.runners import verify
+from rackwright.runners import ssh, verify
 from rackwright.runners.ansible import Playbooks, Played
 from rackwright.screen.cluster import Screener
 from rackwright.screen.diagnosis import Screening
@@ -55,6 +55,7 @@ def world(spec, monkeypatch):
         played.failed |= dict.fromkeys(world.failing & {*hosts}, "Install the driver: failed")
         return played
 
+    monkeypatch.setattr(ssh, "subprocess", None)  # any real login fails the test
     monkeypatch.setattr(lost_nodes, "root_shell", shell)
     monkeypatch.setattr(Screener, "_use", lambda *_: None)
     monkeypatch.setattr(Surveyor, "survey", survey)
@@ -93,7 +94,7 @@ def test_later_stages_run_without_a_dead_node_and_the_status_is_1(up, world, scr
     world.dead = {TWO}
     assert up("bringup", "screen") == {"bringup": ("partial", TWO), "screen": ("done",)}
     assert world.touched["screen"] == [ONE, THREE, "a-gpu-004"]
-    said = rackwright("up", "fleet.yaml", "--yes", "--skip=boot,cabling,verify", expect=1).out
+    said = rackwright("up", "fleet.yaml", "--yes", "--skip=switches,boot,cabling,verify", expect=1).out
     assert f"It went on without {TWO}." in said
 
 
@@ -107,7 +108,7 @@ def test_a_dead_control_node_is_spared_only_while_etcd_has_a_quorum(
     up, world, spec, controls, status
 ):
     design = cluster({"control": CONTROL | {"count": controls}, "gpu": gpus(4)})
-    spec(fleet(design | {"checks": {"waive": {"control-plane-size": "a test"}}}))
+    spec(fleet(design))
     world.dead = {"a-control-001"}
     assert up("bringup")["bringup"][0] == status
 

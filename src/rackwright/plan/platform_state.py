@@ -52,7 +52,7 @@ class ComponentState:
 
 @dataclass(frozen=True)
 class VolumeTest:
-    """A claim is made on the class, unless `folder`, `claim` or `writes` says otherwise."""
+    """A claim is made on the class, unless there is a `folder`, a `like` or a `claim`."""
 
     storage_class: str
     pools: tuple[str, ...]
@@ -62,6 +62,8 @@ class VolumeTest:
     is_ours: bool = True
     folder: str | None = None
     """On the nodes. It holds the tenants' volumes, and exists only while the store is mounted."""
+    like: tuple[str, str] | None = None
+    """A tenant's PersistentVolume, and what to take off its path to get the folder above it."""
     claim: str | None = None
     """The operators' own, of the top of the file system."""
     mounts: bool = True
@@ -187,10 +189,11 @@ def _of_store(cluster: ClusterPlan, name: str) -> Iterator[VolumeTest]:
     elif way == "static":
         is_mirror = bool(name == CENTRAL and spec.central and spec.central.mirror)
         test = replace(test, writes=bool(own) and not is_mirror, mounts=bool(workers))
-        if top := mount_point(cluster, name):  # the operators then have no claim of their own
-            yield replace(test, folder=f"{top}/{VOLUMES}", mounts=bool(own and workers))
-        else:
+        if not mount_point(cluster, name):
             yield replace(test, claim=operators_claim(name))
+        elif model := next((claim for claim in own if claim.is_own), None):
+            volume = f"{name}.{model.tenant}.{model.name}"
+            yield replace(test, like=(volume, model.folder.removeprefix(VOLUMES)))
     elif way == "device":
         yield replace(test, mounts=False)
     elif way == "class":

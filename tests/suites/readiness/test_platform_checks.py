@@ -448,10 +448,14 @@ def test_an_adopted_cluster_with_a_clouds_taint_gets_the_same_tests(site):
 
     site.kubectl("taint", "nodes", "--all", f"{GPU}=present:NoSchedule")
     site.nodes.ran.clear()
+    both, size = {"accessModes": ["ReadWriteMany"], "storageClassName": "nfs"}, {"storage": "1G"}
+    top = both | {"capacity": size, "nfs": {"server": "filer.invalid", "path": "/export"}}
+    site.api.put(VOLUMES, "nfs.top", {"spec": top})
+    claim = both | {"resources": {"requests": size}, "volumeName": "nfs.top"}
+    site.api.put("/api/v1/namespaces/rackwright-system/persistentvolumeclaims", "store-nfs", {"spec": claim})
     ours = ("namespaces", "-lapp.kubernetes.io/managed-by=rackwright", "-oname")
     names, lock = site.kubectl("get", *ours).split(), site.project.lock_path
     kept = lock.read_text()
-    lock.unlink()
     lock.write_text('{"version": 1, "clusters": {}}')
     try:
         with site.edited(adopt):

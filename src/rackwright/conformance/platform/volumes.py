@@ -10,6 +10,7 @@ from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reading import OURS
 from rackwright.conformance.platform.reasons import last_warning
 from rackwright.conformance.platform.trial import PREFIX, Trial, ending
+from rackwright.errors import StepFailedError
 from rackwright.health.api import Item, condition
 from rackwright.plan import components
 from rackwright.plan.components import SYSTEM_NAMESPACE
@@ -64,13 +65,13 @@ def try_volume(
     test: VolumeTest, found: Item, trial: Trial, avoid: Sequence[str]
 ) -> Iterator[Finding]:
     """`found` is the class."""
-    subject, is_new = f"{test.storage_class}: a new claim", not (test.folder or test.claim)
+    subject, is_new = f"{test.storage_class}: a new claim", not (test.folder or test.like or test.claim)
     if is_new and found["provisioner"] == "kubernetes.io/no-provisioner":
         yield Finding(subject, _WRITTEN, "its volumes are made by hand, for others", "untested")
         return
     if is_new:
         _claim_from_copy(trial, test, found)
-    elif test.folder:
+    elif not test.claim:
         _claim_folder(trial, test)
     else:
         subject = f"{test.storage_class}: claim {SYSTEM_NAMESPACE}/{test.claim}"
@@ -103,19 +104,29 @@ def _claim_from_copy(trial: Trial, test: VolumeTest, found: Item) -> None:
 
 
 def _claim_folder(trial: Trial, test: VolumeTest) -> None:
-    """Deleting a retained local volume deletes no file."""
-    affinity = components.pools_affinity(trial.cluster, test.pools)["nodeAffinity"]
+    """Deleting a volume that is retained deletes no file."""
     spec = {
         "storageClassName": test.storage_class,
         "accessModes": [test.mode],
         "capacity": _SIZE,
         "persistentVolumeReclaimPolicy": "Retain",
         "claimRef": {"namespace": SYSTEM_NAMESPACE, "name": trial.name},
-        "local": {"path": test.folder},
-        "nodeAffinity": {"required": next(iter(affinity.values()))},
     }
-    trial.create(PERSISTENT_VOLUMES, {"spec": spec})
+    trial.create(PERSISTENT_VOLUMES, {"spec": spec | _source(trial, test)})
     _claim(trial, test, storageClassName=test.storage_class, volumeName=trial.name)
+
+
+def _source(trial: Trial, test: VolumeTest) -> Item:
+    if not test.like:
+        (required,) = components.pools_affinity(trial.cluster, test.pools)["nodeAffinity"].values()
+        return {"local": {"path": test.folder}, "nodeAffinity": {"required": required}}
+    name, tail = test.like
+    model = trial.api.request("GET", f"{PERSISTENT_VOLUMES}/{name}")["spec"]
+    kind, key = ("nfs", "path") if "nfs" in model else ("csi", "volumeHandle")
+    if not model[kind][key].endswith(tail):
+        raise StepFailedError(f"the volume {name} is not at the planned folder")
+    above = model[kind] | {key: model[kind][key].removesuffix(tail)}
+    return {kind: above, "mountOptions": model.get("mountOptions", [])}
 
 
 def _pod(trial: Trial, test: VolumeTest, action: str, avoid: Sequence[str]) -> Item:
