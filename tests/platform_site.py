@@ -38,6 +38,10 @@ KUEUE = {
 ROOM = {"cpu": "200", "memory": "2T", "ephemeral-storage": "2T", "pods": "100"}
 CONTROL_NODE, ONE, TWO, THREE = "a-control-001", "a-gpu-001", "a-gpu-002", "a-gpu-003"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
+TRACES = (
+    *(f"/api/v1/{kind}" for kind in ("namespaces", "persistentvolumes", "persistentvolumeclaims", "pods")),
+    *(CLASSES, "/apis/scheduling.k8s.io/v1/priorityclasses", "/apis/kueue.x-k8s.io/v1beta2/clusterqueues"),
+)
 # STAND-IN for a maker's chart, with one workload of each kind. Helm's record of it is real.
 CHART = """
 {{- range $kind := list "Deployment" "StatefulSet" "DaemonSet" }}
@@ -202,8 +206,7 @@ class Site:
 
     def traces(self):
         """Every object of a test's that is in the cluster."""
-        kinds = "priorityclasses,namespaces,storageclasses,pv,pvc,pods,clusterqueues,localqueues,workloads,jobsets,jobs"
-        listed = self.kubectl("get", kinds, "--all-namespaces", "--no-headers").splitlines()
+        listed = (" ".join(map(str, r.values())) for path in TRACES for r in self.nodes.lister.rows(path))
         return [line for line in listed if "rackwright-verify-" in line]
 
     def heal(self):
@@ -222,7 +225,7 @@ def simulated_cluster(folder):
     (folder / "api").mkdir()
     with (
         job_controllers(folder / "api", KUEUE, CONTROLLERS) as controllers,
-        Nodes(controllers.api, folder / "nodes").tending() as nodes,
+        Nodes(controllers, folder / "nodes").tending() as nodes,
     ):
         yield Site(folder / "project", controllers, nodes)
 

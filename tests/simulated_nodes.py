@@ -12,7 +12,10 @@ import threading
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 
+from kubernetes.config import new_client_from_config
+
 from rackwright.health.api import ApiError, condition
+from rackwright.runners.cluster_api import ClusterApi
 from rackwright.tools.debian import debian_program
 
 DRIVER = "folders.test.invalid"
@@ -26,7 +29,8 @@ NO_GPU = {"state": {"terminated": {"exitCode": 6, "message": "No devices were fo
 
 
 class Nodes:
-    def __init__(self, api, folder):
+    def __init__(self, cluster, folder):
+        api, self.lister = cluster.api, ClusterApi(new_client_from_config(str(cluster.kubeconfig)))
         self.api, self.folder, self.busybox = (
             api,
             folder,
@@ -230,10 +234,10 @@ class Nodes:
         }
 
         def loop():
-            while not done.wait(1):
+            while not done.wait(2):
                 for kind, tend in tenders.items():
                     with self._lock, suppress(ApiError):
-                        for item in self.api.items(f"/api/v1/{kind}"):
+                        for item in self.lister.items(f"/api/v1/{kind}"):
                             with suppress(ApiError):
                                 tend(item)
 

@@ -21,7 +21,8 @@ PREFIX = "rackwright-verify-"
 EXPIRES = f"{LABEL}verify-expires"
 """A label, with the time in seconds since 1970 after which the trial's run must have died."""
 _PRIORITIES = "/apis/scheduling.k8s.io/v1/priorityclasses"
-_LOWEST = -1_000_000_000
+_PRIORITY = 0
+"""JobSet puts a pod's priority in a label, which cannot be negative."""
 _HOPELESS = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
@@ -29,7 +30,7 @@ T = TypeVar("T")
 
 
 class Trial(ExitStack):
-    """Its pods have a PriorityClass of their own, which is below all work and preempts none.
+    """Its pods have a PriorityClass of their own, which preempts nothing.
 
     That class owns every other object, so Kubernetes removes them all when it is deleted.
     """
@@ -47,7 +48,7 @@ class Trial(ExitStack):
 
     def __enter__(self) -> "Trial":
         expiry = {EXPIRES: str(round(time.time() + 5 * self.timeout + 60))}
-        fields = {"value": _LOWEST, "preemptionPolicy": "Never", "metadata": {"labels": expiry}}
+        fields = {"value": _PRIORITY, "preemptionPolicy": "Never", "metadata": {"labels": expiry}}
         uid = self.create(_PRIORITIES, fields)["metadata"]["uid"]
         kind = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
         self._owners = [kind | {"name": self.name, "uid": uid}]
