@@ -39,8 +39,15 @@ ROOM = {"cpu": "200", "memory": "2T", "ephemeral-storage": "2T", "pods": "100"}
 CONTROL_NODE, ONE, TWO, THREE = "a-control-001", "a-gpu-001", "a-gpu-002", "a-gpu-003"
 CLASSES = "/apis/storage.k8s.io/v1/storageclasses"
 TRACES = (
-    *(f"/api/v1/{kind}" for kind in ("namespaces", "persistentvolumes", "persistentvolumeclaims", "pods")),
-    *(CLASSES, "/apis/scheduling.k8s.io/v1/priorityclasses", "/apis/kueue.x-k8s.io/v1beta2/clusterqueues"),
+    *(
+        f"/api/v1/{kind}"
+        for kind in ("namespaces", "persistentvolumes", "persistentvolumeclaims", "pods")
+    ),
+    *(
+        CLASSES,
+        "/apis/scheduling.k8s.io/v1/priorityclasses",
+        "/apis/kueue.x-k8s.io/v1beta2/clusterqueues",
+    ),
 )
 # STAND-IN for a maker's chart, with one workload of each kind. Helm's record of it is real.
 CHART = """
@@ -206,7 +213,9 @@ class Site:
 
     def traces(self):
         """Every object of a test's that is in the cluster."""
-        listed = (" ".join(map(str, r.values())) for path in TRACES for r in self.nodes.lister.rows(path))
+        listed = (
+            " ".join(map(str, r.values())) for path in TRACES for r in self.nodes.lister.rows(path)
+        )
         return [line for line in listed if "rackwright-verify-" in line]
 
     def heal(self):

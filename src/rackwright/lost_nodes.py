@@ -67,8 +67,12 @@ class LostNodes:
 
         if not (cluster.has_api and self._project.kubeconfig_of(cluster).exists()):
             return {}
+        # An adopted cluster may have nodes that are in none of the spec's pools.
+        pools = cluster.spec.pools.values() if cluster.spec.adopt else ()
+        selectors = {_labels(pool.selector) for pool in pools} or {""}
         try:
-            found = unready_nodes(connect(self._project, cluster))
+            api = connect(self._project, cluster)
+            found = {n: s for own in selectors for n, s in unready_nodes(api, own).items()}
         except StepFailedError:
             return {}  # the stage that needs the API says what is wrong with it
         chosen = set(self.chosen(cluster))
@@ -87,11 +91,14 @@ class LostNodes:
         api, counts = connect(self._project, cluster), {}
         # A pool with no selector has the nodes that are left.
         for name, pool in sorted(cluster.spec.pools.items(), key=lambda own: not own[1].selector):
-            selector = ",".join(f"{key}={value}" for key, value in pool.selector.items())
-            own = lost.intersection(node_states(api, selector))
+            own = lost.intersection(node_states(api, _labels(pool.selector)))
             counts[name], lost = len(own), lost - own
         return counts
 
     def chosen(self, cluster: ClusterPlan) -> list[str]:
         own = (node for node in cluster.nodes if node.state != "maintenance")
         return [node.name for node in own if self._selection.takes(node.name, node.rack)]
+
+
+def _labels(selector: Mapping[str, str]) -> str:
+    return ",".join(f"{key}={value}" for key, value in selector.items())

@@ -94,7 +94,9 @@ def test_later_stages_run_without_a_dead_node_and_the_status_is_1(up, world, scr
     world.dead = {TWO}
     assert up("bringup", "screen") == {"bringup": ("partial", TWO), "screen": ("done",)}
     assert world.touched["screen"] == [ONE, THREE, "a-gpu-004"]
-    said = rackwright("up", "fleet.yaml", "--yes", "--skip=switches,boot,cabling,verify", expect=1).out
+    said = rackwright(
+        "up", "fleet.yaml", "--yes", "--skip=switches,boot,cabling,verify", expect=1
+    ).out
     assert f"It went on without {TWO}." in said
 
 

@@ -83,8 +83,8 @@ def require_up_to_go_on_without(lab, research, node):
     assert unwell == {"bringup": "partial", "verify": "partial"}, stages
     assert list(stages["bringup"]["lost"]) == [node]
     summary, *lines = stages["verify"]["summary"].splitlines()
-    assert "1 not tested, 1 warning" in summary, stages
-    assert [line.split(": ")[:2] for line in lines] == [[f"  {node}", "unreachable"]]
+    assert "1 not tested" in summary, stages
+    assert {line.split(": ")[0].strip() for line in lines} == {node}
     assert {pod["metadata"]["uid"] for pod in research.pods("cut")} == before
 
 

@@ -65,7 +65,9 @@ def test_every_claim_of_a_tenant_and_every_class_with_a_driver_is_tested(declare
         }
         assert {key: test.storage_class for test in tests for key in test.claims} == tenants
         assert all(("rackwright-system", test.claim) in claims for test in tests if test.claim)
-        volumes = {o["metadata"]["name"]: o["spec"] for o in objects if o["kind"] == "PersistentVolume"}
+        volumes = {
+            o["metadata"]["name"]: o["spec"] for o in objects if o["kind"] == "PersistentVolume"
+        }
         assert all(f"/volumes{t.like[1]}'" in str(volumes[t.like[0]]) for t in tests if t.like)
         provisioned = {
             o["metadata"]["name"]

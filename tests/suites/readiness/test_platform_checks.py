@@ -401,10 +401,12 @@ def test_the_job_gives_way_to_a_tenant(site, work):
         assert eventually(lambda: any("Running" in line for line in site.traces()), 120)
         submit(site, "speech", 1)
         (finding,) = found.result()
+    assert eventually(lambda: running(site, "speech"), 120)
+    (later,) = site.check("job", "gpu")  # there is quota, but no node for it
     site.kubectl("uncordon", TWO, THREE)
+    assert (later.level, later.found.partition(":")[0]) == ("untested", "no GPU is free")
     assert finding.level == "untested"
     assert finding.found.startswith("it gave way to other work: Preempted")
-    assert eventually(lambda: running(site, "speech"), 120)
 
 
 def test_the_job_runs_where_no_tenant_lends_a_gpu(site):
@@ -452,7 +454,9 @@ def test_an_adopted_cluster_with_a_clouds_taint_gets_the_same_tests(site):
     top = both | {"capacity": size, "nfs": {"server": "filer.invalid", "path": "/export"}}
     site.api.put(VOLUMES, "nfs.top", {"spec": top})
     claim = both | {"resources": {"requests": size}, "volumeName": "nfs.top"}
-    site.api.put("/api/v1/namespaces/rackwright-system/persistentvolumeclaims", "store-nfs", {"spec": claim})
+    site.api.put(
+        "/api/v1/namespaces/rackwright-system/persistentvolumeclaims", "store-nfs", {"spec": claim}
+    )
     ours = ("namespaces", "-lapp.kubernetes.io/managed-by=rackwright", "-oname")
     names, lock = site.kubectl("get", *ours).split(), site.project.lock_path
     kept = lock.read_text()

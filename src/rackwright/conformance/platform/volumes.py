@@ -65,7 +65,10 @@ def try_volume(
     test: VolumeTest, found: Item, trial: Trial, avoid: Sequence[str]
 ) -> Iterator[Finding]:
     """`found` is the class."""
-    subject, is_new = f"{test.storage_class}: a new claim", not (test.folder or test.like or test.claim)
+    subject, is_new = (
+        f"{test.storage_class}: a new claim",
+        not (test.folder or test.like or test.claim),
+    )
     if is_new and found["provisioner"] == "kubernetes.io/no-provisioner":
         yield Finding(subject, _WRITTEN, "its volumes are made by hand, for others", "untested")
         return
