@@ -478,7 +478,7 @@ class ColdStart:
             return bool(faults) and all(fault.check in _SLOW for fault in faults)
 
         verdict = self._settle(
-            lambda: verify.verify(self.project, options.selection, options.junit, **parts),
+            lambda: verify.verify(self.project, options.selection, options.junit, (), **parts),
             is_slow,
             "a device plugin, LLDP, NTP, a switch, a store or a pod has not reported yet",
         )

@@ -88,7 +88,7 @@ class LostNodes:
             return {}
         from rackwright.runners.cluster_api import connect, node_states
 
-        api, counts = connect(self._project, cluster), {}
+        api, counts = connect(self._project, cluster), dict[str, int]()
         # A pool with no selector has the nodes that are left.
         for name, pool in sorted(cluster.spec.pools.items(), key=lambda own: not own[1].selector):
             own = lost.intersection(node_states(api, _labels(pool.selector)))

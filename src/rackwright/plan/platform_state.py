@@ -181,7 +181,8 @@ def _of_store(cluster: ClusterPlan, name: str) -> Iterator[VolumeTest]:
     if way == "local" and spec.tenants:
         pool = str(spec.storage[name].pool)
         cache, every = spec.pools[pool].cache, tuple((tenant, name) for tenant in spec.tenants)
-        folder = cache and f"{cache.mount}/0/{VOLUMES}/{name}"
+        assert cache
+        folder = f"{cache.mount}/0/{VOLUMES}/{name}"
         yield VolumeTest(name, (pool,), every, folder=folder, mounts=_is_in_service(cluster, pool))
     elif way == "host":
         folder = f"{mount_point(cluster, name)}/{VOLUMES}"

@@ -91,7 +91,7 @@ class _Job:
         return not is_barred and all(taint["key"] in tolerated for taint in taints)
 
     def submit(self) -> None:
-        trial, labels = self._trial, {}
+        trial, labels = self._trial, dict[str, str]()
         own = {"pod-security.kubernetes.io/enforce": "baseline", QUEUED: "true"}
         trial.create("/api/v1/namespaces", {"metadata": {"labels": own}})
         if self._test.flavor:
