@@ -81,7 +81,7 @@ def test_every_claim_of_a_tenant_and_every_class_with_a_driver_is_tested(declare
 
 
 def test_a_job_is_run_for_each_pool_that_has_gpus_in_service():
-    resting = gpus(1, nodes=[{"name": "resting", "state": "maintenance"}])
+    resting = gpus(1, nodes=[{"name": "a-idle-001", "state": "maintenance"}])
     pools = {"control": CONTROL, "gpu": gpus(2), "dev": gpus(1, gpu_shares=4), "idle": resting}
     tests = job_tests(planned(pools | {"amd": gpus(1, "mi300x-8x"), "cpu": gpus(1, "cpu-80")}))
     assert {test.pool: test.resource for test in tests} == {

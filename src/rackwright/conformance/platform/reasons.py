@@ -10,8 +10,14 @@ def last_warning(api: Api, item: Item) -> str:
         f"/api/v1/namespaces/{about.get('namespace', 'default')}/events",
         fieldSelector=f"involvedObject.uid={about['uid']},type=Warning",
     )
-    last = max(events, key=lambda e: e.get("lastTimestamp") or e.get("eventTime") or "", default={})
-    return said(last)
+    if item.get("spec", {}).get("nodeName"):  # what kept it from a node is over
+        events = [event for event in events if event.get("reason") != "FailedScheduling"]
+    return said(max(events, key=_last_seen)) if events else ""
+
+
+def _last_seen(event: Item) -> str:
+    repeated = event.get("series", {}).get("lastObservedTime")
+    return str(repeated or event.get("lastTimestamp") or event.get("eventTime") or "")
 
 
 def said(part: Item) -> str:
