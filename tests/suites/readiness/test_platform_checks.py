@@ -45,6 +45,7 @@ def says(*parts):
 def test_a_working_platform_passes_plain_pytest_and_keeps_its_files(site):
     assert site.stages["platform"]["summary"] == "4 components ready"
     before = files(site)
+    site.nodes.ran.clear()
     site.run(*SUITE, "-ktest_platform", "--junitxml=report.xml")
     cases = list(ElementTree.parse(site.folder / "report.xml").iter("testcase"))
     assert [case.get("name") for case in cases if len(case)] == []
@@ -63,13 +64,13 @@ def test_a_working_platform_passes_plain_pytest_and_keeps_its_files(site):
 def test_verify_names_the_component_the_pod_and_the_reason(site):
     site.nodes.faults["deployment-*"] = CRASHING
     site.until("loki", says("0 ready"))
-    done = site.rackwright("verify", ".", "--json", "--junit=report.xml", expect=1)
+    done = site.rackwright("verify", ".", "--json", "--junit=verify.xml", expect=1)
     (fault,) = (f for f in json.loads(done.stdout)["faults"] if f["check"].startswith("platform"))
     assert (fault["node"], fault["subject"]) == ("a", "loki: Deployment loki/deployment")
     pod = site.api.items("/api/v1/namespaces/loki/pods", labelSelector="app=deployment")[0]
     reason = "CrashLoopBackOff: container main ended with status 137 (OOMKilled)"
     assert f"pod {pod['metadata']['name']} on {pod['spec']['nodeName']}: {reason}" in fault["found"]
-    report = (site.folder / "report.xml").read_text()
+    report = (site.folder / "verify.xml").read_text()
     assert reason in report
     assert "hunter2" not in report + done.stdout
     assert "platform-" not in site.rackwright("verify", ".", "--skip-platform", expect=1).stdout
