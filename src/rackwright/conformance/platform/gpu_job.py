@@ -96,6 +96,9 @@ class _Job:
         trial.create("/api/v1/namespaces", {"metadata": {"labels": own}})
         if self._test.flavor:
             self._make_queue()
+            # The queue outlasts its Workload, so that Kueue offers the freed GPU to the cohort.
+            workloads = f"/apis/{_KUEUE}/{self._here}/workloads"
+            trial.callback(trial.until, lambda: not self._api.items(workloads))
             labels[f"{KUEUE}queue-name"] = trial.name
         spec: Item = {"backoffLimit": 0, "template": {"spec": self._pod}}
         kind = {"apiVersion": "batch/v1", "kind": "Job"}
