@@ -14,6 +14,7 @@ from rackwright.conformance.checks.kubernetes import NODE
 from rackwright.conformance.facts import Facts, probe_arguments
 from rackwright.conformance.node_pools import pool_of
 from rackwright.errors import BadInputError, StepFailedError
+from rackwright.health.api import condition
 from rackwright.plan import ClusterPlan
 from rackwright.plan.adoption import pool_selectors
 from rackwright.plan.node_state import NodeState, adopted_state
@@ -55,6 +56,8 @@ class AdoptedNodes:
 
     def probe(self, state: NodeState) -> Facts:
         namespace, name = self.adopt.probe_namespace, f"rackwright-probe-{uuid.uuid4().hex[:12]}"
+        if condition(self.nodes[state.name], "Ready").get("status") == "Unknown":
+            return Facts.unreachable("unreachable: its kubelet has stopped reporting")
         sent = time.time()
         try:
             self._call("create_namespaced_pod", namespace, self._pod(name, state))

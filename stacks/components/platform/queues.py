@@ -12,6 +12,7 @@ from rackwright.plan.components import namespace_of, service_placement
 from rackwright.plan.devices import RDMA_RESOURCE
 from rackwright.plan.pod_rdma import queued_resources
 from rackwright.plan.queues import (
+    COHORT,
     DEFAULT_QUEUE,
     FLEET_QUEUE,
     PRIORITIES,
@@ -31,7 +32,6 @@ from ..metadata import FORCE
 from ..objects import After, Declarer, Manifest, manifest, with_metadata
 
 KUEUE = "kueue.x-k8s.io/v1beta2"
-COHORT = "cluster"
 _A_CENTURY = "876000h"
 UNCOUNTED = {
     "cpu": "10M",
