@@ -64,10 +64,61 @@ def guest_root():
     return cached(cache_name("guest", PACKAGES), build) / "root"
 
 
-class Guest:
+class Machine:
+    """A running guest. Its maker sets `folder`, `console`, `address`, `holder` and `qemu`."""
+
+    def inside(self, *words):
+        return ["nsenter", f"--target={self.holder.pid}", "--net", *map(str, words)]
+
+    def shell(self, command):
+        ssh = self.inside(
+            *(
+                "ssh",
+                "-F",
+                os.devnull,
+                "-i",
+                self.folder / "id",
+                "-oBatchMode=yes",
+                "-oConnectTimeout=10",
+            ),
+            *(f"-oUserKnownHostsFile={self.folder}/known_hosts", "-oServerAliveInterval=10"),
+        )
+        return run_over_ssh(ssh, "ops", self.address, "sudo sh -es", command)
+
+    def wait(self, after=None):
+        """Returns the boot id, once it is no longer `after`."""
+        deadline = time.monotonic() + 400
+        while time.monotonic() < deadline and self.qemu.poll() is None:
+            try:
+                boot = self.shell(
+                    "systemctl is-system-running --wait >&2 || :; cat /proc/sys/kernel/random/boot_id"
+                )
+                if boot != after:
+                    return boot
+            except StepFailedError:
+                time.sleep(2)
+        raise AssertionError(self.console.read_text(errors="replace")[-3000:])
+
+    def rackwright(self, command, *options, expect=0):
+        done = subprocess.run(
+            self.inside(RACKWRIGHT, command, "fleet.yaml", "--json", *options),
+            cwd=self.folder,
+            env=os.environ
+            | {"ANSIBLE_SSH_ARGS": "-oControlMaster=no"},  # none may outlive the test
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert expect in (None, done.returncode), done.stdout[-4000:] + done.stderr[-4000:]
+        return json.loads(done.stdout)
+
+
+class Guest(Machine):
     def __init__(self, folder, disks):
         """`disks` gives the size of each NVMe disk by its serial, besides the system's."""
         self.folder, self.root = folder, guest_root()
+        self.address, self.console = ADDRESS, folder / "console"
         self._install()
         for serial, size in disks.items():
             run(["truncate", "-s", size, folder / f"{serial}.img"])
@@ -114,7 +165,7 @@ class Guest:
     def _command(self, serials):
         words = [
             *("qemu-system-x86_64", "-accel", "tcg", "-M", "q35", "-m", "1536", "-smp", "2"),
-            *("-nodefaults", "-display", "none", "-serial", f"file:{self.folder}/console"),
+            *("-nodefaults", "-display", "none", "-serial", f"file:{self.console}"),
             *("-kernel", self.root / "vmlinuz", "-initrd", self.root / "initrd.img"),
             *("-append", "root=LABEL=system rw console=ttyS0 quiet mitigations=off"),
         ]
@@ -137,52 +188,6 @@ class Guest:
             ]
             words += ["-device", f"nvme,drive={serial},serial={serial},addr={slot:x}"]
         return words
-
-    def inside(self, *words):
-        return ["nsenter", f"--target={self.holder.pid}", "--net", *map(str, words)]
-
-    def shell(self, command):
-        ssh = self.inside(
-            *(
-                "ssh",
-                "-F",
-                os.devnull,
-                "-i",
-                self.folder / "id",
-                "-oBatchMode=yes",
-                "-oConnectTimeout=10",
-            ),
-            *(f"-oUserKnownHostsFile={self.folder}/known_hosts", "-oServerAliveInterval=10"),
-        )
-        return run_over_ssh(ssh, "ops", ADDRESS, "sudo sh -es", command)
-
-    def wait(self, after=None):
-        """Returns the boot id, once it is no longer `after`."""
-        deadline = time.monotonic() + 400
-        while time.monotonic() < deadline and self.qemu.poll() is None:
-            try:
-                boot = self.shell(
-                    "systemctl is-system-running --wait >&2 || :; cat /proc/sys/kernel/random/boot_id"
-                )
-                if boot != after:
-                    return boot
-            except StepFailedError:
-                time.sleep(2)
-        raise AssertionError((self.folder / "console").read_text(errors="replace")[-3000:])
-
-    def rackwright(self, command, *options, expect=0):
-        done = subprocess.run(
-            self.inside(RACKWRIGHT, command, "fleet.yaml", "--json", *options),
-            cwd=self.folder,
-            env=os.environ
-            | {"ANSIBLE_SSH_ARGS": "-oControlMaster=no"},  # none may outlive the test
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        assert expect in (None, done.returncode), done.stdout[-4000:] + done.stderr[-4000:]
-        return json.loads(done.stdout)
 
     def stop(self):
         for process in (self.qemu, self.holder):

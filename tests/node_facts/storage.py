@@ -1,12 +1,24 @@
 """The stores' clients."""
 
+import json
+
+from stores import DISK
+
+SUBSYSTEM = "nqn.2026-01.com.example:volumes"
+DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery"
+
 
 def add(state, commands, files, links):
     if not (storage := state.storage):
         return
     for mount in (*storage.mounts, *storage.file_systems):
         kind = getattr(mount, "type", "fuse.juicefs").replace("nfs", "nfs4")
-        files["/proc/self/mountinfo"] += f"50 30 0:61 / {mount.path} rw shared:3 - {kind} x rw\n"
+        source, options = getattr(mount, "source", "x"), ",".join(getattr(mount, "options", ["x"]))
+        files["/proc/self/mountinfo"] += (
+            f"50 30 0:61 / {mount.path} rw,nosuid,nodev shared:3 - {kind} {source} rw,{options}\n"
+        )
+        if folders := getattr(mount, "folders", ()):
+            commands[f"folders of {mount.path}"] = "writable\n" * len(folders)
         commands[mount.path] = "4096\n"
     for mount in storage.file_systems:
         cache = {"CacheDir": "/run/cache-0", "CacheSize": mount.cache_size, "Readahead": 32 << 20}
@@ -16,7 +28,13 @@ def add(state, commands, files, links):
     if "mode of /storage/own" in commands:  # as JuiceFS answers while its database is slow
         commands["mode of /storage/own"] = "drwxrwxrwx\n"
     links |= {path: [path] for path in links if path.startswith("/sys/module/")}
+    links |= {disk.path: ["/dev/nvme9n1"] for disk in storage.disks}
+    commands["Ceph volumes"] = "10.0.0.9:6789:/volumes/csi/a/b\t\n/dev/rbd0\t\ndone\n"
+    if storage.targets:
+        paths = {target.address: [[target.address, SUBSYSTEM]] for target in storage.targets}
+        files["/run/rackwright/nvme/paths.json"] = json.dumps(paths)
     for number, target in enumerate(storage.targets):
+        files[f"/sys/class/nvme/nvme{number}/subsysnqn"] = f"{SUBSYSTEM}\n"
         files[f"/sys/class/nvme/nvme{number}/address"] = f"traddr={target.address},trsvcid=4420\n"
         files[f"/sys/class/nvme/nvme{number}/state"] = "live\n"
 
@@ -41,5 +59,12 @@ DRIFT = {
         ),
         ("storage-modules", "/sys/module/nvme_tcp", "", [], "not loaded"),
         ("storage-targets", "/sys/class/nvme/nvme1/state", "live", "connecting", "connecting"),
+        ("storage-targets", "/sys/class/nvme/nvme1/subsysnqn", SUBSYSTEM, DISCOVERY, "not connected"),
+        ("storage-connector", "nvme-targets", "=active", "=failed", "failed"),
+        ("storage-disks", f"/dev/disk/by-id/nvme-uuid.{DISK}", "", [], "not offered to this host"),
+        ("storage-folders", "folders of /storage/nfs", "writable", "missing", "missing"),
+        ("storage-export", "/proc/self/mountinfo", "filer:/export", "old:/export", "old:/export"),
+        ("storage-export", "/proc/self/mountinfo", "vers=3,hard", "vers=3,soft", "without hard"),
+        ("storage-ceph", "Ceph volumes", "b\t", "b\tPermission denied", "Permission denied"),
     ],
 }

@@ -28,6 +28,12 @@ def warm(path, **keys):
     return spec(user(workload={"datasets": {"d": {"storage": "central", "warm": path} | keys}}))
 
 
+def cephs(**pools):
+    nodes = {"osd": {"server": "storage-nvme", "count": 1, "role": "storage"}}
+    own = {"type": "ceph", "pool": "osd", "disks": "/dev/disk/by-id/nvme-*"}
+    return spec(user(pools=nodes, storage={name: own | keys for name, keys in pools.items()}))
+
+
 NFS, WEKA = {"type": "nfs", "address": "f:/e"}, POOLS["weka"]
 ENDS = [{"objects": "10.0.0.1"}, {"objects": "10.0.0.2"}]
 MISTAKES = [
@@ -66,6 +72,9 @@ MISTAKES = [
     (pool(WEKA, {"shared_with": "speech"}), "its driver gives it to one claim"),
     (pool(POOLS["disks"]), "add 'namespace:'"),
     (pool(NFS, {"namespace": DISK}), "no NVMe-oF 'targets'"),
+    (cephs(**{"2nd": {}}), "cannot start with a digit"),
+    (cephs(**{"fast": {}, "fast-block": {}}), "its class 'fast-block' is also that pool's"),
+    (cephs(a={"serves": "object"}, b={"serves": "object"}), "needs a node for its gateway"),
 ]
 
 
@@ -120,6 +129,11 @@ def test_each_node_gets_the_clients_of_its_part():
         word in listed
         for word in ("nfs-common", "lustre-client", "juicefs-1.4.1", "spilo-17:", "ceph:")
     )
+
+
+def test_a_worker_without_a_cache_can_format_an_nvme_volume():
+    text = pool(POOLS["disks"], {"namespace": DISK}, pools={"cpu": {"server": "cpu-80", "count": 1}})
+    assert pool_states(plan_of(text).clusters["a"])["cpu"].storage.purposes == ("xfs", "nvme")
 
 
 def test_a_shared_volume_is_in_its_readers_profile_as_read_only():

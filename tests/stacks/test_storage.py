@@ -8,7 +8,7 @@ import pytest
 
 from stack_support import declare_fleet, revealed
 from stores import BUCKET, DISK, community, declare_stores, user
-from support import fleet
+from support import CONTROL, cluster, fleet
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,25 @@ def test_ceph_takes_only_the_named_disks_and_spreads_over_racks(built):
     assert built["CephBlockPool", "rook-ceph/bulk-block-data"]["spec"] == coded
     assert built["StorageClass", "bulk"]["parameters"]["pool"] == "bulk-coded"
     assert built["StorageClass", "bulk-block"]["parameters"]["dataPool"] == "bulk-block-data"
+
+
+def test_only_volumes_that_start_closed_are_opened_and_no_update_waits_for_that(built):
+    jobs = {name: job for name, job in built.of_kind("Job").items() if "/open-" in name}
+    assert jobs.keys() == {f"vision/open-{n}" for n in ("fast", "fast-warm", "bulk", "rbd", "disks")}
+    assert all(job["metadata"]["annotations"]["pulumi.com/skipAwait"] for job in jobs.values())
+
+
+def test_gateways_that_share_a_port_never_share_a_node(built, tmp_path):
+    alone = built["CephObjectStore", "rook-ceph/bulk"]["spec"]["gateway"]
+    assert (alone["instances"], "podAntiAffinity" in alone["placement"]) == (2, False)
+    own = {"type": "ceph", "pool": "osd", "disks": "/dev/disk/by-id/nvme-*", "serves": "object"}
+    nodes = {"control": CONTROL, "osd": {"server": "storage-nvme", "count": 3, "role": "storage"}}
+    stack = declare_fleet(tmp_path, fleet(cluster(nodes, storage={"a": own, "b": own})))["a"]
+    gateways = [found["spec"]["gateway"] for found in stack.of_kind("CephObjectStore").values()]
+    assert [gateway["instances"] for gateway in gateways] == [1, 1]
+    for gateway in gateways:
+        ((term,),) = gateway["placement"]["podAntiAffinity"].values()
+        assert term["labelSelector"] == {"matchLabels": {"app": "rook-ceph-rgw"}}
 
 
 def test_a_tenant_can_claim_no_more_of_a_class_than_the_spec_gives(built):

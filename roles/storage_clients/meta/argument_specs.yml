@@ -30,6 +30,10 @@ argument_specs:
         type: list
         elements: dict
         description: NVMe-oF discovery addresses.
+      storage_clients_disks:
+        type: list
+        elements: dict
+        description: The disks that those targets should offer.
       storage_clients_private:
         type: list
         elements: dict

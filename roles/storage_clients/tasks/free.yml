@@ -2,7 +2,7 @@
 - name: See which of them are mounted, and who has them open
   ansible.builtin.shell: |
     for path in {{ storage_clients_ending | map('quote') | join(' ') }}; do
-      findmnt --noheadings --output TARGET --mountpoint "$path" || continue
+      findmnt --nocanonicalize --noheadings --output TARGET --mountpoint "$path" || continue
       find /proc/[0-9]*/cwd /proc/[0-9]*/fd -maxdepth 1 '(' -lname "$path" -o -lname "$path/*" -o -lname '/volumes/*/*' ')' -print -quit 2>/dev/null
     done
     true

@@ -41,7 +41,10 @@
 - name: Connect to the targets
   current_service:
     name: nvme-targets.service
-    files: [/etc/nvme/discovery.conf, /etc/systemd/system/nvme-targets.service]
+    files:
+      - /etc/rackwright/nvme-targets.json
+      - /etc/systemd/system/nvme-targets.service
+      - /usr/local/lib/rackwright/rackwright_nvme.py
   when: storage_clients_targets | length > 0
 
 - name: Mount the file systems

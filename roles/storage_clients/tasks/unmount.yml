@@ -15,6 +15,6 @@
     - name: Stop their services  # noqa: command-instead-of-module
       ansible.builtin.shell: |
         systemctl stop storage-{{ item }}.service
-        if findmnt --mountpoint /storage/{{ item }} >/dev/null; then umount /storage/{{ item }}; fi
+        if findmnt --nocanonicalize --mountpoint /storage/{{ item }} >/dev/null; then umount --no-canonicalize /storage/{{ item }}; fi
       loop: "{{ storage_clients_gone }}"
       changed_when: true

@@ -60,6 +60,12 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
+class RemoteDisk:
+    volume: str
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
 class PrivateFolder:
     """A folder of a store that holds tenants' files, so that only root may enter it."""
 
@@ -98,6 +104,8 @@ class StorageClients:
     """By file system. A client reads it for each connection, so a change restarts none."""
     private: tuple[PrivateFolder, ...] = ()
     login_folders: tuple[LoginFolder, ...] = ()
+    disks: tuple[RemoteDisk, ...] = ()
+    """Those of the NVMe-oF volumes."""
 
 
 def mount_options(store: StoragePool) -> tuple[str, ...]:
@@ -115,6 +123,12 @@ def storage_clients(cluster: ClusterPlan, pool: str) -> StorageClients | None:
     else:
         mounted = _file_systems(cluster, pool)
         archive = {"url": spec.software.source(juicefs.archive), "sha256": juicefs.sha256}
+        disks = tuple(
+            RemoteDisk(f"{claim.tenant}/{claim.name}", claim.disk)
+            for claim in claims(cluster)
+            if claim.way == "device"
+        )
+        purposes += ["xfs"] if disks else []  # the kubelet formats them with the node's mkfs
         found = StorageClients(
             purposes=_unique(purposes + [_PURPOSES[s.type] for s in own if s.type in _PURPOSES]),
             packages=_unique([name for store in own for name in store.client]),
@@ -130,6 +144,7 @@ def storage_clients(cluster: ClusterPlan, pool: str) -> StorageClients | None:
             },
             private=tuple(_private_folders(cluster)),
             login_folders=tuple(folder for folder in _login_folders(cluster) if folder.binds),
+            disks=disks,
         )
     return None if found == StorageClients() else found
 

@@ -9,7 +9,7 @@ from netaddr import valid_ipv4
 from rackwright.errors import Key, MistakeError, suggest
 from rackwright.plan import components
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.stores import AnyStore, hosts_store, stores, type_of, way_to
+from rackwright.plan.stores import AnyStore, gateways_on, hosts_store, stores, type_of, way_to
 from rackwright.plan.volumes import claims, is_declared, quotas, tiers, users_of
 from rackwright.plan.warming import cached_pools
 from rackwright.spec.file_systems import enterprise_only
@@ -61,6 +61,7 @@ def _pools(cluster: ClusterPlan) -> Iterator[MistakeError]:
             yield MistakeError("an adopted cluster's nodes are not ours", fix, (*at, "targets"))
         if store.disks:
             yield from _ceph(cluster, store, at)
+            yield from _ceph_names(cluster, name, store, at)
         if store.retention:
             yield from _ageing(cluster, known, name)
     chart = components.settings(cluster, "lustre-csi").chart or cluster.spec.platform.charts
@@ -81,6 +82,25 @@ def _ceph(cluster: ClusterPlan, store: StoragePool, at: Key) -> Iterator[Mistake
     if set(store.disks) != set(first.disks):
         fix = "give each the same 'disks', and tell them apart by 'device_class'"
         yield MistakeError("a cluster's Ceph pools are one Ceph", fix, (*at, "disks"))
+    gateways = len(gateways_on(cluster, str(store.pool)))
+    if "object" in store.serves and gateways > max(cluster.sizes[str(store.pool)], 1):
+        message = f"each of the {gateways} pools that serve objects needs a node for its gateway"
+        fix = f"add nodes to '{store.pool}', or serve objects from fewer pools"
+        yield MistakeError(message, fix, (*at, "serves"))
+
+
+def _ceph_names(
+    cluster: ClusterPlan, name: str, store: StoragePool, at: Key
+) -> Iterator[MistakeError]:
+    if "file" in store.serves and name[0].isdigit():
+        message = "Ceph's metadata servers take this name, and theirs cannot start with a digit"
+        yield MistakeError(message, "start it with a letter", at)
+    for own in (f"{name}-{kind}" for kind in store.serves if kind != "file"):
+        other = cluster.spec.storage.get(own)
+        if other is None or other.storage_class or way_to(cluster, other) == "design":
+            continue
+        if not other.disks or "file" in other.serves:
+            yield MistakeError(f"its class '{own}' is also that pool's", "rename one", at)
 
 
 def _ageing(cluster: ClusterPlan, known: dict[str, AnyStore], name: str) -> Iterator[MistakeError]:

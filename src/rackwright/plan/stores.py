@@ -56,6 +56,15 @@ def driven(cluster: ClusterPlan, kind: str) -> dict[str, AnyStore]:
     }
 
 
+def gateways_on(cluster: ClusterPlan, pool: str) -> list[str]:
+    """The Ceph pools whose S3 gateways run on this pool of nodes."""
+    return [
+        name
+        for name, store in cluster.spec.storage.items()
+        if store.disks and store.pool == pool and "object" in store.serves
+    ]
+
+
 def mount_point(cluster: ClusterPlan, name: str) -> str | None:
     """Where the workers that Rackwright builds have the whole store."""
     store = stores(cluster)[name]

@@ -31,6 +31,11 @@ class Claim:
         return self.tenant == self.owner
 
     @property
+    def disk(self) -> str:
+        """Where a worker finds an NVMe-oF volume."""
+        return f"/dev/disk/by-id/nvme-uuid.{self.volume.namespace}"
+
+    @property
     def logins(self) -> dict[str, str]:
         """Map each personal folder's name to its owner's user name in Kubernetes."""
         users = self.volume.users if self.is_own else {}

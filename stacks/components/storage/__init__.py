@@ -18,6 +18,7 @@ from .ageing import declare_ageing
 from .claims import declare_claims
 from .juicefs import declare_file_system
 from .local import declare_local_pool
+from .new_volumes import declare_opening
 
 _DRIVERS = {
     "ceph": ceph.declare,
@@ -56,5 +57,7 @@ class Storage(pulumi.ComponentResource):
         for pool, file_system in file_systems(plan).items():
             if pool != CENTRAL:
                 declare_file_system(declarer, file_system)
-        declare_ageing(declarer, declare_claims(declarer, *logins))
+        made = declare_claims(declarer, *logins)
+        declare_opening(declarer, made)
+        declare_ageing(declarer, made)
         self.register_outputs({"pools": self.pools})

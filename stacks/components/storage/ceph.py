@@ -5,6 +5,7 @@ import re
 from rackwright.plan import ClusterPlan
 from rackwright.plan.components import pool_tolerations, pools_affinity, service_placement
 from rackwright.plan.kubernetes import CEPH_RACK
+from rackwright.plan.stores import gateways_on
 from rackwright.plan.volumes import class_of
 from rackwright.spec.storage import StoragePool
 
@@ -137,12 +138,26 @@ def _file(pool: _Pool) -> None:
     pool.offer(pool.name, "cephfs", parameters, pool.add("CephFilesystem", pool.name, spec))
 
 
+def _gateway(pool: _Pool) -> Manifest:
+    """Gateways listen on their node's address. Rook keeps apart only those of one pool."""
+    plan, placement = pool.declarer.plan, pool.placement
+    nodes = str(plan.spec.storage[pool.name].pool)
+    if sum(len(gateways_on(plan, name)) for name in plan.spec.pools) > 1:
+        others = {"labelSelector": {"matchLabels": {"app": "rook-ceph-rgw"}}}
+        apart = [others | {"topologyKey": "kubernetes.io/hostname"}]
+        placement = placement | {
+            "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}
+        }
+    room = plan.sizes[nodes] // len(gateways_on(plan, nodes))
+    return {"port": 7480, "instances": 2 if room > 1 else 1, "placement": placement}
+
+
 def _object(pool: _Pool) -> None:
     spec = {
         "metadataPool": pool.replicated,
         "dataPool": pool.coded or pool.replicated,
         "preservePoolsOnDelete": True,
-        "gateway": {"port": 7480, "instances": 2, "placement": pool.placement},
+        "gateway": _gateway(pool),
     }
     storage_class(
         *(pool.declarer, f"{pool.name}-object", f"{pool.namespace}.ceph.rook.io/bucket"),

@@ -79,7 +79,7 @@ def _tenants(declarer: Declarer, claim: Claim, guards: list[pulumi.Resource]) ->
     source = None
     if claim.way == "device":
         # Every worker sees the disk, so only the scheduler can keep it to one of them.
-        disk = {"path": f"/dev/disk/by-id/nvme-uuid.{claim.volume.namespace}", "fsType": "xfs"}
+        disk = {"path": claim.disk, "fsType": "xfs"}
         source, mode = {"local": disk, **_ON_WORKERS}, "ReadWriteOncePod"
     elif claim.way != "class":
         source = _source(plan, claim.storage, claim.folder, volume, claim.read_only)

@@ -22,7 +22,6 @@ _STRANGER = (
 )
 _ROLE = "storage_clients"
 _MOUNTS, _MODULES = "/proc/self/mountinfo", "/sys/module/{}"
-_CONTROLLERS = "/sys/class/nvme/nvme*/"
 
 
 def _mounts(state: NodeState) -> tuple[JuiceMount | KernelMount, ...]:
@@ -141,25 +140,3 @@ def modules(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The clients' kernel modules are loaded."""
     for name, path in _module_paths(state).items():
         yield name, "loaded", "loaded" if facts.targets(path) else "not loaded"
-
-
-def _target_needs(state: NodeState) -> Needs | None:
-    files = [f"{_CONTROLLERS}address", f"{_CONTROLLERS}state"]
-    return Needs(files=files) if state.storage and state.storage.targets else None
-
-
-@check("storage-targets", _target_needs)
-def targets(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """Each NVMe-oF connection is live."""
-    assert state.storage
-    states = {
-        found[1]: (facts.file(path.removesuffix("address") + "state") or "").strip()
-        for path, text in facts.files(f"{_CONTROLLERS}address").items()
-        if (found := re.match(r"traddr=([^,\s]+)", text))
-    }
-    for target in state.storage.targets:
-        yield (
-            f"NVMe-oF target {target.address}",
-            "live",
-            states.get(target.address, "not connected"),
-        )

@@ -45,6 +45,12 @@ def mount_types(text: str) -> dict[str, str]:
     return {left.split()[4]: right.split()[0] for left, _, right in rows if right}
 
 
+def mount_options(text: str) -> dict[str, set[str]]:
+    """From /proc/self/mountinfo: the options of the mount on top, and those of its file system."""
+    rows = [line.split() for line in text.splitlines()]
+    return {row[4]: {*row[5].split(","), *row[-1].split(",")} for row in rows}
+
+
 def properties(text: str) -> dict[str, str]:
     """`systemctl show`."""
     return dict(line.partition("=")[::2] for line in text.splitlines() if "=" in line)

@@ -1,0 +1,50 @@
+"""Jobs that open a new Ceph or NVMe-oF volume to its pods, whichever user they run as.
+
+Such a volume starts with a top folder that only root can write to. A pod's `fsGroup` would cure
+that, but the kubelet would then also walk every shared folder that the pod has.
+"""
+
+from collections.abc import Mapping
+
+import pulumi
+
+from rackwright.plan.components import pool_tolerations, pools_affinity
+from rackwright.plan.stores import driven
+from rackwright.plan.volumes import Claim
+from rackwright.workloads.pods import literal
+
+from ..objects import UNPRIVILEGED, Declarer, manifest, mount, with_metadata
+from .claims import claimed
+
+_OPEN = """cd /volume
+if [ "$(stat -c %u:%a .)" = 0:755 ] && [ -z "$(ls -A | grep -vx lost+found)" ]; then chmod 1777 .; fi
+"""
+"""A volume that has been used keeps its mode."""
+
+
+def declare_opening(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -> None:
+    plan, cephs = declarer.plan, driven(declarer.plan, "ceph")
+    workers = [name for name, pool in plan.spec.pools.items() if pool.role == "worker"]
+    for claim, resource in made.items():
+        if claim.way != "device" and claim.storage not in cephs:
+            continue
+        container = {
+            "name": "open",
+            "image": declarer.tool("busybox"),
+            "command": ["sh", "-ec", literal(_OPEN)],
+            "resources": {"requests": {"cpu": "10m", "memory": "16M"}},
+            "securityContext": UNPRIVILEGED,
+            "volumeMounts": [mount("volume", "/volume")],
+        }
+        pod = {
+            "restartPolicy": "OnFailure",
+            "automountServiceAccountToken": False,
+            "containers": [container],
+            "volumes": [claimed("volume", claim.name)],
+            "affinity": pools_affinity(plan, workers),
+            "tolerations": [found for pool in workers for found in pool_tolerations(plan, pool)],
+        }
+        spec = {"template": {"spec": pod}}
+        job = manifest("batch/v1", "Job", f"open-{claim.name}", claim.tenant, spec=spec)
+        # A tenant's pod may hold a one-node volume for weeks, and no update should wait for that.
+        declarer.add(with_metadata(job, annotations={"pulumi.com/skipAwait": "true"}), resource)
