@@ -52,7 +52,10 @@ def offer_disk(filer, offered):
 
 def open_ports(filer, *numbers):
     names = {number: "for-nobody" if number == 3 else SUBSYSTEM for number in numbers}
-    links = (f"ln -s {NVMET}/subsystems/{name} {NVMET}/ports/{n}/subsystems/" for n, name in names.items())
+    links = (
+        f"ln -s {NVMET}/subsystems/{name} {NVMET}/ports/{n}/subsystems/"
+        for n, name in names.items()
+    )
     filer.shell("\n".join(links))
 
 

@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
+import linux_filer
+
 from rackwright.plan.node_state import node_state
 from rackwright.project import Project
 
-import linux_filer
 from stack_support import declare_fleet
 
 SPEC = Path(__file__).parent / "suites/mounts/fleet.yaml"
@@ -44,9 +45,13 @@ class Site:
 
     def faults(self):
         """Those of the stores. The node has had no other role, so `verify` always finds others."""
-        found = self.node.rackwright("verify", "--limit=node", "--skip-switches", expect=1)["faults"]
+        found = self.node.rackwright("verify", "--limit=node", "--skip-switches", expect=1)[
+            "faults"
+        ]
         return {
-            (f["check"], f["subject"], f["found"]) for f in found if f["check"].startswith("storage-")
+            (f["check"], f["subject"], f["found"])
+            for f in found
+            if f["check"].startswith("storage-")
         }
 
 

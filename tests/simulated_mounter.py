@@ -9,7 +9,6 @@ import uuid
 from dataclasses import dataclass
 
 from kubernetes.utils import parse_quantity
-
 from simulated_rook import SUBVOLUME_GROUP
 
 _SECRET = "csi.storage.k8s.io/{}-secret-{}"

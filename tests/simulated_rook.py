@@ -85,7 +85,9 @@ class Rook:
             key = self.ceph.run("ceph", "auth", "get-or-create-key", f"client.{user}", *words)
             self.secrets[self.namespace, f"rook-{user}"] = (user, key.strip())
         self.monitors[self.namespace] = f"{self.ceph.address}:6789"
-        assert eventually(lambda: self.ceph.ask("osd", "stat")["num_up_osds"] == len(self.osds), 300)
+        assert eventually(
+            lambda: self.ceph.ask("osd", "stat")["num_up_osds"] == len(self.osds), 300
+        )
 
     def _osd(self, *words):
         self.ceph.run("ceph", "osd", *words)
@@ -95,7 +97,9 @@ class Rook:
         domain, classes = spec.get("failureDomain", "host"), spec.get("deviceClass", "").split()
         if "replicated" in spec:
             self._osd("crush", "rule", "create-replicated", name, "default", domain, *classes)
-            self._osd("pool", "create", name, 0, "replicated", name, "--size", spec["replicated"]["size"])
+            self._osd(
+                "pool", "create", name, 0, "replicated", name, "--size", spec["replicated"]["size"]
+            )
         else:
             code, profile = spec["erasureCoded"], f"{name}_ecprofile"
             default = self.ceph.ask("osd", "erasure-code-profile", "get", "default")

@@ -132,7 +132,9 @@ def test_each_node_gets_the_clients_of_its_part():
 
 
 def test_a_worker_without_a_cache_can_format_an_nvme_volume():
-    text = pool(POOLS["disks"], {"namespace": DISK}, pools={"cpu": {"server": "cpu-80", "count": 1}})
+    text = pool(
+        POOLS["disks"], {"namespace": DISK}, pools={"cpu": {"server": "cpu-80", "count": 1}}
+    )
     assert pool_states(plan_of(text).clusters["a"])["cpu"].storage.purposes == ("xfs", "nvme")
 
 

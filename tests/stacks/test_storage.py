@@ -57,7 +57,9 @@ def test_ceph_takes_only_the_named_disks_and_spreads_over_racks(built):
 
 def test_only_volumes_that_start_closed_are_opened_and_no_update_waits_for_that(built):
     jobs = {name: job for name, job in built.of_kind("Job").items() if "/open-" in name}
-    assert jobs.keys() == {f"vision/open-{n}" for n in ("fast", "fast-warm", "bulk", "rbd", "disks")}
+    assert jobs.keys() == {
+        f"vision/open-{n}" for n in ("fast", "fast-warm", "bulk", "rbd", "disks")
+    }
     assert all(job["metadata"]["annotations"]["pulumi.com/skipAwait"] for job in jobs.values())
 
 

@@ -17,7 +17,9 @@ from ..objects import UNPRIVILEGED, Declarer, manifest, mount, with_metadata
 from .claims import claimed
 
 _OPEN = """cd /volume
-if [ "$(stat -c %u:%a .)" = 0:755 ] && [ -z "$(ls -A | grep -vx lost+found)" ]; then chmod 1777 .; fi
+if [ "$(stat -c %u:%a .)" = 0:755 ] && [ -z "$(ls -A | grep -vx lost+found)" ]; then
+    chmod 1777 .
+fi
 """
 """A volume that has been used keeps its mode."""
 

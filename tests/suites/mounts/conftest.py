@@ -1,9 +1,9 @@
 import shutil
 
 import pytest
-
 from mounts_support import Site
 from storage_site import guests
+
 from support import skip_unless_ci
 
 

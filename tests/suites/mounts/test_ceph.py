@@ -7,16 +7,16 @@ import re
 
 import pytest
 import yaml
-
-from rackwright import assets
-from rackwright.errors import StepFailedError
-
 from ceph_cluster import ceph_cluster
-from lab_support import eventually
 from mounts_support import read, write
 from simulated_mounter import CephCsi, run_job
 from simulated_rook import Rook, s3
 from storage_site import ADDRESSES, BRIDGE, debian_root
+
+from rackwright import assets
+from rackwright.errors import StepFailedError
+
+from lab_support import eventually
 
 MIB = 1 << 20
 

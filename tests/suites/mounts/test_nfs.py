@@ -1,13 +1,13 @@
 """Linux's NFS server, mounted by the role and as the kubelet mounts the stack's volumes."""
 
 import pytest
+from linux_filer import SECOND, export
+from mounts_support import read, write
+from simulated_mounter import mount_volume
 
 from rackwright.errors import StepFailedError
 
 from lab_support import eventually
-from linux_filer import SECOND, export
-from mounts_support import read, write
-from simulated_mounter import mount_volume
 
 FILES, APPLIANCE = "/storage/files", "/storage/appliance"
 

@@ -1,6 +1,9 @@
 """Linux's NVMe target over TCP, on two paths, and a boot at which no server answers."""
 
 import pytest
+from linux_filer import DISCOVERY, FIRST, PORTS, SUBSYSTEM, close_ports, offer_disk, open_ports
+from mounts_support import read, write
+from simulated_mounter import mount_volume, run_job
 
 from rackwright.conformance import disks
 from rackwright.conformance.facts import Facts, probe_command
@@ -8,9 +11,6 @@ from rackwright.errors import StepFailedError
 from rackwright.plan.node_state import node_state
 
 from lab_support import eventually
-from linux_filer import DISCOVERY, FIRST, PORTS, SUBSYSTEM, close_ports, offer_disk, open_ports
-from mounts_support import read, write
-from simulated_mounter import mount_volume, run_job
 from support import gpus, planned
 
 POD = "/pods/disk"

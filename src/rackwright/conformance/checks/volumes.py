@@ -32,8 +32,8 @@ findmnt --raw --noheadings --output MAJ:MIN,FSTYPE,SOURCE,TARGET | sort -suk1,1 
 while read -r _ type source target; do
     target=$(/usr/bin/printf %b "$target") source=${source%%[*}
     case $type:$source in
-        ceph:*) said=$(ls -fd "$target/.rackwright-$$" 2>&1 | grep -v 'No such file or directory$') ;;
-        *:/dev/rbd*) said=$(dd if="$source" of=/dev/null bs=4k count=1 iflag=direct status=none 2>&1) ;;
+        ceph:*) said=$(ls -fd "$target/.rackwright-$$" 2>&1 | grep -v 'No such file') ;;
+        *:/dev/rbd*) said=$(dd if="$source" count=8 iflag=direct status=none 2>&1 >/dev/null) ;;
         *) continue ;;
     esac
     if findmnt --noheadings --raw --output MAJ:MIN,FSTYPE,SOURCE | grep -qF " $type $source"; then
