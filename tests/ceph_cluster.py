@@ -96,7 +96,7 @@ class Ceph:
         return number
 
     def kill(self, daemon):
-        self.shell(f"kill -9 $(cat /var/lib/ceph/{daemon}.pid)")
+        self.shell(f"kill -9 $(cat /var/lib/ceph/{daemon}.pid) || :")
 
     def await_clean(self):
         def states():

@@ -15,11 +15,19 @@ NAMESPACE = "1b4e28ba-2fa1-11d2-883f-0016d3cca427"
 AS_USER = "setpriv --reuid=1234 --regid=1234 --clear-groups"
 
 
+class Design:
+    """The suite's fleet: what its stack declares, and the labels that its nodes get."""
+
+    def __init__(self, folder):
+        self.folder, self.stack = folder, declare_fleet(folder, SPEC.read_text())["a"]
+        cluster = Project(folder).lock().clusters["a"]
+        self.labels = {n.name: node_state(cluster, n).kubernetes.labels for n in cluster.nodes}
+
+
 class Site:
-    def __init__(self, folder, guests):
-        self.folder, self.node, self.filer = folder, guests["node"], guests["filer"]
-        self.stack = declare_fleet(folder, SPEC.read_text())["a"]
-        self.cluster = Project(folder).lock().clusters["a"]
+    def __init__(self, design, guests):
+        self.folder, self.stack = design.folder, design.stack
+        self.node, self.filer = guests["node"], guests["filer"]
 
     def serve(self):
         self.filer.wait()
@@ -27,9 +35,6 @@ class Site:
         linux_filer.make_target(self.filer, NAMESPACE)
         linux_filer.open_ports(self.filer, *linux_filer.PORTS)
         self.node.wait()
-
-    def labels(self):
-        return {n.name: node_state(self.cluster, n).kubernetes.labels for n in self.cluster.nodes}
 
     def edit(self, old=None, new=None):
         """With no arguments, put the spec back."""

@@ -89,6 +89,15 @@ class Rook:
             lambda: self.ceph.ask("osd", "stat")["num_up_osds"] == len(self.osds), 300
         )
 
+    def status(self):
+        """The CephCluster's, once its daemons have been made."""
+        health = self.ceph.ask("status")["health"]
+        details = {
+            name: {"severity": found["severity"], "message": found["summary"]["message"]}
+            for name, found in health["checks"].items()
+        }
+        return {"phase": "Ready", "ceph": {"health": health["status"], "details": details}}
+
     def _osd(self, *words):
         self.ceph.run("ceph", "osd", *words)
 
@@ -193,4 +202,4 @@ def s3(bucket, key, options=""):
     """A command that makes a signed request."""
     login = f"--aws-sigv4 aws:amz:us-east-1:s3 --user '{bucket.access_key}:{bucket.secret_key}'"
     unsigned = "--header 'x-amz-content-sha256: UNSIGNED-PAYLOAD'"
-    return f"curl --silent --show-error {login} {unsigned} {options} {bucket.url}/{key}"
+    return f"curl --silent --show-error --noproxy '*' {login} {unsigned} {options} {bucket.url}/{key}"

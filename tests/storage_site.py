@@ -95,19 +95,30 @@ class StoreGuest(Machine):
         self.qemu.wait()
 
 
+class Network:
+    def __init__(self, holder):
+        self.holder = holder
+
+    def inside(self, *words):
+        return ["nsenter", f"--target={self.holder.pid}", "--net", *map(str, words)]
+
+
 @contextmanager
-def guests(folder):
+def bridged_network():
+    command = ["unshare", "--net", "sh", "-ec", WIRING]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline(), "the namespace was not made"
+        yield Network(holder)
+
+
+@contextmanager
+def guests(folder, network):
     """Both, booting."""
     for name in ("id", "known_hosts"):
         shutil.copy(guest_disk() / name, folder)
     with ExitStack() as stack:
-        command = ["unshare", "--net", "sh", "-ec", WIRING]
-        holder = stack.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        )
-        assert holder.stdout.readline(), "the namespace was not made"
         made = {}
         for name in ADDRESSES:
-            made[name] = StoreGuest(folder, holder, name)
+            made[name] = StoreGuest(folder, network.holder, name)
             stack.callback(made[name].stop)
         yield made

@@ -14,18 +14,20 @@ from simulated_rook import Rook, s3
 from storage_site import ADDRESSES, BRIDGE, debian_root
 
 from rackwright import assets
+from rackwright.conformance.platform.operators import KINDS
 from rackwright.errors import StepFailedError
+from rackwright.tools.cache import run
 
 from lab_support import eventually
 
-MIB = 1 << 20
+MIB, BUCKETS = 1 << 20, "bulk.rgw.buckets.data"
 
 
 @pytest.fixture(scope="module")
-def rook(site):
-    with ceph_cluster(site.folder / "ceph", debian_root(), site.node.inside, BRIDGE) as ceph:
-        operator = Rook(ceph, site.labels())
-        operator.apply(site.stack.objects())
+def rook(design, network):
+    with ceph_cluster(design.folder / "ceph", debian_root(), network.inside, BRIDGE) as ceph:
+        operator = Rook(ceph, design.labels)
+        operator.apply(design.stack.objects())
         ceph.await_clean()
         yield operator
 
@@ -109,19 +111,63 @@ def test_a_block_volume_is_held_to_its_size_and_moves_to_a_second_node(site, roo
     csi.unmount(site.filer, path)
 
 
-def test_the_manuals_bucket_is_read_by_a_second_client_and_held_to_its_limit(site, rook):
+@pytest.fixture(scope="module")
+def bucket(design, rook):
+    """From the claim that the manual shows, with a smaller limit."""
     manual = (assets.locate("roles").parent / "docs/storage.md").read_text()
     (text,) = re.findall(r"```yaml\n(apiVersion: objectbucket.*?)```", manual, re.S)
     claim = yaml.safe_load(text)
     claim["spec"]["additionalConfig"]["maxSize"] = "3Mi"
-    kind = site.stack["StorageClass", claim["spec"]["storageClassName"]]
-    bucket = rook.provision_bucket(kind, claim)
-    digest = site.node.shell("head -c 2M /dev/urandom >/run/object; md5sum </run/object")
-    assert site.node.shell(s3(bucket, "first", "--upload-file /run/object")) == ""
-    assert site.filer.shell(f"{s3(bucket, 'first')} | md5sum") == digest
-    assert objects_in(rook, "bulk.rgw.buckets.data", "first")
-    assert "QuotaExceeded" in site.node.shell(s3(bucket, "second", "--upload-file /run/object"))
-    assert "AccessDenied" in site.filer.shell(f"curl --silent {bucket.url}/first")
+    kind = design.stack["StorageClass", claim["spec"]["storageClassName"]]
+    return rook.provision_bucket(kind, claim)
+
+
+def test_a_bucket_is_read_by_a_second_client_and_held_to_its_limit(network, rook, bucket):
+    def second(command):
+        return run(network.inside("sh", "-ec", command))
+
+    digest = rook.ceph.shell("head -c 2M /dev/urandom >/run/object; md5sum </run/object")
+    assert rook.ceph.shell(s3(bucket, "first", "--upload-file /run/object")) == ""
+    assert second(f"{s3(bucket, 'first')} | md5sum") == digest
+    assert objects_in(rook, BUCKETS, "first")
+    assert "QuotaExceeded" in rook.ceph.shell(s3(bucket, "second", "--upload-file /run/object"))
+    assert "AccessDenied" in second(f"curl --silent --noproxy '*' {bucket.url}/first")
+
+
+def opinion(rook):
+    """What `verify` makes of the CephCluster, with Ceph's health in its status."""
+    return KINDS["CephCluster"].opinion({"metadata": {"generation": 1}, "status": rook.status()})
+
+
+def await_opinion(rook, health, words=""):
+    def holds():
+        found, said = opinion(rook)
+        return found == health and words in said
+
+    assert eventually(holds, 300), opinion(rook)
+
+
+def test_verify_catches_a_pool_of_buckets_that_takes_no_more(rook, bucket):
+    small = s3(bucket, "small", "--upload-file /etc/passwd")
+    assert rook.ceph.shell(small) == ""
+    await_opinion(rook, "ready")
+    rook.ceph.run("ceph", "osd", "pool", "set-quota", BUCKETS, "max_objects", 1)
+    await_opinion(rook, "failed", "POOL_FULL")
+    assert rook.ceph.shell(f"{small} --max-time 10 || echo hangs") != ""
+    rook.ceph.run("ceph", "osd", "pool", "set-quota", BUCKETS, "max_objects", 0)
+    await_opinion(rook, "ready")
+
+
+def test_verify_catches_a_file_system_without_a_metadata_server(rook):
+    rook.ceph.run("ceph", "fs", "fail", "fast")
+    await_opinion(rook, "failed", "MDS_ALL_DOWN")
+    rook.ceph.run("ceph", "fs", "set", "fast", "joinable", "true")
+    await_opinion(rook, "ready")
+
+
+def test_ceph_refuses_the_name_that_the_spec_refuses(rook):
+    said = rook.ceph.shell("ceph-mds -i 2nd-a 2>&1 || :")
+    assert "may not start with a numeric digit" in said
 
 
 def test_verify_catches_the_mounts_of_a_node_that_ceph_has_evicted(site, rook, csi):
@@ -155,3 +201,10 @@ def test_a_coded_volume_is_read_with_a_rack_lost(site, rook, csi):
     csi.mount(site.filer, volume, "/pods/bulk")
     assert read(site.filer, "/pods/bulk/sample") == digest
     csi.unmount(site.filer, "/pods/bulk")
+    await_opinion(rook, "degraded", "OSD_DOWN")
+
+
+def test_verify_catches_the_loss_of_two_racks(rook):
+    for node in ("osd-1", "osd-2"):
+        rook.ceph.kill(f"osd.{rook.osds[node]}")
+    await_opinion(rook, "failed", "PG_AVAILABILITY")

@@ -11,7 +11,7 @@ Health = Literal["ready", "degraded", "waiting", "failed", "unknown"]
 """`waiting` is for its own pods, so a dead node is enough to cause it."""
 Opinion = tuple[Health, str]
 _NO_STATUS: Opinion = ("unknown", "no status from its operator")
-_CEPH_CANNOT_SERVE = {"PG_AVAILABILITY", "TOO_FEW_OSDS"}
+_CEPH_CANNOT_SERVE = {"PG_AVAILABILITY", "POOL_FULL", "TOO_FEW_OSDS"}
 """Ceph only warns of these, though some reads and writes then hang."""
 
 
