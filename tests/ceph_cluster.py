@@ -5,9 +5,11 @@ import shlex
 import subprocess
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
 
 from lab_support import eventually
 
+ENV = {"PATH": "/usr/sbin:/usr/bin"}
 ENTER = """
 mkdir upper work root state
 mount -t overlay overlay -o "lowerdir=$0,upperdir=upper,workdir=work" root
@@ -57,17 +59,33 @@ class Ceph:
     def __init__(self, folder, pid, address):
         self.folder, self.pid, self.address = folder, pid, address
 
-    def shell(self, script):
+    def _inside(self, *words):
         places = ["--net", "--mount", f"--pid=/proc/{self.pid}/ns/pid_for_children"]
-        enter = ["nsenter", f"--target={self.pid}", *places, "chroot", self.folder / "root"]
+        return ["nsenter", f"--target={self.pid}", *places, "chroot", self.folder / "root", *words]
+
+    @contextmanager
+    def connected(self):
+        command = self._inside("python3", "-c", Path(__file__).with_name("ceph_session.py").read_text())
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(command, env=ENV, text=True, **pipes) as self._session:
+            yield
+
+    def command(self, *words, **options):
+        """As `ceph WORDS` would."""
+        print(json.dumps([list(map(str, words)), options]), file=self._session.stdin, flush=True)
+        status, out, said = json.loads(self._session.stdout.readline())
+        assert not status, (words, said)
+        return out
+
+    def shell(self, script):
         # Into files, since a daemon would keep a pipe open.
         with (self.folder / "out").open("w+") as out, (self.folder / "err").open("w+") as err:
             done = subprocess.run(
-                [*enter, "sh", "-ec", script],
+                self._inside("sh", "-ec", script),
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
-                env={"PATH": "/usr/sbin:/usr/bin"},
+                env=ENV,
                 timeout=600,
                 check=False,
             )
@@ -78,12 +96,12 @@ class Ceph:
         return self.shell(shlex.join(map(str, words)))
 
     def ask(self, *words):
-        return json.loads(self.run("ceph", "--format=json", *words))
+        return json.loads(self.command(*words, format="json"))
 
     def add_osd(self, location, device_class):
         """`location` has its place in the CRUSH map, by the type of each bucket."""
         own = uuid.uuid4()
-        number = int(self.run("ceph", "osd", "new", own))
+        number = int(self.command("osd", "new", own))
         place = " ".join(f"{kind}={name}" for kind, name in location.items())
         self.shell(
             f"mkdir -p /var/lib/ceph/osd/ceph-{number}; cd /var/lib/ceph/osd/ceph-{number}\n"
@@ -102,7 +120,7 @@ class Ceph:
         def states():
             return {row["state_name"] for row in self.ask("status")["pgmap"]["pgs_by_state"]}
 
-        assert eventually(lambda: states() == {"active+clean"}, 300), self.run("ceph", "status")
+        assert eventually(lambda: states() == {"active+clean"}, 300), self.command("status")
 
 
 @contextmanager
@@ -117,4 +135,5 @@ def ceph_cluster(folder, image, inside, address):
         ceph = Ceph(folder, holder.pid, address)
         config = CONFIG.format(fsid=uuid.uuid4(), address=address)
         ceph.shell(f"printf %s {shlex.quote(config)} >/etc/ceph/ceph.conf\n{START}")
-        yield ceph
+        with ceph.connected():
+            yield ceph

@@ -82,7 +82,7 @@ class Rook:
                 self.osds[node] = self.ceph.add_osd(location, "nvme")
         for user, caps in USERS.items():
             words = [word for pair in caps.items() for word in pair]
-            key = self.ceph.run("ceph", "auth", "get-or-create-key", f"client.{user}", *words)
+            key = self.ceph.command("auth", "get-or-create-key", f"client.{user}", *words)
             self.secrets[self.namespace, f"rook-{user}"] = (user, key.strip())
         self.monitors[self.namespace] = f"{self.ceph.address}:6789"
         assert eventually(
@@ -99,7 +99,7 @@ class Rook:
         return {"phase": "Ready", "ceph": {"health": health["status"], "details": details}}
 
     def _osd(self, *words):
-        self.ceph.run("ceph", "osd", *words)
+        self.ceph.command("osd", *words)
 
     def _pool(self, name, spec, application):
         assert spec.keys() <= {"name", "failureDomain", "deviceClass", "replicated", "erasureCoded"}
@@ -127,12 +127,12 @@ class Rook:
         self._pool(name, spec, "rbd")
         self.ceph.run("rbd", "pool", "init", name)
 
-    def start_mds(self, name):
-        folder = f"/var/lib/ceph/mds/ceph-{name}"
+    def _start_mds(self, name):
+        caps = ("mon", "allow profile mds", "osd", "allow *", "mds", "allow")
+        keyring = self.ceph.command("auth", "get-or-create", f"mds.{name}", *caps)
         self.ceph.shell(
-            f"mkdir -p {folder}; ceph auth get-or-create mds.{name} mon 'allow profile mds' "
-            f"osd 'allow *' mds allow >{folder}/keyring\n"
-            f"ceph-mds -i {name} --mds-join-fs={name.rpartition('-')[0]}"
+            f"mkdir -p /var/lib/ceph/mds/ceph-{name}; cd /var/lib/ceph/mds/ceph-{name}\n"
+            f"echo '{keyring}' >keyring; ceph-mds -i {name} --mds-join-fs={name.rpartition('-')[0]}"
         )
 
     def _file_system(self, name, spec):
@@ -141,16 +141,16 @@ class Rook:
         for own, pool in data.items():
             self._pool(own, pool, "cephfs")
         first, *others = data
-        self.ceph.run("ceph", "fs", "new", name, f"{name}-metadata", first)
+        self.ceph.command("fs", "new", name, f"{name}-metadata", first)
         for own in others:
-            self.ceph.run("ceph", "fs", "add_data_pool", name, own)
+            self.ceph.command("fs", "add_data_pool", name, own)
         servers = spec["metadataServer"]
         replay = str(servers["activeStandby"]).lower()
-        self.ceph.run("ceph", "fs", "set", name, "allow_standby_replay", replay)
+        self.ceph.command("fs", "set", name, "allow_standby_replay", replay)
         for letter in "abcdef"[: servers["activeCount"] * 2]:
-            self.start_mds(f"{name}-{letter}")
-        assert eventually(lambda: "up:active" in self.ceph.run("ceph", "fs", "get", name), 300)
-        self.ceph.run("ceph", "fs", "subvolumegroup", "create", name, SUBVOLUME_GROUP)
+            self._start_mds(f"{name}-{letter}")
+        assert eventually(lambda: "up:active" in self.ceph.command("fs", "get", name), 300)
+        self.ceph.command("fs", "subvolumegroup", "create", name, SUBVOLUME_GROUP)
 
     def _admin(self, store, *words):
         site = [f"--rgw-{part}={store}" for part in ("realm", "zonegroup", "zone")]
@@ -167,9 +167,9 @@ class Rook:
         self.ceph.run("radosgw-admin", "zonegroup", *master)
         self.ceph.run("radosgw-admin", "zone", *master, f"--rgw-zone={name}")
         self._admin(name, "period", "update", "--commit")
-        self.start_gateway(name)
+        self._start_gateway(name)
 
-    def start_gateway(self, store):
+    def _start_gateway(self, store):
         user, url = f"client.rgw.{store}.a", self.gateways[store]
         self.ceph.shell(
             f"ceph auth get-or-create {user} osd 'allow rwx' mon 'allow rw' >/etc/ceph/{user}\n"

@@ -37,6 +37,7 @@ UNUSED = (
     "ceph.target ceph-crash.service radosgw.service e2scrub_reap.service e2scrub_all.timer "
     "apt-daily.timer apt-daily-upgrade.timer fstrim.timer getty.target"
 )
+KERNEL = "root=/dev/vda rw console=ttyS0 quiet mitigations=off no_timer_check"
 WIRING = f"""
 ip link set lo up
 ip link add br0 up type bridge; ip address add {BRIDGE}/24 dev br0
@@ -79,7 +80,7 @@ class StoreGuest(Machine):
     def __init__(self, folder, holder, name):
         self.folder, self.holder, self.address = folder, holder, ADDRESSES[name][0]
         self.console, root = folder / f"{name}.console", debian_root()
-        kernel = f"root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.hostname={name}"
+        kernel = f"{KERNEL} systemd.hostname={name}"
         command = self.inside(
             *("qemu-system-x86_64", "-accel", "tcg,tb-size=128", "-M", "q35", "-m", "512"),
             *("-nodefaults", "-display", "none", "-serial", f"file:{self.console}"),

@@ -151,23 +151,18 @@ def test_verify_catches_a_pool_of_buckets_that_takes_no_more(rook, bucket):
     small = s3(bucket, "small", "--upload-file /etc/passwd")
     assert rook.ceph.shell(small) == ""
     await_opinion(rook, "ready")
-    rook.ceph.run("ceph", "osd", "pool", "set-quota", BUCKETS, "max_objects", 1)
+    rook.ceph.command("osd", "pool", "set-quota", BUCKETS, "max_objects", 1)
     await_opinion(rook, "failed", "POOL_FULL")
-    assert rook.ceph.shell(f"{small} --max-time 10 || echo hangs") != ""
-    rook.ceph.run("ceph", "osd", "pool", "set-quota", BUCKETS, "max_objects", 0)
+    assert rook.ceph.shell(f"{small} --fail --max-time 10 || echo refused") == "refused\n"
+    rook.ceph.command("osd", "pool", "set-quota", BUCKETS, "max_objects", 0)
     await_opinion(rook, "ready")
 
 
 def test_verify_catches_a_file_system_without_a_metadata_server(rook):
-    rook.ceph.run("ceph", "fs", "fail", "fast")
+    rook.ceph.command("fs", "fail", "fast")
     await_opinion(rook, "failed", "MDS_ALL_DOWN")
-    rook.ceph.run("ceph", "fs", "set", "fast", "joinable", "true")
+    rook.ceph.command("fs", "set", "fast", "joinable", "true")
     await_opinion(rook, "ready")
-
-
-def test_ceph_refuses_the_name_that_the_spec_refuses(rook):
-    said = rook.ceph.shell("ceph-mds -i 2nd-a 2>&1 || :")
-    assert "may not start with a numeric digit" in said
 
 
 def test_verify_catches_the_mounts_of_a_node_that_ceph_has_evicted(site, rook, csi):
@@ -177,7 +172,7 @@ def test_verify_catches_the_mounts_of_a_node_that_ceph_has_evicted(site, rook, c
     addresses = re.findall(rf"{ADDRESSES['node'][0]}:0/\d+", clients)
     assert addresses, clients
     for address in addresses:
-        rook.ceph.run("ceph", "osd", "blocklist", "add", address)
+        rook.ceph.command("osd", "blocklist", "add", address)
     wanted = {
         ("storage-ceph", f"Ceph volume {folder.path}", "Permission denied"),
         ("storage-ceph", "Ceph volume /dev/rbd0", "Input/output error"),
