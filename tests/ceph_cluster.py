@@ -65,7 +65,9 @@ class Ceph:
 
     @contextmanager
     def connected(self):
-        command = self._inside("python3", "-c", Path(__file__).with_name("ceph_session.py").read_text())
+        command = self._inside(
+            "python3", "-c", Path(__file__).with_name("ceph_session.py").read_text()
+        )
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, env=ENV, text=True, **pipes) as self._session:
             yield

@@ -24,7 +24,8 @@ def serve(cluster):
         if command:
             target = command.pop("target", ("mon", ""))
             status, out, said = json_command(cluster, target=target, argdict=command | options)
-        print(json.dumps([status, out.decode(), said]), flush=True)
+        sys.stdout.write(json.dumps([status, out.decode(), said]) + "\n")
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":

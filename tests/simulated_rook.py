@@ -202,4 +202,6 @@ def s3(bucket, key, options=""):
     """A command that makes a signed request."""
     login = f"--aws-sigv4 aws:amz:us-east-1:s3 --user '{bucket.access_key}:{bucket.secret_key}'"
     unsigned = "--header 'x-amz-content-sha256: UNSIGNED-PAYLOAD'"
-    return f"curl --silent --show-error --noproxy '*' {login} {unsigned} {options} {bucket.url}/{key}"
+    return (
+        f"curl --silent --show-error --noproxy '*' {login} {unsigned} {options} {bucket.url}/{key}"
+    )

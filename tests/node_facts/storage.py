@@ -18,7 +18,7 @@ def add(state, commands, files, links):
             f"50 30 0:61 / {mount.path} rw,nosuid,nodev shared:3 - {kind} {source} rw,{options}\n"
         )
         if folders := getattr(mount, "folders", ()):
-            commands[f"folders of {mount.path}"] = "writable\n" * len(folders)
+            commands[f"folders of {mount.path}"] = "there\n" * len(folders)
         commands[mount.path] = "4096\n"
     for mount in storage.file_systems:
         cache = {"CacheDir": "/run/cache-0", "CacheSize": mount.cache_size, "Readahead": 32 << 20}
@@ -68,7 +68,7 @@ DRIFT = {
         ),
         ("storage-connector", "nvme-targets", "=active", "=failed", "failed"),
         ("storage-disks", f"/dev/disk/by-id/nvme-uuid.{DISK}", "", [], "not offered to this host"),
-        ("storage-folders", "folders of /storage/nfs", "writable", "missing", "missing"),
+        ("storage-folders", "folders of /storage/nfs", "there", "missing", "missing"),
         ("storage-export", "/proc/self/mountinfo", "filer:/export", "old:/export", "old:/export"),
         ("storage-export", "/proc/self/mountinfo", "vers=3,hard", "vers=3,soft", "without hard"),
         ("storage-ceph", "Ceph volumes", "b\t", "b\tPermission denied", "Permission denied"),

@@ -53,6 +53,8 @@ def test_ceph_takes_only_the_named_disks_and_spreads_over_racks(built):
     assert built["CephBlockPool", "rook-ceph/bulk-block-data"]["spec"] == coded
     assert built["StorageClass", "bulk"]["parameters"]["pool"] == "bulk-coded"
     assert built["StorageClass", "bulk-block"]["parameters"]["dataPool"] == "bulk-block-data"
+    alone = built["CephObjectStore", "rook-ceph/bulk"]["spec"]["gateway"]
+    assert (alone["instances"], "podAntiAffinity" in alone["placement"]) == (2, False)
 
 
 def test_only_volumes_that_start_closed_are_opened_and_no_update_waits_for_that(built):
@@ -63,12 +65,10 @@ def test_only_volumes_that_start_closed_are_opened_and_no_update_waits_for_that(
     assert all(job["metadata"]["annotations"]["pulumi.com/skipAwait"] for job in jobs.values())
 
 
-def test_gateways_that_share_a_port_never_share_a_node(built, tmp_path):
-    alone = built["CephObjectStore", "rook-ceph/bulk"]["spec"]["gateway"]
-    assert (alone["instances"], "podAntiAffinity" in alone["placement"]) == (2, False)
+def test_gateways_that_share_a_port_never_share_a_node(tmp_path):
     own = {"type": "ceph", "pool": "osd", "disks": "/dev/disk/by-id/nvme-*", "serves": "object"}
     nodes = {"control": CONTROL, "osd": {"server": "storage-nvme", "count": 3, "role": "storage"}}
-    stack = declare_fleet(tmp_path, fleet(cluster(nodes, storage={"a": own, "b": own})))["a"]
+    stack = declare_fleet(tmp_path, fleet(cluster(nodes, None, storage={"a": own, "b": own})))["a"]
     gateways = [found["spec"]["gateway"] for found in stack.of_kind("CephObjectStore").values()]
     assert [gateway["instances"] for gateway in gateways] == [1, 1]
     for gateway in gateways:

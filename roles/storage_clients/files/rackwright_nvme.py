@@ -34,7 +34,8 @@ def nvme(verb: str, transport: str, address: str, port: str, *options: str) -> s
             ["nvme", verb, *place, *options],
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            # Cut short at a path that this node cannot reach, connect-all would leave out the rest.
+            timeout=PATIENCE if verb == "discover" else None,
             check=False,
         )
     except subprocess.TimeoutExpired:

@@ -1,9 +1,9 @@
 import shutil
 
 import pytest
-
 from mounts_support import Design, Site
 from storage_site import bridged_network, guests
+
 from support import skip_unless_ci
 
 

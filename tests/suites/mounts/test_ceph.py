@@ -168,7 +168,9 @@ def test_verify_catches_a_file_system_without_a_metadata_server(rook):
 def test_verify_catches_the_mounts_of_a_node_that_ceph_has_evicted(site, rook, csi):
     folder, disk = new_volume(site, csi, "fast"), new_volume(site, csi, "fast-disk")
     assert site.faults() == set()
-    clients = site.node.shell("cat /sys/kernel/debug/ceph/*/status /sys/bus/rbd/devices/*/client_addr")
+    clients = site.node.shell(
+        "cat /sys/kernel/debug/ceph/*/status /sys/bus/rbd/devices/*/client_addr"
+    )
     addresses = re.findall(rf"{ADDRESSES['node'][0]}:0/\d+", clients)
     assert len(addresses) == 2, clients
     for address in addresses:

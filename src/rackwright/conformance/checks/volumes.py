@@ -17,15 +17,8 @@ if TYPE_CHECKING:
     from rackwright.plan.storage_clients import KernelMount
 
 _MOUNTS = "/proc/self/mountinfo"
-# A client learns that an export has become read-only by asking, and not from its mount's flags.
-_FOLDERS = """
-cd "$0" || exit
-for folder; do
-    if [ ! -d "$folder" ]; then echo missing
-    elif [ -w "$folder" ]; then echo writable
-    else echo read-only; fi
-done
-"""
+# Not `test -w`: an NFS client goes on giving its first answer after an export has changed.
+_FOLDERS = 'for folder; do if [ -d "$0/$folder" ]; then echo there; else echo missing; fi; done'
 # One line for each volume, however many pods have it. An error counts if it is still mounted.
 _CEPH = r"""
 findmnt --raw --noheadings --output MAJ:MIN,FSTYPE,SOURCE,TARGET | sort -suk1,1 | {
@@ -61,13 +54,11 @@ def _folder_needs(state: NodeState) -> Needs | None:
 
 @check("storage-folders", _folder_needs, "storage_clients")
 def folders(state: NodeState, facts: Facts) -> Iterator[Comparison]:
-    """Each volume that is a plain folder is there, and its server lets the node write to it."""
+    """Each volume that is a plain folder is there."""
     for mount in (mount for mount in _mounts(state) if mount.folders):
         said = facts.output(f"folders of {mount.path}").split()
         for folder, word in zip(mount.folders, said, strict=True):
-            found = matching("writable|read-only|missing", word)
-            is_meant = found == "read-only" and "ro" in mount.options
-            yield f"{mount.path}/{folder}", "writable", "writable" if is_meant else found
+            yield f"{mount.path}/{folder}", "there", matching("there|missing", word)
 
 
 def _export_needs(state: NodeState) -> Needs | None:
