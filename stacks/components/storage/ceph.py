@@ -12,6 +12,7 @@ from rackwright.plan.components import (
 )
 from rackwright.plan.images import CEPH_IMAGE_SET
 from rackwright.plan.kubernetes import CEPH_RACK
+from rackwright.plan.stores import gateways_on
 from rackwright.plan.volumes import class_of
 from rackwright.software.availability import numbers
 from rackwright.spec.storage import StoragePool
@@ -161,12 +162,26 @@ def _file(pool: _Pool) -> None:
     pool.offer(pool.name, "cephfs", parameters, pool.add("CephFilesystem", pool.name, spec))
 
 
+def _gateway(pool: _Pool) -> Manifest:
+    """Gateways listen on their node's address. Rook keeps apart only those of one pool."""
+    plan, placement = pool.declarer.plan, pool.placement
+    nodes = str(plan.spec.storage[pool.name].pool)
+    if sum(len(gateways_on(plan, name)) for name in plan.spec.pools) > 1:
+        others = {"labelSelector": {"matchLabels": {"app": "rook-ceph-rgw"}}}
+        apart = [others | {"topologyKey": "kubernetes.io/hostname"}]
+        placement = placement | {
+            "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}
+        }
+    room = plan.sizes[nodes] // len(gateways_on(plan, nodes))
+    return {"port": 7480, "instances": 2 if room > 1 else 1, "placement": placement}
+
+
 def _object(pool: _Pool) -> None:
     spec = {
         "metadataPool": pool.replicated,
         "dataPool": pool.coded or pool.replicated,
         "preservePoolsOnDelete": True,
-        "gateway": {"port": 7480, "instances": 2, "placement": pool.placement},
+        "gateway": _gateway(pool),
     }
     storage_class(
         *(pool.declarer, f"{pool.name}-object", f"{pool.namespace}.ceph.rook.io/bucket"),
