@@ -3,10 +3,13 @@
 from dataclasses import replace
 from functools import cache
 
+from rackwright.plan.cache_group import cache_group_of
 from rackwright.plan.node_state import adopted_state, node_state, pool_states
 
-from stores import community
-from support import CONTROL, INFINIBAND, ROCE, gpus, plan_of, planned
+from stores import STORE, community, user
+from support import CONTROL, INFINIBAND, ROCE, fleet, gpus, plan_of, planned
+
+GROUP = {"lines": "100G", "cache_group": "gpu"}
 
 
 @cache
@@ -32,4 +35,6 @@ def states():
     cloud = planned({"gpu": gpus(1)}, None, adopt={"kubeconfig": "k"})
     stored = plan_of(community()).clusters["a"]
     found["client"] = replace(found["gpu"], storage=pool_states(stored)["gpu"].storage)
+    grouped = plan_of(fleet(user(central=GROUP), central={"cluster": "a", "store": STORE}))
+    found["member"] = replace(found["gpu"], cache_group=cache_group_of(grouped.clusters["a"], "gpu"))
     return found | {"cloud": adopted_state(cloud, "gpu", "n1")}

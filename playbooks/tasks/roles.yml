@@ -50,6 +50,11 @@
   when: "'cache_disks' in bringup_roles"
   tags: [cache_disks]
 
+- name: Run cache_group
+  ansible.builtin.include_role: {name: cache_group, apply: {tags: [cache_group]}}
+  when: "'cache_group' in bringup_roles"
+  tags: [cache_group]
+
 - name: Run storage_clients
   ansible.builtin.include_role: {name: storage_clients, apply: {tags: [storage_clients]}}
   when: "'storage_clients' in bringup_roles"

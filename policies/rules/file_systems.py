@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rackwright.design_rules import rule
 from rackwright.document.units import decimal_bytes
 from rackwright.plan import ClusterPlan
+from rackwright.plan.cache_group import member_bytes, member_pool
 from rackwright.plan.file_systems import cache_bytes, file_systems
 from rackwright.plan.metadata import formatted_stores
 from rackwright.plan.warming import cache_group, cached_pools
@@ -14,8 +15,8 @@ from rackwright.progress import clock
 @rule(
     "dataset-cache",
     "warning",
-    reason="What does not fit a node's own cache crosses the line again in every epoch.",
-    fix="Give the nodes more NVMe, warm a part of the data, or use an Enterprise cache group.",
+    reason="What does not fit the cache crosses the line again in every epoch.",
+    fix="Pool the disks with 'central.cache_group', add NVMe, or warm a part of the data.",
     threshold="100%",
 )
 def dataset_cache(cluster: ClusterPlan, share: float) -> Iterator[str]:
@@ -25,7 +26,8 @@ def dataset_cache(cluster: ClusterPlan, share: float) -> Iterator[str]:
     for storage in file_systems(cluster):
         group = cache_group(cluster, storage)
         for pool in [group] if group else cached_pools(cluster):
-            room = (cache_bytes(cluster, pool) or 0) * (cluster.sizes[pool] if group else 1)
+            each = member_bytes if group and member_pool(cluster) else cache_bytes
+            room = (each(cluster, pool) or 0) * (cluster.sizes[pool] if group else 1)
             sizes = {
                 name: dataset
                 for name, dataset in cluster.spec.workload.datasets.items()

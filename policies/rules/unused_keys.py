@@ -232,7 +232,8 @@ def _storage(cluster: ClusterPlan) -> Unused:
     if spec.software.juicefs.url:
         yield "software.juicefs.version", "'url' names the client"
     if central and not central.store.objects:
-        yield "central.addresses central.warm_limit", "the central store has no 'objects'"
+        keys = "central.addresses central.warm_limit central.cache_group"
+        yield keys, "the central store has no 'objects'"
 
 
 def _components(cluster: ClusterPlan) -> Unused:

@@ -31,7 +31,6 @@ def warm(path, **keys):
 NFS, WEKA = {"type": "nfs", "address": "f:/e"}, POOLS["weka"]
 ENDS = [{"objects": "10.0.0.1"}, {"objects": "10.0.0.2"}]
 MISTAKES = [
-    (spec(access(cache_group="gpu")), "only JuiceFS's Enterprise edition has cache groups"),
     (spec(access(mirror={"name": "abc"})), "only JuiceFS's Enterprise edition has mirror"),
     (
         spec(user(), edition="enterprise", name="abc", snapshots={"every": "1d"}),

@@ -5,6 +5,12 @@
     tasks_from: remove
   when: "'storage_clients' in cleanup_found.removed"
 
+- name: Leave the cache group
+  ansible.builtin.include_role:
+    name: cache_group
+    tasks_from: remove
+  when: "'cache_group' in cleanup_found.removed"
+
 - name: Drain the node before it leaves its fabrics
   ansible.builtin.include_role:
     name: drain

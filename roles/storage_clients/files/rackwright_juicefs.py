@@ -10,6 +10,7 @@ import contextlib
 import ctypes
 import errno
 import fcntl
+import hashlib
 import json
 import os
 import re
@@ -22,12 +23,14 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 SETTINGS, RUN = Path("/etc/rackwright/storage"), Path("/run/rackwright/storage")
+GROUP, GROUP_RUN = Path("/etc/rackwright/cache-group"), Path("/run/rackwright-cache-group")
 CLIENT = "/usr/local/bin/juicefs"
 TICK = 2
+Client = subprocess.Popen[bytes]
 
 
 def log(text: str) -> None:
@@ -78,13 +81,13 @@ class Guard:
 class Caches:
     """The client gets links. That of an unmounted disk dangles, so nothing lands on the root."""
 
-    def __init__(self, settings: dict[str, Any], run: Path) -> None:
+    def __init__(self, settings: dict[str, Any], run: Path, share: float) -> None:
         rows = [line.split() for line in Path("/etc/fstab").read_text().splitlines()]
         points = sorted({Path(row[1]) for row in rows if len(row) > 1 and row[0][0] != "#"})
         planned = [path for path in points if str(path.parent) == settings["cache_mount"]]
         # Given a disk that is missing at its start, the client never caches that disk's share.
         self.disks = list(filter(os.path.ismount, planned))
-        self.folder = f"juicefs-{settings['name']}"
+        self.folder, self.share = f"juicefs-{settings['name']}", share
         self.size = (settings["cache_size"] or 0) * len(self.disks) // max(len(planned), 1)
         self.links = [run / f"cache-{disk.name}" for disk in self.disks]
         for link, disk in zip(self.links, self.disks):
@@ -95,7 +98,8 @@ class Caches:
     def options(self) -> list[str]:
         if not self.disks:
             return ["--cache-dir=memory", "--cache-size=256M"]
-        size = self.size or sum(shutil.disk_usage(disk).total for disk in self.disks) * 4 // 5
+        whole = sum(shutil.disk_usage(disk).total for disk in self.disks)
+        size = self.size or int(whole * 0.8 * self.share)
         return [f"--cache-dir={':'.join(map(str, self.links))}", f"--cache-size={size >> 20}M"]
 
     def learn(self, mount: Path) -> None:
@@ -171,6 +175,53 @@ class Lines:
                 file.truncate()
 
 
+class Group:
+    """The client's way through the cluster's cache group, where there is one."""
+
+    _DAMAGED = re.compile(rb"/(\d+_\d+_\d+): (verify checksum failed|unexpected EOF|Decrypt)")
+
+    def __init__(self, name: str) -> None:
+        path = SETTINGS / f"{name}.group.json"
+        self.settings = json.loads(path.read_text()) if path.exists() else {}
+        self.store, self.mark = "", RUN / name / "cache-group"
+        self.mark.unlink(missing_ok=True)
+
+    def start(self, command: list[Any], env: dict[str, str], **more: Any) -> Client:
+        """The group keeps blocks by the store's UUID, which the client gives as its password."""
+        if not self.settings:
+            return subprocess.Popen(command, env=env, **more)
+        said = subprocess.run(
+            [CLIENT, "config", command[-2]], env=env, stdout=subprocess.PIPE, check=False
+        )
+        self.store = "none" if said.returncode else json.loads(said.stdout)["UUID"]
+        user = hashlib.sha256((GROUP / "proxy.key").read_bytes()).hexdigest()[:62]
+        proxy = f"https://{user}:{self.store}@127.0.0.1:{self.settings['proxy_port']}"
+        env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
+        env |= {"HTTP_PROXY": proxy, "SSL_CERT_DIR": f"{GROUP}/proxy:{env['SSL_CERT_DIR']}"}
+        command = [*command[:2], f"--bucket={self.settings['bucket']}", *command[2:]]
+        client = subprocess.Popen(command, env=env, stderr=subprocess.PIPE, **more)
+        threading.Thread(target=self._follow, args=[client.stderr], daemon=True).start()
+        return client
+
+    def _follow(self, said: IO[bytes]) -> None:
+        """The client would ask for a damaged copy again and again, so the proxy is told of it."""
+        for line in said:
+            with contextlib.suppress(OSError):
+                os.write(sys.stderr.fileno(), line)
+            if found := self._DAMAGED.search(line):
+                with contextlib.suppress(OSError):
+                    (GROUP_RUN / "damaged" / found[1].decode()).touch()
+
+    def has_its_store(self, mount: Path) -> bool:
+        """It has not if the store was formatted just as the client started."""
+        if not self.settings:
+            return True
+        if json.loads((mount / ".config").read_text())["Format"]["UUID"] != self.store:
+            return False
+        self.mark.write_text(self.store)
+        return True
+
+
 def close_dead_connections(metadata: str) -> None:
     """A primary whose node has lost power closes nothing, and the client has no time-out. Its calls
     would wait for TCP to give up, a quarter of an hour after another member has taken over."""
@@ -193,9 +244,7 @@ def watch_database(metadata: str) -> None:
         close_dead_connections(metadata)
 
 
-def start_client(
-    settings: dict[str, Any], more: list[str], guard: Guard
-) -> subprocess.Popen[bytes]:
+def start_client(settings: dict[str, Any], more: list[str], guard: Guard, group: Group) -> Client:
     name = settings["name"]
     secrets = json.loads((SETTINGS / f"{name}.secret").read_text())
     trust = {"SSL_CERT_DIR": f"{SETTINGS}/{name}.authority:/etc/ssl/certs"}
@@ -207,7 +256,7 @@ def start_client(
         *more,
     ]
     # While the client holds the guard's handle too, our own end cannot leave it unguarded.
-    return subprocess.Popen(
+    return group.start(
         [CLIENT, "mount", *options, settings["metadata"], RUN / name / "mount"],
         env={**os.environ, **settings["variables"], **trust, **secrets},
         pass_fds=[guard.handle],
@@ -242,13 +291,14 @@ def close(top: Path) -> None:
 def serve(name: str) -> None:
     settings, private = json.loads((SETTINGS / f"{name}.json").read_text()), RUN / name / "mount"
     private.mkdir(parents=True, exist_ok=True)
-    guard, caches, lines = Guard(), Caches(settings, RUN / name), Lines(settings)
+    guard, group, lines = Guard(), Group(name), Lines(settings)
+    caches = Caches(settings, RUN / name, group.settings.get("own_share", 1))
     lines.write([])
 
-    def start() -> subprocess.Popen[bytes]:
+    def start() -> Client:
         lines.tend()
         caches.tend()
-        return start_client(settings, caches.options(), guard)
+        return start_client(settings, caches.options(), guard, group)
 
     stopping = False
 
@@ -274,6 +324,9 @@ def serve(name: str) -> None:
     threading.Thread(target=guard.answer, daemon=True).start()
     threading.Thread(target=lines.follow, daemon=True).start()
     threading.Thread(target=watch_database, args=[settings["metadata"]], daemon=True).start()
+    if not group.has_its_store(private):
+        client.terminate()
+        sys.exit(f"{name} has another UUID than a moment ago")
     caches.learn(private)
     caches.tend()
     close(private)
@@ -287,6 +340,7 @@ def serve(name: str) -> None:
         caches.tend()
         with contextlib.suppress(subprocess.TimeoutExpired):
             client.wait(TICK)
+    group.mark.unlink(missing_ok=True)
     sys.exit(client.returncode)
 
 

@@ -23,6 +23,9 @@ argument_specs:
         type: list
         elements: dict
         description: JuiceFS mounts.
+      storage_clients_cache_groups:
+        type: dict
+        description: By JuiceFS mount, how it reaches its cache group.
       storage_clients_juicefs:
         type: raw
         description: The url and sha256 of JuiceFS's archive.

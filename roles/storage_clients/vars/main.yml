@@ -7,3 +7,5 @@ storage_clients_read:
   - /etc/rackwright/storage/{{ item.name }}.secret
   - /etc/rackwright/storage/{{ item.name }}.authority/ca.pem
   - /usr/local/bin/juicefs
+  - /etc/rackwright/storage/{{ item.name }}.group.json
+  - "{{ '/etc/rackwright/cache-group/proxy/proxy.crt' if item.name in storage_clients_cache_groups else '' }}"

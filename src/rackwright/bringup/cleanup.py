@@ -16,6 +16,7 @@ REMOVED = {
     "rdma": "the packages, the NICs' firmware settings, and the ports' names until the next boot",
     "rails": "the packages, and the rails' addresses until the next boot",
     "nccl": None,
+    "cache_group": "nginx's package, with its own service masked, and the account rackwright-cache",
     "storage_clients": "the packages, cached blocks on the cache disks, and any NVMe-oF "
     "connection until the next boot",
     "health_agent": "the packages, and its findings in /var/lib/rackwright/health",

@@ -27,6 +27,7 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
     "ascend_driver": _vendor("huawei"),
     "nccl": lambda state: state.gpus,
     "cache_disks": lambda state: state.cache,
+    "cache_group": lambda state: state.cache_group,
     "storage_clients": lambda state: state.storage,
     "containerd": lambda state: state.runtime,
     "kubeadm": lambda state: state.kubernetes,

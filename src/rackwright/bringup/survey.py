@@ -54,7 +54,7 @@ class Surveyor:
         more, path = "", self.project.kubeconfig(self.cluster.name)
         if role == "kubeadm" and node.name in self.cluster.serving_controls[:1] and path.exists():
             more = hashlib.sha256(path.read_bytes()).hexdigest()
-        if role == "storage_clients":
+        if role in ("cache_group", "storage_clients"):
             more = self._credentials
         if uses_authority(role):
             revision = self._authority().revision

@@ -11,7 +11,6 @@ from rackwright.plan import ClusterPlan, Plan
 from rackwright.plan.changes import Changes
 from rackwright.plan.components import held_back
 from rackwright.plan.data_places import describe, place_of, places_in_use
-from rackwright.plan.file_systems import cache_bytes
 from rackwright.plan.kubernetes import endpoint
 from rackwright.plan.leftovers import left_data
 from rackwright.plan.materials import combined, cost, count_of, has_prices, materials
@@ -20,6 +19,8 @@ from rackwright.plan.power import supply
 from rackwright.plan.runs import hostlist
 from rackwright.plan.stores import mount_point, stores, type_of, way_to
 from rackwright.plan.upgrades import obstacle
+from rackwright.plan.cache_group import member_bytes, member_pool, own_bytes, own_share
+from rackwright.plan.file_systems import CACHE_SHARE
 from rackwright.plan.warming import cached_pools, warmings
 from rackwright.progress import clock, counted
 from rackwright.render.summary import network_choices
@@ -160,11 +161,14 @@ def _storage(cluster: ClusterPlan) -> Iterator[Row]:
         way = "only in the design" if way_to(cluster, store) == "design" else path and f"at {path}"
         parts = [type_of(store), store.tier, way]
         for pool in cached_pools(cluster) if store.objects else ():
-            size = cache_bytes(cluster, pool)
-            parts.append(
-                f"{decimal_bytes(size) if size else '80% of the disks'} of cache a {pool} node"
-            )
+            size = own_bytes(cluster, name, pool)
+            share = f"{CACHE_SHARE * own_share(cluster, name, pool):.0%} of the disks"
+            parts.append(f"{decimal_bytes(size) if size else share} of cache a {pool} node")
         yield f"storage {name}", ", ".join(filter(None, parts))
+    if members := member_pool(cluster):
+        size, count = member_bytes(cluster, members), cluster.sizes[members]
+        room = decimal_bytes(size * count) if size else "disks of no stated size"
+        yield "cache group", f"{room} on {counted(count, 'node')} of pool {members}"
     for warming in warmings(cluster):
         text = decimal_bytes(warming.size) if warming.size else "of no stated size"
         text += f", to {counted(warming.copies, 'cache')}"

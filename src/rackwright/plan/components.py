@@ -11,6 +11,7 @@ from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.metadata import POSTGRES, REDIS, runs_postgres, runs_redis
 from rackwright.plan.stores import driven, hosts_store, stores, way_to
 from rackwright.spec.platform import Component
+from rackwright.spec.storage import CENTRAL
 
 SYSTEM_NAMESPACE = "rackwright-system"
 CENTRAL_NAMESPACE = "rackwright-central"
@@ -165,7 +166,7 @@ PARTS = {
     ),
     "juicefs-operator": Part(
         "juicefs-operator",
-        lambda c: c.spec.central and c.spec.central.cache_group and driven(c, "juicefs"),
+        lambda c: c.spec.central and c.spec.central.cache_group and CENTRAL in driven(c, "juicefs"),
         Chart(_JUICEFS, "juicefs-operator", "0.9.1"),
     ),
     "rook": Part(

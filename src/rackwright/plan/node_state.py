@@ -5,6 +5,7 @@ from typing import Any
 
 from rackwright.plan.accelerators import Gpus, NpuPort, gpus_of, npu_port
 from rackwright.plan.base_system import BaseSystem, Management, base_system, management, sysctls
+from rackwright.plan.cache_group import CacheGroup, cache_group_of
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.collectives import hccl_settings, nccl_settings, ucx_settings
 from rackwright.plan.devices import GPU_RESOURCES, PodRail, pod_rails
@@ -111,6 +112,7 @@ class NodeState:
     hccl: dict[str, str] = field(default_factory=dict)
     adopted: bool = False
     storage: StorageClients | None = None
+    cache_group: CacheGroup | None = None
     health: Watch | None = None
 
 
@@ -160,6 +162,7 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         ucx=ucx_settings(cluster, rails) if gpus else {},
         hccl=hccl_settings(cluster) if vendor == "huawei" else {},
         storage=cluster.once(storage_clients, node.pool),
+        cache_group=cluster.once(cache_group_of, node.pool),
         health=watch(cluster),
     )
 

@@ -4,14 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from rackwright.plan.cache_group import GroupClient, group_clients, own_bytes
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.file_systems import (
-    DatabaseAuthority,
-    FileSystem,
-    LineEnd,
-    cache_bytes,
-    file_systems,
-)
+from rackwright.plan.file_systems import DatabaseAuthority, FileSystem, LineEnd, file_systems
 from rackwright.plan.stores import mount_point, stores, type_of, way_to
 from rackwright.plan.volumes import VOLUMES, claims, quotas
 from rackwright.spec.storage import StoragePool
@@ -98,6 +93,8 @@ class StorageClients:
     """By file system. A client reads it for each connection, so a change restarts none."""
     private: tuple[PrivateFolder, ...] = ()
     login_folders: tuple[LoginFolder, ...] = ()
+    cache_groups: dict[str, GroupClient] = field(default_factory=dict)
+    """By file system."""
 
 
 def mount_options(store: StoragePool) -> tuple[str, ...]:
@@ -130,6 +127,7 @@ def storage_clients(cluster: ClusterPlan, pool: str) -> StorageClients | None:
             },
             private=tuple(_private_folders(cluster)),
             login_folders=tuple(folder for folder in _login_folders(cluster) if folder.binds),
+            cache_groups=group_clients(cluster, pool),
         )
     return None if found == StorageClients() else found
 
@@ -198,7 +196,7 @@ def _file_systems(cluster: ClusterPlan, pool: str) -> tuple[JuiceMount, ...]:
             authority=found.objects.ca,
             read_ahead=found.read_ahead,
             cache_mount=cache.mount if cache else None,
-            cache_size=cache_bytes(cluster, pool),
+            cache_size=own_bytes(cluster, name, pool),
             lines=found.lines,
         )
         for name, found in file_systems(cluster).items()

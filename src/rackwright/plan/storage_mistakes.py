@@ -105,9 +105,10 @@ def _access(cluster: ClusterPlan) -> Iterator[MistakeError]:
     if not (access and central):
         return
     store, checkpoint = central.store, cluster.spec.workload.checkpoint
-    for key, feature in (("mirror", "mirror file systems"), ("cache_group", "cache groups")):
-        if getattr(access, key) and not store.is_enterprise:
-            yield enterprise_only(feature, ("central", key))
+    if access.mirror and not store.is_enterprise:
+        yield enterprise_only("mirror file systems", ("central", "mirror"))
+    if access.cache_group and not store.is_enterprise:
+        yield from _cache_group(cluster, store)
     if store.is_enterprise and store.objects and not cluster.spec.has_kubernetes:
         message = "the Enterprise edition is mounted through Kubernetes"
         yield MistakeError(message, "give the cluster a control-plane pool", ("central",))
@@ -131,6 +132,18 @@ def _access(cluster: ClusterPlan) -> Iterator[MistakeError]:
         if any(getattr(e, key) for e in access.addresses) and (valid_ipv4(host) or "," in host):
             fix = f"use one host name in the store's '{key}'"
             yield MistakeError(f"a line cannot give {host} another address", fix, at)
+
+
+def _cache_group(cluster: ClusterPlan, store: AnyStore) -> Iterator[MistakeError]:
+    at = ("central", "cache_group")
+    if cluster.spec.adopt:
+        yield enterprise_only("cache groups on nodes that Rackwright does not build", at)
+    url = urlsplit(store.objects.url if store.objects else "")
+    host, fix = url.hostname or "", "use its host name in the store's 'objects'"
+    if host == "localhost" or host.startswith("127."):
+        yield MistakeError(f"the members of a group cannot share a bucket at {host}", fix, at)
+    elif url.scheme == "https" and valid_ipv4(host):
+        yield MistakeError(f"nginx cannot verify a certificate for the address {host}", fix, at)
 
 
 def _volumes(cluster: ClusterPlan) -> Iterator[MistakeError]:

@@ -44,6 +44,12 @@ def cache_group(cluster: ClusterPlan, storage: str) -> str | None:
     return cluster.spec.central.cache_group if cluster.spec.central and storage == CENTRAL else None
 
 
+def enterprise_group(cluster: ClusterPlan, storage: str) -> str | None:
+    """The pool of a cache group that the vendor's operator runs."""
+    group = cache_group(cluster, storage)
+    return group if group and stores(cluster)[storage].is_enterprise else None
+
+
 def warmings(cluster: ClusterPlan) -> list[Warming]:
     found = []
     for name, dataset in cluster.spec.workload.datasets.items():

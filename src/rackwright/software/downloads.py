@@ -56,6 +56,7 @@ def _packages(state: NodeState, system: System) -> Iterator[str]:
         "ascend": gpus and gpus.vendor == "huawei",
         "xfs": state.cache,
         "raid": state.cache and state.cache.raid,
+        "cache_group": state.cache_group,
         "containerd": state.runtime,
         "toolkit": state.runtime and state.runtime.nvidia,
         "member": kubernetes,

@@ -25,6 +25,7 @@ _NAMES = {  # by purpose: Debian's and Ubuntu's, then RHEL's
     "rocm": ("rocm-smi-lib", "rocm-smi-lib"),
     "ascend": ("{headers} dkms gcc make", "{headers} dkms gcc make"),
     "xfs": ("xfsprogs", "xfsprogs"),
+    "cache_group": ("nginx openssl ca-certificates", "nginx openssl ca-certificates"),
     "raid": ("mdadm", "mdadm"),
     "nfs": ("nfs-common", "nfs-utils"),
     "nvme": ("nvme-cli", "nvme-cli"),

@@ -272,7 +272,8 @@ class CentralAccess(Section):
     """For all nodes together. By default, half of the primary line."""
     mirror: Mirror | None = None
     cache_group: Name | None = None
-    """The node pool whose disks are one cache for the whole cluster."""
+    """The node pool whose disks are one cache for the whole cluster, so that each block crosses
+    the line once."""
 
     @model_validator(mode="after")
     def _each_line_has_its_ends(self) -> Self:

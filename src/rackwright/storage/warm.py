@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from rackwright.document.units import decimal_bytes
 from rackwright.errors import StepFailedError
+from rackwright.plan.cache_group import member_pool
 from rackwright.plan.components import SYSTEM_NAMESPACE
 from rackwright.plan.volumes import operators_claim
-from rackwright.plan.warming import Warming, cache_group, warmings
+from rackwright.plan.warming import Warming, enterprise_group, warmings
 from rackwright.progress import counted
 from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.spec.storage import CENTRAL
 from rackwright.storage import script
+from rackwright.storage.cache_group import warm_group
 from rackwright.storage.errands import Errand, Reports, follow, require_done
 from rackwright.storage.places import Site
 
@@ -36,10 +39,16 @@ def pending(site: Site) -> list[Warming]:
 
 def warm(site: Site) -> list[Warmed]:
     """One dataset after another, so that each has the whole cap."""
-    return [
-        (_in_group if cache_group(site.cluster, w.storage) else _on_each_node)(site, w)
-        for w in pending(site)
-    ]
+    return [_warm_one(site, warming) for warming in pending(site)]
+
+
+def _warm_one(site: Site, warming: Warming) -> Warmed:
+    if enterprise_group(site.cluster, warming.storage):
+        return _by_operator(site, warming)
+    if warming.storage == CENTRAL and (pool := member_pool(site.cluster)):
+        name, members = site.cluster.name, site.cluster.sizes[pool]
+        return Warmed(name, warming.dataset, members, *warm_group(site, warming))
+    return _on_each_node(site, warming)
 
 
 def _totals(reports: Reports) -> tuple[int, int, int]:
@@ -70,7 +79,7 @@ def _on_each_node(site: Site, warming: Warming) -> Warmed:
     return Warmed(site.cluster.name, warming.dataset, nodes, *_totals(reports)[1:])
 
 
-def _in_group(site: Site, warming: Warming) -> Warmed:
+def _by_operator(site: Site, warming: Warming) -> Warmed:
     """The stack has asked JuiceFS's operator for it."""
     kubectl = cluster_kubectl(site.project, site.cluster, SYSTEM_NAMESPACE, site.progress)
     while True:

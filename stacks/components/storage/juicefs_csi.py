@@ -13,7 +13,7 @@ from rackwright.plan.components import (
 )
 from rackwright.plan.file_systems import FileSystem, cache_bytes, cache_folders, file_system
 from rackwright.plan.storage_paths import BYTES_PER_GIGABIT
-from rackwright.plan.warming import cache_group, cached_pools, warmings
+from rackwright.plan.warming import cached_pools, enterprise_group, warmings
 from rackwright.spec.storage import CENTRAL
 from rackwright.storage import script
 from rackwright.workloads.pods import literal
@@ -72,7 +72,7 @@ def declare(declarer: Declarer, names: list[str]) -> list[pulumi.Resource]:
             ],
         }
         for pool in cached_pools(plan)
-        if pool != cache_group(plan, CENTRAL)
+        if pool != enterprise_group(plan, CENTRAL)
     ]
     trust, authorities = _database_authorities(declarer, names)
     values = {
@@ -95,7 +95,7 @@ def declare(declarer: Declarer, names: list[str]) -> list[pulumi.Resource]:
         made = declarer.secret(_secret(name), SYSTEM_NAMESPACE, settings)
         if found.settings.is_enterprise:
             logins.append(made := _log_in(declarer, name, credentials, settings, made))
-        if pool := cache_group(plan, name):
+        if pool := enterprise_group(plan, name):
             _cache_group(declarer, name, pool, made)
     return logins
 
@@ -212,7 +212,7 @@ def source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: b
     if found.settings.is_enterprise:
         options = [f"max-readahead={max(found.read_ahead >> 20, 1)}"]
     options.append("enable-xattr")
-    if cache_group(plan, storage):
+    if enterprise_group(plan, storage):
         options += [f"cache-group={plan.name}", "no-sharing"]
     driver = {
         "driver": "csi.juicefs.com",
@@ -229,7 +229,7 @@ def source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: b
 
 def capped_source(plan: ClusterPlan, storage: str) -> Manifest | None:
     """For warming: a client of its own on each node, with that node's part of the cap."""
-    own = [w for w in warmings(plan) if w.storage == storage and not cache_group(plan, storage)]
+    own = [w for w in warmings(plan) if w.storage == storage and not enterprise_group(plan, storage)]
     if not own:
         return None
     found = source(plan, storage, "", f"{storage}.warm", False)

@@ -12,6 +12,7 @@ from rackwright.tools.cache import cached
 from rackwright.tools.debian import download, private_apt
 
 _DEBIAN = (
+    "nginx ca-certificates "
     "containerd runc containernetworking-plugins nftables xfsprogs lldpd chrony keepalived curl "
     "openssl network-manager dnsmasq-base ipxe isc-dhcp-client pciutils mdadm mstflint "
     "rdma-core ibverbs-providers ibverbs-utils infiniband-diags opensm"

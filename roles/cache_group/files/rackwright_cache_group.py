@@ -1,0 +1,394 @@
+"""Runs a node's nginx for its cache group. Usage: rackwright_cache_group.py serve|wait|empty
+
+nginx.conf has what the plan decides. This adds what only the node knows, which is the disks that
+work and the bucket's addresses, and reloads nginx when any of that or of its files has changed.
+"""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import hashlib
+import http.client
+import ipaddress
+import itertools
+import json
+import os
+import pwd
+import re
+import shutil
+import signal
+import socket
+import ssl
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+SETTINGS, RUN = Path("/etc/rackwright/cache-group"), Path("/run/rackwright-cache-group")
+NGINX, ACCOUNT, FOLDER = "/usr/sbin/nginx", "rackwright-cache", "cache-group"
+SYSTEM_TRUST = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+TICK, MOST_WORKERS = 1, 16
+WEIGHT = 8
+"""nginx puts 160 points on its ring for each. With one, the fullest member has a quarter more."""
+FREE, LEAST_FREE = 0.10, 0.05
+"""With less of a disk free, blocks are removed; and if that does not help, none are added."""
+SMALLEST_MEAN_BLOCK, KEY_BYTES = 512 << 10, 128
+BOOT = Path("/proc/sys/kernel/random/boot_id")
+
+
+def log(text: str) -> None:
+    sys.stderr.write(f"{text}\n")
+
+
+def read_settings() -> dict[str, Any]:
+    return dict(json.loads((SETTINGS / "settings.json").read_text()))
+
+
+def write(path: Path, text: str) -> None:
+    draft = path.with_name(f".{path.name}")
+    draft.write_text(text)
+    draft.replace(path)
+
+
+def repeat(work: Callable[[], None], seconds: float) -> None:
+    """Each job has a thread, so that a hung disk or name server holds up no other."""
+
+    def loop() -> None:
+        while True:
+            try:
+                work()
+            except (OSError, subprocess.CalledProcessError) as error:
+                log(str(error))
+            time.sleep(seconds)
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
+def mount_points() -> list[Path]:
+    rows = [line.split() for line in Path("/etc/fstab").read_text().splitlines()]
+    return sorted({Path(row[1]) for row in rows if len(row) > 1 and row[0][0] != "#"})
+
+
+class Disk:
+    """nginx's account cannot write to a bare mount point, so nothing lands on the root disk."""
+
+    def __init__(self, point: Path) -> None:
+        self.point, self.folder = point, point / FOLDER
+        self.blocks, self._synced = self.folder / "blocks", self.folder / "synced"
+        self.size, self._is_recovered = 0, False
+        """The disk's, or 0 while it cannot be used."""
+        self._turn = itertools.cycle(f"{n % 16:x}/{n // 16:02x}" for n in range(4096))
+
+    def tend(self) -> None:
+        try:
+            size, why = self._prepare(), ""
+        except OSError as error:
+            size, why = 0, str(error)
+        if self.size and not size:
+            log(f"{self.point} is passed over: {why}")
+        self.size = size
+
+    def _prepare(self) -> int:
+        if not os.path.ismount(self.point):
+            raise OSError("it is not mounted")
+        account = pwd.getpwnam(ACCOUNT)
+        for folder in (self.folder, self.blocks):
+            folder.mkdir(0o700, exist_ok=True)
+            os.chown(folder, account.pw_uid, account.pw_gid)
+        if not self._is_recovered:
+            self._recover()
+        for _ in range(4096):
+            usage = shutil.disk_usage(self.point)
+            if usage.free >= usage.total * FREE:
+                break
+            for path in self.blocks.glob(f"{next(self._turn)}/" + "?" * 32):
+                path.unlink(missing_ok=True)  # nginx takes a missing file for a miss
+        if usage.free < usage.total * (LEAST_FREE if self.size else FREE):
+            raise OSError("it is full")
+        return usage.total
+
+    def _recover(self) -> None:
+        """nginx syncs nothing, so what it wrote just before a loss of power may not be whole."""
+        is_marked = self._synced.exists()
+        if not is_marked or self._synced.read_bytes() != BOOT.read_bytes():
+            since = self._synced.stat().st_mtime if is_marked else 0
+            for folder in self.blocks.glob("*/*"):
+                for path in folder.iterdir() if folder.stat().st_mtime >= since else ():
+                    if path.stat().st_ctime >= since:
+                        path.unlink()
+        self._is_recovered = True
+        self.sync()
+
+    def sync(self) -> None:
+        if self._is_recovered and os.path.ismount(self.point):
+            began = time.time() - 0.02  # the kernel's times of files lag by a tick
+            if subprocess.run(["sync", "--file-system", self.folder], check=False).returncode:
+                return
+            draft = self.folder / f".synced-{threading.get_ident()}"
+            draft.write_bytes(BOOT.read_bytes())
+            os.utime(draft, (began, began))
+            draft.replace(self._synced)
+
+
+class Disks:
+    def __init__(self) -> None:
+        self.planned: list[Disk] = []
+        self.tended = threading.Event()
+
+    def tend(self) -> None:
+        share, known = read_settings()["share"], {disk.point: disk for disk in self.planned}
+        points = [path for path in mount_points() if share and str(path.parent) == share["mount"]]
+        self.planned = [known.get(point) or Disk(point) for point in points]
+        for disk in self.planned:
+            disk.tend()
+        is_first = not self.tended.is_set()
+        self.tended.set()
+        if not share and (known or is_first):
+            empty()
+
+    def sync(self) -> None:
+        for disk in self.planned:
+            disk.sync()
+
+    def limits(self, share: dict[str, Any] | None) -> dict[Disk, int]:
+        """Map each planned disk to the bytes that it may hold."""
+        planned = self.planned if share else []
+        each = share and planned and (share["size"] or 0) // len(planned)
+        return {d: (each or int(d.size * share["fraction"])) * bool(d.size) for d in planned if share}
+
+
+def empty() -> None:
+    """Remove the blocks of a node that is no member any more."""
+    for point in filter(os.path.ismount, mount_points()):
+        if (point / FOLDER / "synced").exists():
+            shutil.rmtree(point / FOLDER / "blocks", ignore_errors=True)
+            shutil.rmtree(point / FOLDER)
+
+
+class Bucket:
+    """nginx looks a name up only once. A change of line shows in /etc/hosts."""
+
+    _LOOK_UP, _KEEP = 60, 900
+
+    def __init__(self) -> None:
+        self.addresses: list[str] = []
+        self.tended = threading.Event()
+        self._source, self._looked, self._taken = ("", 0, ""), 0.0, 0.0
+
+    def tend(self) -> None:
+        origin, now = read_settings()["origin"], time.monotonic()
+        source = (origin["host"], origin["port"], Path("/etc/hosts").read_text())
+        if source == self._source and now < self._looked + self._LOOK_UP:
+            return
+        with contextlib.suppress(socket.gaierror):  # as before the client has chosen a line
+            found = socket.getaddrinfo(*source[:2], socket.AF_INET, socket.SOCK_STREAM)
+            # A cloud's name gives other addresses every time, which is no reason for a reload.
+            if source != self._source or now > self._taken + self._KEEP or not self._answers():
+                self.addresses = sorted({f"{entry[4][0]}:{entry[4][1]}" for entry in found})
+                self._taken = now
+            self._source, self._looked = source, now
+        self.tended.set()
+
+    def _answers(self) -> bool:
+        try:
+            for address, _, port in (text.partition(":") for text in self.addresses):
+                socket.create_connection((address, int(port)), 5).close()
+        except OSError:
+            return False
+        return True
+
+
+def trust_for_bucket() -> str:
+    """JuiceFS takes any certificate in `ca` for an anchor. OpenSSL takes only a root, unless the
+    certificate is followed by the purposes that it is trusted for."""
+    system = next((Path(path) for path in SYSTEM_TRUST if Path(path).exists()), None)
+    texts, own = [system.read_text("utf-8") if system else ""], SETTINGS / "bucket-ca.crt"
+    for_servers = bytes.fromhex("300c300a06082b06010505070301")
+    listed = own.read_text("utf-8") if own.exists() else ""
+    for body in re.findall(r"-BEGIN CERTIFICATE-+(.*?)-+END", listed, re.S):
+        trusted = base64.encodebytes(base64.b64decode(body) + for_servers).decode()
+        texts.append(f"-----BEGIN TRUSTED CERTIFICATE-----\n{trusted}-----END TRUSTED CERTIFICATE-----")
+    return "\n".join([*texts, ""])
+
+
+def addresses_in(ranges: str) -> Iterator[str]:
+    for text in ranges.split():
+        first, last = (int(ipaddress.IPv4Address(end)) for end in text.split("-"))
+        yield from (str(ipaddress.IPv4Address(number)) for number in range(first, last + 1))
+
+
+def members_upstream(ranges: str, port: int) -> Iterator[str]:
+    """A member that has failed twice is passed over, and its blocks go to the next on the ring."""
+    yield "upstream members {\n    zone members 32m;\n    hash $block consistent;"
+    for address in addresses_in(ranges):
+        yield f"    server {address}:{port} weight={WEIGHT} max_fails=2 fail_timeout=30s;"
+    yield "    keepalive 512;\n    keepalive_requests 100000;\n    keepalive_timeout 5m;\n}"
+
+
+def bucket_upstream(addresses: list[str]) -> Iterator[str]:
+    yield "upstream bucket {"
+    yield from (f"    server {address} max_fails=0;" for address in addresses)
+    yield "" if addresses else f"    server unix:{RUN}/nowhere down;"
+    yield "    keepalive 64;\n    keepalive_timeout 15s;\n}"
+
+
+def caches(limits: dict[Disk, int]) -> Iterator[str]:
+    """Each planned disk has its part of the blocks. Only that of a lost disk moves to the others."""
+    zones = {disk: f"disk{disk.point.name}" for disk, limit in limits.items() if limit}
+    for disk, zone in zones.items():
+        index = max(limits[disk] // SMALLEST_MEAN_BLOCK * KEY_BYTES, 4 << 20)
+        yield (
+            f"proxy_cache_path {disk.blocks} levels=1:2 keys_zone={zone}:{index} use_temp_path=off"
+            f" max_size={limits[disk]} inactive=10y manager_files=2000 loader_files=2000;"
+        )
+    parts: list[tuple[str, float]] = []
+    for disk in limits:
+        takers = [zones[disk]] if disk in zones else list(zones.values())
+        parts += [(zone, 10_000 / len(limits) / len(takers)) for zone in takers]
+    ends = [0, *map(round, itertools.accumulate(width for _, width in parts))]
+    yield "split_clients $block $disk {"
+    for (zone, _), start, end in zip(parts[:-1], ends, ends[1:]):
+        yield f"    {(end - start) / 100:.2f}% {zone};"
+    yield f"    * {parts[-1][0] if parts else 'off'};\n}}"
+
+
+def proxy_user() -> str:
+    """Its length, with the colon, is a multiple of 3. So in base64 it ends between two characters,
+    and the rest of the credential is the password alone, which is the store's UUID."""
+    return hashlib.sha256((SETTINGS / "proxy.key").read_bytes()).hexdigest()[:62]
+
+
+def digest_of_files() -> str:
+    files = sorted(path for path in SETTINGS.rglob("[!.]*") if path.is_file())
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def http_settings(disks: Disks, bucket: Bucket) -> str:
+    files, settings = digest_of_files(), read_settings()
+    limits = disks.limits(settings["share"])
+    state = {
+        "files": files,
+        "members": hashlib.sha256(settings["members"].encode()).hexdigest(),
+        "disks": [str(disk.point) for disk, limit in limits.items() if limit],
+        "size": sum(limits.values()),
+    }
+    user = base64.b64encode(f"{proxy_user()}:".encode()).decode()
+    lines = [
+        *members_upstream(settings["members"], settings["member_port"]),
+        *bucket_upstream(bucket.addresses),
+        *caches(limits),
+        f'map $http_proxy_authorization $store {{ "~^Basic \\Q{user}\\E(?<uuid>.+)$" $uuid; }}',
+        f"map '' $group_key {{ default {(SETTINGS / 'group.key').read_text()}; }}",
+        f"map '' $state {{ default '{json.dumps(state)}'; }}",
+    ]
+    return "\n".join([*lines, ""])
+
+
+def close_dead_connections() -> None:
+    """A member that has lost power closes nothing, and each connection to it would time out in
+    turn. A short time-out in nginx would also give up on a member that waits for a busy line."""
+    to_members = ["dport", "=", f":{read_settings()['member_port']}"]
+    listing = ["ss", "-Htno", "state", "established", *to_members]
+    listed = subprocess.run(listing, capture_output=True, text=True, check=True).stdout
+    sent = re.findall(r"(\S+) +timer:\(on,[^,]*,(\d+)", listed)
+    for member in {member for member, tries in sent if int(tries) >= 4}:  # unanswered for 3 s
+        log(f"closing the connections to {member}, which does not answer")
+        subprocess.run(["ss", "--kill", "dst", member], capture_output=True, check=False)
+
+
+def forget_damaged() -> None:
+    """The client's service marks a block that has arrived damaged, and the proxy has it fetched
+    again while the mark is there. The client tries again within 10 s."""
+    for mark in (RUN / "damaged").iterdir():
+        if abs(time.time() - mark.stat().st_mtime) > 15:
+            mark.unlink()
+
+
+class Line:
+    """Counts the bytes that this nginx has fetched from the bucket for jobs."""
+
+    def __init__(self) -> None:
+        self.fetched, path = 0, RUN / "line"
+        path.unlink(missing_ok=True)
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.bind(str(path))
+        shutil.chown(path, ACCOUNT)
+
+    def receive(self) -> None:
+        while True:
+            figures = self._socket.recv(1024).partition(b"nginx: ")[2]
+            self.fetched += sum(map(int, re.findall(rb"\d+", figures)))
+
+    def publish(self) -> None:
+        write(RUN / "fetched", str(self.fetched))
+
+
+def serve() -> None:
+    os.umask(0o077)
+    for folder in (RUN, RUN / "damaged"):
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o711)
+    disks, bucket, line = Disks(), Bucket(), Line()
+    for work in (disks.tend, bucket.tend, line.receive, line.publish):
+        repeat(work, TICK)
+    repeat(close_dead_connections, TICK)
+    repeat(forget_damaged, TICK)
+    repeat(disks.sync, 60)
+    for first_look in (disks.tended, bucket.tended):
+        first_look.wait(5)
+    workers = min(len(os.sched_getaffinity(0)), MOST_WORKERS)
+    write(RUN / "main.conf", f"worker_processes {workers};\n")
+
+    def configure(text: str) -> str:
+        write(RUN / "bucket-trust.crt", trust_for_bucket())
+        write(RUN / "http.conf", text)
+        return text
+
+    running = configure(http_settings(disks, bucket))
+    nginx = subprocess.Popen([NGINX, "-c", SETTINGS / "nginx.conf"], umask=0o022)
+    signal.signal(signal.SIGTERM, lambda *_: nginx.terminate())
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            nginx.wait(TICK)
+            break
+        with contextlib.suppress(FileNotFoundError):  # a file that is being replaced
+            if (wanted := http_settings(disks, bucket)) != running:
+                running = configure(wanted)
+                nginx.send_signal(signal.SIGHUP)
+    disks.sync()
+    sys.exit(nginx.returncode)
+
+
+def connect() -> http.client.HTTPSConnection:
+    context = ssl.create_default_context(cafile=SETTINGS / "proxy/proxy.crt")
+    port = read_settings()["proxy_port"]
+    return http.client.HTTPSConnection("127.0.0.1", port, timeout=120, context=context)
+
+
+def credential(store: str) -> dict[str, str]:
+    encoded = base64.b64encode(f"{proxy_user()}:{store}".encode()).decode()
+    return {"Proxy-Authorization": f"Basic {encoded}"}
+
+
+def running_state() -> dict[str, Any]:
+    """As nginx has it, which keeps its old settings if it refuses the new."""
+    with contextlib.closing(connect()) as connection:
+        connection.request("GET", "/.state", headers=credential("none"))
+        return dict(json.loads(connection.getresponse().read()))
+
+
+def wait() -> None:
+    for _ in range(60):
+        with contextlib.suppress(OSError, ValueError):
+            if running_state()["files"] == digest_of_files():
+                return
+        time.sleep(0.5)
+    sys.exit("nginx has not taken up its settings; see: journalctl -u cache-group")
+
+
+if __name__ == "__main__":
+    {"serve": serve, "wait": wait, "empty": empty}[sys.argv[1]]()
