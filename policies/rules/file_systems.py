@@ -8,8 +8,9 @@ from rackwright.plan import ClusterPlan
 from rackwright.plan.cache_group import member_bytes, member_pool
 from rackwright.plan.file_systems import cache_bytes, file_systems
 from rackwright.plan.metadata import formatted_stores
-from rackwright.plan.warming import cache_group, cached_pools
+from rackwright.plan.warming import cache_group, cached_pools, warmings
 from rackwright.progress import clock
+from rackwright.spec.storage import CENTRAL
 
 
 @rule(
@@ -40,6 +41,23 @@ def dataset_cache(cluster: ClusterPlan, share: float) -> Iterator[str]:
             whose = f"the cache group on {pool}" if group else f"one node's cache in pool {pool}"
             for name, size in large.items() if room else ():
                 yield f"{name} is {decimal_bytes(size or 0)}; {whose} is {decimal_bytes(room)}"
+
+
+@rule(
+    "dataset-copies",
+    "warning",
+    reason="Without a cache group, every node fetches the whole dataset over the line.",
+    fix="Name a pool as 'central.cache_group', and each block crosses once.",
+    threshold="16",
+)
+def dataset_copies(cluster: ClusterPlan, most: float) -> Iterator[str]:
+    """Warming a dataset of the central store makes more copies than this, in a cluster that
+    Rackwright builds.
+    """
+    for warming in () if cluster.spec.adopt else warmings(cluster):
+        if warming.storage == CENTRAL and warming.copies > most:
+            lasting = f", which takes {clock(warming.seconds)}" if warming.seconds else ""
+            yield f"{warming.dataset} crosses the line {warming.copies} times{lasting}"
 
 
 @rule(

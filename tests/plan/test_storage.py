@@ -31,6 +31,7 @@ def warm(path, **keys):
 NFS, WEKA = {"type": "nfs", "address": "f:/e"}, POOLS["weka"]
 ENDS = [{"objects": "10.0.0.1"}, {"objects": "10.0.0.2"}]
 MISTAKES = [
+    (spec(access(cache_group="control")), "this is no pool of workers with a cache"),
     (spec(access(mirror={"name": "abc"})), "only JuiceFS's Enterprise edition has mirror"),
     (
         spec(user(), edition="enterprise", name="abc", snapshots={"every": "1d"}),

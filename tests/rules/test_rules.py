@@ -73,6 +73,15 @@ def stored(size="1TB", **store):
     return user(workload={"datasets": {"d": dataset}}) | {"x-central": central}
 
 
+def pooled(size):
+    return stored(size) | {"central": {"lines": "100G", "cache_group": "gpu"}}
+
+
+def warmed(nodes, **access):
+    own = user(nodes, central={"lines": "100G"} | access)
+    return own | {"x-central": {"cluster": "a", "store": STORE}}
+
+
 def through_driver(setting):
     design = adopted()
     design["storage"]["own"] = POOLS["own"]
@@ -392,6 +401,8 @@ CASES = [
     ("control-plane-subnet", "warning", control_after(47), control_after(46), "1"),
     ("ceph-racks", "error", coded("4+3"), coded("4+2"), None),
     ("dataset-cache", "warning", stored(size="25TB"), stored(size="24TB"), "110%"),
+    ("dataset-cache", "warning", pooled("89TB"), pooled("88TB"), "110%"),
+    ("dataset-copies", "warning", warmed(17), warmed(17, cache_group="gpu"), "17"),
     ("storage-rpo", "error", stored(rpo="12h"), stored(rpo="1d"), "200%"),
     ("backups-outlive-trash", "warning", stored(trash="6d"), stored(trash="7d"), "120%"),
     ("metadata-replicas", "error", hosted(2), hosted(3), "2"),
