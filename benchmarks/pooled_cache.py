@@ -8,6 +8,7 @@ Usage: pooled_cache.py [CANDIDATE...], or `pooled_cache.py ring` for nginx's rin
 
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,9 +19,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from rackwright import assets
-from rackwright.tools.debian import debian_program
+from rackwright.tools.cache import cached, run
+from rackwright.tools.debian import debian_program, download, private_apt
 
-from cache_nodes import DATA, LINES, METADATA, PACKAGES, TOP, blank_group, design
+from cache_nodes import DATA, LINES, METADATA, TOP, blank_group, design
 from juicefs_sandbox import CLIENT
 
 DISK = 160 << 20
@@ -64,7 +66,7 @@ TRAFFIC_SERVER = {
 class Alone:
     """Each node with a cache of its own, as without a group."""
 
-    programs = ""
+    programs = package = ""
 
     def __init__(self, group):
         self.group, self.members = group, group.workers[:3]
@@ -118,7 +120,7 @@ class Nginx(Alone):
 
 
 class Varnish(Alone):
-    programs = "varnishd"
+    programs, package = "varnishd", "varnish"
 
     def start(self, node):
         backends = [
@@ -137,7 +139,7 @@ class Varnish(Alone):
 class TrafficServer(Alone):
     """One process chooses the member, and another keeps the blocks."""
 
-    programs = "traffic_server"
+    programs, package = "traffic_server", "trafficserver"
 
     def start(self, node):
         parents = ";".join(f"{member.address}:8081" for member in self.members)
@@ -162,9 +164,19 @@ class TrafficServer(Alone):
             self.run(node, name, f"env PROXY_CONFIG_CONFIG_DIR={etc} /usr/bin/traffic_server")
 
 
+def unpacked(package):
+    def build(folder):
+        apt = private_apt(folder / "apt", Path("/var/lib/dpkg/status"))
+        for archive in download(apt, folder / "apt", [package]):
+            run(["dpkg-deb", "-x", archive, folder])
+        shutil.rmtree(folder / "apt")
+
+    return cached(f"tools/{package}", build)
+
+
 def trial(kind, folder):
-    packages = f"{PACKAGES},varnish,trafficserver"
-    with blank_group(folder, design(DISK, "http"), DISK, packages) as group:
+    extra = kind.package and unpacked(kind.package)
+    with blank_group(folder, design(DISK, "http"), DISK, extra) as group:
         candidate, nodes = kind(group), group.workers[:3]
         candidate.set_up()
         candidate.settle()

@@ -66,10 +66,12 @@ mount -t proc proc proc && mount -t tmpfs -o mode=755 none run && mount -t tmpfs
 cp -a /dev/{null,zero,urandom,fuse} dev && ln -s /proc/self/fd dev/fd
 mkdir -p .$SHARED old && mount --bind $SHARED .$SHARED
 touch opt/juicefs && mount --bind -o ro $JUICEFS opt/juicefs
+for folder in $EXTRA; do cp -an $folder/{usr,etc} . || true; done
+[ -e usr/bin/mount ] || cp /usr/bin/{mount,umount} usr/bin
 cp $SYSTEMCTL usr/bin/systemctl && cp $SYSTEMCTL usr/bin/systemd-run
 echo 127.0.0.1 localhost >etc/hosts && : >etc/resolv.conf
 for n in 0 1; do mkdir -p cache/$n; echo "none /cache/$n tmpfs size=$DISK,mode=755"; done >etc/fstab
-pivot_root . old && umount --lazy /old && mount --all && ip link set lo up
+pivot_root . old; hash -r; umount --lazy /old; mount --all; ip link set lo up
 touch $SHARED/$NAME
 while read -r _; do :; done
 """
@@ -294,8 +296,11 @@ def _worker(stack, group, node, env):
 
 
 @contextmanager
-def blank_group(folder, spec, disk, packages=PACKAGES):
-    """The store is formatted, and no role has run. `disk` is each cache disk's size."""
+def blank_group(folder, spec, disk, extra=None):
+    """The store is formatted, and no role has run. `disk` is each cache disk's size.
+
+    With `extra`, a folder of unpacked packages, the nodes have those over this machine's programs.
+    """
     (shared := folder / "shared").mkdir()
     (folder / "play.yml").write_text(PLAY)
     with tarfile.open(shared / "juicefs.tar.gz", "w:gz") as archive:  # the nodes share one copy
@@ -304,7 +309,8 @@ def blank_group(folder, spec, disk, packages=PACKAGES):
         archive.addfile(entry, io.BytesIO(text))
     env = {
         "PATH": PATH,
-        "IMAGE": debian_image("bookworm", packages),
+        "IMAGE": "/" if extra else debian_image("bookworm", PACKAGES),
+        "EXTRA": extra or "",
         "SHARED": shared,
         "JUICEFS": go_program("juicefs", print) / "juicefs",
         "SYSTEMCTL": Path(__file__).with_name("simulated_systemctl.sh"),

@@ -17,8 +17,10 @@ mkdir -p /run/units /etc/systemd/enabled
 is_active() { [ -e "$pid" ] && kill -0 "$(<"$pid")" 2>/dev/null; }
 start() {
     echo "$unit" >>/var/log/starts
-    setsid env -i PATH="$PATH" HOME=/root "$@" >>"/var/log/$unit" 2>&1 </dev/null &
+    set -m
+    env -i PATH="$PATH" HOME=/root "$@" >>"/var/log/$unit" 2>&1 </dev/null &
     echo $! >"$pid"
+    disown
 }
 stop() {
     [ -e "$pid" ] || return 0

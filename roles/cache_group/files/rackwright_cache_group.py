@@ -363,10 +363,10 @@ def serve() -> None:
     sys.exit(nginx.returncode)
 
 
-def connect() -> http.client.HTTPSConnection:
+def connect(timeout: float = 120) -> http.client.HTTPSConnection:
     context = ssl.create_default_context(cafile=SETTINGS / "proxy/proxy.crt")
     port = read_settings()["proxy_port"]
-    return http.client.HTTPSConnection("127.0.0.1", port, timeout=120, context=context)
+    return http.client.HTTPSConnection("127.0.0.1", port, timeout=timeout, context=context)
 
 
 def credential(store: str) -> dict[str, str]:
@@ -376,13 +376,14 @@ def credential(store: str) -> dict[str, str]:
 
 def running_state() -> dict[str, Any]:
     """As nginx has it, which keeps its old settings if it refuses the new."""
-    with contextlib.closing(connect()) as connection:
+    with contextlib.closing(connect(10)) as connection:
         connection.request("GET", "/.state", headers=credential("none"))
         return dict(json.loads(connection.getresponse().read()))
 
 
 def wait() -> None:
-    for _ in range(60):
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
         with contextlib.suppress(OSError, ValueError):
             if running_state()["files"] == digest_of_files():
                 return
