@@ -18,20 +18,23 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
+from cache_nodes import DATA, LINES, METADATA, TOP, blank_group, design
+
 from rackwright import assets
 from rackwright.tools.cache import cached, run
 from rackwright.tools.debian import debian_program, download, private_apt
 
-from cache_nodes import DATA, LINES, METADATA, TOP, blank_group, design
 from juicefs_sandbox import CLIENT
 
 DISK = 160 << 20
+TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 VARNISH = """vcl 4.1;
 import directors;
 backend bucket { .host = "BUCKET"; .port = "9000"; }
 BACKENDS
 sub vcl_init { new ring = directors.shard(); MEMBERS ring.reconfigure(); }
 sub vcl_recv {
+    if (req.url == "/") { return (synth(200)); }
     set req.backend_hint = bucket;
     if (req.method != "GET" || req.url !~ "/chunks/") { return (pass); }
     if (!req.http.Routed) {
@@ -44,7 +47,7 @@ sub vcl_recv {
 sub vcl_miss { if (req.http.Range) { return (pass); } }
 sub vcl_backend_response { set beresp.ttl = 1y; }
 """
-PROBE = '.probe = { .url = "/"; .expected_response = 400; .interval = 2s; .timeout = 5s; }'
+PROBE = '.probe = { .url = "/"; .interval = 2s; .timeout = 5s; }'
 TRAFFIC_SERVER = {
     "admin.user_id": "#-1",
     "crash_log_helper": "NULL",
@@ -95,7 +98,7 @@ class Alone:
 
     def settle(self):
         for node in self.members if self.programs else ():
-            node.until(": </dev/tcp/127.0.0.1/8080")
+            node.until("ln -sf proxy /var/log/started; : </dev/tcp/127.0.0.1/8080")
         time.sleep(15)
 
     def cpu_seconds(self):
@@ -129,7 +132,6 @@ class Varnish(Alone):
         ]
         text = VARNISH.replace("BUCKET", LINES[0]).replace("BACKENDS", "\n".join(backends))
         text = text.replace("MEMBERS", " ".join(f"ring.add_backend(m{n});" for n in range(3)))
-        text = text.replace("sub vcl_recv {", 'sub vcl_recv { if (req.url == "/") { return (synth(400)); }')
         node.write("/etc/varnish/ring.vcl", text)
         options = "-F -j none -a :8080 -f /etc/varnish/ring.vcl -s file,/cache/0/blocks,140m"
         options += " -p http_gzip_support=off -p thread_pool_min=20 -p vsl_space=1m"
@@ -154,7 +156,7 @@ class TrafficServer(Alone):
                 f"CONFIG proxy.config.{key} {'INT' if type(value) is int else 'STRING'} {value}\n"
                 for key, value in (TRAFFIC_SERVER | own).items()
             )
-            ring = f'dest_domain=. method=get parent="{parents}" round_robin=consistent_hash qstring=ignore\n'
+            ring = f'dest_domain=. method=get parent="{parents}" round_robin=consistent_hash\n'
             ring += f'dest_domain=. parent="{node.address}:8081"\n'
             allowed = "ip_allow: [{apply: in, ip_addrs: 0/0, action: allow, methods: ALL}]\n"
             node.write(f"{etc}/records.config", records)
@@ -222,7 +224,7 @@ def ring(folder, members=1250, blocks=500_000):
         (folder / "nginx.conf").write_text(f"""
             daemon off; master_process off; pid {folder}/pid; events {{ worker_connections 8192; }}
             http {{ access_log off; keepalive_requests 1000000; {upstream}
-                {" ".join(f"{k}_temp_path {folder};" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))}
+                {" ".join(f"{kind}_temp_path {folder};" for kind in TEMPORARY)}
                 map $uri $block {{ ~/(.*) $1; }}
                 server {{ listen 9411; return 200 "$server_addr\\n"; }}
                 server {{ listen 9410; location / {{ proxy_pass http://members;

@@ -81,7 +81,9 @@ $new -subj /CN=root -keyout root.key -out root.pem
 $new -subj /CN=issuer -CA root.pem -CAkey root.key -keyout issuer.key -out issuer.pem
 $new -subj /CN=s3 -CA issuer.pem -CAkey issuer.key -addext subjectAltName=DNS:{HOST} -keyout s3.key -out s3.pem
 """
-METER = "table ip line { chain out { type filter hook output priority 0; tcp sport 9000 counter; }; }"
+METER = (
+    "table ip line { chain out { type filter hook output priority 0; tcp sport 9000 counter; }; }"
+)
 PLAY = """
 - hosts: role_worker
   gather_subset: ["!all", "!min", distribution, platform]
@@ -244,7 +246,8 @@ class Group:
         return self.workers[0].output(
             f"mkdir -p {DATA}/{folder} && cd {DATA}/{folder}; "
             f"{{ head -c {large}M /dev/urandom | tee large; for n in $(seq -w {small}); do "
-            "head -c 64K /dev/urandom | tee small-$n; done; } | cksum"
+            "head -c 64K /dev/urandom | tee small-$n; done; } | cksum; "
+            "juicefs compact . >/dev/null 2>&1"  # or readers would rewrite it, on a slow machine
         ), (large << 20) + (small << 16)
 
 
@@ -317,7 +320,9 @@ def blank_group(folder, spec, disk, extra=None):
         "DISK": str(disk),
     }
     with ExitStack() as stack:
-        group = Group(folder, spec, _store(stack, folder, spec["central"]["store"]["objects"]["url"]))
+        group = Group(
+            folder, spec, _store(stack, folder, spec["central"]["store"]["objects"]["url"])
+        )
         group.nft(METER)
         nodes = (node for node in group.cluster.nodes if node.role == "worker")
         workers = {node.name: _worker(stack, group, node, env) for node in nodes}

@@ -36,5 +36,7 @@ def states():
     stored = plan_of(community()).clusters["a"]
     found["client"] = replace(found["gpu"], storage=pool_states(stored)["gpu"].storage)
     grouped = plan_of(fleet(user(central=GROUP), central={"cluster": "a", "store": STORE}))
-    found["member"] = replace(found["gpu"], cache_group=cache_group_of(grouped.clusters["a"], "gpu"))
+    found["member"] = replace(
+        found["gpu"], cache_group=cache_group_of(grouped.clusters["a"], "gpu")
+    )
     return found | {"cloud": adopted_state(cloud, "gpu", "n1")}

@@ -35,7 +35,10 @@ def test_members_give_what_their_own_caches_give_up_and_other_workers_only_read(
     assert own + grouped["gpu"].cache_group.share.size == pytest.approx(whole, abs=2)
     assert grouped["other"].cache_group.share is None
     assert grouped["other"].storage.file_systems == alone["other"].storage.file_systems
-    assert {pool for pool, s in grouped.items() if "cache_group" in roles_for(s)} == {"gpu", "other"}
+    assert {pool for pool, s in grouped.items() if "cache_group" in roles_for(s)} == {
+        "gpu",
+        "other",
+    }
     assert not any(s.cache_group or (s.storage and s.storage.cache_groups) for s in alone.values())
 
 
@@ -56,11 +59,16 @@ def test_a_dataset_is_warmed_once():
 def test_the_client_signs_for_the_host_that_the_bucket_expects(url, bucket, port):
     state = states(url=url)["gpu"]
     assert state.storage.cache_groups["central"].bucket == bucket
-    assert (state.cache_group.origin.scheme, state.cache_group.origin.port) == (url.split(":")[0], port)
+    assert (state.cache_group.origin.scheme, state.cache_group.origin.port) == (
+        url.split(":")[0],
+        port,
+    )
 
 
 def test_what_cannot_work_is_refused():
-    assert "cannot verify a certificate for the address" in refusal(spec(url="https://10.9.0.1/abc"))
+    assert "cannot verify a certificate for the address" in refusal(
+        spec(url="https://10.9.0.1/abc")
+    )
     assert "cannot share a bucket at localhost" in refusal(spec(url="http://localhost:9000/abc"))
     cloud = adopted() | {"central": GROUP}
     text = fleet(user(), cloud, central={"cluster": "a", "store": {"objects": BUCKET}})
@@ -86,6 +94,8 @@ def test_a_new_member_gives_the_clients_role_no_work(tmp_path):
 def test_it_adds_nothing_to_the_stacks(tmp_path_factory):
     def objects(central):
         stacks = declare_stores(tmp_path_factory.mktemp("fleet"), spec(central=central))
-        return {(n, o["kind"], o["metadata"]["name"]) for n, s in stacks.items() for o in s.objects()}
+        return {
+            (n, o["kind"], o["metadata"]["name"]) for n, s in stacks.items() for o in s.objects()
+        }
 
     assert objects(GROUP) == objects({"lines": "100G"})

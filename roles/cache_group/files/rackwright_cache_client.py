@@ -2,7 +2,7 @@
 
   status                        how the proxy, the group and the bucket answer, as JSON
   fill FOLDER RATE ADDRESS...   have the group fetch what it lacks of this node's part of a folder
-  check FOLDER RATE ADDRESS...  see how much of the part that `fill` listed the group has
+  check FOLDER RATE ADDRESS...  see how much of that part the group has
 
 The addresses are those of the nodes that share the work, and RATE is in bytes a second for all of
 them. The last two print `DONE FETCHED MISSING` in bytes as they go.
@@ -37,7 +37,6 @@ else:
 
 T, U = TypeVar("T"), TypeVar("U")
 CLIENTS, MOUNTS = Path("/etc/rackwright/storage"), Path("/run/rackwright/storage")
-LISTED = Path("/var/lib/rackwright/warmed-blocks")
 THREADS, TRIES, WAIT_FOR_MOUNT = 32, 6, 90
 LARGE = 64 << 20
 """The blocks of a larger file are shared out, and a smaller file is one node's."""
@@ -123,7 +122,9 @@ def blocks_of(mount: str, inode: int) -> list[tuple[str, int]]:
         while (kind := take(1)) == progress:
             take(16)
         if kind != data:
-            raise OSError(f"JuiceFS cannot list the blocks of inode {inode}: {os.strerror(kind[0])}")
+            raise OSError(
+                f"JuiceFS cannot list the blocks of inode {inode}: {os.strerror(kind[0])}"
+            )
         answer = json.loads(take(struct.unpack(">I", take(4))[0]))
     if answer["Failed"] and answer["Reason"] != "no such file or directory":
         raise OSError(f"JuiceFS cannot list the blocks of inode {inode}: {answer['Reason']}")
@@ -210,7 +211,7 @@ def mounted(storage: str) -> str:
     return str(mount)
 
 
-def fill(relative: str, rate: str, *nodes: str) -> None:
+def warm(step: str, relative: str, rate: str, *nodes: str) -> None:
     settings = service.read_settings()
     mount = mounted(settings["storage"])
     if not os.path.isdir(folder := f"{mount}/{relative}"):
@@ -218,33 +219,16 @@ def fill(relative: str, rate: str, *nodes: str) -> None:
     proxy, members = Proxy(settings["storage"]), list(service.addresses_in(settings["members"]))
     pace = Pace(float(rate) / len(nodes), len(members) / len(nodes))
 
-    def fetch(block: tuple[str, int]) -> tuple[str, int, str]:
-        if (said := proxy.last_byte(block[0], "check")) != "HIT":
-            pace.admit(block[1])
-            said = proxy.last_byte(block[0], "fill")
-        return *block, said
+    def look(block: tuple[str, int]) -> tuple[int, int, int]:
+        name, size = block
+        if proxy.last_byte(name, "check") == "HIT":
+            return size, 0, 0
+        if step == "check":
+            return size, 0, size
+        pace.admit(size)
+        return size, size * (proxy.last_byte(name, "fill") not in ("HIT", "deleted")), 0
 
-    def results() -> Iterator[tuple[int, int, int]]:
-        blocks = part_of(mount, folder, nodes.index(settings["address"]), len(nodes))
-        with LISTED.open("w") as listed:
-            for name, size, said in in_threads(fetch, blocks):
-                if said != "deleted":
-                    listed.write(f"{name} {size}\n")
-                    yield size, size * (said != "HIT"), 0
-
-    report(results())
-
-
-def check(*_: str) -> None:
-    """It follows when every node has filled its part, since one part can push another out."""
-    proxy = Proxy(service.read_settings()["storage"])
-
-    def look(line: str) -> tuple[int, int, int]:
-        name, size = line.split()
-        return int(size), 0, int(size) * (proxy.last_byte(name, "check") != "HIT")
-
-    with LISTED.open() as listed:
-        report(in_threads(look, listed))
+    report(in_threads(look, part_of(mount, folder, nodes.index(settings["address"]), len(nodes))))
 
 
 def status() -> None:
@@ -275,8 +259,7 @@ def status() -> None:
 
 
 if __name__ == "__main__":
-    commands: dict[str, Callable[..., None]] = {"status": status, "fill": fill, "check": check}
     try:
-        commands[sys.argv[1]](*sys.argv[2:])
+        status() if sys.argv[1] == "status" else warm(*sys.argv[1:])
     except OSError as error:
         sys.exit(str(error))

@@ -158,7 +158,9 @@ class Disks:
         """Map each planned disk to the bytes that it may hold."""
         planned = self.planned if share else []
         each = share and planned and (share["size"] or 0) // len(planned)
-        return {d: (each or int(d.size * share["fraction"])) * bool(d.size) for d in planned if share}
+        return {
+            d: (each or int(d.size * share["fraction"])) * bool(d.size) for d in planned if share
+        }
 
 
 def empty() -> None:
@@ -211,7 +213,9 @@ def trust_for_bucket() -> str:
     listed = own.read_text("utf-8") if own.exists() else ""
     for body in re.findall(r"-BEGIN CERTIFICATE-+(.*?)-+END", listed, re.S):
         trusted = base64.encodebytes(base64.b64decode(body) + for_servers).decode()
-        texts.append(f"-----BEGIN TRUSTED CERTIFICATE-----\n{trusted}-----END TRUSTED CERTIFICATE-----")
+        texts.append(
+            f"-----BEGIN TRUSTED CERTIFICATE-----\n{trusted}-----END TRUSTED CERTIFICATE-----"
+        )
     return "\n".join([*texts, ""])
 
 
@@ -237,7 +241,7 @@ def bucket_upstream(addresses: list[str]) -> Iterator[str]:
 
 
 def caches(limits: dict[Disk, int]) -> Iterator[str]:
-    """Each planned disk has its part of the blocks. Only that of a lost disk moves to the others."""
+    """Each planned disk has its part of the blocks. Only a lost disk's part moves to the rest."""
     zones = {disk: f"disk{disk.point.name}" for disk, limit in limits.items() if limit}
     for disk, zone in zones.items():
         index = max(limits[disk] // SMALLEST_MEAN_BLOCK * KEY_BYTES, 4 << 20)

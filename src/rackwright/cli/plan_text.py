@@ -8,9 +8,11 @@ from netaddr import cidr_merge
 from rackwright.cli.output import table
 from rackwright.document.units import decimal_bytes, kilowatts
 from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.cache_group import member_bytes, member_pool, own_bytes, own_share
 from rackwright.plan.changes import Changes
 from rackwright.plan.components import held_back
 from rackwright.plan.data_places import describe, place_of, places_in_use
+from rackwright.plan.file_systems import CACHE_SHARE
 from rackwright.plan.kubernetes import endpoint
 from rackwright.plan.leftovers import left_data
 from rackwright.plan.materials import combined, cost, count_of, has_prices, materials
@@ -19,8 +21,6 @@ from rackwright.plan.power import supply
 from rackwright.plan.runs import hostlist
 from rackwright.plan.stores import mount_point, stores, type_of, way_to
 from rackwright.plan.upgrades import obstacle
-from rackwright.plan.cache_group import member_bytes, member_pool, own_bytes, own_share
-from rackwright.plan.file_systems import CACHE_SHARE
 from rackwright.plan.warming import cached_pools, warmings
 from rackwright.progress import clock, counted
 from rackwright.render.summary import network_choices

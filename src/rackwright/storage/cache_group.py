@@ -13,32 +13,36 @@ from rackwright.storage.places import Site
 
 MOST_NODES = 32
 """Each lists the whole dataset, which is work for the database. The blocks pass through none."""
+_WORTH_REPEATING = 0.2
+"""So little may be missing because a member left, or JuiceFS rewrote a fragmented file."""
 
 
 def warm_group(site: Site, warming: Warming) -> tuple[int, int]:
     """Return the dataset's size and the bytes that were fetched. A node that fails is left out."""
     what = f"Warming {warming.dataset} in {site.cluster.name}"
-    able, fetched = site.nodes(warming.pools), 0
+    able, fetched, may_repeat = site.nodes(warming.pools), 0, True
     while True:
         nodes = able[:MOST_NODES]
         reports = _run(site, warming, "fill", nodes)
         fetched += _totals(reports)[1]
-        if not _failed(reports):
+        if not _failed(reports):  # only now, since one node's part can push another's out
             reports = _run(site, warming, "check", nodes)
-        if not (failed := _failed(reports)):
-            break
-        if len(failed) == len(nodes):
-            require_done(what, reports)
-        for name in failed:
-            site.progress(f"{warming.dataset}: going on without {name}: {reports[name].last}")
-        able = [node for node in able if node.name not in failed]
-    size, _, missing = _totals(reports)
-    if missing:
-        raise StepFailedError(
-            f"{what} failed: {decimal_bytes(missing)} of {decimal_bytes(size)} is not in the cache "
-            "group. The group is too small, or has lost a node or a disk meanwhile."
-        )
-    return size, fetched
+        size, _, missing = _totals(reports)
+        if failed := _failed(reports):
+            if len(failed) == len(nodes):
+                require_done(what, reports)
+            for name in failed:
+                site.progress(f"{warming.dataset}: going on without {name}: {reports[name].last}")
+            able = [node for node in able if node.name not in failed]
+        elif not missing:
+            return size, fetched
+        elif may_repeat and missing <= size * _WORTH_REPEATING:
+            may_repeat = False
+        else:
+            raise StepFailedError(
+                f"{what} failed: {decimal_bytes(missing)} of {decimal_bytes(size)} is not in the "
+                "cache group. The group is too small, or the files are still changing."
+            )
 
 
 def _run(site: Site, warming: Warming, step: str, nodes: Sequence[Node]) -> Reports:

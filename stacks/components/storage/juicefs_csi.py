@@ -229,7 +229,9 @@ def source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: b
 
 def capped_source(plan: ClusterPlan, storage: str) -> Manifest | None:
     """For warming: a client of its own on each node, with that node's part of the cap."""
-    own = [w for w in warmings(plan) if w.storage == storage and not enterprise_group(plan, storage)]
+    own = [
+        w for w in warmings(plan) if w.storage == storage and not enterprise_group(plan, storage)
+    ]
     if not own:
         return None
     found = source(plan, storage, "", f"{storage}.warm", False)

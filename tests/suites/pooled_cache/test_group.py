@@ -6,10 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from cache_nodes import DATA, HOST, LINES, SECRETS, TOP, blank_group, design
 
 from rackwright.errors import StepFailedError
 
-from cache_nodes import DATA, HOST, LINES, SECRETS, TOP, blank_group, design
 from lab_support import eventually
 
 DISK, BLOCK = 80 << 20, 4 << 20
@@ -85,14 +85,23 @@ def read_pieces(worker, path, size):
     return worker.output(f"juicefs warmup --evict {path} 2>/dev/null; {pieces} | cksum")
 
 
-def test_parts_of_blocks_come_from_the_group_or_with_their_signature_from_the_bucket(group, dataset):
+def test_parts_of_blocks_come_from_the_group_or_with_their_signature_from_the_bucket(
+    group, dataset
+):
     one, two = group.workers[:2]
+
+    def failed_requests():
+        return re.search(r"^juicefs_object_request_errors.*", two.output(f"cat {TOP}/.stats"), re.M)[0]
+
+    before = failed_requests()
     one.output(f"mkdir {DATA}/pieces; head -c 12M /dev/urandom | tee /tmp/pieces >{DATA}/pieces/f")
     two.until(f"test -e {DATA}/pieces/f")
     assert read_pieces(two, f"{DATA}/pieces/f", 12 << 20) == one.output(
         "for at in 300 1324 2348; do dd if=/tmp/pieces bs=4K skip=$at count=1 status=none; done | cksum"
     )
-    assert two.digest("pieces") == one.output("cksum </tmp/pieces")  # no part was kept for the whole
+    assert two.digest("pieces") == one.output(
+        "cksum </tmp/pieces"
+    )  # no part was kept for the whole
 
     forget = f"dd if={DATA}/set/large iflag=nocache count=0"
     for worker in (one, two):
@@ -100,7 +109,7 @@ def test_parts_of_blocks_come_from_the_group_or_with_their_signature_from_the_bu
     found, crossed = group.crossing(lambda: read_pieces(two, f"{DATA}/set/large", 40 << 20))
     assert found == read_pieces(one, f"{DATA}/set/large", 40 << 20)
     assert crossed < HEADERS
-    assert re.search(r"^juicefs_object_request_errors\S* 0$", two.output(f"cat {TOP}/.stats"), re.M)
+    assert failed_requests() == before
 
 
 def test_readers_that_start_together_on_cold_blocks_share_one_copy(group, small):
@@ -128,7 +137,7 @@ def test_no_block_is_served_without_the_key(group, dataset):
     path = f"/fleet/central/chunks/00/0/{name}"
     curl = "curl -so/dev/null -w%{http_code}"
     direct = f"{curl} --cacert {ETC}/fleet-ca.crt -H 'Rackwright-Store: {store}' https://{member.address}:9411{path}"
-    assert bare.output(f"{direct} -H \"Rackwright-Key: $(cat {ETC}/group.key)\"") == "200"
+    assert bare.output(f'{direct} -H "Rackwright-Key: $(cat {ETC}/group.key)"') == "200"
     assert bare.output(direct) == bare.output(f"{direct} -H 'Rackwright-Key: 0'") == "421"
     local = f"{curl} --proxy-cacert {ETC}/proxy/proxy.crt -x https://127.0.0.1:9410 http://{HOST}:9000{path}"
     assert bare.output(local) == bare.output(f"{local} --proxy-user a:b") == "407"
@@ -138,7 +147,9 @@ def test_no_block_is_served_without_the_key(group, dataset):
     for path in (*secret, member.output(f"ls {BLOCKS} | head -n 1").strip()):
         assert "denied" in member.refusal(f"{nobody} cat {path}")
     key = member.output(f"cat {ETC}/group.key")
-    assert key not in member.output("cat /var/log/cache-group /var/log/storage-central; ps -eww -oargs")
+    assert key not in member.output(
+        "cat /var/log/cache-group /var/log/storage-central; ps -eww -oargs"
+    )
 
 
 def test_a_member_or_a_bucket_with_another_certificate_is_not_believed(group):
@@ -266,9 +277,12 @@ def test_a_cut_line_is_left_for_the_standby(group):
 def test_a_dataset_that_does_not_fit_fails_and_overfills_no_disk(group):
     group.write("huge", 380)
     own = group.spec["clusters"]["a"]
-    own["workload"]["datasets"]["set"]["warm"], own["central"]["warm_limit"] = "vision/data/huge", "20MB/s"
+    own["workload"]["datasets"]["set"]["warm"], own["central"]["warm_limit"] = (
+        "vision/data/huge",
+        "20MB/s",
+    )
     group.lock()
-    with pytest.raises(StepFailedError, match="is not in the cache group. The group is too small"):
+    with pytest.raises(StepFailedError, match="The group is too small"):
         group.warm()
     planned = 2 * DISK * 0.8 * 0.9
     assert eventually(lambda: all(worker.kept() <= planned for worker in group.workers))

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
+from cache_nodes import METER, SECRETS
 
 from rackwright.lab.control import Lab
 from rackwright.lab.images import build_all
@@ -13,7 +14,6 @@ from rackwright.lab.images.recipes import KUBERNETES
 from rackwright.plan.overrides import merged
 from rackwright.tools.pulumi import ensure_engine
 
-from cache_nodes import METER, SECRETS
 from lab_support import SPEC, eventually, lab_overlay, lab_spec
 from object_store import ObjectStore
 from simulated_kubelet import nft_environment
@@ -76,14 +76,23 @@ def written(lab):
     return lab.on(
         READER,
         f"mkdir {FOLDER} && cd {FOLDER} && {{ head -c 1040M /dev/urandom | tee large; "
-        "for n in $(seq -w 100); do head -c 80K /dev/urandom | tee small-$n; done; } | cksum",
+        "for n in $(seq -w 100); do head -c 80K /dev/urandom | tee small-$n; done; } | cksum; "
+        "juicefs compact . >/dev/null 2>&1",  # or readers would rewrite it, on a slow machine
     )
+
+
+@pytest.fixture
+def record(record_testsuite_property):
+    """A figure goes into the file of test times."""
+    return record_testsuite_property
 
 
 def read(lab, nodes):
     """All at once, past the kernel's cache and the node's own."""
     forget = "for f in *; do dd if=$f iflag=nocache count=0 status=none; done"
-    command = f"cd {FOLDER} && juicefs warmup --evict . 2>/dev/null; {forget}; cat * | cksum; {forget}"
+    command = (
+        f"cd {FOLDER} && juicefs warmup --evict . 2>/dev/null; {forget}; cat * | cksum; {forget}"
+    )
     with ThreadPoolExecutor(len(nodes)) as pool:
         return set(pool.map(lambda node: lab.on(node, command), nodes))
 
@@ -102,22 +111,22 @@ def test_nginx_serves_no_default_site(lab):
     assert lab.on(ONE, "ss -Hltn sport = :80; systemctl is-enabled nginx; true") == "masked\n"
 
 
-def test_warming_it_and_reading_it_on_every_node_crosses_the_line_once(lab, written):
+def test_warming_it_and_reading_it_on_every_node_crosses_the_line_once(lab, written, record):
     before = crossed()
     warmed, _ = warm(lab)
     assert (warmed["size"], warmed["fetched"], warmed["nodes"]) == (SIZE, SIZE, 3)
     assert read(lab, MEMBERS) == {written}
     share = (crossed() - before) / SIZE
-    print(f"crossed {share:.3f} times; members keep {[kept(lab, node) for node in MEMBERS]}")
+    record("warmed and read, over its size", round(share, 3))
     assert SIZE > DISK
     assert 1 < share <= 1.2
 
 
-def test_reads_go_on_when_a_node_is_stopped_and_only_its_share_crosses(lab, written):
+def test_reads_go_on_when_a_node_is_stopped_and_only_its_share_crosses(lab, written, record):
     share, before = kept(lab, THREE), crossed()
     lab.run("lab", "inject", "power-off", THREE)
     assert read(lab, [ONE, TWO]) == {written}
-    print(f"crossed {crossed() - before} for a share of {share}")
+    record("read without a node, over its share", round((crossed() - before) / share, 3))
     assert 0.9 * share < crossed() - before <= 1.2 * share
     warmed, said = warm(lab)
     assert (warmed["size"], warmed["fetched"]) == (SIZE, 0)
