@@ -66,7 +66,7 @@ mount -t proc proc proc && mount -t tmpfs -o mode=755 none run && mount -t tmpfs
 cp -a /dev/{null,zero,urandom,fuse} dev && ln -s /proc/self/fd dev/fd
 mkdir -p .$SHARED old && mount --bind $SHARED .$SHARED
 touch opt/juicefs && mount --bind -o ro $JUICEFS opt/juicefs
-for folder in $EXTRA; do cp -an $folder/{usr,etc} . || true; done
+for part in usr etc lib; do [ ! -d "${EXTRA:-none}/$part" ] || cp -an $EXTRA/$part/. $part/ || true; done
 [ -e usr/bin/mount ] || cp /usr/bin/{mount,umount} usr/bin
 cp $SYSTEMCTL usr/bin/systemctl && cp $SYSTEMCTL usr/bin/systemd-run
 echo 127.0.0.1 localhost >etc/hosts && : >etc/resolv.conf

@@ -294,12 +294,13 @@ def http_settings(disks: Disks, bucket: Bucket) -> str:
 
 def close_dead_connections() -> None:
     """A member that has lost power closes nothing, and each connection to it would time out in
-    turn. A short time-out in nginx would also give up on a member that waits for a busy line."""
+    turn. A short time-out in nginx would also give up on a member that is only busy."""
     to_members = ["dport", "=", f":{read_settings()['member_port']}"]
-    listing = ["ss", "-Htno", "state", "established", *to_members]
+    listing = ["ss", "-Htno", "state", "established", "state", "syn-sent", *to_members]
     listed = subprocess.run(listing, capture_output=True, text=True, check=True).stdout
-    sent = re.findall(r"(\S+) +timer:\(on,[^,]*,(\d+)", listed)
-    for member in {member for member, tries in sent if int(tries) >= 4}:  # unanswered for 3 s
+    sent = re.findall(r"^(\S+) .* (\S+) +timer:\(on,[^,]*,(\d+)", listed, re.M)
+    most = {"SYN-SENT": 2, "ESTAB": 4}  # either is unanswered for about 3 s
+    for member in {member for state, member, tries in sent if int(tries) >= most[state]}:
         log(f"closing the connections to {member}, which does not answer")
         subprocess.run(["ss", "--kill", "dst", member], capture_output=True, check=False)
 
