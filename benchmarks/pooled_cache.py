@@ -79,12 +79,13 @@ class Alone:
             node.output(f"echo {LINES[0]} objects.test.invalid >>/etc/hosts")
             node.output("ln -s /opt/juicefs /usr/local/bin/juicefs")
             self.start(node)
-            variables = CLIENT | {"META_PASSWORD": "password"}
+            variables = CLIENT | {"META_PASSWORD": "password", "JFS_MOUNT_TIMEOUT": "150"}
             variables |= {"HTTP_PROXY": "http://127.0.0.1:8080"} if self.programs else {}
             options = "--no-agent --no-usage-report --no-syslog --backup-meta=0 --io-retries=60"
             options += " --max-readahead=8M --cache-dir=/cache/1 --cache-size=25M"
             env = " ".join(f"{name}={value}" for name, value in variables.items())
             self.run(node, "client", f"env {env} juicefs mount {options} {METADATA} {TOP}")
+        for node in self.members:
             node.until_mounted()
 
     @staticmethod
@@ -177,12 +178,13 @@ def unpacked(package):
 
 
 def trial(kind, folder):
+    """Yield each measurement. The dataset is 48 MiB."""
     extra = kind.package and unpacked(kind.package)
     with blank_group(folder, design(DISK, "http"), DISK, extra) as group:
         candidate, nodes = kind(group), group.workers[:3]
         candidate.set_up()
         candidate.settle()
-        digest, size = group.write("set", 96)
+        digest, size = group.write("set", 48)
 
         def read(readers):
             began = time.monotonic()
@@ -203,7 +205,7 @@ def trial(kind, folder):
         stats = nodes[1].output(f"cat {TOP}/.stats")
         yield "failed requests, with signed ranges", re.search(r"request_errors\S* (\d+)", stats)[1]
 
-        time.sleep(65)  # Traffic Server writes its directory once a minute
+        time.sleep(65)  # Traffic Server writes its directory once a minute, and ours syncs
         for node in nodes:
             candidate.start(node)
         candidate.settle()

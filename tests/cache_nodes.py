@@ -137,8 +137,13 @@ class Worker(Sandbox):
         """It falls silent first, so that no connection is closed."""
         self.output("ip link set eth0 down")
         self.run("for unit in /run/units/*; do kill -KILL -- -$(cat $unit) || true; done")
-        self.run(f"umount --lazy {TOP} /run/rackwright/storage/central/mount; rm -r /run/units")
+        self.abort_mounts()
+        self.run("rm -r /run/units")
         self.is_on = False
+
+    def abort_mounts(self):
+        """A client that is killed while it asks its own mount would never end."""
+        self.run(f"umount -cfl {TOP} /run/rackwright/storage/central/mount")
 
     def power_on(self):
         boot = "/proc/sys/kernel/random"
@@ -295,6 +300,7 @@ def _worker(stack, group, node, env):
     enter = f"nsenter --target={worker.pid} --mount --net --pid env -i PATH={PATH} HOME=/root"
     (folder / "python").write_text(f'#!/bin/sh\nexec {enter} /usr/bin/python3 "$@"\n')
     (folder / "python").chmod(0o755)
+    stack.callback(worker.abort_mounts)
     return worker
 
 
