@@ -249,10 +249,10 @@ class Group:
     def write(self, folder, large, small=0):
         """One file of `large` MiB and `small` of 64 KiB. Return their digest, and their size."""
         return self.workers[0].output(
-            f"mkdir -p {DATA}/{folder} && cd {DATA}/{folder}; "
-            f"{{ head -c {large}M /dev/urandom | tee large; for n in $(seq -w {small}); do "
-            "head -c 64K /dev/urandom | tee small-$n; done; } | cksum; "
-            "juicefs compact . >/dev/null 2>&1"  # or readers would rewrite it, on a slow machine
+            f"cd $(mktemp -d); head -c {large}M /dev/urandom >large; for n in $(seq -w {small}); "
+            "do head -c 64K /dev/urandom >small-$n; done; cat * | cksum; "
+            f"mkdir -p {DATA}/{folder}; mv * {DATA}/{folder}; "
+            f"juicefs compact {DATA}/{folder} >/dev/null 2>&1"  # or readers may rewrite it
         ), (large << 20) + (small << 16)
 
 

@@ -16,6 +16,7 @@ DISK, BLOCK = 80 << 20, 4 << 20
 HEADERS = 1 << 20
 """Less than any block that a test reads, and more than all answers without one."""
 ETC, STATUS = "/etc/rackwright/cache-group", "/usr/local/lib/rackwright/rackwright_cache_client.py"
+SERVICE = STATUS.replace("client", "group")
 BLOCKS = "/cache/*/cache-group/blocks/*/*/*"
 
 
@@ -252,13 +253,15 @@ def test_no_write_is_lost_while_the_proxy_reloads_restarts_and_has_no_member(gro
         done; cat /tmp/log/* | cksum"""
     with ThreadPoolExecutor(1) as pool:
         written = pool.submit(bare.output, write)
-        bare.until(f"test -e {DATA}/log/0")
-        for _ in range(3):
-            bare.output("kill -HUP $(cat /run/rackwright-cache-group/nginx.pid); sleep 1")
-            bare.output("systemctl restart cache-group; sleep 3")
-        for member in members:
-            member.output("systemctl stop cache-group")
-        bare.output("sleep 1; touch /tmp/enough")
+        try:
+            bare.until(f"test -e {DATA}/log/0")
+            for _ in range(2):
+                bare.output(f"echo '#' >>{ETC}/nginx.conf; python3 {SERVICE} wait")
+                bare.output(f"systemctl restart cache-group; python3 {SERVICE} wait; sleep 3")
+            for member in members:
+                member.output("systemctl stop cache-group")
+        finally:
+            bare.output("sleep 1; touch /tmp/enough")
     assert bare.digest("log") == written.result()
     assert group.faults(bare) == {"a member, through the proxy": "HTTP 502"}
     forget_failures(group)

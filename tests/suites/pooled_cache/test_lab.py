@@ -72,12 +72,12 @@ def lab(workspaces, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def written(lab):
-    """The dataset's digest."""
+    """The dataset's digest, which is taken as it is written."""
+    large = "{ head -c 1040M /dev/urandom | tee /dev/fd/3 | dd of=large bs=4M iflag=fullblock; } 3>&1"
+    small = "for n in $(seq -w 100); do head -c 80K /dev/urandom | tee small-$n; done"
+    compact = "juicefs compact . >/dev/null 2>&1"  # or readers may rewrite it
     return lab.on(
-        READER,
-        f"mkdir {FOLDER} && cd {FOLDER} && {{ head -c 1040M /dev/urandom | tee large; "
-        "for n in $(seq -w 100); do head -c 80K /dev/urandom | tee small-$n; done; } | cksum; "
-        "juicefs compact . >/dev/null 2>&1",  # or readers would rewrite it, on a slow machine
+        READER, f"mkdir {FOLDER} && cd {FOLDER} && {{ {large}; {small}; }} | cksum; {compact}"
     )
 
 
