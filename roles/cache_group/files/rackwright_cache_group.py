@@ -368,7 +368,7 @@ def serve() -> None:
     sys.exit(nginx.returncode)
 
 
-def connect(timeout: float = 120) -> http.client.HTTPSConnection:
+def connect(timeout: float = 150) -> http.client.HTTPSConnection:
     context = ssl.create_default_context(cafile=SETTINGS / "proxy/proxy.crt")
     port = read_settings()["proxy_port"]
     return http.client.HTTPSConnection("127.0.0.1", port, timeout=timeout, context=context)
