@@ -92,7 +92,9 @@ def test_parts_of_blocks_come_from_the_group_or_with_their_signature_from_the_bu
     one, two = group.workers[:2]
 
     def failed_requests():
-        return re.search(r"^juicefs_object_request_errors.*", two.output(f"cat {TOP}/.stats"), re.M)[0]
+        return re.search(
+            r"^juicefs_object_request_errors.*", two.output(f"cat {TOP}/.stats"), re.M
+        )[0]
 
     before = failed_requests()
     one.output(f"mkdir {DATA}/pieces; head -c 12M /dev/urandom | tee /tmp/pieces >{DATA}/pieces/f")

@@ -73,7 +73,9 @@ def lab(workspaces, tmp_path_factory):
 @pytest.fixture(scope="module")
 def written(lab):
     """The dataset's digest, which is taken as it is written."""
-    large = "{ head -c 1040M /dev/urandom | tee /dev/fd/3 | dd of=large bs=4M iflag=fullblock; } 3>&1"
+    large = (
+        "{ head -c 1040M /dev/urandom | tee /dev/fd/3 | dd of=large bs=4M iflag=fullblock; } 3>&1"
+    )
     small = "for n in $(seq -w 100); do head -c 80K /dev/urandom | tee small-$n; done"
     compact = "juicefs compact . >/dev/null 2>&1"  # or readers may rewrite it
     return lab.on(
