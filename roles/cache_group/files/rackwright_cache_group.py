@@ -33,7 +33,7 @@ NGINX, ACCOUNT, FOLDER = "/usr/sbin/nginx", "rackwright-cache", "cache-group"
 SYSTEM_TRUST = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 TICK, MOST_WORKERS = 1, 16
 WEIGHT = 8
-"""nginx puts 160 points on its ring for each. With one, the fullest member has a quarter more."""
+"""nginx puts 160 points on its ring for each. More points spread the blocks more evenly."""
 FREE, LEAST_FREE = 0.10, 0.05
 """With less of a disk free, blocks are removed; and if that does not help, none are added."""
 SMALLEST_MEAN_BLOCK, KEY_BYTES = 512 << 10, 128

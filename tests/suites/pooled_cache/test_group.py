@@ -60,12 +60,12 @@ def test_verify_finds_no_fault_and_a_second_run_changes_nothing(group):
 
 def test_a_dataset_larger_than_a_node_is_warmed_once_and_within_the_cap(group, dataset):
     _, size = dataset
-    began = time.monotonic()
+    began, before = time.monotonic(), [worker.kept() for worker in group.workers]
     warmed, crossed = group.crossing(group.warm)
     assert time.monotonic() - began > size / 12e6 - 1  # less a second's burst
     assert (warmed.size, warmed.fetched, warmed.nodes) == (size, size, 3)
     assert 2 * DISK < size < crossed < 1.02 * size
-    kept = [worker.kept() for worker in group.workers]
+    kept = [worker.kept() - old for worker, old in zip(group.workers, before, strict=True)]
     assert all(kept[:3])
     assert sum(kept) == pytest.approx(size, rel=0.01)
 
@@ -190,7 +190,7 @@ def test_a_lost_node_costs_its_share_and_has_it_again_when_it_returns(group, dat
     lost.power_off()
     digests, crossed = group.crossing(lambda: group.read_together("set", [one, two, bare]))
     assert digests == {digest}
-    assert BLOCK < crossed < 1.2 * share
+    assert BLOCK < crossed < min(1.2 * share, 0.6 * size)
     assert group.faults(one) == {}
 
     said = []

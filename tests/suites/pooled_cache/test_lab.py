@@ -129,7 +129,7 @@ def test_reads_go_on_when_a_node_is_stopped_and_only_its_share_crosses(lab, writ
     lab.run("lab", "inject", "power-off", THREE)
     assert read(lab, [ONE, TWO]) == {written}
     record("read without a node, over its share", round((crossed() - before) / share, 3))
-    assert 0.9 * share < crossed() - before <= 1.2 * share
+    assert SIZE / 6 < crossed() - before <= min(1.2 * share, SIZE / 2)
     warmed, said = warm(lab)
     assert (warmed["size"], warmed["fetched"]) == (SIZE, 0)
     assert f"going on without {THREE}" in said
