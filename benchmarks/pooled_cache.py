@@ -134,7 +134,8 @@ class Varnish(Alone):
         text = VARNISH.replace("BUCKET", LINES[0]).replace("BACKENDS", "\n".join(backends))
         text = text.replace("MEMBERS", " ".join(f"ring.add_backend(m{n});" for n in range(3)))
         node.write("/etc/varnish/ring.vcl", text)
-        options = "-F -j none -n /var/tmp/varnish -a :8080 -f /etc/varnish/ring.vcl -s file,/cache/0/blocks,140m"
+        options = "-F -j none -n /var/tmp/varnish -a :8080 -f /etc/varnish/ring.vcl"
+        options += " -s file,/cache/0/blocks,140m"
         options += " -p http_gzip_support=off -p thread_pool_min=20 -p vsl_space=1m"
         self.run(node, "proxy", f"/usr/sbin/varnishd {options}")
 

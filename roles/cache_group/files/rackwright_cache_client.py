@@ -35,7 +35,8 @@ else:
     sys.path.insert(0, os.path.dirname(__file__))
     import rackwright_cache_group as service
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 CLIENTS, MOUNTS = Path("/etc/rackwright/storage"), Path("/run/rackwright/storage")
 THREADS, TRIES, WAIT_FOR_MOUNT = 32, 6, 90
 LARGE = 64 << 20

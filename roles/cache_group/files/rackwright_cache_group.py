@@ -190,7 +190,7 @@ class Bucket:
             found = socket.getaddrinfo(*source[:2], socket.AF_INET, socket.SOCK_STREAM)
             # A cloud's name gives other addresses every time, which is no reason for a reload.
             if source != self._source or now > self._taken + self._KEEP or not self._answers():
-                self.addresses = sorted({f"{entry[4][0]}:{entry[4][1]}" for entry in found})
+                self.addresses = sorted({f"{entry[4][0]!s}:{source[1]}" for entry in found})
                 self._taken = now
             self._source, self._looked = source, now
         self.tended.set()
