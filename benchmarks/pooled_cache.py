@@ -215,7 +215,7 @@ def trial(kind, folder):
         yield "two read it, after the third lost power", read(nodes[:2])
 
 
-def ring(folder, members=1250, blocks=500_000):
+def ring(folder, members=1250, blocks=12_500):
     """Every member is an address of 127/8, on which the same nginx answers with that address."""
     service = runpy.run_path(assets.locate("roles/cache_group/files/rackwright_cache_group.py"))
     names = [f"{n // 16}_{n % 16}_4194304" for n in range(blocks)]
@@ -246,18 +246,18 @@ def ring(folder, members=1250, blocks=500_000):
     shares, (lost,) = Counter(before), set(before) - set(after)
     moved = [(old, new) for old, new in zip(before, after, strict=True) if old != new]
     print(f"{members} members, {blocks} blocks, {memory / 1024:.0f} MB for nginx")
-    print(f"  the fullest has {max(shares.values()) * members / blocks:.2f} of the mean")
     print(f"  without one member, {len(moved)} blocks move, of which it had {shares[lost]}")
     print(f"  they go to {len({new for _, new in moved})} others")
 
 
 CANDIDATES = {"alone": Alone, "nginx": Nginx, "varnish": Varnish, "trafficserver": TrafficServer}
 
-for name in sys.argv[1:] or CANDIDATES:
-    with tempfile.TemporaryDirectory() as scratch:
-        if name == "ring":
-            ring(Path(scratch))
-            continue
-        print(name)
-        for what, figure in trial(CANDIDATES[name], Path(scratch)):
-            print(f"  {what}: {figure}", flush=True)
+if __name__ == "__main__":
+    for name in sys.argv[1:] or CANDIDATES:
+        with tempfile.TemporaryDirectory() as scratch:
+            if name == "ring":
+                ring(Path(scratch))
+                continue
+            print(name)
+            for what, figure in trial(CANDIDATES[name], Path(scratch)):
+                print(f"  {what}: {figure}", flush=True)
