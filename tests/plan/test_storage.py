@@ -37,7 +37,7 @@ def cephs(**pools):
 NFS, WEKA = {"type": "nfs", "address": "f:/e"}, POOLS["weka"]
 ENDS = [{"objects": "10.0.0.1"}, {"objects": "10.0.0.2"}]
 MISTAKES = [
-    (spec(access(cache_group="gpu")), "only JuiceFS's Enterprise edition has cache groups"),
+    (spec(access(cache_group="control")), "this is no pool of workers with a cache"),
     (spec(access(mirror={"name": "abc"})), "only JuiceFS's Enterprise edition has mirror"),
     (
         spec(user(), edition="enterprise", name="abc", snapshots={"every": "1d"}),
