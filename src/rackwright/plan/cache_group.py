@@ -72,7 +72,7 @@ class GroupClient:
 
 def member_pool(cluster: ClusterPlan) -> str | None:
     """None without a group, and where the group is the Enterprise edition's."""
-    pool = cluster.spec.central and cluster.spec.central.cache_group
+    pool = cluster.spec.central.cache_group if cluster.spec.central else None
     is_ours = pool and CENTRAL in stores(cluster) and mount_point(cluster, CENTRAL)
     return pool if is_ours else None
 

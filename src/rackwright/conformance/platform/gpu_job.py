@@ -58,7 +58,8 @@ class _Job:
             "env": variables(test.env),
             "resources": {"limits": {test.resource: "1"}},
         }
-        self._pod = trial.pod(container, [test.pool], avoid) | {"nodeSelector": test.selector}
+        self._pod = trial.pod(container, [test.pool], avoid)
+        self._pod["nodeSelector"] = test.selector
         self._path = f"/apis/batch/v1/{self._here}/jobs"
         if has(trial.cluster, "jobset"):
             self._path = f"/apis/{_JOBSET}/{self._here}/jobsets"
