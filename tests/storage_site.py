@@ -37,6 +37,7 @@ UNUSED = (
     "ceph.target ceph-crash.service radosgw.service e2scrub_reap.service e2scrub_all.timer "
     "apt-daily.timer apt-daily-upgrade.timer fstrim.timer getty.target"
 )
+DISK = "8G"
 KERNEL = "root=/dev/vda rw console=ttyS0 quiet mitigations=off no_timer_check"
 WIRING = f"""
 ip link set lo up
@@ -70,10 +71,10 @@ def guest_disk():
         host_key = (tree / "etc/ssh/ssh_host_ed25519_key.pub").read_text()
         known = "".join(f"{addresses[0]} {host_key}" for addresses in ADDRESSES.values())
         (folder / "known_hosts").write_text(known)
-        run(["mke2fs", "-qt", "ext4", "-d", tree, folder / "disk.img", "4G"])
+        run(["mke2fs", "-qt", "ext4", "-d", tree, folder / "disk.img", DISK])
         shutil.rmtree(tree)
 
-    return cached(cache_name("stores-guest", PACKAGES, FILES, UNUSED), build)
+    return cached(cache_name("stores-guest", PACKAGES, FILES, UNUSED, DISK), build)
 
 
 class StoreGuest(Machine):
