@@ -70,7 +70,7 @@ def test_another_export_and_other_options_are_caught(site):
 def test_a_busy_mount_is_never_taken_for_the_new_one_and_a_squashed_root_is_explained(site):
     site.node.shell(f"systemd-run --quiet --unit=job --working-directory={FILES} sleep 3000")
     site.edit("/srv/files", "/srv/other")
-    assert "target is busy" in site.bringup("--drain", expect=1)["failed"]["node"]
+    assert "device is busy" in site.bringup("--drain", expect=1)["failed"]["node"]
     site.node.shell("systemctl stop job")
     export(site.filer, "/srv/other", "rw,root_squash")
     assert "no_root_squash" in site.bringup(expect=1)["failed"]["node"]
