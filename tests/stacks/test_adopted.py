@@ -144,3 +144,15 @@ def test_a_running_cluster_gains_no_agent_unasked_and_its_controller_knows(spec,
     assert "rackwright-system/health-agent" not in stack.of_kind("DaemonSet")
     data = stack["ConfigMap", "rackwright-system/health"]["data"]
     assert json.loads(data["settings.json"])["agents"] is False
+
+
+def test_without_agents_the_device_plugin_withdraws_a_gpu_for_what_they_would_judge(declare):
+    def ignored(agent):
+        design = adopted(health={}, platform={"components": {"health-agent": agent}})
+        variables = values(declare(design), "gpu-operator")["devicePlugin"]["env"]
+        (codes,) = (own["value"] for own in variables if own["name"] == "DP_DISABLE_HEALTHCHECKS")
+        return set(map(int, codes.split(",")))
+
+    by_their_text = {*range(144, 151), 154}
+    assert by_their_text <= ignored("on")
+    assert not by_their_text & ignored("off")

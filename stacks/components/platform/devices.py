@@ -100,7 +100,7 @@ def _nvidia_plugin(declarer: Declarer, name: str, place: Manifest, config: str |
         "image": image,
         "env": [
             {"name": "DEVICE_LIST_STRATEGY", "value": "volume-mounts"},
-            *xid_variables(declarer.plan.spec.health),
+            *xid_variables(declarer.plan),
         ],
         "securityContext": UNPRIVILEGED,
         # It is given its own GPUs as it gives others theirs, and so needs no privilege.
@@ -165,7 +165,7 @@ def _nvidia_operator(declarer: Declarer, shares: set[int]) -> Manifest:
     profiles |= {f"shared-{count}": _time_slicing(count) for count in sorted(shares)}
     config = {"create": True, "name": "sharing", "default": "whole", "data": profiles}
     values["devicePlugin"] = {"enabled": spec.platform.device_plugin.enabled, "config": config}
-    values["devicePlugin"]["env"] = xid_variables(spec.health)
+    values["devicePlugin"]["env"] = xid_variables(declarer.plan)
     if owns_nvidia_runtime(declarer.plan):
         # With CDI the plugin needs no variable, and the operator's own pods are privileged.
         ignored = {"name": "ACCEPT_NVIDIA_VISIBLE_DEVICES_ENVVAR_WHEN_UNPRIVILEGED"}

@@ -5,7 +5,8 @@ would then cost a node a GPU, and nothing would repair a node that the health ag
 """
 
 from rackwright.health.kernel_log import ALWAYS_FENCE, NO_ALERT
-from rackwright.spec.health import Health
+from rackwright.plan import ClusterPlan
+from rackwright.plan.health import has_agents
 
 from ..objects import Manifest
 
@@ -15,8 +16,9 @@ _CONTAINED = (63, 92, 94)
 """Memory errors after which NVIDIA's catalogue leaves the GPU in service."""
 
 
-def xid_variables(health: Health | None) -> list[Manifest]:
-    if health and health.fence:
+def xid_variables(plan: ClusterPlan) -> list[Manifest]:
+    health = plan.spec.health
+    if health and health.fence and has_agents(plan):
         withdraws = {code: code in ALWAYS_FENCE for code in _CODES}
     else:  # nothing else keeps work off a GPU whose error is of an unknown kind
         withdraws = dict.fromkeys((*NO_ALERT, *_CONTAINED), False)
