@@ -1,6 +1,7 @@
 """What the platform declares, for each kind of cluster and each choice of the site's."""
 
 import json
+import re
 
 import pulumi
 import pytest
@@ -206,3 +207,17 @@ def test_4000_nodes_take_as_many_resources_as_8(stacks, tmp_path):
     )
     assert small.keys() == large.keys()
     assert len(str(large)) < 1.05 * len(str(small))
+
+
+def test_tenants_are_kept_from_every_node_port_that_the_platform_takes(stacks):
+    def kept(stack):
+        policy = stack["ValidatingAdmissionPolicy", "rackwright-tenant-services"]
+        found = re.search(r"n < (\d+) \|\| n > (\d+)", json.dumps(policy))
+        return range(int(found[1]), int(found[2]) + 1) if found else range(0)
+
+    services = stacks["a"].of_kind("Service").values()
+    ports = [port for service in services for port in service["spec"].get("ports", ())]
+    taken = {port["nodePort"] for port in ports if "nodePort" in port}
+    assert taken
+    assert taken <= set(kept(stacks["a"]))
+    assert not kept(stacks["cloud-h100"])  # its owner decides the range, and we take none

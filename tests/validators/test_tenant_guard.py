@@ -72,6 +72,12 @@ def owners(of):
     }
 
 
+def service(name, node_port=None):
+    port = {"port": 80} | ({"nodePort": node_port} if node_port else {})
+    spec = {"type": "NodePort", "ports": [port]}
+    return {"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec}
+
+
 def variable(name, value):
     return {"env": [{"name": name, "value": value}]}
 
@@ -173,8 +179,20 @@ class TestInAClusterThatWeBuild:
         greedy = container({GPU: 1, "memory": "1T"}, **variable("NVIDIA_VISIBLE_DEVICES", "all"))
         old = pod(greedy, name="old")
         assert not Member(server, "ann").tries(old, owners(old)["Deployment"], keep=True)
+        assert not Member(server, "ann").tries(service("old", 30050), keep=True)
         with guarded(server, built) as member:
             yield member
+
+    def test_a_service_takes_none_of_the_platforms_node_ports(self, ann):
+        def moved(port):
+            return ann.patches("service/old", {"spec": service("old", port)["spec"]})
+
+        assert eventually(lambda: "are the platform's" in ann.tries(service("new", 30000)))
+        assert "are the platform's" in ann.tries(service("new", 30085))
+        assert "are the platform's" in moved(30051)
+        assert ann.patches("service/old", {"metadata": {"labels": {"a": "b"}}}) == ""
+        assert moved(30086) == ""
+        assert ann.tries(service("any"), keep=True) == ""  # a dry run is given no real port
 
     def test_each_of_our_own_jobs_is_admitted(self, ann, built):
         assert ann.tries(*on_each_pool(profile_in(built))) == ""

@@ -18,7 +18,8 @@ SAVED_PORT = 30015
 CEPH_IMAGE_SET = "rook-csi-operator-image-set-configmap"
 """In which Rook's chart names the images of Ceph's drivers."""
 # Kubernetes gives out node ports from 30086 up, and leaves those below to be chosen.
-_USUAL_PORTS, _OTHER_PORTS = 30000, range(30020, 30086)
+NODE_PORTS = range(30000, 30086)
+_USUAL_PORTS, _OTHER_PORTS = NODE_PORTS.start, range(30020, NODE_PORTS.stop)
 _HOSTS = {"docker.io": "registry-1.docker.io"}
 
 

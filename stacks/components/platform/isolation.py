@@ -3,7 +3,7 @@
 import pulumi
 
 from rackwright.plan.components import LABEL, namespace_of
-from rackwright.plan.images import SAVED_HOST
+from rackwright.plan.images import NODE_PORTS, SAVED_HOST
 from rackwright.workloads.inference import PORT, SERVICE_PREFIX
 
 from ..objects import Declarer, Manifest, app, from_field, manifest, rule
@@ -64,10 +64,26 @@ def declare_isolation(declarer: Declarer) -> list[pulumi.Resource]:
     # Kept with the namespace, or removing a tenant would open what it leaves behind.
     made: list[pulumi.Resource] = [declarer.add(_policy(declarer, t), keep=True) for t in tenants]
     if declarer.installs("tenant-guard"):
-        for resource, guards in _GUARDS.items():
+        ports = {} if declarer.plan.spec.adopt else _node_port_guard()
+        for resource, guards in (_GUARDS | {"services": _GUARDS["services"] | ports}).items():
             made.append(guard(declarer, f"rackwright-tenant-{resource}", resource, guards))
         made += [*declare_pod_guard(declarer), *declare_dev_guard(declarer)]
     return made
+
+
+def _node_port_guard() -> dict[str, str]:
+    """An image cache that is added later needs its port. A Service keeps one that it has."""
+    first, last = NODE_PORTS[0], NODE_PORTS[-1]
+    new, old = (
+        f"({service}.spec.?ports.orValue([]).map(p, p.?nodePort.orValue(0)) + "
+        f"[{service}.spec.?healthCheckNodePort.orValue(0)])"
+        for service in ("object", "oldObject")
+    )
+    return {
+        f"the node ports from {first} to {last} are the platform's": (
+            f"{new}.all(n, n < {first} || n > {last} || (oldObject != null && n in {old}))"
+        )
+    }
 
 
 def _namespace(name: str) -> Manifest:
