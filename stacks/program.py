@@ -86,7 +86,10 @@ def _with_site(project: Project, cluster: ClusterPlan) -> ClusterPlan:
         return cluster
     try:
         require_no_errors(review_sites(project, [cluster.name]))
-    except UnreachableError as error:  # a preview can go on, and an update fails in the provider
+    except UnreachableError as error:
+        # The provider is another client, and may get through to install over the site's own.
+        if not pulumi.runtime.is_dry_run():
+            raise
         pulumi.log.warn(f"{error} What the site runs is taken from the lock.")
         return cluster
     if project.sites[cluster.name] != cluster.lock.site and not pulumi.runtime.is_dry_run():

@@ -2,12 +2,15 @@
 
 import json
 
+import pulumi
 import pytest
 from adopted_sites import EFA, GKE, ROCE, adopted, whole
 
+from rackwright.adoption.reader import UnreachableError
 from rackwright.plan import components
 from rackwright.plan.lock import SiteLock
 from rackwright.project import Project
+from rackwright.stacks.program import _with_site
 
 from stack_support import declare_fleet
 from support import as_released, fleet, refusal
@@ -144,3 +147,16 @@ def test_a_running_cluster_gains_no_agent_unasked_and_its_controller_knows(spec,
     assert "rackwright-system/health-agent" not in stack.of_kind("DaemonSet")
     data = stack["ConfigMap", "rackwright-system/health"]["data"]
     assert json.loads(data["settings.json"])["agents"] is False
+
+
+def test_only_a_preview_goes_on_without_a_survey(spec, monkeypatch):
+    project = Project(spec(fleet(adopted())))
+    cluster, warned = project.lock().clusters["a"], []
+    project.kubeconfig_of(cluster).write_text("{")
+    monkeypatch.setattr(pulumi.log, "warn", warned.append)
+    monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: True)
+    assert _with_site(project, cluster) is cluster
+    assert "taken from the lock" in warned[0]
+    monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: False)
+    with pytest.raises(UnreachableError, match="no usable kubeconfig"):
+        _with_site(project, cluster)
