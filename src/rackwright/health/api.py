@@ -123,6 +123,8 @@ class HttpApi(Api):
 
     def _open(self, method: str, path: str, body: object, timeout: float) -> Any:
         context = ssl.create_default_context(cafile=self._authority)
+        # Python 3.13 also demands key identifiers, which an old EKS cluster's authority lacks.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if self._certificate:
             context.load_cert_chain(self._certificate)
         # A strategic merge keeps the conditions that are the kubelet's.
