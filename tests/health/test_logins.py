@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from rackwright.health import alerts
 from rackwright.health.api import ApiError, HttpApi
 
 KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -config /dev/null"
@@ -61,3 +62,18 @@ def test_an_authority_without_key_identifiers_is_trusted_and_no_other(
     assert HttpApi(server.url, tmp_path / "ca.crt", token=token).find("/") == server.answer
     with pytest.raises(ApiError, match="CERTIFICATE_VERIFY_FAILED"):
         HttpApi(server.url, tmp_path / "other.crt", token=token).find("/")
+
+
+def test_openshifts_alertmanager_gets_the_token_only_once_it_is_verified(server, tmp_path):
+    firing = {"startsAt": "", "annotations": {}, "status": {"state": "active"}}
+    server.answer = [
+        firing | {"fingerprint": name, "labels": {"alertname": name}} for name in ("Ours", "Theirs")
+    ]
+    source = {"url": server.url, "names": ["Ours"], "account": str(tmp_path)}
+    (tmp_path / "other.crt").replace(tmp_path / "service-ca.crt")
+    with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
+        alerts._read(source)
+    assert server.logins == []
+    (tmp_path / "ca.crt").replace(tmp_path / "service-ca.crt")
+    (event,) = alerts._read(source)
+    assert event.text.startswith("Ours")

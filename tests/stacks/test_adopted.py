@@ -1,19 +1,21 @@
 """What the stack declares for each distribution, and for a site that runs things of its own."""
 
 import json
+from unittest import mock
 
 import pulumi
 import pytest
 from adopted_sites import EFA, GKE, ROCE, adopted, whole
 
 from rackwright.adoption.reader import UnreachableError
+from rackwright.adoption.survey import Survey
 from rackwright.plan import components
 from rackwright.plan.lock import SiteLock
 from rackwright.project import Project
 from rackwright.stacks.program import _with_site
 
 from stack_support import declare_fleet
-from support import as_released, fleet, refusal
+from support import as_released, fleet, plan_of, refusal
 
 
 @pytest.fixture
@@ -160,3 +162,44 @@ def test_only_a_preview_goes_on_without_a_survey(spec, monkeypatch):
     monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: False)
     with pytest.raises(UnreachableError, match="no usable kubeconfig"):
         _with_site(project, cluster)
+
+
+@pytest.mark.parametrize(
+    ("home", "service", "role"),
+    [
+        ("openshift-monitoring", "alertmanager-main.{}.svc:9094", "view"),
+        (
+            "openshift-user-workload-monitoring",
+            "alertmanager-user-workload.{}.svc:9095",
+            "api-reader",
+        ),
+    ],
+)
+def test_on_openshift_alerts_are_read_where_it_sends_them(
+    declare, monkeypatch, home, service, role
+):
+    def read(**health):
+        design = adopted(health={"notify": {"type": "slack", "url_env": "CHAT"}} | health)
+        site = Survey(reader, plan_of(fleet(design)).clusters["a"]).site()
+        stack = declare(design, **site.model_dump())
+        settings = stack["ConfigMap", "rackwright-system/health"]["data"]["settings.json"]
+        binding = stack.of_kind("RoleBinding").get(f"{home}/rackwright-health")
+        return json.loads(settings)["alertmanager"], binding
+
+    monkeypatch.setenv("CHAT", "https://chat.invalid/")
+    running = [{"metadata": {"namespace": name}} for name in ("openshift-monitoring", home)]
+    reader = mock.Mock(
+        nodes=list,
+        namespaces=list,
+        crd=lambda name: {"kind": "CRD"} if name.endswith("openshift.io") else None,
+        items=lambda _, plural: running if plural == "alertmanagers" else [],
+    )
+    source, binding = read()
+    assert source["url"] == f"https://{service.format(home)}"
+    assert source["account"] == "/var/run/secrets/kubernetes.io/serviceaccount"
+    assert binding["roleRef"]["name"] == f"monitoring-alertmanager-{role}"
+    assert [(s["namespace"], s["name"]) for s in binding["subjects"]] == [
+        ("rackwright-system", "health")
+    ]
+    source, binding = read(alertmanager="https://alerts.invalid")
+    assert (source["url"], source.get("account"), binding) == ("https://alerts.invalid", None, None)

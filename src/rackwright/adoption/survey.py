@@ -8,7 +8,7 @@ from rackwright.adoption.operators import SIGNATURES, Signature
 from rackwright.adoption.reader import Item, Reader
 from rackwright.conformance.node_pools import pool_of
 from rackwright.plan import ClusterPlan, components
-from rackwright.plan.adoption import pool_selectors, site_of
+from rackwright.plan.adoption import OPENSHIFT_PROMETHEUS, pool_selectors, site_of
 from rackwright.plan.lock import SiteLock
 from rackwright.spec.access import Distribution
 
@@ -136,6 +136,12 @@ class Survey:
         policies = self.reader.items("nvidia.com/v1", "clusterpolicies")
         return any(one["spec"].get("driver", {}).get("enabled") is not False for one in policies)
 
+    def _has_user_alertmanager(self) -> bool:
+        if self._distribution != "openshift":
+            return False
+        found = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
+        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in found)
+
     def site(self) -> SiteLock:
         """An operator that is down, or is being reinstalled, is still the site's."""
         before = site_of(self._cluster)
@@ -150,6 +156,7 @@ class Survey:
             crds=tuple(sorted(n for n, crd in self.crds.items() if not self._made_by_us(n, crd))),
             monitor_labels=labels,
             operator_driver=self._operator_driver(),
+            user_alertmanager=self._has_user_alertmanager(),
         )
 
     def _still_the_sites(self, names: Iterable[str]) -> list[str]:

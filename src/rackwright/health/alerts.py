@@ -6,10 +6,12 @@ URL or key of its own, and its silences and inhibitions still hold.
 
 import json
 import math
+import ssl
 import urllib.request
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 
 from rackwright.health.api import TIMEOUT, Item
 from rackwright.health.events import ALERT, Event
@@ -28,7 +30,10 @@ _PLACES = (
 
 class Alerts:
     def __init__(self, source: Item | None) -> None:
-        """`source` has Alertmanager's `url`, and the `names` to pass on if not all are ours."""
+        """`source` has Alertmanager's `url`, and the `names` to pass on if not all are ours.
+
+        For OpenShift's, it also has the folder of the service `account` to log in with.
+        """
         self._source, self._thread = source, ThreadPoolExecutor(1)
         self._answer: Future[list[Event]] | None = None
         self._next, self._failing_since, self._error = -math.inf, math.inf, ""
@@ -53,8 +58,14 @@ class Alerts:
 
 
 def _read(source: Item) -> list[Event]:
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"{source['url'].rstrip('/')}/api/v2/alerts", timeout=TIMEOUT) as answer:
+    request, context = urllib.request.Request(f"{source['url'].rstrip('/')}/api/v2/alerts"), None
+    if account := source.get("account"):
+        context = ssl.create_default_context(cafile=Path(account, "service-ca.crt"))
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # as for the API server
+        token = Path(account, "token").read_text().strip()
+        request.add_unredirected_header("Authorization", f"Bearer {token}")
+    direct = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
+    with urllib.request.build_opener(*direct).open(request, timeout=TIMEOUT) as answer:
         alerts = json.load(answer)
     kinds = defaultdict(list)
     for alert in sorted(alerts, key=lambda alert: (alert["startsAt"], alert["fingerprint"])):

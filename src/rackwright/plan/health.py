@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rackwright.labels import LEAF_GROUP
-from rackwright.plan.adoption import is_openshift
+from rackwright.plan.adoption import OPENSHIFT_PROMETHEUS, is_openshift, site_of
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.components import has, installs, namespace_of, pools_of
 from rackwright.plan.kubernetes import topology_labels
@@ -40,13 +40,36 @@ def has_agents(cluster: ClusterPlan) -> bool:
     return installs(cluster, "health-agent") if cluster.spec.adopt else bool(cluster.spec.health)
 
 
+@dataclass(frozen=True, slots=True)
+class OpenShiftAlertmanager:
+    """It answers a service account that has `role` in its namespace."""
+
+    service: str
+    namespace: str
+    port: int
+    role: str
+
+
+def openshift_alertmanager(cluster: ClusterPlan) -> OpenShiftAlertmanager | None:
+    """Return the one that gets our alerts, if they are to be passed on and the spec names none."""
+    health = cluster.spec.health
+    is_read = health and health.notify and not health.alertmanager and has(cluster, "monitoring")
+    if not (is_read and is_openshift(cluster)) or installs(cluster, "monitoring"):
+        return None
+    if site_of(cluster).user_alertmanager:
+        role = "monitoring-alertmanager-api-reader"
+        return OpenShiftAlertmanager("alertmanager-user-workload", OPENSHIFT_PROMETHEUS, 9095, role)
+    role = "monitoring-alertmanager-view"
+    return OpenShiftAlertmanager("alertmanager-main", "openshift-monitoring", 9094, role)
+
+
 def alertmanager(cluster: ClusterPlan) -> str | None:
     """Return the URL from which alerts are passed on. Prometheus's operator names the Service."""
     health = cluster.spec.health
     if not (health and health.notify and has(cluster, "monitoring")):
         return None
-    if is_openshift(cluster):  # its own takes only a login, and has receivers of its own
-        return health.alertmanager
+    if own := openshift_alertmanager(cluster):
+        return f"https://{own.service}.{own.namespace}.svc:{own.port}"
     usual = f"http://alertmanager-operated.{namespace_of(cluster, 'monitoring')}.svc:9093"
     return health.alertmanager or usual
 

@@ -206,6 +206,8 @@ class SiteLock(Record):
     """What the site's Prometheus requires of the rules and monitors that it reads."""
     operator_driver: bool = False
     """Rackwright's GPU operator has been installed with NVIDIA's driver."""
+    user_alertmanager: bool = False
+    """OpenShift sends the alerts of user projects to an Alertmanager of their own."""
 
 
 class ClusterLock(Record):

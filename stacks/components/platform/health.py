@@ -32,6 +32,7 @@ from ..objects import (
 from .monitoring import NODE_LABEL, monitor
 
 _NAME = health.CONTROLLER
+_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 _EVERYWHERE = [
     rule("", "nodes", "get list watch patch"),
     rule("", "pods", "list watch patch delete"),
@@ -81,6 +82,8 @@ def settings(plan: ClusterPlan) -> Manifest:
         # A site's own Alertmanager has the site's alerts too, and receivers for them.
         names = None if installs(plan, "monitoring") else sorted(ours)
         rules["alertmanager"] = {"url": url, "names": names}
+        if health.openshift_alertmanager(plan):
+            rules["alertmanager"]["account"] = _ACCOUNT
     return {"cluster": plan.name, "namespace": SYSTEM_NAMESPACE, "pools": pools} | rules | limits
 
 

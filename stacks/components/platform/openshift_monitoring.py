@@ -1,7 +1,13 @@
 """OpenShift's monitoring of user projects reads a namespace's pods only for a monitor in it."""
 
 from rackwright.plan.adoption import is_openshift
-from rackwright.plan.components import chart_of, namespace_of, prometheus_namespace
+from rackwright.plan.components import (
+    SYSTEM_NAMESPACE,
+    chart_of,
+    namespace_of,
+    prometheus_namespace,
+)
+from rackwright.plan.health import CONTROLLER, openshift_alertmanager
 
 from ..objects import RBAC, Declarer, manifest
 from .monitoring import workload_monitors
@@ -20,6 +26,11 @@ def declare_openshift_monitoring(declarer: Declarer) -> None:
             spec = {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": ingress}
             api, name = "networking.k8s.io/v1", "openshift-monitoring"
             declarer.add(manifest(api, "NetworkPolicy", name, tenant, spec=spec))
+    if own := openshift_alertmanager(plan):
+        account = {"kind": "ServiceAccount", "name": CONTROLLER, "namespace": SYSTEM_NAMESPACE}
+        role, name = {"apiGroup": RBAC, "kind": "Role", "name": own.role}, "rackwright-health"
+        reader = manifest(f"{RBAC}/v1", "RoleBinding", name, own.namespace, roleRef=role)
+        declarer.add(reader | {"subjects": [account]})
     if declarer.installs("autoscaler"):
         name, namespace = chart_of(plan, "autoscaler").name, namespace_of(plan, "autoscaler")
         binding = {
