@@ -203,3 +203,13 @@ def test_on_openshift_alerts_are_read_where_it_sends_them(
     ]
     source, binding = read(alertmanager="https://alerts.invalid")
     assert (source["url"], source.get("account"), binding) == ("https://alerts.invalid", None, None)
+
+
+def test_openshifts_feature_discovery_of_the_sites_is_told_of_infiniband(declare):
+    design = adopted({"type": "infiniband"}, "openshift")
+    assert not declare(design).of_kind("NodeFeatureRule")
+    stack = declare(design, components={"node-feature-discovery": "openshift-nfd"})
+    (rule,) = stack["NodeFeatureRule", "openshift-nfd/rackwright-nics"]["spec"]["rules"]
+    assert list(rule["labels"]) == ["feature.node.kubernetes.io/pci-15b3.present"]
+    assert "0207" in rule["matchFeatures"][0]["matchExpressions"]["class"]["value"]
+    assert not stack.of_kind("NodeFeatureDiscovery")

@@ -4,7 +4,7 @@ import json
 
 import pulumi
 
-from rackwright.plan.adoption import DISCOVERY, owner_runs
+from rackwright.plan.adoption import DISCOVERY, owner_runs, site_of
 from rackwright.plan.components import chart_of
 
 from ..objects import Declarer, Manifest, manifest, with_metadata
@@ -63,6 +63,26 @@ def _discovery(declarer: Declarer) -> None:
     api, kind = "nfd.openshift.io/v1", "NodeFeatureDiscovery"
     declarer.add(manifest(api, kind, "nfd-instance", _DISCOVERY_NAMESPACE, spec=spec), operator)
     declarer.installed[DISCOVERY] = source["channel"]
+
+
+def label_nics(declarer: Declarer) -> None:
+    """The RDMA plugin runs only on nodes with this label, for which the chart would bring a rule.
+
+    Red Hat's usual configuration passes over InfiniBand adapters, whose PCI class is 0207.
+    """
+    if site_of(declarer.plan).components.get(DISCOVERY) != _DISCOVERY_NAMESPACE:
+        return
+    wanted = {"vendor": ["15b3"], "class": ["0200", "0207"]}
+    tests = {key: {"op": "In", "value": values} for key, values in wanted.items()}
+    own = {
+        "name": "rackwright-nics",
+        "labels": {"feature.node.kubernetes.io/pci-15b3.present": "true"},
+        "matchFeatures": [{"feature": "pci.device", "matchExpressions": tests}],
+    }
+    api, spec = "nfd.openshift.io/v1alpha1", {"rules": [own]}
+    declarer.add(
+        manifest(api, "NodeFeatureRule", "rackwright-nics", _DISCOVERY_NAMESPACE, spec=spec)
+    )
 
 
 def declare_gpu_operator(declarer: Declarer, chart_values: Manifest) -> None:

@@ -8,7 +8,7 @@ from rackwright.plan.node_state import pool_states
 from rackwright.plan.pod_rdma import plugin_selectors
 
 from ..objects import EVERYWHERE, After, Declarer, Manifest, manifest
-from .catalogue import subscribe
+from .catalogue import label_nics, subscribe
 from .devices import DISCOVERY
 
 
@@ -27,6 +27,7 @@ def declare_rails(declarer: Declarer) -> None:
     operator: After
     if from_catalogue(plan, "network-operator"):
         operator = subscribe(declarer, "network-operator")
+        label_nics(declarer)
     else:
         earlier = map(declarer.releases.get, discovery)
         operator = declarer.release("network-operator", values, *earlier)
