@@ -137,3 +137,14 @@ def test_the_fleets_queue_asks_for_one_kind_and_check_names_the_workers_without_
     assert finding.startswith("b gets no h100-sxm job")
     assert finding.endswith("rdma/compute")
     assert fleet_of(adopted({"type": "infiniband"}), built)[1] == []
+
+
+def with_worker(worker):
+    host = cluster({"control": CONTROL}, None, tenants={"team": {}})
+    return plan_of(fleet(host, worker, central={"cluster": "a", "queue": ["b"]})).clusters
+
+
+@pytest.mark.parametrize(("kind", "scc"), [("openshift", "rackwright-tenant"), ("eks", None)])
+def test_a_job_from_the_fleets_queue_keeps_its_images_user_on_openshift(kind, scc):
+    job = job_of(profiles(with_worker(adopted(SITE_IB, kind))["a"])["team"], queue="fleet")
+    assert pod_of(job)["metadata"]["annotations"].get("openshift.io/required-scc") == scc

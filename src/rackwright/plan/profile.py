@@ -73,6 +73,8 @@ class PoolProfile(_Record):
     limits: PoolLimits | None = None
     void: list[str] = []
     """The variables that a container with this pool's GPUs has to set to `void`."""
+    scc: str | None = None
+    """For work from the fleet's queue, the SCC to ask for if a worker is OpenShift."""
 
 
 class Profile(_Record):
@@ -105,13 +107,15 @@ def profiles(cluster: ClusterPlan, namespaces: Sequence[str] = ()) -> dict[str, 
     saved = images.saved or (SAVED_HOST if has(cluster, "registry") else None)
     ours = f"registry.{components.namespace_of(cluster, 'registry')}.svc:{REGISTRY_PORT}"
     workers = [(worker, pool_states(worker)) for worker in fleet_workers(cluster)]
+    # Without it OpenShift picks the pod's user. Other workers ignore the request.
+    fleet_scc = TENANT_SCC if any(is_openshift(worker) for worker, _ in workers) else None
     void = [o.variable for own in (cluster, *fleet_workers(cluster)) for o in overrides(own)]
     return {
         tenant: Profile(
             cluster=cluster.name,
             tenant=tenant,
             pools=_pools(cluster, states, tenant),
-            fleet=_fleet([_pools(worker, found, tenant) for worker, found in workers])
+            fleet=_fleet([_pools(worker, found, tenant) for worker, found in workers], fleet_scc)
             if tenant in fleet_tenants(cluster)
             else {},
             components=[name for name in components.PARTS if has(cluster, name)],
@@ -264,7 +268,7 @@ def open_pools(pools: dict[str, PoolProfile]) -> dict[str, PoolProfile]:
     }
 
 
-def _fleet(workers: list[dict[str, PoolProfile]]) -> dict[str, PoolProfile]:
+def _fleet(workers: list[dict[str, PoolProfile]], scc: str | None) -> dict[str, PoolProfile]:
     """One manifest has to run in whichever cluster takes it, so it names no pool or NIC."""
     offers: dict[str, list[PoolProfile]] = {}
     for pools in workers:
@@ -292,6 +296,7 @@ def _fleet(workers: list[dict[str, PoolProfile]]) -> dict[str, PoolProfile]:
             driver_claim=pools[0].driver_claim,
             limits=_least([p for own in workers for p in own.values()], accelerator),
             void=sorted({name for pool in pools for name in pool.void}),
+            scc=scc,
         )
         for accelerator, pools in offers.items()
     }

@@ -63,8 +63,8 @@ class Pod:
         self._workload, self._found, pool = workload, found, found.pool
         self.labels = {NAME: name, KIND: kind}
         self.annotations: dict[str, str] = {}
-        if found.profile.scc and not found.fleet:
-            self.annotations["openshift.io/required-scc"] = found.profile.scc
+        if scc := pool.scc if found.fleet else found.profile.scc:
+            self.annotations["openshift.io/required-scc"] = scc
         if isinstance(workload, DevMachine):
             self.annotations[MEMBERS] = "\n".join(workload.members or [workload.user])
         # An image may ask for every GPU of the node, and a site's runtime would hand them over.
