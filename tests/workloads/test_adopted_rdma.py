@@ -6,6 +6,7 @@ import pytest
 from adopted_sites import EFA, GKE, ROCE, SITE_IB, adopted, job_of, pod_of
 
 from rackwright.design_rules import load_rules
+from rackwright.plan.pod_rdma import rdma_offer
 from rackwright.plan.profile import profiles
 
 from support import CONTROL, cluster, fleet, gpus, plan_of, refusal
@@ -148,3 +149,10 @@ def with_worker(worker):
 def test_a_job_from_the_fleets_queue_keeps_its_images_user_on_openshift(kind, scc):
     job = job_of(profiles(with_worker(adopted(SITE_IB, kind))["a"])["team"], queue="fleet")
     assert pod_of(job)["metadata"]["annotations"].get("openshift.io/required-scc") == scc
+
+
+def test_the_limit_on_locked_memory_is_checked_wherever_a_job_lacks_the_capability():
+    design = adopted(SITE_IB, tenants={"team": {"privileged": True}})
+    assert rdma_offer(planned(adopted(SITE_IB)), "gpu").unlimited_memlock
+    assert not rdma_offer(planned(design), "gpu").unlimited_memlock
+    assert rdma_offer(with_worker(design)["b"], "gpu").unlimited_memlock

@@ -9,6 +9,7 @@ from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.collectives import NCCL_NET, chooses_network
 from rackwright.plan.components import adopted_rdma, has, plugin_pools
 from rackwright.plan.devices import RDMA_RESOURCE
+from rackwright.plan.queues import fleet_tenants
 from rackwright.spec.rdma import PoolRdma
 
 _GKE_RESOURCE = "networking.gke.io.networks/{}"
@@ -53,7 +54,10 @@ def rdma_offer(cluster: ClusterPlan, pool: str) -> RdmaOffer | None:
     if not (rdma and resources):
         return None
     unprivileged = any(not tenant.privileged for tenant in cluster.spec.tenants.values())
-    return RdmaOffer(resources, rdma.devices, unprivileged)
+    # A job from the fleet's queue goes without the capability, whoever its tenant is.
+    central = cluster.fleet.central
+    is_worker = bool(central and cluster.name in central.queue and fleet_tenants(cluster))
+    return RdmaOffer(resources, rdma.devices, unprivileged or is_worker)
 
 
 def rdma_settings(cluster: ClusterPlan, rdma: PoolRdma) -> dict[str, str]:
