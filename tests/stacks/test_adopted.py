@@ -1,16 +1,21 @@
 """What the stack declares for each distribution, and for a site that runs things of its own."""
 
 import json
+from unittest import mock
 
+import pulumi
 import pytest
 from adopted_sites import EFA, GKE, ROCE, adopted, whole
 
+from rackwright.adoption.reader import UnreachableError
+from rackwright.adoption.survey import Survey
 from rackwright.plan import components
 from rackwright.plan.lock import SiteLock
 from rackwright.project import Project
+from rackwright.stacks.program import _with_site
 
 from stack_support import declare_fleet
-from support import as_released, fleet, refusal
+from support import as_released, fleet, plan_of, refusal
 
 
 @pytest.fixture
@@ -156,3 +161,67 @@ def test_without_agents_the_device_plugin_withdraws_a_gpu_for_what_they_would_ju
     by_their_text = {*range(144, 151), 154}
     assert by_their_text <= ignored("on")
     assert not by_their_text & ignored("off")
+
+
+def test_only_a_preview_goes_on_without_a_survey(spec, monkeypatch):
+    project = Project(spec(fleet(adopted())))
+    cluster, warned = project.lock().clusters["a"], []
+    project.kubeconfig_of(cluster).write_text("{")
+    monkeypatch.setattr(pulumi.log, "warn", warned.append)
+    monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: True)
+    assert _with_site(project, cluster) is cluster
+    assert "taken from the lock" in warned[0]
+    monkeypatch.setattr(pulumi.runtime, "is_dry_run", lambda: False)
+    with pytest.raises(UnreachableError, match="no usable kubeconfig"):
+        _with_site(project, cluster)
+
+
+@pytest.mark.parametrize(
+    ("home", "service", "role"),
+    [
+        ("openshift-monitoring", "alertmanager-main.{}.svc:9094", "view"),
+        (
+            "openshift-user-workload-monitoring",
+            "alertmanager-user-workload.{}.svc:9095",
+            "api-reader",
+        ),
+    ],
+)
+def test_on_openshift_alerts_are_read_where_it_sends_them(
+    declare, monkeypatch, home, service, role
+):
+    def read(**health):
+        design = adopted(health={"notify": {"type": "slack", "url_env": "CHAT"}} | health)
+        site = Survey(reader, plan_of(fleet(design)).clusters["a"]).site()
+        stack = declare(design, **site.model_dump())
+        settings = stack["ConfigMap", "rackwright-system/health"]["data"]["settings.json"]
+        binding = stack.of_kind("RoleBinding").get(f"{home}/rackwright-health")
+        return json.loads(settings)["alertmanager"], binding
+
+    monkeypatch.setenv("CHAT", "https://chat.invalid/")
+    running = [{"metadata": {"namespace": name}} for name in ("openshift-monitoring", home)]
+    reader = mock.Mock(
+        nodes=list,
+        namespaces=list,
+        crd=lambda name: {"kind": "CRD"} if name.endswith("openshift.io") else None,
+        items=lambda _, plural: running if plural == "alertmanagers" else [],
+    )
+    source, binding = read()
+    assert source["url"] == f"https://{service.format(home)}"
+    assert source["account"] == "/var/run/secrets/kubernetes.io/serviceaccount"
+    assert binding["roleRef"]["name"] == f"monitoring-alertmanager-{role}"
+    assert [(s["namespace"], s["name"]) for s in binding["subjects"]] == [
+        ("rackwright-system", "health")
+    ]
+    source, binding = read(alertmanager="https://alerts.invalid")
+    assert (source["url"], source.get("account"), binding) == ("https://alerts.invalid", None, None)
+
+
+def test_openshifts_feature_discovery_of_the_sites_is_told_of_infiniband(declare):
+    design = adopted({"type": "infiniband"}, "openshift")
+    assert not declare(design).of_kind("NodeFeatureRule")
+    stack = declare(design, components={"node-feature-discovery": "openshift-nfd"})
+    (rule,) = stack["NodeFeatureRule", "openshift-nfd/rackwright-nics"]["spec"]["rules"]
+    assert list(rule["labels"]) == ["feature.node.kubernetes.io/pci-15b3.present"]
+    assert "0207" in rule["matchFeatures"][0]["matchExpressions"]["class"]["value"]
+    assert not stack.of_kind("NodeFeatureDiscovery")
