@@ -97,6 +97,18 @@ def test_an_operators_images_count_unless_their_part_is_off():
     assert "no-floating-images: Policy p: spec.tests.image" in next(violations([found], []))
 
 
+def test_no_image_is_looked_for_whose_tag_depends_on_the_node():
+    """NVIDIA's operator pulls these as `1-ubuntu24.04`, and no registry has the tag `1`."""
+
+    def image(name):
+        return {"enabled": True, "repository": "example.com", "image": name, "version": "1"}
+
+    parts = {name: image(name) for name in ("driver", "gds", "gdrcopy", "vgpuManager", "toolkit")}
+    policy = {"kind": "ClusterPolicy", "spec": parts}
+    assert [use.image for use in named_by(policy, "")] == ["example.com/toolkit:1"]
+    assert list(named_by({"kind": "NVIDIADriver", "spec": image("driver")}, "")) == []
+
+
 def test_a_rendered_password_has_to_come_from_a_secret_and_a_claim_has_to_be_kept():
     config = {"kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"password": "hunter2"}}
     claim = {"kind": "PersistentVolumeClaim", "metadata": {"name": "d"}}

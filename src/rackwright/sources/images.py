@@ -17,7 +17,7 @@ from rackwright.sources.registries import Answer, Reference, Registries
 _IMAGE_KEY = re.compile(r"image|\w+Image")
 _VERSIONED = re.compile(r"[\w.:/-]+[:@][\w.:-]+")
 _NOT_AS_NAMED = (
-    "driver",  # its operator adds each node's system to the tag
+    *("driver", "gds", "gdrcopy", "vgpuManager"),  # the operator adds each node's system to the tag
     *("ccManager", "vfioManager", "vgpuDeviceManager"),  # NVIDIA's, for virtual machines alone
     *("sandboxDevicePlugin", "kataSandboxDevicePlugin"),
 )
@@ -36,7 +36,8 @@ class Use:
 
 def named_by(found: Manifest, user: str) -> Iterator[Use]:
     """The images of an object's pods, and those that it tells an operator to run."""
-    mappings = list(_mappings(in_force(found.get("spec"))))
+    part = "driver" if found.get("kind") == "NVIDIADriver" else ""
+    mappings = list(_mappings(in_force(found.get("spec")), part))
     may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
     for mapping in mappings:
         yield from (Use(image, user, may_log_in) for image in _images(mapping))
