@@ -165,7 +165,7 @@ clusters:
         dev: {d: {image: "a:1", user: ann, home: old, priority: low}}
     storage:
       local: {type: local-nvme, pool: gpu, size: 2TB, description: The store}
-      ceph: {type: ceph, pool: osd, disks: /dev/disk/by-id/osd-*, replicas: 2, serves: block, device_class: ssd, key_type: aes256k, size: 2TB, heads: 2}
+      ceph: {type: ceph, pool: osd, disks: /dev/disk/by-id/osd-*, replicas: 2, serves: block, device_class: ssd, key_type: aes256k, plain_http: true, size: 2TB, heads: 2}
       nfs: {type: nfs, address: "filer:/x", options: soft, heads: 2, quotas: true, retention: 2d, delete_expired: true, tier: hot,
             throughput: 1GB/s, iops: 1k, files: 1k, replicas: 2, pool: osd}
       gpfs: {type: gpfs, address: fs1, mount: /fs1, client: gpfs, api: a.example.com, user: me, password_env: OTHER, ca: ca.pem, cluster_id: "1"}

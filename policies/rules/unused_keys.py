@@ -206,7 +206,9 @@ def _store(cluster: ClusterPlan, store: AnyStore) -> Unused:
     if kind in ("gpfs", "weka", "vast", "nfs", "lustre") and not store.address:
         yield "options client mount", "the pool has no 'address' to mount"
     if kind == "ceph" and not store.disks:
-        yield "serves device_class key_type", "the pool has no 'disks'"
+        yield "serves device_class key_type plain_http", "the pool has no 'disks'"
+    elif kind == "ceph" and "object" not in store.serves:
+        yield "plain_http", "the pool serves no objects"
     if kind == "nvme-of" and not store.targets:
         yield "transport", "the pool has no 'targets'"
     if kind == "local-nvme":

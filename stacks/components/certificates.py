@@ -52,10 +52,11 @@ def tls_secret(
     common_name: str | None = None,
     client: bool = False,
     labels: dict[str, str] | None = None,
+    keep: bool = False,
 ) -> TlsSecret:
     """A server's certificate for `hosts`, or without any a client's. With `client` it is both."""
     issuer = authority(declarer)
     issued = issuer.issue(common_name or name, hosts, client=client, cluster=declarer.plan.name)
     data = {"tls.crt": issued.chain, "tls.key": issued.key, "ca.crt": issuer.trust}
-    made = declarer.secret(name, namespace, data, "kubernetes.io/tls", labels)
+    made = declarer.secret(name, namespace, data, "kubernetes.io/tls", labels, keep=keep)
     return TlsSecret(name, made, issued.chain + issuer.trust)

@@ -174,6 +174,8 @@ class Declarer:
         data: Mapping[str, pulumi.Input[str]],
         kind: str = "Opaque",
         labels: Mapping[str, str] | None = None,
+        *,
+        keep: bool = False,
     ) -> Object:
         # An empty mapping is dropped by the server, and would differ after every refresh.
         hidden = {"stringData": pulumi.Output.secret(dict(data))} if data else {}
@@ -182,6 +184,7 @@ class Declarer:
                 manifest("v1", "Secret", name, namespace, type=kind, **hidden),
                 labels=labels or {},
             ),
+            keep=keep,
             additional_secret_outputs=["data", "stringData"],
         )
 

@@ -34,6 +34,22 @@ def cephs(**pools):
     return spec(user(pools=nodes, storage={name: own | keys for name, keys in pools.items()}))
 
 
+def on_gateways(url, **keys):
+    nodes = {"osd": {"server": "storage-nvme", "count": 3, "role": "storage"}}
+    own = {"type": "ceph", "pool": "osd", "disks": "/dev/disk/by-id/nvme-*", "serves": "object"}
+    return spec(user(pools=nodes, storage={"s3": own | keys}), objects={"url": url})
+
+
+def test_a_store_on_cephs_gateways_is_not_cut_off_by_their_tls():
+    locked = plan_of(on_gateways("http://elsewhere:7480/abc"))
+    node = next(node for node in locked.clusters["a"].nodes if node.pool == "osd")
+    for host in (node.ip, f"{node.name}.example.com", "rook-ceph-rgw-s3.rook-ceph.svc"):
+        said = refusal(on_gateways(f"http://{host}:7480/abc"), locked)
+        assert "its gateways speak only TLS" in said
+    assert plan_of(on_gateways(f"https://{node.ip}:7480/abc"), locked)
+    assert plan_of(on_gateways(f"http://{node.ip}:7480/abc", plain_http=True), locked)
+
+
 NFS, WEKA = {"type": "nfs", "address": "f:/e"}, POOLS["weka"]
 ENDS = [{"objects": "10.0.0.1"}, {"objects": "10.0.0.2"}]
 MISTAKES = [

@@ -5,6 +5,7 @@ import re
 
 import pulumi
 import pytest
+from cryptography import x509
 
 from stack_support import declare_fleet, revealed
 from stores import BUCKET, DISK, community, declare_stores, user
@@ -76,6 +77,46 @@ def test_gateways_that_share_a_port_never_share_a_node(tmp_path):
     for gateway in gateways:
         ((term,),) = gateway["placement"]["podAntiAffinity"].values()
         assert term["labelSelector"] == {"matchLabels": {"app": "rook-ceph-rgw"}}
+
+
+def declare_gateway(folder, count=3, **keys):
+    own = {"type": "ceph", "pool": "osd", "disks": "/dev/disk/by-id/nvme-*", "serves": "object"}
+    osd = {"server": "storage-nvme", "count": count, "role": "storage"}
+    design = cluster({"control": CONTROL, "osd": osd}, None, storage={"a": own | keys})
+    stack = declare_fleet(folder, fleet(design))["a"]
+    return stack, stack["CephObjectStore", "rook-ceph/a"]["spec"]["gateway"]
+
+
+def test_cephs_gateways_speak_only_tls_and_restart_with_a_new_certificate(tmp_path):
+    stack, gateway = declare_gateway(tmp_path)
+    assert (gateway["securePort"], "port" in gateway) == (7480, False)
+    secret = stack["Secret", f"rook-ceph/{gateway['sslCertificateRef']}"]
+    assert secret["type"] == "kubernetes.io/tls"
+    assert secret["metadata"]["annotations"]["rackwright.io/keep"]
+    data = revealed(secret["stringData"])
+    chain, roots = (
+        x509.load_pem_x509_certificates(data[k].encode()) for k in ("tls.crt", "ca.crt")
+    )
+    chain[0].verify_directly_issued_by(roots[0])
+    names = chain[0].extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert "rook-ceph-rgw-a.rook-ceph.svc" in names.get_values_for_type(x509.DNSName)
+    assert len(names.get_values_for_type(x509.IPAddress)) == 3
+    assert declare_gateway(tmp_path)[1]["annotations"] == gateway["annotations"]
+    assert declare_gateway(tmp_path, 4)[1]["annotations"] != gateway["annotations"]
+
+
+def test_cephs_gateways_go_without_tls_when_told_to(tmp_path):
+    _, gateway = declare_gateway(tmp_path, plain_http=True)
+    assert (gateway["port"], "securePort" in gateway) == (7480, False)
+
+
+def test_each_class_of_buckets_has_a_policy_that_asks_for_a_limit(built):
+    name = "rackwright-bulk-object-limit"
+    policy = built["ValidatingAdmissionPolicy", name]["spec"]
+    (matched,) = policy["matchConstraints"]["resourceRules"]
+    assert matched["resources"] == ["objectbucketclaims"]
+    assert '"bulk-object"' in policy["validations"][0]["expression"]
+    assert built["ValidatingAdmissionPolicyBinding", name]["spec"]["validationActions"] == ["Deny"]
 
 
 def test_nodes_mount_ceph_with_a_key_that_their_kernels_know(built):

@@ -11,9 +11,10 @@ from rackwright.spec.workloads import DataProcessing, Training
 from rackwright.workloads import manifests
 
 from control_plane import control_plane
+from lab_support import eventually
 from stack_support import declare_example, declare_fleet, everything
 from stores import declare_editions
-from support import fleet, upstream
+from support import CONTROL, cluster, fleet, upstream
 
 CRDS = ("kueue", "jobset", "metallb", "network-operator", "kube-prometheus-stack")
 CRDS += ("rook-ceph", "juicefs-operator")
@@ -37,6 +38,7 @@ OTHERS = [
     # Ours have a name and nothing else, so this admits no more.
     definition("NetworkAttachmentDefinition", "network-attachment-definitions", "k8s.cni.cncf.io"),
     definition("CephObjectStore", "cephobjectstores", "ceph.rook.io", **UNCHECKED),
+    definition("ObjectBucketClaim", "objectbucketclaims", "objectbucket.io", **UNCHECKED),
     definition("CSIScaleOperator", "csiscaleoperators", "csi.ibm.com", **UNCHECKED),
     # The suite `adopted` has the makers' own.
     *(crd for name, crd in definitions().items() if "mellanox" not in name),
@@ -103,6 +105,24 @@ def test_every_kind_of_store_is_accepted(server, tmp_path_factory):
         assert complaints(server, [*stack.objects(), *jobs_of(stack)]) == ""
         kinds |= {found["kind"] for found in stack.objects()}
     assert {"CephCluster", "CephBlockPool", "CephFilesystem", "CacheGroup", "WarmUp"} <= kinds
+
+
+def test_a_new_bucket_needs_a_limit_and_an_older_one_can_still_be_updated(server, tmp_path):
+    def claim(name, kind="s3-object", **spec):
+        about = {"name": name, "namespace": "default"}
+        head = {"apiVersion": "objectbucket.io/v1", "kind": "ObjectBucketClaim", "metadata": about}
+        return [head | {"spec": {"storageClassName": kind, **spec}}]
+
+    own = {"type": "ceph", "pool": "osd", "disks": "/dev/disk/by-id/nvme-*", "serves": "object"}
+    nodes = {"control": CONTROL, "osd": {"server": "storage-nvme", "count": 3, "role": "storage"}}
+    stack = declare_fleet(tmp_path, fleet(cluster(nodes, None, storage={"s3": own})))["a"]
+    policy = [o for o in stack.objects() if o["metadata"]["name"] == "rackwright-s3-object-limit"]
+    assert server.apply(claim("older")) == ""
+    assert server.apply(policy) == ""
+    assert eventually(lambda: "needs a limit" in server.apply(claim("new"), "--dry-run=server"))
+    assert server.apply(claim("new", additionalConfig={"maxSize": "1T"})) == ""
+    assert "needs a limit" in server.apply(claim("new", additionalConfig={"maxObjects": "9"}))
+    assert server.apply([*claim("older", bucketName="named"), *claim("other", "theirs")]) == ""
 
 
 def test_a_cluster_of_4000_nodes_is_accepted(server, tmp_path):

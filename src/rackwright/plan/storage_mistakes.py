@@ -8,7 +8,15 @@ from netaddr import valid_ipv4
 
 from rackwright.errors import Key, MistakeError, suggest
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.stores import AnyStore, gateways_on, hosts_store, stores, type_of, way_to
+from rackwright.plan.stores import (
+    GATEWAY_PORT,
+    AnyStore,
+    gateways_on,
+    hosts_store,
+    stores,
+    type_of,
+    way_to,
+)
 from rackwright.plan.volumes import claims, is_declared, quotas, tiers, users_of
 from rackwright.plan.warming import cached_pools
 from rackwright.spec.file_systems import enterprise_only
@@ -61,6 +69,7 @@ def _pools(cluster: ClusterPlan) -> Iterator[MistakeError]:
         if store.disks:
             yield from _ceph(cluster, store, at)
             yield from _ceph_names(cluster, name, store, at)
+            yield from _plain_clients(cluster, name, store, at)
         if store.retention:
             yield from _ageing(cluster, known, name)
 
@@ -99,6 +108,25 @@ def _ceph_names(
             continue
         if not other.disks or "file" in other.serves:
             yield MistakeError(f"its class '{own}' is also that pool's", "rename one", at)
+
+
+def _plain_clients(
+    cluster: ClusterPlan, name: str, store: StoragePool, at: Key
+) -> Iterator[MistakeError]:
+    """A file system whose bucket is on these gateways would be cut off by their TLS."""
+    if store.plain_http or "object" not in store.serves:
+        return
+    nodes = (node for node in cluster.nodes if node.pool == store.pool)
+    hosts = {f"rook-ceph-rgw-{name}", *(own for node in nodes for own in (node.name, node.ip))}
+    users: list[AnyStore] = [*cluster.spec.storage.values()]
+    users += [cluster.fleet.central.store] if cluster.fleet.central else []
+    for bucket in (found for user in users for found in (user.objects, user.offsite) if found):
+        url = urlsplit(bucket.url)
+        host = url.hostname or ""
+        is_plain = url.scheme == "http" and url.netloc.endswith(f":{GATEWAY_PORT}")
+        if is_plain and hosts & {host, host.partition(".")[0]}:
+            message = f"its gateways speak only TLS, and the spec has the bucket {bucket.url}"
+            yield MistakeError(message, "use https there, or add 'plain_http: true'", at)
 
 
 def _ageing(cluster: ClusterPlan, known: dict[str, AnyStore], name: str) -> Iterator[MistakeError]:

@@ -16,6 +16,8 @@ device  disks that every worker is connected to
 """
 AnyStore = StoragePool | Store
 ROOT = "/storage"
+GATEWAY_PORT = 7480
+"""Of a Ceph pool's S3 gateways, on their nodes and their Service."""
 
 
 def stores(cluster: ClusterPlan) -> dict[str, AnyStore]:

@@ -70,7 +70,7 @@ _ADDRESSES = {
 _LOGIN = ("api", "user", "password_env", "ca")
 _KEYS = {
     "juicefs": tuple(JuiceFs.model_fields),
-    "ceph": ("disks", "erasure", "serves", "device_class", "key_type"),
+    "ceph": ("disks", "erasure", "serves", "device_class", "key_type", "plain_http"),
     "lustre": ("address", "options", "client"),
     "nfs": ("address", "options"),
     "gpfs": ("address", "client", "mount", "cluster_id", *_LOGIN),
@@ -140,6 +140,8 @@ class StoragePool(Limits, Tiered, JuiceFs):
     device_class: Literal["nvme", "ssd", "hdd"] | None = None
     key_type: Literal["aes", "aes256k"] = "aes"
     """Of the CephX keys with which nodes mount it. `aes256k` needs Linux 7.0 on every node."""
+    plain_http: bool = False
+    """Whether its S3 gateways go without TLS, for clients that cannot use the fleet's authority."""
 
     address: OneLine | None = None
     """What a node mounts."""

@@ -1,4 +1,4 @@
-"""Admission policies for the tenants' namespaces."""
+"""Admission policies, most of them for the tenants' namespaces."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,13 @@ def tenant_policy(
         {"key": SECURITY, "operator": "NotIn", "values": ["privileged"]},
     ]
     constraints = {"namespaceSelector": {"matchExpressions": tenants}, "resourceRules": matched}
-    policy = {"matchConstraints": constraints} | spec
+    return bound_policy(declarer, name, {"matchConstraints": constraints} | spec, **binding)
+
+
+def bound_policy(
+    declarer: Declarer, name: str, policy: Manifest, **binding: object
+) -> pulumi.Resource:
+    """A policy, and the binding that makes it refuse requests."""
     made = declarer.add(manifest(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=policy))
     binding |= {"policyName": name, "validationActions": ["Deny"]}
     return declarer.add(

@@ -1,6 +1,9 @@
 """Ceph through Rook, on the disks that the spec names and no others."""
 
+import json
 import re
+
+import pulumi
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.components import (
@@ -12,12 +15,14 @@ from rackwright.plan.components import (
 )
 from rackwright.plan.images import CEPH_IMAGE_SET
 from rackwright.plan.kubernetes import CEPH_RACK
-from rackwright.plan.stores import gateways_on
+from rackwright.plan.stores import GATEWAY_PORT, gateways_on
 from rackwright.plan.volumes import class_of
 from rackwright.software.availability import numbers
 from rackwright.spec.storage import StoragePool
 
-from ..objects import EVERYWHERE, After, Declarer, Manifest, manifest
+from ..certificates import service_names, tls_secret
+from ..objects import EVERYWHERE, After, Declarer, Manifest, fingerprint, manifest
+from ..platform.admission import bound_policy, requests, validations
 from .classes import secret_for, storage_class
 
 _API = "ceph.rook.io/v1"
@@ -124,9 +129,9 @@ class _Pool:
         }
         self.placement = _placement(declarer.plan, [str(store.pool)])
 
-    def add(self, kind: str, name: str, spec: Manifest) -> After:
+    def add(self, kind: str, name: str, spec: Manifest, *after: After) -> After:
         wanted = manifest(_API, kind, name, self.namespace, spec=spec)
-        return self.declarer.add(wanted, self._cluster, keep=True)
+        return self.declarer.add(wanted, self._cluster, *after, keep=True)
 
     def offer(self, name: str, driver: str, parameters: dict[str, str], *after: After) -> None:
         steps = "provisioner controller-expand controller-publish"
@@ -173,20 +178,58 @@ def _gateway(pool: _Pool) -> Manifest:
             "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}
         }
     room = plan.sizes[nodes] // len(gateways_on(plan, nodes))
-    return {"port": 7480, "instances": 2 if room > 1 else 1, "placement": placement}
+    return {"instances": 2 if room > 1 else 1, "placement": placement}
+
+
+def _listener(pool: _Pool) -> tuple[Manifest, After]:
+    """Return the gateway's port and certificate, and the Secret that has to be there first."""
+    plan, service = pool.declarer.plan, f"rook-ceph-rgw-{pool.name}"
+    store = plan.spec.storage[pool.name]
+    if store.plain_http:
+        return {"port": GATEWAY_PORT}, None
+    hosts = service_names(service, pool.namespace)
+    hosts += [node.ip for node in plan.nodes if node.pool == store.pool]
+    # It is kept as the gateways are, since they cannot start without it.
+    tls = tls_secret(pool.declarer, f"{pool.name}-gateway", pool.namespace, hosts, keep=True)
+    # Rook does not watch the Secret, and puts these annotations on the gateways' pods.
+    restart = {"rackwright.io/reads": fingerprint(tls.revision)}
+    secure = {"securePort": GATEWAY_PORT, "sslCertificateRef": tls.name, "annotations": restart}
+    return secure, tls.made
+
+
+def _require_limit(declarer: Declarer, storage_class: str) -> pulumi.Resource:
+    """Rook switches off the quota of a claim without `maxSize`, whatever Ceph's default is, and
+    one bucket could then fill the disks of every pool. A claim that never had one can be updated.
+    """
+
+    def limited(claim: str) -> str:
+        config = f"{claim}.spec.additionalConfig"
+        return f"(has({config}) && {config} != null && has({config}.maxSize))"
+
+    ours = f"object.?spec.?storageClassName.orValue('') == {json.dumps(storage_class)}"
+    older = f"oldObject != null && !{limited('oldObject')}"
+    test = f"!({ours}) || {limited('object')} || ({older})"
+    claims = requests("objectbucket.io", "objectbucketclaims", ("CREATE", "UPDATE"))
+    policy = {
+        "matchConstraints": {"resourceRules": [claims]},
+        "validations": validations({"a bucket needs a limit: set additionalConfig.maxSize": test}),
+    }
+    return bound_policy(declarer, f"rackwright-{storage_class}-limit", policy)
 
 
 def _object(pool: _Pool) -> None:
+    name, (listener, certificate) = f"{pool.name}-object", _listener(pool)
     spec = {
         "metadataPool": pool.replicated,
         "dataPool": pool.coded or pool.replicated,
         "preservePoolsOnDelete": True,
-        "gateway": _gateway(pool),
+        "gateway": _gateway(pool) | listener,
     }
     storage_class(
-        *(pool.declarer, f"{pool.name}-object", f"{pool.namespace}.ceph.rook.io/bucket"),
+        *(pool.declarer, name, f"{pool.namespace}.ceph.rook.io/bucket"),
         {"objectStoreName": pool.name, "objectStoreNamespace": pool.namespace},
-        pool.add("CephObjectStore", pool.name, spec),
+        pool.add("CephObjectStore", pool.name, spec, certificate),
+        _require_limit(pool.declarer, name),
     )
 
 
