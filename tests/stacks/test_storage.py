@@ -9,7 +9,7 @@ from cryptography import x509
 
 from stack_support import declare_fleet, revealed
 from stores import BUCKET, DISK, community, declare_stores, user
-from support import CONTROL, cluster, fleet
+from support import CONTROL, cluster, fleet, gpus
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +66,26 @@ def test_only_volumes_that_start_closed_are_opened_and_no_update_waits_for_that(
         f"vision/open-{n}" for n in ("fast", "fast-warm", "bulk", "rbd", "disks")
     }
     assert all(job["metadata"]["annotations"]["pulumi.com/skipAwait"] for job in jobs.values())
+
+
+def test_a_volumes_jobs_pass_the_guard_where_the_gpus_runtime_is_the_sites(tmp_path):
+    pools = {"gpu": gpus(2), "osd": {"server": "storage-nvme", "count": 3, "role": "storage"}}
+    own = {"type": "ceph", "pool": "osd", "disks": "/dev/disk/by-id/nvme-*"}
+    design = cluster(
+        {name: pool | {"selector": {"kind": name}} for name, pool in pools.items()},
+        None,
+        adopt={"kubeconfig": "cloud"},
+        platform={"components": {"gpu-operator": "site", "network-policy": "site"}},
+        storage={"ceph": own | {"retention": "30d", "delete_expired": True}},
+        tenants={"vision": {"volumes": {"runs": {"storage": "ceph", "size": "1TB"}}}},
+    )
+    stack = declare_fleet(tmp_path, fleet(design))["a"]
+    guard = stack["ValidatingAdmissionPolicy", "rackwright-tenant-shares"]
+    assert "must set NVIDIA_VISIBLE_DEVICES to void" in json.dumps(guard)
+    ageing = stack["CronJob", "vision/age-runs"]["spec"]["jobTemplate"]
+    for job in (stack["Job", "vision/open-runs"], ageing):
+        (container,) = job["spec"]["template"]["spec"]["containers"]
+        assert container["env"] == [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
 
 
 def test_gateways_that_share_a_port_never_share_a_node(tmp_path):

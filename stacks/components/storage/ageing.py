@@ -12,7 +12,7 @@ from rackwright.storage import script
 from rackwright.workloads.pods import literal
 
 from ..objects import Declarer, mount
-from .claims import claimed
+from .claims import claimed, no_devices
 
 
 def declare_ageing(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -> None:
@@ -32,7 +32,7 @@ def declare_ageing(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) ->
             "volumeMounts": [mount(name, f"/{name}") for name in used],
         }
         pod = {
-            "containers": [container],
+            "containers": [container | no_devices(plan)],
             "volumes": [claimed(name, own) for name, own in used.items()],
             "affinity": pools_affinity(plan, workers),
             "tolerations": [found for pool in workers for found in pool_tolerations(plan, pool)],

@@ -8,6 +8,7 @@ import pulumi
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.components import CONTROL_PLANE, SYSTEM_NAMESPACE
+from rackwright.plan.gpu_access import overrides
 from rackwright.plan.storage_clients import mount_options
 from rackwright.plan.stores import mount_point, stores, type_of, way_to
 from rackwright.plan.volumes import (
@@ -148,6 +149,12 @@ def _for_operators(declarer: Declarer, storage: str) -> None:
 
 def claimed(name: str, claim: str) -> Manifest:
     return {"name": name, "persistentVolumeClaim": {"claimName": claim}}
+
+
+def no_devices(plan: ClusterPlan) -> Manifest:
+    """What the tenants' guard asks of a container where the GPUs' runtime is the site's."""
+    variables = [{"name": own.variable, "value": "void"} for own in overrides(plan)]
+    return {"env": variables} if variables else {}
 
 
 def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:

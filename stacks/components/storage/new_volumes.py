@@ -14,7 +14,7 @@ from rackwright.plan.volumes import Claim
 from rackwright.workloads.pods import literal
 
 from ..objects import UNPRIVILEGED, Declarer, manifest, mount, with_metadata
-from .claims import claimed
+from .claims import claimed, no_devices
 
 _OPEN = """cd /volume
 if [ "$(stat -c %u:%a .)" = 0:755 ] && [ -z "$(ls -A | grep -vx lost+found)" ]; then
@@ -41,7 +41,7 @@ def declare_opening(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -
         pod = {
             "restartPolicy": "OnFailure",
             "automountServiceAccountToken": False,
-            "containers": [container],
+            "containers": [container | no_devices(plan)],
             "volumes": [claimed("volume", claim.name)],
             "affinity": pools_affinity(plan, workers),
             "tolerations": [found for pool in workers for found in pool_tolerations(plan, pool)],
