@@ -123,7 +123,7 @@ class Site:
         for path in ("/export/volumes", "/storage/weka/volumes", "/cache/0/volumes/scratch"):
             (self.nodes.disk(path) / "vision").mkdir(parents=True)
             (self.nodes.disk(path) / "vision/model").write_text("a tenant's")
-        self.add_class("theirs", reclaimPolicy="Retain")
+        self.add_class("theirs", reclaimPolicy="Delete")
 
     def add_nodes(self, plan):
         for node in plan.nodes:

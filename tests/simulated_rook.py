@@ -34,6 +34,7 @@ USERS = {
 }
 GATEWAY_POOLS = ("control", "meta", "log", "buckets.index", "buckets.non-ec", "otp")
 SUBVOLUME_GROUP = "csi"
+TLS = "/etc/ceph/private"
 
 
 @dataclass
@@ -56,9 +57,14 @@ class Rook:
         """`nodes` has each node's labels. Each has one NVMe disk."""
         self.ceph, self.nodes = ceph, nodes
         self.osds, self.secrets, self.monitors, self.gateways = {}, {}, {}, {}
-        self.namespace = None
+        self.namespace, self._certificates, self._frontends = None, {}, {}
 
     def apply(self, objects):
+        self._certificates = {
+            (own["metadata"]["namespace"], own["metadata"]["name"]): own["stringData"]
+            for own in objects
+            if own.get("type") == "kubernetes.io/tls"
+        }
         steps = {
             "CephCluster": self._cluster,
             "CephBlockPool": self._block_pool,
@@ -160,7 +166,7 @@ class Rook:
         for own in (*(f"{name}.rgw.{part}" for part in GATEWAY_POOLS), ".rgw.root"):
             self._pool(own, spec["metadataPool"], "rgw")
         self._pool(f"{name}.rgw.buckets.data", spec["dataPool"], "rgw")
-        self.gateways[name] = url = f"http://{self.ceph.address}:{spec['gateway']['port']}"
+        self.gateways[name] = url = self._listen(name, spec["gateway"])
         realm, group = f"--rgw-realm={name}", f"--rgw-zonegroup={name}"
         master = ["create", "--master", f"--endpoints={url}", realm, group]
         self.ceph.run("radosgw-admin", "realm", "create", realm)
@@ -169,15 +175,29 @@ class Rook:
         self._admin(name, "period", "update", "--commit")
         self._start_gateway(name)
 
+    def _listen(self, store, gateway):
+        """Return the URL of the gateway's Service, whose name leads to this Ceph's address."""
+        assert "port" not in gateway
+        host, port = f"rook-ceph-rgw-{store}.{self.namespace}.svc", gateway["securePort"]
+        self.ceph.shell(f"mkdir -p {TLS}; echo {self.ceph.address} {host} >>/etc/hosts")
+        for name, text in self._certificates[self.namespace, gateway["sslCertificateRef"]].items():
+            (self.ceph.folder / f"root{TLS}/{name}").write_text(text)
+        self._frontends[store] = (
+            f"beast ssl_port={port} ssl_certificate={TLS}/tls.crt ssl_private_key={TLS}/tls.key"
+        )
+        return f"https://{host}:{port}"
+
     def _start_gateway(self, store):
         user, url = f"client.rgw.{store}.a", self.gateways[store]
         self.ceph.shell(
             f"ceph auth get-or-create {user} osd 'allow rwx' mon 'allow rw' >/etc/ceph/{user}\n"
             f"radosgw --name={user} --keyring=/etc/ceph/{user} --rgw-realm={store} "
             f"--rgw-zonegroup={store} --rgw-zone={store} "
-            f"--rgw-frontends='beast port={url.rpartition(':')[2]}'"
+            f"--rgw-frontends='{self._frontends[store]}'"
         )
-        assert eventually(lambda: self.ceph.shell(f"curl --silent {url} || :"), 300)
+        assert eventually(
+            lambda: self.ceph.shell(f"curl --silent --cacert {TLS}/ca.crt {url} || :"), 300
+        )
 
     def provision_bucket(self, storage_class, claim):
         """What its bucket provisioner does with an ObjectBucketClaim: one user with one bucket."""
@@ -198,10 +218,8 @@ class Rook:
         return bucket
 
 
-def s3(bucket, key, options=""):
+def s3(bucket, key, options="", trust=f"--cacert {TLS}/ca.crt"):
     """A command that makes a signed request."""
     login = f"--aws-sigv4 aws:amz:us-east-1:s3 --user '{bucket.access_key}:{bucket.secret_key}'"
     unsigned = "--header 'x-amz-content-sha256: UNSIGNED-PAYLOAD'"
-    return (
-        f"curl --silent --show-error --noproxy '*' {login} {unsigned} {options} {bucket.url}/{key}"
-    )
+    return f"curl --silent --show-error --noproxy '*' {trust} {login} {unsigned} {options} {bucket.url}/{key}"

@@ -65,8 +65,7 @@ SETTLE_SECONDS = 90
 _SLOW = (
     *("kubernetes-devices", "gpu-access", "rail-neighbour", "time-sync"),
     *("storage-mount", "storage-cache", "switch-sessions", "switch-links"),
-    "rdma-resources",
-    "platform-pods",
+    *("rdma-resources", "platform-pods", "platform-job"),
 )
 
 T = TypeVar("T")

@@ -99,6 +99,11 @@ def test_a_job_is_run_for_each_pool_that_has_gpus_in_service():
         ("CSIScaleOperator", {"conditions": [{"type": "Success", "status": "True"}]}, "ready"),
         ("CSIScaleOperator", {"conditions": [{"type": "Success", "status": "False"}]}, "failed"),
         ("MultiKueueCluster", {"conditions": [{"type": "Active", "status": "Unknown"}]}, "unknown"),
+        (
+            "MultiKueueCluster",
+            {"conditions": [{"type": "Active", "status": "True", "observedGeneration": 1}]},
+            "ready",
+        ),
         ("CephBlockPool", {"phase": "Ready", "observedGeneration": 1}, "unknown"),
     ],
 )

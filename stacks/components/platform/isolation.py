@@ -2,7 +2,7 @@
 
 import pulumi
 
-from rackwright.plan.components import LABEL, namespace_of
+from rackwright.plan.components import LABEL, namespace_of, prometheus_namespace
 from rackwright.plan.images import NODE_PORTS, SAVED_HOST
 from rackwright.workloads.inference import PORT, SERVICE_PREFIX
 
@@ -92,7 +92,7 @@ def _namespace(name: str) -> Manifest:
 
 def from_monitoring(declarer: Declarer, port: int | None = None) -> list[Manifest]:
     """The ingress rules that let Prometheus in. Every policy over a scraped pod needs them."""
-    source = {"from": [_namespace(namespace_of(declarer.plan, "monitoring"))]}
+    source = {"from": [_namespace(prometheus_namespace(declarer.plan))]}
     ports = {"ports": [{"port": port}]} if port else {}
     return [source | ports] if declarer.has("monitoring") else []
 

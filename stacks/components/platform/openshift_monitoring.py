@@ -5,7 +5,6 @@ from rackwright.plan.components import (
     SYSTEM_NAMESPACE,
     chart_of,
     namespace_of,
-    prometheus_namespace,
 )
 from rackwright.plan.health import CONTROLLER, openshift_alertmanager
 
@@ -17,15 +16,9 @@ def declare_openshift_monitoring(declarer: Declarer) -> None:
     plan = declarer.plan
     if not is_openshift(plan) or not declarer.has("monitoring") or declarer.installs("monitoring"):
         return
-    source = {"matchLabels": {"kubernetes.io/metadata.name": prometheus_namespace(plan)}}
-    ingress = [{"from": [{"namespaceSelector": source}]}]
     for tenant in plan.spec.tenants:
         for wanted in workload_monitors(tenant):
             declarer.add(wanted)
-        if declarer.has("network-policy"):
-            spec = {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": ingress}
-            api, name = "networking.k8s.io/v1", "openshift-monitoring"
-            declarer.add(manifest(api, "NetworkPolicy", name, tenant, spec=spec))
     if own := openshift_alertmanager(plan):
         account = {"kind": "ServiceAccount", "name": CONTROLLER, "namespace": SYSTEM_NAMESPACE}
         role, name = {"apiGroup": RBAC, "kind": "Role", "name": own.role}, "rackwright-health"

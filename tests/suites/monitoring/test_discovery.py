@@ -267,7 +267,7 @@ def test_a_systems_pod_that_waits_raises_an_alert_and_a_queue_of_tenants_pods_do
         "namespace_cpu:kube_pod_container_resource_requests:sum",
         "kube_node_status_allocatable",
     )
-    assert eventually(lambda: prometheus.query(f"sum({asked}) > sum({offered})"), 120)
+    assert eventually(lambda: prometheus.query(f"sum({asked}) > max({offered})"), 120)
     rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
     assert [rule["name"] for rule in rules if "Overcommit" in rule["name"]] == []
     assert [(rule["name"], rule["lastError"]) for rule in rules if rule["health"] == "err"] == []

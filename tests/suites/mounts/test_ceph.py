@@ -4,6 +4,7 @@ Ceph and both kernels are real. Rook and ceph-csi are simulated.
 """
 
 import re
+from urllib.parse import urlsplit
 
 import pytest
 import yaml
@@ -122,16 +123,20 @@ def bucket(design, rook):
     return rook.provision_bucket(kind, claim)
 
 
-def test_a_bucket_is_read_by_a_second_client_and_held_to_its_limit(network, rook, bucket):
+def test_a_bucket_is_read_by_a_second_client_and_held_to_its_limit(design, network, rook, bucket):
     def second(command):
         return run(network.inside("sh", "-ec", command))
 
+    service = urlsplit(bucket.url).netloc
+    trust = f"--cacert {design.folder}/fleet-ca.crt --resolve {service}:{BRIDGE}"
     digest = rook.ceph.shell("head -c 2M /dev/urandom >/run/object; md5sum </run/object")
     assert rook.ceph.shell(s3(bucket, "first", "--upload-file /run/object")) == ""
-    assert second(f"{s3(bucket, 'first')} | md5sum") == digest
+    assert second(f"{s3(bucket, 'first', trust=trust)} | md5sum") == digest
     assert objects_in(rook, BUCKETS, "first")
     assert "QuotaExceeded" in rook.ceph.shell(s3(bucket, "second", "--upload-file /run/object"))
-    assert "AccessDenied" in second(f"curl --silent --noproxy '*' {bucket.url}/first")
+    assert "AccessDenied" in second(f"curl --silent --noproxy '*' {trust} {bucket.url}/first")
+    plain = bucket.url.replace("https:", "http:")
+    assert second(f"curl --silent --noproxy '*' {trust} {plain}/first || echo no") == "no\n"
 
 
 def opinion(rook):

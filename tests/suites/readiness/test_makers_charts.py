@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from platform_site import ONE, simulated_cluster
+from platform_site import ONE, THREE, TWO, simulated_cluster
 
 from rackwright.conformance.platform.operators import KINDS
 from rackwright.plan.components import chart_of
@@ -277,6 +277,14 @@ def test_an_operators_complaint_is_passed_on(site, component, kind, status, leve
     assert found.subject.startswith(f"{component}: {kind} ")
     assert found.level == level
     assert said in found.found
+
+
+def test_a_gpu_operator_without_a_gpu_node_to_find_is_only_a_warning(site):
+    for name in (ONE, TWO, THREE):
+        site.set_dead(name)
+    report(site, "ClusterPolicy", {"state": "ready"} | conditions(Ready="True NoGPUNodes"))
+    found = site.check("pods", "gpu-operator")
+    assert [own.level for own in found if "NoGPUNodes" in own.found] == ["warning"]
 
 
 def test_a_dead_node_leaves_only_warnings_though_the_operators_are_not_ready(site):

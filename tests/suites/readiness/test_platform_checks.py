@@ -11,6 +11,7 @@ from platform_site import CLASSES, ONE, THREE, TWO, platform_site
 from simulated_nodes import CRASHING, DRIVER, NO_GPU, NO_IMAGE
 
 from rackwright.conformance.platform.trial import EXPIRES
+from rackwright.conformance.platform.volumes import KEPT_FOR
 from rackwright.runners.cluster_api import ClusterApi
 
 from lab_support import eventually
@@ -269,6 +270,44 @@ def test_a_class_that_gives_every_claim_one_folder_keeps_its_files(site, policy)
     assert (found.level, found.found) == ("untested", "a new volume of it already holds files")
     assert eventually(lambda: not site.traces())
     assert files(site) == before
+
+
+def test_a_class_that_retains_its_volumes_gives_one_which_is_used_again_and_never_deleted(site):
+    def kept():
+        return [own["metadata"]["name"] for own in site.api.items(VOLUMES, labelSelector=KEPT_FOR)]
+
+    with use_class(site, "retains", reclaimPolicy="Retain"):
+        assert site.check("volume", "retains") == []
+        (name,) = kept()
+        site.nodes.read_only = True
+        assert "Read-only file system" in site.check("volume", "retains")[0].found
+        site.nodes.read_only = False
+        assert site.check("volume", "retains") + site.check("leftovers", "tests") == []
+    assert kept() == [name]
+    assert list(site.nodes.disk(name).iterdir()) == []
+    site.kubectl("delete", "storageclass", "retains")
+    assert [own.subject for own in site.check("leftovers", "tests")] == [f"volume {name}"]
+    site.kubectl("delete", "persistentvolume", name)
+
+
+def test_a_volume_that_no_pod_could_look_into_is_kept_until_one_has(site):
+    site.nodes.faults["rackwright-verify-*"] = {"state": {"terminated": {"exitCode": 1}}}
+    found = site.check("volume", "theirs")
+    assert found[-1].found == "kept: no pod has seen that it is empty"
+    (volume,) = site.api.items(VOLUMES, labelSelector=KEPT_FOR)
+    assert (folder := site.nodes.disk(volume["metadata"]["name"])).exists()
+    site.nodes.faults.clear()
+    assert site.check("volume", "theirs") == []
+    assert not folder.exists()
+
+
+def test_a_tenants_broken_workload_with_our_label_is_not_the_platforms(site):
+    site.nodes.faults["mine-*"] = NO_IMAGE
+    site.kubectl("create", "-nvision", "deployment", "mine", "--image=a.invalid/a:1")
+    site.kubectl("label", "-nvision", "deployment/mine", "app.kubernetes.io/managed-by=rackwright")
+    found = site.check("pods", "others")
+    site.kubectl("delete", "-nvision", "deployment/mine")
+    assert found == []
 
 
 def test_a_driver_that_makes_no_volume_is_quoted(site):

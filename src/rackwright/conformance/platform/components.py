@@ -37,7 +37,7 @@ def judge_component(
         findings += judge_workload(reading, workload, is_backed_up=_role(workload) in serving)
     # An operator is not ready while any of its pods is not, and those have been reported.
     is_explained = bool(findings) and all(f.node or f.level == "warning" for f in findings)
-    findings += [f for own in parts.resources for f in _judge_resource(own, is_explained)]
+    findings += [f for own in parts.resources for f in _judge_resource(reading, own, is_explained)]
     return [replace(own, subject=f"{component.name}: {own.subject}") for own in findings]
 
 
@@ -49,7 +49,9 @@ def judge_rest(reading: Reading, components: Sequence[ComponentState]) -> Iterat
         rest += [own for own in system if own["metadata"]["name"] in _KUBEADMS]
     for workload in rest:
         yield from judge_workload(reading, workload, is_backed_up=False)
-    for service in reading.api.items("/api/v1/services", labelSelector=OURS):
+    for service in reading.without_tenants(
+        reading.api.items("/api/v1/services", labelSelector=OURS)
+    ):
         has_address = service.get("status", {}).get("loadBalancer", {}).get("ingress")
         if service["spec"]["type"] == "LoadBalancer" and not has_address:
             found = "; ".join(filter(None, (ABSENT, last_warning(reading.api, service))))
@@ -140,9 +142,10 @@ def _operands(reading: Reading, component: ComponentState, resource: Item) -> li
     ]
 
 
-def _judge_resource(resource: Item, is_explained: bool) -> Iterator[Finding]:
+def _judge_resource(reading: Reading, resource: Item, is_explained: bool) -> Iterator[Finding]:
     health, text = KINDS[resource["kind"]].opinion(resource)
-    if health == "degraded" or (health == "waiting" and is_explained):
+    has_no_work = health == "idle" and not reading.has_nvidia_node
+    if health == "degraded" or has_no_work or (health == "waiting" and is_explained):
         yield Finding(title(resource), "ready", text, "warning")
     elif health != "ready":
         yield Finding(title(resource), "ready", text, unknown=health == "unknown")

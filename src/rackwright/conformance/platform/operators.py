@@ -7,8 +7,8 @@ from typing import Literal
 from rackwright.conformance.platform.reasons import said
 from rackwright.health.api import Item, condition
 
-Health = Literal["ready", "degraded", "waiting", "failed", "unknown"]
-"""`waiting` is for its own pods, so a dead node is enough to cause it."""
+Health = Literal["ready", "degraded", "waiting", "idle", "failed", "unknown"]
+"""`waiting` is for its own pods, so a dead node is enough to cause it. `idle` has found no GPU."""
 Opinion = tuple[Health, str]
 _NO_STATUS: Opinion = ("unknown", "no status from its operator")
 _CEPH_CANNOT_SERVE = {"PG_AVAILABILITY", "POOL_FULL", "TOO_FEW_OSDS"}
@@ -21,7 +21,7 @@ def _nvidia(item: Item) -> Opinion:
         # It is also ready while it has found no node to work on.
         ready = condition(item, "Ready")
         is_idle = ready.get("reason") in ("NoGPUNodes", "NFDLabelsMissing")
-        return ("failed", said(ready)) if is_idle else ("ready", "")
+        return ("idle", said(ready)) if is_idle else ("ready", "")
     waits = error.get("reason") in ("OperandNotReady", "DriverNotReady")
     return ("waiting" if waits else "failed", _joined(state, said(error))) if state else _NO_STATUS
 
@@ -90,6 +90,8 @@ class Kind:
     judge: Callable[[Item], Opinion] | None
     """None for one that has no status, and is judged by the workloads that it owns."""
     is_namespaced: bool = True
+    follows_generation: bool = True
+    """Whether its operator renews `observedGeneration` in a status that has not changed."""
 
     def path(self, namespace: str | None = None) -> str:
         where = f"/namespaces/{namespace}" if namespace and self.is_namespaced else ""
@@ -103,7 +105,8 @@ class Kind:
         status, generation = item["status"], item["metadata"]["generation"]
         health, text = self.judge(item)
         seen = [own.get("observedGeneration") for own in (status, *status.get("conditions", ()))]
-        if health == "ready" and max(filter(None, seen), default=generation) < generation:
+        is_old = max(filter(None, seen), default=generation) < generation
+        if health == "ready" and is_old and self.follows_generation:
             return "unknown", "a status from before its last change"
         return health, text
 
@@ -128,5 +131,7 @@ KINDS = {
     "CacheGroup": Kind("juicefs.io/v1", "cachegroups", _phase),
     "ClusterQueue": Kind(_KUEUE, "clusterqueues", _condition("Active"), False),
     "LocalQueue": Kind(_KUEUE, "localqueues", _condition("Active")),
-    "MultiKueueCluster": Kind(_KUEUE, "multikueueclusters", _condition("Active"), False),
+    "MultiKueueCluster": Kind(
+        _KUEUE, "multikueueclusters", _condition("Active"), False, follows_generation=False
+    ),
 }

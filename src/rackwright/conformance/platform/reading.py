@@ -12,6 +12,7 @@ import yaml
 from rackwright import labels
 from rackwright.health.api import Item
 from rackwright.plan import ClusterPlan
+from rackwright.plan.components import pool_selector
 from rackwright.runners.cluster_api import ClusterApi, node_states
 
 OURS = "app.kubernetes.io/managed-by=rackwright"
@@ -50,7 +51,23 @@ class Reading:
     @cached_property
     def ours(self) -> list[Item]:
         """The workloads that the stacks declare themselves, other than the tenants'."""
-        return self._list("", labelSelector=f"{OURS},!{labels.KIND}")
+        return self.without_tenants(self._list("", labelSelector=f"{OURS},!{labels.KIND}"))
+
+    def without_tenants(self, items: list[Item]) -> list[Item]:
+        """A tenant can give its own objects any label, and they are not the platform's."""
+        tenants = self.cluster.spec.tenants
+        return [item for item in items if item["metadata"]["namespace"] not in tenants]
+
+    @cached_property
+    def has_nvidia_node(self) -> bool:
+        """Whether a pool with NVIDIA's GPUs has a Ready node."""
+        cluster = self.cluster
+        selectors = (
+            ",".join(f"{k}={v}" for k, v in pool_selector(cluster, pool).items())
+            for pool in cluster.spec.pools
+            if (own := cluster.accelerator(pool)) and own.vendor == "nvidia"
+        )
+        return any("Ready" in node_states(self.api, selector).values() for selector in selectors)
 
     def workloads_in(self, namespace: str) -> list[Item]:
         if namespace not in self._workloads:

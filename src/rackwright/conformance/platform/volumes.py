@@ -1,7 +1,7 @@
 """Binds a claim of a StorageClass, and writes to it from a pod.
 
 No test can reach a volume that exists already. A claim that is to be provisioned names a copy of
-the class, which no such volume has. Any other claim is tied to a volume that the test makes.
+the class, which no such volume has. Any other claim is tied to a volume that a test has made.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,8 @@ from rackwright.conformance.platform.reading import OURS
 from rackwright.conformance.platform.reasons import last_warning
 from rackwright.conformance.platform.trial import PREFIX, Trial, ending
 from rackwright.errors import StepFailedError
-from rackwright.health.api import Item, condition
+from rackwright.health.api import ApiError, Item, condition
+from rackwright.labels import LABEL
 from rackwright.plan import components
 from rackwright.plan.components import SYSTEM_NAMESPACE
 from rackwright.plan.platform_state import VolumeTest
@@ -23,6 +24,8 @@ CLASSES, PERSISTENT_VOLUMES = "/apis/storage.k8s.io/v1/storageclasses", "/api/v1
 _PODS, _CLAIMS = (
     f"/api/v1/namespaces/{SYSTEM_NAMESPACE}/{kind}" for kind in ("pods", "persistentvolumeclaims")
 )
+KEPT_FOR = f"{LABEL}verify-class"
+"""A label on a test's volume that is kept for the next test, with the uid of the site's class."""
 _SIZE = {"storage": "1Gi"}
 _WRITTEN = "a file written and read back"
 _HAS_FILES, _NOT_WRITTEN = 3, 4
@@ -73,7 +76,8 @@ def try_volume(
         yield Finding(subject, _WRITTEN, "its volumes are made by hand, for others", "untested")
         return
     if is_new:
-        _claim_from_copy(trial, test, found)
+        if not _claim_kept(trial, test, found):
+            _claim_from_copy(trial, test, found)
     elif not test.claim:
         _claim_folder(trial, test)
     else:
@@ -94,6 +98,29 @@ def try_volume(
 def _claim(trial: Trial, test: VolumeTest, **more: str) -> Item:
     spec = {"accessModes": [test.mode], "resources": {"requests": _SIZE}} | more
     return trial.create(_CLAIMS, {"spec": spec})
+
+
+def _claim_kept(trial: Trial, test: VolumeTest, found: Item) -> bool:
+    """Claim the volume that an earlier test of this class has kept. Return whether there is one."""
+    selector = f"{KEPT_FOR}={found['metadata']['uid']}"
+    for volume in trial.api.items(PERSISTENT_VOLUMES, labelSelector=selector):
+        about, own = volume["metadata"], volume["spec"].get("storageClassName", "")
+        if volume["status"]["phase"] not in ("Released", "Available") or not own.startswith(PREFIX):
+            continue
+        reserved = {"name": trial.name, "uid": None, "resourceVersion": None}
+        patch = {
+            "metadata": {"resourceVersion": about["resourceVersion"]},
+            "spec": {"claimRef": reserved | {"namespace": SYSTEM_NAMESPACE}},
+        }
+        try:
+            trial.api.request("PATCH", f"{PERSISTENT_VOLUMES}/{about['name']}", patch)
+        except ApiError as error:
+            if error.status == 409:  # another run has taken it
+                continue
+            raise
+        _claim(trial, test, storageClassName=own, volumeName=about["name"])
+        return True
+    return False
 
 
 def _claim_from_copy(trial: Trial, test: VolumeTest, found: Item) -> None:
@@ -170,23 +197,28 @@ def _unbound(trial: Trial, test: VolumeTest) -> str:
 
 
 def _release(trial: Trial, test: VolumeTest, found: Item, status: int | None) -> Iterator[Finding]:
-    """Have the driver delete the new volume, unless it may hold someone's files."""
+    """Have the driver delete the test's volume, unless that could take someone's files with it.
+
+    A site's driver may delete more than the volume's folder, so its `Retain` is never overruled.
+    """
     api, claim = trial.api, f"{_CLAIMS}/{trial.name}"
     name = api.request("GET", claim)["spec"].get("volumeName")
     volume = api.find(path := f"{PERSISTENT_VOLUMES}/{name}") if name else None
-    if not volume or volume["spec"].get("storageClassName") != trial.name:
+    if not volume or not volume["spec"].get("storageClassName", "").startswith(PREFIX):
         return
-    is_disposable = test.is_ours or found.get("reclaimPolicy") == "Delete"
-    if status in (0, _NOT_WRITTEN) or (is_disposable and status != _HAS_FILES):
-        policy = "Delete"
-    else:
-        policy = "Retain"
-    api.request("PATCH", path, {"spec": {"persistentVolumeReclaimPolicy": policy}})
+    is_retained, was_empty = found.get("reclaimPolicy") == "Retain", status in (0, _NOT_WRITTEN)
+    deletes = status != _HAS_FILES if test.is_ours else was_empty and not is_retained
+    # One that no pod could be placed for may be on a node that is gone.
+    kept_for = found["metadata"]["uid"] if trial.node and not deletes else None
+    spec = {"persistentVolumeReclaimPolicy": "Delete" if deletes else "Retain"}
+    api.request("PATCH", path, {"metadata": {"labels": {KEPT_FOR: kept_for}}, "spec": spec})
     api.remove(claim)
     if status == _HAS_FILES:
         api.remove(path)
-    elif policy == "Retain":
-        yield _left(test, name, "no pod has seen that it is empty")
+    elif not deletes:
+        trial.until(lambda: api.request("GET", path)["status"]["phase"] != "Bound")
+        if not was_empty:
+            yield _left(test, name, "no pod has seen that it is empty")
     elif not trial.until(lambda: not api.find(path)):
         yield _left(test, name, last_warning(api, volume) or "its driver has not deleted it")
 
@@ -196,10 +228,13 @@ def _left(test: VolumeTest, name: str, why: str) -> Finding:
 
 
 def left_volumes(api: ClusterApi) -> Iterator[Finding]:
-    """Report the volumes of earlier tests that are still there."""
-    running = {row["Name"] for row in api.rows(CLASSES)}
+    """Report the volumes of earlier tests that are still there, and that no test will use again."""
+    classes = [own["metadata"] for own in api.items(CLASSES)]
+    running, uids = {own["name"] for own in classes}, {own["uid"] for own in classes}
+    kept = [own["metadata"] for own in api.items(PERSISTENT_VOLUMES, labelSelector=KEPT_FOR)]
+    in_use = {own["name"] for own in kept if own["labels"][KEPT_FOR] in uids}
     for row in api.rows(PERSISTENT_VOLUMES):
         is_a_tests = row["StorageClass"].startswith(PREFIX) and row["StorageClass"] not in running
-        if is_a_tests and row["Status"] in ("Released", "Failed"):
+        if is_a_tests and row["Status"] in ("Released", "Failed") and row["Name"] not in in_use:
             found = f"{row['Status']} since an earlier test"
             yield Finding(f"volume {row['Name']}", "deleted", found, "warning")

@@ -42,6 +42,7 @@ def api(path: str, method: str = "GET", body: object = None, group: str = "api/v
     url = f"https://{server}/{group}/{NAMESPACE}/{path}"
     request = urllib.request.Request(url, data, headers, method=method)
     trust = ssl.create_default_context(cafile=str(ACCOUNT / "ca.crt"))
+    trust.verify_flags &= ~ssl.VERIFY_X509_STRICT  # an old EKS authority has no key identifier
     with urllib.request.urlopen(request, context=trust, timeout=10) as answer:
         return json.load(answer)
 

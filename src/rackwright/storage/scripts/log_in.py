@@ -45,6 +45,7 @@ def publish(configuration: str, url: str, account: Path) -> None:
     }
     body = json.dumps({"stringData": {"initconfig": configuration}}).encode()
     trust = ssl.create_default_context(cafile=account / "ca.crt")
+    trust.verify_flags &= ~ssl.VERIFY_X509_STRICT  # an old EKS authority has no key identifier
     request = urllib.request.Request(url, body, headers, method="PATCH")
     urllib.request.urlopen(request, context=trust, timeout=60).close()
 
