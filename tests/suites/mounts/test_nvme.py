@@ -31,6 +31,7 @@ def both_live(site):
 
 def test_the_volume_opens_to_any_user_and_moves_to_a_second_host(site, volume):
     assert both_live(site), states(site)
+    site.node.shell("systemctl restart nvme-targets")
     assert site.node.shell("cat /sys/class/nvme/*/ctrl_loss_tmo").split() == ["off", "off"]
     mount_volume(site.node, volume, POD)
     with pytest.raises(StepFailedError, match="Permission denied"):
