@@ -6,15 +6,12 @@ The API server, its controllers, the scheduler, CoreDNS and kube-proxy are real.
 
 import base64
 import json
-import os
 import subprocess
 import sys
 import time
 import xmlrpc.client
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
-import pytest
 import simulated_node
 import yaml
 from kernel_guest import guest_command
@@ -27,7 +24,6 @@ from rackwright.plan.kubernetes import kubernetes_state
 from rackwright.plan.overrides import merged
 from rackwright.project import Project
 from rackwright.tools.cache import cache_root, cached
-from rackwright.tools.conda import conda_programs
 from rackwright.tools.debian import debian_program
 
 from control_plane import control_plane
@@ -41,7 +37,6 @@ _COREFILE = ".:53 {{\n bind {router}\n kubernetes cluster.local {{\n kubeconfig 
 _PAUSE = 2
 """Seconds between looks, most of which start kubectl."""
 _ENGINE = "simulated-vllm:1"
-_CHARTS = os.environ.get("RACKWRIGHT_CHARTS") and Path(os.environ["RACKWRIGHT_CHARTS"]).resolve()
 
 
 def declared(folder, controls, components, **top):
@@ -89,24 +84,6 @@ def gateway_images(plan_image):
         plan_image: image({"/bin/nginx": debian_program("nginx", "nginx", print)}, user=101),
         _ENGINE: image({"/bin/vllm": engine / "vllm"}),
     }
-
-
-def rendered(plan, stack, component):
-    """What the maker's chart makes of a release's values."""
-    if not _CHARTS:
-        pytest.skip("RACKWRIGHT_CHARTS does not name the folder of the makers' charts")
-    release = stack["Release", component]
-    helm = conda_programs("helm-3.18.5", ["kubernetes-helm ==3.18.5"], print) / "helm"
-    words = [release["name"], _CHARTS / f"{release['name']}-{release['version']}.tgz"]
-    words += [f"--namespace={release['namespace']}", "--values=-", "--include-crds", "--no-hooks"]
-    done = subprocess.run(
-        [helm, "template", *words, f"--kube-version={plan.spec.software.kubernetes.version}"],
-        input=json.dumps(release["values"]),
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    )
-    return list(filter(None, yaml.load_all(done.stdout, yaml.CSafeLoader)))
 
 
 def listener(name, node, *ports, labels=None):

@@ -63,7 +63,10 @@ def declare_devices(declarer: Declarer) -> None:
     certificates = declarer.release(
         "cert-manager", {"crds": {"enabled": True}} | place | everywhere, wait=True
     )
-    declarer.release("amd-gpu-operator", _amd_operator(declarer), certificates, monitoring)
+    discovery = declarer.releases.get("gpu-operator")  # it defines the rules that AMD's chart has
+    declarer.release(
+        "amd-gpu-operator", _amd_operator(declarer), certificates, monitoring, discovery
+    )
     if declarer.installs("ascend-device-plugin"):
         _ascend_plugin(declarer)
     if pools_of(plan, "huawei") and not plan.spec.adopt:

@@ -14,9 +14,9 @@ from ipaddress import ip_network
 
 import pytest
 from job_controllers import Cluster
+from makers_charts import rendered
 from monitoring_images import PROMETHEUS, debian_root, go_programs
 from prometheus_api import Prometheus
-from rendered_monitoring import rendered
 
 from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.labels import KIND, NAME

@@ -15,7 +15,6 @@ import yaml
 from monitoring_images import registry
 from prometheus_api import PANELS, Prometheus
 from pytest import approx
-from rendered_monitoring import charts_folder
 
 from rackwright.lab.control import Lab
 from rackwright.lab.images import build_all
@@ -28,6 +27,7 @@ from exporters import used
 from health_lab import messages
 from lab_support import SPEC, eventually, lab_overlay, lab_spec
 from researcher import Researcher
+from support import pinned_charts
 
 CONTROL, GPU_1, GPU_2 = NODES = "lab-control-001", "lab-gpu-001", "lab-gpu-002"
 FOREVER, STEPS_A_SECOND, CHECKPOINT = "sleep 9999", 3, 12.5
@@ -69,7 +69,7 @@ def monitoring_spec():
     spec = merged(lab_spec()[0], lab_overlay("monitoring"))
     cluster = spec["clusters"]["lab"]
     del cluster["tenants"]["research"]["quota"]["gpus"]
-    cluster["platform"]["charts"] = str(charts_folder())
+    cluster["platform"]["charts"] = str(pinned_charts())
     return yaml.safe_dump(spec, sort_keys=False)
 
 

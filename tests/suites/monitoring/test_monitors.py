@@ -1,7 +1,7 @@
 """Every monitor of ours and of the charts leads to a pod that Prometheus may reach."""
 
 import pytest
-from rendered_monitoring import rendered
+from makers_charts import rendered
 
 from stack_support import declare_fleet, everything
 from support import fleet

@@ -11,7 +11,8 @@ from types import SimpleNamespace
 
 import pytest
 from gateway_calls import ask
-from node_cluster import declared, gateway_images, image, listener, node_cluster, rendered
+from makers_charts import rendered
+from node_cluster import declared, gateway_images, image, listener, node_cluster
 
 from rackwright.plan.components import tool
 from rackwright.tools.go_programs import go_program
@@ -156,7 +157,7 @@ def stand_in(site, component, name, *ports):
     """A pod with the labels that the maker's chart gives it."""
     (owner,) = (
         found
-        for found in rendered(site.plan, site.stack, component)
+        for found in rendered(site.stack, component)
         if found["kind"] in ("Deployment", "StatefulSet") and found["metadata"]["name"] == name
     )
     template, namespace = owner["spec"]["template"], site.stack["Release", component]["namespace"]

@@ -10,7 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 from gateway_calls import ask
-from node_cluster import declared, gateway_images, image, node_cluster, rendered
+from makers_charts import rendered
+from node_cluster import declared, gateway_images, image, node_cluster
 
 from rackwright.plan.components import tool, vip, vip_ranges, vip_route
 from rackwright.tools.go_programs import go_program
@@ -48,7 +49,7 @@ def metallb_images(chart):
 def site(tmp_path_factory):
     plan, stacks = declared(tmp_path_factory.mktemp("project"), 3, COMPONENTS)
     stack = stacks["a"]
-    chart = rendered(plan, stack, "metallb")
+    chart = rendered(stack, "metallb", "--include-crds")
     images = metallb_images(chart) | gateway_images(tool(plan, "nginx"))
     with node_cluster(tmp_path_factory.mktemp("cluster"), plan, images) as cluster:
         ours = [o for o in stack.objects() if not o["kind"].endswith("Job")]

@@ -4,26 +4,22 @@ No operator runs. Each status is SIMULATED from its operator's source, and held 
 """
 
 import json
-import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
+from makers_charts import archive
 from platform_site import ONE, THREE, TWO, simulated_cluster
 
 from rackwright.conformance.platform.operators import KINDS
-from rackwright.plan.components import chart_of
-from rackwright.tools.conda import conda_programs
+from rackwright.tools.helm import find_helm
 
 from lab_support import eventually
 from stores import API, POOLS, declare_stores
-from support import CONTROL, ROCE, cluster, fleet, gpus
+from support import CONTROL, ROCE, cluster, fleet, gpus, pinned_charts
 
-CHARTS = os.environ.get("RACKWRIGHT_CHARTS") and Path(os.environ["RACKWRIGHT_CHARTS"]).resolve()
-pytestmark = pytest.mark.skipif(
-    not CHARTS, reason="RACKWRIGHT_CHARTS does not name the charts' folder"
-)
+FIRST = ("monitoring", "rook", "gpu-operator")
+"""Others need their CRDs."""
 OFF = ("dragonfly", "image-cache", "log-shipper", "cert-manager")
 DESIGN = cluster(
     {
@@ -107,22 +103,10 @@ def add_operand(site, owner, kind, name, namespace, role=None, **pod):
     )
 
 
-def install(site, helm, plan, name, release):
+def install(site, helm, name, release):
     (site.folder / "values.json").write_text(json.dumps(release.get("values", {})))
-    chart = chart_of(plan, name)
-    words = [
-        helm,
-        "install",
-        release["name"],
-        CHARTS / f"{chart.name}-{chart.version}.tgz",
-        "--no-hooks",
-    ]
-    words += [
-        "--create-namespace",
-        f"-n{release['namespace']}",
-        "--values=values.json",
-        "--disable-openapi-validation",
-    ]
+    words = [helm, "install", release["name"], archive(name), "--no-hooks", "--create-namespace"]
+    words += [f"-n{release['namespace']}", "--values=values.json", "--disable-openapi-validation"]
     env = {"KUBECONFIG": str(site.cluster.kubeconfig), "HOME": str(site.folder)}
     done = subprocess.run(
         words, cwd=site.folder, env=env, capture_output=True, text=True, check=False
@@ -132,17 +116,18 @@ def install(site, helm, plan, name, release):
 
 @pytest.fixture(scope="module")
 def started(tmp_path_factory):
-    helm = conda_programs("helm-3.18.5", ["kubernetes-helm ==3.18.5"], print) / "helm"
+    pinned_charts()
+    helm = find_helm(print)
     with simulated_cluster(tmp_path_factory.mktemp("site")) as site:
         site.folder.mkdir()
         stack = declare_stores(site.folder, fleet(DESIGN, recovery={"recipients": "recovery.pub"}))[
             "a"
         ]
         shutil.copy(site.cluster.kubeconfig, site.project.kubeconfig("a"))
-        site.add_nodes(plan := site.project.plan().clusters["a"])
+        site.add_nodes(site.project.plan().clusters["a"])
         releases = stack.of_kind("Release")
-        for name in sorted(releases, key=lambda name: (name != "monitoring", name != "rook")):
-            install(site, helm, plan, name, releases[name])
+        for name in sorted(releases, key=lambda name: [name != own for own in FIRST]):
+            install(site, helm, name, releases[name])
         site.cluster.server.await_crds()
         kinds = ("Namespace", "PersistentVolume", "PersistentVolumeClaim", "DaemonSet", *WELL)
         for kind in kinds:
