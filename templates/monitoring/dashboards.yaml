@@ -30,8 +30,8 @@ storage:
     Checkpoint time: [s, &job "{{namespace}}/{{workload}}", "rackwright:job_checkpoint:seconds"]
     Fullest local disks:
       - percentunit
-      - "{{node}} {{mountpoint}}"
-      - topk(10, 1 - node_filesystem_avail_bytes{fstype=~"xfs|ext4"} / node_filesystem_size_bytes)
+      - "{{node}} {{device}}"  # one disk may be mounted in many places
+      - topk(10, max by (node, device) (1 - node_filesystem_avail_bytes{fstype=~"xfs|ext4"} / node_filesystem_size_bytes))
 queues:
   title: Queues and jobs
   panels:

@@ -232,7 +232,8 @@ def test_a_disk_and_a_volume_are_as_full_as_they_were_made(lab, prometheus, rese
         approx(5000 / files, 0.05),
     )
     some = {"seconds": 240, "among_others": True}
-    prometheus.shows("storage", "Fullest local disks", {f"{node} /cache/0": full}, **some)
+    disk = lab.on(node, "findmnt --noheadings --output=SOURCE /cache/0").strip()
+    prometheus.shows("storage", "Fullest local disks", {f"{node} {disk}": full}, **some)
     prometheus.shows("storage", "Fullest volumes", {"research/scratch": full}, **some)
     prometheus.shows("storage", "Most files, of the limit", {"research/scratch": crowded}, **some)
 
