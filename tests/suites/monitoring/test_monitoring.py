@@ -265,7 +265,8 @@ def test_every_rule_is_evaluated_and_tenants_work_raises_no_alert(lab, prometheu
     of_tenants = 'ALERTS{namespace=~"research|speech",alertname=~"Kube.+",severity!="info"}'
     assert prometheus.query(f"count by (alertname) (last_over_time({of_tenants}[1h]))") == []
     raised = f'ALERTS{{severity=~"warning|critical",alertname!~"{OF_THE_HOST}|{OF_THE_START}"}}'
-    assert prometheus.query(raised) == []
+    on_the_hosts_disk = 'ALERTS{alertname="KubePersistentVolumeFillingUp",namespace="monitoring"}'
+    assert prometheus.query(f"{raised} unless {on_the_hosts_disk}") == []
 
 
 def test_faults_reach_the_receiver(lab, research):
