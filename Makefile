@@ -6,7 +6,7 @@ SUITES := $(patsubst tests/suites/%/,test-%,$(sort $(dir $(wildcard tests/suites
 # Each test's time goes into build/test-times, and the slowest are printed.
 PYTEST = $(BIN)/pytest --durations=10 --junitxml=build/test-times/$@.xml
 
-.PHONY: setup docs demo lint test test-validators test-gate test-all $(SUITES) requirements
+.PHONY: setup docs goldens demo lint test test-validators test-gate test-all $(SUITES) requirements
 
 setup: .venv/.ready
 
@@ -30,6 +30,10 @@ demo: setup
 
 docs: setup
 	$(BIN)/python docs/reference/generate.py
+
+goldens: setup
+	rm -rf tests/golden/examples tests/golden/errors/*.txt
+	RACKWRIGHT_UPDATE_GOLDENS=1 $(BIN)/pytest -q tests/golden
 
 lint: setup
 	$(BIN)/ruff check

@@ -1,0 +1,5 @@
+version: 1
+name: acme
+clusters:
+  a:
+    pools: {gpu: {server: dgx-h100, count: 8}

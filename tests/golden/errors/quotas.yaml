@@ -1,0 +1,10 @@
+version: 1
+name: acme
+clusters:
+  a:
+    pools:
+      control: {server: cpu-80, count: 3, role: control-plane}
+      gpu: {server: dgx-h100, count: 4}
+    platform: {pool: services}
+    tenants:
+      vision: {quota: {gpus: 100}}

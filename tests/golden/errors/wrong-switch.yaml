@@ -1,0 +1,8 @@
+version: 1
+name: acme
+clusters:
+  a:
+    pools:
+      gpu: {server: dgx-h100, count: 8}
+    fabrics:
+      compute: {type: roce, switch: qm9700}
