@@ -39,6 +39,7 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	PYTHONWARNINGS=ignore $(BIN)/ansible-lint -q --offline playbooks roles
 
 test: lint

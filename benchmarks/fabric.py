@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rackwright.tools.cache import cached
+from rackwright.runners.tools.cache import cached
 
 from measure import RACKWRIGHT, median, once, verdict
 

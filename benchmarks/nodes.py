@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rackwright import assets
+from rackwright.core import assets
 
 from measure import RACKWRIGHT, median, once, verdict
 

@@ -20,9 +20,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from cache_nodes import DATA, LINES, METADATA, TOP, blank_group, design
 
-from rackwright import assets
-from rackwright.tools.cache import cached, run
-from rackwright.tools.debian import debian_program, download, private_apt
+from rackwright.core import assets
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.debian import debian_program, download, private_apt
 
 from juicefs_sandbox import CLIENT
 

@@ -11,9 +11,9 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+from rackwright.operations import switches
+from rackwright.operations.switch_push.rollout import PushOptions
 from rackwright.project import Project, Selection
-from rackwright.runners import switches
-from rackwright.switch_push.rollout import PushOptions
 
 from measure import verdict
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from rackwright import assets
+from rackwright.core import assets
 
 from measure import RACKWRIGHT, once, verdict
 

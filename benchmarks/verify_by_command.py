@@ -7,9 +7,9 @@ from pathlib import Path
 
 import testinfra
 
-from rackwright.conformance.check import checks_for, needs_of
-from rackwright.conformance.facts import Facts, probe_command
-from rackwright.plan.node_state import node_state
+from rackwright.agent.check import checks_for, needs_of
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project, Selection
 from rackwright.runners.ssh import ssh_config
 

@@ -7,19 +7,19 @@ from pathlib import Path
 import pulumi
 import pulumi_kubernetes as k8s
 
-from rackwright.adoption.reader import UnreachableError
-from rackwright.adoption.review import require_no_errors, review_sites
+from rackwright.core.errors import BadInputError, StepFailedError, suggest
 from rackwright.design_rules import require_sound
-from rackwright.errors import BadInputError, StepFailedError, suggest
+from rackwright.operations.adoption.reader import UnreachableError
+from rackwright.operations.adoption.review import require_no_errors, review_sites
+from rackwright.operations.sources.review import is_reviewed, review_stacks
 from rackwright.plan import ClusterPlan, Plan
-from rackwright.plan.components import PARTS, installs
-from rackwright.plan.kubernetes import endpoint
-from rackwright.plan.profile import gateway_url
-from rackwright.plan.queues import fleet_workers
+from rackwright.plan.nodes.kubernetes import endpoint
+from rackwright.plan.platform.components import PARTS, installs
+from rackwright.plan.platform.profile import gateway_url
+from rackwright.plan.platform.queues import fleet_workers
 from rackwright.policies.pack.transform import enforce, under_engine
 from rackwright.project import Project
 from rackwright.runners.pulumi_project import PREVIEW_UNLOCKED
-from rackwright.sources.review import is_reviewed, review_stacks
 from rackwright.spec.storage import CENTRAL
 
 from .components.authority_record import AuthorityRecord

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from rackwright.lab.images.recipes import SIMULATED
-from rackwright.plan.node_state import pool_states
+from rackwright.plan.nodes.state import pool_states
 from rackwright.project import Project
 
 from lab_support import eventually, lab_overlay, lab_spec

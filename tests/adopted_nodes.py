@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 from node_states import states
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 
 from node_facts import healthy
 

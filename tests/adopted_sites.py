@@ -1,8 +1,8 @@
 """Adopted clusters of each distribution, and what their tenants run."""
 
-from rackwright.plan.profile import Profile
+from rackwright.plan.platform.profile import Profile
+from rackwright.render.workloads import manifests
 from rackwright.spec.workloads import Training
-from rackwright.workloads import manifests
 
 from support import cluster, gpus
 

@@ -17,18 +17,18 @@ from unittest import mock
 
 import yaml
 
-from rackwright import assets
-from rackwright.conformance.check import checks_for, needs_of
-from rackwright.conformance.facts import Facts, probe_command
-from rackwright.errors import StepFailedError
+from rackwright.agent.check import checks_for, needs_of
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.agent.storage import script
+from rackwright.core import assets
+from rackwright.core.errors import StepFailedError
 from rackwright.lab.images.storage import rclone
-from rackwright.plan.node_state import node_state
+from rackwright.operations.storage.executors import Site
+from rackwright.operations.storage.warm import warm
+from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project
-from rackwright.storage import script
-from rackwright.storage.places import Site
-from rackwright.storage.warm import warm
-from rackwright.tools.conda import conda_programs
-from rackwright.tools.go_programs import go_program
+from rackwright.runners.tools.conda import conda_programs
+from rackwright.runners.tools.go_programs import go_program
 
 from juicefs_sandbox import CLIENT, Sandbox
 from lab_support import eventually
@@ -225,7 +225,7 @@ class Group:
 
             return shell
 
-        with mock.patch("rackwright.storage.errands.root_shell", root_shell):
+        with mock.patch("rackwright.operations.storage.remote_tasks.root_shell", root_shell):
             (warmed,) = warm(Site(self.project, self.cluster, progress))
         return warmed
 

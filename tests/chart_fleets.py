@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 import yaml
 
-from rackwright import assets
-from rackwright.cold_start import STAGES
-from rackwright.plan.components import PARTS
+from rackwright.core import assets
+from rackwright.operations.up.stages import STAGES
+from rackwright.plan.platform.components import PARTS
 from rackwright.project import Project
-from rackwright.tools.cache import cache_root
+from rackwright.runners.tools.cache import cache_root
 
 from stack_support import SECRETS, everything
 from stores import BUCKET, POOLS, adopted, community, enterprise

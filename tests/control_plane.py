@@ -5,7 +5,7 @@ import subprocess
 from contextlib import contextmanager
 
 from rackwright.lab.images.recipes import KUBERNETES, kubernetes_programs
-from rackwright.tools.conda import conda_programs
+from rackwright.runners.tools.conda import conda_programs
 
 from lab_support import eventually
 

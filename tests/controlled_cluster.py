@@ -3,8 +3,8 @@
 from concurrent.futures import Future
 from types import SimpleNamespace
 
-from rackwright import labels
-from rackwright.health import alerts, controller, outbox, power
+from rackwright.agent.fencing import alerts, controller, outbox, power
+from rackwright.core import labels
 
 from fake_cluster import NODES, PODS, FakeCluster
 

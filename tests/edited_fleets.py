@@ -11,7 +11,7 @@ import yaml
 from rendered_site import History, Site, rendered
 from spec_edits import KEYS, Editor, found_at
 
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.project import Project
 
 FLEETS = yaml.safe_load(Path(__file__).with_name("edited_fleets.yaml").read_text())["fleets"]

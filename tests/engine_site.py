@@ -7,14 +7,14 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from rackwright import assets
-from rackwright.cold_start import STAGES
+from rackwright.core import assets
 from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.lab.workstation import language_host
-from rackwright.native import native_environment
+from rackwright.operations.onboarding.scaffold import write_project
+from rackwright.operations.up.stages import STAGES
 from rackwright.project import Project
-from rackwright.starting.scaffold import write_project
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.native import native_environment
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from control_plane import control_plane
 from ssh_machines import Machine, Network

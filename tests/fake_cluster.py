@@ -5,8 +5,8 @@ import json
 from itertools import count
 from urllib.parse import parse_qsl
 
-from rackwright.health.api import MANAGER, Api, ApiError, stamp
-from rackwright.labels import FAULT
+from rackwright.agent.kube import MANAGER, Api, ApiError, stamp
+from rackwright.core.labels import FAULT
 
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/team/pods"
 TICKETS = "/apis/kueue.x-k8s.io/v1beta2/namespaces/team/workloads"

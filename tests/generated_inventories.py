@@ -9,7 +9,7 @@ from itertools import count
 
 import yaml
 
-from rackwright.hosts import read_hosts
+from rackwright.spec.hosts import read_hosts
 
 FIELDS = {"ansible_host": "address", "bmc_ip": "bmc", "rack": "rack", "serial": "serial"}
 GROUPS = ["a", "b", "gpu", "GPU", "gpu_a", "gpu-a", "r1", "r10", "r2", "z"]

@@ -14,8 +14,8 @@ from rackwright.lab.control import Lab
 from rackwright.lab.images import build_all
 from rackwright.lab.images.recipes import KUBERNETES
 from rackwright.lab.layout import BMC_AUTHORITY
-from rackwright.tools.helm import find_helm
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.helm import find_helm
+from rackwright.runners.tools.pulumi import ensure_engine
 
 import chat
 from lab_support import SPEC, eventually, health_spec

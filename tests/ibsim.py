@@ -4,7 +4,7 @@ import subprocess
 from collections import defaultdict
 
 from rackwright.lab.images.recipes import bootstrap, cache_name
-from rackwright.tools.cache import cached
+from rackwright.runners.tools.cache import cached
 
 PACKAGES = "ibsim-utils,libumad2sim0,opensm,infiniband-diags"
 # ibsim's fastest lane is HDR, so the simulated fabric is 64 ports of 200G.

@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from kubernetes import client, config
 
 from rackwright.lab.images.recipes import kubernetes_programs
-from rackwright.plan.components import CONTROL_PLANE
-from rackwright.plan.kubernetes import kubernetes_state
+from rackwright.plan.nodes.kubernetes import kubernetes_state
+from rackwright.plan.platform.components import CONTROL_PLANE
 
 from control_plane import control_plane
 from simulated_kubelet import daemon, network_of

@@ -11,10 +11,10 @@ import tempfile
 from email.utils import formatdate
 from urllib.parse import unquote
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.images.recipes import SUITE, cache_name
-from rackwright.tools.cache import cached, run
-from rackwright.tools.debian import debian_mirror, private_apt
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.debian import debian_mirror, private_apt
 
 RELEASE = "trixie"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"

@@ -16,12 +16,12 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab import cgroups, time_server
 from rackwright.lab.images.recipes import bootstrap, cache_name
 from rackwright.runners.ssh import run_over_ssh
-from rackwright.tools.cache import cached, run
-from rackwright.tools.debian import download, private_apt
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.debian import download, private_apt
 
 from bmcs import PASSWORD, emulated_bmc
 from installer_archive import archive, sign

@@ -11,10 +11,10 @@ import re
 import shutil
 from pathlib import Path
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.images.recipes import SUITE, cache_name
-from rackwright.tools.cache import cached, run
-from rackwright.tools.debian import debian_mirror, debian_program
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.debian import debian_mirror, debian_program
 
 from installer_archive import KERNEL, RELEASE, release_apt
 

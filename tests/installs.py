@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rackwright import assets
+from rackwright.core import assets
 
 UV = Path(sys.executable).with_name("uv")
 

@@ -12,10 +12,10 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import yaml
 
-from rackwright.health.api import ApiError, HttpApi
+from rackwright.agent.kube import ApiError, HttpApi
 from rackwright.lab.images.charts import controller
 from rackwright.lab.images.recipes import kubernetes_programs
-from rackwright.plan.queues import QUEUED
+from rackwright.plan.platform.queues import QUEUED
 
 from certificates import self_signed
 from control_plane import control_plane

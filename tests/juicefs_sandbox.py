@@ -8,10 +8,10 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from rackwright.agent.storage import script
 from rackwright.lab.images.storage import rclone
-from rackwright.storage import script
-from rackwright.tools.conda import conda_programs
-from rackwright.tools.go_programs import go_program
+from rackwright.runners.tools.conda import conda_programs
+from rackwright.runners.tools.go_programs import go_program
 
 from lab_support import eventually
 

@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 from rackwright.lab.images.recipes import bootstrap, cache_name
-from rackwright.tools.cache import cached, run
+from rackwright.runners.tools.cache import cached, run
 
 _MODULES = (
     "virtio_pci virtio_net 9pnet_virtio 9p veth crc32c_generic nf_tables nft_ct nft_queue "

@@ -12,10 +12,10 @@ from unittest import mock
 import pulumi
 import yaml
 
+from rackwright.core.errors import BadInputError
 from rackwright.design_rules import load_rules, review
-from rackwright.errors import BadInputError
 from rackwright.plan import make_plan
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project
 from rackwright.render import folder as rendering
 from rackwright.render.plan_json import plan_document

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.lab.control import Lab
 from rackwright.plan.overrides import merged
 

@@ -12,7 +12,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from rackwright.tools.cache import cache_root
+from rackwright.runners.tools.cache import cache_root
 
 from lab_support import eventually
 

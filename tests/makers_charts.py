@@ -5,9 +5,9 @@ import json
 import yaml
 
 from rackwright.lab.images.recipes import KUBERNETES
-from rackwright.plan.components import PARTS
-from rackwright.tools.cache import run
-from rackwright.tools.helm import find_helm
+from rackwright.plan.platform.components import PARTS
+from rackwright.runners.tools.cache import run
+from rackwright.runners.tools.helm import find_helm
 
 from support import pinned_charts
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from rackwright import tools
 from rackwright.lab.images.charts import controller
 from rackwright.lab.images.containers import Registry
 from rackwright.lab.images.recipes import KUBERNETES, cache_name, kubernetes_programs
-from rackwright.plan.components import PARTS
-from rackwright.tools.cache import cached, run
-from rackwright.tools.go_programs import compiler, go_program
+from rackwright.plan.platform.components import PARTS
+from rackwright.runners import tools
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.go_programs import compiler, go_program
 
 from system_support import debian_image
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import linux_filer
 
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project
 
 from stack_support import declare_fleet

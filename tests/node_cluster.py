@@ -17,14 +17,14 @@ import yaml
 from kernel_guest import guest_command
 from simulated_node import LISTENER, PORT, ROUTER
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.images.recipes import SIMULATED, cache_name, kubernetes_programs
-from rackwright.plan.components import CONTROL_PLANE
-from rackwright.plan.kubernetes import kubernetes_state
+from rackwright.plan.nodes.kubernetes import kubernetes_state
 from rackwright.plan.overrides import merged
+from rackwright.plan.platform.components import CONTROL_PLANE
 from rackwright.project import Project
-from rackwright.tools.cache import cache_root, cached
-from rackwright.tools.debian import debian_program
+from rackwright.runners.tools.cache import cache_root, cached
+from rackwright.runners.tools.debian import debian_program
 
 from control_plane import control_plane
 from lab_support import eventually, lab_spec

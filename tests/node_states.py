@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import cache
 
-from rackwright.plan.cache_group import cache_group_of
-from rackwright.plan.node_state import adopted_state, node_state, pool_states
+from rackwright.plan.nodes.state import adopted_state, node_state, pool_states
+from rackwright.plan.storage.cache_group import cache_group_of
 
 from stores import STORE, community, user
 from support import CONTROL, INFINIBAND, ROCE, fleet, gpus, plan_of, planned

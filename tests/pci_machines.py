@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rackwright.conformance import pci_scan
-from rackwright.conformance.facts import Facts
+from rackwright.agent import pci_scan
+from rackwright.agent.facts import Facts
 from rackwright.lab.hardware.description import description
 
 LAYERS = {"infiniband": "InfiniBand", "ethernet": "Ethernet"}

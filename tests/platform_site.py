@@ -11,16 +11,16 @@ import yaml
 from job_controllers import job_controllers
 from simulated_nodes import DRIVER, Nodes
 
-from rackwright.cold_start import STAGES
 from rackwright.conformance.platform.session import PlatformChecks
 from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.lab.workstation import language_host
-from rackwright.plan.kubernetes import kubernetes_state
-from rackwright.plan.queues import QUEUED
+from rackwright.operations.onboarding.scaffold import write_project
+from rackwright.operations.up.stages import STAGES
+from rackwright.plan.nodes.kubernetes import kubernetes_state
+from rackwright.plan.platform.queues import QUEUED
 from rackwright.project import Project
-from rackwright.starting.scaffold import write_project
-from rackwright.tools.debian import debian_program
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.debian import debian_program
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from lab_support import eventually
 from support import CONTROL, cluster, fleet, gpus

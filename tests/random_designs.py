@@ -3,9 +3,9 @@
 from functools import cache
 from random import Random
 
-from rackwright import assets
-from rackwright.errors import BadInputError
-from rackwright.plan.switch_state import switch_states
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError
+from rackwright.plan.network.switch_state import switch_states
 from rackwright.project import Project
 
 from support import CONTROL, cluster, fleet, gpus, plan_of

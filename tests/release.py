@@ -6,7 +6,7 @@ import tarfile
 
 import yaml
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.plan.overrides import merged
 
 from lab_support import SPEC, lab_overlay, lab_spec

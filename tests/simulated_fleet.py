@@ -9,9 +9,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
-from rackwright.plan.health import screening_standard
-from rackwright.screen.diagnosis import Standard, screen
-from rackwright.screen.nccl_log import Result
+from rackwright.agent.screening.diagnosis import Standard, screen
+from rackwright.agent.screening.nccl_log import Result
+from rackwright.plan.nodes.health import screening_standard
 
 from support import gpus, planned
 

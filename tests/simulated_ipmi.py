@@ -7,7 +7,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from rackwright.tools.cache import run
+from rackwright.runners.tools.cache import run
 
 from support import skip_unless_ci
 

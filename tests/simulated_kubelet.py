@@ -22,7 +22,7 @@ from pathlib import Path
 import yaml
 
 from rackwright.lab.images.recipes import kubernetes_programs
-from rackwright.tools.debian import debian_program
+from rackwright.runners.tools.debian import debian_program
 
 from control_plane import control_plane
 

@@ -14,9 +14,9 @@ from fnmatch import fnmatchcase
 
 from kubernetes.config import new_client_from_config
 
-from rackwright.health.api import ApiError, condition
+from rackwright.agent.kube import ApiError, condition
 from rackwright.runners.cluster_api import ClusterApi
-from rackwright.tools.debian import debian_program
+from rackwright.runners.tools.debian import debian_program
 
 DRIVER = "folders.test.invalid"
 CRASHING = {

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from rackwright import catalog
-from rackwright.spec import Cluster, Fleet
+from rackwright.spec import Cluster, Fleet, catalog
 
 ENTRY, ITEM = "*", "#"
 ADDRESS_FORMS = (

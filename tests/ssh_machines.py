@@ -6,9 +6,9 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from rackwright.files import write_atomic
-from rackwright.tools.cache import run
-from rackwright.tools.debian import debian_program
+from rackwright.core.files import write_atomic
+from rackwright.runners.tools.cache import run
+from rackwright.runners.tools.debian import debian_program
 
 from lab_support import eventually
 

@@ -10,7 +10,7 @@ from unittest import mock
 import pulumi
 from pulumi.runtime import stack
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.project import Project
 from rackwright.stacks.program import main
 

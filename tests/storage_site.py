@@ -8,9 +8,9 @@ import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.images.recipes import bootstrap, cache_name
-from rackwright.tools.cache import cached, run
+from rackwright.runners.tools.cache import cached, run
 
 from vm_support import Machine
 

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from unittest import mock
 
 from rackwright.lab.images.storage import database_root, rclone, services_root
-from rackwright.lockfile import write_lock
-from rackwright.plan.components import CENTRAL_NAMESPACE, TOOLS
-from rackwright.plan.file_systems import file_system
+from rackwright.operations.storage.migration import at_stage
+from rackwright.plan.platform.components import CENTRAL_NAMESPACE, TOOLS
+from rackwright.plan.storage.file_systems import file_system
 from rackwright.project import Project
+from rackwright.project.lockfile import write_lock
 from rackwright.runners.kubectl import Kubectl
-from rackwright.storage.migration import at_stage
-from rackwright.tools.go_programs import go_program
+from rackwright.runners.tools.go_programs import go_program
 
 from simulated_kubelet import GATEWAY, cluster, daemon, kubernetes_programs
 from stack_support import declare_fleet

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rackwright.errors import BadInputError
-from rackwright.lockfile import dumps, loads
+from rackwright.core.errors import BadInputError
 from rackwright.plan import make_plan
 from rackwright.project import Project
+from rackwright.project.lockfile import dumps, loads
 from rackwright.spec import parse_spec
 
 INFINIBAND = {"type": "infiniband", "switch": "qm9700"}

@@ -3,7 +3,7 @@
 import json
 import re
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 
 MODULE = """\
 \tIdentifier                                : 0x19 (OSFP)

@@ -11,12 +11,12 @@ from pathlib import Path
 import ansible.module_utils
 import yaml
 
-from rackwright import assets
-from rackwright.conformance.check import checks_for, needs_of
-from rackwright.conformance.facts import Facts, probe_command
+from rackwright.agent.check import checks_for, needs_of
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.core import assets
 from rackwright.lab.images.recipes import SUITE, cache_name
-from rackwright.tools.cache import cached, run
-from rackwright.tools.debian import debian_mirror, debian_program
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.debian import debian_mirror, debian_program
 
 PACKAGES = (
     "python3,procps,iproute2,dbus-daemon,dbus-system-bus-common,firewalld,ufw,unattended-upgrades"

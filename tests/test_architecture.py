@@ -1,6 +1,7 @@
-"""Imports go one way."""
+"""The shape of the source tree. `lint-imports` holds its layers to the order in pyproject.toml."""
 
 import ast
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,35 +9,25 @@ import pytest
 import rackwright
 
 PACKAGE = Path(rackwright.__file__).parent
-BASE = {"errors", "document", "labels"}
-ALLOWED = {
-    "document": BASE,
-    "catalog": BASE | {"catalog"},
-    "hosts": BASE | {"hosts"},
-    "spec": BASE | {"catalog", "hosts", "spec"},
-    "plan": BASE | {"catalog", "spec", "plan"},
-}
 
 
 def imported(path):
-    found = set()
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom):
-            found |= {f"{node.module}.{alias.name}" for alias in node.names}
+            yield node.module.partition(".")[0]
         elif isinstance(node, ast.Import):
-            found |= {alias.name for alias in node.names}
-    return {name.split(".")[1] for name in found if name.startswith("rackwright.")}
+            yield from (alias.name.partition(".")[0] for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", ALLOWED)
-def test_a_layer_imports_only_from_below(layer):
-    used = set().union(*map(imported, (PACKAGE / layer).rglob("*.py")))
-    assert used
-    assert used <= ALLOWED[layer]
+@pytest.mark.parametrize("layer", ["agent", "core"])
+def test_what_is_shipped_to_nodes_needs_only_the_standard_library(layer):
+    used = {name for path in (PACKAGE / layer).rglob("*.py") for name in imported(path)}
+    assert used - sys.stdlib_module_names == {"rackwright"}
 
 
-def test_only_the_command_line_knows_of_the_lab_or_of_itself():
-    for path in PACKAGE.rglob("*.py"):
-        part = path.relative_to(PACKAGE).parts[0]
-        barred = set() if part in ("cli", "__main__.py") else {"cli", "lab"} - {part}
-        assert not imported(path) & barred, path
+def test_no_folder_is_too_long_to_take_in():
+    assert len([path for path in PACKAGE.iterdir() if path.name != "__pycache__"]) <= 17
+    counts = {
+        path.parent: len(list(path.parent.glob("*.py"))) for path in PACKAGE.rglob("__init__.py")
+    }
+    assert {folder: count for folder, count in counts.items() if count > 25} == {}

@@ -7,7 +7,8 @@ import shlex
 import pytest
 import typer
 
-from rackwright import assets, cli
+from rackwright import cli
+from rackwright.core import assets
 
 PAGES = [
     assets.locate("README.md"),

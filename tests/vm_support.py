@@ -11,11 +11,11 @@ import subprocess
 import sys
 import time
 
-from rackwright.errors import StepFailedError
-from rackwright.files import write_atomic
+from rackwright.core.errors import StepFailedError
+from rackwright.core.files import write_atomic
 from rackwright.lab.images.recipes import SIMULATED, bootstrap, cache_name
 from rackwright.runners.ssh import run_over_ssh
-from rackwright.tools.cache import cached, run
+from rackwright.runners.tools.cache import cached, run
 
 from lab_support import RACKWRIGHT
 

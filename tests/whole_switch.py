@@ -1,7 +1,7 @@
 """A small design on any switch system, and settings that use every key."""
 
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.secrets import with_secrets
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.secrets import with_secrets
 
 from support import ROCE, gpus, planned
 

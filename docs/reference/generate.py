@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from rackwright.conformance.check import all_checks
+from rackwright.agent.check import all_checks
+from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
 from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
-from rackwright.health.findings import FENCING_CHECKS
 from rackwright.spec.editors import spec_writer
 from rackwright.spec.fleet import Fleet
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from rackwright.bringup import cleanup
+from rackwright.operations.bringup import cleanup
 
 
 def rackwright_cleanup_probe(_: object) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from rackwright.conformance import disks
-from rackwright.conformance.check import Check, checks_for, needs_of
-from rackwright.conformance.facts import Facts, probe_command
-from rackwright.plan.node_state import Cache, NodeState, as_data
+from rackwright.agent import disks
+from rackwright.agent.check import Check, checks_for, needs_of
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.plan.nodes.state import Cache, NodeState, as_data
 
 _STATE, _CACHE = TypeAdapter(NodeState), TypeAdapter(Cache)
 

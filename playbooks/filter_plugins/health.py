@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from rackwright.health import shipping
+from rackwright.render import agent_bundle
 
 
 def rackwright_agent_files(folder: str) -> dict[str, str]:
-    return {f"{folder}/{path}": text for path, text in shipping.sources(shipping.AGENT).items()}
+    return {
+        f"{folder}/{path}": text for path, text in agent_bundle.sources(agent_bundle.AGENT).items()
+    }
 
 
 class FilterModule:

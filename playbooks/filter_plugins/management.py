@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from rackwright.plan.base_system import Management
-from rackwright.plan.node_state import as_data
+from rackwright.plan.nodes.base_system import Management
+from rackwright.plan.nodes.state import as_data
 from rackwright.render.management import management_files
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from rackwright.bringup import preflight, usage
-from rackwright.conformance.facts import Facts, probe_command
-from rackwright.plan.node_state import NodeState, as_data
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.operations.bringup import preflight, usage
+from rackwright.plan.nodes.state import NodeState, as_data
 
 _STATE = TypeAdapter(NodeState)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from rackwright.conformance import nics, rail_ports
-from rackwright.conformance.facts import Facts
-from rackwright.plan.node_state import NodeState, as_data
+from rackwright.agent import nics, rail_ports
+from rackwright.agent.facts import Facts
+from rackwright.plan.nodes.state import NodeState, as_data
 
 _STATE = TypeAdapter(NodeState)
 _LINK_TYPES = {"InfiniBand": 1, "Ethernet": 2}

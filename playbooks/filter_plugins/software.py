@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from rackwright.software import packages
-from rackwright.software.repositories import kernel_vault, vendor_repositories
-from rackwright.software.systems import System, system_of
+from rackwright.core.systems import System, system_of
+from rackwright.render.software import packages
+from rackwright.render.software.repositories import kernel_vault, vendor_repositories
 
 
 def _system(facts: Mapping[str, Any]) -> System:

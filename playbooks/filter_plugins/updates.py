@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rackwright.conformance.checks import updates
+from rackwright.agent.checks import updates
 
 
 def rackwright_held(facts: Mapping[str, Any], what: str) -> str:

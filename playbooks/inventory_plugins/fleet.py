@@ -9,8 +9,8 @@ from typing import Any
 
 from ansible.plugins.inventory import BaseInventoryPlugin
 
+from rackwright.core.errors import BadInputError
 from rackwright.document.text import read_text
-from rackwright.errors import BadInputError
 from rackwright.plan import ClusterPlan
 from rackwright.project import Project
 from rackwright.render.inventory import (

@@ -6,10 +6,10 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.project import Project
+from rackwright.project.tls.store import AuthorityStore
 from rackwright.spec.access import SiteAuthority
-from rackwright.tls.store import AuthorityStore
 
 DOCUMENTATION = """
 name: fleet_tls

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rackwright.design_rules import rule
-from rackwright.plan import ClusterPlan, components
+from rackwright.plan import ClusterPlan
+from rackwright.plan.platform import components
 
 _SEEDED_BY = {
     "externalMysql.host": "",

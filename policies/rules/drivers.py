@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from rackwright.catalog.entries import Accelerator
+from rackwright.core.availability import kernel_is_too_old, unpublished
+from rackwright.core.systems import SYSTEMS
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
-from rackwright.plan.node_state import pool_states
-from rackwright.software.availability import kernel_is_too_old, unpublished
-from rackwright.software.systems import SYSTEMS
+from rackwright.plan.nodes.state import pool_states
+from rackwright.spec.catalog.entries import Accelerator
 
 CUDA_NEEDS = {10: 410, 11: 450, 12: 525, 13: 580}
 """The oldest driver branch that runs each major version."""

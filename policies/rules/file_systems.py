@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from rackwright.core.progress import clock
 from rackwright.design_rules import rule
 from rackwright.document.units import decimal_bytes
 from rackwright.plan import ClusterPlan
-from rackwright.plan.cache_group import member_bytes, member_pool
-from rackwright.plan.file_systems import cache_bytes, file_systems
-from rackwright.plan.metadata import formatted_stores
-from rackwright.plan.warming import cache_group, cached_pools, warmings
-from rackwright.progress import clock
+from rackwright.plan.storage.cache_group import member_bytes, member_pool
+from rackwright.plan.storage.file_systems import cache_bytes, file_systems
+from rackwright.plan.storage.metadata import formatted_stores
+from rackwright.plan.storage.warming import cache_group, cached_pools, warmings
 from rackwright.spec.storage import CENTRAL
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from rackwright.conformance.check import all_checks
+from rackwright.agent.check import all_checks
+from rackwright.agent.health.findings import OWN_KINDS
+from rackwright.core.errors import suggest
 from rackwright.design_rules import rule
-from rackwright.errors import suggest
-from rackwright.health.findings import OWN_KINDS
 from rackwright.plan import ClusterPlan
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from rackwright.design_rules import rule
-from rackwright.plan import ClusterPlan, components
+from rackwright.plan import ClusterPlan
+from rackwright.plan.platform import components
 
 
 @rule(

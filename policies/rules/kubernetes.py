@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from rackwright.core.progress import counted
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
-from rackwright.plan.kubernetes import vip_holders
-from rackwright.progress import counted
+from rackwright.plan.nodes.kubernetes import vip_holders
 
 
 @rule(

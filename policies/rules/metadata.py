@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from rackwright.core.progress import counted
 from rackwright.design_rules import rule
 from rackwright.document import units
 from rackwright.document.units import decimal_bytes
 from rackwright.plan import ClusterPlan
-from rackwright.plan.data_places import place_of
-from rackwright.plan.metadata import (
+from rackwright.plan.platform.data_places import place_of
+from rackwright.plan.storage.metadata import (
     MEMBERS,
     POSTGRES,
     formatted_stores,
@@ -18,8 +19,7 @@ from rackwright.plan.metadata import (
     stage,
     verifies_server,
 )
-from rackwright.plan.volumes import users_of
-from rackwright.progress import counted
+from rackwright.plan.storage.volumes import users_of
 from rackwright.spec.storage import CENTRAL, Store
 
 

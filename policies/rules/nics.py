@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
-from rackwright.plan.cage_kinds import lanes_needed
-from rackwright.plan.node_state import pool_states
+from rackwright.plan.cabling.cage_kinds import lanes_needed
+from rackwright.plan.nodes.state import pool_states
 
 
 @rule(

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rackwright.design_rules import rule
-from rackwright.plan import ClusterPlan, components
-from rackwright.plan.data_places import DATA, places_in_use, temporary
-from rackwright.plan.devices import SHARED_GPU
-from rackwright.plan.fitting import home_mistakes
-from rackwright.plan.profile import profiles
-from rackwright.plan.queues import allowances, flavors
+from rackwright.plan import ClusterPlan
+from rackwright.plan.nodes.devices import SHARED_GPU
+from rackwright.plan.platform import components
+from rackwright.plan.platform.data_places import DATA, places_in_use, temporary
+from rackwright.plan.platform.fitting import home_mistakes
+from rackwright.plan.platform.profile import profiles
+from rackwright.plan.platform.queues import allowances, flavors
 
 
 @rule(

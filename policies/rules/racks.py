@@ -3,13 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from rackwright.core.progress import counted
 from rackwright.design_rules import rule
 from rackwright.document import units
 from rackwright.document.units import kilowatts
 from rackwright.plan import ClusterPlan
-from rackwright.plan.power import worst_phase_watts
-from rackwright.plan.rack_space import BREAKER_LOAD, MAX_KILOGRAMS, cooling_limit, surviving_feeds
-from rackwright.progress import counted
+from rackwright.plan.racks.power import worst_phase_watts
+from rackwright.plan.racks.rack_space import (
+    BREAKER_LOAD,
+    MAX_KILOGRAMS,
+    cooling_limit,
+    surviving_feeds,
+)
 
 
 @rule(

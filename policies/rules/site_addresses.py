@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
-from rackwright.plan.site_collisions import collisions
+from rackwright.plan.lock.site_collisions import collisions
 
 
 def _messages(cluster: ClusterPlan, kind: str, tolerated: float) -> list[str]:

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from rackwright.core.progress import clock, counted
 from rackwright.design_rules import rule
 from rackwright.document import units
 from rackwright.document.units import decimal_bytes
 from rackwright.plan import ClusterPlan
-from rackwright.plan.storage_paths import limits_of, write_limits
-from rackwright.plan.volumes import claims, why_unlimited
-from rackwright.progress import clock, counted
+from rackwright.plan.storage.paths import limits_of, write_limits
+from rackwright.plan.storage.volumes import claims, why_unlimited
 from rackwright.spec.storage import StoragePool
 
 

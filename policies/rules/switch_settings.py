@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from rackwright.core.progress import counted
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
-from rackwright.plan.switch_settings import settings_of, system_of
-from rackwright.plan.switch_state import switch_states
-from rackwright.progress import counted
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.first_boot import has_way_in
+from rackwright.plan.network.switch_settings import settings_of, system_of
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos import system_for
+from rackwright.render.nos.first_boot import has_way_in
 
 
 @rule(

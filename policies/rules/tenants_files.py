@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from rackwright.design_rules import rule
-from rackwright.plan import ClusterPlan, components
-from rackwright.plan.stores import driven, mount_point, stores, type_of
-from rackwright.plan.volumes import claims, is_declared
+from rackwright.plan import ClusterPlan
+from rackwright.plan.platform import components
+from rackwright.plan.storage.stores import driven, mount_point, stores, type_of
+from rackwright.plan.storage.volumes import claims, is_declared
 
 _NONROOT_AND_NOBODY = range(65532, 65535)
 

@@ -5,17 +5,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from rackwright.core.errors import spelled
 from rackwright.design_rules import rule
-from rackwright.errors import spelled
-from rackwright.plan import ClusterPlan, components
-from rackwright.plan.adoption import has_site_driver
-from rackwright.plan.file_systems import file_systems
-from rackwright.plan.fitting import unused_keys as unused_workload_keys
-from rackwright.plan.profile import profiles
-from rackwright.plan.stores import AnyStore, driven, mount_point, stores, type_of, way_to
-from rackwright.plan.switch_settings import system_of
-from rackwright.plan.switch_state import ADAPTIVE_ASICS
-from rackwright.plan.volumes import claims
+from rackwright.plan import ClusterPlan
+from rackwright.plan.network.switch_settings import system_of
+from rackwright.plan.network.switch_state import ADAPTIVE_ASICS
+from rackwright.plan.platform import components
+from rackwright.plan.platform.adoption import has_site_driver
+from rackwright.plan.platform.fitting import unused_keys as unused_workload_keys
+from rackwright.plan.platform.profile import profiles
+from rackwright.plan.storage.file_systems import file_systems
+from rackwright.plan.storage.stores import AnyStore, driven, mount_point, stores, type_of, way_to
+from rackwright.plan.storage.volumes import claims
 from rackwright.spec.platform import Tenant
 from rackwright.spec.storage import StoragePool
 from rackwright.spec.switches import Extra

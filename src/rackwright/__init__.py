@@ -1,6 +1,6 @@
 """Infrastructure as code for GPU training clusters."""
 
-from rackwright import assets
+from rackwright.core import assets
 
 __version__ = "0.1.0"
 

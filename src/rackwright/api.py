@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.design_rules import Finding, Review, review
-from rackwright.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.project import Project, Selection
 from rackwright.spec import Spec, load_spec

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rackwright import assets
-from rackwright.document.schema import locate
-from rackwright.document.units import number
-from rackwright.errors import (
+from rackwright.core import assets
+from rackwright.core.errors import (
     BadInputError,
     MistakeError,
     Problem,
@@ -18,6 +16,8 @@ from rackwright.errors import (
     spelled,
     suggest,
 )
+from rackwright.document.schema import locate
+from rackwright.document.units import number
 from rackwright.plan import ClusterPlan, Plan
 from rackwright.project import Project
 

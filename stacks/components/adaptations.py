@@ -3,7 +3,8 @@
 from typing import Any
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.adoption import (
+from rackwright.plan.overrides import merged
+from rackwright.plan.platform.adoption import (
     DISCOVERY,
     distribution,
     has_site_driver,
@@ -11,8 +12,7 @@ from rackwright.plan.adoption import (
     owner_runs,
     site_of,
 )
-from rackwright.plan.components import installs, namespace_of
-from rackwright.plan.overrides import merged
+from rackwright.plan.platform.components import installs, namespace_of
 
 Manifest = dict[str, Any]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pulumi
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import SYSTEM_NAMESPACE
-from rackwright.tls.store import foreign_authority, lineage
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
+from rackwright.project.tls.store import foreign_authority, lineage
 
 from .certificates import authority
 from .objects import Declarer, manifest

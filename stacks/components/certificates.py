@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pulumi
 
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.project import Project
-from rackwright.tls.authority import Authority
+from rackwright.project.tls.authority import Authority
 
 from .objects import Declarer, Manifest, Object
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import service_placement
 from rackwright.plan.overrides import merged
+from rackwright.plan.platform.components import service_placement
 
 
 def _both(*parts: str) -> tuple[tuple[str, str], ...]:

@@ -5,10 +5,10 @@ from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.rbac import v1 as rbac
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import LABEL, has, pools_of
-from rackwright.plan.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
-from rackwright.plan.devices import GPU_RESOURCES
-from rackwright.plan.queues import QUEUED
+from rackwright.plan.nodes.devices import GPU_RESOURCES
+from rackwright.plan.platform.components import LABEL, has, pools_of
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
+from rackwright.plan.platform.queues import QUEUED
 from rackwright.spec.platform import Quota, Tenant
 
 from .metadata import KEEP, metadata

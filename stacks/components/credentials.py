@@ -9,7 +9,7 @@ import pulumi
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from rackwright.plan.components import SYSTEM_NAMESPACE
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
 
 from .objects import Declarer, manifest
 

@@ -4,9 +4,15 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rackwright.plan.components import SYSTEM_NAMESPACE
-from rackwright.plan.data_places import DATA, VOLUMES, node_selector, place_of, pod_placement
-from rackwright.workloads.quantities import canonical
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
+from rackwright.plan.platform.data_places import (
+    DATA,
+    VOLUMES,
+    node_selector,
+    place_of,
+    pod_placement,
+)
+from rackwright.render.workloads.quantities import canonical
 
 from .objects import UNPRIVILEGED, Declarer, Manifest, Object, host_path, manifest, mount
 

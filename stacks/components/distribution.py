@@ -6,8 +6,8 @@ from pathlib import Path
 import pulumi
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.adoption import PRIVILEGED_SCC, TENANT_SCC, is_openshift
-from rackwright.plan.components import SYSTEM_NAMESPACE
+from rackwright.plan.platform.adoption import PRIVILEGED_SCC, TENANT_SCC, is_openshift
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
 
 from .adaptations import admission_objects, scc_binding
 from .objects import RBAC, Declarer, Manifest, manifest, rule

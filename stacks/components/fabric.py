@@ -11,9 +11,9 @@ import pulumi
 from pulumi_kubernetes.core import v1 as core
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.network_addresses import rail_series
-from rackwright.plan.node_state import pool_states
-from rackwright.plan.rails import mtu_of
+from rackwright.plan.network.addresses import rail_series
+from rackwright.plan.network.rails import mtu_of
+from rackwright.plan.nodes.state import pool_states
 
 from .metadata import metadata
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pulumi
 
-from rackwright.plan.file_systems import FileSystem
-from rackwright.workloads.pods import variables
+from rackwright.plan.storage.file_systems import FileSystem
+from rackwright.render.workloads.pods import variables
 
 from .certificates import trust_bundle
 from .objects import After, Declarer, Manifest, from_environment, mount

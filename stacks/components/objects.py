@@ -10,11 +10,12 @@ from typing import Any
 import pulumi
 from pulumi_kubernetes.helm import v3 as helm
 
+from rackwright.core.errors import BadInputError
 from rackwright.document.text import read_text
-from rackwright.errors import BadInputError
-from rackwright.plan import ClusterPlan, components
+from rackwright.plan import ClusterPlan
 from rackwright.plan.overrides import merged
-from rackwright.workloads.pods import literal
+from rackwright.plan.platform import components
+from rackwright.render.workloads.pods import literal
 
 from .adaptations import admission_objects, site_labels, site_values
 from .chart_placement import placement_values

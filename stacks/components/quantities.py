@@ -1,5 +1,5 @@
 """Numbers as the API server stores them."""
 
-from rackwright.workloads.quantities import canonical
+from rackwright.render.workloads.quantities import canonical
 
 __all__ = ["canonical"]

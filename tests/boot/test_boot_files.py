@@ -8,13 +8,13 @@ import yaml
 from pykickstart.parser import KickstartParser
 from pykickstart.version import makeVersion
 
-from rackwright.files import write_atomic
-from rackwright.plan.switch_state import switch_states
+from rackwright.core.files import write_atomic
+from rackwright.core.systems import SYSTEMS
+from rackwright.plan.network.switch_state import switch_states
 from rackwright.render import boot
 from rackwright.render.folder import Inputs
-from rackwright.software.systems import SYSTEMS
-from rackwright.switch_systems import system_for
-from rackwright.tools.cache import run
+from rackwright.render.nos import system_for
+from rackwright.runners.tools.cache import run
 
 from support import CONTROL, cluster, fleet, gpus, planned, refusal
 

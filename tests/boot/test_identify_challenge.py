@@ -6,8 +6,8 @@ import socket
 
 import pytest
 
-from rackwright.boot import enrolment
-from rackwright.boot.bmc_connection import Connection, links
+from rackwright.operations.boot import enrolment
+from rackwright.operations.boot.bmc_connection import Connection, links
 
 from bmcs import PASSWORD, emulated_bmc, free_port
 from simulated_ipmi import qemu_bmc

@@ -10,8 +10,8 @@ from importlib import import_module
 
 import pytest
 
-from rackwright.cold_start import STAGES
 from rackwright.lab.hardware import description as machines
+from rackwright.operations.up.stages import STAGES
 
 from bmcs import PASSWORD
 from recorded_bmcs import (
@@ -69,8 +69,8 @@ def serve(tmp_path):
 @pytest.fixture
 def write_spec(rackwright, spec, serve, monkeypatch):
     monkeypatch.setenv("RACKWRIGHT_BMC_PASSWORD", PASSWORD)
-    monkeypatch.setattr("rackwright.boot.power_cap.READ_BACK_SECONDS", 0)
-    monkeypatch.setattr("rackwright.boot.bmc_connection.RETRY_SECONDS", 0.01)
+    monkeypatch.setattr("rackwright.operations.boot.power_cap.READ_BACK_SECONDS", 0)
+    monkeypatch.setattr("rackwright.operations.boot.bmc_connection.RETRY_SECONDS", 0.01)
 
     locked = set()
 
@@ -197,7 +197,7 @@ def test_a_dropped_connection_or_a_busy_bmc_is_tried_again(power):
 
 
 def test_a_restart_that_is_not_confirmed_is_not_sent_twice(power, monkeypatch):
-    monkeypatch.setattr("rackwright.boot.bmc_connection.READ_SECONDS", 2)
+    monkeypatch.setattr("rackwright.operations.boot.bmc_connection.READ_SECONDS", 2)
     bmc, restarts = recorded("hpe"), []
 
     def stall(request):
@@ -263,7 +263,7 @@ def test_an_answer_that_is_not_redfish(power, nonsense):
 
 
 def test_the_command_line_starts_without_sushy():
-    code = "import sys, rackwright.cli, rackwright.cold_start; sys.exit('sushy' in sys.modules)"
+    code = "import sys, rackwright.cli, rackwright.operations.up.stages; sys.exit('sushy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -488,7 +488,7 @@ def test_a_dgx_that_cannot_be_disarmed_says_so(power):
 @pytest.fixture
 def up(rackwright, write_spec, monkeypatch, tmp_path):
     """The boot stage alone. In place of an install, the nodes that it would start are listed."""
-    module = import_module("rackwright.boot.install")
+    module = import_module("rackwright.operations.boot.install")
 
     def run(bmc, started, expect=0):
         names = []

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.render.boot import BootFiles
 
 from support import CONTROL, gpus, planned

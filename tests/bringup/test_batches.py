@@ -1,8 +1,8 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
-from rackwright.bringup.batches import batches
-from rackwright.bringup.survey import Survey
+from rackwright.operations.bringup.batches import batches
+from rackwright.operations.bringup.precheck import Survey
 
 
 def survey(name, pending="nvidia_driver", in_service=True):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rackwright.bringup import cleanup, ledger
-from rackwright.bringup.roles import ROLES, UNRECORDED
+from rackwright.operations.bringup import applied_state, cleanup
+from rackwright.render.roles import ROLES, UNRECORDED
 
 ADDRESS = "2: eth0    inet 10.0.0.5/24 brd 10.0.0.255 scope global eth0"
 
@@ -13,7 +13,7 @@ def test_every_role_that_can_stop_applying_is_removed_or_reported():
 
 
 def test_a_role_is_found_by_the_ledger_or_by_its_files():
-    paths = [f"{ledger.FOLDER}/{role}.seen" for role in ("base", "nccl", "cache_disks")]
+    paths = [f"{applied_state.FOLDER}/{role}.seen" for role in ("base", "nccl", "cache_disks")]
     paths += [f"{cleanup.FILES}/{role}.json" for role in ("health_agent", "nvidia_driver")]
     found = cleanup.find("\n".join(paths), ["base", "nccl"], {})
     assert found.roles == ("cache_disks", "health_agent")

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 from jinja2 import ChainableUndefined, Environment
 
-from rackwright import assets
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.plan.node_state import node_state
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.core import assets
+from rackwright.plan.nodes.state import node_state
 
 from support import INFINIBAND, ROCE, gpus, planned
 from system_support import library

@@ -9,11 +9,11 @@ import sys
 
 import pytest
 
-from rackwright.bringup import preflight, runtimes, usage
-from rackwright.bringup.roles import ROLES
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts, probe_arguments
-from rackwright.plan.node_state import node_state
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts, probe_arguments
+from rackwright.operations.bringup import preflight, runtimes, usage
+from rackwright.plan.nodes.state import node_state
+from rackwright.render.roles import ROLES
 
 from node_facts import healthy
 from node_facts.system import PCI, SECURE_BOOT

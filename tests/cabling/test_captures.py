@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rackwright.cabling.sources import read_files
+from rackwright.plan.cabling.files import read_files
 
 from support import reference
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rackwright.cabling.compare import compare
-from rackwright.cabling.sources import parse
+from rackwright.plan.cabling.compare import compare
+from rackwright.plan.cabling.files import parse
 
 from support import INFINIBAND, ROCE, cluster, fleet, gpus, planned
 

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from rackwright.cabling.compare import compare
-from rackwright.cabling.sources import parse
-from rackwright.conformance.checks.neighbours import neighbour
-from rackwright.plan.port_aliases import port_aliases
-from rackwright.plan.rails import node_rails
+from rackwright.agent.checks.neighbours import neighbour
+from rackwright.plan.cabling.compare import compare
+from rackwright.plan.cabling.files import parse
+from rackwright.plan.network.port_aliases import port_aliases
+from rackwright.plan.network.rails import node_rails
 
 from support import ROCE, planned, reference
 

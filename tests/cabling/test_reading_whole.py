@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from rackwright.cabling.sources import read_files
-from rackwright.errors import BadInputError
+from rackwright.core.errors import BadInputError
+from rackwright.plan.cabling.files import read_files
 
 from support import reference
 

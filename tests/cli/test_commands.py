@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from rackwright import cold_start
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 from rackwright.lab import host
+from rackwright.operations.up import stages as cold_start
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from rackwright.lab.control import Lab
-from rackwright.tools import pulumi
-from rackwright.tools.cache import ToolUnavailableError
+from rackwright.runners.tools import pulumi
+from rackwright.runners.tools.cache import ToolUnavailableError
 
 
 @pytest.fixture(autouse=True)

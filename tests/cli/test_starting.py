@@ -12,13 +12,15 @@ import pulumi
 import pytest
 import yaml
 
-from rackwright import api, assets
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.errors import StepFailedError
-from rackwright.plan.node_state import node_state
+from rackwright import api
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.core import assets
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.onboarding import discovered_nodes as sightings
+from rackwright.operations.onboarding import survey
+from rackwright.plan.nodes.state import node_state
 from rackwright.spec.editors import job_schema, spec_schema
-from rackwright.starting import sightings, survey
 
 import stack_support
 from lab_support import health_spec, platform_spec, storage_spec

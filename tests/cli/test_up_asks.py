@@ -6,15 +6,16 @@ import sys
 
 import pytest
 
-from rackwright import approval
-from rackwright.boot import install, power
-from rackwright.bringup.survey import Survey, Surveyor
-from rackwright.cold_start import STAGES, ColdStart
-from rackwright.runners import pulumi, switches
+from rackwright.operations import switches
+from rackwright.operations.boot import install, power
+from rackwright.operations.bringup.precheck import Survey, Surveyor
+from rackwright.operations.switch_push import rollout
+from rackwright.operations.up import approval
+from rackwright.operations.up.stages import STAGES, ColdStart
+from rackwright.render.nos import system_for
+from rackwright.render.nos.frr import Frr
+from rackwright.runners import pulumi
 from rackwright.runners.ansible import Playbooks, Played
-from rackwright.switch_push import rollout
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.frr import Frr
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 

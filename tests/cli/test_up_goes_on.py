@@ -6,17 +6,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from rackwright import cold_start, lost_nodes
-from rackwright.boot import power
-from rackwright.bringup.survey import Survey, Surveyor
-from rackwright.cabling.discovered import Discovery, Link, Seen
-from rackwright.conformance.faults import Fault
-from rackwright.errors import StepFailedError
-from rackwright.runners import ssh, verify
+from rackwright.agent.faults import Fault
+from rackwright.agent.parsers.discovered import Discovery, Link, Seen
+from rackwright.agent.screening.diagnosis import Screening
+from rackwright.conformance import verify
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.boot import power
+from rackwright.operations.bringup.precheck import Survey, Surveyor
+from rackwright.operations.screening import Screener
+from rackwright.operations.storage import warm
+from rackwright.operations.up import lost_nodes
+from rackwright.operations.up import stages as cold_start
+from rackwright.runners import ssh
 from rackwright.runners.ansible import Playbooks, Played
-from rackwright.screen.cluster import Screener
-from rackwright.screen.diagnosis import Screening
-from rackwright.storage import warm
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 from node_states import states
 
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.conformance.parsers import npu_smi
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.agent.parsers import npu_smi
 
 from node_facts import healthy
 from node_facts.accelerators import npu_status

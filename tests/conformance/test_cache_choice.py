@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from rackwright.conformance.disks import choose
-from rackwright.conformance.facts import Facts
-from rackwright.plan.node_state import Cache
+from rackwright.agent.disks import choose
+from rackwright.agent.facts import Facts
+from rackwright.plan.nodes.state import Cache
 
 MD = "linux_raid_member"
 

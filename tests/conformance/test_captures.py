@@ -4,11 +4,11 @@ import tarfile
 
 import pytest
 
-from rackwright.conformance import disks, probe
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.conformance.parsers import lsblk, lspci, nvidia_smi, rocm_smi
-from rackwright.plan.node_state import Cache, node_state
+from rackwright.agent import disks, probe
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.agent.parsers import lsblk, lspci, nvidia_smi, rocm_smi
+from rackwright.plan.nodes.state import Cache, node_state
 
 from support import INFINIBAND, cluster, fleet, gpus, plan_of, reference
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from node_states import states
 
-from rackwright.conformance.check import all_checks, checks_for
-from rackwright.conformance.facts import Facts
+from rackwright.agent.check import all_checks, checks_for
+from rackwright.agent.facts import Facts
 
 from node_facts import AREAS, healthy
 from node_facts.rails import NIC

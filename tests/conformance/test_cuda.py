@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from rackwright.conformance import cuda_probe, probe
-from rackwright.conformance.check import checks_for, needs_of
-from rackwright.conformance.checks.cuda import UNATTENDED
-from rackwright.conformance.facts import Facts, probe_request
-from rackwright.files import write_atomic
+from rackwright.agent import cuda_probe, probe
+from rackwright.agent.check import checks_for, needs_of
+from rackwright.agent.checks.cuda import UNATTENDED
+from rackwright.agent.facts import Facts, probe_request
+from rackwright.core.files import write_atomic
 from rackwright.lab.images.cuda import compile_libcuda
 from rackwright.lab.images.recipes import SIMULATED
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.state import node_state
 
 from support import planned
 

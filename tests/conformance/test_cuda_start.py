@@ -3,13 +3,13 @@
 import os
 import shutil
 
-from rackwright.conformance import probe
-from rackwright.conformance.check import checks_for, needs_of
-from rackwright.conformance.facts import Facts, probe_request
-from rackwright.files import write_atomic
-from rackwright.plan.node_state import pool_states
-from rackwright.tools.cache import run
-from rackwright.tools.debian import debian_program
+from rackwright.agent import probe
+from rackwright.agent.check import checks_for, needs_of
+from rackwright.agent.facts import Facts, probe_request
+from rackwright.core.files import write_atomic
+from rackwright.plan.nodes.state import pool_states
+from rackwright.runners.tools.cache import run
+from rackwright.runners.tools.debian import debian_program
 
 from support import planned
 

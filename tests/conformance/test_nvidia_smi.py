@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.plan.node_state import node_state
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.plan.nodes.state import node_state
 
 from node_facts import healthy
 from node_facts.accelerators import described_gpus, nvidia

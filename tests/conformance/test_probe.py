@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from rackwright.conformance import probe
-from rackwright.conformance.facts import Facts, Needs, UnreadableError, probe_command
+from rackwright.agent import probe
+from rackwright.agent.facts import Facts, Needs, UnreadableError, probe_command
 
 
 def test_one_command_gathers_output_files_and_links(tmp_path):

@@ -6,10 +6,10 @@ from functools import cache
 
 import pytest
 
-from rackwright.conformance import nics, pci_scan, rail_ports
-from rackwright.conformance.check import checks_for
+from rackwright.agent import nics, pci_scan, rail_ports
+from rackwright.agent.check import checks_for
 from rackwright.lab.hardware.description import described, description
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.state import node_state
 from rackwright.spec import parse_spec
 
 from pci_machines import build, factory_scan, facts_of, links_of, scanned

@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.conformance.parsers import rocm_smi
-from rackwright.files import write_atomic
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.agent.parsers import rocm_smi
+from rackwright.core.files import write_atomic
 from rackwright.lab.hardware.generic import generic
 from rackwright.lab.hardware.pci import write_tree
 from rackwright.lab.images.recipes import SIMULATED
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.state import node_state
 
 from support import gpus, planned
 

@@ -5,10 +5,10 @@ from fnmatch import fnmatch
 
 from node_states import states
 
-from rackwright.conformance import probe
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.health.findings import FENCING_CHECKS
+from rackwright.agent import probe
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.agent.health.findings import FENCING_CHECKS
 
 from node_facts import healthy
 

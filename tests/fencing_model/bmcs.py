@@ -4,8 +4,8 @@ import json
 from concurrent.futures import Future
 from functools import partial
 
-from rackwright import labels
-from rackwright.health.bmc import BmcError
+from rackwright.agent.fencing.bmc import BmcError
+from rackwright.core import labels
 
 LOGIN = {"user": "admin", "password": "simulated", "port": 443, "ca": None}
 

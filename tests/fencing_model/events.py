@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from rackwright import labels
+from rackwright.core import labels
 
 from .machines import USUAL
 from fake_cluster import NODES

@@ -1,7 +1,7 @@
 """Gang jobs, and what Kubernetes does to them. It sees their pods, and never their processes."""
 
-from rackwright import labels
-from rackwright.health.api import stamp
+from rackwright.agent.kube import stamp
+from rackwright.core import labels
 
 from .machines import GPUS
 from fake_cluster import JOBSETS, PODS, TICKETS

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 
-from rackwright import labels
+from rackwright.core import labels
 
 from .machines import NEVER, USUAL
 from fake_cluster import NODES, PODS

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from uuid import NAMESPACE_DNS, uuid5
 
-from rackwright import labels
+from rackwright.core import labels
 
 from fake_cluster import NODES, PODS
 

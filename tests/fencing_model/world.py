@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from rackwright import labels
-from rackwright.errors import StepFailedError
-from rackwright.health import api, bmc, controller, outbox, power, screenings
-from rackwright.screen.nccl_log import Result
+from rackwright.agent import kube as api
+from rackwright.agent.fencing import bmc, controller, outbox, power, screenings
+from rackwright.agent.screening.nccl_log import Result
+from rackwright.core import labels
+from rackwright.core.errors import StepFailedError
 
 from .bmcs import LOGIN, Bmcs
 from .jobs import Jobs

@@ -14,7 +14,7 @@ from unittest import mock
 import pytest
 import yaml
 
-from rackwright import assets
+from rackwright.core import assets
 
 from goldens import assert_golden, digest
 from stack_support import SECRETS, declare_fleet, revealed
@@ -23,7 +23,11 @@ EXAMPLES = sorted(path.name for path in assets.locate("inventories").iterdir())
 SMALL = [name for name in EXAMPLES if name != "100k"]
 """The largest takes too long to render in every run."""
 LONGEST_FILE, LONGEST_VALUE = 20_000, 300
-PEM = re.compile(r"-----BEGIN ([A-Z ]+)-----.*?-----END \1-----", re.DOTALL)
+OF_ONE_RUN = re.compile(
+    r"(?s:-----BEGIN .*?-----END [A-Z ]+-----)"  # keys and certificates
+    r"|(?<=^Rackwright )[0-9a-f]{16}$|(?<=vector\()\d{10}"  # the authority's name and expiry
+    r"|^/.*/test_the_declared_resources[^/]*"
+)
 
 
 @pytest.fixture
@@ -87,7 +91,7 @@ def lasting(value, key=""):
         return [lasting(own) for own in value if ".py'" not in str(own)[-20:]]
     if key == "rackwright.io/reads":
         return "(a digest)"
-    if isinstance(value, str) and len(value := PEM.sub(r"(\1)", value)) > LONGEST_VALUE:
+    if isinstance(value, str) and len(value := OF_ONE_RUN.sub("(varies)", value)) > LONGEST_VALUE:
         return f"({len(value)} characters, {digest(value)})"
     return value
 

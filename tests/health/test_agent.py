@@ -8,16 +8,17 @@ from itertools import count
 
 import pytest
 
-from rackwright import labels
-from rackwright.conformance import probe
-from rackwright.conformance.check import all_checks
-from rackwright.health import agent, reporting, sensors, shipping
-from rackwright.health.api import condition
-from rackwright.health.examiner import REST, Record
-from rackwright.health.findings import FENCING_CHECKS
-from rackwright.health.kernel_log import Classifier
-from rackwright.health.members import Node
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.agent import probe
+from rackwright.agent.check import all_checks
+from rackwright.agent.fencing.cluster_state import Node
+from rackwright.agent.health import agent, reporting, sensors
+from rackwright.agent.health.check_runner import REST, Record
+from rackwright.agent.health.findings import FENCING_CHECKS
+from rackwright.agent.health.kernel_log import Classifier
+from rackwright.agent.kube import condition
+from rackwright.core import labels
+from rackwright.plan.nodes.state import as_data, node_state
+from rackwright.render import agent_bundle
 
 from fake_cluster import NODES, FakeCluster
 from node_facts import healthy
@@ -387,13 +388,13 @@ def test_only_the_newest_bundles_are_kept(tmp_path, monkeypatch):
     assert [path.name[:4] for path in older] == ["2022", "2023", "2024", "2025"]
 
 
-@pytest.mark.parametrize("program", [shipping.AGENT, shipping.CONTROLLER])
+@pytest.mark.parametrize("program", [agent_bundle.AGENT, agent_bundle.CONTROLLER])
 def test_what_is_shipped_runs_on_a_bare_python(tmp_path, program):
-    for path, text in shipping.sources(program).items():
+    for path, text in agent_bundle.sources(program).items():
         ast.parse(text, feature_version=(3, 10))
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text(text)
-    modules = [path[:-3].replace("/", ".") for path in shipping.sources(program)]
+    modules = [path[:-3].replace("/", ".") for path in agent_bundle.sources(program)]
     subprocess.run(
         [sys.executable, "-ESsc", f"import {','.join(modules)}"], cwd=tmp_path, check=True
     )

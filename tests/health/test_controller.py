@@ -4,14 +4,14 @@ from concurrent.futures import wait
 
 import pytest
 
-from rackwright import labels
-from rackwright.errors import StepFailedError
-from rackwright.health import controller, receivers
-from rackwright.health.bmc import Bmc
-from rackwright.health.leader import DURATION, Leader
-from rackwright.health.members import Node
-from rackwright.health.status import standing_of
-from rackwright.screen.nccl_log import Result
+from rackwright.agent.fencing import controller, receivers
+from rackwright.agent.fencing.bmc import Bmc
+from rackwright.agent.fencing.cluster_state import Node
+from rackwright.agent.fencing.leader import DURATION, Leader
+from rackwright.agent.screening.nccl_log import Result
+from rackwright.core import labels
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.node_status import standing_of
 
 import fencing_model
 from fake_cluster import JOBSETS, NODES, PODS, TICKETS, FakeCluster
@@ -368,7 +368,7 @@ def test_outages_and_restarts_lose_nothing_and_repeat_nothing(world, chat, secon
 
 def test_a_receiver_that_hangs_holds_no_fence_up(world, monkeypatch):
     free = threading.Event()
-    monkeypatch.setattr("rackwright.health.outbox.deliver", lambda *_: free.wait())
+    monkeypatch.setattr("rackwright.agent.fencing.outbox.deliver", lambda *_: free.wait())
     monkeypatch.setattr(f"{__name__}.wait", lambda _: None)
     for name in ("n01", "n02"):
         world.faults[name] = "xid"

@@ -5,12 +5,12 @@ import json
 import pytest
 import yaml
 
-from rackwright import labels
-from rackwright.health.bmc import Bmc, BmcError
-from rackwright.health.members import Node
+from rackwright.agent.fencing.bmc import Bmc, BmcError
+from rackwright.agent.fencing.cluster_state import Node
+from rackwright.core import labels
 from rackwright.lab import bmcs
 from rackwright.lab.layout import BMC_AUTHORITY, Layout, lay_out
-from rackwright.plan.kubernetes import kubernetes_state
+from rackwright.plan.nodes.kubernetes import kubernetes_state
 from rackwright.project import Project
 
 from bmcs import free_port

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from rackwright.health import alerts
-from rackwright.health.api import ApiError, HttpApi
+from rackwright.agent.fencing import alerts
+from rackwright.agent.kube import ApiError, HttpApi
 
 KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -config /dev/null"
 BARE = "-addext subjectKeyIdentifier=none -addext authorityKeyIdentifier=none"

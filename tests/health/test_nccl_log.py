@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from rackwright.agent.screening.nccl_log import judge, rows
 from rackwright.lab.simulated import nccl_tests
-from rackwright.screen.nccl_log import judge, rows
 
 from support import reference
 

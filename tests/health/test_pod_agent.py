@@ -5,11 +5,11 @@ import json
 import pytest
 from adopted_sites import adopted
 
-from rackwright.conformance import probe
-from rackwright.conformance.facts import DriverError, Facts, UnreadableError
-from rackwright.conformance.parsers import nvidia_smi
-from rackwright.health.examiner import Record
-from rackwright.health.pod_agent import DRIVER_SECONDS, own_state
+from rackwright.agent import probe
+from rackwright.agent.facts import DriverError, Facts, UnreadableError
+from rackwright.agent.health.check_runner import Record
+from rackwright.agent.health.pod_agent import DRIVER_SECONDS, own_state
+from rackwright.agent.parsers import nvidia_smi
 from rackwright.stacks.components.platform.health_agent import agent_pools
 
 from support import fleet, gpus, plan_of

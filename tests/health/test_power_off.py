@@ -8,11 +8,11 @@ from uuid import UUID
 import pytest
 from controlled_cluster import SETTINGS, ControlledCluster
 
-from rackwright import labels
-from rackwright.health.bmc import Bmc
-from rackwright.health.members import Node
-from rackwright.health.status import Roll
-from rackwright.plan.kubernetes import kubernetes_state
+from rackwright.agent.fencing.bmc import Bmc
+from rackwright.agent.fencing.cluster_state import Node
+from rackwright.core import labels
+from rackwright.operations.node_status import Roll
+from rackwright.plan.nodes.kubernetes import kubernetes_state
 
 from bmcs import PASSWORD, emulated_bmc, free_port
 from certificates import self_signed

@@ -8,10 +8,10 @@ from itertools import count
 import pytest
 from simulated_fleet import HEALTHY, MISTAKES, screen_fleet
 
-from rackwright.plan.health import screening_command, screening_standard
-from rackwright.screen.diagnosis import Standard, screen
-from rackwright.screen.nccl_log import Result, judge
-from rackwright.screen.pairs import ALL_RAILS
+from rackwright.agent.screening.diagnosis import Standard, screen
+from rackwright.agent.screening.nccl_log import Result, judge
+from rackwright.agent.screening.pairs import ALL_RAILS
+from rackwright.plan.nodes.health import screening_command, screening_standard
 
 from support import INFINIBAND, cluster, fleet, gpus, plan_of, planned, reference
 

@@ -5,14 +5,14 @@ from functools import cache
 
 import pytest
 
-from rackwright.conformance.facts import Facts
-from rackwright.health import sensors
-from rackwright.health.diary import Diary
-from rackwright.health.examiner import COMMANDS, Examiner, Record
-from rackwright.health.findings import Finding
-from rackwright.health.kernel_log import Classifier
-from rackwright.health.trends import Trends
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.agent.facts import Facts
+from rackwright.agent.health import sensors
+from rackwright.agent.health.check_runner import COMMANDS, Examiner, Record
+from rackwright.agent.health.finding_store import Diary
+from rackwright.agent.health.findings import Finding
+from rackwright.agent.health.kernel_log import Classifier
+from rackwright.agent.health.trends import Trends
+from rackwright.plan.nodes.state import as_data, node_state
 
 from node_facts import healthy
 from support import planned

@@ -8,7 +8,7 @@ import importlib
 import json
 import pkgutil
 
-from rackwright.conformance.check import checks_for, needs_of
+from rackwright.agent.check import checks_for, needs_of
 
 RUNNING = "ActiveState=active\nUnitFileState=enabled\n"
 AREAS = [importlib.import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]

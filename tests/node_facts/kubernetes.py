@@ -1,6 +1,6 @@
 """containerd and Kubernetes."""
 
-from rackwright.plan.devices import GPU_RESOURCES
+from rackwright.plan.nodes.devices import GPU_RESOURCES
 
 TOOLKIT = "/etc/nvidia-container-runtime/config.toml"
 

@@ -2,8 +2,8 @@
 
 from netaddr import IPAddress, IPNetwork
 
-from rackwright.plan.kubernetes import endpoint
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.kubernetes import endpoint
+from rackwright.plan.nodes.state import node_state
 
 from support import CONTROL, cluster, fleet, gpus, plan_of, planned, refusal
 

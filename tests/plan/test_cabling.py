@@ -9,9 +9,9 @@ import yaml
 from cable_judge import documents, judge
 from random_designs import MODELS, random_design
 
-from rackwright import assets
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError
 from rackwright.design_rules import load_rules
-from rackwright.errors import BadInputError
 from rackwright.plan import make_plan
 from rackwright.project import Project
 from rackwright.spec import parse_spec

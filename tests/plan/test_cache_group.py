@@ -5,11 +5,11 @@ import runpy
 
 import pytest
 
-from rackwright import assets
-from rackwright.bringup.roles import Inputs, roles_for
-from rackwright.plan.node_state import as_data, pool_states
-from rackwright.plan.warming import warmings
+from rackwright.core import assets
+from rackwright.plan.nodes.state import as_data, pool_states
+from rackwright.plan.storage.warming import warmings
 from rackwright.render.inventory import state_variables
+from rackwright.render.roles import Inputs, roles_for
 
 from stores import BUCKET, adopted, declare_stores, user
 from support import fleet, gpus, plan_of, refusal

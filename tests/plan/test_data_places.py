@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from rackwright.errors import BadInputError, StepFailedError
-from rackwright.plan.data_places import DATA, places_in_use, pod_placement
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.plan.platform.data_places import DATA, places_in_use, pod_placement
 from rackwright.project import Project
 from rackwright.runners.deployed_places import require_deployed_places
 

@@ -5,7 +5,7 @@ from ipaddress import ip_interface, ip_network
 
 import pytest
 
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.state import node_state
 
 from support import (
     CONTROL,

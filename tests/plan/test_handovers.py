@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from rackwright.lockfile import dumps
 from rackwright.project import Project
+from rackwright.project.lockfile import dumps
 
 from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from rackwright.lockfile import write_lock
-from rackwright.plan import components
+from rackwright.plan.platform import components
 from rackwright.project import Project
+from rackwright.project.lockfile import write_lock
 
 from support import CONTROL, cluster, fleet, gpus
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rackwright import assets
-from rackwright.errors import BadInputError
-from rackwright.lockfile import dumps, loads
-from rackwright.plan import runs
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError
+from rackwright.plan.lock import runs
 from rackwright.project import Project
+from rackwright.project.lockfile import dumps, loads
 
 from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of
 

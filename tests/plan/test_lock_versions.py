@@ -12,16 +12,16 @@ import pytest
 import yaml
 
 import rackwright as package
-from rackwright import assets
-from rackwright.errors import BadInputError, StepFailedError
-from rackwright.lockfile import dumps, loads, read_lock
-from rackwright.plan import components
-from rackwright.plan.lock_migration import FORMAT_1_DEFAULTS
-from rackwright.plan.node_state import pool_states
-from rackwright.plan.versions import SETTINGS
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.systems import SYSTEMS
+from rackwright.plan.lock.migration import FORMAT_1_DEFAULTS
+from rackwright.plan.lock.versions import SETTINGS
+from rackwright.plan.nodes.state import pool_states
+from rackwright.plan.platform import components
 from rackwright.project import Project
-from rackwright.software.downloads import downloads
-from rackwright.software.systems import SYSTEMS
+from rackwright.project.lockfile import dumps, loads, read_lock
+from rackwright.render.software.downloads import downloads
 from rackwright.spec.software import Software
 
 from stack_support import declare_fleet, everything
@@ -167,7 +167,7 @@ def test_the_spec_wins_at_once_and_bringup_records_it(rackwright, locked, spec, 
     def stop(*_, **__):
         raise StepFailedError("no machine is reached")
 
-    monkeypatch.setattr("rackwright.bringup.rollout.bring_up", stop)
+    monkeypatch.setattr("rackwright.operations.bringup.rollout.bring_up", stop)
     monkeypatch.setenv("PATH", "")
     for flags, held in ((["--dry-run"], OLD_DRIVER), ([], "570.172.08")):
         spec(fleet(site("570.172.08")))

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from rackwright.errors import StepFailedError
-from rackwright.lockfile import write_lock
-from rackwright.plan.file_systems import file_system
-from rackwright.plan.metadata import POSTGRES, stage
-from rackwright.plan.storage_clients import storage_clients
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.storage.migration import at_stage
+from rackwright.plan.storage.clients import storage_clients
+from rackwright.plan.storage.file_systems import file_system
+from rackwright.plan.storage.metadata import POSTGRES, stage
+from rackwright.project.lockfile import write_lock
 from rackwright.runners.deployed_places import require_deployed_places
-from rackwright.storage.migration import at_stage
 
 from lab_support import health_spec, metadata_spec, storage_spec
 from stores import BUCKET, DATABASE, user

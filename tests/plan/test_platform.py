@@ -3,11 +3,11 @@
 import pytest
 from netaddr import IPNetwork
 
-from rackwright.plan.components import vip, vip_route
-from rackwright.plan.images import cluster_caches
-from rackwright.plan.node_state import node_state
-from rackwright.plan.queues import Allowance, allowances, flavors
-from rackwright.plan.switch_state import switch_states
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.plan.nodes.state import node_state
+from rackwright.plan.platform.components import vip, vip_route
+from rackwright.plan.platform.images import cluster_caches
+from rackwright.plan.platform.queues import Allowance, allowances, flavors
 
 from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of, planned, refusal
 

@@ -4,7 +4,7 @@ import pytest
 from random_designs import MODELS, random_design
 
 from rackwright.design_rules import load_rules
-from rackwright.plan.ports import switch_port
+from rackwright.plan.network.ports import switch_port
 from rackwright.project import Project
 from rackwright.spec import parse_spec
 

@@ -9,8 +9,8 @@ from fractions import Fraction
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from rackwright.errors import BadInputError
-from rackwright.lockfile import dumps
+from rackwright.core.errors import BadInputError
+from rackwright.project.lockfile import dumps
 
 import plan_invariants as invariant
 from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of

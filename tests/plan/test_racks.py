@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from rackwright import assets
-from rackwright.errors import BadInputError
-from rackwright.plan.materials import cost, count_of, lines, materials
-from rackwright.plan.phases import phases
-from rackwright.plan.power import outlets, phase_watts, supply
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError
+from rackwright.plan.racks.materials import cost, count_of, lines, materials
+from rackwright.plan.racks.phases import phases
+from rackwright.plan.racks.power import outlets, phase_watts, supply
 from rackwright.project import Project
 
 from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of, planned

@@ -2,10 +2,10 @@
 
 import pytest
 
-from rackwright.plan.node_state import pool_states
-from rackwright.plan.profile import profiles
-from rackwright.software.downloads import downloads
-from rackwright.software.systems import system_of
+from rackwright.core.systems import system_of
+from rackwright.plan.nodes.state import pool_states
+from rackwright.plan.platform.profile import profiles
+from rackwright.render.software.downloads import downloads
 
 from stores import BUCKET, DISK, POOLS, community, user
 from support import fleet, plan_of, refusal

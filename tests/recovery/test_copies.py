@@ -10,15 +10,15 @@ import tarfile
 import pyrage
 import pytest
 
-from rackwright.bringup.kubernetes import Operations
-from rackwright.bringup.rollout import BringupResult
-from rackwright.cold_start import STAGES, ColdStart
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.bringup.kubernetes import Operations
+from rackwright.operations.bringup.rollout import BringupResult
+from rackwright.operations.recovery import etcd
+from rackwright.operations.recovery.copies import KEPT
+from rackwright.operations.recovery.holders import OnNode
+from rackwright.operations.up.stages import STAGES, ColdStart
 from rackwright.project import Project
-from rackwright.recovery import etcd
-from rackwright.recovery.copies import KEPT
-from rackwright.recovery.holders import OnNode
-from rackwright.tools.cache import run
+from rackwright.runners.tools.cache import run
 
 from support import CONTROL, cluster, fleet, gpus
 
@@ -254,7 +254,7 @@ def test_bringup_alone_copies_the_keys_that_it_has_made(
         (site / made).write_text("new")
         return BringupResult(2, failed=failed)
 
-    monkeypatch.setattr("rackwright.bringup.rollout.bring_up", bring_up)
+    monkeypatch.setattr("rackwright.operations.bringup.rollout.bring_up", bring_up)
     rackwright("bringup", ".", expect=len(failed))
     if made.endswith(".log"):
         assert copies(site) == []

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from rackwright.errors import BadInputError
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.cumulus.config import tree
+from rackwright.core.errors import BadInputError
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.cumulus.config import tree
 
 from support import ROCE, cluster, fleet, gpus, planned
 

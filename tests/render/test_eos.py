@@ -2,9 +2,9 @@
 
 import pytest
 
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.eos.config import config
-from rackwright.switch_systems.eos.owned import commands
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.eos.config import config
+from rackwright.render.nos.eos.owned import commands
 
 from eos_schema import read
 from support import ROCE, gpus, planned

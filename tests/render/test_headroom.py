@@ -2,8 +2,8 @@
 
 import pytest
 
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.headroom import headroom
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.headroom import headroom
 
 from support import ROCE, planned
 

@@ -8,7 +8,7 @@ from math import ceil
 
 import pytest
 
-from rackwright.plan.materials import cost, materials
+from rackwright.plan.racks.materials import cost, materials
 from rackwright.render import cable_labels, sheets
 from rackwright.render.folder import Inputs
 

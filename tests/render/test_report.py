@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from rackwright import assets
+from rackwright.core import assets
 
 from support import ROCE, cluster, fleet, gpus, skip_unless_ci
 

@@ -5,7 +5,7 @@ import io
 
 import openpyxl
 
-from rackwright.plan.runs import unpack_names
+from rackwright.plan.lock.runs import unpack_names
 from rackwright.render import opensm, sheets, topology
 from rackwright.render.folder import Inputs
 

@@ -6,12 +6,12 @@ import subprocess
 import pytest
 from random_designs import BOOT, random_switches
 
+from rackwright.core.errors import StepFailedError
 from rackwright.design_rules import load_rules
-from rackwright.errors import StepFailedError
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.sonic import evpn
-from rackwright.switch_systems.sonic.config import tables
-from rackwright.switch_systems.sonic.owned import merged
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.sonic import evpn
+from rackwright.render.nos.sonic.config import tables
+from rackwright.render.nos.sonic.owned import merged
 
 from simulated_sonic_factory import factory_db, with_buffers
 from support import ROCE, gpus, planned

@@ -7,11 +7,11 @@ import subprocess
 import pytest
 import yaml
 
-from rackwright.plan.node_state import node_state
-from rackwright.plan.switch_state import switch_states
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.plan.nodes.state import node_state
 from rackwright.render.folder import Inputs
+from rackwright.render.nos import system_for
 from rackwright.render.switches import configs, zero_touch
-from rackwright.switch_systems import system_for
 
 from support import CONTROL, ROCE, gpus, planned
 

@@ -5,9 +5,9 @@ from unittest import mock
 
 import pytest
 
-from rackwright.errors import BadInputError
+from rackwright.conformance.verify import require_report_path
+from rackwright.core.errors import BadInputError
 from rackwright.render.folder import write_folder
-from rackwright.runners.verify import require_report_path
 
 from support import cluster, fleet
 

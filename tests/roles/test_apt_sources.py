@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from rackwright.core.systems import SYSTEMS
 from rackwright.lab.hardware.description import description
-from rackwright.software.repositories import vendor_repositories
-from rackwright.software.systems import SYSTEMS
+from rackwright.render.software.repositories import vendor_repositories
 
 from system_support import library
 

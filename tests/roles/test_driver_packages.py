@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rackwright import assets
-from rackwright.files import write_atomic
+from rackwright.core import assets
+from rackwright.core.files import write_atomic
+from rackwright.core.systems import SYSTEMS
 from rackwright.lab.images.debs import Package, write_index
-from rackwright.plan.node_state import as_data, pool_states
-from rackwright.software.packages import packages
-from rackwright.software.systems import SYSTEMS
-from rackwright.tools.cache import run
+from rackwright.plan.nodes.state import as_data, pool_states
+from rackwright.render.software.packages import packages
+from rackwright.runners.tools.cache import run
 
 from support import planned
 

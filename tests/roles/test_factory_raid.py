@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.lab.hardware.description import description
 
 from system_support import library

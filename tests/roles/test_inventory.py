@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rackwright import assets
+from rackwright.core import assets
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rackwright.plan.kubernetes import pause_image
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.plan.nodes.kubernetes import pause_image
+from rackwright.plan.nodes.state import as_data, node_state
 
 from support import CONTROL, gpus, planned
 from system_support import library

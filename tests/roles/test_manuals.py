@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
-from rackwright import assets
-from rackwright.bringup.roles import ROLES
-from rackwright.conformance.check import all_checks
+from rackwright.agent.check import all_checks
+from rackwright.core import assets
+from rackwright.render.roles import ROLES
 
 FOLDERS = sorted(assets.locate("roles").iterdir())
 

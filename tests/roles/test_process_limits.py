@@ -5,8 +5,8 @@ import runpy
 
 import pytest
 
-from rackwright import assets
-from rackwright.plan.node_state import pool_states
+from rackwright.core import assets
+from rackwright.plan.nodes.state import pool_states
 
 from support import CONTROL, cluster, fleet, gpus, plan_of
 

@@ -7,11 +7,11 @@ import subprocess
 import pytest
 from jinja2 import Environment
 
-from rackwright import assets
-from rackwright.conformance import pci_scan
-from rackwright.conformance.check import checks_for
+from rackwright.agent import pci_scan
+from rackwright.agent.check import checks_for
+from rackwright.core import assets
 from rackwright.lab.hardware.description import description
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.plan.nodes.state import as_data, node_state
 
 from pci_machines import build, facts_of, links_of
 from support import INFINIBAND, ROCE, gpus, planned

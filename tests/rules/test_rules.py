@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.design_rules import load_rules, review
 from rackwright.project import Project
 

@@ -1,6 +1,6 @@
 """What every simulated switch has: a clock of its own, and a site that can depend on a route."""
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 
 ROUTE = "203.0.113.0/24"
 CONNECT_TIMEOUT = 10

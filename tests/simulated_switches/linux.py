@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 from simulated_switches.base import Switch
 
 _TOOLS = (

@@ -10,7 +10,7 @@ import re
 import uuid
 from pathlib import Path
 
-from rackwright.switch_systems.trees import combined
+from rackwright.render.nos.trees import combined
 from simulated_switches.base import ROUTE
 from simulated_switches.linux import LinuxSwitch, ProgramError
 

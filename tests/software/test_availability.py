@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from rackwright.conformance.check import checks_for
-from rackwright.conformance.facts import Facts
-from rackwright.plan.node_state import pool_states
+from rackwright.agent.check import checks_for
+from rackwright.agent.facts import Facts
+from rackwright.plan.nodes.state import pool_states
 
 from support import INFINIBAND, cluster, fleet, gpus, planned
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from rackwright.software.availability import unpublished
-from rackwright.software.packages import nvidia_packages, packages
-from rackwright.software.repositories import kernel_vault, vendor_repositories
-from rackwright.software.systems import SYSTEMS, system_of
+from rackwright.core.availability import unpublished
+from rackwright.core.systems import SYSTEMS, system_of
+from rackwright.render.software.packages import nvidia_packages, packages
+from rackwright.render.software.repositories import kernel_vault, vendor_repositories
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 

@@ -9,12 +9,16 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from rackwright.plan.credentials import central_variables, secret_variables, stack_variables
+from rackwright.operations.sources.credentials import unset_variables
+from rackwright.operations.sources.images import Use, look_up, named_by
+from rackwright.operations.sources.registries import Reference, Registries
+from rackwright.plan.platform.credentials import (
+    central_variables,
+    secret_variables,
+    stack_variables,
+)
 from rackwright.policies.pack.rendered import violations
 from rackwright.project import Project
-from rackwright.sources.credentials import unset_variables
-from rackwright.sources.images import Use, look_up, named_by
-from rackwright.sources.registries import Reference, Registries
 
 from stack_support import SECRETS, run_program
 from stores import community, declare_stores, enterprise

@@ -2,8 +2,8 @@
 
 import pytest
 
+from rackwright.core.errors import MistakeError
 from rackwright.document import units
-from rackwright.errors import MistakeError
 
 from support import cluster, fleet, refusal
 

@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rackwright import api, assets
-from rackwright.cabling.lldp import parse_lldp
-from rackwright.cabling.sources import read_files
-from rackwright.errors import BadInputError
-from rackwright.lockfile import read_lock
-from rackwright.screen.nccl_log import judge
-from rackwright.workloads.job_file import load_job
+from rackwright import api
+from rackwright.agent.parsers.lldp import parse_lldp
+from rackwright.agent.screening.nccl_log import judge
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError
+from rackwright.plan.cabling.files import read_files
+from rackwright.project.lockfile import read_lock
+from rackwright.render.workloads.job_file import load_job
 
 from host_samples import INI, ROWS, YAML, as_csv, as_xlsx
 

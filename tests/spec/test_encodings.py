@@ -2,8 +2,8 @@
 
 import pytest
 
+from rackwright.core.errors import BadInputError
 from rackwright.document.text import decode
-from rackwright.errors import BadInputError
 
 WORDS = {
     "cp1252": ["Größe", "localização", "año", "à côté", "25 °C", "“new”"],

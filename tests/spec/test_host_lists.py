@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from rackwright import api
-from rackwright.errors import BadInputError
-from rackwright.hosts import read_hosts
+from rackwright.core.errors import BadInputError
+from rackwright.spec.hosts import read_hosts
 
 from host_samples import ROWS, as_csv, as_xlsx
 from support import cluster, fleet
@@ -154,7 +154,7 @@ REFUSED = {
     ids=["csv", "xlsx", "ini"],
 )
 def test_a_list_may_reach_the_limit_and_not_pass_it(read, monkeypatch, written):
-    monkeypatch.setattr("rackwright.hosts.limits.MAX_HOSTS", 3)
+    monkeypatch.setattr("rackwright.spec.hosts.limits.MAX_HOSTS", 3)
     assert len(read(written(["n1", "n2", "n3"]))) == 3
     with pytest.raises(BadInputError, match="over the limit of 3 nodes"):
         read(written(["n1", "n2", "n3", "n4"]))

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rackwright.errors import BadInputError
-from rackwright.hosts import read_hosts
+from rackwright.core.errors import BadInputError
+from rackwright.spec.hosts import read_hosts
 
 from generated_inventories import ansibles_answers, answers, our_answer
 from host_samples import INI, YAML, write_files
@@ -58,7 +58,7 @@ def test_a_comment_after_a_groups_rack_is_no_part_of_it(read):
 
 
 def test_a_host_counts_once_however_many_files_list_it(read, monkeypatch):
-    monkeypatch.setattr("rackwright.hosts.limits.MAX_HOSTS", 12)
+    monkeypatch.setattr("rackwright.spec.hosts.limits.MAX_HOSTS", 12)
     hosts = {f"n{n}": {"macs": [f"02:00:00:00:00:0{n}"]} for n in range(9)}
     files = {"a.json": json.dumps({"a": {"hosts": hosts}}, indent=1), "b": "\n".join(hosts)}
     assert len(read(files).hosts) == 9
@@ -157,7 +157,7 @@ def test_a_doubtful_inventory_is_refused_at_its_place(read, said):
 
 
 def test_the_limit_is_on_a_folders_files_together(read, monkeypatch):
-    monkeypatch.setattr("rackwright.hosts.limits.MAX_HOSTS", 3)
+    monkeypatch.setattr("rackwright.spec.hosts.limits.MAX_HOSTS", 3)
     assert len(read({"a": "n[1:2]", "b": "n[2:3]"}).hosts) == 3
     with pytest.raises(BadInputError, match="over the limit of 3 nodes"):
         read({"c": "n4"})

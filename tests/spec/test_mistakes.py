@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rackwright import assets
-from rackwright.errors import BadInputError
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError
 from rackwright.spec import load_spec
 
 from support import CONTROL, ROCE, cluster, fleet, gpus, plan_of, refusal

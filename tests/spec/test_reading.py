@@ -2,8 +2,8 @@
 
 import pytest
 
+from rackwright.core.errors import BadInputError, MistakeError
 from rackwright.document import units
-from rackwright.errors import BadInputError, MistakeError
 from rackwright.spec import load_spec, parse_spec
 
 MINIMAL = """\

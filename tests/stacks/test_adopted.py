@@ -7,10 +7,10 @@ import pulumi
 import pytest
 from adopted_sites import EFA, GKE, ROCE, adopted, whole
 
-from rackwright.adoption.reader import UnreachableError
-from rackwright.adoption.survey import Survey
-from rackwright.plan import components
-from rackwright.plan.lock import SiteLock
+from rackwright.operations.adoption.reader import UnreachableError
+from rackwright.operations.adoption.survey import Survey
+from rackwright.plan.lock.model import SiteLock
+from rackwright.plan.platform import components
 from rackwright.project import Project
 from rackwright.stacks.program import _with_site
 

@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 import yaml
 
-from rackwright.plan.components import PARTS
 from rackwright.plan.overrides import merged
+from rackwright.plan.platform.components import PARTS
 
 from support import upstream
 

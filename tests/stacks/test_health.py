@@ -3,10 +3,10 @@ import json
 import pulumi
 import pytest
 
-from rackwright.errors import MistakesError
-from rackwright.plan.profile import profiles
+from rackwright.core.errors import MistakesError
+from rackwright.plan.platform.profile import profiles
+from rackwright.render.workloads import manifests
 from rackwright.spec.workloads import Training
-from rackwright.workloads import manifests
 
 from stack_support import declare_fleet, everything, revealed
 from support import fleet, plan_of, refusal

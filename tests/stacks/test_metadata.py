@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from rackwright.lockfile import write_lock
-from rackwright.storage.migration import at_stage
+from rackwright.operations.storage.migration import at_stage
+from rackwright.project.lockfile import write_lock
 
 from stack_support import revealed
 from stores import BUCKET, adopted, declare_stores, user

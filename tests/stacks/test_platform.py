@@ -6,7 +6,7 @@ import re
 import pulumi
 import pytest
 
-from rackwright.plan.components import PARTS
+from rackwright.plan.platform.components import PARTS
 
 from stack_support import declare_fleet, everything, revealed
 from support import CONTROL, ROCE, cluster, fleet, gpus

@@ -6,7 +6,7 @@ import pytest
 
 from rackwright.conformance.platform.components import component_of
 from rackwright.conformance.platform.operators import KINDS
-from rackwright.plan.platform_state import component_states, job_tests, volume_tests
+from rackwright.plan.platform.state import component_states, job_tests, volume_tests
 from rackwright.project import Project
 
 from stack_support import declare_example, declare_fleet, everything

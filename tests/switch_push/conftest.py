@@ -6,9 +6,9 @@ import time
 import pytest
 from simulated_switches import SIMULATED
 
-from rackwright.runners import switches
-from rackwright.switch_push import rollout
-from rackwright.switch_push.trial import Clock
+from rackwright.operations import switches
+from rackwright.operations.switch_push import rollout
+from rackwright.operations.switch_push.trial import Clock
 
 from support import ROCE, cluster, fleet
 

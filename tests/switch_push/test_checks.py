@@ -2,12 +2,12 @@
 
 import pytest
 
-from rackwright.errors import StepFailedError
-from rackwright.switch_push.losses import Health, Wanted, losses
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.masking import mask
-from rackwright.switch_systems.sonic.replacement import difference
-from rackwright.switch_systems.status import Link, Session
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.switch_push.losses import Health, Wanted, losses
+from rackwright.render.nos import system_for
+from rackwright.render.nos.masking import mask
+from rackwright.render.nos.sonic.replacement import difference
+from rackwright.render.nos.status import Link, Session
 
 PLANNED = Wanted(frozenset({"swp1"}), frozenset({"swp1"}))
 

@@ -2,8 +2,8 @@
 
 import subprocess
 
+from rackwright.operations import switches
 from rackwright.project import Project
-from rackwright.runners import switches
 
 from support import ROCE, cluster, fleet
 

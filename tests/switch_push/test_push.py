@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from simulated_switches.base import ROUTE
 
-from rackwright.errors import StepFailedError
-from rackwright.files import exclusive
-from rackwright.switch_push import rollout
-from rackwright.switch_push.trial import Trial
+from rackwright.core.errors import StepFailedError
+from rackwright.core.files import exclusive
+from rackwright.operations.switch_push import rollout
+from rackwright.operations.switch_push.trial import Trial
 
 LEAF, SPINE = "a-compute-leaf-001", "a-compute-spine-001"
 ONE, TWO = f"--limit={LEAF}", f"--limit={LEAF},{SPINE}"

@@ -5,13 +5,13 @@ import copy
 import pytest
 from simulated_switches.base import ROUTE
 
-from rackwright.errors import StepFailedError
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.cumulus import revision
-from rackwright.switch_systems.cumulus.status import by_kind
-from rackwright.switch_systems.eos.session import TimedSession
-from rackwright.switch_systems.guard import GuardedChange
-from rackwright.switch_systems.timed import Phase
+from rackwright.core.errors import StepFailedError
+from rackwright.render.nos import system_for
+from rackwright.render.nos.cumulus import revision
+from rackwright.render.nos.cumulus.status import by_kind
+from rackwright.render.nos.eos.session import TimedSession
+from rackwright.render.nos.guard import GuardedChange
+from rackwright.render.nos.timed import Phase
 
 LEAF = "a-compute-leaf-001"
 ONE = f"--limit={LEAF}"

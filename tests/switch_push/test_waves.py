@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from rackwright.switch_push.waves import waves
+from rackwright.operations.switch_push.waves import waves
 
 from support import CONTROL, ROCE, gpus, planned
 

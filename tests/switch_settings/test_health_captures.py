@@ -12,10 +12,10 @@ import json
 import pytest
 from whole_switch import switch
 
-from rackwright.switch_systems import ethtool
-from rackwright.switch_systems.eos.health import EosInspector
-from rackwright.switch_systems.health import Reading
-from rackwright.switch_systems.sonic import health as sonic
+from rackwright.render.nos import ethtool
+from rackwright.render.nos.eos.health import EosInspector
+from rackwright.render.nos.health import Reading
+from rackwright.render.nos.sonic import health as sonic
 
 from support import reference
 

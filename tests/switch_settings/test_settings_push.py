@@ -8,15 +8,15 @@ import pytest
 from simulated_switches import SIMULATED
 from whole_switch import HASH, SECRETS, SETTINGS, switch, with_values
 
-from rackwright.runners import switches
-from rackwright.switch_push.drift import Drift
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.cumulus import owned as cumulus
-from rackwright.switch_systems.eos import owned as eos
-from rackwright.switch_systems.eos.settings import type_7
-from rackwright.switch_systems.frr.management import HEADING
-from rackwright.switch_systems.sonic.owned import merged
-from rackwright.switch_systems.trees import at
+from rackwright.operations import switches
+from rackwright.operations.switch_push.drift import Drift
+from rackwright.render.nos import system_for
+from rackwright.render.nos.cumulus import owned as cumulus
+from rackwright.render.nos.eos import owned as eos
+from rackwright.render.nos.eos.settings import type_7
+from rackwright.render.nos.frr.management import HEADING
+from rackwright.render.nos.sonic.owned import merged
+from rackwright.render.nos.trees import at
 
 from support import ROCE, cluster, fleet
 

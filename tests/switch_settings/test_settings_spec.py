@@ -3,9 +3,9 @@
 import pytest
 from whole_switch import HASH, SECRETS, SERVERS, SETTINGS, switch
 
-from rackwright.errors import BadInputError
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.secrets import with_secrets
+from rackwright.core.errors import BadInputError
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.secrets import with_secrets
 
 from support import ROCE, cluster, fleet, plan_of, refusal
 

@@ -14,14 +14,14 @@ from whole_switch import SYSTEMS, switch
 
 from rackwright.conformance.switches.checks import CHECKS, Probe, checks_for
 from rackwright.conformance.switches.session import SwitchSession
-from rackwright.errors import StepFailedError
-from rackwright.files import write_atomic
+from rackwright.core.errors import StepFailedError
+from rackwright.core.files import write_atomic
 from rackwright.lab.images.roots import SIMULATED
-from rackwright.plan.switch_state import switch_states
+from rackwright.plan.network.switch_state import switch_states
 from rackwright.project import Project
-from rackwright.switch_systems.frr.config import ports
-from rackwright.switch_systems.frr.health import FrrInspector
-from rackwright.switch_systems.health import Answers
+from rackwright.render.nos.frr.config import ports
+from rackwright.render.nos.frr.health import FrrInspector
+from rackwright.render.nos.health import Answers
 
 from support import ROCE, cluster, fleet
 

@@ -10,16 +10,16 @@ import pytest
 import yaml
 from whole_switch import HASH, KEY, SETTINGS, SYSTEMS, design, switch, with_values
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.render.folder import Inputs
+from rackwright.render.nos import system_for
+from rackwright.render.nos.cumulus.config import tree
+from rackwright.render.nos.cumulus.dialect import VERSIONS
+from rackwright.render.nos.first_boot import without_secrets
+from rackwright.render.nos.sonic.owned import merged
+from rackwright.render.nos.trees import at
 from rackwright.render.summary import network_choices
 from rackwright.render.switches import configs, zero_touch
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.cumulus.config import tree
-from rackwright.switch_systems.cumulus.dialect import VERSIONS
-from rackwright.switch_systems.first_boot import without_secrets
-from rackwright.switch_systems.sonic.owned import merged
-from rackwright.switch_systems.trees import at
 
 from support import INFINIBAND, planned
 

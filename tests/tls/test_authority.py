@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.project import Project
+from rackwright.project.tls.authority import pem
+from rackwright.project.tls.store import AuthorityStore, lineage
 from rackwright.spec.access import SiteAuthority
-from rackwright.tls.authority import pem
-from rackwright.tls.store import AuthorityStore, lineage
 
 from support import cluster, fleet
 

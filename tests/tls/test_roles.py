@@ -13,8 +13,8 @@ import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from rackwright import assets
-from rackwright.plan.images import NODE_HOST, SAVED_HOST
+from rackwright.core import assets
+from rackwright.plan.platform.images import NODE_HOST, SAVED_HOST
 from rackwright.project import Project
 
 from support import CONTROL, cluster, fleet, gpus

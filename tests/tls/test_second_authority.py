@@ -7,8 +7,8 @@ from unittest import mock
 import pulumi
 import pytest
 
-from rackwright.bringup.survey import Surveyor
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.bringup.precheck import Surveyor
 from rackwright.project import Project
 
 from stack_support import Recorder, declare_fleet
@@ -32,9 +32,12 @@ def survey(project, plan, bundle):
         "files": {"/etc/containerd/fleet-ca.crt": bundle},
     }
     with (
-        mock.patch("rackwright.bringup.survey.root_shell", lambda *_: lambda *_: json.dumps(facts)),
-        mock.patch("rackwright.bringup.survey.checks_for", lambda _: []),
-        mock.patch("rackwright.bringup.preflight.obstacles", lambda *_, **__: []),
+        mock.patch(
+            "rackwright.operations.bringup.precheck.root_shell",
+            lambda *_: lambda *_: json.dumps(facts),
+        ),
+        mock.patch("rackwright.operations.bringup.precheck.checks_for", lambda _: []),
+        mock.patch("rackwright.operations.bringup.preflight.obstacles", lambda *_, **__: []),
     ):
         return Surveyor(project, plan).survey(plan.nodes[0], ["containerd"])
 

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from controlled_cluster import ControlledCluster
 
-from rackwright.tools.debian import debian_program
+from rackwright.runners.tools.debian import debian_program
 
 from bmcs import free_port
 from chat import Chat

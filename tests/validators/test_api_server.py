@@ -6,9 +6,9 @@ import json
 import pytest
 from simulated_openshift import definitions
 
-from rackwright.plan.profile import Profile
+from rackwright.plan.platform.profile import Profile
+from rackwright.render.workloads import manifests
 from rackwright.spec.workloads import DataProcessing, Training
-from rackwright.workloads import manifests
 
 from control_plane import control_plane
 from lab_support import eventually

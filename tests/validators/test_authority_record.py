@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from rackwright.project import Project
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from control_plane import control_plane
 from support import CONTROL, cluster, fleet, gpus

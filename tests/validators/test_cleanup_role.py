@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from rackwright.bringup import ledger
+from rackwright.operations.bringup import applied_state
 
 from system_support import Root, debian_image
 
@@ -54,7 +54,9 @@ def test_services_files_and_credentials_go_and_data_stays(root):
     own.append("/etc/rackwright/health-tls/server.pem")
     for path in (*own, *DATA):
         root.write(path, "x")
-    root.shell(ledger.record(dict.fromkeys(("base", "cache_disks", "health_agent"), ("0", []))))
+    root.shell(
+        applied_state.record(dict.fromkeys(("base", "cache_disks", "health_agent"), ("0", [])))
+    )
     own += [path for owner, files in OWNERS.items() for path in files if owner != "nccl"]
 
     assert "changed=0" not in play(root, CLEANUP, check=True, rackwright_roles=["base"])
@@ -68,7 +70,7 @@ def test_services_files_and_credentials_go_and_data_stays(root):
     calls = root.shell("cat /calls")
     assert "stop storage-old.service" in calls
     assert "--no-reload disable --now rackwright-health.service" in calls
-    assert list(ledger.parse(root.shell(ledger.READ[2]))) == ["base"]
+    assert list(applied_state.parse(root.shell(applied_state.READ[2]))) == ["base"]
     assert "changed=0" in play(root, CLEANUP, rackwright_roles=["base"])
 
 

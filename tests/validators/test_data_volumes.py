@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from rackwright.lab.images.recipes import kubernetes_programs
-from rackwright.tools.helm import find_helm
+from rackwright.runners.tools.helm import find_helm
 
 from control_plane import control_plane
 from killed_engine import make_project, place

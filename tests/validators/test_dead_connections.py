@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from rackwright import assets
-from rackwright.storage import script
+from rackwright.agent.storage import script
+from rackwright.core import assets
 
 from simulated_kubelet import network_of, nft_environment, sh
 

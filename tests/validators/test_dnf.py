@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.lab.images.recipes import bootstrap, cache_name
-from rackwright.tools.cache import cached
+from rackwright.runners.tools.cache import cached
 
 PACKAGES = "python3,dnf,dnf-plugins-core,rpm,createrepo-c"
 SETUP = r"""

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from rackwright import assets
-from rackwright.boot import enrolment
+from rackwright.core import assets
+from rackwright.operations.boot import enrolment
 from rackwright.runners.ansible import Playbooks, Played
-from rackwright.tools.cache import run
+from rackwright.runners.tools.cache import run
 
 import simulated_ipmi
 from bmcs import PASSWORD

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from random_designs import example_switches, random_switches
 
-from rackwright.switch_systems.eos.config import config
+from rackwright.render.nos.eos.config import config
 
 from eos_schema import mistakes
 

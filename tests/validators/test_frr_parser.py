@@ -5,7 +5,7 @@ import subprocess
 from random_designs import example_switches, random_switches
 
 from rackwright.lab.images.roots import machine_root
-from rackwright.switch_systems.frr.config import config, ports
+from rackwright.render.nos.frr.config import config, ports
 
 INSIDE = """
 for file in /mnt/*.conf; do vtysh --dryrun -f "$file" >"$file.said" 2>&1 || echo "$file"; done

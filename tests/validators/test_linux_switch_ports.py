@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.frr.config import ports
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.frr.config import ports
 
 from simulated_mlxsw import Switch
 from support import ROCE, gpus, planned

@@ -9,13 +9,13 @@ import shlex
 import pytest
 from whole_switch import HASH, KEY, OTHER_KEY, SECRETS, SETTINGS, WITH_RADIUS, switch, with_values
 
-from rackwright.plan.switch_settings import Account
-from rackwright.switch_systems import accounts, system_for
-from rackwright.switch_systems.first_boot import with_account
-from rackwright.switch_systems.frr import settings
-from rackwright.switch_systems.frr.zero_touch import installer
-from rackwright.switch_systems.secrets import with_secrets
-from rackwright.tools.cache import run
+from rackwright.plan.network.switch_settings import Account
+from rackwright.render.nos import accounts, system_for
+from rackwright.render.nos.first_boot import with_account
+from rackwright.render.nos.frr import settings
+from rackwright.render.nos.frr.zero_touch import installer
+from rackwright.render.nos.secrets import with_secrets
+from rackwright.runners.tools.cache import run
 
 from system_support import Root, debian_image
 

@@ -14,9 +14,9 @@ import bcrypt
 import pytest
 from local_pods import LocalCluster
 
-from rackwright.tools.conda import conda_programs
-from rackwright.tools.debian import debian_program
-from rackwright.workloads.web_shell import WebShell
+from rackwright.operations.jobs.web_shell import WebShell
+from rackwright.runners.tools.conda import conda_programs
+from rackwright.runners.tools.debian import debian_program
 
 from lab_support import eventually
 from stack_support import declare_fleet

@@ -12,8 +12,8 @@ import tomllib
 import pytest
 
 from rackwright.lab.images.recipes import SIMULATED
-from rackwright.plan.node_state import pool_states
-from rackwright.tools.go_programs import go_program
+from rackwright.plan.nodes.state import pool_states
+from rackwright.runners.tools.go_programs import go_program
 
 from stack_support import declare_fleet
 from support import CONTROL, cluster, fleet, gpus, plan_of

@@ -7,8 +7,8 @@ from itertools import cycle
 import pytest
 from random_designs import EXAMPLES, example_switches, random_switches
 
-from rackwright.switch_systems.cumulus.config import config, tree
-from rackwright.switch_systems.cumulus.dialect import DEFAULT_VERSION, VERSIONS
+from rackwright.render.nos.cumulus.config import config, tree
+from rackwright.render.nos.cumulus.dialect import DEFAULT_VERSION, VERSIONS
 
 from nvue_schema import mistakes, settings_of
 

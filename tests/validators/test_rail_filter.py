@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from rackwright import assets
-from rackwright.tools.debian import debian_program
+from rackwright.core import assets
+from rackwright.runners.tools.debian import debian_program
 
 LISTEN = """
 import socket, sys

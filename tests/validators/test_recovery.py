@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from rackwright.tools.cache import run
-from rackwright.tools.debian import debian_program
+from rackwright.runners.tools.cache import run
+from rackwright.runners.tools.debian import debian_program
 
 from engine_site import engine_site
 

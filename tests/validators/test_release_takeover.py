@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 
 from rackwright.design_rules import review
-from rackwright.plan.storage_clients import storage_clients
+from rackwright.plan.storage.clients import storage_clients
 from rackwright.project import Project
 
 from release import released_spec, unpack_release, upgraded_spec

@@ -9,17 +9,17 @@ from types import SimpleNamespace
 import pytest
 from job_controllers import job_controllers
 
-from rackwright import assets, labels
-from rackwright.errors import StepFailedError
-from rackwright.health.fencing import Fencing
-from rackwright.health.members import Node, Trouble, View
-from rackwright.health.node_edits import edit
+from rackwright.agent.fencing.cluster_state import Node, Trouble, View
+from rackwright.agent.fencing.fences import Fencing
+from rackwright.agent.fencing.node_edits import edit
+from rackwright.core import assets, labels
+from rackwright.core.errors import StepFailedError
 from rackwright.lab.images.recipes import kubernetes_programs
-from rackwright.plan.kubernetes import kubernetes_state
+from rackwright.operations.jobs.namespace import Namespace
+from rackwright.plan.nodes.kubernetes import kubernetes_state
 from rackwright.project import Project
+from rackwright.render.workloads.job_file import load_job
 from rackwright.runners.kubectl import Kubectl
-from rackwright.workloads.job_file import load_job
-from rackwright.workloads.namespace import Namespace
 
 from lab_support import eventually
 from stack_support import declare_fleet

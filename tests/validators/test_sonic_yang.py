@@ -7,10 +7,10 @@ from functools import cache
 import pytest
 from random_designs import example_switches, random_switches
 
-from rackwright.plan.switch_state import switch_states
-from rackwright.switch_systems.sonic import evpn
-from rackwright.switch_systems.sonic.config import config
-from rackwright.switch_systems.sonic.owned import merged
+from rackwright.plan.network.switch_state import switch_states
+from rackwright.render.nos.sonic import evpn
+from rackwright.render.nos.sonic.config import config
+from rackwright.render.nos.sonic.owned import merged
 
 from simulated_sonic_factory import factory_db, with_buffers
 from sonic_yang import mistakes

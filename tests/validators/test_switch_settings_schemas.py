@@ -8,9 +8,9 @@ import pytest
 from pyavd._utils.password_utils.password import tacacs_decrypt
 from whole_switch import KEY, SERVERS, SETTINGS, WITH_RADIUS, switch, with_values
 
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.cumulus.dialect import VERSIONS
-from rackwright.switch_systems.eos.settings import type_7
+from rackwright.render.nos import system_for
+from rackwright.render.nos.cumulus.dialect import VERSIONS
+from rackwright.render.nos.eos.settings import type_7
 
 import eos_schema
 import nvue_schema

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from rackwright.plan.profile import Profile
+from rackwright.plan.platform.profile import Profile
+from rackwright.render.workloads import manifests
 from rackwright.spec.workloads import DataProcessing, DevMachine, Inference, Training
-from rackwright.workloads import manifests
 
 from control_plane import control_plane
 from lab_support import eventually

@@ -7,8 +7,9 @@ import time
 
 import pytest
 
-from rackwright import assets, storage
-from rackwright.plan.storage_clients import storage_clients
+from rackwright.core import assets
+from rackwright.operations import storage
+from rackwright.plan.storage.clients import storage_clients
 
 from juicefs_sandbox import CLIENT, METADATA, as_account, in_pod, python, sandbox
 from stack_support import revealed

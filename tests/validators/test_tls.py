@@ -13,14 +13,14 @@ import pytest
 from jinja2 import Environment
 from local_pods import LocalCluster
 
-from rackwright import assets
-from rackwright.plan.components import vip
-from rackwright.plan.images import SAVED_HOST, pull_routes
+from rackwright.core import assets
+from rackwright.plan.platform.components import vip
+from rackwright.plan.platform.images import SAVED_HOST, pull_routes
 from rackwright.project import Project
+from rackwright.project.tls.store import AuthorityStore
+from rackwright.runners.tools.conda import conda_programs
+from rackwright.runners.tools.debian import debian_program
 from rackwright.stacks.components.platform.certificate_expiry import expiry_rules
-from rackwright.tls.store import AuthorityStore
-from rackwright.tools.conda import conda_programs
-from rackwright.tools.debian import debian_program
 
 from lab_support import eventually
 from stores import STORE, declare_stores, user
@@ -349,7 +349,7 @@ def test_prometheus_reads_an_agent_and_a_stranger_cannot(site, tmp_path, rackwri
     cluster.run("ip", "address", "add", NODE, "dev", "lo")
     (port,) = site.stack["Service", "monitoring/rackwright-agents"]["spec"]["ports"]
     agent = (
-        f"import pathlib, sys; sys.path[:0] = {sys.path!r}; from rackwright.health import reporting as r;"
+        f"import pathlib, sys; sys.path[:0] = {sys.path!r}; from rackwright.agent.health import reporting as r;"
         f"r.serve('{NODE}', r.METRICS_PORT, pathlib.Path('{tmp_path}'), lambda: r.metrics([], {{}}, {{}}, 0, False))"
     )
     cluster.start(sys.executable, "-c", agent)

@@ -6,12 +6,12 @@ import subprocess
 import pytest
 from jinja2 import Environment
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.lab.images.roots import machine_root
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.plan.nodes.state import as_data, node_state
 from rackwright.render.boot import BootFiles
-from rackwright.software.downloads import kubernetes_images
+from rackwright.render.software.downloads import kubernetes_images
 
 from support import CONTROL, gpus, planned
 

@@ -6,8 +6,8 @@ import pytest
 from adopted_sites import EFA, GKE, ROCE, SITE_IB, adopted, job_of, pod_of
 
 from rackwright.design_rules import load_rules
-from rackwright.plan.pod_rdma import rdma_offer
-from rackwright.plan.profile import profiles
+from rackwright.plan.nodes.pod_rdma import rdma_offer
+from rackwright.plan.platform.profile import profiles
 
 from support import CONTROL, cluster, fleet, gpus, plan_of, refusal
 

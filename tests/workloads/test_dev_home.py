@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from rackwright.errors import BadInputError
-from rackwright.plan.profile import profiles
-from rackwright.workloads.job_file import load_job
+from rackwright.core.errors import BadInputError
+from rackwright.plan.platform.profile import profiles
+from rackwright.render.workloads.job_file import load_job
 
 from support import CONTROL, gpus, planned
 

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from rackwright import assets
+from rackwright.core import assets
 
 from stack_support import everything
 from support import fleet

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from rackwright import workloads
-from rackwright.plan.health import screening_command
+from rackwright.plan.nodes.health import screening_command
+from rackwright.render import workloads
 
 from support import planned
 

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
+from rackwright.core.errors import BadInputError
 from rackwright.design_rules import load_rules
-from rackwright.errors import BadInputError
-from rackwright.plan.node_state import pool_states
-from rackwright.plan.profile import profiles
+from rackwright.plan.nodes.state import pool_states
+from rackwright.plan.platform.profile import profiles
+from rackwright.render.workloads.job_file import load_job
 from rackwright.spec.workloads import KINDS
-from rackwright.workloads.job_file import load_job
 
 from stack_support import everything
 from support import CONTROL, INFINIBAND, ROCE, cluster, fleet, gpus, plan_of

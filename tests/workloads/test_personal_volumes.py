@@ -2,11 +2,11 @@
 
 import pytest
 
-from rackwright.errors import BadInputError, MistakesError
-from rackwright.plan.fitting import fit
-from rackwright.plan.profile import profiles
+from rackwright.core.errors import BadInputError, MistakesError
+from rackwright.plan.platform.fitting import fit
+from rackwright.plan.platform.profile import profiles
+from rackwright.render.workloads import manifests
 from rackwright.spec.workloads import DataProcessing, DevMachine, Inference, Training
-from rackwright.workloads import manifests
 
 from stores import BUCKET, ON_CENTRAL, user
 from support import fleet, plan_of

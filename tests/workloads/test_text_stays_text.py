@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from rackwright.errors import BadInputError
-from rackwright.plan.profile import profiles
-from rackwright.workloads.job_file import load_job
-from rackwright.workloads.printing import as_yaml
+from rackwright.core.errors import BadInputError
+from rackwright.plan.platform.profile import profiles
+from rackwright.render.workloads.job_file import load_job
+from rackwright.render.workloads.printing import as_yaml
 
 from stack_support import declare_fleet
 from support import CONTROL, ROCE, cluster, fleet, gpus, planned

@@ -15,7 +15,7 @@ import typer
 
 from rackwright import __version__
 from rackwright.cli.output import note
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 
 _MODULES = {
     "starting": ["init", "doctor", "hosts", "discover", "schema"],

@@ -4,14 +4,14 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import say, say_json
-from rackwright.errors import BadInputError
+from rackwright.core.errors import BadInputError
 
 
 def adopt(
     spec: arg.Spec, cluster: arg.Cluster = None, dry_run: arg.DryRun = False, json: arg.Json = False
 ) -> None:
     """Read each adopted cluster, and lock what its site runs. Nothing in the cluster changes."""
-    from rackwright.adoption.review import review_sites
+    from rackwright.operations.adoption.review import review_sites
     from rackwright.project import Project, Selection
 
     project = Project(spec)

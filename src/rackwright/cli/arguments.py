@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from rackwright.errors import BadInputError, MistakeError
+from rackwright.core.errors import BadInputError, MistakeError
 
 T = TypeVar("T")
 

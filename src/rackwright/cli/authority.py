@@ -7,10 +7,10 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import say, say_json, table
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 
 if TYPE_CHECKING:
-    from rackwright.tls.store import AuthorityStore
+    from rackwright.project.tls.store import AuthorityStore
 
 _HEADING = "Written by rackwright authority issue.\n"
 
@@ -21,8 +21,8 @@ authority = typer.Typer(
 
 def _store(spec: Path) -> "AuthorityStore":
     from rackwright.project import Project
+    from rackwright.project.tls.store import AuthorityStore
     from rackwright.spec import load_spec
-    from rackwright.tls.store import AuthorityStore
 
     project = Project(spec)
     fleet = load_spec(project.spec_path).fleet
@@ -65,7 +65,7 @@ def issue(
     out: Annotated[Path, typer.Option(metavar="FILE", help="For the key and the certificate.")],
 ) -> None:
     """Write a client's certificate, with which your own Prometheus can read the agents' metrics."""
-    from rackwright.files import write_atomic
+    from rackwright.core.files import write_atomic
 
     if out.exists() and not out.read_bytes().startswith(_HEADING.encode()):
         raise BadInputError.of(out, "exists, and was not written by this command", "name another")

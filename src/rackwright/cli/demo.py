@@ -11,16 +11,16 @@ from pathlib import Path
 from rackwright.cli.findings_text import describe_review
 from rackwright.cli.output import note, say, step
 from rackwright.cli.plan_text import describe_plan
+from rackwright.core.progress import clock, counted
 from rackwright.design_rules import review
 from rackwright.lab import host
 from rackwright.lab.control import Lab, default_spec
 from rackwright.lab.job import run_job
 from rackwright.lab.workstation import environment
-from rackwright.progress import clock, counted
 from rackwright.project import Project
 from rackwright.render import folder
-from rackwright.tools.background import EngineInstall
-from rackwright.tools.cache import ToolUnavailableError
+from rackwright.runners.tools.background import EngineInstall
+from rackwright.runners.tools.cache import ToolUnavailableError
 
 
 def run_demo(*, keep: bool) -> int:

@@ -8,8 +8,8 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json
-from rackwright.errors import BadInputError
-from rackwright.progress import counted
+from rackwright.core.errors import BadInputError
+from rackwright.core.progress import counted
 
 
 def plan(
@@ -62,7 +62,7 @@ def lock(
 ) -> None:
     """Record the allocations and software versions in fleet.lock, beside the spec."""
     from rackwright.cli.plan_text import change_lines
-    from rackwright.plan.upgrades import Upgrade
+    from rackwright.plan.lock.upgrades import Upgrade
     from rackwright.project import Project
     from rackwright.render.plan_json import changes_document
 
@@ -136,7 +136,7 @@ def render(
         raise project.refusal(found)
     discoveries = []
     if discovery:
-        from rackwright.cabling.sources import read_files
+        from rackwright.plan.cabling.files import read_files
 
         discoveries = read_files(discovery)
     written = folder.render(

@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
+from rackwright.core.progress import counted
 from rackwright.design_rules import Review
-from rackwright.progress import counted
 
 _SHOWN = 5
 

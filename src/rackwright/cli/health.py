@@ -11,12 +11,12 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError, suggest
-from rackwright.progress import counted
+from rackwright.core.errors import BadInputError, suggest
+from rackwright.core.progress import counted
 
 if TYPE_CHECKING:
-    from rackwright.health.status import Roll
-    from rackwright.screen.diagnosis import Screening
+    from rackwright.agent.screening.diagnosis import Screening
+    from rackwright.operations.node_status import Roll
 
 _HOST = re.compile(r"\w[\w.:@-]*", re.ASCII)
 
@@ -43,8 +43,8 @@ def _quantities(**given: str | None) -> dict[str, float]:
 def _by_command(
     hosts: str, command: str, limits: dict[str, float], whole: bool, at_once: int
 ) -> "Screening":
-    from rackwright.screen.commands import by_command
-    from rackwright.screen.diagnosis import Standard, screen
+    from rackwright.agent.screening.commands import by_command
+    from rackwright.agent.screening.diagnosis import Standard, screen
 
     names = [name for name in re.split(r"[\s,]+", hosts) if name]
     for name, count in Counter(names or [""]).items():
@@ -94,7 +94,7 @@ def screen(
     json: arg.Json = False,
 ) -> None:
     """Find slow or broken nodes by running nccl-tests on pairs. Any finding exits 1."""
-    from rackwright.screen.diagnosis import together
+    from rackwright.agent.screening.diagnosis import together
 
     limits = _quantities(floor=floor, tolerance=tolerance, timeout=timeout)
     skipped: dict[str, str] = {}
@@ -107,8 +107,8 @@ def screen(
     if spec is None:
         parts = {"hosts": _by_command(str(hosts), str(command), limits, whole, at_once)}
     else:
+        from rackwright.operations.screening import Screener, screened_clusters
         from rackwright.project import Project, Selection
-        from rackwright.screen.cluster import Screener, screened_clusters
 
         project, selection, parts = Project(spec), Selection(cluster, rack, limit), {}
         if not (chosen := screened_clusters(selection.clusters(project.reachable_plan(selection)))):
@@ -165,7 +165,7 @@ def status(
     """List nodes as healthy, spare or fenced. One that is fenced, faulty or unknown exits 1."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from rackwright.health.status import Roll
+    from rackwright.operations.node_status import Roll
     from rackwright.project import Project, Selection
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
@@ -192,7 +192,7 @@ def status(
 
 
 def _roll_of(spec: Path, node: str, cluster: str | None) -> "Roll":
-    from rackwright.health.status import Roll
+    from rackwright.operations.node_status import Roll
     from rackwright.project import Project, Selection
 
     project = Project(spec)

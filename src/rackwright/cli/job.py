@@ -10,12 +10,12 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError, suggest
+from rackwright.core.errors import BadInputError, suggest
 
 if TYPE_CHECKING:
+    from rackwright.operations.jobs.dev_access import DevAccess
+    from rackwright.operations.jobs.namespace import Namespace
     from rackwright.plan import ClusterPlan
-    from rackwright.workloads.dev_access import DevAccess
-    from rackwright.workloads.namespace import Namespace
 
 job = typer.Typer(help="Training, data, inference and dev machines.", no_args_is_help=True)
 
@@ -53,9 +53,9 @@ def _planned(spec: Path, cluster: str | None, tenant: str | None) -> tuple["Clus
 
 
 def _namespace(spec: Path | None, cluster: str | None, tenant: str | None) -> "Namespace":
+    from rackwright.operations.jobs.namespace import Namespace
     from rackwright.project import Project
     from rackwright.runners.kubectl import Kubectl, cluster_kubectl, find_kubectl
-    from rackwright.workloads.namespace import Namespace
 
     if spec is None:
         return Namespace(Kubectl(find_kubectl(note), None, cluster, tenant))
@@ -66,7 +66,7 @@ def _namespace(spec: Path | None, cluster: str | None, tenant: str | None) -> "N
 
 
 def _dev(name: str, spec: Path | None, cluster: str | None, tenant: str | None) -> "DevAccess":
-    from rackwright.workloads.dev_access import DevAccess
+    from rackwright.operations.jobs.dev_access import DevAccess
 
     return DevAccess(_namespace(spec, cluster, tenant), name)
 
@@ -80,9 +80,9 @@ def print_objects(
     json: arg.Json = False,
 ) -> None:
     """Print the job's Kubernetes objects. With --spec, no cluster is asked."""
-    from rackwright.plan.profile import profiles
-    from rackwright.workloads.job_file import load_job
-    from rackwright.workloads.printing import as_yaml
+    from rackwright.plan.platform.profile import profiles
+    from rackwright.render.workloads.job_file import load_job
+    from rackwright.render.workloads.printing import as_yaml
 
     loaded = load_job(file)
     if spec:
@@ -105,7 +105,7 @@ def submit(
     dry_run: arg.DryRun = False,
 ) -> None:
     """Put a job in the tenant's queue."""
-    from rackwright.workloads.job_file import load_job
+    from rackwright.render.workloads.job_file import load_job
 
     loaded, namespace = load_job(file), _namespace(spec, cluster, tenant)
     namespace.submit(loaded, dry_run=dry_run)

@@ -10,10 +10,10 @@ import typer
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say
 from rackwright.cli.recovery import IdentityFile, read_identity
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 
 if TYPE_CHECKING:
-    from rackwright.bringup.kubernetes import Operations
+    from rackwright.operations.bringup.kubernetes import Operations
 
 kubernetes = typer.Typer(
     help="Back up or restore etcd, renew certificates, remove a node.", no_args_is_help=True
@@ -21,7 +21,7 @@ kubernetes = typer.Typer(
 
 
 def _operations(spec: Path, cluster: str | None, dry_run: bool) -> "Operations":
-    from rackwright.bringup.kubernetes import Operations
+    from rackwright.operations.bringup.kubernetes import Operations
     from rackwright.project import Project, Selection
 
     project, selection = Project(spec), Selection(cluster)

@@ -8,7 +8,7 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.progress import counted
+from rackwright.core.progress import counted
 
 lab = typer.Typer(help="A cluster without hardware, in namespaces.", no_args_is_help=True)
 
@@ -22,8 +22,8 @@ def up(spec: LabSpec = None) -> None:
     """Boot blank machines for a lab spec, and install Pulumi if it is missing."""
     from rackwright.lab.control import Lab, default_spec
     from rackwright.project import Project
-    from rackwright.tools.cache import ToolUnavailableError
-    from rackwright.tools.pulumi import ensure_engine
+    from rackwright.runners.tools.cache import ToolUnavailableError
+    from rackwright.runners.tools.pulumi import ensure_engine
 
     layout = Lab().up(Project(spec or default_spec()), note)
     try:

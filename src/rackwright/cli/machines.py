@@ -11,11 +11,11 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, step, table
-from rackwright.errors import BadInputError, StepFailedError, spelled, suggest
-from rackwright.progress import clock
+from rackwright.core.errors import BadInputError, StepFailedError, spelled, suggest
+from rackwright.core.progress import clock
 
 if TYPE_CHECKING:
-    from rackwright.conformance.faults import Fault
+    from rackwright.agent.faults import Fault
 
 
 def bringup(
@@ -43,10 +43,10 @@ def bringup(
     json: arg.Json = False,
 ) -> None:
     """Probe the nodes, and run the Ansible roles that have something to change."""
-    from rackwright.bringup.roles import ROLES
-    from rackwright.bringup.rollout import Permissions, Scope, bring_up
+    from rackwright.operations.bringup.rollout import Permissions, Scope, bring_up
+    from rackwright.operations.recovery.saving import saving_new_keys
     from rackwright.project import Project, Selection
-    from rackwright.recovery.saving import saving_new_keys
+    from rackwright.render.roles import ROLES
 
     chosen = _choices("--roles", [roles] if roles else [], list(ROLES))
     scope = Scope(chosen, full, batch, mitogen, upgrade_os)
@@ -99,8 +99,8 @@ def verify(
     json: arg.Json = False,
 ) -> None:
     """Check each node, Ethernet switch and platform against the plan. A difference exits 1."""
+    from rackwright.conformance import verify as runner
     from rackwright.project import Project, Selection
-    from rackwright.runners import verify as runner
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
     plan = project.reachable_plan(selection)
@@ -126,7 +126,7 @@ def verify(
 
 def _fault_table(faults: Sequence["Fault"]) -> str:
     """A line for each fault, with the nodes that have it."""
-    from rackwright.plan.runs import pack_names
+    from rackwright.plan.lock.runs import pack_names
 
     nodes: dict[tuple[str, ...], dict[str, None]] = {}
     for fault in sorted(faults):
@@ -163,11 +163,11 @@ def up(
     json: arg.Json = False,
 ) -> None:
     """Cold start: every stage from check to verify. Resumes if killed."""
-    from rackwright.bringup.rollout import Permissions, Scope
-    from rackwright.cold_start import STAGES, ColdStart, Options
-    from rackwright.plan.runs import hostlist
+    from rackwright.conformance.verify import require_report_path
+    from rackwright.operations.bringup.rollout import Permissions, Scope
+    from rackwright.operations.up.stages import STAGES, ColdStart, Options
+    from rackwright.plan.lock.runs import hostlist
     from rackwright.project import Project, Selection
-    from rackwright.runners.verify import require_report_path
 
     skipped = _choices("--skip", skip or (), STAGES[2:])
     require_report_path(junit)  # now, and not after the last stage
@@ -209,8 +209,8 @@ def _ask(question: str) -> None:
 
 def env(spec: arg.Spec, cluster: arg.Cluster = None) -> None:
     """Print the shell variables with which plain pulumi, ansible-playbook and kubectl work."""
-    from rackwright.native import native_environment
     from rackwright.project import Project, Selection
+    from rackwright.runners.native import native_environment
 
     project = Project(spec)
     clusters = Selection(cluster).clusters(project.plan())

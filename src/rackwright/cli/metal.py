@@ -8,7 +8,7 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError, spelled, suggest
+from rackwright.core.errors import BadInputError, spelled, suggest
 
 
 def boot(
@@ -32,7 +32,7 @@ def boot(
     json: arg.Json = False,
 ) -> None:
     """Install blank nodes over the network, and enrol their host keys. A straggler exits 1."""
-    from rackwright.boot.install import Leave, install
+    from rackwright.operations.boot.install import Leave, install
     from rackwright.project import Project, Selection
 
     if reinstall and not (rack or limit):
@@ -85,7 +85,7 @@ def power(
     json: arg.Json = False,
 ) -> None:
     """Read or set the nodes' power, boot device and power cap, through Redfish."""
-    from rackwright.boot import power as bmcs
+    from rackwright.operations.boot import power as bmcs
     from rackwright.project import Project, Selection
 
     if (action := spelled(action, bmcs.ACTIONS)) not in bmcs.ACTIONS:
@@ -118,9 +118,9 @@ def downloads(
     json: arg.Json = False,
 ) -> None:
     """List the repositories, packages, files, images and charts that a site has to mirror."""
+    from rackwright.core.systems import SYSTEMS
     from rackwright.project import Project, Selection
-    from rackwright.software import downloads as listing
-    from rackwright.software.systems import SYSTEMS
+    from rackwright.render.software import downloads as listing
 
     found = {}
     for one in Selection(cluster).clusters(Project(spec).plan()):

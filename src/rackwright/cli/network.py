@@ -8,8 +8,8 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError
-from rackwright.progress import counted
+from rackwright.core.errors import BadInputError
+from rackwright.core.progress import counted
 
 
 def cabling(
@@ -33,9 +33,10 @@ def cabling(
     json: arg.Json = False,
 ) -> None:
     """Compare discovered links with the plan, and say which cables to move."""
-    from rackwright.cabling.compare import compare
-    from rackwright.cabling.identify import name_reporter
-    from rackwright.cabling.sources import gather, read_files
+    from rackwright.operations.cabling import gather
+    from rackwright.plan.cabling.compare import compare
+    from rackwright.plan.cabling.files import read_files
+    from rackwright.plan.cabling.identify import name_reporter
     from rackwright.project import Project, Selection
 
     if bool(sources) == live or (live and not spec):
@@ -44,7 +45,7 @@ def cabling(
         )
     discoveries = read_files(sources, device, allow_parts=not spec) if sources else []
     if spec is None:
-        from rackwright.cabling.discovered import summarise
+        from rackwright.agent.parsers.discovered import summarise
 
         summary = summarise(discoveries)
         say_json(summary) if json else say(_summary_text(summary))

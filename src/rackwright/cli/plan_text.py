@@ -6,23 +6,23 @@ from collections.abc import Iterator, Sequence
 from netaddr import cidr_merge
 
 from rackwright.cli.output import table
+from rackwright.core.progress import clock, counted
 from rackwright.document.units import decimal_bytes, kilowatts
 from rackwright.plan import ClusterPlan, Plan
-from rackwright.plan.cache_group import member_bytes, member_pool, own_bytes, own_share
-from rackwright.plan.changes import Changes
-from rackwright.plan.components import held_back
-from rackwright.plan.data_places import describe, place_of, places_in_use
-from rackwright.plan.file_systems import CACHE_SHARE
-from rackwright.plan.kubernetes import endpoint
-from rackwright.plan.leftovers import left_data
-from rackwright.plan.materials import combined, cost, count_of, has_prices, materials
-from rackwright.plan.phases import phases
-from rackwright.plan.power import supply
-from rackwright.plan.runs import hostlist
-from rackwright.plan.stores import mount_point, stores, type_of, way_to
-from rackwright.plan.upgrades import obstacle
-from rackwright.plan.warming import cached_pools, warmings
-from rackwright.progress import clock, counted
+from rackwright.plan.lock.changes import Changes
+from rackwright.plan.lock.leftovers import left_data
+from rackwright.plan.lock.runs import hostlist
+from rackwright.plan.lock.upgrades import obstacle
+from rackwright.plan.nodes.kubernetes import endpoint
+from rackwright.plan.platform.components import held_back
+from rackwright.plan.platform.data_places import describe, place_of, places_in_use
+from rackwright.plan.racks.materials import combined, cost, count_of, has_prices, materials
+from rackwright.plan.racks.phases import phases
+from rackwright.plan.racks.power import supply
+from rackwright.plan.storage.cache_group import member_bytes, member_pool, own_bytes, own_share
+from rackwright.plan.storage.file_systems import CACHE_SHARE
+from rackwright.plan.storage.stores import mount_point, stores, type_of, way_to
+from rackwright.plan.storage.warming import cached_pools, warmings
 from rackwright.render.summary import network_choices
 
 _KINDS = {"server": "servers", "switch": "switches", "cable": "cables", "rack": "racks"}

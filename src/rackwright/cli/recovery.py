@@ -9,12 +9,12 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError, StepFailedError
-from rackwright.progress import counted
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.progress import counted
 
 if TYPE_CHECKING:
-    from rackwright.recovery.copies import Copies
-    from rackwright.recovery.keys import Identity
+    from rackwright.operations.recovery.copies import Copies
+    from rackwright.operations.recovery.keys import Identity
 
 recovery = typer.Typer(
     help="Keep encrypted copies of the state folder, and restore it.", no_args_is_help=True
@@ -31,7 +31,7 @@ IdentityFile = Annotated[
 
 def read_identity(path: Path | None) -> "Identity":
     from rackwright.document.text import read_text
-    from rackwright.recovery.keys import Identity
+    from rackwright.operations.recovery.keys import Identity
 
     if path:
         return Identity(read_text(path), str(path))
@@ -42,8 +42,8 @@ def read_identity(path: Path | None) -> "Identity":
 
 
 def _copies(spec: Path) -> "Copies":
+    from rackwright.operations.recovery.copies import Copies
     from rackwright.project import Project
-    from rackwright.recovery.copies import Copies
 
     project = Project(spec)
     return Copies(project, project.locked_plan(), note)
@@ -57,8 +57,8 @@ def _warn(copies: "Copies") -> None:
 @recovery.command()
 def key(spec: arg.Spec) -> None:
     """Make a recovery key. Its public half joins the recipients, and its secret is printed."""
+    from rackwright.operations.recovery.keys import add_key, recipients_path
     from rackwright.project import Project
-    from rackwright.recovery.keys import add_key, recipients_path
     from rackwright.spec import load_spec
 
     project = Project(spec)
@@ -82,7 +82,7 @@ def save(
     dry_run: arg.DryRun = False,
 ) -> None:
     """Copy the state folder off this machine now, as `up` does."""
-    from rackwright.files import exclusive, write_atomic
+    from rackwright.core.files import exclusive, write_atomic
 
     copies = _copies(spec)
     if not copies.project.state_path.is_dir():
@@ -130,8 +130,8 @@ def restore(
     dry_run: arg.DryRun = False,
 ) -> None:
     """Bring the state folder back from a copy. It changes nothing in the fleet."""
-    from rackwright.files import exclusive
-    from rackwright.recovery.archive import has_stacks, keeps_stacks
+    from rackwright.core.files import exclusive
+    from rackwright.operations.recovery.archive import has_stacks, keeps_stacks
 
     copies = _copies(spec)
     project = copies.project

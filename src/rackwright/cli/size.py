@@ -9,10 +9,10 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import say, say_json
-from rackwright.errors import BadInputError, MistakeError, Problem
+from rackwright.core.errors import BadInputError, MistakeError, Problem
 
 if TYPE_CHECKING:
-    from rackwright.sizing.storage import Tier
+    from rackwright.plan.sizing.storage import Tier
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -65,10 +65,10 @@ def size(
     json: arg.Json = False,
 ) -> None:
     """From demand to servers, switches, racks, power and storage, with the arithmetic."""
+    from rackwright.core.files import write_atomic
     from rackwright.document import units
-    from rackwright.files import write_atomic
-    from rackwright.sizing.answer import Question, answer
-    from rackwright.sizing.servers import Demand, Precision
+    from rackwright.plan.sizing.answer import Question, answer
+    from rackwright.plan.sizing.servers import Demand, Precision
 
     read = _Reader()
     asked: dict[Precision, str | None] = {
@@ -149,7 +149,7 @@ def _tiers(
     erasure: str | None,
     listed: list[str],
 ) -> list["Tier"]:
-    from rackwright.sizing.storage import make_tier, parse_tier
+    from rackwright.plan.sizing.storage import make_tier, parse_tier
 
     if bool(daily) != bool(retention or listed) or (retention and listed):
         read.refuse("--daily", "goes with either --retention or --tier", "give it and one of them")

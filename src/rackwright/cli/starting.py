@@ -10,11 +10,11 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError, StepFailedError, spelled, suggest
-from rackwright.progress import counted
+from rackwright.core.errors import BadInputError, StepFailedError, spelled, suggest
+from rackwright.core.progress import counted
 
 if TYPE_CHECKING:
-    from rackwright.hosts import Listing
+    from rackwright.spec.hosts import Listing
 
 Columns = Annotated[
     list[str] | None,
@@ -25,7 +25,7 @@ Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The host lis
 
 
 def _columns(entries: list[str] | None) -> dict[str, str]:
-    from rackwright.hosts.records import FIELDS
+    from rackwright.spec.hosts.records import FIELDS
 
     columns: dict[str, str] = {}
     for entry in entries or ():
@@ -44,7 +44,7 @@ def _require_none(needed: str, **options: object) -> None:
 
 
 def _name_the_unread(listing: "Listing") -> None:
-    from rackwright.hosts.unread import listed
+    from rackwright.spec.hosts.unread import listed
 
     if listing.ignored:
         what = "Groups' variables with addresses" if listing.is_inventory else "Columns"
@@ -70,9 +70,9 @@ def init(
     dry_run: arg.DryRun = False,
 ) -> None:
     """Start a project of your own. No file of yours is replaced."""
-    from rackwright import catalog
-    from rackwright.hosts import read_hosts
-    from rackwright.starting import from_hosts, scaffold
+    from rackwright.operations.onboarding import from_hosts, scaffold
+    from rackwright.spec import catalog
+    from rackwright.spec.hosts import read_hosts
 
     if hosts and example:
         raise BadInputError.of("init", "it takes --hosts or --example, not both")
@@ -113,8 +113,8 @@ def doctor(
 ) -> None:
     """Say what is missing, and how to get it. Something that is needed exits 1."""
     from rackwright.lab.host import obstacle
+    from rackwright.operations.onboarding.doctor import Item, of_machine, of_project
     from rackwright.project import Project
-    from rackwright.starting.doctor import Item, of_machine, of_project
 
     why = obstacle()
     items = [*of_machine(), Item("lab", "note" if why else "ok", why or "")]
@@ -139,9 +139,9 @@ def hosts(
     json: arg.Json = False,
 ) -> None:
     """Show how a host list is read."""
-    from rackwright.hosts import read_hosts
-    from rackwright.hosts.records import FIELDS
-    from rackwright.starting.from_hosts import records_of
+    from rackwright.operations.onboarding.from_hosts import records_of
+    from rackwright.spec.hosts import read_hosts
+    from rackwright.spec.hosts.records import FIELDS
 
     listing = read_hosts(file, _columns(column), sheet, encoding)
     found = [
@@ -207,8 +207,8 @@ def discover(
     json: arg.Json = False,
 ) -> None:
     """Probe running nodes and write a first spec. A node that differs, or is silent, exits 1."""
-    from rackwright.hosts import read_hosts
-    from rackwright.starting.survey import survey
+    from rackwright.operations.onboarding.survey import survey
+    from rackwright.spec.hosts import read_hosts
 
     if (hosts is None) == (source is None):
         raise BadInputError.of("discover", "it takes either --hosts or --from")

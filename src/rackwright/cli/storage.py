@@ -9,12 +9,12 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError
-from rackwright.progress import clock, counted
+from rackwright.core.errors import BadInputError
+from rackwright.core.progress import clock, counted
 
 if TYPE_CHECKING:
-    from rackwright.storage.places import Site
-    from rackwright.storage.usage import Usage
+    from rackwright.operations.storage.executors import Site
+    from rackwright.operations.storage.usage import Usage
 
 storage = typer.Typer(no_args_is_help=True, help="Measure, warm, copy and protect data.")
 
@@ -24,8 +24,8 @@ Store = Annotated[str, typer.Option("--storage", metavar="NAME", help="A JuiceFS
 def _sites(
     spec: Path, cluster: str | None, rack: str | None = None, limit: str | None = None
 ) -> list["Site"]:
+    from rackwright.operations.storage.executors import Site
     from rackwright.project import Project, Selection
-    from rackwright.storage.places import Site
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
     plan = project.reachable_plan(selection)
@@ -41,10 +41,10 @@ def _only(sites: list["Site"]) -> "Site":
 @storage.command()
 def usage(spec: arg.Spec, cluster: arg.Cluster = None, json: arg.Json = False) -> None:
     """Show each volume's use against its limits."""
-    from rackwright.plan.file_systems import file_systems
-    from rackwright.plan.volumes import quotas
+    from rackwright.operations.storage.usage import of_claims, of_file_system
+    from rackwright.plan.storage.file_systems import file_systems
+    from rackwright.plan.storage.volumes import quotas
     from rackwright.spec.storage import CENTRAL
-    from rackwright.storage.usage import of_claims, of_file_system
 
     rows: dict[tuple[str | None, str, str], Usage] = {}
     seen: set[str] = set()
@@ -87,7 +87,7 @@ def warm(
     json: arg.Json = False,
 ) -> None:
     """Fill the nodes' caches with the spec's datasets."""
-    from rackwright.storage import warm as warming
+    from rackwright.operations.storage import warm as warming
 
     sites = _sites(spec, cluster, rack, limit)
     if dry_run:
@@ -121,7 +121,7 @@ def bench(
     """Have every GPU node write at once. Missing the checkpoint's target time exits 1."""
     from rackwright.design_rules import threshold_of
     from rackwright.document import units
-    from rackwright.storage import bench as benching
+    from rackwright.operations.storage import bench as benching
 
     site = _only(_sites(spec, cluster, rack, limit))
     load = benching.load_of(site, to, arg.parsed("--size", size, units.size))
@@ -162,7 +162,7 @@ def copy(
 ) -> None:
     """Copy data into the central store and compare every byte. Run it again to resume."""
     from rackwright.document import units
-    from rackwright.storage.copy import plan_copy, run_copy
+    from rackwright.operations.storage.copy import plan_copy, run_copy
 
     site = _only(_sites(spec, cluster, None, limit))
     cap = arg.parsed("--rate", rate, units.throughput)
@@ -178,8 +178,8 @@ def copy(
 def _run(
     spec: Path, name: str, cluster: str | None, task: str, dry_run: bool, json: bool, **env: str
 ) -> None:
+    from rackwright.operations.storage.protection import find_file_system, run_now
     from rackwright.project import Project
-    from rackwright.storage.protection import find_file_system, run_now
 
     project = Project(spec)
     plan = project.locked_plan()
@@ -249,8 +249,8 @@ def migrate(
     json: arg.Json = False,
 ) -> None:
     """Move the central store's metadata from 0.1's Redis to PostgreSQL. Run it again to resume."""
+    from rackwright.operations.storage.migration import Migration
     from rackwright.project import Project
-    from rackwright.storage.migration import Migration
 
     migration = Migration(Project(spec), note, mitogen=mitogen)
     if abort and dry_run:

@@ -9,11 +9,11 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
-from rackwright.errors import BadInputError
-from rackwright.progress import counted
+from rackwright.core.errors import BadInputError
+from rackwright.core.progress import counted
 
 if TYPE_CHECKING:
-    from rackwright.switch_push.drift import Drift
+    from rackwright.operations.switch_push.drift import Drift
 
 
 def switches(
@@ -47,9 +47,9 @@ def switches(
     json: arg.Json = False,
 ) -> None:
     """Show how switches differ from the plan, and with --push put that right. Drift exits 1."""
+    from rackwright.operations import switches as runner
+    from rackwright.operations.switch_push.rollout import PushOptions, PushStoppedError
     from rackwright.project import Project, Selection
-    from rackwright.runners import switches as runner
-    from rackwright.switch_push.rollout import PushOptions, PushStoppedError
 
     if history and (push or restore is not None):
         raise BadInputError.of("--history", "only lists", "leave out --push and --restore")
@@ -109,7 +109,7 @@ def _note_unreadable(drifts: list["Drift"]) -> dict[str, str]:
 
 
 def _show_history(history: list[tuple["Drift", list[str]]], *, json: bool) -> None:
-    from rackwright.plan.runs import pack_names
+    from rackwright.plan.lock.runs import pack_names
 
     holders = defaultdict(list)
     for drift, names in history:

@@ -1,1 +1,1 @@
-"""Does a node match its desired state? One probe gathers facts; pure checks compare them."""
+"""`verify`: compares nodes, switches and the platform with the plan, under pytest."""

@@ -9,15 +9,15 @@ from typing import Any
 import urllib3
 from kubernetes import client, config
 
-from rackwright.conformance.check import checks_for, needs_of
-from rackwright.conformance.checks.kubernetes import NODE
-from rackwright.conformance.facts import Facts, probe_arguments
-from rackwright.conformance.node_pools import pool_of
-from rackwright.errors import BadInputError, StepFailedError
-from rackwright.health.api import condition
+from rackwright.agent.check import checks_for, needs_of
+from rackwright.agent.checks.kubernetes import NODE
+from rackwright.agent.facts import Facts, probe_arguments
+from rackwright.agent.kube import condition
+from rackwright.agent.node_pools import pool_of
+from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan
-from rackwright.plan.adoption import pool_selectors
-from rackwright.plan.node_state import NodeState, adopted_state
+from rackwright.plan.nodes.state import NodeState, adopted_state
+from rackwright.plan.platform.adoption import pool_selectors
 from rackwright.project import Project
 
 PATIENCE = 180

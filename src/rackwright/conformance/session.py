@@ -14,14 +14,14 @@ from typing import Any
 import pytest
 import testinfra
 
-from rackwright.conformance.check import Census, Check, checks_for, needs_of
-from rackwright.conformance.facts import Facts, probe_command
-from rackwright.conformance.faults import Fault
+from rackwright.agent.check import Census, Check, checks_for, needs_of
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.agent.faults import Fault
 from rackwright.conformance.platform.session import Case, PlatformSession
 from rackwright.conformance.switches.session import SwitchSession
-from rackwright.errors import BadInputError, StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan
-from rackwright.plan.node_state import NodeState, node_state
+from rackwright.plan.nodes.state import NodeState, node_state
 from rackwright.project import Project, Selection
 from rackwright.runners.ssh import ssh_config
 

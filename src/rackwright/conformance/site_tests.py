@@ -5,9 +5,9 @@ from typing import Any
 
 import pytest
 
-from rackwright.conformance.faults import Fault
+from rackwright.agent.faults import Fault
 from rackwright.conformance.session import FleetSession, parameters_of
-from rackwright.plan.node_state import NodeState
+from rackwright.plan.nodes.state import NodeState
 
 
 class SiteTests:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BeforeValidator
 
-from rackwright.errors import MistakeError, spelled
+from rackwright.core.errors import MistakeError, spelled
 
 Respell = Callable[[Any], Any]
 

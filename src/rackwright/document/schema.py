@@ -15,9 +15,9 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from rackwright.core.errors import BadInputError, Key, MistakeError, MistakesError, Problem, suggest
 from rackwright.document.letter_case import Respell, respelling
 from rackwright.document.tree import Document
-from rackwright.errors import BadInputError, Key, MistakeError, MistakesError, Problem, suggest
 
 _WRONG_KIND = {
     "int_parsing": "a whole number",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import chardet
 
-from rackwright.errors import BadInputError
+from rackwright.core.errors import BadInputError
 
 MAX_BYTES = 50_000_000
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from rackwright.errors import BadInputError, Key, Problem, spelled
+from rackwright.core.errors import BadInputError, Key, Problem, spelled
 
 MAX_DEPTH = 100
 MAX_ALIAS_VALUES = MAX_ENTRIES = 2_000_000

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator
 
-from rackwright.document.figures import decimal_bytes as decimal_bytes
-from rackwright.document.figures import kilowatts as kilowatts
+from rackwright.core.errors import MistakeError
+from rackwright.core.figures import decimal_bytes as decimal_bytes
+from rackwright.core.figures import kilowatts as kilowatts
 from rackwright.document.schema import describe
-from rackwright.errors import MistakeError
 
 _NUMBER = r"(\d{1,15}(?:\.\d{1,9})?)"
 _QUANTITY = re.compile(_NUMBER + r"\s*(\S*)")

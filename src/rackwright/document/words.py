@@ -10,9 +10,9 @@ from typing import Annotated, Any
 from netaddr import AddrFormatError, IPAddress, IPNetwork
 from pydantic import AfterValidator, BeforeValidator
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.schema import describe
 from rackwright.document.tree import Plain
-from rackwright.errors import MistakeError
 
 
 def form(pattern: str, noun: str, fix: str, *, echo: bool = True) -> AfterValidator:

@@ -16,7 +16,7 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.layout import BMC_AUTHORITY, Layout
 
 _SYSTEMS = "/redfish/v1/Systems"
@@ -31,7 +31,7 @@ def install(folder: Path, layout: Layout) -> None:
     from cryptography.hazmat.primitives.serialization import load_pem_private_key
     from cryptography.x509 import load_pem_x509_certificate
 
-    from rackwright.tls import authority as tls
+    from rackwright.project.tls import authority as tls
 
     if not (addresses := [machine.bmc for machine in layout.machines.values() if machine.bmc]):
         return

@@ -11,19 +11,19 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rackwright import assets
-from rackwright.errors import BadInputError, StepFailedError, suggest
-from rackwright.files import write_atomic
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError, StepFailedError, suggest
+from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
 from rackwright.lab import bmcs, cgroups, host, machines
 from rackwright.lab.layout import KEYS_FOLDER, KNOWN_HOSTS, SSH_KEY, Layout, lay_out
-from rackwright.plan.file_systems import file_systems
-from rackwright.progress import Progress
+from rackwright.plan.storage.file_systems import file_systems
 from rackwright.project import Project
+from rackwright.project.tls.store import ROOTS_FILE
 from rackwright.runners.pulumi_project import project_folder
 from rackwright.runners.ssh import run_over_ssh
-from rackwright.tls.store import ROOTS_FILE
-from rackwright.tools.cache import cache_root, run
-from rackwright.tools.helm import find_helm
+from rackwright.runners.tools.cache import cache_root, run
+from rackwright.runners.tools.helm import find_helm
 
 _NOT_RUNNING = "The lab is not running. Start it with: rackwright lab up"
 

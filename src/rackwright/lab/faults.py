@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from rackwright.errors import BadInputError, suggest
+from rackwright.core.errors import BadInputError, suggest
 from rackwright.lab import machines
 from rackwright.lab.control import Lab
 from rackwright.lab.images.stand_ins import DRIVERS, OPEN_DRIVER
 from rackwright.lab.layout import Layout
-from rackwright.tools.cache import run
+from rackwright.runners.tools.cache import run
 
 _GPU_FAULTS = "/run/simulated-nvidia/faults"
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 from rackwright.lab.control import Lab
 from rackwright.lab.workstation import environment
 from rackwright.plan import ClusterPlan

@@ -9,12 +9,12 @@ from uuid import NAMESPACE_DNS, uuid5
 from netaddr import IPNetwork
 from pydantic import BaseModel
 
-from rackwright.errors import BadInputError, Key
-from rackwright.files import write_atomic
+from rackwright.core.errors import BadInputError, Key
+from rackwright.core.files import write_atomic
 from rackwright.lab.hardware.description import Description, described, description
 from rackwright.lab.hardware.generic import generic
 from rackwright.plan import ClusterPlan, Node, Plan
-from rackwright.plan.components import vip_route
+from rackwright.plan.platform.components import vip_route
 from rackwright.project import Project
 
 KEYS_FOLDER = ".rackwright/lab"
@@ -115,7 +115,7 @@ def lay_out(project: Project, plan: Plan) -> Layout:
 def _add_bmc(machine: Machine, cluster: ClusterPlan, node: Node) -> None:
     login = cluster.spec.access.bmc
     if login and login.ca == BMC_AUTHORITY and node.bmc and machine.hardware:
-        from rackwright.boot.redfish import require_password
+        from rackwright.operations.boot.redfish import require_password
 
         machine.bmc = node.bmc.partition("/")[0]
         machine.bmc_login = sha256(f"{login.user}:{require_password(cluster)}".encode()).hexdigest()

@@ -3,14 +3,14 @@
 import shutil
 from pathlib import Path
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.hardware.description import Description
 from rackwright.lab.hardware.disks import write_disks
 from rackwright.lab.images.debs import unit
 from rackwright.lab.images.recipes import SIMULATED
 from rackwright.lab.layout import KEYS_FOLDER, KNOWN_HOSTS, SSH_KEY, Layout, Machine
-from rackwright.recovery.keys import add_key
-from rackwright.tools.cache import run
+from rackwright.operations.recovery.keys import add_key
+from rackwright.runners.tools.cache import run
 
 RECIPIENTS, RECOVERY_KEY = f"{KEYS_FOLDER}/recovery.pub", f"{KEYS_FOLDER}/recovery.key"
 _PROGRAMS = "usr/libexec/simulated"

@@ -11,10 +11,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.layout import Cable, Layout, Machine, Plug
-from rackwright.plan.switch_state import SWITCH_MTU
-from rackwright.tools.cache import run
+from rackwright.plan.network.switch_state import SWITCH_MTU
+from rackwright.runners.tools.cache import run
 
 
 def _short(*parts: object) -> str:

@@ -16,7 +16,7 @@ from rackwright.lab.hardware import board
 from rackwright.lab.hardware.disks import data_disks, disk_id
 from rackwright.lab.layout import BMC_PORT, MIRROR_PORT, Layout, Machine
 from rackwright.lab.network import Network
-from rackwright.tools.cache import run
+from rackwright.runners.tools.cache import run
 
 _BOOT = Path(__file__).parent / "files" / "boot.sh"
 _REBOOTED = (-signal.SIGHUP, 128 + signal.SIGHUP)

@@ -5,12 +5,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 from rackwright.lab.control import Lab
 from rackwright.lab.images.recipes import SIMULATED, kubernetes_programs
-from rackwright.native import native_environment
 from rackwright.project import Project
-from rackwright.tools.pulumi import expected_engine
+from rackwright.runners.native import native_environment
+from rackwright.runners.tools.pulumi import expected_engine
 
 
 def environment(lab: Lab) -> dict[str, str]:

@@ -8,21 +8,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from rackwright.core.errors import BadInputError, MistakeError, MistakesError, raise_all
 from rackwright.document.schema import locate
-from rackwright.errors import BadInputError, MistakeError, MistakesError, raise_all
-from rackwright.plan.allocation import allocate
-from rackwright.plan.changes import Changes, Move, compare, dropped
 from rackwright.plan.cluster import ClusterPlan, Node
-from rackwright.plan.handovers import claim_changes, find_handovers
-from rackwright.plan.leftovers import configured, left_by_edit
-from rackwright.plan.lock import Lock, SiteLock
-from rackwright.plan.lock_migration import migrated
-from rackwright.plan.platform_lock import PlatformChanges, lock_platforms
-from rackwright.plan.platform_mistakes import platform_mistakes
-from rackwright.plan.site_collisions import newly_taken
-from rackwright.plan.storage_mistakes import storage_mistakes
-from rackwright.plan.upgrades import Kept, Upgrade, upgraded
-from rackwright.plan.versions import Offer, Version, choose, in_use, offers, with_versions
+from rackwright.plan.lock.allocation import allocate
+from rackwright.plan.lock.changes import Changes, Move, compare, dropped
+from rackwright.plan.lock.handovers import claim_changes, find_handovers
+from rackwright.plan.lock.leftovers import configured, left_by_edit
+from rackwright.plan.lock.migration import migrated
+from rackwright.plan.lock.model import Lock, SiteLock
+from rackwright.plan.lock.platform import PlatformChanges, lock_platforms
+from rackwright.plan.lock.site_collisions import newly_taken
+from rackwright.plan.lock.upgrades import Kept, Upgrade, upgraded
+from rackwright.plan.lock.versions import Offer, Version, choose, in_use, offers, with_versions
+from rackwright.plan.platform.validation import platform_mistakes
+from rackwright.plan.storage.validation import storage_mistakes
 from rackwright.spec import Spec
 from rackwright.spec.storage import CENTRAL
 

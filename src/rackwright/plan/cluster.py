@@ -8,17 +8,17 @@ from typing import TypeVar, cast
 
 from netaddr import cidr_merge
 
-from rackwright.catalog.entries import Accelerator, Server
-from rackwright.plan.harness import Harness
-from rackwright.plan.lock import ClusterLock, PoolLock
-from rackwright.plan.network import Cable, Network, Switch
-from rackwright.plan.parts import Run
-from rackwright.plan.rack_sets import rack_sets
-from rackwright.plan.racks import Place, Rack, build_racks
-from rackwright.plan.runs import pack_names
-from rackwright.plan.seats import records
-from rackwright.plan.wiring import Wiring
+from rackwright.plan.cabling.harness import Harness
+from rackwright.plan.cabling.parts import Run
+from rackwright.plan.lock.model import ClusterLock, PoolLock
+from rackwright.plan.lock.runs import pack_names
+from rackwright.plan.lock.seats import records
+from rackwright.plan.network.model import Cable, Network, Switch
+from rackwright.plan.network.wiring import Wiring
+from rackwright.plan.racks.model import Place, Rack, build_racks
+from rackwright.plan.racks.rack_sets import rack_sets
 from rackwright.spec import Fleet
+from rackwright.spec.catalog.entries import Accelerator, Server
 from rackwright.spec.pools import Role, State
 
 T = TypeVar("T")

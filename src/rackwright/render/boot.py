@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 from netaddr import IPNetwork
 
-from rackwright.boot.installers import UBUNTU_ARCHIVES, installer
+from rackwright.core.systems import SYSTEMS
 from rackwright.plan import ClusterPlan, Node
-from rackwright.plan.base_system import base_system, management
+from rackwright.plan.nodes.base_system import base_system, management
 from rackwright.render.folder import File, Inputs
+from rackwright.render.installers import UBUNTU_ARCHIVES, installer
 from rackwright.render.jinja import fill
 from rackwright.render.management import management_files
-from rackwright.software.systems import SYSTEMS
 
 
 class BootFiles:

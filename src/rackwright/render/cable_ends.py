@@ -5,8 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.network import End
-from rackwright.plan.parts import Piece
+from rackwright.plan.cabling.parts import Piece
+from rackwright.plan.network.model import End
 
 
 class Spot(NamedTuple):

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from rackwright.errors import BadInputError, Problem, suggest
+from rackwright.core.errors import BadInputError, Problem, suggest
 from rackwright.plan import ClusterPlan, Plan
 from rackwright.project import Project
 from rackwright.render.manifest import Manifest, digest
 
 if TYPE_CHECKING:
-    from rackwright.cabling.discovered import Discovery
+    from rackwright.agent.parsers.discovered import Discovery
 
 File = tuple[str, str | bytes]
 

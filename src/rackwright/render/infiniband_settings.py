@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from rackwright.plan.switch_settings import Settings
+from rackwright.plan.network.switch_settings import Settings
 
 _PORTS = (("tcp", 22), ("udp", 161))
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
-from rackwright.bringup.roles import roles_for
 from rackwright.plan import ClusterPlan, Node
-from rackwright.plan.node_state import NodeState, as_data, node_state
+from rackwright.plan.nodes.state import NodeState, as_data, node_state
 from rackwright.project import Project
 from rackwright.render.folder import File, Inputs
+from rackwright.render.roles import roles_for
 
 
 def groups(clusters: Iterable[ClusterPlan]) -> dict[str, list[str]]:
@@ -48,7 +48,7 @@ def subnet_variables(project: Project, cluster: ClusterPlan) -> dict[str, dict[s
     found: dict[str, dict[str, Any]] = {}
     for name, fabric in cluster.spec.fabrics.rdma().items():
         if fabric.subnet_managers:
-            from rackwright.cabling.sources import read_files
+            from rackwright.plan.cabling.files import read_files
             from rackwright.render.opensm import installed_files
 
             saved = read_files([project.resolve(fabric.discovery)]) if fabric.discovery else []

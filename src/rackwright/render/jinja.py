@@ -4,7 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from rackwright import assets
+from rackwright.core import assets
 
 
 @cache

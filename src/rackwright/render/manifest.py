@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
 
 FOLDER = ".rendered"
 _LINE = re.compile(r"(?:([0-9a-f]{64})  )?(.+)")

@@ -4,8 +4,8 @@ from typing import Any
 
 import yaml
 
-from rackwright import assets
-from rackwright.health.kernel_log import NO_ALERT
+from rackwright.agent.health.kernel_log import NO_ALERT
+from rackwright.core import assets
 from rackwright.render.jinja import fill
 
 _SOURCE = {"type": "prometheus", "uid": "${source}"}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rackwright.cabling.identify import identify
-from rackwright.plan.network import Network
-from rackwright.plan.rails import mtu_of
+from rackwright.plan.cabling.identify import identify
+from rackwright.plan.network.model import Network
+from rackwright.plan.network.rails import mtu_of
 from rackwright.render.folder import File, Inputs
 from rackwright.render.jinja import fill
 

@@ -5,14 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from rackwright.plan import ClusterPlan, Plan
-from rackwright.plan.components import held_back
-from rackwright.plan.data_places import places_in_use
-from rackwright.plan.materials import cost, count_of
-from rackwright.plan.network import Cable, Network
-from rackwright.plan.node_state import as_data
-from rackwright.plan.phases import Phase, phases
-from rackwright.plan.power import supply
-from rackwright.plan.racks import Rack
+from rackwright.plan.network.model import Cable, Network
+from rackwright.plan.nodes.state import as_data
+from rackwright.plan.platform.components import held_back
+from rackwright.plan.platform.data_places import places_in_use
+from rackwright.plan.racks.materials import cost, count_of
+from rackwright.plan.racks.model import Rack
+from rackwright.plan.racks.phases import Phase, phases
+from rackwright.plan.racks.power import supply
 
 
 def plan_document(plan: Plan, clusters: Iterable[ClusterPlan]) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from datetime import datetime
 
 import xlsxwriter
 
-from rackwright.plan.materials import lines, materials
-from rackwright.plan.power import outlets
+from rackwright.plan.racks.materials import lines, materials
+from rackwright.plan.racks.power import outlets
 from rackwright.render.cable_ends import CableEnd, by_rack
 from rackwright.render.folder import File, Inputs
 

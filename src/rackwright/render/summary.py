@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.network import Network
-from rackwright.plan.rails import mtu_of
-from rackwright.plan.switch_state import DEFAULT_RELEASES
+from rackwright.plan.network.model import Network
+from rackwright.plan.network.rails import mtu_of
+from rackwright.plan.network.switch_state import DEFAULT_RELEASES
 
 _LINKS = {
     "p2p": "/31 host links",

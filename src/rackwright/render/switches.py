@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from netaddr import IPNetwork
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.network import End, Network
-from rackwright.plan.switch_settings import settings_of, system_of
-from rackwright.plan.switch_state import switch_states
+from rackwright.plan.network.model import End, Network
+from rackwright.plan.network.switch_settings import settings_of, system_of
+from rackwright.plan.network.switch_state import switch_states
 from rackwright.render import infiniband_settings
 from rackwright.render.folder import File, Inputs
 from rackwright.render.jinja import fill
-from rackwright.switch_systems import system_for
-from rackwright.switch_systems.first_boot import has_way_in, with_logins
+from rackwright.render.nos import system_for
+from rackwright.render.nos.first_boot import has_way_in, with_logins
 
 
 def configs(inputs: Inputs) -> Iterator[File]:

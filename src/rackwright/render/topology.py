@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import yaml
 
-from rackwright.plan.kubernetes import LABEL, topology_labels
-from rackwright.plan.runs import hostlist
+from rackwright.plan.lock.runs import hostlist
+from rackwright.plan.nodes.kubernetes import LABEL, topology_labels
 from rackwright.render.folder import File, Inputs
 
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rackwright import assets
-from rackwright.errors import BadInputError, StepFailedError
-from rackwright.progress import Progress
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.progress import Progress
 from rackwright.project import Project
 
 HOSTS_VARIABLE = "RACKWRIGHT_HOSTS"

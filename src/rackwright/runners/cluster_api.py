@@ -9,8 +9,8 @@ import urllib3
 import yaml
 from kubernetes import config
 
-from rackwright.errors import StepFailedError
-from rackwright.health.api import Api, ApiError
+from rackwright.agent.kube import Api, ApiError
+from rackwright.core.errors import StepFailedError
 from rackwright.plan import ClusterPlan
 from rackwright.project import Project
 from rackwright.runners.ssh import root_shell

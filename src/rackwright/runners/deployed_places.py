@@ -6,11 +6,11 @@ That lock names no places, so they follow from the spec, which may have been edi
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rackwright.errors import StepFailedError
-from rackwright.labels import HOSTNAME
+from rackwright.core.errors import StepFailedError
+from rackwright.core.labels import HOSTNAME
 from rackwright.plan import ClusterPlan
-from rackwright.plan.data_places import DATA, describe, places_in_use
-from rackwright.plan.metadata import POSTGRES, REDIS
+from rackwright.plan.platform.data_places import DATA, describe, places_in_use
+from rackwright.plan.storage.metadata import POSTGRES, REDIS
 
 _DEPLOYMENTS = {"central-metadata": REDIS, "registry": "saved-images"}
 

@@ -6,7 +6,7 @@ from typing import Any
 import urllib3
 from kubernetes import client, config
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 from rackwright.plan import ClusterPlan
 from rackwright.project import Project
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rackwright.errors import StepFailedError
-from rackwright.health.api import Api, ApiError
-from rackwright.progress import Progress
+from rackwright.agent.kube import Api, ApiError
+from rackwright.core.errors import StepFailedError
+from rackwright.core.progress import Progress
 
 if TYPE_CHECKING:
     from rackwright.plan import ClusterPlan
@@ -21,7 +21,7 @@ VERSION = "1.34.3"
 def find_kubectl(progress: Progress) -> str:
     if found := shutil.which("kubectl"):
         return found
-    from rackwright.tools.conda import conda_programs
+    from rackwright.runners.tools.conda import conda_programs
 
     specs = [f"kubernetes-client =={VERSION}"]
     return str(conda_programs(f"kubectl-{VERSION}", specs, progress) / "kubectl")

@@ -12,9 +12,9 @@ from typing import Any
 
 from pulumi import automation
 
-from rackwright import assets
-from rackwright.errors import StepFailedError
-from rackwright.progress import Progress, counted
+from rackwright.core import assets
+from rackwright.core.errors import StepFailedError
+from rackwright.core.progress import Progress, counted
 from rackwright.project import Project
 from rackwright.runners.deployed_places import require_deployed_places
 from rackwright.runners.pulumi_project import (
@@ -27,7 +27,7 @@ from rackwright.runners.pulumi_project import (
     settings,
 )
 from rackwright.runners.retained import left_in_cluster
-from rackwright.tools.pulumi import Engine, ensure_engine
+from rackwright.runners.tools.pulumi import Engine, ensure_engine
 
 _STEP = re.compile(
     r"^\s*[-+~]+\s+\S+:\S+ .*\b(created|updated|deleted|replaced|create|update|delete)\b"

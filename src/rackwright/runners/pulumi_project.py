@@ -11,11 +11,11 @@ from urllib.parse import unquote
 
 import yaml
 
-from rackwright import assets
+from rackwright.core import assets
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
 from rackwright.document.text import read_text
-from rackwright.errors import BadInputError, StepFailedError
-from rackwright.files import write_atomic
-from rackwright.progress import Progress
 from rackwright.project import Project
 
 PREVIEW_UNLOCKED = "RACKWRIGHT_PREVIEW_UNLOCKED"

@@ -4,7 +4,7 @@ import shlex
 import subprocess
 from collections.abc import Callable, Iterable
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.project import Project
 from rackwright.spec.access import Access

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rackwright import catalog
+from rackwright.core.errors import BadInputError
 from rackwright.document.schema import describe, validate
 from rackwright.document.text import read_text
 from rackwright.document.tree import Document, Mapping, overlay, parse
-from rackwright.errors import BadInputError
-from rackwright.spec import host_lists
+from rackwright.spec import catalog, host_lists
 from rackwright.spec.fleet import Cluster, Fleet
 from rackwright.spec.pools import MAX_NODES
 

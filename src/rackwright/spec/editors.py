@@ -2,9 +2,9 @@
 
 from typing import get_args
 
-from rackwright import catalog
-from rackwright.catalog import references
 from rackwright.document.json_schema import Schema, Writer, choice
+from rackwright.spec import catalog
+from rackwright.spec.catalog import references
 from rackwright.spec.fleet import Fleet
 from rackwright.spec.workloads import KINDS
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from rackwright.core.errors import MistakeError, raise_all
 from rackwright.document.schema import Section
 from rackwright.document.units import Retention, Seconds
 from rackwright.document.words import Label, LocalPath, Url, form
-from rackwright.errors import MistakeError, raise_all
 from rackwright.spec.access import EnvironmentVariable
 
 MINUTE, HOUR, DAY = 60, 3600, 86400

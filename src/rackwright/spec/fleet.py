@@ -5,11 +5,11 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
-from rackwright.catalog import Catalog
+from rackwright.core.errors import Key, MistakeError, raise_all, suggest
 from rackwright.document.schema import Section, describe
 from rackwright.document.words import Label, Name, Reason
-from rackwright.errors import Key, MistakeError, raise_all, suggest
 from rackwright.spec.access import Access, Adoption, Boot, Recovery, SiteAuthority
+from rackwright.spec.catalog import Catalog
 from rackwright.spec.health import Health
 from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.letter_case import LowerCaseKeys
 from rackwright.document.schema import Section, describe
 from rackwright.document.units import BytesPerSecond, Seconds, number
 from rackwright.document.words import Image, Label, LocalPath, OneOrMore, form
-from rackwright.errors import MistakeError
 from rackwright.spec.access import EnvironmentVariable
 
 Level = Literal["fence", "warn", "ignore"]

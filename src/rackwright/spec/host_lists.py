@@ -8,12 +8,12 @@ from typing import Any
 from netaddr import AddrFormatError, IPAddress, IPNetwork
 from pydantic import ValidationError
 
+from rackwright.core.errors import BadInputError, Key, Problem, suggest
 from rackwright.document.tree import Document, Line, Mapping, Sequence, overlay
-from rackwright.errors import BadInputError, Key, Problem, suggest
-from rackwright.hosts import Host, Listing, read_hosts
-from rackwright.hosts.limits import require_few
-from rackwright.hosts.records import NO_COLUMN, group_name
-from rackwright.hosts.unread import doubt
+from rackwright.spec.hosts import Host, Listing, read_hosts
+from rackwright.spec.hosts.limits import require_few
+from rackwright.spec.hosts.records import NO_COLUMN, group_name
+from rackwright.spec.hosts.unread import doubt
 from rackwright.spec.pools import HostList
 
 

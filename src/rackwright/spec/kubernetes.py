@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.letter_case import LowerCaseKeys
 from rackwright.document.schema import Section
 from rackwright.document.words import (
@@ -17,7 +18,6 @@ from rackwright.document.words import (
     Url,
     form,
 )
-from rackwright.errors import MistakeError
 
 FullVersion = Annotated[str, form(r"1\.\d+\.\d+", "a full version", "write it like 1.34.3")]
 Issuer = Annotated[

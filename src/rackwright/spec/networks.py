@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from netaddr import IPAddress, IPNetwork
 from pydantic import Field, field_validator, model_validator
 
-from rackwright.catalog.references import NosId, SwitchId
+from rackwright.core.errors import MistakeError, raise_all
 from rackwright.document.schema import Section
 from rackwright.document.units import Gbps, Ratio
 from rackwright.document.words import (
@@ -21,7 +21,7 @@ from rackwright.document.words import (
     Url,
     Version,
 )
-from rackwright.errors import MistakeError, raise_all
+from rackwright.spec.catalog.references import NosId, SwitchId
 from rackwright.spec.switches import PasswordHash
 
 Asn = Annotated[int, Field(ge=1, le=4_294_967_294)]

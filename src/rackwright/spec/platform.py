@@ -11,11 +11,11 @@ from pydantic import (
     model_validator,
 )
 
+from rackwright.core.errors import MistakeError, spelled
 from rackwright.document.letter_case import with_keys
 from rackwright.document.schema import Section
 from rackwright.document.units import Bytes, Retention, Seconds
 from rackwright.document.words import HostName, Image, Label, Name, OneOrMore, Settings, form
-from rackwright.errors import MistakeError, spelled
 from rackwright.spec.health import Receivers
 from rackwright.spec.software import Registry
 from rackwright.spec.storage import NodeAccount, Volume

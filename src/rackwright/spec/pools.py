@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from rackwright.catalog.references import ServerId
+from rackwright.core.errors import MistakeError, spelled
 from rackwright.document.schema import Section
 from rackwright.document.units import Bytes, Watts
 from rackwright.document.words import (
@@ -19,9 +19,9 @@ from rackwright.document.words import (
     Sha256,
     form,
 )
-from rackwright.errors import MistakeError, spelled
-from rackwright.hosts.limits import MAX_HOSTS
-from rackwright.hosts.records import Column
+from rackwright.spec.catalog.references import ServerId
+from rackwright.spec.hosts.limits import MAX_HOSTS
+from rackwright.spec.hosts.records import Column
 from rackwright.spec.rdma import PoolRdma
 
 MAX_NODES = MAX_HOSTS

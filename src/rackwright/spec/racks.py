@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.schema import Section
 from rackwright.document.units import Kilograms, KilonewtonsPerSquareMetre, Metres, Watts, number
 from rackwright.document.words import Label, Name, OneOrMore
-from rackwright.errors import MistakeError
 
 Cooling = Literal["air", "rear-door", "cold-plate", "immersion"]
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.schema import Section
 from rackwright.document.words import HostName, Interface, OneLine, OneOrMore, form
-from rackwright.errors import MistakeError
 
 EFA_RESOURCE = "vpc.amazonaws.com/efa"
 _DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"

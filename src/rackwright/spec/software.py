@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.schema import Section
 from rackwright.document.words import (
     Address,
@@ -19,7 +20,6 @@ from rackwright.document.words import (
     Version,
     form,
 )
-from rackwright.errors import MistakeError
 from rackwright.spec.kubernetes import Kubernetes
 
 SystemName = Literal[

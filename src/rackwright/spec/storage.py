@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from rackwright.core.errors import MistakeError, raise_all
 from rackwright.document.letter_case import LowerCase
 from rackwright.document.schema import Section
 from rackwright.document.units import Amount, Bytes, BytesPerSecond, Gbps, Retention
@@ -22,7 +23,6 @@ from rackwright.document.words import (
     User,
     form,
 )
-from rackwright.errors import MistakeError, raise_all
 from rackwright.spec.access import EnvironmentVariable
 from rackwright.spec.file_systems import Bucket, JuiceFs, VolumeName
 from rackwright.spec.pools import StableDisk

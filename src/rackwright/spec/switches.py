@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.schema import Section
 from rackwright.document.tree import as_text
 from rackwright.document.words import (
@@ -18,7 +19,6 @@ from rackwright.document.words import (
     User,
     form,
 )
-from rackwright.errors import MistakeError
 from rackwright.spec.access import EnvironmentVariable
 
 PASSWORD_HASH = r"\$6\$(rounds=\d+\$)?[A-Za-z0-9./]{1,16}\$[A-Za-z0-9./]{86}"

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from rackwright.core.errors import MistakeError
 from rackwright.document.schema import Section, describe
 from rackwright.document.units import Bytes, Seconds
 from rackwright.document.words import (
@@ -18,7 +19,6 @@ from rackwright.document.words import (
     User,
     form,
 )
-from rackwright.errors import MistakeError
 
 Priority = Literal["low", "normal", "high"]
 VariableName = Annotated[str, form(r"[A-Za-z_]\w*", "a variable", "write it like HF_HOME")]

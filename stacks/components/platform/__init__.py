@@ -7,7 +7,7 @@ import pulumi
 from pulumi_kubernetes.core import v1 as core
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import SYSTEM_NAMESPACE
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
 
 from ..credentials import Credentials
 from ..objects import Declarer

@@ -1,6 +1,6 @@
 """MetalLB, and Services at the plan's VIPs."""
 
-from rackwright.plan.components import service_placement, vip, vip_ranges
+from rackwright.plan.platform.components import service_placement, vip, vip_ranges
 
 from ..objects import Declarer, Manifest, manifest, with_metadata
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pulumi
 
-from rackwright.plan.components import LABEL
+from rackwright.plan.platform.components import LABEL
 
 from ..objects import SECURITY, Declarer, Manifest, manifest
 

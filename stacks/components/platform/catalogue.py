@@ -4,8 +4,8 @@ import json
 
 import pulumi
 
-from rackwright.plan.adoption import DISCOVERY, owner_runs, site_of
-from rackwright.plan.components import chart_of
+from rackwright.plan.platform.adoption import DISCOVERY, owner_runs, site_of
+from rackwright.plan.platform.components import chart_of
 
 from ..objects import Declarer, Manifest, manifest, with_metadata
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from rackwright.plan.components import namespace_of
+from rackwright.plan.platform.components import namespace_of
 
 from ..certificates import authority
 from ..objects import Declarer, Manifest

@@ -2,7 +2,7 @@
 
 import pulumi
 
-from rackwright.workloads.pods import CONFIG, KIND, MEMBERS
+from rackwright.render.workloads.pods import CONFIG, KIND, MEMBERS
 
 from ..objects import Declarer
 from .admission import named, requests, tenant_policy, validations

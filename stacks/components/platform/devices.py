@@ -3,8 +3,10 @@
 import json
 from pathlib import Path
 
-from rackwright.plan.amd_driver import builds_amd_driver
-from rackwright.plan.components import (
+from rackwright.plan.nodes.devices import GPU_RESOURCES
+from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
+from rackwright.plan.platform.amd_driver import builds_amd_driver
+from rackwright.plan.platform.components import (
     LABEL,
     SYSTEM_NAMESPACE,
     chart_of,
@@ -12,11 +14,9 @@ from rackwright.plan.components import (
     pools_of,
     service_placement,
 )
-from rackwright.plan.devices import GPU_RESOURCES
-from rackwright.plan.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
-from rackwright.plan.profile import ASCEND_DRIVER
+from rackwright.plan.platform.profile import ASCEND_DRIVER
 from rackwright.render.jinja import fill
-from rackwright.workloads.pods import literal
+from rackwright.render.workloads.pods import literal
 
 from ..objects import (
     EVERYWHERE,

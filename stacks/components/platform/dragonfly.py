@@ -4,10 +4,10 @@ import hashlib
 
 import bcrypt
 
-from rackwright.plan.components import service_placement
-from rackwright.plan.images import peer_cache_bytes
+from rackwright.plan.platform.components import service_placement
+from rackwright.plan.platform.images import peer_cache_bytes
 from rackwright.render.jinja import fill
-from rackwright.workloads.quantities import canonical
+from rackwright.render.workloads.quantities import canonical
 
 from ..credentials import Credentials
 from ..objects import EVERYWHERE, Declarer, Manifest, fingerprint, manifest, mount

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import pulumi
 
-from rackwright.plan.components import SYSTEM_NAMESPACE, namespace_of
-from rackwright.plan.devices import SHARED_GPU
-from rackwright.plan.queues import (
+from rackwright.plan.nodes.devices import SHARED_GPU
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE, namespace_of
+from rackwright.plan.platform.queues import (
     ANY_NODE,
     FLEET_QUEUE,
     Allowance,

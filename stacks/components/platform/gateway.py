@@ -2,8 +2,8 @@
 
 import pulumi
 
-from rackwright.plan.components import namespace_of, service_placement, vip
-from rackwright.workloads.inference import LOAD_METRIC, PORT, SERVICE_PREFIX
+from rackwright.plan.platform.components import namespace_of, service_placement, vip
+from rackwright.render.workloads.inference import LOAD_METRIC, PORT, SERVICE_PREFIX
 
 from ..certificates import TlsSecret, service_names, tls_secret, trust_bundle
 from ..credentials import Credentials

@@ -4,16 +4,22 @@ import json
 
 import pulumi
 
-from rackwright.health import shipping
-from rackwright.health.reporting import METRICS_PORT
-from rackwright.labels import KIND
-from rackwright.plan import ClusterPlan, health
-from rackwright.plan.components import SYSTEM_NAMESPACE, installs, namespace_of, pool_selector
-from rackwright.plan.power_off import bmc_login
+from rackwright.agent.health.reporting import METRICS_PORT
+from rackwright.agent.screening.pods import SERVICE
+from rackwright.core.labels import KIND
+from rackwright.plan import ClusterPlan
+from rackwright.plan.nodes import health
+from rackwright.plan.nodes.power_off import bmc_login
+from rackwright.plan.platform.components import (
+    SYSTEM_NAMESPACE,
+    installs,
+    namespace_of,
+    pool_selector,
+)
+from rackwright.render import agent_bundle
 from rackwright.render.monitoring import rule_groups
-from rackwright.screen.pods import SERVICE
-from rackwright.workloads.pods import CONFIG, SSH_SECRET, scripts
-from rackwright.workloads.screening import screening_pod
+from rackwright.render.workloads.pods import CONFIG, SSH_SECRET, scripts
+from rackwright.render.workloads.screening import screening_pod
 
 from ..certificates import tls_secret
 from ..credentials import Credentials
@@ -115,7 +121,9 @@ def _bmc_login(declarer: Declarer) -> Manifest | None:
 def _controller(declarer: Declarer) -> None:
     """A stock Python runs it from a ConfigMap, so that it needs no image of ours."""
     plan = declarer.plan
-    files = shipping.sources(shipping.CONTROLLER) | {"settings.json": json.dumps(settings(plan))}
+    files = agent_bundle.sources(agent_bundle.CONTROLLER) | {
+        "settings.json": json.dumps(settings(plan))
+    }
     data = {path.replace("/", "."): text for path, text in files.items()}
     secrets = {
         "receivers.json": json.dumps(_receivers(declarer)),
@@ -142,7 +150,7 @@ def _controller(declarer: Declarer) -> None:
         "command": [
             "python3",
             "-BSm",
-            shipping.CONTROLLER,
+            agent_bundle.CONTROLLER,
             "settings.json",
             *(f"/secret/{name}" for name in secrets),
         ],

@@ -4,15 +4,15 @@ import json
 
 import pulumi
 
-from rackwright.health import shipping
-from rackwright.health.agent import FOLDER
-from rackwright.health.pod_agent import ROOT, STATE, TLS
-from rackwright.health.reporting import METRICS_PORT
-from rackwright.labels import FAULT, WARNING
+from rackwright.agent.health.agent import FOLDER
+from rackwright.agent.health.pod_agent import ROOT, STATE, TLS
+from rackwright.agent.health.reporting import METRICS_PORT
+from rackwright.core.labels import FAULT, WARNING
 from rackwright.plan import ClusterPlan
-from rackwright.plan.adoption import pool_selectors
-from rackwright.plan.components import namespace_of, pools_affinity, watched_pools
-from rackwright.plan.node_state import adopted_state, as_data
+from rackwright.plan.nodes.state import adopted_state, as_data
+from rackwright.plan.platform.adoption import pool_selectors
+from rackwright.plan.platform.components import namespace_of, pools_affinity, watched_pools
+from rackwright.render import agent_bundle
 
 from ..certificates import authority, tls_secret
 from ..objects import (
@@ -38,7 +38,9 @@ def declare_health_agent(declarer: Declarer) -> None:
     if not declarer.installs(_NAME):
         return
     plan, namespace = declarer.plan, declarer.namespace(_NAME)
-    files = shipping.sources(shipping.POD_AGENT) | {"pools.json": json.dumps(agent_pools(plan))}
+    files = agent_bundle.sources(agent_bundle.POD_AGENT) | {
+        "pools.json": json.dumps(agent_pools(plan))
+    }
     data = {path.replace("/", "."): text for path, text in files.items()}
     issuer, host = authority(declarer), f"{_SERVICE}.{namespace}.svc"
     issued = issuer.issue(_NAME, [host], cluster=plan.name)
@@ -53,7 +55,7 @@ def declare_health_agent(declarer: Declarer) -> None:
     container = {
         "name": "agent",
         "image": declarer.tool("python"),
-        "command": ["python3", "-BSm", shipping.POD_AGENT, "pools.json"],
+        "command": ["python3", "-BSm", agent_bundle.POD_AGENT, "pools.json"],
         "workingDir": "/program",
         "env": [from_field("NODE", "spec.nodeName"), from_field("POD_IP", "status.podIP")],
         "ports": [{"name": "agent", "containerPort": METRICS_PORT}],

@@ -2,10 +2,16 @@
 
 import json
 
-from rackwright.plan.components import LABEL, vip
-from rackwright.plan.images import NODE_HOST, REGISTRY_PORT, Cache, cluster_caches, gateway_caches
 from rackwright.plan.overrides import merged
-from rackwright.workloads.quantities import canonical
+from rackwright.plan.platform.components import LABEL, vip
+from rackwright.plan.platform.images import (
+    NODE_HOST,
+    REGISTRY_PORT,
+    Cache,
+    cluster_caches,
+    gateway_caches,
+)
+from rackwright.render.workloads.quantities import canonical
 
 from ..certificates import TlsSecret, service_names, tls_secret
 from ..objects import UNPRIVILEGED, After, Declarer, Manifest, app, manifest, mount

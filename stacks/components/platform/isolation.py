@@ -2,9 +2,9 @@
 
 import pulumi
 
-from rackwright.plan.components import LABEL, namespace_of, prometheus_namespace
-from rackwright.plan.images import NODE_PORTS, SAVED_HOST
-from rackwright.workloads.inference import PORT, SERVICE_PREFIX
+from rackwright.plan.platform.components import LABEL, namespace_of, prometheus_namespace
+from rackwright.plan.platform.images import NODE_PORTS, SAVED_HOST
+from rackwright.render.workloads.inference import PORT, SERVICE_PREFIX
 
 from ..objects import Declarer, Manifest, app, from_field, manifest, rule
 from .admission import requests, tenant_policy, validations

@@ -2,10 +2,10 @@
 
 from math import ceil
 
-from rackwright.plan.components import namespace_of
-from rackwright.plan.data_places import places_in_use, pod_placement
+from rackwright.plan.platform.components import namespace_of
+from rackwright.plan.platform.data_places import places_in_use, pod_placement
 from rackwright.render.jinja import fill
-from rackwright.workloads.quantities import canonical
+from rackwright.render.workloads.quantities import canonical
 
 from ..data_volumes import claim_suffix, declare_claims
 from ..objects import After, Declarer, Manifest, from_field, host_path, manifest, mount

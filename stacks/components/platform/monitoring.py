@@ -2,11 +2,11 @@
 
 import json
 
-from rackwright.plan.components import namespace_of, service_placement
 from rackwright.plan.overrides import merged
+from rackwright.plan.platform.components import namespace_of, service_placement
 from rackwright.render.monitoring import dashboards, rule_groups
-from rackwright.workloads.pods import KIND
-from rackwright.workloads.training import METRICS_PATH
+from rackwright.render.workloads.pods import KIND
+from rackwright.render.workloads.training import METRICS_PATH
 
 from ..credentials import Credentials
 from ..objects import Declarer, Manifest, manifest, with_metadata

@@ -3,7 +3,7 @@
 import re
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import settings
+from rackwright.plan.platform.components import settings
 
 from ..objects import Manifest
 

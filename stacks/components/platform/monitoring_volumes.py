@@ -1,7 +1,7 @@
 """The volumes of Prometheus, Alertmanager and Grafana, as values of their chart."""
 
-from rackwright.plan.data_places import place_of, places_in_use, pod_placement
-from rackwright.workloads.quantities import canonical
+from rackwright.plan.platform.data_places import place_of, places_in_use, pod_placement
+from rackwright.render.workloads.quantities import canonical
 
 from ..data_volumes import claim_spec, claim_suffix, declare_claims
 from ..objects import After, Declarer, Manifest

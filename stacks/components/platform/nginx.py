@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pulumi
 
 from rackwright.render.jinja import fill
-from rackwright.workloads.pods import literal
+from rackwright.render.workloads.pods import literal
 
 from ..certificates import TlsSecret
 from ..objects import UNPRIVILEGED, After, Declarer, Manifest, mount

@@ -1,12 +1,8 @@
 """OpenShift's monitoring of user projects reads a namespace's pods only for a monitor in it."""
 
-from rackwright.plan.adoption import is_openshift
-from rackwright.plan.components import (
-    SYSTEM_NAMESPACE,
-    chart_of,
-    namespace_of,
-)
-from rackwright.plan.health import CONTROLLER, openshift_alertmanager
+from rackwright.plan.nodes.health import CONTROLLER, openshift_alertmanager
+from rackwright.plan.platform.adoption import is_openshift
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE, chart_of, namespace_of
 
 from ..objects import RBAC, Declarer, manifest
 from .monitoring import workload_monitors

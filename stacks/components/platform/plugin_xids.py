@@ -4,9 +4,9 @@ Left to itself, it does so for all but six codes, and until it is restarted. A p
 would then cost a node a GPU, and nothing would repair a node that the health agent finds sound.
 """
 
-from rackwright.health.kernel_log import ALWAYS_FENCE, NO_ALERT
+from rackwright.agent.health.kernel_log import ALWAYS_FENCE, NO_ALERT
 from rackwright.plan import ClusterPlan
-from rackwright.plan.health import has_agents
+from rackwright.plan.nodes.health import has_agents
 
 from ..objects import Manifest
 

@@ -9,12 +9,12 @@ import json
 import pulumi
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import LABEL, namespace_of, pool_selector
-from rackwright.plan.devices import gpu_offer
-from rackwright.plan.gpu_access import DEVICE_VARIABLES, NO_DEVICES, Override, overrides
-from rackwright.plan.pod_limits import HELPERS, Limits, default_limits, worker_limits
-from rackwright.plan.queues import FLAVOR, flavor_name, fleet_workers
-from rackwright.workloads.quantities import canonical
+from rackwright.plan.nodes.devices import gpu_offer
+from rackwright.plan.nodes.gpu_access import DEVICE_VARIABLES, NO_DEVICES, Override, overrides
+from rackwright.plan.nodes.pod_limits import HELPERS, Limits, default_limits, worker_limits
+from rackwright.plan.platform.components import LABEL, namespace_of, pool_selector
+from rackwright.plan.platform.queues import FLAVOR, flavor_name, fleet_workers
+from rackwright.render.workloads.quantities import canonical
 
 from ..objects import Declarer, Manifest, manifest
 from .admission import named, requests, tenant_policy, validations

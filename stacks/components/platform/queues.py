@@ -8,10 +8,10 @@ import pulumi
 from pulumi_kubernetes.admissionregistration.v1 import MutatingWebhookConfigurationPatch
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import namespace_of, service_placement
-from rackwright.plan.devices import RDMA_RESOURCE
-from rackwright.plan.pod_rdma import queued_resources
-from rackwright.plan.queues import (
+from rackwright.plan.nodes.devices import RDMA_RESOURCE
+from rackwright.plan.nodes.pod_rdma import queued_resources
+from rackwright.plan.platform.components import namespace_of, service_placement
+from rackwright.plan.platform.queues import (
     COHORT,
     DEFAULT_QUEUE,
     FLEET_QUEUE,
@@ -25,8 +25,8 @@ from rackwright.plan.queues import (
     fleet_tenants,
     fleet_workers,
 )
-from rackwright.workloads.pods import KIND
-from rackwright.workloads.quantities import canonical
+from rackwright.render.workloads.pods import KIND
+from rackwright.render.workloads.quantities import canonical
 
 from ..metadata import FORCE
 from ..objects import After, Declarer, Manifest, manifest, with_metadata

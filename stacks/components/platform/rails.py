@@ -2,10 +2,15 @@
 
 import json
 
-from rackwright.plan.components import SYSTEM_NAMESPACE, chart_of, from_catalogue, rdma_pools
-from rackwright.plan.devices import RDMA_PODS, RDMA_RESOURCE
-from rackwright.plan.node_state import pool_states
-from rackwright.plan.pod_rdma import plugin_selectors
+from rackwright.plan.nodes.devices import RDMA_PODS, RDMA_RESOURCE
+from rackwright.plan.nodes.pod_rdma import plugin_selectors
+from rackwright.plan.nodes.state import pool_states
+from rackwright.plan.platform.components import (
+    SYSTEM_NAMESPACE,
+    chart_of,
+    from_catalogue,
+    rdma_pools,
+)
 
 from ..objects import EVERYWHERE, After, Declarer, Manifest, manifest
 from .catalogue import label_nics, subscribe

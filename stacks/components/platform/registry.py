@@ -5,8 +5,8 @@ import json
 
 import pulumi
 
-from rackwright.plan.images import NODE_HOST, REGISTRY_PORT, SAVED_HOST, SAVED_PORT
-from rackwright.workloads.pods import REGISTRY_SECRET
+from rackwright.plan.platform.images import NODE_HOST, REGISTRY_PORT, SAVED_HOST, SAVED_PORT
+from rackwright.render.workloads.pods import REGISTRY_SECRET
 
 from ..certificates import service_names, tls_secret
 from ..credentials import Credentials

@@ -4,8 +4,8 @@ Only a kubelet, or someone who knows its node to be off, reports the end of a po
 controller, JobSet and the scheduler wait for that report. These close the ways round it.
 """
 
-from rackwright.labels import KIND
-from rackwright.plan.queues import fleet_workers
+from rackwright.core.labels import KIND
+from rackwright.plan.platform.queues import fleet_workers
 
 from ..objects import Declarer, Manifest, manifest
 

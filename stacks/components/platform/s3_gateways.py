@@ -4,10 +4,10 @@ import zlib
 
 import pulumi
 
-from rackwright.plan.components import SYSTEM_NAMESPACE
-from rackwright.plan.file_systems import file_system
-from rackwright.plan.volumes import Claim, claims, is_declared
-from rackwright.workloads.pods import SCRIPTS
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
+from rackwright.plan.storage.file_systems import file_system
+from rackwright.plan.storage.volumes import Claim, claims, is_declared
+from rackwright.render.workloads.pods import SCRIPTS
 
 from ..certificates import service_names, tls_secret
 from ..credentials import Credentials

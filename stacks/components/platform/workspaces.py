@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pulumi
 
-from rackwright.plan.profile import open_pools, profiles, settings_name
-from rackwright.plan.queues import fleet_tenants
-from rackwright.workloads import manifests
-from rackwright.workloads.namespace import PROFILE
-from rackwright.workloads.pods import CONFIG, SSH_SECRET, scripts
+from rackwright.operations.jobs.namespace import PROFILE
+from rackwright.plan.platform.profile import open_pools, profiles, settings_name
+from rackwright.plan.platform.queues import fleet_tenants
+from rackwright.render.workloads import manifests
+from rackwright.render.workloads.pods import CONFIG, SSH_SECRET, scripts
 
 from ..certificates import trust_bundle
 from ..credentials import Credentials

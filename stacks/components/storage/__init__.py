@@ -7,9 +7,9 @@ import pulumi
 from pulumi_kubernetes.core import v1 as core
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.file_systems import file_systems
-from rackwright.plan.stores import driven, way_to
-from rackwright.plan.volumes import class_of
+from rackwright.plan.storage.file_systems import file_systems
+from rackwright.plan.storage.stores import driven, way_to
+from rackwright.plan.storage.volumes import class_of
 from rackwright.spec.storage import CENTRAL
 
 from ..objects import Declarer

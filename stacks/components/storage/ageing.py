@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import pulumi
 
-from rackwright.plan.components import pool_tolerations, pools_affinity
-from rackwright.plan.stores import stores
-from rackwright.plan.volumes import Claim
+from rackwright.agent.storage import script
+from rackwright.plan.platform.components import pool_tolerations, pools_affinity
+from rackwright.plan.storage.stores import stores
+from rackwright.plan.storage.volumes import Claim
+from rackwright.render.workloads.pods import literal
 from rackwright.spec.file_systems import DAY, HOUR, cron
-from rackwright.storage import script
-from rackwright.workloads.pods import literal
 
 from ..objects import Declarer, mount
 from .claims import claimed, no_devices

@@ -1,9 +1,9 @@
 """The central store, with a database for its metadata unless the site has one."""
 
-from rackwright.plan.components import CENTRAL_NAMESPACE
-from rackwright.plan.file_systems import file_system
-from rackwright.plan.metadata import runs_postgres, runs_redis
-from rackwright.plan.stores import hosts_store
+from rackwright.plan.platform.components import CENTRAL_NAMESPACE
+from rackwright.plan.storage.file_systems import file_system
+from rackwright.plan.storage.metadata import runs_postgres, runs_redis
+from rackwright.plan.storage.stores import hosts_store
 from rackwright.spec.storage import CENTRAL
 
 from ..objects import Declarer

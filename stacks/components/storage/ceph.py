@@ -5,19 +5,19 @@ import re
 
 import pulumi
 
+from rackwright.core.availability import numbers
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import (
+from rackwright.plan.nodes.kubernetes import CEPH_RACK
+from rackwright.plan.platform.components import (
     chart_of,
     pool_tolerations,
     pools_affinity,
     service_placement,
     service_pool,
 )
-from rackwright.plan.images import CEPH_IMAGE_SET
-from rackwright.plan.kubernetes import CEPH_RACK
-from rackwright.plan.stores import GATEWAY_PORT, gateways_on
-from rackwright.plan.volumes import class_of
-from rackwright.software.availability import numbers
+from rackwright.plan.platform.images import CEPH_IMAGE_SET
+from rackwright.plan.storage.stores import GATEWAY_PORT, gateways_on
+from rackwright.plan.storage.volumes import class_of
 from rackwright.spec.storage import StoragePool
 
 from ..certificates import service_names, tls_secret

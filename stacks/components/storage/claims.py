@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import pulumi
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import CONTROL_PLANE, SYSTEM_NAMESPACE
-from rackwright.plan.gpu_access import overrides
-from rackwright.plan.storage_clients import mount_options
-from rackwright.plan.stores import mount_point, stores, type_of, way_to
-from rackwright.plan.volumes import (
+from rackwright.plan.nodes.gpu_access import overrides
+from rackwright.plan.platform.components import CONTROL_PLANE, SYSTEM_NAMESPACE
+from rackwright.plan.storage.clients import mount_options
+from rackwright.plan.storage.stores import mount_point, stores, type_of, way_to
+from rackwright.plan.storage.volumes import (
     VOLUMES,
     Claim,
     claims,
@@ -20,7 +20,7 @@ from rackwright.plan.volumes import (
     operators_claim,
     quotas,
 )
-from rackwright.workloads.quantities import canonical
+from rackwright.render.workloads.quantities import canonical
 
 from ..metadata import OURS
 from ..objects import UNPRIVILEGED, After, Declarer, Manifest, manifest, mount

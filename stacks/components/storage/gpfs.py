@@ -1,6 +1,6 @@
 """IBM Storage Scale. Its operator has no chart, so the site installs that and we configure it."""
 
-from rackwright.plan.kubernetes import GPFS_CLIENT
+from rackwright.plan.nodes.kubernetes import GPFS_CLIENT
 
 from ..objects import EVERYWHERE, Declarer, from_environment, manifest
 from .classes import storage_class

@@ -4,12 +4,12 @@ from math import ceil
 
 import pulumi
 
-from rackwright.plan.components import vip
-from rackwright.plan.file_systems import FileSystem, postgres_url, redis_url
-from rackwright.plan.metadata import REDIS
-from rackwright.plan.volumes import quotas, users_of
+from rackwright.agent.storage import script
+from rackwright.plan.platform.components import vip
+from rackwright.plan.storage.file_systems import FileSystem, postgres_url, redis_url
+from rackwright.plan.storage.metadata import REDIS
+from rackwright.plan.storage.volumes import quotas, users_of
 from rackwright.spec.file_systems import DAY, Bucket, cron
-from rackwright.storage import script
 
 from ..juicefs_client import Client
 from ..objects import After, Declarer, Manifest, manifest, mount

@@ -4,19 +4,19 @@ import json
 
 import pulumi
 
+from rackwright.agent.storage import script
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import (
+from rackwright.plan.platform.components import (
     SYSTEM_NAMESPACE,
     pool_selector,
     pool_tolerations,
     service_placement,
 )
-from rackwright.plan.file_systems import FileSystem, cache_bytes, cache_folders, file_system
-from rackwright.plan.storage_paths import BYTES_PER_GIGABIT
-from rackwright.plan.warming import cached_pools, enterprise_group, warmings
+from rackwright.plan.storage.file_systems import FileSystem, cache_bytes, cache_folders, file_system
+from rackwright.plan.storage.paths import BYTES_PER_GIGABIT
+from rackwright.plan.storage.warming import cached_pools, enterprise_group, warmings
+from rackwright.render.workloads.pods import literal
 from rackwright.spec.storage import CENTRAL
-from rackwright.storage import script
-from rackwright.workloads.pods import literal
 
 from ..juicefs_client import DATABASE_AUTHORITY, database_authority
 from ..objects import (

@@ -7,8 +7,8 @@ from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.storage.v1 import StorageClass
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.kubernetes import LABEL
-from rackwright.plan.node_state import volume_folder
+from rackwright.plan.nodes.kubernetes import LABEL
+from rackwright.plan.nodes.state import volume_folder
 
 from ..metadata import KEEP, metadata
 from ..quantities import canonical

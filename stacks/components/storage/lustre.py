@@ -4,7 +4,7 @@ Its chart is in no repository, takes no tolerations and fixes its namespace, so 
 """
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.storage_clients import mount_options
+from rackwright.plan.storage.clients import mount_options
 
 from ..objects import Declarer, Manifest, from_field, host_path, manifest, mount
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 
 import pulumi
 
-from rackwright.plan.components import pool_tolerations, pools_affinity
-from rackwright.plan.stores import driven
-from rackwright.plan.volumes import Claim
-from rackwright.workloads.pods import literal
+from rackwright.plan.platform.components import pool_tolerations, pools_affinity
+from rackwright.plan.storage.stores import driven
+from rackwright.plan.storage.volumes import Claim
+from rackwright.render.workloads.pods import literal
 
 from ..objects import UNPRIVILEGED, Declarer, manifest, mount, with_metadata
 from .claims import claimed, no_devices

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 
 import pulumi
 
-from rackwright.plan.components import namespace_of
-from rackwright.plan.volumes import Claim
-from rackwright.workloads.pods import CONFIG
+from rackwright.plan.platform.components import namespace_of
+from rackwright.plan.storage.volumes import Claim
+from rackwright.render.workloads.pods import CONFIG
 
 from ..objects import Declarer, Manifest, manifest
 

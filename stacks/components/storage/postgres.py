@@ -2,15 +2,16 @@
 
 import json
 
-from rackwright.plan import ClusterPlan, components
-from rackwright.plan.components import CENTRAL_NAMESPACE
-from rackwright.plan.file_systems import METADATA_HOST, POSTGRES_PORT
-from rackwright.plan.metadata import MEMBERS, POSTGRES, max_connections, member_pools
-from rackwright.plan.queues import HOSTNAME
+from rackwright.agent.storage import script
+from rackwright.plan import ClusterPlan
+from rackwright.plan.platform import components
+from rackwright.plan.platform.components import CENTRAL_NAMESPACE
+from rackwright.plan.platform.queues import HOSTNAME
+from rackwright.plan.storage.file_systems import METADATA_HOST, POSTGRES_PORT
+from rackwright.plan.storage.metadata import MEMBERS, POSTGRES, max_connections, member_pools
+from rackwright.render.workloads.pods import variables
+from rackwright.render.workloads.quantities import canonical
 from rackwright.spec.storage import Store
-from rackwright.storage import script
-from rackwright.workloads.pods import variables
-from rackwright.workloads.quantities import canonical
 
 from ..certificates import tls_secret
 from ..data_volumes import Claim, declare_claims

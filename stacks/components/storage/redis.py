@@ -2,11 +2,11 @@
 
 import pulumi
 
-from rackwright.plan.components import CENTRAL_NAMESPACE
-from rackwright.plan.file_systems import REDIS_PORT
-from rackwright.plan.metadata import REDIS
+from rackwright.plan.platform.components import CENTRAL_NAMESPACE
+from rackwright.plan.storage.file_systems import REDIS_PORT
+from rackwright.plan.storage.metadata import REDIS
+from rackwright.render.workloads.quantities import canonical
 from rackwright.spec.storage import Store
-from rackwright.workloads.quantities import canonical
 
 from ..data_volumes import lasting_data
 from ..objects import UNPRIVILEGED, After, Declarer, app, from_environment, manifest, mount

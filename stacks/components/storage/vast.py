@@ -1,7 +1,7 @@
 """VAST, whose driver makes an NFS view with a quota for each claim."""
 
-from rackwright.plan.components import service_placement, settings
-from rackwright.plan.storage_clients import DRIVER_FOLDERS, mount_options
+from rackwright.plan.platform.components import service_placement, settings
+from rackwright.plan.storage.clients import DRIVER_FOLDERS, mount_options
 from rackwright.spec.storage import StoragePool
 
 from ..objects import EVERYWHERE, After, Declarer, Manifest, from_environment

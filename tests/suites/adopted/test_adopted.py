@@ -10,7 +10,7 @@ from adopted_lab import NODES, RESOURCE, Adopter, make_site, rdma_devices, site_
 
 from rackwright.lab.images import build_all
 from rackwright.lab.images.recipes import KUBERNETES
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from health_lab import await_ranks
 from lab_support import SPEC, eventually

@@ -15,7 +15,7 @@ from adopted_nodes import Machine, conditions, fence_of, running_pod, token_of
 from adopted_sites import SITE_IB, adopted, job_of, profile_of
 from job_controllers import job_controllers
 
-from rackwright.health.api import ApiError, HttpApi
+from rackwright.agent.kube import ApiError, HttpApi
 
 from lab_support import eventually
 from stack_support import declare_fleet

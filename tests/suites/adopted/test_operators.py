@@ -3,9 +3,9 @@
 import pytest
 from makers_charts import template
 
-from rackwright.adoption.operators import SIGNATURES
-from rackwright.plan.adoption import DISCOVERY
-from rackwright.plan.components import PARTS
+from rackwright.operations.adoption.operators import SIGNATURES
+from rackwright.plan.platform.adoption import DISCOVERY
+from rackwright.plan.platform.components import PARTS
 
 REQUIRED = {
     "vast-csi": "endpoint=a,secretName=a,storageClasses.a.vipPool=a,"

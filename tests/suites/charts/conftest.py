@@ -1,7 +1,7 @@
 import pytest
 
-from rackwright.tools.helm import find_helm
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.helm import find_helm
+from rackwright.runners.tools.pulumi import ensure_engine
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,7 +11,7 @@ import pytest
 from chart_fleets import connect, editing, up, write_fleet
 from idle_cluster import idle_cluster
 
-from rackwright.plan import components
+from rackwright.plan.platform import components
 from rackwright.project import Project
 
 from lab_support import eventually

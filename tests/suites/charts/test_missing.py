@@ -18,7 +18,7 @@ from idle_cluster import idle_cluster
 from rackwright.lab.images.containers import Registry
 from rackwright.lab.mirror import MANIFEST_TYPE
 from rackwright.project import Project
-from rackwright.tools.debian import debian_program
+from rackwright.runners.tools.debian import debian_program
 
 from killed_engine import place
 from lab_support import eventually

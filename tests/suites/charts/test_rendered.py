@@ -10,10 +10,11 @@ import pytest
 import yaml
 from chart_fleets import EXAMPLES, OWN, stacks_of, write_fleet
 
-from rackwright.plan import ClusterPlan, components
+from rackwright.operations.sources import charts, images
+from rackwright.operations.sources.declared import Release, declared
+from rackwright.plan import ClusterPlan
+from rackwright.plan.platform import components
 from rackwright.policies.pack.rendered import violations
-from rackwright.sources import charts, images
-from rackwright.sources.declared import Release, declared
 
 from stack_support import SECRETS
 from support import pinned_charts

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from rackwright.lab.control import Lab
-from rackwright.tools.cache import ToolUnavailableError
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.cache import ToolUnavailableError
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from lab_support import SPEC, eventually, host_footprint, left_behind
 from support import skip_unless_ci

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from rackwright.storage.database import forget_lost_database
+from rackwright.operations.storage.database import forget_lost_database
 
 from store_pods import eventually, store_pods, store_spec
 

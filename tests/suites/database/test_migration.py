@@ -2,7 +2,7 @@
 
 import pytest
 
-from rackwright.plan.components import CENTRAL_NAMESPACE
+from rackwright.plan.platform.components import CENTRAL_NAMESPACE
 
 from store_pods import eventually, store_pods, store_spec
 from support import as_released

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from rackwright import assets
-from rackwright.plan.rails import node_rails
+from rackwright.core import assets
+from rackwright.plan.network.rails import node_rails
 from rackwright.project import Project
 
 from lab_support import SPEC, eventually

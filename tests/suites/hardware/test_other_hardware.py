@@ -7,7 +7,7 @@ import yaml
 
 from rackwright.lab.control import Lab
 from rackwright.lab.images.recipes import SIMULATED
-from rackwright.plan.base_system import Management
+from rackwright.plan.nodes.base_system import Management
 from rackwright.render.management import management_files
 
 from lab_support import SPEC, eventually, lab_spec

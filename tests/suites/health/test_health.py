@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rackwright import labels
+from rackwright.core import labels
 from rackwright.lab.control import Lab
 
 from health_lab import (

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import yaml
 
+from rackwright.core.systems import SYSTEMS
 from rackwright.lab import host
 from rackwright.project import Project
-from rackwright.software.packages import packages
-from rackwright.software.systems import SYSTEMS
+from rackwright.render.software.packages import packages
 
 from installer_support import (
     ADDRESS,

@@ -6,7 +6,7 @@ import shlex
 import pytest
 import yaml
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 from rackwright.stacks.components.storage.juicefs_csi import guarded
 
 from isolation_lab import ONE as NODE

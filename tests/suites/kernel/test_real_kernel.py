@@ -11,11 +11,11 @@ import yaml
 from jinja2 import Environment
 from netaddr import IPNetwork
 
-from rackwright import assets
-from rackwright.bringup import usage
-from rackwright.conformance.facts import Facts, probe_command
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.core import assets
 from rackwright.lab import host
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.operations.bringup import usage
+from rackwright.plan.nodes.state import as_data, node_state
 from rackwright.project import Project
 
 from lab_support import eventually

@@ -9,7 +9,7 @@ import yaml
 
 from rackwright.lab.images import build_all
 from rackwright.lab.images.recipes import KUBERNETES
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from health_lab import KEYS, SECRETS
 from lab_support import SPEC, eventually, metadata_spec

@@ -18,8 +18,8 @@ from makers_charts import rendered
 from monitoring_images import PROMETHEUS, debian_root, go_programs
 from prometheus_api import Prometheus
 
+from rackwright.core.labels import KIND, NAME
 from rackwright.lab.images.recipes import kubernetes_programs
-from rackwright.labels import KIND, NAME
 
 from control_plane import control_plane
 from lab_support import eventually

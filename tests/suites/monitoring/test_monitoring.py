@@ -20,7 +20,7 @@ from rackwright.lab.control import Lab
 from rackwright.lab.images import build_all
 from rackwright.lab.images.recipes import KUBERNETES
 from rackwright.plan.overrides import merged
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 import chat
 from exporters import used

@@ -14,10 +14,10 @@ from simulated_mounter import CephCsi, run_job
 from simulated_rook import Rook, s3
 from storage_site import ADDRESSES, BRIDGE, debian_root
 
-from rackwright import assets
 from rackwright.conformance.platform.operators import KINDS
-from rackwright.errors import StepFailedError
-from rackwright.tools.cache import run
+from rackwright.core import assets
+from rackwright.core.errors import StepFailedError
+from rackwright.runners.tools.cache import run
 
 from lab_support import eventually
 

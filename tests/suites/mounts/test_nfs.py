@@ -5,7 +5,7 @@ from linux_filer import SECOND, export
 from mounts_support import read, write
 from simulated_mounter import mount_volume
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 
 from lab_support import eventually
 

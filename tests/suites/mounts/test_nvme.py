@@ -5,10 +5,10 @@ from linux_filer import DISCOVERY, FIRST, PORTS, SUBSYSTEM, close_ports, offer_d
 from mounts_support import read, write
 from simulated_mounter import mount_volume, run_job
 
-from rackwright.conformance import disks
-from rackwright.conformance.facts import Facts, probe_command
-from rackwright.errors import StepFailedError
-from rackwright.plan.node_state import node_state
+from rackwright.agent import disks
+from rackwright.agent.facts import Facts, probe_command
+from rackwright.core.errors import StepFailedError
+from rackwright.plan.nodes.state import node_state
 
 from lab_support import eventually
 from support import gpus, planned

@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from rackwright.conformance.check import checks_for, needs_of
-from rackwright.conformance.facts import Facts, probe_command
+from rackwright.agent.check import checks_for, needs_of
+from rackwright.agent.facts import Facts, probe_command
 from rackwright.lab.control import Lab
-from rackwright.plan.node_state import node_state
+from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project
 
 from lab_support import RACKWRIGHT, SPEC, eventually, lab_spec

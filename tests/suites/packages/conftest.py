@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rackwright import assets
-from rackwright.files import write_atomic
-from rackwright.plan.node_state import as_data, pool_states
+from rackwright.core import assets
+from rackwright.core.files import write_atomic
+from rackwright.plan.nodes.state import as_data, pool_states
 
 from support import gpus, planned
 

@@ -9,15 +9,15 @@ import shutil
 
 import pytest
 
+from rackwright.core.availability import numbers
+from rackwright.core.systems import system_of
 from rackwright.lab.images.debs import add_archive, write_index
 from rackwright.lab.images.recipes import SUITE, cache_name
 from rackwright.lab.images.roots import machine_root
-from rackwright.software.availability import numbers
-from rackwright.software.packages import nvidia_packages
-from rackwright.software.repositories import vendor_repositories
-from rackwright.software.systems import system_of
-from rackwright.tools.cache import cached, run
-from rackwright.tools.debian import debian_mirror, download, private_apt
+from rackwright.render.software.packages import nvidia_packages
+from rackwright.render.software.repositories import vendor_repositories
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.debian import debian_mirror, download, private_apt
 
 SERVER = "v100-sxm2-8x"  # it takes the proprietary modules, of which Debian has the newest
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from rackwright.core.systems import system_of
 from rackwright.lab.images.recipes import bootstrap, cache_name
-from rackwright.software.packages import nvidia_packages
-from rackwright.software.systems import system_of
-from rackwright.tools.cache import cached
+from rackwright.render.software.packages import nvidia_packages
+from rackwright.runners.tools.cache import cached
 
 PACKAGES = "python3,dnf,dnf-plugins-core,rpm,createrepo-c,gnupg"
 KERNEL = "5.14.0-427.13.1.el9_4.noarch"

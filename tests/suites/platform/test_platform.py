@@ -9,10 +9,10 @@ import subprocess
 import pytest
 import yaml
 
-from rackwright.plan.components import vip
-from rackwright.plan.images import NODE_HOST
+from rackwright.plan.platform.components import vip
+from rackwright.plan.platform.images import NODE_HOST
 from rackwright.project import Project
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from exporters import emitted, used
 from lab_support import SPEC, eventually, platform_spec

@@ -14,8 +14,8 @@ from gateway_calls import ask
 from makers_charts import rendered
 from node_cluster import declared, gateway_images, image, listener, node_cluster
 
-from rackwright.plan.components import tool
-from rackwright.tools.go_programs import go_program
+from rackwright.plan.platform.components import tool
+from rackwright.runners.tools.go_programs import go_program
 
 from support import skip_unless_ci
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cache_nodes import DATA, HOST, LINES, SECRETS, TOP, blank_group, design
 
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 
 from lab_support import eventually
 

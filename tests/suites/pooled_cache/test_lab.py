@@ -12,7 +12,7 @@ from rackwright.lab.control import Lab
 from rackwright.lab.images import build_all
 from rackwright.lab.images.recipes import KUBERNETES
 from rackwright.plan.overrides import merged
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from lab_support import SPEC, eventually, lab_overlay, lab_spec
 from object_store import ObjectStore

@@ -12,7 +12,7 @@ from makers_charts import archive
 from platform_site import ONE, THREE, TWO, simulated_cluster
 
 from rackwright.conformance.platform.operators import KINDS
-from rackwright.tools.helm import find_helm
+from rackwright.runners.tools.helm import find_helm
 
 from lab_support import eventually
 from stores import API, POOLS, declare_stores

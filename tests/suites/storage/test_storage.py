@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from rackwright.errors import StepFailedError
-from rackwright.plan.components import vip
+from rackwright.core.errors import StepFailedError
+from rackwright.plan.platform.components import vip
 from rackwright.project import Project
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from lab_support import SPEC, eventually, storage_spec
 from object_store import ObjectStore

@@ -5,9 +5,9 @@ import json
 import pytest
 import yaml
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.lab.hardware.description import description
-from rackwright.tools.pulumi import ensure_engine
+from rackwright.runners.tools.pulumi import ensure_engine
 
 from lab_support import SPEC, lab_spec
 

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 from jinja2 import Template
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.lab.images.debs import Package, write_index
 from rackwright.lab.images.recipes import kubernetes_programs
-from rackwright.plan.node_state import as_data, node_state
+from rackwright.plan.nodes.state import as_data, node_state
 
 from support import CONTROL, gpus, planned
 from system_support import Root, debian_image, library, part_of

@@ -1,8 +1,8 @@
 """Holds and upgrades with dnf 4.14, as RHEL 9 has it, on packages made here."""
 
 from rackwright.lab.images.recipes import bootstrap, cache_name
-from rackwright.plan.node_state import as_data, node_state
-from rackwright.tools.cache import cached
+from rackwright.plan.nodes.state import as_data, node_state
+from rackwright.runners.tools.cache import cached
 
 from support import CONTROL, planned
 from system_support import Root

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from rackwright.agent.kube import ApiError, Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.operators import KINDS, SUBSCRIPTION
 from rackwright.conformance.platform.reading import OURS, WORKLOADS, Reading, Release
 from rackwright.conformance.platform.reasons import last_warning, said
 from rackwright.conformance.platform.workloads import Counts, judge_workload, title
-from rackwright.health.api import ApiError, Item, condition
-from rackwright.plan.platform_state import ComponentState
-from rackwright.progress import counted
+from rackwright.core.progress import counted
+from rackwright.plan.platform.state import ComponentState
 
 ABSENT = "none"
 _KUBEADMS = ("coredns", "kube-proxy")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rackwright.conformance.check import MALFORMED
-from rackwright.conformance.faults import Fault
+from rackwright.agent.check import MALFORMED
+from rackwright.agent.faults import Fault
 
 _LONGEST = 900
 

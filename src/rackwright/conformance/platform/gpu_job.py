@@ -7,16 +7,16 @@ has a queue of its own in the tenants' cohort, which never preempts and gives wa
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from rackwright.agent.kube import Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.operators import KINDS
 from rackwright.conformance.platform.reasons import last_warning, said
 from rackwright.conformance.platform.trial import Trial
-from rackwright.health.api import Item, condition
-from rackwright.labels import STATE
-from rackwright.plan.components import has
-from rackwright.plan.platform_state import JobTest
-from rackwright.plan.queues import COHORT, QUEUED
-from rackwright.workloads.pods import KUEUE, variables
+from rackwright.core.labels import STATE
+from rackwright.plan.platform.components import has
+from rackwright.plan.platform.queues import COHORT, QUEUED
+from rackwright.plan.platform.state import JobTest
+from rackwright.render.workloads.pods import KUEUE, variables
 
 _KUEUE, _JOBSET = KINDS["ClusterQueue"].api, "jobset.x-k8s.io/v1alpha2"
 _EXPECTED = "a job that sees its GPU"

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from rackwright.agent.kube import Item, condition
 from rackwright.conformance.platform.reasons import said
-from rackwright.health.api import Item, condition
 
 Health = Literal["ready", "degraded", "waiting", "idle", "failed", "unknown"]
 """`waiting` is for its own pods, so a dead node is enough to cause it. `idle` has found no GPU."""

@@ -4,7 +4,7 @@ import time
 
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.session import PODS, PlatformChecks
-from rackwright.progress import Progress, counted
+from rackwright.core.progress import Progress, counted
 
 _SHOWN_EVERY = 20
 

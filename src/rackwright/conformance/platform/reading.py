@@ -9,10 +9,10 @@ from functools import cached_property
 
 import yaml
 
-from rackwright import labels
-from rackwright.health.api import Item
+from rackwright.agent.kube import Item
+from rackwright.core import labels
 from rackwright.plan import ClusterPlan
-from rackwright.plan.components import pool_selector
+from rackwright.plan.platform.components import pool_selector
 from rackwright.runners.cluster_api import ClusterApi, node_states
 
 OURS = "app.kubernetes.io/managed-by=rackwright"

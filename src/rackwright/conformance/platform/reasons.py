@@ -1,6 +1,6 @@
 """Why a pod is not ready or an object is stuck, in Kubernetes' own words."""
 
-from rackwright.health.api import Api, Item, condition
+from rackwright.agent.kube import Api, Item, condition
 
 
 def last_warning(api: Api, item: Item) -> str:

@@ -6,16 +6,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property, partial
 
-from rackwright.conformance.check import MALFORMED
+from rackwright.agent.check import MALFORMED
 from rackwright.conformance.platform.components import ABSENT, judge_component, judge_rest
 from rackwright.conformance.platform.findings import Finding, unanswered
 from rackwright.conformance.platform.gpu_job import try_job
 from rackwright.conformance.platform.reading import OURS, Reading, Release
 from rackwright.conformance.platform.trial import Trial, on_two_nodes, sweep
 from rackwright.conformance.platform.volumes import CLASSES, judge_claims, left_volumes, try_volume
-from rackwright.errors import StepFailedError
+from rackwright.core.errors import StepFailedError
 from rackwright.plan import ClusterPlan
-from rackwright.plan.platform_state import (
+from rackwright.plan.platform.state import (
     ComponentState,
     JobTest,
     VolumeTest,

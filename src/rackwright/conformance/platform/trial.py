@@ -8,14 +8,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TypeVar
 
+from rackwright.agent.kube import ApiError, Item
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reasons import containers, describe_pod
-from rackwright.errors import StepFailedError
-from rackwright.health.api import ApiError, Item
-from rackwright.labels import GPU_RESOURCES, LABEL, STATE
-from rackwright.plan import ClusterPlan, components
+from rackwright.core.errors import StepFailedError
+from rackwright.core.labels import GPU_RESOURCES, LABEL, STATE
+from rackwright.plan import ClusterPlan
+from rackwright.plan.platform import components
+from rackwright.render.workloads.pods import away_from
 from rackwright.runners.cluster_api import ClusterApi, unready_nodes
-from rackwright.workloads.pods import away_from
 
 PREFIX = "rackwright-verify-"
 EXPIRES = f"{LABEL}verify-expires"

@@ -6,19 +6,19 @@ the class, which no such volume has. Any other claim is tied to a volume that a 
 
 from collections.abc import Iterator, Sequence
 
+from rackwright.agent.kube import ApiError, Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reading import OURS
 from rackwright.conformance.platform.reasons import last_warning
 from rackwright.conformance.platform.trial import PREFIX, Trial, ending
-from rackwright.errors import StepFailedError
-from rackwright.health.api import ApiError, Item, condition
-from rackwright.labels import LABEL
-from rackwright.plan import components
-from rackwright.plan.components import SYSTEM_NAMESPACE
-from rackwright.plan.platform_state import VolumeTest
-from rackwright.plan.volumes import VOLUMES
+from rackwright.core.errors import StepFailedError
+from rackwright.core.labels import LABEL
+from rackwright.plan.platform import components
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
+from rackwright.plan.platform.state import VolumeTest
+from rackwright.plan.storage.volumes import VOLUMES
+from rackwright.render.workloads.pods import literal
 from rackwright.runners.cluster_api import ClusterApi
-from rackwright.workloads.pods import literal
 
 CLASSES, PERSISTENT_VOLUMES = "/apis/storage.k8s.io/v1/storageclasses", "/api/v1/persistentvolumes"
 _PODS, _CLAIMS = (

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from rackwright.agent.kube import Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reading import Reading
 from rackwright.conformance.platform.reasons import describe_pod, last_warning, said
-from rackwright.health.api import Item, condition
-from rackwright.labels import HOSTNAME
-from rackwright.plan.platform_state import tolerated
-from rackwright.progress import counted
+from rackwright.core.labels import HOSTNAME
+from rackwright.core.progress import counted
+from rackwright.plan.platform.state import tolerated
 
 _SHOWN = 3
 _READ_WHOLE = 20

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rackwright.conformance.check import Check, checks_for
+from rackwright.agent.check import Check, checks_for
 from rackwright.conformance.platform.session import Case
 from rackwright.conformance.session import FleetSession
 from rackwright.conformance.switches import checks as switch_checks

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from rackwright.conformance.check import LIKE_PEERS, MALFORMED, Comparison
-from rackwright.conformance.unknown import Unknown
-from rackwright.errors import StepFailedError
-from rackwright.plan.switch_state import PEER_VLAN, Interface, SwitchState
-from rackwright.switch_systems import Shell, system_for
-from rackwright.switch_systems.health import DARK, OK, Ecn, Reading, Units
+from rackwright.agent.check import LIKE_PEERS, MALFORMED, Comparison
+from rackwright.agent.unknown import Unknown
+from rackwright.core.errors import StepFailedError
+from rackwright.plan.network.switch_state import PEER_VLAN, Interface, SwitchState
+from rackwright.render.nos import Shell, system_for
+from rackwright.render.nos.health import DARK, OK, Ecn, Reading, Units
 
 T = TypeVar("T")
 

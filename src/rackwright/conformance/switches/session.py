@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from concurrent.futures import Executor, Future
 from functools import partial
 
-from rackwright.conformance.check import LIKE_PEERS, Census, Comparison, differences
-from rackwright.conformance.faults import Fault
+from rackwright.agent.check import LIKE_PEERS, Census, Comparison, differences
+from rackwright.agent.faults import Fault
+from rackwright.agent.unknown import Unknown
 from rackwright.conformance.switches.checks import Probe, compare
-from rackwright.conformance.unknown import Unknown
 from rackwright.plan import ClusterPlan
-from rackwright.plan.switch_state import switch_states
+from rackwright.plan.network.switch_state import switch_states
 from rackwright.project import Project, Selection
-from rackwright.runners.switches import switch_shell
+from rackwright.runners.switch_shell import switch_shell
 
 
 class SwitchSession:

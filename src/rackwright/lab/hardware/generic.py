@@ -8,7 +8,7 @@ from itertools import count
 
 from rackwright.lab.hardware.description import Description, Disk, Function, GpuModel, Port
 from rackwright.plan import ClusterPlan
-from rackwright.plan.base_system import base_system
+from rackwright.plan.nodes.base_system import base_system
 
 _CONNECTX_7 = "15b3:1021"
 _GPU_IDS = {"nvidia": "10de:2330", "amd": "1002:74a1", "huawei": "19e5:d802"}

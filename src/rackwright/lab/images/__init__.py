@@ -3,12 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from rackwright.core.progress import Progress
 from rackwright.lab.images import containers, packages, roots, stand_ins
 from rackwright.lab.images.charts import chart_repository
 from rackwright.lab.images.device_plugin import plugin_registry
 from rackwright.lab.images.platform import platform_registry
 from rackwright.lab.images.storage import storage_files
-from rackwright.progress import Progress
 
 
 def build_all(

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
 from rackwright.lab.images.recipes import (
     COREDNS,
     SIMULATED,
@@ -17,8 +18,7 @@ from rackwright.lab.images.recipes import (
     kubernetes_programs,
 )
 from rackwright.lab.mirror import MANIFEST_TYPE
-from rackwright.progress import Progress
-from rackwright.tools.cache import cached
+from rackwright.runners.tools.cache import cached
 
 _USERLAND = "python3,python3-grpcio,busybox-static,netbase,nftables,etcd-server,etcd-client"
 # `kubeadm upgrade` runs it with -v, and expects it to end.

@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
+from rackwright.core.progress import Progress
 from rackwright.lab.images.recipes import SIMULATED, cache_name
-from rackwright.progress import Progress
-from rackwright.tools.cache import cached, run
-from rackwright.tools.debian import debian_program
+from rackwright.runners.tools.cache import cached, run
+from rackwright.runners.tools.debian import debian_program
 
 _SOURCE, _LIBRARY = SIMULATED / "libcuda.c", "libcuda.so.1"
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rackwright.files import write_atomic
-from rackwright.tools.cache import run
+from rackwright.core.files import write_atomic
+from rackwright.runners.tools.cache import run
 
 UNITS = "lib/systemd/system"
 

@@ -4,12 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
+from rackwright.core.progress import Progress
 from rackwright.lab.images import roots
 from rackwright.lab.images.debs import UNITS, Package, add_archive, unit, write_index
 from rackwright.lab.images.recipes import cache_name, kubernetes_programs
-from rackwright.progress import Progress
-from rackwright.tools.cache import cached
-from rackwright.tools.debian import download, private_apt
+from rackwright.runners.tools.cache import cached
+from rackwright.runners.tools.debian import download, private_apt
 
 _DEBIAN = (
     "nginx ca-certificates "

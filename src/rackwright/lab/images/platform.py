@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
 from rackwright.lab.images.charts import CONTROLLERS, controller
 from rackwright.lab.images.containers import Registry
 from rackwright.lab.images.recipes import SIMULATED, cache_name, container_root
-from rackwright.progress import Progress
-from rackwright.tools.cache import cached
-from rackwright.tools.conda import conda_programs
+from rackwright.runners.tools.cache import cached
+from rackwright.runners.tools.conda import conda_programs
 
 _PACKAGES = "python3,busybox-static,netbase,nginx,docker-registry,openssh-server,openmpi-bin"
 _CONDA = ("crane ==0.21.6", "ttyd ==1.7.7")

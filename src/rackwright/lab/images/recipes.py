@@ -4,10 +4,10 @@ import hashlib
 import shutil
 from pathlib import Path
 
-from rackwright.progress import Progress
-from rackwright.tools.cache import run
-from rackwright.tools.conda import conda_programs
-from rackwright.tools.debian import debian_mirror, debian_program
+from rackwright.core.progress import Progress
+from rackwright.runners.tools.cache import run
+from rackwright.runners.tools.conda import conda_programs
+from rackwright.runners.tools.debian import debian_mirror, debian_program
 
 SUITE = "bookworm"
 KUBERNETES = "1.34.3"

@@ -3,10 +3,10 @@
 import shutil
 from pathlib import Path
 
-from rackwright.files import write_atomic
+from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
 from rackwright.lab.images.recipes import SIMULATED, bootstrap, cache_name
-from rackwright.progress import Progress
-from rackwright.tools.cache import cached, run
+from rackwright.runners.tools.cache import cached, run
 
 _COMMON = "systemd,systemd-sysv,dbus,openssh-server,python3,iproute2,iputils-ping,procps,netbase"
 KINDS = {

@@ -5,12 +5,13 @@ from itertools import groupby
 
 from markupsafe import Markup
 
-from rackwright import assets
+from rackwright.core import assets
 from rackwright.design_rules import Review
 from rackwright.document.units import kilowatts
-from rackwright.plan import ClusterPlan, Plan, materials
-from rackwright.plan.phases import phases
-from rackwright.plan.power import supply
+from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan.racks import materials
+from rackwright.plan.racks.phases import phases
+from rackwright.plan.racks.power import supply
 from rackwright.render.folder import File
 from rackwright.render.jinja import fill
 from rackwright.render.report import diagram, floor, tables

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rackwright.plan.clos import LEAF, SPINE
-from rackwright.plan.network import Network, Switch
-from rackwright.progress import counted
+from rackwright.core.progress import counted
+from rackwright.plan.network.clos import LEAF, SPINE
+from rackwright.plan.network.model import Network, Switch
 
 WIDTH, BOX, GAP, MARGIN = 1100, 56, 46, 16
 MAX_COLUMNS = 6

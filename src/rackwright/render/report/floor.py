@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.power import outlets, phase_watts
-from rackwright.plan.racks import Rack, Slot
+from rackwright.plan.racks.model import Rack, Slot
+from rackwright.plan.racks.power import outlets, phase_watts
 
 RACK_DEPTH = 1.2
 """Metres."""

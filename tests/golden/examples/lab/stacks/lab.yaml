@@ -65,7 +65,7 @@ metadata:
 --- # ConfigMap rackwright-system/authority
 apiVersion: v1
 data:
-  lineage: Rackwright f5e3333218e0cf23
+  lineage: Rackwright (varies)
 immutable: true
 kind: ConfigMap
 metadata:
@@ -78,7 +78,7 @@ metadata:
 --- # ConfigMap research/rackwright
 apiVersion: v1
 data:
-  ca.crt: '(CERTIFICATE)
+  ca.crt: '(varies)
 
     '
   dev: (724 characters, c1a4884f6209)
@@ -340,4 +340,4 @@ reclaimPolicy: Retain
 clusterIdentifier: lab/lab
 enableConfigMapMutable: 'true'
 enableSecretMutable: 'true'
-kubeconfig: /tmp/pytest-of-root/pytest-80/test_the_declared_resources_la0/.rackwright/clusters/lab/kubeconfig
+kubeconfig: (varies)/.rackwright/clusters/lab/kubeconfig

@@ -342,7 +342,7 @@ metadata:
 --- # ConfigMap language/rackwright
 apiVersion: v1
 data:
-  ca.crt: '(CERTIFICATE)
+  ca.crt: '(varies)
 
     '
   dev: (724 characters, c1a4884f6209)
@@ -393,7 +393,7 @@ metadata:
 --- # ConfigMap rackwright-system/authority
 apiVersion: v1
 data:
-  lineage: Rackwright 870ec9624d485146
+  lineage: Rackwright (varies)
 immutable: true
 kind: ConfigMap
 metadata:
@@ -478,7 +478,7 @@ metadata:
 --- # ConfigMap vision/rackwright
 apiVersion: v1
 data:
-  ca.crt: '(CERTIFICATE)
+  ca.crt: '(varies)
 
     '
   dev: (724 characters, c1a4884f6209)
@@ -2358,7 +2358,7 @@ spec:
       annotations:
         summary: The certificates of hub end on 2028-12-29. Run 'rackwright up', after
           renewing the site's authority if the spec names one
-      expr: vector(1861709719 - time()) < 90 * 86400
+      expr: vector((varies) - time()) < 90 * 86400
       labels:
         severity: warning
         stack: hub
@@ -2366,7 +2366,7 @@ spec:
       annotations:
         summary: The certificates of hub end on 2028-12-29. Run 'rackwright up', after
           renewing the site's authority if the spec names one
-      expr: vector(1861709719 - time()) < 14 * 86400
+      expr: vector((varies) - time()) < 14 * 86400
       labels:
         severity: critical
         stack: hub
@@ -4269,4 +4269,4 @@ value: 1000
 clusterIdentifier: multi-cluster/hub
 enableConfigMapMutable: 'true'
 enableSecretMutable: 'true'
-kubeconfig: /tmp/pytest-of-root/pytest-80/test_the_declared_resources_mu0/.rackwright/clusters/hub/kubeconfig
+kubeconfig: (varies)/.rackwright/clusters/hub/kubeconfig

@@ -1,0 +1,131 @@
+"""A check says which facts it needs and compares them with the desired state.
+
+Every module under `checks/` is loaded, so a new check is one new file there. The node agent
+runs them too, so they may import the plan for its types only.
+"""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+from rackwright.agent import checks
+from rackwright.agent.facts import DriverError, Facts, Needs, UnreadableError
+from rackwright.agent.faults import Fault
+from rackwright.agent.unknown import Unknown
+
+if TYPE_CHECKING:
+    from rackwright.plan.nodes.state import NodeState
+
+Comparison = tuple[str, object, object]
+"""A subject, what is expected of it, and what was found. Equal values pass, and `Unknown` never."""
+
+LIKE_PEERS = object()
+"""Expected where the spec pins no value: whatever most nodes of the pool have."""
+
+Compare = Callable[["NodeState", Facts], Iterator[Comparison]]
+Wants = Callable[["NodeState"], Needs | None]
+Census = Mapping[str, Counter[object]]
+"""How many of a pool's nodes have each value, by subject."""
+
+MALFORMED = (LookupError, ValueError, TypeError, AttributeError)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    needs: Wants
+    """None for a node that the check does not apply to."""
+    compare: Compare
+    roles: tuple[str, ...] = ()
+    """The roles that a fault is work for. Hardware faults have none."""
+    adopted: bool = False
+    """It applies to nodes that someone else has built, too."""
+
+    def faults(
+        self, state: NodeState, facts: Facts, peers: Callable[[], Census] = dict
+    ) -> list[Fault]:
+        found: list[Fault] = []
+        try:
+            for fault in differences(state.name, self.name, self.compare(state, facts), peers):
+                found.append(replace(fault, port=chassis_port(state, fault.subject)))
+        except UnreadableError as error:
+            unknown = not isinstance(error, DriverError)
+            found.append(Fault(state.name, self.name, "probe", "an answer", str(error), unknown))
+        except MALFORMED as error:
+            said = f"output in an unknown form ({error!r})"
+            found.append(Fault(state.name, self.name, "probe", "an answer", said, unknown=True))
+        return found
+
+    def census(self, pool: Iterable[tuple[NodeState, Facts]]) -> Census:
+        counts: dict[str, Counter[object]] = defaultdict(Counter)
+        for state, facts in pool:
+            with suppress(UnreadableError, *MALFORMED):
+                for subject, expected, actual in self.compare(state, facts):
+                    if expected is LIKE_PEERS and not isinstance(actual, Unknown):
+                        counts[subject][actual] += 1
+        return counts
+
+
+def differences(
+    device: str, check: str, comparisons: Iterable[Comparison], peers: Callable[[], Census]
+) -> Iterator[Fault]:
+    for subject, expected, actual in comparisons:
+        wanted, unknown = expected, isinstance(actual, Unknown)
+        if expected is LIKE_PEERS:
+            wanted = "a value" if unknown else _usual(peers().get(subject), actual)
+        if unknown or wanted != actual:
+            want, have = ("nothing" if v is None else str(v) for v in (wanted, actual))
+            yield Fault(device, check, subject, want, have, unknown)
+
+
+def chassis_port(state: NodeState, subject: str) -> str:
+    """The label of the rail with whose name the subject starts, if it has one."""
+    name = subject.partition(" ")[0]
+    rails = (rail for rail in state.rails if name in (rail.device, rail.interface))
+    return next((rail.label or "" for rail in rails), "")
+
+
+def _usual(counts: Counter[object] | None, own: object) -> object:
+    """In a tie nobody is right, so every side is reported."""
+    others = [(value, n) for value, n in (counts or Counter()).most_common() if value != own]
+    if not counts or not others or others[0][1] < counts[own]:
+        return own
+    return f"{others[0][0]}, as on {others[0][1]} of {counts.total()} peers"
+
+
+def check(
+    name: str, needs: Wants, *roles: str, adopted: bool = False
+) -> Callable[[Compare], Check]:
+    return lambda compare: Check(name, needs, compare, roles, adopted)
+
+
+@cache
+def all_checks() -> tuple[Check, ...]:
+    modules = [
+        importlib.import_module(f"{checks.__name__}.{module.name}")
+        for module in pkgutil.iter_modules(checks.__path__)
+    ]
+    return tuple(
+        item for module in modules for item in vars(module).values() if type(item) is Check
+    )
+
+
+def checks_for(state: NodeState, prefix: str = "") -> list[Check]:
+    return [
+        one
+        for one in all_checks()
+        if one.name.startswith(prefix)
+        and (one.adopted or not state.adopted)
+        and one.needs(state) is not None
+    ]
+
+
+def needs_of(state: NodeState, chosen: Iterable[Check]) -> list[Needs]:
+    return [needs for one in chosen if (needs := one.needs(state))]

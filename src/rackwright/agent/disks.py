@@ -1,0 +1,131 @@
+"""Which disks are a node's cache. The role formats these, and the check looks for them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from typing import TYPE_CHECKING
+
+from rackwright.agent.facts import Facts, Needs
+from rackwright.agent.parsers import lsblk
+from rackwright.core.figures import decimal_bytes
+
+if TYPE_CHECKING:
+    from rackwright.plan.nodes.state import Cache
+
+SIZE_TOLERANCE = 0.03
+_PARTITION = re.compile(r"/dev/((nvme\d+n|loop|mmcblk)\d+p|(s|v|xv)d[a-z]+)\d+")
+_POOLED = re.compile(
+    r"\w+_member|btrfs|bcache(fs)?|ceph\w*|drbd\w*|stratis|DM_\w+|VMFS|gfs2?|ocfs2?|gpfs|lustre"
+    r"|oracleasm|mpool|vdo"
+)
+"""blkid's names for a part of something that may span disks. lsblk shows no mount on most such."""
+_TRANSPORTS = [f"/sys/class/block/nvme*/device/{path}transport" for path in ("", "nvme*/")]
+"""An NVMe disk's device is its controller, or with native multipath a subsystem of controllers.
+
+lsblk gives the transport of all such disks as nvme, or as nothing.
+"""
+_MD, _OUR_LABEL = "linux_raid_member", re.compile(r"(.*:)?rw-cache(-\d+)?")
+
+
+@dataclass(frozen=True)
+class Choice:
+    paths: tuple[str, ...]
+    shortfall: str | None
+
+
+def _attributes(cache: Cache) -> list[str]:
+    size = decimal_bytes(cache.size) if cache.size else None
+    return [word for word in (size, cache.kind, cache.model) if word]
+
+
+def needs(cache: Cache) -> Needs:
+    return Needs({"lsblk": lsblk.COMMAND} if _attributes(cache) else {}, _TRANSPORTS, cache.disks)
+
+
+def _over_fabrics(facts: Facts) -> set[str]:
+    """The NVMe-oF disks. Other nodes see these too, and they may be tenants' volumes."""
+    return {
+        f"/dev/{path.split('/')[4]}"
+        for pattern in _TRANSPORTS
+        for path, transport in facts.files(pattern).items()
+        if transport.strip() != "pcie"
+    }
+
+
+def _fits(disk: lsblk.Disk, cache: Cache) -> bool:
+    return (
+        (not cache.size or abs(disk.size - cache.size) <= SIZE_TOLERANCE * cache.size)
+        and cache.kind in (None, disk.kind)
+        and fnmatch(disk.model.lower(), (cache.model or "*").lower())
+        and not (disk.holds_system or disk.removable or disk.remote)
+    )
+
+
+def _is_ours(disk: lsblk.Disk, cache: Cache) -> bool:
+    mounted = any(re.fullmatch(rf"{re.escape(cache.mount)}/\d+", place) for place in disk.mounts)
+    return mounted or any(_OUR_LABEL.fullmatch(layer.label) for layer in disk.layers)
+
+
+def _memberships(disk: lsblk.Disk) -> set[str]:
+    """The signatures of pools and arrays on the disk, and the kinds of volume that run on it."""
+    signatures = {layer.signature for layer in disk.layers if _POOLED.fullmatch(layer.signature)}
+    return signatures | {layer.type for layer in disk.layers[1:] if layer.type != "part"}
+
+
+def _arrays(disk: lsblk.Disk) -> set[str]:
+    return {layer.uuid for layer in disk.layers if layer.signature == _MD and layer.uuid}
+
+
+def _by_attributes(cache: Cache, every: list[lsblk.Disk]) -> tuple[list[str], dict[str, str]]:
+    """The disks that fit and are free, and what each other disk that fits belongs to.
+
+    A DGX comes with all its data disks in one stripe. Where the free disks are too few, such a
+    stripe is put before the role, which names it and erases it only with --wipe-disks.
+    """
+    fitting = [disk for disk in every if _fits(disk, cache)]
+    paths = Counter(disk.identity for disk in every if disk.identity)
+    taken = {}
+    for disk in fitting:
+        if disk.identity and paths[disk.identity] > 1:
+            taken[disk.path] = {"multipath"}
+        elif found := _memberships(disk) - ({_MD, "raid0"} if _is_ours(disk, cache) else set()):
+            taken[disk.path] = found
+    if len(fitting) - len(taken) < (cache.count or 1):
+        elsewhere = {uuid for disk in every if disk not in fitting for uuid in _arrays(disk)}
+        mirrored = [disk for disk in fitting if taken.get(disk.path, set()) - {_MD, "raid0"}]
+        elsewhere.update(*map(_arrays, mirrored))
+        for disk in fitting:
+            if disk not in mirrored and not _arrays(disk) & elsewhere:
+                taken.pop(disk.path, None)
+    free = [disk.path for disk in fitting if disk.path not in taken]
+    return free, {path: ", ".join(sorted(found)) for path, found in taken.items()}
+
+
+def choose(cache: Cache, facts: Facts) -> Choice:
+    """Attributes pass over the system's disk, and a member of a pool, a mirror or an array.
+
+    A name does not, so that the role can refuse it. Both pass over NVMe-oF disks.
+    """
+    remote = _over_fabrics(facts)
+    paths: list[str] = []
+    taken: dict[str, str] = {}
+    for pattern in cache.disks:
+        found = [disk for disk in facts.targets(pattern) if not _PARTITION.fullmatch(disk)]
+        if not found:
+            return Choice((), f"no disk matches {pattern}")
+        if remote.issuperset(found):
+            return Choice((), f"{pattern} matches only NVMe-oF disks, which are never a cache")
+        paths += [disk for disk in found if disk not in (*paths, *remote)]
+    if _attributes(cache):
+        every = lsblk.parse_disks(facts.output("lsblk"))
+        fitting, taken = _by_attributes(cache, [disk for disk in every if disk.path not in remote])
+        paths = [path for path in fitting if path in paths or not cache.disks]
+    if not paths or cache.count not in (None, len(paths)):
+        what = ", ".join([*_attributes(cache), *cache.disks])
+        said = f"{len(paths)} disks match {what}, not {cache.count or 'one or more'}"
+        members = ", ".join(f"{path} ({found})" for path, found in taken.items())
+        return Choice((), said + (f"; a pool or an array has {members}" if members else ""))
+    return Choice(tuple(paths), None)

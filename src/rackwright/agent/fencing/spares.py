@@ -1,0 +1,39 @@
+"""Keeps one spare standing in for each fenced node that was in service."""
+
+from rackwright.agent.fencing.cluster_state import Node, View
+from rackwright.agent.fencing.node_edits import edit, taints_with
+from rackwright.agent.fencing.observer import Observer
+from rackwright.agent.kube import Api, attempt, log
+from rackwright.core import labels
+
+
+def reconcile_spares(api: Api, view: View, observer: Observer) -> None:
+    """Stand down the spares that are no longer needed, and call up those that are."""
+    wanting = {name: node for name, node in view.nodes.items() if node.record and not node.is_spare}
+    for node in view.nodes.values():
+        if not (name := node.notes.get(labels.STANDS_IN)):
+            continue
+        if node.record or not wanting.pop(name, None):
+            with attempt(f"standing {node.name} down"):
+                stand_down(api, node)
+    free = [node for node in view.nodes.values() if _is_free(node, observer)] if wanting else []
+    for name, node in wanting.items():
+        if own := [n for n in free if view.pools.get(n.name) == view.pools.get(name)]:
+            spare = min(own, key=lambda n: (not n.is_clear, n.leaf != node.leaf, n.name))
+            free.remove(spare)
+            with attempt(f"calling {spare.name} up"):
+                taints = taints_with(spare, labels.SPARE, present=False)
+                edit(api, spare, {labels.STANDS_IN: name}, taints=taints)
+                log(f"{spare.name} stands in for {name}")
+
+
+def stand_down(api: Api, spare: Node) -> None:
+    taints = taints_with(spare, labels.SPARE, present=spare.is_spare)
+    edit(api, spare, {labels.STANDS_IN: None}, taints=taints)
+
+
+def _is_free(node: Node, observer: Observer) -> bool:
+    """A spare with an unreadable check is the last choice, since such a node stays in service."""
+    usable = node.is_clear or (node.is_ready and node.is_unreadable)
+    taken = node.cordoned or node.record or node.is_attended or node.failed_screening()
+    return node.tainted(labels.SPARE) and usable and observer.is_reporting(node) and not taken

@@ -1,0 +1,1 @@
+"""The health agent, which watches one node and reports its faults."""

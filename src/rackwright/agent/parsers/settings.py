@@ -1,0 +1,83 @@
+"""Small line-by-line formats."""
+
+import re
+import shlex
+
+from rackwright.agent.facts import UnreadableError
+from rackwright.agent.unknown import Unknown
+
+_MOUNT = re.compile(r"\d+ \d+ \d+:\d+ \S+ \S+ .* - \S+ \S* \S.*")
+
+
+def nccl_conf(text: str) -> dict[str, str]:
+    """As NCCL reads it: nothing is trimmed, comments start in column 1, and the first one wins."""
+    settings: dict[str, str] = {}
+    for line in text.split("\n"):
+        key, found, value = line.partition("=")
+        if found and not line.startswith("#"):
+            settings.setdefault(key, value)
+    return settings
+
+
+def fstab(text: str) -> dict[str, str]:
+    """The source of each mount point."""
+    rows = [line.split() for line in text.splitlines() if not line.lstrip().startswith("#")]
+    return {row[1]: row[0] for row in rows if len(row) > 1}
+
+
+def mount_table(text: str) -> str:
+    """/proc/self/mountinfo, if every line is a mount. Only then is an unlisted one not mounted."""
+    for line in text.removesuffix("\n").split("\n"):
+        if not _MOUNT.fullmatch(line):
+            raise UnreadableError(f"mountinfo: a line is not understood: {Unknown(line)}")
+    return text
+
+
+def mounts(text: str) -> dict[str, str]:
+    """From /proc/self/mountinfo: the device on top at each mount point."""
+    rows = [line.partition(" - ") for line in text.splitlines()]
+    return {left.split()[4]: right.split()[1] for left, _, right in rows if right}
+
+
+def mount_types(text: str) -> dict[str, str]:
+    """From /proc/self/mountinfo: the type of file system on top at each mount point."""
+    rows = [line.partition(" - ") for line in text.splitlines()]
+    return {left.split()[4]: right.split()[0] for left, _, right in rows if right}
+
+
+def mount_options(text: str) -> dict[str, set[str]]:
+    """From /proc/self/mountinfo: the options of the mount on top, and those of its file system."""
+    rows = [line.split() for line in text.splitlines()]
+    return {row[4]: {*row[5].split(","), *row[-1].split(",")} for row in rows}
+
+
+def properties(text: str) -> dict[str, str]:
+    """`systemctl show`."""
+    return dict(line.partition("=")[::2] for line in text.splitlines() if "=" in line)
+
+
+def read_only(text: str) -> set[str]:
+    """From /proc/self/mountinfo: the mount points that cannot be written to."""
+    rows = [line.split() for line in text.splitlines()]
+    return {row[4] for row in rows if "ro" in (row[5].split(",")[0], row[-1].split(",")[0])}
+
+
+def stripes(text: str) -> dict[str, set[str]]:
+    """From /proc/mdstat: the disks of each running RAID 0 array."""
+    return {
+        f"/dev/{array}": {f"/dev/{disk}" for disk in re.findall(r"(\w+)\[\d+\]", members)}
+        for array, members in re.findall(r"^(md\w+) : active (?:\(.*\) )?raid0 (.*)", text, re.M)
+    }
+
+
+def kernel_release(text: str) -> str:
+    """/proc/sys/kernel/osrelease."""
+    if not re.fullmatch(r"\d+\.\d+\S*", text.strip()):
+        raise UnreadableError(f"the kernel's release is not understood: {Unknown(text)}")
+    return text.strip()
+
+
+def shell_variables(text: str) -> dict[str, str]:
+    """Assignments as a shell reads them: os-release, SELinux's config, a profile script."""
+    words = [word for line in text.splitlines() for word in shlex.split(line, comments=True)]
+    return dict(word.partition("=")[::2] for word in words if "=" in word)

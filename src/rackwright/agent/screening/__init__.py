@@ -1,0 +1,1 @@
+"""Finds slow and broken nodes by running nccl-tests on pairs of them."""

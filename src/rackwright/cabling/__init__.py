@@ -1,1 +1,0 @@
-"""Planned against discovered links: read a discovery, name its devices, compare."""

@@ -1,0 +1,119 @@
+"""Runs the conformance suite under pytest and reads its report."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rackwright.agent.faults import Fault
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.progress import counted
+from rackwright.plan import Plan
+from rackwright.project import Project, Selection
+
+
+@dataclass(frozen=True)
+class Verdict:
+    nodes: int
+    checks: int
+    faults: tuple[Fault, ...]
+    excused: tuple[Fault, ...]
+    """Faults of nodes in maintenance."""
+    switches: int = 0
+    warnings: tuple[Fault, ...] = ()
+    """Parts of a platform that work, though not in full."""
+    untested: tuple[Fault, ...] = ()
+    """Tests of a platform that could not be made, each with the reason."""
+
+    @property
+    def unreachable(self) -> dict[str, str]:
+        """Why each device that gave no answer gave none."""
+        return {own.node: own.found for own in self.faults if own.found.startswith("unreachable")}
+
+    def summary(self) -> str:
+        switches = f"{counted(self.switches, 'switch', 'switches')}, " if self.switches else ""
+        untested = f"{len(self.untested):,} not tested, " if self.untested else ""
+        warnings = f"{counted(len(self.warnings), 'warning')}, " if self.warnings else ""
+        return (
+            f"{counted(self.nodes, 'node')}, {switches}{counted(self.checks, 'check')}, "
+            f"{untested}{warnings}{counted(len(self.faults), 'fault')}"
+        )
+
+
+def require_report_path(junit: Path | None) -> None:
+    """pytest replaces whatever is there, which may be only an earlier report or an empty file."""
+    if junit and junit.is_file():
+        with junit.open("rb") as file:
+            start = file.read(500)
+        if start and b'<testsuite name="conformance"' not in start:
+            raise BadInputError.of(junit, "was not written by verify", "give --junit another path")
+
+
+def has_work(plan: Plan, selection: Selection, *, switches: bool) -> bool:
+    clusters = selection.clusters(plan)
+    if selection.nodes(plan) or any(cluster.spec.adopt for cluster in clusters):
+        return True
+    return switches and any(
+        selection.takes(switch.name, cluster.places[switch.name].rack.name)
+        for cluster in clusters
+        for switch in cluster.switches
+        if cluster.networks[switch.fabric].lock.type != "infiniband"
+    )
+
+
+def verify(
+    project: Project,
+    selection: Selection,
+    junit: Path | None = None,
+    tests: Sequence[Path] = (),
+    *,
+    switches: bool = True,
+    platform: bool = True,
+) -> Verdict:
+    """`tests` are a site's own, which may use any pytest plugin that is installed."""
+    require_report_path(junit)
+    plugins = [] if tests else ["-ptestinfra.plugin", "-prackwright.conformance.plugin"]
+    lean = (
+        {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYDANTIC_DISABLE_PLUGINS": "1"} if plugins else {}
+    )
+    with tempfile.TemporaryDirectory(prefix="rackwright-") as work:
+        report = Path(work, "report.json")
+        Path(work, "pytest.ini").write_text("[pytest]\njunit_suite_name = conformance\n")
+        options = {
+            "--fleet": project.spec_path.absolute(),
+            "--fleet-cluster": selection.cluster,
+            "--fleet-rack": selection.rack,
+            "--fleet-limit": selection.limit,
+            "--fleet-report": report,
+            "--junitxml": junit and junit.absolute(),
+        }
+        done = subprocess.run(
+            [
+                *(sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"),
+                *("-c", "pytest.ini", *plugins, "--pyargs", "rackwright.conformance.suite"),
+                *(path.absolute() for path in tests),
+                *(f"{option}={value}" for option, value in options.items() if value),
+                *(() if switches else ["--fleet-skip-switches"]),
+                *(() if platform else ["--fleet-skip-platform"]),
+            ],
+            cwd=work,
+            # A -k or -x meant for another project would silently leave checks out.
+            env=os.environ | lean | {"PYTEST_ADDOPTS": ""},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        found = json.loads(report.read_text()) if report.exists() else {}
+    faults = tuple(Fault(**fault) for fault in found.get("faults", ()))
+    if not found.get("checks") or done.returncode != int(bool(faults)):
+        raise StepFailedError(f"The suite did not finish:\n{(done.stdout + done.stderr)[-3000:]}")
+    excused, warnings, untested = (
+        tuple(Fault(**fault) for fault in found[kind])
+        for kind in ("excused", "warnings", "untested")
+    )
+    counts = found["nodes"], found["checks"]
+    return Verdict(*counts, faults, excused, found["switches"], warnings, untested)

@@ -1,0 +1,1 @@
+"""What changes or inspects a live cluster: `up`, bring-up, switch pushes, screening and more."""

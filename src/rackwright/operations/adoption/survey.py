@@ -1,0 +1,178 @@
+"""Finds an adopted cluster's distribution, and which operators and CRDs are its owner's."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from rackwright.agent.node_pools import pool_of
+from rackwright.operations.adoption.operators import SIGNATURES, Signature
+from rackwright.operations.adoption.reader import Item, Reader
+from rackwright.plan import ClusterPlan
+from rackwright.plan.lock.model import SiteLock
+from rackwright.plan.platform import components
+from rackwright.plan.platform.adoption import OPENSHIFT_PROMETHEUS, pool_selectors, site_of
+from rackwright.spec.access import Distribution
+
+_OWNER = ("app.kubernetes.io/managed-by", "rackwright")
+_MONITOR_SELECTORS = ("ruleSelector", "serviceMonitorSelector", "podMonitorSelector")
+
+
+def is_ours(item: Item) -> bool:
+    return _OWNER in item["metadata"].get("labels", {}).items()
+
+
+def _has_pods(workload: Item) -> bool:
+    """GKE has its device plugin's DaemonSets also where every node has opted out of them."""
+    status = workload.get("status", {})
+    return "observedGeneration" not in status or status.get("desiredNumberScheduled") != 0
+
+
+class Survey:
+    """Each kind of object is read once, when it is first needed."""
+
+    def __init__(self, reader: Reader, cluster: ClusterPlan) -> None:
+        self.reader, self._cluster = reader, cluster
+
+    @cached_property
+    def nodes(self) -> list[Item]:
+        return self.reader.nodes()
+
+    @cached_property
+    def namespaces(self) -> dict[str, Item]:
+        return {item["metadata"]["name"]: item for item in self.reader.namespaces()}
+
+    @cached_property
+    def _workloads(self) -> list[Item]:
+        kinds = ("deployments", "daemonsets")
+        return [item for kind in kinds for item in self.reader.items("apps/v1", kind)]
+
+    @cached_property
+    def crds(self) -> dict[str, Item]:
+        """By component, the CRD by which it is known, if that exists."""
+        found = {name: own.crd and self.reader.crd(own.crd) for name, own in SIGNATURES.items()}
+        return {name: crd for name, crd in found.items() if crd}
+
+    @cached_property
+    def _distribution(self) -> Distribution:
+        if self.reader.crd("securitycontextconstraints.security.openshift.io"):
+            return "openshift"  # in whichever cloud
+        version = self.reader.version()
+        if "-gke." in version:
+            return "gke"
+        if "-eks-" in version:
+            return "eks"
+        labels = {key for node in self.nodes for key in node["metadata"].get("labels", ())}
+        return "aks" if "kubernetes.azure.com/cluster" in labels else "kubernetes"
+
+    def _is_ours(self, component: str, workload: Item) -> bool:
+        """A chart's objects have Helm's labels, so their namespace tells whose they are."""
+        about = workload["metadata"]
+        if is_ours(workload) or is_ours(self.namespaces.get(about["namespace"], {"metadata": {}})):
+            return True
+        part, release = components.PARTS.get(component), "meta.helm.sh/release-name"
+        return bool(
+            part
+            and part.chart
+            and components.settings(self._cluster, component).namespace == "kube-system"
+            and about["namespace"] == "kube-system"
+            and about.get("annotations", {}).get(release) == part.chart.name
+            and components.installs(self._cluster, component)
+        )
+
+    def _running(self, component: str, *, ours: bool) -> list[str]:
+        """Return the namespaces in which it runs."""
+        found = filter(SIGNATURES[component].matches, self._workloads)
+        if not ours and (
+            self._has_gpu_nodes or components.is_insisted_on(self._cluster, component)
+        ):
+            found = filter(_has_pods, found)
+        return [w["metadata"]["namespace"] for w in found if self._is_ours(component, w) == ours]
+
+    @cached_property
+    def _has_gpu_nodes(self) -> bool:
+        """Without any, it cannot be seen which plugin would run on them."""
+        pools = pool_selectors(self._cluster)
+        return any((p := pool_of(node, pools)) and pools[p]["has_gpus"] for node in self.nodes)
+
+    def _is_offered(self, signature: Signature) -> bool:
+        offered = (node["status"].get("allocatable", {}) for node in self.nodes)
+        names = {name for own in offered for name, count in own.items() if count != "0"}
+        return bool(signature.resources) and any(
+            re.fullmatch(str(signature.resources), name) for name in names
+        )
+
+    @cached_property
+    def theirs(self) -> dict[str, str]:
+        """What the site runs now, with its namespace. One of ours that runs beside it stays."""
+        found = {}
+        for name, signature in SIGNATURES.items():
+            if not self._running(name, ours=True):
+                if namespaces := self._running(name, ours=False):
+                    found[name] = namespaces[0]
+                elif self._is_offered(signature):
+                    found[name] = ""
+        if "monitoring" in found and self._prometheus:
+            found["monitoring"] = self._prometheus["metadata"]["namespace"]
+        return found
+
+    @cached_property
+    def _prometheus(self) -> Item | None:
+        return next(iter(self.reader.items("monitoring.coreos.com/v1", "prometheuses")), None)
+
+    def _monitor_labels(self) -> dict[str, str]:
+        spec = (self._prometheus or {}).get("spec", {})
+        selectors = (spec.get(key) or {} for key in _MONITOR_SELECTORS)
+        return {k: v for own in selectors for k, v in own.get("matchLabels", {}).items()}
+
+    def _made_by_us(self, component: str, crd: Item) -> bool:
+        """A chart's CRDs name no owner. Ours are younger than the namespace that we made for it."""
+        home = self.namespaces.get(components.namespace_of(self._cluster, component))
+        if not (home and is_ours(home)):
+            return bool(self._running(component, ours=True)) and is_helms(crd, component)
+        return bool(crd["metadata"]["creationTimestamp"] >= home["metadata"]["creationTimestamp"])
+
+    def _operator_driver(self) -> bool:
+        if not self._running("gpu-operator", ours=True):
+            return False
+        policies = self.reader.items("nvidia.com/v1", "clusterpolicies")
+        return any(one["spec"].get("driver", {}).get("enabled") is not False for one in policies)
+
+    def _has_user_alertmanager(self) -> bool:
+        if self._distribution != "openshift":
+            return False
+        found = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
+        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in found)
+
+    def site(self) -> SiteLock:
+        """An operator that is down, or is being reinstalled, is still the site's."""
+        before = site_of(self._cluster)
+        gone = self._still_the_sites(before.components)
+        theirs = {name: before.components[name] for name in gone} | self.theirs
+        labels = before.monitor_labels if "monitoring" in gone else {}
+        if "monitoring" in self.theirs and self._distribution != "openshift":
+            labels = self._monitor_labels()
+        return SiteLock(
+            distribution=self._distribution,
+            components=theirs,
+            crds=tuple(sorted(n for n, crd in self.crds.items() if not self._made_by_us(n, crd))),
+            monitor_labels=labels,
+            operator_driver=self._operator_driver(),
+            user_alertmanager=self._has_user_alertmanager(),
+        )
+
+    def _still_the_sites(self, names: Iterable[str]) -> list[str]:
+        return [
+            name
+            for name in names
+            if name in SIGNATURES
+            and name not in self.theirs
+            and not self._running(name, ours=True)
+            and not components.is_insisted_on(self._cluster, name)
+        ]
+
+
+def is_helms(crd: Item, component: str) -> bool:
+    """Return whether it is a template of our release, and so changes with it."""
+    chart = components.PARTS[component].chart
+    release = crd["metadata"].get("annotations", {}).get("meta.helm.sh/release-name")
+    return bool(chart and release == chart.name)

@@ -1,0 +1,35 @@
+"""The order in which nodes are brought up."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rackwright.operations.bringup.precheck import Survey
+from rackwright.render.roles import DISRUPTIVE
+
+LARGEST = 100
+LARGEST_CAREFUL = 50
+
+
+class Batch(NamedTuple):
+    surveys: Sequence[Survey]
+    careful: bool
+    """Its nodes are in service, and may be taken out of it."""
+
+
+def batches(
+    surveys: Sequence[Survey], workers: int, size: int | None, *, rebooting: bool
+) -> Iterator[Batch]:
+    """Control nodes one at a time, then what disturbs nobody, then the rest by tenths."""
+
+    def careful(survey: Survey) -> bool:
+        disturbed = survey.drains or not DISRUPTIVE.isdisjoint(survey.pending)
+        return survey.in_service and (rebooting or disturbed)
+
+    controls = [survey for survey in surveys if survey.node.role == "control-plane"]
+    # A member goes before a new control node, which can join only a cluster of its own version.
+    for survey in sorted(controls, key=lambda survey: not survey.in_service):
+        yield Batch([survey], careful(survey))
+    for kind, usual in ((False, LARGEST), (True, min(max(workers // 10, 1), LARGEST_CAREFUL))):
+        rest = [s for s in surveys if s.node.role != "control-plane" and careful(s) == kind]
+        for start in range(0, len(rest), size or usual):
+            yield Batch(rest[start : start + (size or usual)], kind)

@@ -1,0 +1,184 @@
+"""Runs the roles on a fleet's nodes: a pre-check of all, then batch after batch."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from rackwright.core.errors import StepFailedError
+from rackwright.core.progress import Progress, counted
+from rackwright.operations.bringup.batches import Batch, batches
+from rackwright.operations.bringup.precheck import Survey, Surveyor
+from rackwright.plan import Node, Plan
+from rackwright.plan.lock.runs import hostlist
+from rackwright.project import Project
+from rackwright.render.roles import DISRUPTIVE, UNRECORDED
+from rackwright.runners.ansible import Playbooks
+
+_PARALLEL = 64
+
+
+@dataclass(frozen=True)
+class Permissions:
+    """What bring-up may do only when it is told to."""
+
+    wipe_disks: bool = False
+    reboot: bool = False
+    drain: bool = False
+    moves: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    roles: tuple[str, ...] = ()
+    """Only these. With none, all."""
+    full: bool = False
+    """Also those for which the probe finds no work."""
+    batch: int | None = None
+    mitogen: bool = False
+    upgrade: bool = False
+    """Upgrade the system's packages first. Every role then runs, on the new kernel."""
+
+
+@dataclass
+class BringupResult:
+    nodes: int
+    changed: dict[str, list[str]] = field(default_factory=dict)
+    """The tasks that changed something, by node."""
+    failed: dict[str, str] = field(default_factory=dict)
+    ran: dict[str, list[str]] = field(default_factory=dict)
+    """The roles that were run, by node."""
+    batches: list[list[str]] = field(default_factory=list)
+    held_back: list[str] = field(default_factory=list)
+    """Not attempted, since the same kind of change has failed on another node."""
+    left: dict[str, list[str]] = field(default_factory=dict)
+    """What roles that no longer apply have left, with the nodes on which it is."""
+    new: list[str] = field(default_factory=list)
+    """The nodes that answered, and that were not in service before this run."""
+
+    @property
+    def changes(self) -> int:
+        return sum(map(len, self.changed.values()))
+
+    def summary(self) -> str:
+        text = f"{counted(self.nodes, 'node')}, {counted(self.changes, 'change')}"
+        text += f", {len(self.failed)} failed" if self.failed else ""
+        return text + (f", {len(self.held_back)} held back" if self.held_back else "")
+
+    def failure(self) -> StepFailedError:
+        lines = [f"  {node}: {why}" for node, why in sorted(self.failed.items())]
+        if self.held_back:
+            lines.append(
+                "A node failed while it was out of service, so no other was taken out. "
+                "Repair it, or set its state to maintenance."
+            )
+        return StepFailedError("\n".join([f"Bring-up: {self.summary()}.", *lines]))
+
+
+def bring_up(
+    project: Project,
+    plan: Plan,
+    nodes: Sequence[Node],
+    progress: Progress,
+    permissions: Permissions,
+    scope: Scope,
+    *,
+    dry_run: bool = False,
+    approve: Callable[[list[tuple[Survey, list[str]]]], None] = lambda _: None,
+) -> BringupResult:
+    """`approve` is given the roles that will run on each node, and raises to prevent them."""
+    for name in sorted({n.cluster for n in nodes if not plan.clusters[n.cluster].spec.managed}):
+        progress(f"{name} is left alone, since it has 'managed: false'")
+    nodes = [n for n in nodes if n.state != "maintenance" and plan.clusters[n.cluster].spec.managed]
+    rollout = _Rollout(project, progress, permissions, scope, dry_run, BringupResult(len(nodes)))
+    names = dict.fromkeys(node.cluster for node in nodes)
+    surveyors = {name: Surveyor(project, plan.clusters[name]) for name in names}
+    progress(f"probing {counted(len(nodes), 'node')}")
+
+    def probe(node: Node) -> Survey:
+        return surveyors[node.cluster].survey(
+            node, scope.roles, reboot=permissions.reboot, wipe=permissions.wipe_disks
+        )
+
+    with ThreadPoolExecutor(_PARALLEL) as pool:
+        surveys = list(pool.map(probe, nodes))
+    answered = (s for s in surveys if not str(s.obstacle).startswith("unreachable"))
+    rollout.result.new = [survey.node.name for survey in answered if not survey.in_service]
+    for survey in (survey for survey in surveys if survey.obstacle):
+        rollout.result.failed[survey.node.name] = str(survey.obstacle)
+        progress(f"  {survey.node.name} FAILED: {survey.obstacle}")
+    approve([(survey, roles) for survey in surveys if (roles := rollout.chosen(survey))])
+    for name, surveyor in surveyors.items():
+        rollout.run(surveyor, [s for s in surveys if s.node.cluster == name and rollout.chosen(s)])
+    for text, holders in rollout.result.left.items():
+        progress(f"{hostlist(holders)}: {text}")
+    return rollout.result
+
+
+class _Rollout:
+    def __init__(
+        self,
+        project: Project,
+        progress: Progress,
+        permissions: Permissions,
+        scope: Scope,
+        dry_run: bool,
+        result: BringupResult,
+    ) -> None:
+        self.progress, self.permissions, self.scope = progress, permissions, scope
+        self.dry_run, self.result, self.halted = dry_run, result, False
+        self.playbooks = Playbooks(project, progress, dry_run=dry_run, mitogen=scope.mitogen)
+
+    def chosen(self, survey: Survey) -> list[str]:
+        roles = survey.roles if self.scope.full or self.scope.upgrade else survey.pending
+        return [role for role in roles if role in (self.scope.roles or roles)]
+
+    def run(self, surveyor: Surveyor, surveys: list[Survey]) -> None:
+        cluster = surveyor.cluster
+        workers = cluster.size - len(cluster.control_nodes)
+        order = list(batches(surveys, workers, self.scope.batch, rebooting=self.permissions.reboot))
+        for number, batch in enumerate(order, 1):
+            names = [survey.node.name for survey in batch.surveys]
+            if self.halted and batch.careful:
+                self.result.held_back += names
+                continue
+            shown = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+            self.progress(f"batch {number} of {len(order)}: {shown}")
+            self.result.batches.append(names)
+            self._run_batch(surveyor, batch)
+
+    def _run_batch(self, surveyor: Surveyor, batch: Batch) -> None:
+        pending = {survey.node.name: self.chosen(survey) for survey in batch.surveys}
+        variables = {
+            "rackwright_pending": pending,
+            "rackwright_batch": "100%",
+            "base_upgrade": self.scope.upgrade,
+            "cache_disks_wipe": self.permissions.wipe_disks,
+            "drain_allow_reboot": self.permissions.reboot,
+            "drain_allow_eviction": self.permissions.drain,
+            "management_allow_move": self.permissions.moves,
+        }
+        played = self.playbooks.run("bringup.yml", list(pending), variables)
+        self.result.ran |= pending
+        self.result.changed |= {n: [t for _, t in found] for n, found in played.changed.items()}
+        self.result.failed |= played.failed
+        for survey in (s for s in batch.surveys if s.node.name not in played.failed):
+            for text in survey.left if "cleanup" in pending[survey.node.name] else ():
+                self.result.left.setdefault(text, []).append(survey.node.name)
+        if self.dry_run:
+            return
+        disturbed = {role for node in played.failed for role, _ in played.changed.get(node, ())}
+        upgrading = self.scope.upgrade and bool(disturbed)
+        self.halted |= batch.careful and (upgrading or not DISRUPTIVE.isdisjoint(disturbed))
+
+        def record(node: Node) -> None:
+            watched = played.watched.get(node.name, {})
+            roles = {r: watched.get(r, []) for r in pending[node.name] if r not in UNRECORDED}
+            if why := surveyor.record(node, roles):
+                self.result.failed[node.name] = f"recording the run: {why}"
+
+        with ThreadPoolExecutor(_PARALLEL) as pool:
+            list(
+                pool.map(
+                    record, [s.node for s in batch.surveys if s.node.name not in played.failed]
+                )
+            )

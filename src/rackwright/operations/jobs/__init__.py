@@ -1,0 +1,1 @@
+"""A researcher's workloads in a live cluster."""

@@ -1,0 +1,247 @@
+"""A first spec from running nodes, and the nodes that differ from their peers."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from netaddr import IPNetwork, cidr_merge
+
+from rackwright.core.systems import SYSTEMS
+from rackwright.operations.onboarding.discovered_nodes import Sighting, usual
+from rackwright.operations.onboarding.from_hosts import to_yaml
+from rackwright.operations.onboarding.subnets import existing_network
+from rackwright.spec import catalog
+
+_HEAD = """\
+# Written by `rackwright discover`. With `managed: false` the nodes are verified, and never changed.
+# A node cannot tell its height, power or weight: those come from the server that it is `like`.
+"""
+
+
+@dataclass(frozen=True)
+class Difference:
+    node: str
+    pool: str
+    subject: str
+    usual: str
+    found: str
+
+
+def pools_of(seen: Sequence[Sighting]) -> dict[str, list[Sighting]]:
+    """A node that has lost a GPU, or its driver, stays with the nodes that it should be like."""
+    sizes = Counter((one.traits.get("GPU"), one.traits.get("GPUs", 0)) for one in seen)
+
+    def kind(one: Sighting) -> tuple[object, ...]:
+        model, count = one.traits.get("GPU"), one.traits.get("GPUs", 0)
+        twins = (
+            [o for o in seen if o.vendor and o.traits["product"] == one.traits["product"]]
+            if "driver" in one.traits and not model
+            else []
+        )
+        if twins:
+            return usual(map(kind, twins))
+        if model and (count & count - 1 or sizes[model, count] == 1):
+            count = max(
+                (n for own, n in sizes if own == model),
+                key=lambda n: (not n & n - 1, sizes[model, n], n),
+            )
+        return one.is_control and not model, one.traits["product"], model, count
+
+    groups: dict[tuple[object, ...], list[Sighting]] = defaultdict(list)
+    for one in sorted(seen, key=lambda one: one.name):
+        groups[kind(one)].append(one)
+    pools, taken = {}, Counter[str]()
+    for (is_control, _, model, _), members in sorted(
+        groups.items(), key=lambda item: -len(item[1])
+    ):
+        name = "gpu" if model else "control" if is_control else "cpu"
+        taken[name] += 1
+        pools[name if taken[name] == 1 else f"{name}-{taken[name]}"] = members
+    return pools
+
+
+def differences(pools: Mapping[str, Sequence[Sighting]]) -> Iterator[Difference]:
+    """In a tie nobody is right, so every side is listed."""
+    for pool, members in pools.items():
+        for subject in dict.fromkeys(key for one in members for key in one.traits):
+            counts = Counter(one.traits[subject] for one in members if subject in one.traits)
+            for one in (one for one in members if subject in one.traits):
+                own = one.traits[subject]
+                other, count = next(
+                    ((v, n) for v, n in counts.most_common() if v != own), (None, 0)
+                )
+                if count >= counts[own]:
+                    yield Difference(
+                        one.name, pool, subject, f"{other}, on {count} of {len(members)}", str(own)
+                    )
+
+
+def _common(members: Sequence[Sighting], trait: str) -> Any:
+    values = [one.traits[trait] for one in members if one.traits.get(trait)]
+    return usual(values) if values else None
+
+
+def _server(pool: str, members: Sequence[Sighting], accelerators: dict[str, Any]) -> dict[str, Any]:
+    known, model = catalog.extended(), _common(members, "GPU")
+    server: dict[str, Any] = {"like": "cpu-80"}
+    if model:
+        vendor = usual(one.vendor for one in members if one.vendor)
+        count = max(
+            Counter(o.traits["GPUs"] for o in members if o.vendor).items(),
+            key=lambda pair: pair[::-1],
+        )[0]
+        accelerator = next(
+            (name for name, own in known["accelerators"].items() if _is_called(own, model)), None
+        )
+        if not accelerator:
+            accelerator, mib = f"{pool}-accelerator", _common(members, "GPU MiB") or 1
+            accelerators[accelerator] = {
+                "vendor": vendor,
+                "names": [model],
+                "memory": f"{mib}MiB",
+                "source": "Discovered.",
+            }
+        elif (
+            vendor == "nvidia"
+        ):  # one name is sold with several memories, and linked in several ways
+            seen = {}  # what no node reports stays as the catalogue has it
+            if mib := _common(members, "GPU MiB"):
+                seen["memory_mib"] = mib
+            if any("NVLinks" in one.traits for one in members):
+                seen["nvlinks"] = _common(members, "NVLinks") or 0
+            if any(
+                str(value) != known["accelerators"][accelerator].get(key, "0")
+                for key, value in seen.items()
+            ):
+                accelerators[f"{pool}-{accelerator}"] = {"like": accelerator, **seen}
+        alike = [(name, own) for name, own in known["servers"].items() if own.get("accelerator")]
+        like = min(
+            alike,
+            key=lambda pair: (pair[1]["accelerator"] != accelerator, pair[1]["gpus"] != str(count)),
+        )[0]
+        own = f"{pool}-{accelerator}"
+        server = {
+            "like": like,
+            "accelerator": own if own in accelerators else accelerator,
+            "gpus": count,
+        }
+    ports = dict(usual(tuple(sorted(one.ports.items())) for one in members))
+    if model and ports:
+        fastest = max(speed for speed, _ in ports.values())
+        devices = sorted(
+            (name for name, (speed, _) in ports.items() if speed == fastest),
+            key=lambda name: (len(name), name),
+        )
+        server["compute"] = {
+            "count": len(devices),
+            "speed": f"{fastest}G",
+            "devices": devices,
+            "interfaces": [],
+            "ipoib": [],
+        }
+    product = _common(members, "product")
+    if (memory := _common(members, "memory")) and memory != "0 GiB":
+        server["memory"] = memory
+    return server | {
+        "vcpus": _common(members, "vCPUs") or 1,
+        "source": f"Discovered: {product or 'no product name'}.",
+    }
+
+
+def _is_called(accelerator: Mapping[str, Any], model: str) -> bool:
+    names = (
+        [accelerator["names"]] if isinstance(accelerator["names"], str) else accelerator["names"]
+    )
+    words = model.replace("]", " ").split()
+    return model in names or (
+        accelerator["vendor"] == "amd" and any(name.split()[-1] in words for name in names)
+    )
+
+
+def _record(one: Sighting, shared: Counter[object], listed: Mapping[str, Any]) -> dict[str, Any]:
+    """A serial or MAC that several nodes report is a placeholder."""
+    found = {
+        "name": one.name,
+        "address": one.address.partition("/")[0],
+        "bmc": one.bmc and one.bmc.partition("/")[0],
+        "macs": [mac for mac in one.macs if shared[mac] == 1],
+        "serial": one.serial if shared[one.serial] == 1 else None,
+    }
+    return {key: value for key, value in found.items() if value} | {
+        k: v for k, v in listed.items() if not found.get(k)
+    }
+
+
+def spec_of(
+    cluster: str,
+    pools: Mapping[str, Sequence[Sighting]],
+    access: Mapping[str, str],
+    listed: Mapping[str, Mapping[str, Any]],
+) -> str:
+    """`listed` has, by name, what a host list says of a node and the node itself cannot."""
+    seen = [one for members in pools.values() for one in members]
+    shared = Counter[object](value for one in seen for value in (one.serial, *one.macs))
+    accelerators: dict[str, Any] = {}
+    servers = {
+        f"{cluster}-{name}": _server(name, members, accelerators) for name, members in pools.items()
+    }
+    nodes = {
+        name: [_record(one, shared, listed.get(one.name, {})) for one in members]
+        for name, members in pools.items()
+    }
+    masked = {one.name: one.bmc for one in seen if one.bmc}
+    bmcs = [
+        masked.get(node["name"], node["bmc"])
+        for own in nodes.values()
+        for node in own
+        if "bmc" in node
+    ]
+    fabrics = {
+        "management": existing_network(
+            [one.address for one in seen], [one.gateway for one in seen]
+        ),
+        "oob": existing_network(bmcs) if bmcs else "off",
+    }
+    section = {
+        "managed": False,
+        "access": dict(access),
+        "pools": {
+            name: {"server": f"{cluster}-{name}", "nodes": own} for name, own in nodes.items()
+        },
+        "fabrics": fabrics,
+        "software": _software(seen),
+    }
+    whole = IPNetwork(existing_network([one.address for one in seen])["existing"]["prefix"])
+    in_use = cidr_merge(
+        [
+            IPNetwork(subnet).cidr
+            for one in seen
+            for subnet in one.subnets
+            if IPNetwork(subnet).ip not in whole
+        ]
+    )
+    spec = {
+        "version": 1,
+        "name": cluster,
+        "catalog": {"accelerators": accelerators, "servers": servers},
+        "clusters": {cluster: section},
+    }
+    return _HEAD + to_yaml(spec | {"addressing": {"exclude": list(map(str, in_use))}})
+
+
+def _software(seen: Sequence[Sighting]) -> dict[str, Any]:
+    """Only what the whole cluster has in common can be pinned for it."""
+    systems = {one.traits["os"] for one in seen}
+    found: dict[str, Any] = (
+        {"os": systems.pop()} if len(systems) == 1 and systems <= SYSTEMS.keys() else {}
+    )
+    nvidia = [one for one in seen if one.vendor == "nvidia"]
+    by_model = {
+        _common([o for o in nvidia if o.traits["GPU"] == model], "driver")
+        for model in {o.traits["GPU"] for o in nvidia}
+    }
+    if len(by_model) == 1 and re.fullmatch(r"\d+\.\d+(\.\d+)?", driver := str(by_model.pop())):
+        found["nvidia"] = {"driver": driver}
+    return found

@@ -1,0 +1,60 @@
+"""`discover`: probes the nodes, and writes the spec only if it plans."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.files import write_atomic
+from rackwright.document.schema import validate
+from rackwright.document.tree import Document
+from rackwright.operations.onboarding import discovery
+from rackwright.operations.onboarding.discovered_nodes import Sighting, sight
+from rackwright.plan import make_plan
+from rackwright.project import Project
+from rackwright.runners.ssh import options_for
+from rackwright.spec import parse_spec
+from rackwright.spec.access import Access
+
+
+@dataclass(frozen=True)
+class Survey:
+    pools: dict[str, list[str]]
+    differences: list[discovery.Difference]
+    unreached: dict[str, str]
+
+
+def survey(
+    targets: Mapping[str, Mapping[str, Any]], cluster: str, access: Mapping[str, str], out: Path
+) -> Survey:
+    login = validate(Access, Document("discover", dict(access)))
+    out.parent.mkdir(parents=True, exist_ok=True)  # the paths in `access` lead through it
+    ssh = ["ssh", *options_for(Project(out), login)]
+
+    def look(target: str) -> Sighting | str:
+        try:
+            return sight(ssh, login.user, target)
+        except StepFailedError as error:
+            return " ".join(str(error).split())
+
+    with ThreadPoolExecutor(64) as threads:
+        results = dict(zip(targets, threads.map(look, targets), strict=True))
+    unreached = {target: why for target, why in results.items() if isinstance(why, str)}
+    seen = {target: one for target, one in results.items() if isinstance(one, Sighting)}
+    if not seen:
+        raise StepFailedError("\n  ".join(["No node answered:", *unreached.values()]))
+    pools = discovery.pools_of(list({one.address: one for one in seen.values()}.values()))
+    text = discovery.spec_of(
+        cluster, pools, access, {one.name: targets[t] for t, one in seen.items()}
+    )
+    try:
+        make_plan(parse_spec(text, str(out)))
+    except BadInputError as error:
+        lines = text.splitlines()
+        said = [f"{p.key}: {p.message}, in: {lines[p.line - 1].strip()}" for p in error.problems]
+        raise StepFailedError("\n  ".join(["What was found makes no valid spec:", *said])) from None
+    write_atomic(out, text)
+    names = {pool: [one.name for one in members] for pool, members in pools.items()}
+    return Survey(names, list(discovery.differences(pools)), unreached)

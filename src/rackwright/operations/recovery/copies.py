@@ -1,0 +1,178 @@
+"""Saves, lists and restores the copies of a fleet's state folder."""
+
+import io
+import json
+import re
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from rackwright.core.errors import StepFailedError
+from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
+from rackwright.operations.recovery import archive
+from rackwright.operations.recovery.holders import Holder, InSecrets, OnNode, holders
+from rackwright.operations.recovery.keys import Identity, Recipients
+from rackwright.plan import Plan
+from rackwright.project import Project
+
+KEPT = 5
+_NAME = re.compile(r"(\d{6})-\d{8}T\d{6}Z-([0-9a-f]{8})\.tar\.gz\.age")
+_RECORD = "copies.json"
+_PARALLEL = 16
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, order=True)
+class Copy:
+    serial: int
+    """Counts up, whatever the clocks of the operators' machines say."""
+    name: str
+    origin: str
+    """Names the state folder that it was made from, and those restored from that one."""
+
+
+class Copies:
+    def __init__(self, project: Project, plan: Plan, progress: Progress) -> None:
+        self.project, self.plan, self.progress = project, plan, progress
+        self.holders = holders(project, plan, progress)
+        self.failed: dict[str, str] = {}
+        """By holder, why it could not be used."""
+
+    def _each(self, some: Sequence[Holder], work: Callable[[Holder], T]) -> dict[Holder, T]:
+        results: dict[Holder, T] = {}
+
+        def attempt(holder: Holder) -> None:
+            try:
+                results[holder] = work(holder)
+            except (StepFailedError, OSError) as error:
+                self.failed[holder.name] = str(error).strip().splitlines()[-1]
+
+        with ThreadPoolExecutor(_PARALLEL) as pool:
+            list(pool.map(attempt, some))
+        return {holder: results[holder] for holder in some if holder in results}
+
+    def held(self) -> dict[Holder, list[Copy]]:
+        """By each holder that answers, its copies, oldest first."""
+
+        def copies(holder: Holder) -> list[Copy]:
+            names = filter(None, map(_NAME.fullmatch, holder.names()))
+            return sorted(Copy(int(name[1]), name[0], name[2]) for name in names)
+
+        held = self._each(self.holders, copies)
+        if any(found for holder, found in held.items() if isinstance(holder, OnNode)):
+            return {h: found for h, found in held.items() if not isinstance(h, InSecrets)}
+        return held
+
+    def failures(self) -> list[str]:
+        return [f"{name}: {why}" for name, why in sorted(self.failed.items())]
+
+    def _record(self) -> tuple[str | None, int]:
+        """This folder's origin, and the serial of the last copy that it has made or seen."""
+        try:
+            record = json.loads((self.project.state_path / _RECORD).read_text())
+            return record["origin"], int(record["serial"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return None, 0
+
+    def _write_record(self, origin: str, serial: int) -> None:
+        record = json.dumps({"origin": origin, "serial": serial})
+        write_atomic(self.project.state(_RECORD), record, 0o600)
+
+    def require_current(self, held: dict[Holder, list[Copy]]) -> None:
+        """From an empty or older state, an update would make new keys and forget resources."""
+        newest = _newest(held)
+        origin, serial = self._record()
+        # With a back end that operators share, Pulumi's state is current in any of their folders.
+        is_behind = newest and newest.serial > serial and archive.keeps_stacks(self.project)
+        if newest and (newest.origin != origin or is_behind):
+            spec = self.project.spec_path
+            raise StepFailedError(
+                f"The fleet holds a copy of a newer or another state folder than "
+                f"{self.project.state_path}: {newest.name}.\n"
+                f"  To take it: rackwright recovery restore {spec}\n"
+                f"  If this folder is the right one: rackwright recovery save {spec} --replace"
+            )
+
+    def encrypted(self) -> bytes:
+        recipients = Recipients(self.project, self.plan.spec.fleet)
+        plain, encrypted = io.BytesIO(), io.BytesIO()
+        archive.pack(self.project, self.plan, plain)
+        plain.seek(0)
+        recipients.encrypt(plain, encrypted)
+        return encrypted.getvalue()
+
+    def save(self, *, replace: bool = False, dry_run: bool = False) -> list[str]:
+        """Return the holders that took the copy. `replace` makes this folder the fleet's own."""
+        held = self.held()
+        if not replace:
+            self.require_current(held)
+        if held and not dry_run:
+            origin, serial = self._record()
+            newest = _newest(held)
+            origin = origin or secrets.token_hex(4)
+            serial = max(serial, newest.serial if newest else 0) + 1
+            # Before the copy exists, so that a killed run does not take it for another's.
+            self._write_record(origin, serial)
+            stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+            name, content = f"{serial:06}-{stamp}-{origin}.tar.gz.age", self.encrypted()
+
+            def put(holder: Holder) -> list[Copy]:
+                holder.put(name, content)
+                # Those of another folder stay: they may be all that is left of it.
+                own = [copy for copy in held[holder] if copy.origin == origin]
+                for old in own[: 1 - KEPT]:
+                    holder.remove(old.name)
+                return own
+
+            held = self._each(list(held), put)
+        if not held:
+            why = self.failures() or ["The fleet has no node of ours; give 'recovery.folder'."]
+            raise StepFailedError("\n  ".join(["The state has no copy off this machine:", *why]))
+        return [holder.name for holder in held]
+
+    def restore(
+        self, identity: Identity, source: Path | None, *, discard: bool, dry_run: bool
+    ) -> tuple[str, list[Path]]:
+        """From the newest copy, or from a file or the copy of that name. Return its name, and the
+        files that were written."""
+        held = {} if source and source.exists() else self.held()
+        if source and source.exists():
+            name, plain = str(source), _opened(identity, source.read_bytes(), source)
+        else:
+            name, plain = self._fetch(identity, held, source)
+        written = archive.unpack(self.project, self.plan, plain, discard=discard, dry_run=dry_run)
+        # An older copy was chosen on purpose, so the newer ones no longer count against it.
+        origin, serial = self._record()
+        if origin and (newest := _newest(held)) and not dry_run:
+            self._write_record(origin, max(serial, newest.serial))
+        return name, written
+
+    def _fetch(
+        self, identity: Identity, held: dict[Holder, list[Copy]], chosen: Path | None
+    ) -> tuple[str, io.BytesIO]:
+        newest = _newest(held)
+        name = str(chosen) if chosen else newest.name if newest else ""
+        for holder in (h for h, copies in held.items() if name in (c.name for c in copies)):
+            try:
+                return name, _opened(identity, holder.get(name), name)
+            except (StepFailedError, OSError) as error:
+                self.failed[holder.name] = str(error)
+        heading = f"No holder has a copy {f'{name} ' * bool(name)}that could be opened."
+        raise StepFailedError("\n  ".join([heading, *self.failures()]))
+
+
+def _newest(held: dict[Holder, list[Copy]]) -> Copy | None:
+    return max((copy for copies in held.values() for copy in copies), default=None)
+
+
+def _opened(identity: Identity, content: bytes, name: object) -> io.BytesIO:
+    plain = io.BytesIO()
+    identity.decrypt(io.BytesIO(content), plain, name)
+    plain.seek(0)
+    return plain

@@ -1,0 +1,157 @@
+"""The places that keep a fleet's copies. They see only what is encrypted."""
+
+import base64
+import json
+import shlex
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from rackwright.core.errors import StepFailedError
+from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
+from rackwright.plan import ClusterPlan, Node, Plan
+from rackwright.project import Project
+from rackwright.runners.kubectl import Kubectl, cluster_kubectl
+from rackwright.runners.ssh import root_shell, root_transfer
+
+ON_NODES = "/var/backups/rackwright"
+_BARE_METAL_HOLDERS = 3
+_FLEET, _COPY = "rackwright.io/recovery", "rackwright.io/copy"
+_PART_BYTES = 900_000
+"""A Secret holds at most 1 MiB."""
+
+
+class Holder(ABC):
+    name: str
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """Of the copies that are whole."""
+
+    @abstractmethod
+    def put(self, name: str, content: bytes) -> None: ...
+
+    @abstractmethod
+    def get(self, name: str) -> bytes: ...
+
+    @abstractmethod
+    def remove(self, name: str) -> None: ...
+
+
+class OnNode(Holder):
+    def __init__(self, project: Project, cluster: ClusterPlan, node: Node) -> None:
+        self.name, self._folder = node.name, f"{ON_NODES}/{cluster.fleet.name}"
+        self._shell = root_shell(project, cluster, node.ip)
+        self._transfer = root_transfer(project, cluster, node.ip)
+
+    def _path(self, name: str) -> str:
+        return shlex.quote(f"{self._folder}/{name}")
+
+    def names(self) -> list[str]:
+        return self._shell(f"if [ -e {self._folder} ]; then ls {self._folder}; fi", "").split()
+
+    def put(self, name: str, content: bytes) -> None:
+        draft = self._path(".draft")
+        steps = (
+            *("umask 077", f"mkdir -p {self._folder}", f"cat >{draft}"),
+            f"[ $(wc -c <{draft}) = {len(content)} ]",  # a lost connection ends the input too
+            *(f"sync {draft}", f"mv {draft} {self._path(name)}"),
+        )
+        self._transfer(" && ".join(steps), content)
+
+    def get(self, name: str) -> bytes:
+        return self._transfer(f"cat {self._path(name)}", b"")
+
+    def remove(self, name: str) -> None:
+        self._shell(f"rm -f {self._path(name)}", "")
+
+
+class InFolder(Holder):
+    def __init__(self, folder: Path, fleet: str) -> None:
+        self.name, self._root, self._folder = str(folder), folder, folder / fleet
+
+    def names(self) -> list[str]:
+        # It is never made: a share that is not mounted would become a folder of this machine.
+        if not self._root.is_dir():
+            raise StepFailedError("the folder does not exist")
+        return [path.name for path in self._folder.glob("*")]
+
+    def put(self, name: str, content: bytes) -> None:
+        write_atomic(self._folder / name, content, 0o600)
+
+    def get(self, name: str) -> bytes:
+        return (self._folder / name).read_bytes()
+
+    def remove(self, name: str) -> None:
+        (self._folder / name).unlink(missing_ok=True)
+
+
+class InSecrets(Holder):
+    """For an adopted cluster, whose nodes are not ours."""
+
+    def __init__(self, project: Project, cluster: ClusterPlan, progress: Progress) -> None:
+        self.name, self._fleet = f"the cluster {cluster.name}", cluster.fleet.name
+        self._project, self._cluster, self._progress = project, cluster, progress
+
+    @property
+    def _kubectl(self) -> Kubectl:
+        assert self._cluster.spec.adopt
+        namespace = self._cluster.spec.adopt.probe_namespace
+        return cluster_kubectl(self._project, self._cluster, namespace, self._progress)
+
+    def _parts(self, name: str) -> str:
+        return f"--selector={_FLEET}={self._fleet},{_COPY}={name}"
+
+    def names(self) -> list[str]:
+        """The first part is made last, and removed first."""
+        template = "{range .items[*]}{.metadata.name} {.metadata.labels.rackwright\\.io/copy} {end}"
+        listed = self._kubectl.run(
+            *("get", "secrets", f"--selector={_FLEET}={self._fleet}"),
+            *(f"--output=jsonpath={template}", "--request-timeout=60s"),
+        ).split()
+        return [c for s, c in zip(listed[::2], listed[1::2], strict=True) if s.endswith("-0000")]
+
+    def put(self, name: str, content: bytes) -> None:
+        for number, start in reversed(list(enumerate(range(0, len(content), _PART_BYTES)))):
+            secret = {
+                "apiVersion": "v1",
+                "kind": "Secret",
+                "metadata": {
+                    "name": f"rackwright-{name.partition('.')[0].lower()}-{number:04}",
+                    "labels": {_FLEET: self._fleet, _COPY: name},
+                },
+                "data": {"part": base64.b64encode(content[start : start + _PART_BYTES]).decode()},
+            }
+            self._kubectl.run("create", "--filename=-", stdin=json.dumps(secret))
+
+    def get(self, name: str) -> bytes:
+        parts = self._kubectl.items("secrets", self._parts(name))
+        parts.sort(key=lambda secret: secret["metadata"]["name"])
+        return b"".join(base64.b64decode(secret["data"]["part"]) for secret in parts)
+
+    def remove(self, name: str) -> None:
+        self._kubectl.run("delete", "secrets", self._parts(name))
+
+
+def holders(project: Project, plan: Plan, progress: Progress) -> list[Holder]:
+    """Whoever can write a copy decides what a restore puts on the operator's machine. So the
+    holders are the control nodes, from which the kubeconfigs come anyway, and others only while
+    the fleet has none."""
+    fleet, clusters = plan.spec.fleet, plan.clusters.values()
+    found: list[Holder] = [
+        OnNode(project, cluster, node)
+        for cluster in clusters
+        for node in cluster.control_nodes
+        if node.name in cluster.serving_controls
+    ]
+    if not any(project.kubeconfig(c.name).exists() for c in clusters if c.control_nodes):
+        found += [InSecrets(project, c, progress) for c in clusters if c.spec.adopt]
+    found = found or [
+        OnNode(project, cluster, node)
+        for cluster in clusters
+        if cluster.spec.managed
+        for node in [n for n in cluster.nodes if n.state == "active"][:_BARE_METAL_HOLDERS]
+    ]
+    if fleet.recovery and fleet.recovery.folder:
+        found.append(InFolder(project.resolve(fleet.recovery.folder), fleet.name))
+    return found

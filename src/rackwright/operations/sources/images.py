@@ -1,0 +1,119 @@
+"""The images that a cluster's objects name, and whether its nodes could pull them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rackwright.operations.sources.declared import Manifest
+from rackwright.operations.sources.registries import Answer, Reference, Registries
+from rackwright.plan import ClusterPlan
+from rackwright.plan.platform.components import installs, tool
+from rackwright.plan.platform.images import CEPH_IMAGE_SET, SAVED_HOST, origin_url
+from rackwright.plan.storage.stores import driven
+from rackwright.policies.pack.rendered import in_force
+from rackwright.render.software.downloads import UNKNOWN_TAG, kubernetes_images
+
+_IMAGE_KEY = re.compile(r"image|\w+Image")
+_VERSIONED = re.compile(r"[\w.:/-]+[:@][\w.:-]+")
+_NOT_AS_NAMED = (
+    *("driver", "gds", "gdrcopy", "vgpuManager"),  # the operator adds each node's system to the tag
+    *("ccManager", "vfioManager", "vgpuDeviceManager"),  # NVIDIA's, for virtual machines alone
+    *("sandboxDevicePlugin", "kataSandboxDevicePlugin"),
+)
+_RELOADER = "--prometheus-config-reloader="
+_CEPH_IMAGES = ("plugin", "provisioner", "attacher", "resizer", "registrar")
+"""Those of Rook's image set that every driver runs."""
+
+
+@dataclass(frozen=True, order=True)
+class Use:
+    image: str
+    user: str
+    may_log_in: bool = False
+    """Whether a pull secret may come with it."""
+
+
+def named_by(found: Manifest, user: str) -> Iterator[Use]:
+    """The images of an object's pods, and those that it tells an operator to run."""
+    part = "driver" if found.get("kind") == "NVIDIADriver" else ""
+    mappings = list(_mappings(in_force(found.get("spec")), part))
+    may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
+    for mapping in mappings:
+        yield from (Use(image, user, may_log_in) for image in _images(mapping))
+    if (found.get("metadata") or {}).get("name") == CEPH_IMAGE_SET:
+        named = found.get("data") or {}
+        yield from (Use(named[key], user) for key in _CEPH_IMAGES if named.get(key))
+
+
+def _mappings(value: Any, key: str = "") -> Iterator[Manifest]:
+    if key in _NOT_AS_NAMED:
+        return
+    for item in value if isinstance(value, list) else ():
+        yield from _mappings(item)
+    if isinstance(value, dict):
+        yield value
+        for own, item in value.items():
+            yield from _mappings(item, own)
+
+
+def _images(mapping: Manifest) -> Iterator[str]:
+    repository, name, version = (mapping.get(key) for key in ("repository", "image", "version"))
+    if repository and name and version:  # as NVIDIA's operators take them
+        yield f"{repository}/{name}{'@' if str(version).startswith('sha256:') else ':'}{version}"
+        return
+    for key, value in mapping.items():
+        if _IMAGE_KEY.fullmatch(key) and isinstance(value, str) and _VERSIONED.fullmatch(value):
+            yield value
+    arguments = mapping.get("args")
+    for word in map(str, arguments) if isinstance(arguments, list) else ():
+        if word.startswith(_RELOADER):
+            yield word.removeprefix(_RELOADER)
+
+
+def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]:
+    """A tenant's service account may have been given a pull secret."""
+    for found in objects:
+        about = found["metadata"]
+        for use in named_by(found, f"{found['kind']} {about['name']}"):
+            is_tenants = about.get("namespace") in cluster.spec.tenants
+            yield Use(use.image, use.user, use.may_log_in or is_tenants)
+    for store in driven(cluster, "juicefs").values() if installs(cluster, "juicefs-csi") else ():
+        name = "juicefs-enterprise" if store.is_enterprise else "juicefs"
+        yield Use(tool(cluster, name), "JuiceFS's mount pods", may_log_in=True)
+    health = cluster.spec.health
+    if health and health.screen and health.screen.image:
+        yield Use(health.screen.image, "screening", may_log_in=True)
+
+
+def of_chart(cluster: ClusterPlan, objects: Sequence[Manifest], component: str) -> Iterator[Use]:
+    """Some charts give the pull secret to a service account."""
+    logs_in = any(found.get("imagePullSecrets") for found in objects)
+    # A tag may be the version of Kubernetes, which for an adopted cluster was only assumed.
+    assumed = f":v{cluster.spec.software.kubernetes.version}"
+    for use in (use for found in objects for use in named_by(found, component)):
+        if not (cluster.spec.adopt and use.image.endswith(assumed)):
+            yield Use(use.image, use.user, use.may_log_in or logs_in)
+
+
+def of_kubernetes(cluster: ClusterPlan) -> Iterator[Use]:
+    for image in kubernetes_images(cluster) if cluster.control_nodes else ():
+        if not image.endswith(UNKNOWN_TAG):
+            yield Use(image, "Kubernetes")
+
+
+def look_up(cluster: ClusterPlan, use: Use, registries: Registries) -> Answer:
+    """A node tries the site's mirror, and then the origin. The answer is never `denied`."""
+    image = Reference.of(use.image)
+    if image.registry == SAVED_HOST:
+        return Answer("unknown", "the registry of saved images is inside the cluster")
+    mirror = cluster.spec.software.image_mirrors.get(image.registry)
+    answer = registries.ask(mirror or origin_url(image.registry), image)
+    if mirror and answer.status != "found":
+        origin = registries.ask(origin_url(image.registry), image)
+        answer = origin if origin.status == "found" else answer
+    if answer.status in ("found", "unknown"):
+        return answer
+    if answer.status == "denied" and (use.may_log_in or cluster.spec.adopt):
+        return Answer("unknown", f"{image.registry} shows them only to a login")
+    return Answer("missing", answer.reason)

@@ -1,0 +1,63 @@
+"""Where a store can be worked on: on nodes that have it mounted, or in pods that claim it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rackwright.core.errors import StepFailedError
+from rackwright.core.progress import Progress
+from rackwright.operations.storage.remote_tasks import OnNodes, Place, in_pods
+from rackwright.plan import ClusterPlan, Node
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
+from rackwright.plan.storage.stores import mount_point, stores, way_to
+from rackwright.plan.storage.volumes import operators_claim
+from rackwright.project import Project, Selection
+from rackwright.runners.kubectl import cluster_kubectl
+
+
+@dataclass(frozen=True)
+class Site:
+    project: Project
+    cluster: ClusterPlan
+    progress: Progress
+    selection: Selection = field(default_factory=Selection)
+    lost: Mapping[str, int] = field(default_factory=dict)
+    """In an adopted cluster, how many of each pool's nodes the selection goes without."""
+
+    @property
+    def workers(self) -> list[str]:
+        return [name for name, pool in self.cluster.spec.pools.items() if pool.role == "worker"]
+
+    def nodes(self, pools: Sequence[str]) -> list[Node]:
+        return [
+            node
+            for node in self.cluster.nodes
+            if node.pool in pools
+            and node.state != "maintenance"
+            and self.selection.takes(node.name, node.rack)
+        ]
+
+    def size(self, pools: Sequence[str]) -> int:
+        adopted = sum(self.cluster.sizes[pool] - self.lost.get(pool, 0) for pool in pools)
+        return adopted if self.cluster.spec.adopt else len(self.nodes(pools))
+
+    def host_path(self, storage: str) -> str | None:
+        store = stores(self.cluster)[storage]
+        if way_to(self.cluster, store) != "local":
+            return mount_point(self.cluster, storage)
+        cache = self.cluster.spec.pools[str(self.cluster.spec.storage[storage].pool)].cache
+        return f"{cache.mount}/0" if cache else None
+
+    def at_top(
+        self, storage: str, pools: Sequence[str], *, one: bool = False, claim: str = ""
+    ) -> tuple[Place, str]:
+        """Every node of the pools, or just one, and the store's path there."""
+        if not self.size(pools):
+            raise StepFailedError(f"{self.cluster.name} has no node in service to do this on.")
+        if path := self.host_path(storage):
+            return OnNodes(
+                self.project, self.cluster, self.nodes(pools)[: 1 if one else None]
+            ), path
+        kubectl = cluster_kubectl(self.project, self.cluster, SYSTEM_NAMESPACE, self.progress)
+        claims = {"/store": claim or operators_claim(storage)}
+        count, avoid = 1 if one else self.size(pools), self.selection.without
+        return in_pods(kubectl, self.cluster, claims, pools, count, avoid), "/store"

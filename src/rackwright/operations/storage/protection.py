@@ -1,0 +1,63 @@
+"""Runs one of a file system's scheduled jobs now: a backup, a snapshot, or a restore."""
+
+import json
+from typing import Any
+
+from rackwright.core.errors import BadInputError, suggest
+from rackwright.core.progress import Progress
+from rackwright.operations.storage.database import forget_lost_database
+from rackwright.operations.storage.remote_tasks import AsJob, Errand, follow, require_done
+from rackwright.plan import Plan
+from rackwright.plan.storage.file_systems import FileSystem, file_system
+from rackwright.project import Project, Selection
+from rackwright.render.workloads.pods import variables
+from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.spec.storage import CENTRAL
+
+
+def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -> FileSystem:
+    central = plan.spec.fleet.central
+    known = [(plan.home_of(CENTRAL), CENTRAL)] if central and central.store.objects else []
+    known += [
+        (own, name)
+        for own in Selection(cluster).clusters(plan)
+        for name, store in own.spec.storage.items()
+        if store.objects
+    ]
+    matches = [file_system(home, name) for home, name in known if name == storage]
+    if len(matches) != 1:
+        fix = "pass --cluster" if matches else suggest(storage, [name for _, name in known])
+        raise BadInputError.of(
+            "--storage", f"{len(matches)} JuiceFS stores are called '{storage}'", fix
+        )
+    settings = matches[0].settings
+    if settings.is_enterprise:
+        raise BadInputError.of(storage, "its vendor's service protects it", "use the console")
+    if matches[0].database == "migrating":
+        raise BadInputError.of(storage, "its migration is not finished", "run 'storage migrate'")
+    key = {"snapshot": "snapshots", "offsite": "offsite"}.get(task)
+    if key and not getattr(settings, key):
+        raise BadInputError.of(storage, f"it has no '{key}'", "add that to the spec, and run 'up'")
+    return matches[0]
+
+
+def run_now(
+    project: Project, plan: Plan, found: FileSystem, task: str, progress: Progress, **env: str
+) -> str:
+    """The name of the backup or snapshot that was saved or restored."""
+    kubectl = cluster_kubectl(project, plan.clusters[found.home], found.namespace, progress)
+    name = f"{found.storage}-{task}"
+    if task == "restore" and found.database == "postgres":
+        forget_lost_database(kubectl, progress)
+
+    def spec(errand: Errand) -> dict[str, Any]:
+        template = json.loads(kubectl.run("get", "cronjob", name, "-ojson"))["spec"]["jobTemplate"]
+        job: dict[str, Any] = template["spec"]
+        for step in job["template"]["spec"].get("initContainers", ()):
+            step["env"] += variables(env)
+        return job
+
+    errand = Errand(f"{name}-now", "", tuple(env.values()))
+    reports = follow(AsJob(kubectl, spec), errand, lambda _: f"waiting for the {task}", progress)
+    require_done(f"The {task} of {found.storage}", reports)
+    return next(iter(reports.values())).last.split()[-1]

@@ -1,0 +1,255 @@
+"""Runs a script on many nodes at once, over SSH or in pods, and follows what it prints.
+
+The script goes on if the operator's command is interrupted, and the same errand then joins it.
+"""
+
+import hashlib
+import json
+import shlex
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from rackwright.core.errors import StepFailedError
+from rackwright.core.progress import Progress
+from rackwright.plan import ClusterPlan, Node
+from rackwright.plan.nodes.gpu_access import overrides
+from rackwright.plan.platform import components
+from rackwright.plan.platform.queues import HOSTNAME
+from rackwright.project import Project
+from rackwright.render.workloads.pods import away_from, literal
+from rackwright.runners.kubectl import Kubectl
+from rackwright.runners.ssh import root_shell
+
+_FOLDER = "/run/rackwright/errands"
+_AT_ONCE, _MISSES, _PENDING_SECONDS, _LINES = 64, 5, 900, 5000
+_DIGEST = f"{components.LABEL}errand"
+
+
+@dataclass(frozen=True)
+class Errand:
+    name: str
+    script: str
+    arguments: tuple[str, ...] = ()
+    interpreter: str = "bash"
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Report:
+    state: Literal["running", "done", "failed"]
+    lines: tuple[str, ...] = ()
+
+    @property
+    def last(self) -> str:
+        return self.lines[-1] if self.lines else ""
+
+
+Reports = dict[str, Report]
+
+
+class Place(Protocol):
+    def start(self, errand: Errand) -> None: ...
+
+    def look(self, errand: Errand) -> Reports: ...
+
+    def clear(self, errand: Errand) -> None: ...
+
+
+def follow(
+    place: Place, errand: Errand, describe: Callable[[Reports], str], progress: Progress
+) -> Reports:
+    """By node, how it ended. `describe` gives a line of progress, shown when it changes."""
+    place.start(errand)
+    pause, shown = 0.3, ""
+    while True:
+        reports = place.look(errand)
+        if all(report.state != "running" for report in reports.values()):
+            place.clear(errand)
+            return reports
+        if (line := describe(reports)) and line != shown:
+            progress(shown := line)
+        time.sleep(pause)
+        pause = min(pause * 1.3, 15)
+
+
+def require_done(what: str, reports: Reports) -> None:
+    failed = {node: report for node, report in reports.items() if report.state == "failed"}
+    if failed:
+        lines = [f"{node}: {' / '.join(report.lines[-3:])}" for node, report in failed.items()]
+        more = [f"and {len(lines) - 20} more"] if len(lines) > 20 else []
+        raise StepFailedError("\n  ".join([f"{what} failed:", *lines[:20], *more]))
+
+
+class OnNodes:
+    """As a transient systemd unit on each."""
+
+    def __init__(self, project: Project, cluster: ClusterPlan, nodes: Sequence[Node]) -> None:
+        self._shells = {node.name: root_shell(project, cluster, node.ip) for node in nodes}
+        self._reports: Reports = {}
+        self._misses = dict.fromkeys(self._shells, 0)
+
+    def _each(self, work: Callable[[str], Report], names: Sequence[str]) -> None:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            self._reports |= zip(names, pool.map(work, names), strict=True)
+
+    def start(self, errand: Errand) -> None:
+        unit, own = f"rackwright-{errand.name}", f"{_FOLDER}/{errand.name}"
+        command = shlex.join([errand.interpreter, "script", *errand.arguments])
+        starter = f"""set -e
+            if systemctl is-active -q {unit}; then
+                [ "$(cat {own}/digest)" != {errand.digest} ] || exit 0
+                systemctl stop {unit}
+            fi
+            rm -rf {own} && mkdir -p -m 700 {own} && cd {own} && cat >script
+            echo {errand.digest} >digest
+            printf %s {shlex.quote(f"{command} >log 2>&1; echo $? >status")} >run
+            systemd-run -q --collect --unit={unit} --working-directory={own} sh run"""
+
+        def start(name: str) -> Report:
+            try:
+                self._shells[name](starter, errand.script)
+            except StepFailedError as error:
+                return Report("failed", (str(error),))
+            return Report("running")
+
+        self._each(start, list(self._shells))
+
+    def look(self, errand: Errand) -> Reports:
+        own = f"{_FOLDER}/{errand.name}"
+        asker = (
+            f"if systemctl is-active -q rackwright-{errand.name}; then echo running; "
+            f"tail -n 1 {own}/log; else cat {own}/status || echo lost; tail -n {_LINES} {own}/log; "
+            "fi 2>/dev/null; true"
+        )
+
+        def look(name: str) -> Report:
+            try:
+                status, *lines = self._shells[name](asker, "").splitlines()
+            except StepFailedError as error:
+                self._misses[name] += 1
+                gone = self._misses[name] >= _MISSES
+                return Report("failed", (str(error),)) if gone else self._reports[name]
+            self._misses[name] = 0
+            if status == "lost":
+                return Report("failed", (*lines, "it was stopped, or the node restarted"))
+            return Report("running" if status == "running" else _ended(status == "0"), tuple(lines))
+
+        self._each(look, [n for n, report in self._reports.items() if report.state == "running"])
+        return dict(self._reports)
+
+    def clear(self, errand: Errand) -> None:
+        """Its log stays until the next errand of that name, or the node's next boot."""
+
+
+def _ended(well: bool) -> Literal["done", "failed"]:
+    return "done" if well else "failed"
+
+
+class AsJob:
+    """`spec` makes the Job's for an errand."""
+
+    def __init__(self, kubectl: Kubectl, spec: Callable[[Errand], dict[str, Any]]) -> None:
+        self._kubectl, self._spec = kubectl, spec
+        self._ended: dict[str, tuple[str, Report]] = {}
+
+    def start(self, errand: Errand) -> None:
+        spec = self._spec(errand) | {"backoffLimit": 0}
+        self._count, self._started = spec.get("completions", 1), time.monotonic()
+        for job in self._kubectl.items("jobs", f"--field-selector=metadata.name={errand.name}"):
+            same = job["metadata"].get("labels", {}).get(_DIGEST) == errand.digest
+            if same and job["status"].get("active"):
+                return
+            self.clear(errand)
+        if self._count > 1:  # one node's failure must not end the others
+            spec |= {"completionMode": "Indexed", "backoffLimitPerIndex": 0}
+            del spec["backoffLimit"]
+        about = {"name": errand.name, "labels": {_DIGEST: errand.digest}}
+        job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": about, "spec": spec}
+        self._kubectl.run("create", "--filename=-", stdin=json.dumps(job))
+
+    def look(self, errand: Errand) -> Reports:
+        pods = self._kubectl.items("pods", f"--selector=batch.kubernetes.io/job-name={errand.name}")
+        with ThreadPoolExecutor(16) as pool:
+            reports = dict(pool.map(self._report, pods))
+        missing = self._waiting("no pod was made; see 'kubectl describe job'")
+        return reports | {f"pod {n + 1}": missing for n in range(len(pods), self._count)}
+
+    def _waiting(self, why: str) -> Report:
+        late = time.monotonic() - self._started > _PENDING_SECONDS
+        return Report("failed", (f"it did not start: {why}",)) if late else Report("running")
+
+    def _report(self, pod: dict[str, Any]) -> tuple[str, Report]:
+        name, status = pod["metadata"]["name"], pod["status"]
+        if name in self._ended:
+            return self._ended[name]
+        where = pod["spec"].get("nodeName", name)
+        steps = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+        begun = [step["name"] for step in steps if "waiting" not in step["state"]]
+        if not begun and status["phase"] == "Pending":
+            return where, self._waiting(f"see 'kubectl describe pod {name}'")
+        lines = [status.get("message", "")]
+        with suppress(StepFailedError, IndexError):
+            said = self._kubectl.run("logs", name, f"--container={begun[-1]}", f"--tail={_LINES}")
+            lines = said.splitlines()
+        if status["phase"] in ("Pending", "Running"):
+            return where, Report("running", tuple(lines))
+        self._ended[name] = where, Report(_ended(status["phase"] == "Succeeded"), tuple(lines))
+        return self._ended[name]
+
+    def clear(self, errand: Errand) -> None:
+        self._kubectl.run(
+            "delete", "job", errand.name, "--ignore-not-found", "--cascade=foreground"
+        )
+
+
+def in_pods(
+    kubectl: Kubectl,
+    cluster: ClusterPlan,
+    claims: Mapping[str, str],
+    pools: Sequence[str],
+    count: int = 1,
+    avoid: Collection[str] = (),
+) -> AsJob:
+    """A pod on each of `count` nodes of these pools. `claims` are by the path to mount them at."""
+
+    def spec(errand: Errand) -> dict[str, Any]:
+        zeroth = [] if errand.interpreter == "python3" else [errand.name]
+        words = [errand.interpreter, "-c", errand.script, *zeroth, *errand.arguments]
+        names = {path: f"claim-{index}" for index, path in enumerate(claims)}
+        tool = "python" if errand.interpreter == "python3" else "juicefs"
+        container = {
+            "name": "main",
+            "image": components.tool(cluster, tool),
+            "command": list(map(literal, words)),
+            "env": [{"name": own.variable, "value": "void"} for own in overrides(cluster)],
+            "resources": {"requests": {"cpu": "100m", "memory": "200M"}},
+            "volumeMounts": [{"name": name, "mountPath": path} for path, name in names.items()],
+        }
+        own = {"matchLabels": {"batch.kubernetes.io/job-name": errand.name}}
+        required = "requiredDuringSchedulingIgnoredDuringExecution"
+        affinity = {
+            "podAntiAffinity": {required: [{"labelSelector": own, "topologyKey": HOSTNAME}]}
+        }
+        pod = {
+            "restartPolicy": "Never",
+            "automountServiceAccountToken": False,
+            # JuiceFS's control file, which fills a cache, opens only to the host's root.
+            "hostPID": kubectl.namespace == components.SYSTEM_NAMESPACE,
+            "affinity": affinity | away_from(components.pools_affinity(cluster, pools), avoid),
+            "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}],
+            "containers": [container],
+            "volumes": [
+                {"name": names[path], "persistentVolumeClaim": {"claimName": claim}}
+                for path, claim in claims.items()
+            ],
+        }
+        return {"completions": count, "parallelism": count, "template": {"spec": pod}}
+
+    return AsJob(kubectl, spec)

@@ -1,0 +1,90 @@
+"""How much of each volume is used, against its limits."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+from rackwright.agent.storage import script
+from rackwright.core.errors import StepFailedError
+from rackwright.operations.storage.executors import Site
+from rackwright.operations.storage.remote_tasks import Errand, follow, require_done
+from rackwright.plan.storage.file_systems import file_systems
+from rackwright.plan.storage.volumes import Claim, claims, quotas
+from rackwright.runners.kubectl import cluster_kubectl
+
+
+@dataclass(frozen=True)
+class Usage:
+    storage: str
+    volume: str
+    """TENANT/VOLUME, and for a personal folder /users/NAME."""
+    used: int | None
+    size: int
+    files: int | None
+    max_files: int | None
+
+
+def of_file_system(site: Site, storage: str) -> list[Usage]:
+    limits = quotas([site.cluster], storage)
+    if not limits:
+        return []
+    place, top = site.at_top(storage, site.workers, one=True)
+    errand = Errand("usage", script("usage.sh"), (top, *(limit.folder for limit in limits)))
+    reports = follow(place, errand, lambda _: "", site.progress)
+    require_done(f"Asking {storage} in {site.cluster.name}", reports)
+    rows = [line.split() for report in reports.values() for line in report.lines]
+    found: dict[str, tuple[int | None, int | None]] = {n: (int(b), int(f)) for n, b, f in rows}
+    return [
+        Usage(storage, limit.folder.partition("/")[2], used, limit.size, files, limit.files or None)
+        for limit in limits
+        for used, files in [found.get(limit.folder, (None, None))]
+    ]
+
+
+def of_claims(site: Site) -> list[Usage]:
+    """From the kubelets, which know of a volume only while a pod has it mounted."""
+    others = [c for c in claims(site.cluster) if c.storage not in file_systems(site.cluster)]
+    own = [claim for claim in others if claim.is_own and claim.way not in ("design", "local")]
+    # For a folder of NFS or Lustre a kubelet would give the whole file system's figures.
+    measured = {(c.tenant, c.name) for c in own if c.way in ("class", "device")}
+    found = _from_kubelets(site, measured) if measured and site.cluster.has_api else {}
+
+    def row(claim: Claim) -> Usage:
+        stats = found.get((claim.tenant, claim.name), {})
+        used, files = stats.get("usedBytes"), stats.get("inodesUsed")
+        return Usage(
+            claim.storage, f"{claim.tenant}/{claim.name}", used, claim.volume.size, files, None
+        )
+
+    return list(map(row, own))
+
+
+def _from_kubelets(
+    site: Site, wanted: set[tuple[str, str]]
+) -> dict[tuple[str, str], dict[str, int]]:
+    kubectl = cluster_kubectl(site.project, site.cluster, None, site.progress)
+    nodes = {
+        key: pod["spec"]["nodeName"]
+        for pod in kubectl.items(
+            "pods", "--all-namespaces", "--field-selector=status.phase=Running"
+        )
+        for volume in pod["spec"].get("volumes", ())
+        for key in [
+            (pod["metadata"]["namespace"], volume.get("persistentVolumeClaim", {}).get("claimName"))
+        ]
+        if key in wanted
+    }
+
+    def ask(node: str) -> dict[tuple[str, str], dict[str, int]]:
+        with suppress(StepFailedError):
+            said = json.loads(kubectl.run("get", f"--raw=/api/v1/nodes/{node}/proxy/stats/summary"))
+            volumes = [volume for pod in said["pods"] for volume in pod.get("volume", ())]
+            return {
+                (v["pvcRef"]["namespace"], v["pvcRef"]["name"]): v for v in volumes if "pvcRef" in v
+            }
+        return {}
+
+    with ThreadPoolExecutor(16) as pool:
+        answers = pool.map(ask, set(nodes.values()))
+        return {key: stats for found in answers for key, stats in found.items() if key in wanted}

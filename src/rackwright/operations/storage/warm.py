@@ -1,0 +1,96 @@
+"""Fills the nodes' caches with the datasets that the spec names."""
+
+import json
+import time
+from dataclasses import dataclass
+
+from rackwright.agent.storage import script
+from rackwright.core.errors import StepFailedError
+from rackwright.core.progress import counted
+from rackwright.document.units import decimal_bytes
+from rackwright.operations.storage.cache_group import warm_group
+from rackwright.operations.storage.executors import Site
+from rackwright.operations.storage.remote_tasks import Errand, Reports, follow, require_done
+from rackwright.plan.platform.components import SYSTEM_NAMESPACE
+from rackwright.plan.storage.cache_group import member_pool
+from rackwright.plan.storage.volumes import operators_claim
+from rackwright.plan.storage.warming import Warming, enterprise_group, warmings
+from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.spec.storage import CENTRAL
+
+
+@dataclass(frozen=True)
+class Warmed:
+    cluster: str
+    dataset: str
+    nodes: int
+    size: int
+    fetched: int
+    """By all nodes together. Only nodes that Rackwright builds count it."""
+
+    def __str__(self) -> str:
+        held = f"{decimal_bytes(self.size)} on {counted(self.nodes, 'node')}"
+        return f"{self.dataset} in {self.cluster}: {held}, {decimal_bytes(self.fetched)} fetched"
+
+
+def pending(site: Site) -> list[Warming]:
+    return [warming for warming in warmings(site.cluster) if site.size(warming.pools)]
+
+
+def warm(site: Site) -> list[Warmed]:
+    """One dataset after another, so that each has the whole cap."""
+    return [_warm_one(site, warming) for warming in pending(site)]
+
+
+def _warm_one(site: Site, warming: Warming) -> Warmed:
+    if enterprise_group(site.cluster, warming.storage):
+        return _by_operator(site, warming)
+    if warming.storage == CENTRAL and (pool := member_pool(site.cluster)):
+        name, members = site.cluster.name, site.cluster.sizes[pool]
+        return Warmed(name, warming.dataset, members, *warm_group(site, warming))
+    return _on_each_node(site, warming)
+
+
+def _totals(reports: Reports) -> tuple[int, int, int]:
+    """Done by all nodes, the dataset's size, and fetched."""
+    rows = [r.last.split() for r in reports.values()]
+    figures = [list(map(int, row)) for row in rows if len(row) == 3 and "".join(row).isdigit()]
+    done, size, fetched = zip(*figures, (0, 0, 0), strict=True)
+    return sum(done), max(size), sum(fetched)
+
+
+def _on_each_node(site: Site, warming: Warming) -> Warmed:
+    capped = f"{operators_claim(warming.storage)}-warm"
+    place, top = site.at_top(warming.storage, warming.pools, claim=capped)
+    nodes = site.size(warming.pools)
+    errand = Errand("warm", script("warm.sh"), (f"{top}/{warming.folder}",))
+    if site.host_path(warming.storage):
+        rate = f"{(warming.rate or 0) / nodes:.0f}"
+        errand = Errand("warm", script("warm.py"), (top, warming.folder, rate), "python3")
+
+    def describe(reports: Reports) -> str:
+        done, size, fetched = _totals(reports)
+        share = f"{done / (size * nodes):.0%} of {decimal_bytes(size)}" if size else "listing it"
+        share += f" on {counted(nodes, 'node')}"
+        return f"{warming.dataset}: {share}, {decimal_bytes(fetched)} fetched"
+
+    reports = follow(place, errand, describe, site.progress)
+    require_done(f"Warming {warming.dataset} in {site.cluster.name}", reports)
+    return Warmed(site.cluster.name, warming.dataset, nodes, *_totals(reports)[1:])
+
+
+def _by_operator(site: Site, warming: Warming) -> Warmed:
+    """The stack has asked JuiceFS's operator for it."""
+    kubectl = cluster_kubectl(site.project, site.cluster, SYSTEM_NAMESPACE, site.progress)
+    while True:
+        found = json.loads(kubectl.run("get", "warmups.juicefs.io", warming.dataset, "-ojson"))
+        status = found.get("status", {})
+        if status.get("phase") == "Complete":
+            nodes = site.size(warming.pools)
+            return Warmed(site.cluster.name, warming.dataset, nodes, warming.size or 0, 0)
+        if status.get("phase") == "Failed":
+            raise StepFailedError(f"The WarmUp {warming.dataset} in {site.cluster.name} failed.")
+        site.progress(
+            f"{warming.dataset}: {status.get('phase', 'waiting')} {status.get('progress', '')}"
+        )
+        time.sleep(15)

@@ -1,0 +1,1 @@
+"""`up`, which runs every stage from a spec to a verified cluster."""

@@ -1,0 +1,1 @@
+"""Cables and transceivers as planned, and their comparison with discovered links."""

@@ -1,0 +1,1 @@
+"""Fabrics and access networks: switches, ports, addresses and routing."""

@@ -1,0 +1,1 @@
+"""Each node's desired state, which the roles apply and the checks compare against."""

@@ -1,0 +1,279 @@
+"""A node's desired state: the one object that the roles apply and the checks compare against."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rackwright.plan.cluster import ClusterPlan, Node
+from rackwright.plan.network.rails import Rail, node_rails
+from rackwright.plan.nodes.accelerators import Gpus, NpuPort, gpus_of, npu_port
+from rackwright.plan.nodes.base_system import (
+    BaseSystem,
+    Management,
+    base_system,
+    management,
+    sysctls,
+)
+from rackwright.plan.nodes.collectives import hccl_settings, nccl_settings, ucx_settings
+from rackwright.plan.nodes.devices import GPU_RESOURCES, PodRail, pod_rails
+from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
+from rackwright.plan.nodes.health import Watch, watch
+from rackwright.plan.nodes.kubernetes import Kubernetes, kubernetes_state, pause_image
+from rackwright.plan.nodes.pod_limits import processes_per_gpu
+from rackwright.plan.nodes.pod_rdma import RdmaOffer, rdma_offer
+from rackwright.plan.platform.images import PullRoute, pull_routes
+from rackwright.plan.storage.cache_group import CacheGroup, cache_group_of
+from rackwright.plan.storage.clients import StorageClients, storage_clients
+
+
+@dataclass(frozen=True, slots=True)
+class RoceQos:
+    interfaces: tuple[str, ...]
+    devices: tuple[str, ...]
+    dscp: int
+    priority: int
+    cnp_dscp: int
+    cnp_priority: int
+    traffic_class: int
+
+
+@dataclass(frozen=True, slots=True)
+class SubnetManager:
+    subnet: str
+    device: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rdma:
+    stack: str
+    version: str | None
+    acs_off: bool
+    subnet_managers: tuple[SubnetManager, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    disks: tuple[str, ...]
+    """Patterns under /dev/disk. With none, the attributes alone choose."""
+    mount: str
+    directories: tuple[str, ...]
+    """Volumes' folders on the first file system."""
+    size: int | None = None
+    kind: str | None = None
+    model: str | None = None
+    count: int | None = None
+    raid: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Runtime:
+    pause_image: str
+    mirrors: dict[str, str]
+    nvidia: bool
+    restrict_oom_score: bool
+    apparmor: bool
+    routed_range: str | None
+    """The node's pod addresses, unless another CNI is in charge."""
+    pull_routes: dict[str, PullRoute] = field(default_factory=dict)
+    pod_rails: tuple[PodRail, ...] = ()
+    nvidia_settings: dict[str, str] = field(default_factory=dict)
+    """For NVIDIA's runtime. Empty where the site's own device plugin decides them."""
+    gpu_resource: str | None = None
+    processes_per_gpu: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """What decides the package sources, with the operating system."""
+
+    mirror: str | None
+    vendors: dict[str, str]
+    """The vendors whose repositories the node needs, each with its version."""
+
+
+@dataclass(frozen=True, slots=True)
+class NodeState:
+    name: str
+    cluster: str
+    pool: str
+    role: str
+    state: str
+    rack: str
+    address: str
+    repositories: dict[str, dict[str, Any]] | None = None
+    sysctls: dict[str, str] = field(default_factory=dict)
+    rails: tuple[Rail, ...] = ()
+    qos: tuple[RoceQos, ...] = ()
+    gpus: Gpus | None = None
+    nccl: dict[str, str] = field(default_factory=dict)
+    cache: Cache | None = None
+    runtime: Runtime | None = None
+    kubernetes: Kubernetes | None = None
+    serial: str | None = None
+    sources: Sources | None = None
+    system: BaseSystem = field(default_factory=BaseSystem)
+    management: Management | None = None
+    """None where the site keeps the management link as it is."""
+    rdma: Rdma | None = None
+    npu_ports: tuple[NpuPort, ...] = ()
+    ucx: dict[str, str] = field(default_factory=dict)
+    hccl: dict[str, str] = field(default_factory=dict)
+    adopted: bool = False
+    storage: StorageClients | None = None
+    cache_group: CacheGroup | None = None
+    health: Watch | None = None
+    rdma_offer: RdmaOffer | None = None
+    """In an adopted cluster."""
+
+
+def volume_folder(store: str, tenant: str) -> str:
+    """Relative to a node's first cache disk."""
+    return f"volumes/{store}/{tenant}"
+
+
+def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
+    if not cluster.spec.managed:
+        hardware = adopted_state(cluster, node.pool, node.name)
+        own = {key: getattr(node, key) for key in ("role", "state", "rack", "address", "serial")}
+        return replace(hardware, **own)
+    software, rails = cluster.spec.software, node_rails(cluster, node)
+    gpus = gpus_of(cluster, node.pool, has_rails=bool(rails))
+    vendor = gpus.vendor if gpus else None
+    on_npus = [rail for rail in rails if vendor == "huawei" and rail.fabric == "compute"]
+    if on_npus:
+        rails = tuple(rail for rail in rails if rail not in on_npus)
+    kubernetes, network = kubernetes_state(cluster, node), cluster.spec.fabrics.management
+    repositories = None
+    if software.repositories is not None:
+        repositories = {name: dict(source) for name, source in software.repositories.items()}
+    return NodeState(
+        name=node.name,
+        cluster=cluster.name,
+        pool=node.pool,
+        role=node.role,
+        state=node.state,
+        rack=node.rack,
+        address=node.address,
+        repositories=repositories,
+        sysctls=sysctls(cluster, rails=bool(rails), gpus=bool(gpus), pods=bool(kubernetes)),
+        rails=rails,
+        qos=_qos(cluster, rails),
+        gpus=gpus,
+        nccl=nccl_settings(cluster, node.pool, rails) if vendor in ("nvidia", "amd") else {},
+        cache=_cache(cluster, node),
+        runtime=_runtime(cluster, node, vendor, rails) if kubernetes else None,
+        kubernetes=kubernetes,
+        serial=node.serial,
+        sources=_sources(cluster, vendor, bool(rails), bool(kubernetes)),
+        system=base_system(cluster, node.pool, vendor),
+        management=management(cluster, node) if network.bonded or not network.existing else None,
+        rdma=_rdma(cluster, node, rails, bool(gpus)) if rails else None,
+        npu_ports=tuple(npu_port(rail) for rail in on_npus if rail.address and not rail.plane),
+        ucx=ucx_settings(cluster, rails) if gpus else {},
+        hccl=hccl_settings(cluster) if vendor == "huawei" else {},
+        storage=cluster.once(storage_clients, node.pool),
+        cache_group=cluster.once(cache_group_of, node.pool),
+        health=watch(cluster),
+    )
+
+
+def pool_states(cluster: ClusterPlan) -> dict[str, NodeState]:
+    """One node's state for each pool that has a node of ours."""
+    return {p: node_state(cluster, n) for p, n in {n.pool: n for n in cluster.nodes}.items()}
+
+
+def adopted_state(cluster: ClusterPlan, pool: str, name: str) -> NodeState:
+    """What the spec says of a node that someone else has built: its pool's hardware."""
+    gpus = gpus_of(cluster, pool, has_rails=False)
+    state = NodeState(name, cluster.name, pool, "worker", "active", "", "", gpus=gpus, adopted=True)
+    return replace(state, health=watch(cluster), rdma_offer=rdma_offer(cluster, pool))
+
+
+def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) -> Sources:
+    software = cluster.spec.software
+    vendors: dict[str, str] = {}
+    if vendor == "nvidia":
+        vendors[software.nvidia.source] = software.nvidia.driver
+    if vendor == "amd":
+        vendors |= {"amdgpu": software.amd.driver, "rocm": software.amd.rocm}
+    if rails and software.rdma.stack == "doca":
+        vendors["doca"] = software.rdma.doca
+    if pods:
+        vendors["kubernetes"] = software.kubernetes.version
+    return Sources(software.mirror, vendors)
+
+
+def _rdma(cluster: ClusterPlan, node: Node, rails: tuple[Rail, ...], gpus: bool) -> Rdma:
+    software, fabrics = cluster.spec.software, cluster.spec.fabrics.rdma()
+    managers = tuple(
+        SubnetManager(rail.fabric + (f"-{'ab'[rail.plane]}" * (fabric.planes > 1)), rail.device)
+        for rail in rails
+        if rail.rail == 0 and node.name in (fabric := fabrics[rail.fabric]).subnet_managers
+    )
+    version = software.rdma.doca if software.rdma.stack == "doca" else None
+    return Rdma(software.rdma.stack, version, gpus and software.pcie_acs == "off", managers)
+
+
+def _qos(cluster: ClusterPlan, rails: tuple[Rail, ...]) -> tuple[RoceQos, ...]:
+    return tuple(
+        RoceQos(
+            tuple(rail.interface for rail in own),
+            tuple(rail.device for rail in own),
+            *(f.qos.dscp, f.qos.priority, f.qos.cnp_dscp, f.qos.cnp_priority, f.qos.traffic_class),
+        )
+        for name, f in cluster.spec.fabrics.rdma().items()
+        if f.type == "roce" and (own := [rail for rail in rails if rail.fabric == name])
+    )
+
+
+def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
+    cache, fitted = cluster.spec.pools[node.pool].cache, cluster.server(node.pool).disks
+    if cache is None:
+        return None
+    stores = [
+        name
+        for name, store in cluster.spec.storage.items()
+        if (store.type, store.pool) == ("local-nvme", node.pool)
+    ]
+    folders = tuple(volume_folder(s, tenant) for s in stores for tenant in cluster.spec.tenants)
+    size, kind, count = cache.size, cache.kind, cache.count
+    if fitted and not cache.chooses:
+        size, kind, count = fitted.size, fitted.kind, count or fitted.count
+    return Cache(cache.disks, cache.mount, folders, size, kind, cache.model, count, cache.raid)
+
+
+def _runtime(
+    cluster: ClusterPlan, node: Node, vendor: str | None, rails: tuple[Rail, ...]
+) -> Runtime:
+    software, ours = cluster.spec.software, vendor == "nvidia" and owns_nvidia_runtime(cluster)
+    return Runtime(
+        pause_image=pause_image(cluster),
+        mirrors=software.image_mirrors,
+        nvidia=vendor == "nvidia",
+        restrict_oom_score=software.containerd.restrict_oom_score,
+        apparmor=software.containerd.apparmor,
+        routed_range=None if software.kubernetes.cni else node.pods,
+        pull_routes=pull_routes(cluster, node.ip),
+        pod_rails=pod_rails(cluster, rails),
+        nvidia_settings=TOOLKIT_SETTINGS if ours else {},
+        gpu_resource=GPU_RESOURCES.get(vendor or ""),
+        processes_per_gpu=processes_per_gpu(cluster, node.pool),
+    )
+
+
+_PLAIN = (str, int, bool, float, type(None))
+
+
+def as_data(value: Any) -> Any:
+    """Plain dictionaries, lists and scalars, as Ansible and JSON take them."""
+    if type(value) in _PLAIN:
+        return value
+    if names := getattr(value, "__dataclass_fields__", None):
+        return {
+            name: item if type(item := getattr(value, name)) in _PLAIN else as_data(item)
+            for name in names
+        }
+    if isinstance(value, tuple | list):
+        return [as_data(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): as_data(item) for key, item in value.items()}
+    return str(value) if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""Which components a cluster gets, and what its tenants and their jobs may use."""

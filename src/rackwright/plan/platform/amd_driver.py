@@ -1,0 +1,31 @@
+"""AMD's operator builds its driver in the cluster, and needs a repository to push it to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rackwright.core.errors import MistakeError
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.platform.components import installs, settings
+
+_COMPONENT, _PATH = "amd-gpu-operator", ("deviceConfig", "spec", "driver")
+
+
+def _stated(cluster: ClusterPlan) -> dict[str, Any]:
+    found: Any = settings(cluster, _COMPONENT).values
+    for key in _PATH:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def builds_amd_driver(cluster: ClusterPlan) -> bool:
+    """Otherwise the driver is the one that the nodes have."""
+    stated = _stated(cluster)
+    return bool(cluster.spec.adopt and stated.get("image") and stated.get("enable") is not False)
+
+
+def amd_driver_mistakes(cluster: ClusterPlan) -> Iterator[MistakeError]:
+    stated = _stated(cluster)
+    if installs(cluster, _COMPONENT) and stated.get("enable") is True and not stated.get("image"):
+        key = ("platform", "components", _COMPONENT, "values", *_PATH)
+        fix = "add 'image', a repository that the cluster can push to, and 'imageRegistrySecret'"
+        yield MistakeError("the driver that is built has nowhere to go", fix, key)

@@ -1,0 +1,67 @@
+"""The variables of the operator's environment that hold a cluster's secrets."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.nodes.health import receivers
+from rackwright.plan.nodes.power_off import bmc_login
+from rackwright.plan.platform.components import installs, settings
+from rackwright.plan.storage.file_systems import file_system, file_systems
+from rackwright.plan.storage.stores import driven, hosts_store
+from rackwright.spec.file_systems import Bucket
+from rackwright.spec.storage import CENTRAL
+
+
+def secret_variables(cluster: ClusterPlan) -> set[str]:
+    """Those that bring-up and the stack read."""
+    names = {
+        name for found in file_systems(cluster).values() for name in found.secret_variables.values()
+    }
+    if (site := cluster.fleet.authority) and site.password_env:
+        names.add(site.password_env)
+    if login := bmc_login(cluster):
+        names.add(login.password_env)
+    told = receivers(cluster).values() if cluster.has_api else ()
+    return names | {name for _, found in told for name in (found.url_env, found.secret_env) if name}
+
+
+def stack_variables(cluster: ClusterPlan) -> set[str]:
+    """Those that only the cluster's stack reads."""
+    names = {
+        store.password_env
+        for kind in ("weka", "vast", *(["gpfs"] if installs(cluster, "gpfs-csi") else []))
+        for store in driven(cluster, kind).values()
+    }
+    for store in cluster.spec.storage.values():
+        names |= _keys(store.offsite if store.objects else None)
+    access = cluster.spec.central
+    if access and access.mirror and CENTRAL in driven(cluster, "juicefs"):
+        names |= {access.mirror.token_env, *_keys(access.mirror.objects)}
+    for name, own in cluster.spec.platform.components.items():
+        if installs(cluster, name) and name not in ("tenant-guard", "gpfs-csi", "image-gateway"):
+            names.update(_named_in(own.values))
+    return names if cluster.has_api else set()
+
+
+def central_variables(host: ClusterPlan) -> set[str]:
+    """Those that the stack `central` reads."""
+    own = settings(host, "image-gateway").values if installs(host, "image-gateway") else {}
+    names = set(_named_in(own))
+    if hosts_store(host):
+        store = file_system(host, CENTRAL)
+        names |= {*store.secret_variables.values(), *_keys(store.settings.offsite)}
+    return names
+
+
+def _keys(bucket: Bucket | None) -> set[str]:
+    return {bucket.access_key_env, bucket.secret_key_env} if bucket else set()
+
+
+def _named_in(values: Any) -> Iterator[str]:
+    """Each `{secret_env: NAME}` of a component's values."""
+    if isinstance(values, dict) and list(values) == ["secret_env"]:
+        yield str(values["secret_env"])
+    elif isinstance(values, dict | list):
+        for item in values.values() if isinstance(values, dict) else values:
+            yield from _named_in(item)

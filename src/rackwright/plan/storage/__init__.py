@@ -1,0 +1,1 @@
+"""Stores, volumes and caches, and how each node reaches them."""

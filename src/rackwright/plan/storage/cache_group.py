@@ -1,0 +1,123 @@
+"""A cache group without the Enterprise edition: one pool's disks as one cache of the central store.
+
+Each worker's JuiceFS client sends its requests to an nginx on the same node. That proxy hashes the
+name of a block to one member of the group, whose nginx fetches the block once and keeps it.
+"""
+
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from netaddr import IPSet
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.storage.file_systems import CACHE_SHARE, cache_bytes, file_system
+from rackwright.plan.storage.stores import mount_point, stores
+from rackwright.spec.storage import CENTRAL
+
+PROXY_PORT, MEMBER_PORT = 9410, 9411
+OWN_SHARE = 0.1
+"""The part of a member's cache that its own client keeps, for what the node reads often."""
+_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The store's bucket."""
+
+    scheme: str
+    host: str
+    port: int
+    authority: str | None
+    """A file beside the spec."""
+    blocks: str
+    """The path under which the file system's blocks are."""
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """What a member gives to the group."""
+
+    mount: str
+    size: int | None
+    fraction: float
+    """Of the disks, where their size is not known."""
+
+
+@dataclass(frozen=True, slots=True)
+class CacheGroup:
+    storage: str
+    name: str
+    """In every member's certificate."""
+    members: str
+    """Their addresses, as ranges with spaces between them."""
+    origin: Origin
+    secret_variable: str
+    """It holds the bucket's secret key, from which the key of the group is derived."""
+    share: Share | None
+    """None on a worker that only reads from the group."""
+    proxy_port: int = PROXY_PORT
+    member_port: int = MEMBER_PORT
+
+
+@dataclass(frozen=True, slots=True)
+class GroupClient:
+    """What a JuiceFS client needs in order to read through the group."""
+
+    bucket: str
+    """The bucket's URL with `http`. The client then shows each request to its proxy, where `https`
+    would open a tunnel. An S3 signature covers the host and the path, and not the scheme."""
+    own_share: float
+    proxy_port: int = PROXY_PORT
+
+
+def member_pool(cluster: ClusterPlan) -> str | None:
+    """None without a group, and where the group is the Enterprise edition's."""
+    pool = cluster.spec.central.cache_group if cluster.spec.central else None
+    is_ours = pool and CENTRAL in stores(cluster) and mount_point(cluster, CENTRAL)
+    return pool if is_ours else None
+
+
+def own_share(cluster: ClusterPlan, storage: str, pool: str) -> float:
+    return OWN_SHARE if storage == CENTRAL and pool == member_pool(cluster) else 1
+
+
+def own_bytes(cluster: ClusterPlan, storage: str, pool: str) -> int | None:
+    """What a node's own client may keep of a file system."""
+    size = cache_bytes(cluster, pool)
+    return size and int(size * own_share(cluster, storage, pool))
+
+
+def member_bytes(cluster: ClusterPlan, pool: str) -> int | None:
+    size = cache_bytes(cluster, pool)
+    return size and int(size * (1 - OWN_SHARE))
+
+
+def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
+    members = member_pool(cluster)
+    if members is None or cluster.spec.pools[pool].role != "worker":
+        return None
+    found, cache = file_system(cluster, CENTRAL), cluster.spec.pools[pool].cache
+    url, share = urlsplit(found.objects.url), None
+    if cache and pool == members:
+        share = Share(cache.mount, member_bytes(cluster, pool), CACHE_SHARE * (1 - OWN_SHARE))
+    # A node in maintenance stays. The others pass over a member that is off, with no new settings.
+    ranges = IPSet(node.ip for node in cluster.nodes if node.pool == members).iter_ipranges()
+    return CacheGroup(
+        storage=CENTRAL,
+        name=f"cache.{cluster.name}.rackwright.internal",
+        members=" ".join(map(str, ranges)),
+        origin=Origin(
+            *(url.scheme, str(url.hostname), url.port or _PORTS[url.scheme], found.objects.ca),
+            blocks=f"{url.path}/{found.name}/chunks/",
+        ),
+        secret_variable=found.objects.secret_key_env,
+        share=share,
+    )
+
+
+def group_clients(cluster: ClusterPlan, pool: str) -> dict[str, GroupClient]:
+    if member_pool(cluster) is None:
+        return {}
+    url = urlsplit(file_system(cluster, CENTRAL).objects.url)
+    host = url.netloc.removesuffix(f":{_PORTS[url.scheme]}")
+    return {CENTRAL: GroupClient(f"http://{host}{url.path}", own_share(cluster, CENTRAL, pool))}

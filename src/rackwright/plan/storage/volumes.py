@@ -1,0 +1,154 @@
+"""Each tenant's claims: its own volumes, their older tiers, and what others share with it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.storage.stores import AnyStore, Way, stores, type_of, way_to
+from rackwright.spec.storage import CENTRAL, PersonalFolder, StoragePool, Volume
+
+VOLUMES = "volumes"
+"""The folder, at the top of a file system, that holds TENANT/VOLUME."""
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    tenant: str
+    name: str
+    storage: str
+    way: Way
+    volume: Volume
+    owner: str
+    folder: str
+    """From the top of the file system."""
+    many_nodes: bool = True
+    read_only: bool = False
+    older: str | None = None
+    """The claim to which its files move when they have aged."""
+
+    @property
+    def is_own(self) -> bool:
+        return self.tenant == self.owner
+
+    @property
+    def disk(self) -> str:
+        """Where a worker finds an NVMe-oF volume."""
+        return f"/dev/disk/by-id/nvme-uuid.{self.volume.namespace}"
+
+    @property
+    def logins(self) -> dict[str, str]:
+        """Map each personal folder's name to its owner's user name in Kubernetes."""
+        users = self.volume.users if self.is_own else {}
+        return {name: folder.login or name for name, folder in users.items()}
+
+
+@dataclass(frozen=True, order=True)
+class FolderQuota:
+    folder: str
+    size: int
+    files: int
+    """0 for no limit."""
+
+
+def tiers(known: dict[str, AnyStore], first: str) -> list[str]:
+    """A store, and those that its files age to, in order."""
+    chain = [first]
+    while (following := known[chain[-1]].ages_to) in known and following not in chain:
+        chain.append(following)
+    return chain
+
+
+def claims(cluster: ClusterPlan) -> list[Claim]:
+    known, access = stores(cluster), cluster.spec.central
+    found = [
+        claim
+        for tenant_name, tenant in cluster.spec.tenants.items()
+        for name, volume in tenant.volumes.items()
+        for claim in _own(cluster, known, tenant_name, name, volume)
+    ]
+    found += [
+        replace(
+            claim, tenant=reader, name=f"{claim.owner}-{claim.name}", read_only=True, older=None
+        )
+        for claim in found
+        for reader in claim.volume.shared_with
+        if reader in cluster.spec.tenants
+    ]
+    mirrored = bool(access and access.mirror)
+    return [replace(c, read_only=True) if mirrored and c.storage == CENTRAL else c for c in found]
+
+
+def _own(
+    cluster: ClusterPlan, known: dict[str, AnyStore], tenant: str, name: str, volume: Volume
+) -> Iterator[Claim]:
+    chain = tiers(known, volume.storage)
+    names = [name, *(f"{name}-{known[later].tier or later}" for later in chain[1:])]
+    # Files keep their paths as they age, so personal folders are private in every tier.
+    users = {
+        user: PersonalFolder.model_construct(login=folder.login)
+        for user, folder in volume.users.items()
+    }
+    for storage, own, older in zip(chain, names, [*names[1:], None], strict=True):
+        store = known[storage]
+        settings = (
+            volume
+            if own == name
+            else Volume.model_construct(
+                None, storage=storage, size=volume.size, users=users, common=volume.common
+            )
+        )
+        single = settings.block or type_of(store) == "nvme-of" or not getattr(store, "shared", True)
+        way, folder = way_to(cluster, store), f"{VOLUMES}/{tenant}/{own}"
+        yield Claim(tenant, own, storage, way, settings, tenant, folder, not single, older=older)
+
+
+def is_declared(claim: Claim) -> bool:
+    """A local pool has one claim for every tenant, which is not among these."""
+    return claim.way not in ("design", "local")
+
+
+def users_of(cluster: ClusterPlan, storage: str) -> list[ClusterPlan]:
+    if storage != CENTRAL:
+        return [cluster]
+    return [cluster.sibling(name) for name, spec in cluster.fleet.clusters.items() if spec.central]
+
+
+def quotas(clusters: Iterable[ClusterPlan], storage: str) -> list[FolderQuota]:
+    """Every folder of a store's volumes, each before those inside it."""
+    found = set()
+    for claim in (claim for cluster in clusters for claim in claims(cluster)):
+        if claim.storage == storage and claim.is_own:
+            found.add(FolderQuota(claim.folder, claim.volume.size, claim.volume.files or 0))
+            found |= {
+                FolderQuota(
+                    f"{claim.folder}/users/{user}",
+                    limit.size or claim.volume.size,
+                    limit.files or 0,
+                )
+                for user, limit in claim.volume.users.items()
+                if limit.size or limit.files
+            }
+    return sorted(found)
+
+
+def why_unlimited(store: StoragePool) -> str | None:
+    """Return why nothing that Rackwright declares holds the pool's volumes to their size."""
+    if store.type == "local-nvme":
+        return "a folder on a local disk has no limit"
+    if store.storage_class:
+        return f"Rackwright cannot know whether the site's class {store.storage_class} has limits"
+    if store.type in ("nfs", "lustre"):
+        return f"a folder on {store.type} has no limit"
+    if store.address and not store.api:
+        return "without 'api' a volume is a plain folder, which has no limit"
+    return None
+
+
+def class_of(cluster: ClusterPlan, storage: str, *, block: bool = False) -> str:
+    given = getattr(stores(cluster)[storage], "storage_class", None)
+    return given or f"{storage}-block" * block or storage
+
+
+def operators_claim(storage: str) -> str:
+    """In the system's namespace: the top of a file system, or a volume to measure a class with."""
+    return f"store-{storage}"

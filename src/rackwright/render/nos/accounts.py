@@ -1,0 +1,29 @@
+"""Local users on SONiC and plain Linux, where they are in no configuration that a rollback keeps.
+
+They are changed once the rest is confirmed, and the accounts that we log in to lose no key.
+"""
+
+import shlex
+
+from rackwright.plan.network.switch_settings import Account, Settings
+from rackwright.render.jinja import fill
+from rackwright.render.nos import Shell
+from rackwright.render.nos.guard import as_root
+
+
+def script(settings: Settings, *, apply: bool = True) -> str:
+    calls = [_call(user, settings.hash_of(user)) for user in settings.users]
+    calls += [f"absent {name}" for name in settings.absent_users]
+    return fill("switches/accounts.sh.j2", calls=calls, apply=apply) if calls else ""
+
+
+def _call(user: Account, password_hash: str | None) -> str:
+    keys = "\n".join(" ".join([*key.split()[:2], "rackwright"]) for key in user.keys)
+    is_admin, is_needed = ("yes" if flag else "no" for flag in (user.is_admin, user.is_needed))
+    return shlex.join(["account", user.name, is_admin, password_hash or "", keys, is_needed])
+
+
+def diff(settings: Settings, shell: Shell) -> str:
+    check = script(settings, apply=False)
+    found = check and as_root(shell, check).strip()
+    return f"--- users\n{found}" if found else ""

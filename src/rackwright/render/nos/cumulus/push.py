@@ -1,0 +1,32 @@
+"""Compares a Cumulus Linux switch with its configuration, and changes it."""
+
+import re
+
+from rackwright.plan.network.switch_state import SwitchState
+from rackwright.render.nos import Shell
+from rackwright.render.nos.cumulus import revision
+from rackwright.render.nos.cumulus.config import document
+from rackwright.render.nos.cumulus.owned import unset, wanted
+from rackwright.render.nos.cumulus.status import applied
+from rackwright.render.nos.timed import TimedChange
+
+
+def _edits(switch: SwitchState, shell: Shell) -> list[revision.Edit]:
+    """NVUE keeps no order within a patch, so what is unset and what is set are two."""
+    found = applied(shell)
+    documents = document(unset=unset(switch, found)), document(set=wanted(switch, found))
+    return [revision.patch(text) for text in documents]
+
+
+def diff(switch: SwitchState, shell: Shell) -> str:
+    return revision.difference(shell, _edits(switch, shell))
+
+
+def stage(switch: SwitchState, shell: Shell) -> TimedChange:
+    return revision.staged(shell, _edits(switch, shell))
+
+
+def is_blank(shell: Shell) -> bool:
+    """Cumulus Linux starts with every front port disabled."""
+    ports = re.findall(r"^\d+: swp\S+ <(\S*)>", shell("ip -oneline link"), re.MULTILINE)
+    return bool(ports) and not any("UP" in flags.split(",") for flags in ports)

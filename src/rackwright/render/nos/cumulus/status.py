@@ -1,0 +1,69 @@
+"""Reads a Cumulus Linux switch's version, applied configuration and BGP sessions."""
+
+import re
+import shlex
+
+from rackwright.render.nos import Shell
+from rackwright.render.nos.cumulus.config import Tree
+from rackwright.render.nos.status import Session, json_in, understanding
+from rackwright.render.nos.trees import at
+
+_DEFAULT_HOLD = 9
+
+
+def version(shell: Shell) -> str:
+    output = shell("cat /etc/os-release")
+    with understanding("version of Cumulus Linux"):
+        fields = dict(re.findall(r'^(\w+)="?([^"\n]*)', output, re.MULTILINE))
+        if fields["ID"] != "cumulus-linux":
+            raise ValueError
+        return str(re.findall(r"^\d+(?:\.\d+)+", fields["VERSION_ID"])[0])
+
+
+def applied(shell: Shell) -> Tree:
+    output = shell("nv config show -o json")
+    with understanding("applied configuration"):
+        parts = {key: value for part in json_in(output) for key, value in part.items()}
+        tree: Tree = parts.get("set", {})
+        return tree | {key: by_kind(tree[key]) for key in ("interface", "vrf") if key in tree}
+
+
+def by_kind(objects: Tree) -> Tree:
+    """NVUE lists settings that are alike under one key, such as `eth0,swp1-4,7`.
+
+    Give each kind of name its own key: `eth0` and `swp1-4,7`.
+    """
+    found: Tree = {}
+    for names, settings in objects.items():
+        for name in re.split(r",(?=\D)", names):
+            found[name] = _merged(found[name], settings) if name in found else settings
+    return found
+
+
+def _merged(one: object, other: object) -> object:
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return other
+    return one | {key: _merged(one.get(key), value) for key, value in other.items()}
+
+
+def sessions(shell: Shell) -> list[Session]:
+    found = []
+    for vrf, settings in applied(shell).get("vrf", {}).items():
+        if settings.get("router", {}).get("bgp", {}).get("neighbor"):
+            output = shell(f"nv show vrf {shlex.quote(vrf)} router bgp neighbor -o json")
+            with understanding("list of BGP neighbours"):
+                found += [
+                    Session(vrf, name, peer.get("state", "").lower() == "established", None)
+                    for name, peer in json_in(output).items()
+                ]
+    return found
+
+
+def hold_time(shell: Shell) -> int:
+    """The longest that is configured. A session agrees on the shorter of its two ends' times."""
+    holds = []
+    for settings in applied(shell).get("vrf", {}).values():
+        bgp = at(settings, "router bgp") or {}
+        scopes = [bgp, *bgp.get("peer-group", {}).values(), *bgp.get("neighbor", {}).values()]
+        holds += [str(at(scope, "timers hold")) for scope in scopes]
+    return max([_DEFAULT_HOLD, *(int(hold) for hold in holds if hold.isdecimal())])

@@ -1,0 +1,76 @@
+"""A configuration session, which works out a difference and has a commit timer."""
+
+import re
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rackwright.core.errors import StepFailedError
+from rackwright.render.nos import Shell
+from rackwright.render.nos.status import json_in, understanding
+from rackwright.render.nos.timed import Phase, TimedChange
+
+_ERROR = re.compile(r"^(?:> .*\n)?% .*", re.MULTILINE)
+
+
+def run(shell: Shell, *commands: str) -> str:
+    """EOS carries on after a line that it refuses, so no step may share a call with the last."""
+    said = shell("", "\n".join(["enable", "terminal length 0", *commands, ""]))
+    if errors := _ERROR.findall(said):
+        raise StepFailedError("\n".join(["the switch refused a command:", *errors]))
+    return said
+
+
+def _timed_session(shell: Shell) -> str | None:
+    """The name of the session whose commit timer is running."""
+    output = run(shell, "show configuration sessions detail | json")
+    with understanding("list of sessions"):
+        found = json_in(output)
+        # From 4.32 the timer is reported beside the sessions, and before that in their state.
+        named = (n for n, s in found["sessions"].items() if s["state"] == "pendingCommitTimer")
+        return found.get("commitTimerSessionName") or next(named, None)
+
+
+def pending(shell: Shell) -> TimedChange | None:
+    name = _timed_session(shell)
+    return TimedSession(shell, [], name) if name else None
+
+
+def _new_name() -> str:
+    return f"rackwright-{secrets.token_hex(4)}"
+
+
+def difference(shell: Shell, commands: Sequence[str]) -> str:
+    session = f"configure session {_new_name()}"
+    said = run(shell, session, *commands, "show session-config diffs", "abort")
+    start = said.find("--- system:/running-config")
+    return said[start:].strip() if start >= 0 else ""
+
+
+class TimedSession(TimedChange):
+    def __init__(self, shell: Shell, commands: Sequence[str], name: str | None = None) -> None:
+        self._shell, self._commands, self.name = shell, commands, name or _new_name()
+        self._session = f"configure session {self.name}"
+
+    def start(self, seconds: int) -> None:
+        timer = time.strftime("%H:%M:%S", time.gmtime(seconds))
+        try:
+            run(self._shell, self._session, *self._commands, "end")
+        except StepFailedError:
+            # A switch has room for only five pending sessions.
+            with suppress(StepFailedError):
+                self.roll_back()
+            raise
+        run(self._shell, f"{self._session} commit timer {timer}")
+
+    def phase(self) -> Phase:
+        return Phase.AWAITING if _timed_session(self._shell) == self.name else Phase.OVER
+
+    def confirm(self) -> None:
+        if self.phase() is Phase.AWAITING:
+            run(self._shell, f"{self._session} commit")
+        run(self._shell, "write memory")
+
+    def roll_back(self) -> None:
+        run(self._shell, f"{self._session} abort")

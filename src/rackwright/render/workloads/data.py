@@ -1,0 +1,40 @@
+"""Data processing: a Job whose pods each give their GPUs back as they end."""
+
+from rackwright.plan.platform.fitting import Fit
+from rackwright.render.workloads.pods import (
+    Manifest,
+    Pod,
+    command_of,
+    metadata,
+    on_disruption,
+    own_index,
+)
+from rackwright.spec.workloads import DataProcessing
+
+
+def data_job(name: str, data: DataProcessing, found: Fit) -> Manifest:
+    """The Job's indexes are the queue: it starts a pod for the next shard whenever one ends."""
+    pod, count = Pod(name, "data", data, found), data.shards or data.workers
+    pod.spec["restartPolicy"] = "Never"
+    pod.main["command"] = command_of(data)
+    unit = "SHARD" if data.shards else "WORKER"
+    pod.env |= {unit: own_index(), f"{unit}S": str(count)}
+    own = metadata(name, "data", data, found)
+    # The pods go through the queue one by one, and the Job itself does not.
+    own["labels"], pod.labels = pod.labels, own["labels"]
+    deadline = {"activeDeadlineSeconds": max(1, round(data.time_limit))} if data.time_limit else {}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": own,
+        "spec": {
+            "completionMode": "Indexed",
+            "completions": count,
+            "parallelism": min(data.workers, count),
+            "backoffLimitPerIndex": data.retries,  # a bad shard does not stop the others
+            "podFailurePolicy": on_disruption("Ignore"),
+            "podReplacementPolicy": "Failed",  # never beside a pod that may still run
+            "template": pod.template(),
+            **deadline,
+        },
+    }

@@ -1,0 +1,46 @@
+"""Installs the Pulumi engine in a process of its own, while other stages run."""
+
+import os
+import signal
+import subprocess
+import sys
+from typing import Self
+
+from rackwright.core.errors import StepFailedError
+from rackwright.runners.tools.pulumi import ensure_engine
+
+
+class EngineInstall:
+    """Leaving the block stops an unfinished install, compilers and all."""
+
+    def __enter__(self) -> Self:
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", __name__],
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        return self
+
+    def failure(self) -> str | None:
+        """Why it failed, if it has."""
+        return self._process.communicate()[0].strip() if self._process.poll() else None
+
+    def __exit__(self, *_: object) -> None:
+        if self._process.poll() is None:
+            os.killpg(self._process.pid, signal.SIGTERM)
+        self._process.wait()
+        if self._process.stdout:
+            self._process.stdout.close()
+
+
+def _report(line: str) -> None:
+    sys.stderr.write(f"    meanwhile: {line}\n")
+
+
+if __name__ == "__main__":
+    try:
+        ensure_engine(_report)
+    except StepFailedError as error:
+        sys.stdout.write(str(error))
+        sys.exit(1)

@@ -1,0 +1,17 @@
+"""Helm, which renders charts so that they can be checked. Pulumi's provider installs them."""
+
+import shutil
+
+from rackwright.core.progress import Progress
+
+VERSION = "3.18.5"
+"""Of the series that the provider has built in."""
+
+
+def find_helm(progress: Progress) -> str:
+    if found := shutil.which("helm"):
+        return found
+    from rackwright.runners.tools.conda import conda_programs
+
+    specs = [f"kubernetes-helm =={VERSION}"]
+    return str(conda_programs(f"helm-{VERSION}", specs, progress) / "helm")

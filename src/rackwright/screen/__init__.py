@@ -1,1 +1,0 @@
-"""Finds slow and broken nodes with nccl-tests. All but `cluster` runs on a bare Python too."""

@@ -1,0 +1,85 @@
+"""Hardware figures as data. A spec's `catalog` section adds entries or overrides their fields."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rackwright.core.errors import spelled
+from rackwright.document.tree import Mapping, overlay, parse
+from rackwright.spec.catalog.entries import Catalog
+
+__all__ = ["Catalog", "extended"]
+
+_NAMES = ("devices", "interfaces", "ipoib")
+
+
+@cache
+def _built_in(kind: str) -> Mapping:
+    path = Path(__file__).parent / "data" / f"{kind}.yaml"
+    entries = _without_lines(parse(path.read_text(encoding="utf-8"), str(path)).tree)
+    return _resolve(entries, Mapping())
+
+
+def _without_lines(node: Any) -> Any:
+    """Built-in lines mean nothing in the user's file, where errors are reported."""
+    if isinstance(node, Mapping):
+        node.lines = dict.fromkeys(node, 0)
+        for value in node.values():
+            _without_lines(value)
+    return node
+
+
+def _resolve(entries: Mapping, known: Mapping) -> Mapping:
+    resolved: Mapping = overlay(known, Mapping())
+    for typed, entry in entries.items():
+        name = spelled(typed, known)
+        like = entry.get("like") if isinstance(entry, Mapping) else None
+        base = resolved.get(spelled(like, resolved) if isinstance(like, str) else name)
+        resolved.put(name, overlay(_unless_named(base, entry), entry), entries.lines[typed])
+    return resolved
+
+
+def _unless_named(base: Any, entry: Any) -> Any:
+    """An entry that says which ports are its rails, by name, takes no addresses from its base.
+
+    It keeps a port's label only while that is sure to be the same port.
+    """
+    if not (isinstance(base, Mapping) and isinstance(entry, Mapping)):
+        return base
+    base = overlay(base, Mapping())
+    for fabric in ("compute", "storage"):
+        own, inherited = entry.get(fabric), base.get(fabric)
+        if not (isinstance(own, Mapping) and isinstance(inherited, Mapping)):
+            continue
+        base[fabric] = kept = overlay(inherited, Mapping())
+        if own.keys() & _NAMES:
+            kept.pop("pci", None)
+        if "labels" in own and "ports_per_cage" not in own and "like" in entry:
+            kept.pop("ports_per_cage", None)
+        if "labels" in kept and own.keys() & {"pci", *_NAMES}:
+            kept["labels"] = _labels(inherited, own, is_same_chassis="like" not in entry)
+    return base
+
+
+def _labels(inherited: Mapping, own: Mapping, *, is_same_chassis: bool) -> Any:
+    """Labels follow ports that are reordered, and stay on a chassis that renames them."""
+    for key in ("pci", *_NAMES):
+        known, wanted = inherited.get(key), own.get(key)
+        if isinstance(known, list) and isinstance(wanted, list):
+            known, wanted = ([str(name).lower() for name in names] for names in (known, wanted))
+            by_name = dict(zip(known, inherited["labels"] or (), strict=False))
+            if all(name in by_name for name in wanted):
+                return [by_name[name] for name in dict.fromkeys(wanted)]
+    return inherited["labels"] if is_same_chassis else []
+
+
+def extended(additions: Any = None) -> Any:
+    """The built-in catalogue's tree with a spec's additions; `like:` starts from another entry."""
+    if not isinstance(additions, Mapping | None):
+        return additions
+    tree: Mapping = overlay(additions or Mapping(), Mapping())
+    for kind in Catalog.model_fields:
+        own = tree.get(kind) or Mapping()
+        if isinstance(own, Mapping):
+            tree.put(kind, _resolve(own, _built_in(kind)), tree.lines.get(kind, 0))
+    return tree
