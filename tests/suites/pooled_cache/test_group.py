@@ -280,6 +280,10 @@ def test_a_cut_line_is_left_for_the_standby(group):
 
 
 def test_a_dataset_that_does_not_fit_fails_and_overfills_no_disk(group):
+    def refused_writes():
+        return [w.output("cat /var/log/cache-group").count("No space") for w in group.workers]
+
+    before = refused_writes()  # earlier tests fill disks on purpose
     group.write("huge", 380)
     own = group.spec["clusters"]["a"]
     own["workload"]["datasets"]["set"]["warm"], own["central"]["warm_limit"] = (
@@ -291,7 +295,7 @@ def test_a_dataset_that_does_not_fit_fails_and_overfills_no_disk(group):
         group.warm()
     planned = 2 * DISK * 0.8 * 0.9
     assert eventually(lambda: all(worker.kept() <= planned for worker in group.workers))
-    assert "No space" not in "".join(w.output("cat /var/log/cache-group") for w in group.workers)
+    assert refused_writes() == before
 
 
 def remount(group):
