@@ -24,7 +24,7 @@ WORDS = (
     *("/data", "/dev/disk/by-id/nvme-X*", "team=x:NoSchedule", "vm.swappiness", "vision/data"),
     *("1b4e28ba-2fa1-11d2-883f-0016d3cca427", "p{port}x{part}", "more.csv", "all", "utf-8"),
     *("own", "paid", "data", "chip", "cloud", "ssh-ed25519 BBBB", "https://s3.example.com/more"),
-    *("2x50G[25G]", "$6$salt$" + "a" * 86),
+    *("NCCL_DEBUG", "2x50G[25G]", "$6$salt$" + "a" * 86),
     "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n",
     *(form.format("10.20.0.9") for form in ADDRESS_FORMS),
 )

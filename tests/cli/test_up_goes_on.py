@@ -34,6 +34,7 @@ def world(spec, monkeypatch):
             )
         )
     )
+    monkeypatch.setenv("RACKWRIGHT_BMC_PASSWORD", "unused")
     world = SimpleNamespace(dead=set(), failing=set(), in_service=set(), touched={})
 
     def shell(_project, cluster, address):
