@@ -14,7 +14,7 @@ from rackwright.operations.adoption.review import require_no_errors, review_site
 from rackwright.operations.sources.review import is_reviewed, review_stacks
 from rackwright.plan import ClusterPlan, Plan
 from rackwright.plan.nodes.kubernetes import endpoint
-from rackwright.plan.platform.components import PARTS, installs
+from rackwright.plan.platform.components import COMPONENTS, installs
 from rackwright.plan.platform.profile import gateway_url
 from rackwright.plan.platform.queues import fleet_workers
 from rackwright.policies.pack.transform import enforce, under_engine
@@ -74,7 +74,7 @@ def declare_stack(project: Project, name: str | None = None) -> Stack:
 def _require_charts(project: Project, plan: Plan, stack: str) -> None:
     """For plain `pulumi`. It comes before the first resource, so a refusal changes nothing."""
     cluster = plan.home_of(stack)
-    charted = any(part.chart and installs(cluster, name) for name, part in PARTS.items())
+    charted = any(part.chart and installs(cluster, name) for name, part in COMPONENTS.items())
     if charted and stack != CENTRAL and under_engine() and not is_reviewed():
         review = review_stacks(project, plan, [stack], pulumi.log.info)
         review.require_sound(pulumi.log.warn, dry_run=pulumi.runtime.is_dry_run())

@@ -11,7 +11,7 @@ import yaml
 
 from rackwright.core import assets
 from rackwright.operations.up.stages import STAGES
-from rackwright.plan.platform.components import PARTS
+from rackwright.plan.platform.components import COMPONENTS
 from rackwright.project import Project
 from rackwright.runners.tools.cache import cache_root
 
@@ -72,7 +72,7 @@ def every_chart():
     }
     storage = {name: POOLS[name] for name in ("lustre", "weka", "vast")}
     storage["ceph"] = {key: POOLS["fast"][key] for key in ("type", "pool", "disks")}
-    parts = ["lustre-csi", "gateway", *(name for name, part in PARTS.items() if part.chart)]
+    parts = ["lustre-csi", "gateway", *(name for name, part in COMPONENTS.items() if part.chart)]
     design = cluster(
         *(pools, ROCE),
         storage=storage,

@@ -5,7 +5,7 @@ import json
 import yaml
 
 from rackwright.lab.images.recipes import KUBERNETES
-from rackwright.plan.platform.components import PARTS
+from rackwright.plan.platform.components import COMPONENTS
 from rackwright.runners.tools.cache import run
 from rackwright.runners.tools.helm import find_helm
 
@@ -20,7 +20,7 @@ _Loader.add_constructor("tag:yaml.org,2002:value", yaml.CSafeLoader.construct_sc
 
 
 def archive(component):
-    chart = PARTS[component].chart
+    chart = COMPONENTS[component].chart
     return pinned_charts() / f"{chart.name}-{chart.version}.tgz"
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from rackwright.lab.images.charts import controller
 from rackwright.lab.images.containers import Registry
 from rackwright.lab.images.recipes import KUBERNETES, cache_name, kubernetes_programs
-from rackwright.plan.platform.components import PARTS
+from rackwright.plan.platform.components import COMPONENTS
 from rackwright.runners import tools
 from rackwright.runners.tools.cache import cached, run
 from rackwright.runners.tools.go_programs import compiler, go_program
@@ -70,7 +70,7 @@ def registry():
             path = f"bin/{program.name}"
             images.add(name, [images.layer({path: program})], [f"/{path}"], user="65534")
         for name, program in managers.items():
-            tag = f"{name}/{name}:v{PARTS[name].chart.version}"
+            tag = f"{name}/{name}:v{COMPONENTS[name].chart.version}"
             images.add(tag, [images.layer({"manager": program})], user="65532")
         shell = _busybox(folder / "busybox", root / "usr/bin/busybox")
         images.add("busybox:1.37", [images.layer({".": shell})])

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
-from rackwright.agent.screening.diagnosis import Standard, screen
+from rackwright.agent.screening.diagnosis import Thresholds, screen
 from rackwright.agent.screening.nccl_log import Result
 from rackwright.plan.nodes.health import screening_standard
 
@@ -128,5 +128,7 @@ def planned_standard(server):
 def screen_fleet(seed, largest=1024):
     """The fleet, and what screening finds when it is given only what the plan knows."""
     fleet = Fleet.draw(seed, largest)
-    standard = Standard.of_pool(planned_standard(fleet.server), Standard.tolerance, fleet.leaves)
+    standard = Thresholds.of_pool(
+        planned_standard(fleet.server), Thresholds.tolerance, fleet.leaves
+    )
     return fleet, screen(list(fleet.leaves), fleet.run, standard, lambda _: None)

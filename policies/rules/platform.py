@@ -71,7 +71,7 @@ def held_back(cluster: ClusterPlan, most: float) -> Iterator[str]:
     """More components than this are newer than the cluster and have not been asked for."""
     names = components.held_back(cluster)
     for name in names if len(names) > most else ():
-        risk = components.PARTS[name].protects
+        risk = components.COMPONENTS[name].protects
         yield f"{name} is not installed" + (f", so {risk}" if risk else "")
 
 
@@ -101,7 +101,7 @@ def dev_home(cluster: ClusterPlan, most: float) -> Iterator[str]:
 )
 def namespace(cluster: ClusterPlan, most: float) -> Iterator[str]:
     """More tenants than this have the name of a component's namespace."""
-    present = [name for name in components.PARTS if components.has(cluster, name)]
+    present = [name for name in components.COMPONENTS if components.has(cluster, name)]
     taken = {components.namespace_of(cluster, name): name for name in present}
     clashes = [tenant for tenant in cluster.spec.tenants if tenant in taken]
     if len(clashes) > most:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
 from rackwright.plan.platform import components
-from rackwright.plan.storage.stores import driven, mount_point, stores, type_of
+from rackwright.plan.storage.stores import csi_stores, mount_point, stores, type_of
 from rackwright.plan.storage.volumes import claims, is_declared
 
 _NONROOT_AND_NOBODY = range(65532, 65535)
@@ -25,7 +25,7 @@ def unguarded_driver(cluster: ClusterPlan, tolerated: float) -> Iterator[str]:
     values = components.settings(cluster, "juicefs-csi").values
     if components.installs(cluster, "juicefs-csi") and "globalConfig" not in values:
         return
-    used = driven(cluster, "juicefs")
+    used = csi_stores(cluster, "juicefs")
     tenants = sorted({claim.tenant for claim in claims(cluster) if claim.storage in used})
     if components.has(cluster, "juicefs-csi") and len(tenants) > tolerated:
         yield f"pods of {', '.join(tenants)} could reach every file on {', '.join(used)}"

@@ -15,7 +15,14 @@ from rackwright.plan.platform.adoption import has_site_driver
 from rackwright.plan.platform.fitting import unused_keys as unused_workload_keys
 from rackwright.plan.platform.profile import profiles
 from rackwright.plan.storage.file_systems import file_systems
-from rackwright.plan.storage.stores import AnyStore, driven, mount_point, stores, type_of, way_to
+from rackwright.plan.storage.stores import (
+    AnyStore,
+    access_mode,
+    csi_stores,
+    mount_point,
+    stores,
+    type_of,
+)
 from rackwright.plan.storage.volumes import claims
 from rackwright.spec.platform import Tenant
 from rackwright.spec.storage import StoragePool
@@ -229,7 +236,7 @@ def _storage(cluster: ClusterPlan) -> Unused:
         if not (spec.managed and tenant_name in on_nodes):
             yield f"tenants.{tenant_name}.accounts", "no worker mounts a volume of the tenant's"
         for name, volume in tenant.volumes.items():
-            if (way := way_to(cluster, usable[volume.storage])) in ("design", "local"):
+            if (way := access_mode(cluster, usable[volume.storage])) in ("design", "local"):
                 lacks = (
                     "is not set up by this spec"
                     if way == "design"
@@ -274,7 +281,9 @@ def _components(cluster: ClusterPlan) -> Unused:
         if not any(components.installs(cluster, name) for name in users):
             yield keys, f"Rackwright installs no {' or '.join(users)} here"
     charts = [
-        n for n, part in components.PARTS.items() if part.chart and components.installs(cluster, n)
+        n
+        for n, part in components.COMPONENTS.items()
+        if part.chart and components.installs(cluster, n)
     ]
     if all(components.settings(cluster, name).chart for name in charts):
         yield "platform.charts", "no chart is installed from there"
@@ -289,7 +298,7 @@ def _components(cluster: ClusterPlan) -> Unused:
             yield keys, f"the cluster has no {' or '.join(users)}"
     running = {*components.used_tools(cluster)}
     running |= {"nginx" for claim in claims(cluster) if claim.volume.s3}
-    running |= {"ceph" for _ in driven(cluster, "ceph")}
+    running |= {"ceph" for _ in csi_stores(cluster, "ceph")}
     for tool in sorted(set(cluster.spec.platform.images.tools) - running):
         yield f"platform.images.tools.{tool}", "nothing in the cluster runs this image"
     if not cluster.spec.platform.device_plugin.enabled:

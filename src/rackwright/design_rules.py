@@ -10,8 +10,8 @@ from typing import Literal
 from rackwright.core import assets
 from rackwright.core.errors import (
     BadInputError,
-    MistakeError,
     Problem,
+    SpecError,
     StepFailedError,
     spelled,
     suggest,
@@ -133,7 +133,7 @@ def _thresholds(
     for name, one in rules.items():
         try:
             values[name] = _threshold(one, _for_rule(name, checks.thresholds) or one.threshold)
-        except MistakeError as error:
+        except SpecError as error:
             problems += locate(plan.spec.document, error, (*key, "thresholds", name))
     return values
 
@@ -146,7 +146,7 @@ def _threshold(one: Rule, text: str) -> float:
     value = one.unit(text)
     if one.threshold.endswith("%") and "%" not in text and value >= 1:
         message = f"'{text}' could be {value:g}% or {value * 100:g}%"
-        raise MistakeError(message, "write it with '%'")
+        raise SpecError(message, "write it with '%'")
     return value
 
 

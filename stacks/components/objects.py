@@ -121,7 +121,7 @@ class Declarer:
         """The component's, which is made unless it is there already."""
         name = components.namespace_of(self.plan, component)
         if self.installs(component):
-            keep |= name != components.PARTS[component].namespace  # it may hold more than ours
+            keep |= name != components.COMPONENTS[component].namespace  # it may hold more than ours
             self.make_namespace(name, security, keep=keep)
         return name
 

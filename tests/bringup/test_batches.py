@@ -2,12 +2,12 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 from rackwright.operations.bringup.batches import batches
-from rackwright.operations.bringup.precheck import Survey
+from rackwright.operations.bringup.precheck import PrecheckResult
 
 
 def survey(name, pending="nvidia_driver", in_service=True):
     node = SimpleNamespace(name=name, role="control-plane" if name[0] == "c" else "worker")
-    return Survey(node, pending=(pending,), in_service=in_service)
+    return PrecheckResult(node, pending=(pending,), in_service=in_service)
 
 
 def sizes(surveys, workers, size=None, rebooting=False):

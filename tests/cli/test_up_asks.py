@@ -8,14 +8,14 @@ import pytest
 
 from rackwright.operations import switches
 from rackwright.operations.boot import install, power
-from rackwright.operations.bringup.precheck import Survey, Surveyor
+from rackwright.operations.bringup.precheck import Precheck, PrecheckResult
 from rackwright.operations.switch_push import rollout
 from rackwright.operations.up import approval
 from rackwright.operations.up.stages import STAGES, ColdStart
 from rackwright.render.nos import system_for
 from rackwright.render.nos.frr import Frr
 from rackwright.runners import pulumi
-from rackwright.runners.ansible import Playbooks, Played
+from rackwright.runners.ansible import PlaybookResult, Playbooks
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 
@@ -131,7 +131,7 @@ class Nodes:
 
     def survey(self, node, *_, **__):
         due = ("nccl",) * (node.name in self.pending)
-        return Survey(node, None, ("base", "nccl"), due, node.name in self.in_service)
+        return PrecheckResult(node, None, ("base", "nccl"), due, node.name in self.in_service)
 
     def play(self, playbooks, hosts):
         if not playbooks.dry_run:
@@ -140,15 +140,15 @@ class Nodes:
             if self.killed:
                 raise KeyboardInterrupt
             self.pending -= set(hosts)
-        return Played({host: [("nccl", "Write nccl.conf")] for host in hosts})
+        return PlaybookResult({host: [("nccl", "Write nccl.conf")] for host in hosts})
 
 
 @pytest.fixture
 def nodes(spec, monkeypatch):
     spec(fleet(cluster(2)))
     nodes = Nodes()
-    monkeypatch.setattr(Surveyor, "survey", nodes.survey)
-    monkeypatch.setattr(Surveyor, "record", lambda *_: None)
+    monkeypatch.setattr(Precheck, "survey", nodes.survey)
+    monkeypatch.setattr(Precheck, "record", lambda *_: None)
     monkeypatch.setattr(Playbooks, "run", lambda self, _, hosts, __: nodes.play(self, hosts))
     return nodes
 

@@ -12,13 +12,13 @@ from rackwright.agent.screening.diagnosis import Screening
 from rackwright.conformance import verify
 from rackwright.core.errors import StepFailedError
 from rackwright.operations.boot import power
-from rackwright.operations.bringup.precheck import Survey, Surveyor
+from rackwright.operations.bringup.precheck import Precheck, PrecheckResult
 from rackwright.operations.screening import Screener
 from rackwright.operations.storage import warm
 from rackwright.operations.up import lost_nodes
 from rackwright.operations.up import stages as cold_start
 from rackwright.runners import ssh
-from rackwright.runners.ansible import Playbooks, Played
+from rackwright.runners.ansible import PlaybookResult, Playbooks
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 
@@ -49,20 +49,20 @@ def world(spec, monkeypatch):
 
     def survey(_, node, *__, **___):
         if node.name in world.dead:
-            return Survey(node, DOWN)
-        return Survey(node, None, ("nccl",), ("nccl",), node.name in world.in_service)
+            return PrecheckResult(node, DOWN)
+        return PrecheckResult(node, None, ("nccl",), ("nccl",), node.name in world.in_service)
 
     def play(_, __, hosts, ___):
         world.touched.setdefault("bringup", []).extend(hosts)
-        played = Played()
+        played = PlaybookResult()
         played.failed |= dict.fromkeys(world.failing & {*hosts}, "Install the driver: failed")
         return played
 
     monkeypatch.setattr(ssh, "subprocess", None)  # any real login fails the test
     monkeypatch.setattr(lost_nodes, "root_shell", shell)
     monkeypatch.setattr(Screener, "_use", lambda *_: None)
-    monkeypatch.setattr(Surveyor, "survey", survey)
-    monkeypatch.setattr(Surveyor, "record", lambda *_: None)
+    monkeypatch.setattr(Precheck, "survey", survey)
+    monkeypatch.setattr(Precheck, "record", lambda *_: None)
     monkeypatch.setattr(Playbooks, "run", play)
     return world
 

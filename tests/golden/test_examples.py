@@ -65,7 +65,7 @@ def content(path):
 def test_the_rendered_files(rackwright, example):
     rackwright("render", "fleet.yaml", "--out=out")
     kinds = {}
-    for path in sorted(Path("out").rglob("[!.]*")):
+    for path in sorted(Path("out").glob("[!.]*/**/*")):
         if path.is_file():
             cluster, *rest = path.relative_to("out").parts
             kinds.setdefault(
@@ -76,7 +76,7 @@ def test_the_rendered_files(rackwright, example):
         for kind, paths in kinds.items()
     )
     assert_golden(f"examples/{example}/files.txt", "".join(lines))
-    first = min(Path("out").glob("*/"))
+    first = min(Path("out").glob("[!.]*/"))
     for path, *_ in kinds.values():
         is_text = path.stat().st_size <= LONGEST_FILE and not zipfile.is_zipfile(path)
         if is_text and path.is_relative_to(first):

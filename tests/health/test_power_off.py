@@ -11,7 +11,7 @@ from controlled_cluster import SETTINGS, ControlledCluster
 from rackwright.agent.fencing.bmc import Bmc
 from rackwright.agent.fencing.cluster_state import Node
 from rackwright.core import labels
-from rackwright.operations.node_status import Roll
+from rackwright.operations.node_status import ClusterHealth
 from rackwright.plan.nodes.kubernetes import kubernetes_state
 
 from bmcs import PASSWORD, emulated_bmc, free_port
@@ -272,7 +272,7 @@ def test_the_operators_word_is_refused_while_the_nodes_own_bmc_shows_it_as_on(
     world = controlled(port, certificate, own or uuid)
     world.report("n1", "Ready", "Unknown")
     monkeypatch.setenv("RACKWRIGHT_BMC_PASSWORD", PASSWORD)
-    monkeypatch.setattr(Roll, "_api", lambda _: world)
+    monkeypatch.setattr(ClusterHealth, "_api", lambda _: world)
     path = spec(design({"port": port, "ca": str(certificate)}))
     rackwright("lock", path)
     said = rackwright("stopped", path, "n1", expect=int(bool(left)))

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 from simulated_fleet import HEALTHY, MISTAKES, screen_fleet
 
-from rackwright.agent.screening.diagnosis import Standard, screen
+from rackwright.agent.screening.diagnosis import Thresholds, screen
 from rackwright.agent.screening.nccl_log import Result, judge
 from rackwright.agent.screening.pairs import ALL_RAILS
 from rackwright.plan.nodes.health import screening_command, screening_standard
@@ -29,7 +29,7 @@ def screened(nodes, speed, **standard):
         results = [speed(group, rail) for group in groups]
         return [Result(failure=r) if isinstance(r, str) else Result(r) for r in results]
 
-    return screen(nodes, run, Standard(**standard), lambda _: None)
+    return screen(nodes, run, Thresholds(**standard), lambda _: None)
 
 
 @pytest.mark.parametrize("noise", ["uniform", "gauss"])
@@ -129,7 +129,7 @@ def test_oversubscribed_leaves_are_held_to_what_they_are_built_for(uplinks, said
         return [Result(400 * min(1, *(shares.get(leaf, 1) for leaf in own))) for own in crossed]
 
     settings = {"oversubscription": standard_of("dgx-h100", OVERSUBSCRIBED).oversubscription}
-    found = screen(names(32), run, Standard.of_pool(settings, 0.1, leaves), lambda _: None)
+    found = screen(names(32), run, Thresholds.of_pool(settings, 0.1, leaves), lambda _: None)
     assert (len(found.good), found.fabric) == (32, said)
 
 
@@ -229,7 +229,7 @@ def test_a_log_that_proves_nothing_neither_accuses_nor_clears():
     def run(groups, _):
         return [Result(unread="cut short") if "n0002" in g else Result(400) for g in groups]
 
-    found = screen(names(8), run, Standard(), lambda _: None)
+    found = screen(names(8), run, Thresholds(), lambda _: None)
     assert (found.bad, found.unsure) == ({}, {"n0002": "cut short"})
 
 
@@ -245,7 +245,7 @@ def test_seeded_fleets_get_no_wrong_verdict():
 
 def standard_of(server, compute=INFINIBAND, **screen):
     plan = planned({"gpu": gpus(4, server)}, compute, health={"screen": screen})
-    return Standard.of_pool(screening_standard(plan, "gpu"), 0.1, {})
+    return Thresholds.of_pool(screening_standard(plan, "gpu"), 0.1, {})
 
 
 @pytest.mark.parametrize(("server", "reported"), HEALTHY.items())
@@ -269,7 +269,7 @@ def test_gpus_that_talk_over_pcie_are_not_held_to_their_nics_speed():
     server = {"like": "t4-4x", "compute": {"count": 2, "speed": "200G"}}
     own = cluster({"gpu": gpus(4, "own")}, health={"screen": {}})
     plan = plan_of(fleet(own, catalog={"servers": {"own": server}})).clusters["a"]
-    standard = Standard.of_pool(screening_standard(plan, "gpu"), 0.1, {})
+    standard = Thresholds.of_pool(screening_standard(plan, "gpu"), 0.1, {})
     assert len(standard.rails) == 2
     assert screen(names(4), lambda own, _: [Result(7.0)] * len(own), standard, print).passed
 

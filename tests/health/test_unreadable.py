@@ -7,8 +7,8 @@ import pytest
 
 from rackwright.agent.facts import Facts
 from rackwright.agent.health import sensors
-from rackwright.agent.health.check_runner import COMMANDS, Examiner, Record
-from rackwright.agent.health.finding_store import Diary
+from rackwright.agent.health.check_runner import COMMANDS, CheckRunner, Record
+from rackwright.agent.health.finding_store import FindingStore
 from rackwright.agent.health.findings import Finding
 from rackwright.agent.health.kernel_log import Classifier
 from rackwright.agent.health.trends import Trends
@@ -30,8 +30,8 @@ class Watch:
     def __init__(self, folder, **levels):
         self.facts, self.now = Facts(healthy(desired())).with_output("ipmitool", DRY), 0
         record = json.loads(json.dumps(as_data(desired())), object_hook=Record)
-        self.examiner = Examiner(record, levels, Trends())
-        self.diary = Diary(folder / "diary.json", "boot", levels, 0)
+        self.examiner = CheckRunner(record, levels, Trends())
+        self.diary = FindingStore(folder / "diary.json", "boot", levels, 0)
 
     def sees(self, command, text):
         """The kinds that fence, the kinds that warn, and whether a fault cannot be ruled out."""
@@ -83,7 +83,7 @@ def test_one_sensor_that_fails_hides_no_other():
 
 
 def test_checks_that_crash_vouch_for_nothing(tmp_path):
-    diary = Diary(tmp_path / "diary.json", "boot", {}, 0)
+    diary = FindingStore(tmp_path / "diary.json", "boot", {}, 0)
     for now in (0, 60):
         diary.saw("60", [Finding("warn", "agent", "60", "the checks crashed")], now)
     assert (diary.unconfirmed("fence"), diary.unconfirmed()) == ({"60"}, set())

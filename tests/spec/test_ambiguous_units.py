@@ -2,7 +2,7 @@
 
 import pytest
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document import units
 
 from support import cluster, fleet, refusal
@@ -23,7 +23,7 @@ from support import cluster, fleet, refusal
 )
 def test_refused(parse, spellings, said):
     for text in spellings.split():
-        with pytest.raises(MistakeError, match=said):
+        with pytest.raises(SpecError, match=said):
             parse(text)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rackwright.core.errors import BadInputError, MistakeError
+from rackwright.core.errors import BadInputError, SpecError
 from rackwright.document import units
 from rackwright.spec import load_spec, parse_spec
 
@@ -115,7 +115,7 @@ def test_quantities(parse, spellings, value):
 
 @pytest.mark.parametrize("text", ["400", "400GB/s", "fast", "-400G", "0G", "1,000G"])
 def test_a_doubtful_speed_is_refused(text):
-    with pytest.raises(MistakeError):
+    with pytest.raises(SpecError):
         units.speed(text)
 
 

@@ -10,11 +10,11 @@ import pytest
 import yaml
 
 from rackwright.plan.overrides import merged
-from rackwright.plan.platform.components import PARTS
+from rackwright.plan.platform.components import COMPONENTS
 
 from support import upstream
 
-FOLDERS = {name: part.chart.name for name, part in PARTS.items() if part.chart} | {
+FOLDERS = {name: part.chart.name for name, part in COMPONENTS.items() if part.chart} | {
     "amd-gpu-operator": "amd-gpu-operator"
 }
 UNCHECKED = {"autoscaler"}
@@ -51,7 +51,7 @@ SUBCHARTS = {
 }
 """Keys that go to a subchart, of whose values the reference has no copy. The suite `charts` finds
 them in what is rendered."""
-CHARTS = [name for name, part in PARTS.items() if part.chart and name not in UNCHECKED]
+CHARTS = [name for name, part in COMPONENTS.items() if part.chart and name not in UNCHECKED]
 
 
 @cache
@@ -109,7 +109,7 @@ def test_the_pin_is_the_version_that_was_checked(component):
     with upstream("SOURCES.tsv").open() as file:
         tags = {row["file"]: row["tag_or_commit"] for row in csv.DictReader(file, delimiter="\t")}
     tag = tags[f"{FOLDERS.get(component, component)}/values.yaml"].split()[0]
-    assert tag.endswith(PARTS[component].chart.version.removeprefix("v"))
+    assert tag.endswith(COMPONENTS[component].chart.version.removeprefix("v"))
 
 
 def test_none_of_dragonflys_published_passwords_is_left(stacks):

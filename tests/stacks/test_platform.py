@@ -6,7 +6,7 @@ import re
 import pulumi
 import pytest
 
-from rackwright.plan.platform.components import PARTS
+from rackwright.plan.platform.components import COMPONENTS
 
 from stack_support import declare_fleet, everything, revealed
 from support import CONTROL, ROCE, cluster, fleet, gpus
@@ -31,7 +31,7 @@ def test_every_component_is_declared_by_some_stack(stacks):
     installed |= {name for stack in stacks.values() for name in stack.of_kind("Release")}
     assert ("DaemonSet", "lustre-csi-system/lustre-csi") in stacks["community a"].resources
     installed.add("lustre-csi")  # the storage's, and no release
-    assert set(PARTS) - installed == {"tenant-guard", "gpfs-csi"}  # which run nothing of ours
+    assert set(COMPONENTS) - installed == {"tenant-guard", "gpfs-csi"}  # which run nothing of ours
     assert "ValidatingAdmissionPolicy" in kinds(stacks["a"])
 
 

@@ -8,7 +8,7 @@ import pulumi
 import pytest
 
 from rackwright.core.errors import StepFailedError
-from rackwright.operations.bringup.precheck import Surveyor
+from rackwright.operations.bringup.precheck import Precheck
 from rackwright.project import Project
 
 from stack_support import Recorder, declare_fleet
@@ -39,7 +39,7 @@ def survey(project, plan, bundle):
         mock.patch("rackwright.operations.bringup.precheck.checks_for", lambda _: []),
         mock.patch("rackwright.operations.bringup.preflight.obstacles", lambda *_, **__: []),
     ):
-        return Surveyor(project, plan).survey(plan.nodes[0], ["containerd"])
+        return Precheck(project, plan).survey(plan.nodes[0], ["containerd"])
 
 
 def test_bring_up_stops_at_a_node_that_trusts_another_authority(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 from rackwright.core import assets
 from rackwright.operations.boot import enrolment
-from rackwright.runners.ansible import Playbooks, Played
+from rackwright.runners.ansible import PlaybookResult, Playbooks
 from rackwright.runners.tools.cache import run
 
 import simulated_ipmi
@@ -105,7 +105,9 @@ class Site:
 def site(tmp_path, monkeypatch, rackwright, spec):
     monkeypatch.setenv("RACKWRIGHT_BMC_PASSWORD", PASSWORD)
     monkeypatch.setattr(enrolment, "PAUSES", (0, 0))
-    monkeypatch.setattr(Playbooks, "run", lambda *_: Played())  # the boot server is set up already
+    monkeypatch.setattr(
+        Playbooks, "run", lambda *_: PlaybookResult()
+    )  # the boot server is set up already
     with Network(tmp_path / "site", monkeypatch) as network:
         yield Site(network, rackwright, spec)
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from job_controllers import job_controllers
 
-from rackwright.agent.fencing.cluster_state import Node, Trouble, View
+from rackwright.agent.fencing.cluster_state import FenceReason, Node, Snapshot
 from rackwright.agent.fencing.fences import Fencing
 from rackwright.agent.fencing.node_edits import edit
 from rackwright.core import assets, labels
@@ -264,7 +264,7 @@ def test_without_health_a_fenced_node_is_shown_and_can_be_let_back(site, cluster
         "PATCH", f"/api/v1/nodes/{fenced}/status", {"status": {"conditions": [fault]}}
     )
     fencing = Fencing(cluster.api, {"silent_after": 60, "namespace": "team"})
-    fencing._fence(node(fenced), Trouble("fault", "xid", 0), View(0, {}, {}, [], []))
+    fencing._fence(node(fenced), FenceReason("fault", "xid", 0), Snapshot(0, {}, {}, [], []))
     edit(cluster.api, node(spare), {labels.STANDS_IN: fenced}, {labels.STATE: "spare"})
     assert standing(1)[fenced] == (
         "fenced",

@@ -159,7 +159,7 @@ class HttpApi(Api):
         )
 
 
-class Mirror(Generic[T]):
+class Informer(Generic[T]):
     """Follows a kind of object. Listing 5,000 nodes every few seconds would be too much."""
 
     def __init__(self, api: HttpApi, path: str, slim: Callable[[Item], T], **query: str) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from rackwright.core.errors import BadInputError, MistakeError
+from rackwright.core.errors import BadInputError, SpecError
 
 T = TypeVar("T")
 
@@ -41,5 +41,5 @@ Mitogen = Annotated[bool, typer.Option("--mitogen", help="Speed Ansible up with 
 def parsed(option: str, text: str | None, parse: Callable[[str], T]) -> T | None:
     try:
         return None if text is None else parse(text)
-    except MistakeError as mistake:
+    except SpecError as mistake:
         raise BadInputError.of(option, mistake.message, mistake.fix) from None

@@ -16,7 +16,7 @@ from rackwright.core.progress import counted
 
 if TYPE_CHECKING:
     from rackwright.agent.screening.diagnosis import Screening
-    from rackwright.operations.node_status import Roll
+    from rackwright.operations.node_status import ClusterHealth
 
 _HOST = re.compile(r"\w[\w.:@-]*", re.ASCII)
 
@@ -44,7 +44,7 @@ def _by_command(
     hosts: str, command: str, limits: dict[str, float], whole: bool, at_once: int
 ) -> "Screening":
     from rackwright.agent.screening.commands import by_command
-    from rackwright.agent.screening.diagnosis import Standard, screen
+    from rackwright.agent.screening.diagnosis import Thresholds, screen
 
     names = [name for name in re.split(r"[\s,]+", hosts) if name]
     for name, count in Counter(names or [""]).items():
@@ -60,8 +60,8 @@ def _by_command(
     def words(group: tuple[str, ...], _: str | None) -> list[str]:
         return ["sh", "-c", command.replace("{hosts}", ",".join(group))]
 
-    tolerance = limits.get("tolerance", Standard.tolerance)
-    standard = Standard(tolerance, limits.get("floor", 0) / (1 - tolerance) or None, whole=whole)
+    tolerance = limits.get("tolerance", Thresholds.tolerance)
+    standard = Thresholds(tolerance, limits.get("floor", 0) / (1 - tolerance) or None, whole=whole)
     return screen(names, by_command(words, limits.get("timeout", 300), at_once), standard, note)
 
 
@@ -165,7 +165,7 @@ def status(
     """List nodes as healthy, spare or fenced. One that is fenced, faulty or unknown exits 1."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from rackwright.operations.node_status import Roll
+    from rackwright.operations.node_status import ClusterHealth
     from rackwright.project import Project, Selection
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
@@ -173,7 +173,7 @@ def status(
     selection.nodes(plan)
     with ThreadPoolExecutor(16) as pool:
         rolls = pool.map(
-            lambda own: Roll(project, own, note).call(selection), selection.clusters(plan)
+            lambda own: ClusterHealth(project, own, note).call(selection), selection.clusters(plan)
         )
         found = [node for roll in rolls for node in roll]
     if json:
@@ -191,8 +191,8 @@ def status(
         raise typer.Exit(1)
 
 
-def _roll_of(spec: Path, node: str, cluster: str | None) -> "Roll":
-    from rackwright.operations.node_status import Roll
+def _roll_of(spec: Path, node: str, cluster: str | None) -> "ClusterHealth":
+    from rackwright.operations.node_status import ClusterHealth
     from rackwright.project import Project, Selection
 
     project = Project(spec)
@@ -204,7 +204,7 @@ def _roll_of(spec: Path, node: str, cluster: str | None) -> "Roll":
     if node not in homes and len(adopted) != 1:
         fix = "name its cluster with --cluster" if adopted else suggest(node, homes)
         raise BadInputError.of("NODE", f"there is no node '{node}'", fix)
-    return Roll(project, homes.get(node) or adopted[0], note)
+    return ClusterHealth(project, homes.get(node) or adopted[0], note)
 
 
 def repaired(

@@ -32,7 +32,7 @@ def boot(
     json: arg.Json = False,
 ) -> None:
     """Install blank nodes over the network, and enrol their host keys. A straggler exits 1."""
-    from rackwright.operations.boot.install import Leave, install
+    from rackwright.operations.boot.install import InstallOptions, install
     from rackwright.project import Project, Selection
 
     if reinstall and not (rack or limit):
@@ -42,7 +42,7 @@ def boot(
     nodes = [node for node in selection.nodes(plan) if plan.clusters[node.cluster].spec.boot]
     if not nodes:
         raise BadInputError.of(spec, "no selected node has a network boot", "add a 'boot' section")
-    leave = Leave(reinstall, wipe_disks, allow_reboot)
+    leave = InstallOptions(reinstall, wipe_disks, allow_reboot)
     if host_key and reinstall:
         raise BadInputError.of("--host-key", "a new install has a new key", "remove --reinstall")
     stated = _fingerprints(host_key or [], [node.name for node in nodes])

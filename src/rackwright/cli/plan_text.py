@@ -21,7 +21,7 @@ from rackwright.plan.racks.phases import phases
 from rackwright.plan.racks.power import supply
 from rackwright.plan.storage.cache_group import member_bytes, member_pool, own_bytes, own_share
 from rackwright.plan.storage.file_systems import CACHE_SHARE
-from rackwright.plan.storage.stores import mount_point, stores, type_of, way_to
+from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
 from rackwright.plan.storage.warming import cached_pools, warmings
 from rackwright.render.summary import network_choices
 
@@ -158,7 +158,11 @@ def _platform(cluster: ClusterPlan) -> Iterator[Row]:
 def _storage(cluster: ClusterPlan) -> Iterator[Row]:
     for name, store in stores(cluster).items():
         path = mount_point(cluster, name)
-        way = "only in the design" if way_to(cluster, store) == "design" else path and f"at {path}"
+        way = (
+            "only in the design"
+            if access_mode(cluster, store) == "design"
+            else path and f"at {path}"
+        )
         parts = [type_of(store), store.tier, way]
         for pool in cached_pools(cluster) if store.objects else ():
             size = own_bytes(cluster, name, pool)

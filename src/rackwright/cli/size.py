@@ -9,7 +9,7 @@ import typer
 
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import say, say_json
-from rackwright.core.errors import BadInputError, MistakeError, Problem
+from rackwright.core.errors import BadInputError, Problem, SpecError
 
 if TYPE_CHECKING:
     from rackwright.plan.sizing.storage import Tier
@@ -28,7 +28,7 @@ class _Reader:
     def __call__(self, flag: str, text: str | None, parse: Callable[[str], Any]) -> Any:
         try:
             return None if text is None else parse(text)
-        except MistakeError as error:
+        except SpecError as error:
             self.refuse(flag, error.message, error.fix)
         return None
 
@@ -67,7 +67,7 @@ def size(
     """From demand to servers, switches, racks, power and storage, with the arithmetic."""
     from rackwright.core.files import write_atomic
     from rackwright.document import units
-    from rackwright.plan.sizing.answer import Question, answer
+    from rackwright.plan.sizing.result import SizingRequest, answer
     from rackwright.plan.sizing.servers import Demand, Precision
 
     read = _Reader()
@@ -88,7 +88,7 @@ def size(
     )
     if (tokens or days) and not (tokens and days and parameters):
         read.refuse("--tokens", "goes with --days and --parameters", "give all three")
-    question = Question(
+    question = SizingRequest(
         demand=demand,
         server=server,
         switch=switch,
@@ -125,19 +125,19 @@ def _exact(text: str) -> Fraction:
 
 def _positive(text: str) -> Fraction:
     if "%" in text or not _exact(text):
-        raise MistakeError(f"{text!r} is not a number above zero", "write it like 500")
+        raise SpecError(f"{text!r} is not a number above zero", "write it like 500")
     return _exact(text)
 
 
 def _share(text: str) -> Fraction:
     if not 0 < _exact(text) <= 1:
-        raise MistakeError(f"{text!r} is not a share", "write it like 80% or 0.8")
+        raise SpecError(f"{text!r} is not a share", "write it like 80% or 0.8")
     return _exact(text)
 
 
 def _tolerance(text: str) -> Fraction:
     if _exact(text) >= 1:
-        raise MistakeError(f"{text!r} would accept nothing at all", "write it like 1% or 0.01")
+        raise SpecError(f"{text!r} would accept nothing at all", "write it like 1% or 0.01")
     return _exact(text)
 
 

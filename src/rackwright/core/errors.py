@@ -35,7 +35,7 @@ class BadInputError(Exception):
         return cls([Problem(str(file), line, "", message, fix)])
 
 
-class MistakeError(ValueError):
+class SpecError(ValueError):
     """A mistake found by code that knows the key but not the file and line.
 
     Inside a validator `key` is relative to the value being checked; elsewhere to the file's top.
@@ -49,7 +49,7 @@ class MistakeError(ValueError):
 class MistakesError(ValueError):
     """Several mistakes found by one pass."""
 
-    def __init__(self, mistakes: Iterable[MistakeError]) -> None:
+    def __init__(self, mistakes: Iterable[SpecError]) -> None:
         self.mistakes = tuple(mistakes)
         super().__init__("; ".join(mistake.message for mistake in self.mistakes))
 
@@ -58,7 +58,7 @@ class StepFailedError(Exception):
     """A step ran, or was refused for safety, and did not reach its goal."""
 
 
-def raise_all(mistakes: list[MistakeError]) -> None:
+def raise_all(mistakes: list[SpecError]) -> None:
     if mistakes:
         raise MistakesError(mistakes)
 

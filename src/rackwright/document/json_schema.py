@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from rackwright.document import units
-from rackwright.document.words import OneOrMore
+from rackwright.document.types import OneOrMore
 
 Schema = dict[str, Any]
 _TEXT = ["string", "number", "boolean"]

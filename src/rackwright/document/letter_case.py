@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BeforeValidator
 
-from rackwright.core.errors import MistakeError, spelled
+from rackwright.core.errors import SpecError, spelled
 
 Respell = Callable[[Any], Any]
 
@@ -41,7 +41,7 @@ def with_keys(value: Any, key: Respell, item: Respell = _same) -> Any:
     typed: dict[str, str] = {}
     for name in value:
         if (first := typed.setdefault(key(name), name)) != name:
-            raise MistakeError(f"duplicate key, first written as '{first}'", "keep one", (name,))
+            raise SpecError(f"duplicate key, first written as '{first}'", "keep one", (name,))
     return {name: item(value[as_typed]) for name, as_typed in typed.items()}
 
 

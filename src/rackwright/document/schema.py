@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from rackwright.core.errors import BadInputError, Key, MistakeError, MistakesError, Problem, suggest
+from rackwright.core.errors import BadInputError, Key, MistakesError, Problem, SpecError, suggest
 from rackwright.document.letter_case import Respell, respelling
 from rackwright.document.tree import Document
 
@@ -71,7 +71,7 @@ def _ungrouped(value: Any) -> Any:
     """pydantic would read `1.000`, which is a thousand in much of the world, as one."""
     if isinstance(value, str) and re.fullmatch(r"\d+\.000", value):
         whole = value.removesuffix(".000")
-        raise MistakeError(f"{describe(value)} could be {whole} or {whole}000", "write one of them")
+        raise SpecError(f"{describe(value)} could be {whole} or {whole}000", "write one of them")
     return value
 
 
@@ -94,7 +94,7 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
     return value
 
 
-def locate(document: Document, error: MistakeError | MistakesError, at: Key = ()) -> list[Problem]:
+def locate(document: Document, error: SpecError | MistakesError, at: Key = ()) -> list[Problem]:
     mistakes = error.mistakes if isinstance(error, MistakesError) else (error,)
     return [document.problem(at + m.key, m.message, m.fix) for m in mistakes]
 
@@ -102,7 +102,7 @@ def locate(document: Document, error: MistakeError | MistakesError, at: Key = ()
 def _explain(model: type[Section], document: Document, detail: ErrorDetails) -> list[Problem]:
     key = tuple(part for part in detail["loc"] if part != "[key]")
     kind, context = detail["type"], detail.get("ctx", {})
-    if isinstance(context.get("error"), MistakeError | MistakesError):
+    if isinstance(context.get("error"), SpecError | MistakesError):
         return locate(document, context["error"], key)
     found = describe(detail["input"])
     if kind == "extra_forbidden":

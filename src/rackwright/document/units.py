@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.core.figures import decimal_bytes as decimal_bytes
 from rackwright.core.figures import kilowatts as kilowatts
 from rackwright.document.schema import describe
@@ -46,16 +46,16 @@ class Quantity:
         match = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
         if match and self.ambiguous and re.fullmatch(self.ambiguous[0], match[2]):
             _, meanings, fix = self.ambiguous
-            raise MistakeError(f"{describe(value)} could be {meanings}", fix)
+            raise SpecError(f"{describe(value)} could be {meanings}", fix)
         if not match or self._unit(match[2]) not in self.units:
             cause = "has no unit" if match and not match[2] else f"is not {self.noun}"
-            raise MistakeError(f"{describe(value)} {cause}", f"write it like {self.example}")
+            raise SpecError(f"{describe(value)} {cause}", f"write it like {self.example}")
         size = Fraction(match[1]) * self.units[self._unit(match[2])]
         if size <= 0 or (self.whole and round(size) == 0):
-            raise MistakeError(f"{describe(value)} is too small", f"write it like {self.example}")
+            raise SpecError(f"{describe(value)} is too small", f"write it like {self.example}")
         if self.exact and size != round(size):
             message = f"{describe(value)} would have to be rounded"
-            raise MistakeError(message, f"write a whole number, like {self.example}")
+            raise SpecError(message, f"write a whole number, like {self.example}")
         return round(size) if self.whole else float(size)
 
     def _unit(self, text: str) -> str:
@@ -144,14 +144,14 @@ def number(value: object) -> float:
     """A plain number, or a percentage."""
     match = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
     if not match or match[2] not in ("", "%"):
-        raise MistakeError(f"{describe(value)} is not a number", "write it like 1.2 or 20%")
+        raise SpecError(f"{describe(value)} is not a number", "write it like 1.2 or 20%")
     return float(Fraction(match[1]) / (100 if match[2] else 1))
 
 
 def ratio(value: object) -> Fraction:
     match = _RATIO.fullmatch(value.strip()) if isinstance(value, str) else None
     if not match or not 0 < Fraction(match[2] or 1) <= Fraction(match[1]):
-        raise MistakeError(f"{describe(value)} is not a ratio of 1:1 or more", "write it like 2:1")
+        raise SpecError(f"{describe(value)} is not a ratio of 1:1 or more", "write it like 2:1")
     return Fraction(match[1]) / Fraction(match[2] or 1)
 
 

@@ -34,7 +34,7 @@ _FEW = 20
 
 
 @dataclass(frozen=True)
-class Standing:
+class NodeStatus:
     cluster: str
     name: str
     pool: str
@@ -77,7 +77,7 @@ def standing_of(node: Node, now: float, *, watched: bool = True) -> tuple[State,
 
 
 @dataclass(frozen=True)
-class Roll:
+class ClusterHealth:
     project: Project
     cluster: plan.ClusterPlan
     progress: Progress
@@ -85,7 +85,7 @@ class Roll:
     def _api(self) -> KubectlApi:
         return KubectlApi(cluster_kubectl(self.project, self.cluster, None, self.progress))
 
-    def call(self, selection: Selection) -> list[Standing]:
+    def call(self, selection: Selection) -> list[NodeStatus]:
         """A cluster that cannot be reached is listed as unknown, so that the others still are."""
         cluster, now = self.cluster, time.time()
         planned = [node for node in cluster.nodes if selection.takes(node.name, node.rack)]
@@ -99,11 +99,11 @@ class Roll:
         except (ApiError, StepFailedError) as error:
             listed, awaited, why = [], set(), str(error).strip().splitlines()[-1]
             if not planned:
-                return [Standing(cluster.name, "*", "", "unknown", why)]
+                return [NodeStatus(cluster.name, "*", "", "unknown", why)]
         selectors = {name: pool_selector(cluster, name) for name in cluster.spec.pools}
         pools = {node.name: node.pool for node in planned}
         found = {
-            n.name: Standing(cluster.name, n.name, n.pool, _if_absent(n), why) for n in planned
+            n.name: NodeStatus(cluster.name, n.name, n.pool, _if_absent(n), why) for n in planned
         }
         for node in listed:
             if node.name in pools or (cluster.spec.adopt and selection.takes(node.name, "")):
@@ -112,7 +112,9 @@ class Roll:
                     reason += "; its jobs wait until it is known to be off: 'rackwright stopped'"
                 pool_name = pools.get(node.name) or node.pool(selectors) or ""
                 age = max(0, round(now - since)) if since else None
-                found[node.name] = Standing(cluster.name, node.name, pool_name, state, reason, age)
+                found[node.name] = NodeStatus(
+                    cluster.name, node.name, pool_name, state, reason, age
+                )
         return list(found.values())
 
     def _work_on(self, name: str | None) -> list[Pod]:
@@ -126,10 +128,10 @@ class Roll:
         pods = (pod for name in asked for pod in self._work_on(name))
         return {pod.node for pod in pods if pod.must_stop and pod.node in silent and pod.node}
 
-    def _over_ssh(self, node: plan.Node) -> Standing:
+    def _over_ssh(self, node: plan.Node) -> NodeStatus:
         place = self.cluster.name, node.name, node.pool
         if node.state == "maintenance" or not self.cluster.spec.health:
-            return Standing(
+            return NodeStatus(
                 *place, _if_absent(node), "" if self.cluster.spec.health else "no agent"
             )
         stopped = "{ echo its agent is not running >&2; exit 1; }"
@@ -138,13 +140,13 @@ class Roll:
             clock, report = root_shell(self.project, self.cluster, node.ip)(ask, "").split("\n", 1)
             now, said = int(clock), json.loads(report)
         except (StepFailedError, ValueError) as error:
-            return Standing(*place, "unknown", str(error))
+            return NodeStatus(*place, "unknown", str(error))
         (fault, warning), age = said["conditions"], max(0, round(now - said["since"]))
         if fault["status"] != "False":
             state: State = "faulty" if fault["status"] == "True" else "unknown"
-            return Standing(*place, state, fault["message"] or warning["message"], age)
+            return NodeStatus(*place, state, fault["message"] or warning["message"], age)
         reason = warning["message"] and f"warning: {warning['message']}"
-        return Standing(*place, "spare" if node.state == "spare" else "healthy", reason, age)
+        return NodeStatus(*place, "spare" if node.state == "spare" else "healthy", reason, age)
 
     def repaired(self, name: str, *, unscreened: bool, dry_run: bool) -> None:
         """The agent forgets what the kernel has logged. It still reports what it still sees."""

@@ -11,7 +11,7 @@ from rackwright.agent.fencing.cluster_state import Node
 from rackwright.agent.fencing.fences import annotate, failed_screening
 from rackwright.agent.kube import Api, Item
 from rackwright.agent.screening.commands import by_command, rail_settings
-from rackwright.agent.screening.diagnosis import Screening, Standard, screen
+from rackwright.agent.screening.diagnosis import Screening, Thresholds, screen
 from rackwright.agent.screening.pairs import Group, Run
 from rackwright.agent.screening.pods import InPods, holds_gpus
 from rackwright.core.errors import BadInputError, StepFailedError
@@ -126,7 +126,7 @@ class Screener:
     def screen(self, pool: str, nodes: Sequence[str]) -> Screening:
         tolerance = self.overrides.get("tolerance", self._settings.tolerance)
         settings = screening_standard(self.cluster, pool, self.overrides.get("floor"), tolerance)
-        standard = Standard.of_pool(settings, tolerance, leaf_groups(self.cluster))
+        standard = Thresholds.of_pool(settings, tolerance, leaf_groups(self.cluster))
         found = screen(
             nodes,
             self._runner(pool, nodes),

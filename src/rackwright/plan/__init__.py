@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from rackwright.core.errors import BadInputError, MistakeError, MistakesError, raise_all
+from rackwright.core.errors import BadInputError, MistakesError, SpecError, raise_all
 from rackwright.document.schema import locate
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.lock.allocation import allocate
@@ -122,7 +122,7 @@ def make_plan(
         raise_all([one for cluster in clusters.values() for one in _mistakes(cluster)])
         changes = claim_changes(clusters, previous)
         raise_all(list(newly_taken(fleet, changes.gained)))
-    except (MistakeError, MistakesError) as error:
+    except (SpecError, MistakesError) as error:
         raise BadInputError(locate(spec.document, error)) from None
     handovers = find_handovers(clusters, previous, changes)
     for name, vacated in handovers.vacated.items():
@@ -149,5 +149,5 @@ def _locked_versions(lock: Lock, cluster: str) -> Mapping[str, str]:
     return lock.clusters[cluster].versions if cluster in lock.clusters else {}
 
 
-def _mistakes(cluster: ClusterPlan) -> list[MistakeError]:
+def _mistakes(cluster: ClusterPlan) -> list[SpecError]:
     return [*storage_mistakes(cluster), *platform_mistakes(cluster)]

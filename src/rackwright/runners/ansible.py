@@ -21,7 +21,7 @@ HOSTS_VARIABLE = "RACKWRIGHT_HOSTS"
 
 
 @dataclass
-class Played:
+class PlaybookResult:
     """By host."""
 
     changed: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
@@ -49,7 +49,9 @@ class Playbooks:
             "ANSIBLE_NOCOLOR": "True",
         } | (_mitogen() if mitogen else {})
 
-    def run(self, playbook: str, hosts: Sequence[str], variables: Mapping[str, object]) -> Played:
+    def run(
+        self, playbook: str, hosts: Sequence[str], variables: Mapping[str, object]
+    ) -> PlaybookResult:
         import ansible_runner
 
         listener, log = _Listener(self.progress), self.project.state("bringup.log")
@@ -106,7 +108,7 @@ def _mitogen() -> dict[str, str]:
 
 class _Listener:
     def __init__(self, progress: Progress) -> None:
-        self.played, self.progress, self.role, self.finished = Played(), progress, "", False
+        self.played, self.progress, self.role, self.finished = PlaybookResult(), progress, "", False
         self._reasons: dict[str, str] = {}
 
     def take(self, event: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rackwright.document.schema import Section
-from rackwright.document.words import (
+from rackwright.document.types import (
     Host,
     Image,
     LocalPath,
@@ -14,12 +14,12 @@ from rackwright.document.words import (
     PublicKey,
     Url,
     User,
-    form,
+    matching,
 )
 
 EnvironmentVariable = Annotated[
     str,
-    form(
+    matching(
         r"[A-Z_][A-Z0-9_]*",
         "the name of an environment variable",
         "write it like BMC_PASSWORD; the password itself does not belong in a spec",

@@ -5,17 +5,17 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from rackwright.core.errors import MistakeError, raise_all
+from rackwright.core.errors import SpecError, raise_all
 from rackwright.document.schema import Section
+from rackwright.document.types import Label, LocalPath, Url, matching
 from rackwright.document.units import Retention, Seconds
-from rackwright.document.words import Label, LocalPath, Url, form
 from rackwright.spec.access import EnvironmentVariable
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
 BucketUrl = Annotated[
     str,
-    form(
+    matching(
         r"https?://[\w.-]+(:\d{1,5})?/[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]",
         "a bucket's URL without credentials",
         "write it like https://s3.example.com/bucket; secrets do not belong in a spec",
@@ -24,7 +24,7 @@ BucketUrl = Annotated[
 ]
 DatabaseUrl = Annotated[
     str,
-    form(
+    matching(
         r"(rediss?|postgres)://(\w+@)?[\w.-]+(,[\w.-]+)*(:\d{1,5})?/\w+"
         r"(\?(?!password)\w+=[\w.-]+(&(?!password)\w+=[\w.-]+)*)?",
         "a database's URL without a password",
@@ -34,7 +34,8 @@ DatabaseUrl = Annotated[
     ),
 ]
 VolumeName = Annotated[
-    str, form(r"[a-z0-9][a-z0-9-]{1,61}[a-z0-9]", "a file system's name", "write it like acme-data")
+    str,
+    matching(r"[a-z0-9][a-z0-9-]{1,61}[a-z0-9]", "a file system's name", "write it like acme-data"),
 ]
 
 
@@ -47,7 +48,7 @@ def cron(every: float) -> str:
     if every in (DAY, 7 * DAY):
         return f"0 0 * * {'*' if every == DAY else 0}"
     fix = "use minutes that divide an hour, hours that divide a day, 1d or 1w"
-    raise MistakeError("a schedule cannot keep this interval", fix)
+    raise SpecError("a schedule cannot keep this interval", fix)
 
 
 def _schedulable(every: float) -> float:
@@ -80,7 +81,7 @@ class Schedule(Section):
     @model_validator(mode="after")
     def _keeps_one(self) -> Self:
         if self.keep < self.every:
-            raise MistakeError("none would last until the next", "keep them longer", ("keep",))
+            raise SpecError("none would last until the next", "keep them longer", ("keep",))
         return self
 
 
@@ -125,26 +126,26 @@ class JuiceFs(Section):
         raise_all(list(self._edition_mistakes()))
         return self
 
-    def _edition_mistakes(self) -> Iterator[MistakeError]:
+    def _edition_mistakes(self) -> Iterator[SpecError]:
         if self.trash % DAY:
-            yield MistakeError("the trash counts in whole days", "write it like 7d", ("trash",))
+            yield SpecError("the trash counts in whole days", "write it like 7d", ("trash",))
         if self.offsite and self.objects and self.offsite.url == self.objects.url:
-            yield MistakeError("this is the store's own bucket", "name another", ("offsite", "url"))
+            yield SpecError("this is the store's own bucket", "name another", ("offsite", "url"))
         if self.metadata_ca and not self.metadata:
             fix = "remove it, or name that database in 'metadata'"
-            yield MistakeError("this is for a database of the site's", fix, ("metadata_ca",))
+            yield SpecError("this is for a database of the site's", fix, ("metadata_ca",))
         if not self.is_enterprise:
             if self.console:
                 yield enterprise_only("a console", ("console",))
             return
         if self.objects and not self.name:
-            yield MistakeError("the vendor's console names it", "add that name as 'name:'")
+            yield SpecError("the vendor's console names it", "add that name as 'name:'")
         theirs = {"metadata", "trash", "backups", "snapshots", "offsite"}
         for key in sorted(theirs & self.model_fields_set):
             message = "in the Enterprise edition this is the vendor's service's work"
-            yield MistakeError(message, "remove it, and set it in the console", (key,))
+            yield SpecError(message, "remove it, and set it in the console", (key,))
 
 
-def enterprise_only(feature: str, key: tuple[str, ...]) -> MistakeError:
+def enterprise_only(feature: str, key: tuple[str, ...]) -> SpecError:
     fix = "remove it, or set 'edition: enterprise' if you have a licence"
-    return MistakeError(f"only JuiceFS's Enterprise edition has {feature}", fix, key)
+    return SpecError(f"only JuiceFS's Enterprise edition has {feature}", fix, key)

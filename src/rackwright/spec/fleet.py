@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
-from rackwright.core.errors import Key, MistakeError, raise_all, suggest
+from rackwright.core.errors import Key, SpecError, raise_all, suggest
 from rackwright.document.schema import Section, describe
-from rackwright.document.words import Label, Name, Reason
+from rackwright.document.types import Label, Name, Reason
 from rackwright.spec.access import Access, Adoption, Boot, Recovery, SiteAuthority
 from rackwright.spec.catalog import Catalog
 from rackwright.spec.health import Health
@@ -81,30 +81,30 @@ class Cluster(Section):
         )
         return self
 
-    def _pool_mistakes(self) -> Iterator[MistakeError]:
+    def _pool_mistakes(self) -> Iterator[SpecError]:
         for name, pool in self.pools.items():
             if name == NETWORK_GEAR:
-                yield MistakeError("this name stands for switches", "rename it", ("pools", name))
+                yield SpecError("this name stands for switches", "rename it", ("pools", name))
             if pool.power_cap and not self.access.bmc:
                 key = ("pools", name, "power_cap")
-                yield MistakeError("a cap is set through the BMC", "add 'access.bmc'", key)
+                yield SpecError("a cap is set through the BMC", "add 'access.bmc'", key)
             for fabric in set(pool.fabrics or ()) - set(self.fabrics.rdma()):
-                yield MistakeError(
+                yield SpecError(
                     f"the cluster has no {fabric} fabric",
                     "declare it under 'fabrics'",
                     ("pools", name, "fabrics"),
                 )
 
-    def _boot_mistakes(self) -> Iterator[MistakeError]:
+    def _boot_mistakes(self) -> Iterator[SpecError]:
         if self.boot is None:
             return
         if not self.software.os:
-            yield MistakeError("there is no system to install", "set 'software.os'", ("boot",))
+            yield SpecError("there is no system to install", "set 'software.os'", ("boot",))
         if not self.access.known_hosts:
             fix = "name a file in 'access.known_hosts'"
-            yield MistakeError("new host keys have nowhere to go", fix, ("boot",))
+            yield SpecError("new host keys have nowhere to go", fix, ("boot",))
 
-    def _changes_asked(self) -> Iterator[MistakeError]:
+    def _changes_asked(self) -> Iterator[SpecError]:
         keys: list[Key] = [(key,) for key in ("adopt", "boot", "health") if getattr(self, key)]
         keys += [("fabrics", name) for name in self.fabrics.rdma()]
         keys += [
@@ -118,62 +118,62 @@ class Cluster(Section):
         keys += [("pools", name, "power_cap") for name, own in self.pools.items() if own.power_cap]
         for key in keys:
             fix = "remove 'managed: false', or this; a network may be 'existing'"
-            yield MistakeError("a cluster that is not managed cannot have this built", fix, key)
+            yield SpecError("a cluster that is not managed cannot have this built", fix, key)
 
-    def _rack_mistakes(self) -> Iterator[MistakeError]:
+    def _rack_mistakes(self) -> Iterator[SpecError]:
         if sum(rack.count or 1 for rack in self.racks.values()) > MAX_NODES:
-            yield MistakeError(f"over the limit of {MAX_NODES:,} racks", "", ("racks",))
+            yield SpecError(f"over the limit of {MAX_NODES:,} racks", "", ("racks",))
             return
         racks = self.rack_names()
         if len(racks) != sum(rack.count or 1 for rack in self.racks.values()):
-            yield MistakeError("two entries give the same rack name", "rename one", ("racks",))
+            yield SpecError("two entries give the same rack name", "rename one", ("racks",))
         holdable = [*self.pools, NETWORK_GEAR]
         for name, rack in self.racks.items():
             for held in set(rack.holds) - set(holdable):
                 key = ("racks", name, "holds")
-                yield MistakeError(f"there is no pool '{held}'", suggest(held, holdable), key)
+                yield SpecError(f"there is no pool '{held}'", suggest(held, holdable), key)
         for name, pool in self.pools.items():
             for index, node in enumerate(pool.nodes):
                 if racks and node.rack and node.rack not in racks:
-                    yield MistakeError(
+                    yield SpecError(
                         f"there is no rack '{node.rack}'",
                         suggest(node.rack, racks),
                         ("pools", name, "nodes", index, "rack"),
                     )
 
-    def _platform_mistakes(self) -> Iterator[MistakeError]:
+    def _platform_mistakes(self) -> Iterator[SpecError]:
         for name in self.tenants:
             if name in ("default", "rackwright-system") or name.startswith("kube-"):
-                yield MistakeError("this namespace is the system's", "rename it", ("tenants", name))
+                yield SpecError("this namespace is the system's", "rename it", ("tenants", name))
             if self.tenants[name].notify and not self.health:
                 key = ("tenants", name, "notify")
-                yield MistakeError(
+                yield SpecError(
                     "nothing here sends messages", "add 'health: {}' to the cluster", key
                 )
         if (pool := self.platform.pool) and pool not in self.pools:
             fix = suggest(pool, self.pools)
-            yield MistakeError(f"there is no pool '{pool}'", fix, ("platform", "pool"))
+            yield SpecError(f"there is no pool '{pool}'", fix, ("platform", "pool"))
 
-    def _storage_mistakes(self) -> Iterator[MistakeError]:
+    def _storage_mistakes(self) -> Iterator[SpecError]:
         for name, store in self.storage.items():
             key: Key = ("storage", name, "pool")
             if name == CENTRAL:
-                yield MistakeError("this name is the central store's", "rename it", key[:2])
+                yield SpecError("this name is the central store's", "rename it", key[:2])
             if store.pool and store.pool not in self.pools:
                 fix = suggest(store.pool, self.pools)
-                yield MistakeError(f"there is no pool '{store.pool}'", fix, key)
+                yield SpecError(f"there is no pool '{store.pool}'", fix, key)
             elif store.type == "local-nvme" and (
                 self.adopt or not self.pools[store.pool or ""].cache
             ):
                 fix = "give it a 'cache', in a cluster that is not adopted"
-                yield MistakeError(f"'{store.pool}' has no cache disks of ours", fix, key)
+                yield SpecError(f"'{store.pool}' has no cache disks of ours", fix, key)
         known = [*self.storage, *([CENTRAL] if self.central else [])]
         for name, key in self._storage_references():
             if name not in known:
                 fix = (
                     "give the cluster 'central' lines" if name == CENTRAL else suggest(name, known)
                 )
-                yield MistakeError(f"there is no storage '{name}' here", fix, key)
+                yield SpecError(f"there is no storage '{name}' here", fix, key)
 
     def _storage_references(self) -> Iterator[tuple[str, Key]]:
         if self.workload.checkpoint:
@@ -206,64 +206,58 @@ class Fleet(Section):
         raise_all([*self._central_mistakes(), *self._phase_mistakes(), *self._cache_mistakes()])
         return self
 
-    def _cache_mistakes(self) -> Iterator[MistakeError]:
+    def _cache_mistakes(self) -> Iterator[SpecError]:
         for name, cluster in self.clusters.items():
             for pool_name, pool in cluster.pools.items():
                 fitted = self.catalog.servers[pool.server].disks
                 if pool.cache and not pool.cache.chooses and not fitted:
-                    yield MistakeError(
+                    yield SpecError(
                         f"the catalogue lists no data disk for {pool.server}",
                         "give the disks' 'size', 'kind', 'model' or names",
                         ("clusters", name, "pools", pool_name, "cache"),
                     )
 
-    def _central_mistakes(self) -> Iterator[MistakeError]:
+    def _central_mistakes(self) -> Iterator[SpecError]:
         if self.central and self.central.cluster not in self.clusters:
             fix = suggest(self.central.cluster, self.clusters)
-            yield MistakeError("there is no such cluster", fix, ("central", "cluster"))
+            yield SpecError("there is no such cluster", fix, ("central", "cluster"))
         for index, name in enumerate(self.central.queue if self.central else ()):
             at = ("central", "queue", index)
             if name not in self.clusters:
-                yield MistakeError("there is no such cluster", suggest(name, self.clusters), at)
+                yield SpecError("there is no such cluster", suggest(name, self.clusters), at)
             elif self.central and name == self.central.cluster:
-                yield MistakeError("the queue's host cannot take work from it", "remove it", at)
+                yield SpecError("the queue's host cannot take work from it", "remove it", at)
         for name, cluster in self.clusters.items():
             if cluster.central and not self.central:
                 key = ("clusters", name, "central")
-                yield MistakeError(
-                    "the fleet has no central store", "add a top-level 'central'", key
-                )
+                yield SpecError("the fleet has no central store", "add a top-level 'central'", key)
 
-    def _phase_mistakes(self) -> Iterator[MistakeError]:
+    def _phase_mistakes(self) -> Iterator[SpecError]:
         reached: dict[tuple[str, str], int] = {}
         for phase, clusters in self.phases.items():
             for name, sizes in clusters.items():
                 key: Key = ("phases", phase, name)
                 if name not in self.clusters:
-                    yield MistakeError(
-                        "there is no such cluster", suggest(name, self.clusters), key
-                    )
+                    yield SpecError("there is no such cluster", suggest(name, self.clusters), key)
                     continue
                 pools = self.clusters[name].pools
                 for pool, size in sizes.items():
                     before, at = reached.get((name, pool), 0), (*key, pool)
                     if pool not in pools:
-                        yield MistakeError("there is no such pool", suggest(pool, pools), at)
+                        yield SpecError("there is no such pool", suggest(pool, pools), at)
                     elif size > pools[pool].reserved:
                         message = f"{size} is more than the pool's {pools[pool].reserved} seats"
-                        yield MistakeError(message, "raise the pool's 'grow_to'", at)
+                        yield SpecError(message, "raise the pool's 'grow_to'", at)
                     elif size < before:
                         message = f"{size} is fewer than the {before} of an earlier phase"
-                        yield MistakeError(
-                            message, "give the size reached, not the number added", at
-                        )
+                        yield SpecError(message, "give the size reached, not the number added", at)
                     reached[name, pool] = size
 
     @field_validator("version")
     @classmethod
     def _known_version(cls, value: int) -> int:
         if value != SPEC_VERSION:
-            raise MistakeError(
+            raise SpecError(
                 f"this Rackwright reads spec version {SPEC_VERSION}, not {describe(value)}",
                 f"write 'version: {SPEC_VERSION}', or upgrade Rackwright",
             )
@@ -273,12 +267,12 @@ class Fleet(Section):
     @classmethod
     def _within_limits(cls, clusters: dict[str, Cluster]) -> dict[str, Cluster]:
         if "central" in clusters:
-            raise MistakeError(
+            raise SpecError(
                 "this name is reserved for the stack that clusters share", "rename it", ("central",)
             )
         total = sum(pool.reserved for c in clusters.values() for pool in c.pools.values())
         if total > MAX_NODES:
-            raise MistakeError(
+            raise SpecError(
                 f"{total:,} nodes, with growth, is over the limit of {MAX_NODES:,}",
                 "split the fleet into several specs",
             )

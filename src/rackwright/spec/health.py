@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.letter_case import LowerCaseKeys
 from rackwright.document.schema import Section, describe
+from rackwright.document.types import Image, Label, LocalPath, OneOrMore, matching
 from rackwright.document.units import BytesPerSecond, Seconds, number
-from rackwright.document.words import Image, Label, LocalPath, OneOrMore, form
 from rackwright.spec.access import EnvironmentVariable
 
 Level = Literal["fence", "warn", "ignore"]
@@ -29,17 +29,18 @@ Topic = Literal[
     "done",
 ]
 Limit = Annotated[
-    str, form(r"[1-9]\d{0,5}|(100|\d{1,2}(\.\d+)?) ?%", "a limit", "write it like 5% or 12")
+    str, matching(r"[1-9]\d{0,5}|(100|\d{1,2}(\.\d+)?) ?%", "a limit", "write it like 5% or 12")
 ]
 WebAddress = Annotated[
-    str, form(r"https?://[\w.:/~%+-]+", "a URL", "write it like http://alertmanager.example.com")
+    str,
+    matching(r"https?://[\w.:/~%+-]+", "a URL", "write it like http://alertmanager.example.com"),
 ]
-Xid = Annotated[str, form(r"[1-9]\d{0,2}", "an Xid", "write its number, like 63")]
+Xid = Annotated[str, matching(r"[1-9]\d{0,2}", "an Xid", "write its number, like 63")]
 
 
 def _share(value: Any) -> float:
     if not 0 < (share := number(value)) < 0.5:
-        raise MistakeError(f"{describe(value)} is not between 0 and 50%", "write it like 10%")
+        raise SpecError(f"{describe(value)} is not between 0 and 50%", "write it like 10%")
     return share
 
 
@@ -56,9 +57,9 @@ class Receiver(Section):
     @model_validator(mode="after")
     def _signed(self) -> Self:
         if self.type == "slack" and self.secret_env:
-            raise MistakeError("Slack takes no signature", "remove it", ("secret_env",))
+            raise SpecError("Slack takes no signature", "remove it", ("secret_env",))
         if self.type != "slack" and not self.secret_env:
-            raise MistakeError("its messages have no key to be signed with", "add 'secret_env'")
+            raise SpecError("its messages have no key to be signed with", "add 'secret_env'")
         return self
 
 

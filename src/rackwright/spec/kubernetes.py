@@ -4,10 +4,10 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.letter_case import LowerCaseKeys
 from rackwright.document.schema import Section
-from rackwright.document.words import (
+from rackwright.document.types import (
     Address,
     Host,
     Image,
@@ -16,16 +16,17 @@ from rackwright.document.words import (
     Settings,
     Sha256,
     Url,
-    form,
+    matching,
 )
 
-FullVersion = Annotated[str, form(r"1\.\d+\.\d+", "a full version", "write it like 1.34.3")]
+FullVersion = Annotated[str, matching(r"1\.\d+\.\d+", "a full version", "write it like 1.34.3")]
 Issuer = Annotated[
-    str, form(r"https://[\w.:/~%+-]+", "an HTTPS URL", "write it like https://login.example.com")
+    str,
+    matching(r"https://[\w.:/~%+-]+", "an HTTPS URL", "write it like https://login.example.com"),
 ]
 Certificates = Annotated[
     str,
-    form(
+    matching(
         r"\s*(-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----\s*)+",
         "a PEM certificate",
         "paste the certificate, and never its key",
@@ -75,7 +76,7 @@ class Kubernetes(Section):
     @model_validator(mode="after")
     def _one_front(self) -> Self:
         if self.vip and self.load_balancer:
-            raise MistakeError("a load balancer takes the VIP's place", "remove one", ("vip",))
+            raise SpecError("a load balancer takes the VIP's place", "remove one", ("vip",))
         if int(self.version.split(".")[1]) < 31:
-            raise MistakeError("the roles need 1.31 or newer", "raise it", ("version",))
+            raise SpecError("the roles need 1.31 or newer", "raise it", ("version",))
         return self

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from netaddr import IPAddress, IPNetwork
 from pydantic import Field, field_validator, model_validator
 
-from rackwright.core.errors import MistakeError, raise_all
+from rackwright.core.errors import SpecError, raise_all
 from rackwright.document.schema import Section
-from rackwright.document.units import Gbps, Ratio
-from rackwright.document.words import (
+from rackwright.document.types import (
     Address,
     HostName,
     Label,
@@ -21,6 +20,7 @@ from rackwright.document.words import (
     Url,
     Version,
 )
+from rackwright.document.units import Gbps, Ratio
 from rackwright.spec.catalog.references import NosId, SwitchId
 from rackwright.spec.switches import PasswordHash
 
@@ -63,12 +63,12 @@ class Qos(Section):
     @model_validator(mode="after")
     def _classes_differ(self) -> Self:
         if self.dscp == self.cnp_dscp or self.priority == self.cnp_priority:
-            raise MistakeError(
+            raise SpecError(
                 "congestion notices would be paused along with the data",
                 "give them a DSCP and a priority of their own",
             )
         if self.ecn_min_kb >= self.ecn_max_kb:
-            raise MistakeError("ecn_min_kb is not below ecn_max_kb", "swap or change them")
+            raise SpecError("ecn_min_kb is not below ecn_max_kb", "swap or change them")
         return self
 
     @property
@@ -128,13 +128,13 @@ class RdmaFabric(Switched):
         }[self.type]
         raise_all(
             [
-                MistakeError(f"does not apply to {self.type}", "remove it", (key,))
+                SpecError(f"does not apply to {self.type}", "remove it", (key,))
                 for key in foreign
                 if key in self.model_fields_set and getattr(self, key) not in (False, None)
             ]
         )
         if self.type == "infiniband" and (self.mtu or 0) > 4092:
-            raise MistakeError("IPoIB carries at most 4092 bytes", "lower it", ("mtu",))
+            raise SpecError("IPoIB carries at most 4092 bytes", "lower it", ("mtu",))
         return self
 
 
@@ -152,7 +152,7 @@ class ExistingNetwork(Section):
     @model_validator(mode="after")
     def _gateway_is_inside(self) -> Self:
         if self.gateway and IPAddress(self.gateway) not in IPNetwork(self.prefix):
-            raise MistakeError(
+            raise SpecError(
                 f"{self.gateway} is outside {self.prefix}", "correct one of them", ("gateway",)
             )
         return self
@@ -169,7 +169,7 @@ class AccessNetwork(Switched):
     @model_validator(mode="after")
     def _planned_or_existing(self) -> Self:
         if self.existing and (others := sorted(self.model_fields_set - {"existing", "bond"})):
-            raise MistakeError("does not apply to an existing network", "remove it", (others[0],))
+            raise SpecError("does not apply to an existing network", "remove it", (others[0],))
         return self
 
 

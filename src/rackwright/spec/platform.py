@@ -11,11 +11,11 @@ from pydantic import (
     model_validator,
 )
 
-from rackwright.core.errors import MistakeError, spelled
+from rackwright.core.errors import SpecError, spelled
 from rackwright.document.letter_case import with_keys
 from rackwright.document.schema import Section
+from rackwright.document.types import HostName, Image, Label, Name, OneOrMore, Settings, matching
 from rackwright.document.units import Bytes, Retention, Seconds
-from rackwright.document.words import HostName, Image, Label, Name, OneOrMore, Settings, form
 from rackwright.spec.health import Receivers
 from rackwright.spec.software import Registry
 from rackwright.spec.storage import NodeAccount, Volume
@@ -85,7 +85,7 @@ def _switch(value: Any) -> Any:
 State = Annotated[Literal["on", "off", "site"], BeforeValidator(_switch)]
 ChartSource = Annotated[
     str,
-    form(
+    matching(
         r"((https?|oci)://|\.{0,2}/)[\w.:/~%+ -]+",
         "a chart source without credentials",
         "write it like https://host/path, oci://host/path or ./folder",
@@ -119,7 +119,7 @@ class Quota(Section):
         total = sum((self.guaranteed or {}).values())
         if self.gpus is not None and total > self.gpus:
             message = f"{total} GPUs are guaranteed, but the limit is {self.gpus}"
-            raise MistakeError(message, "raise 'gpus', or remove it", ("guaranteed",))
+            raise SpecError(message, "raise 'gpus', or remove it", ("guaranteed",))
         return self
 
 
@@ -147,7 +147,7 @@ class DevicePlugin(Section):
     image: Image = "nvcr.io/nvidia/k8s-device-plugin:v0.20.0"
 
 
-class Component(Section):
+class ComponentSettings(Section):
     state: State = "on"
     """`site`: the site runs it, and only the objects that use it are declared."""
     version: Label | None = None
@@ -205,7 +205,7 @@ class Platform(Section):
     device_plugin: DevicePlugin = Field(default_factory=DevicePlugin)
     default: State = "on"
     """For the components that are not listed."""
-    components: dict[ComponentName, Component] = {}
+    components: dict[ComponentName, ComponentSettings] = {}
     charts: ChartSource | None = None
     """One source for every chart. A folder holds NAME-VERSION.tgz."""
     pool: Name | None = None

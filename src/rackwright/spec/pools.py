@@ -4,10 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from rackwright.core.errors import MistakeError, spelled
+from rackwright.core.errors import SpecError, spelled
 from rackwright.document.schema import Section
-from rackwright.document.units import Bytes, Watts
-from rackwright.document.words import (
+from rackwright.document.types import (
     Address,
     HostName,
     Label,
@@ -17,8 +16,9 @@ from rackwright.document.words import (
     OneLine,
     OneOrMore,
     Sha256,
-    form,
+    matching,
 )
+from rackwright.document.units import Bytes, Watts
 from rackwright.spec.catalog.references import ServerId
 from rackwright.spec.hosts.limits import MAX_HOSTS
 from rackwright.spec.hosts.records import Column
@@ -31,7 +31,7 @@ Role = Literal["worker", "control-plane", "storage"]
 
 StableDisk = Annotated[
     str,
-    form(
+    matching(
         r"/dev/disk/by-(id|path)/[\w.:*?@+-]+",
         "a stable disk name",
         "use /dev/disk/by-id/ or /dev/disk/by-path/ ('*' is allowed); "
@@ -40,9 +40,9 @@ StableDisk = Annotated[
 ]
 _WORD = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _KEY = rf"([a-z0-9][a-z0-9.-]*/)?{_WORD}"
-LabelKey = Annotated[str, form(_KEY, "a label's key", "write it like example.com/team")]
+LabelKey = Annotated[str, matching(_KEY, "a label's key", "write it like example.com/team")]
 LabelValue = Annotated[
-    str, form(f"({_WORD})?", "a label's value", "use up to 63 letters, digits, '.', '_' or '-'")
+    str, matching(f"({_WORD})?", "a label's value", "use up to 63 letters, digits, '.', '_' or '-'")
 ]
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
@@ -55,7 +55,7 @@ def _respell_effect(taint: str) -> str:
 Taint = Annotated[
     str,
     AfterValidator(_respell_effect),
-    form(
+    matching(
         rf"{_KEY}(={_WORD})?:({'|'.join(_EFFECTS)})",
         "a taint",
         "write it like team=vision:NoSchedule",
@@ -87,7 +87,7 @@ class NodeRecord(Section):
     @model_validator(mode="after")
     def _unit_is_in_a_rack(self) -> Self:
         if self.unit and not self.rack:
-            raise MistakeError("a unit needs a rack", "add 'rack:'", ("unit",))
+            raise SpecError("a unit needs a rack", "add 'rack:'", ("unit",))
         return self
 
 
@@ -156,9 +156,9 @@ class Pool(Section):
     @model_validator(mode="after")
     def _has_a_size(self) -> Self:
         if self.count is None and not (self.nodes or self.hosts):
-            raise MistakeError("the pool has no size", "add 'count:' or list its 'nodes:'")
+            raise SpecError("the pool has no size", "add 'count:' or list its 'nodes:'")
         if self.grow_to is not None and self.grow_to < self.size:
-            raise MistakeError(
+            raise SpecError(
                 f"{self.grow_to} is less than the pool's {self.size} nodes",
                 f"raise it to {self.size} or more, or remove it",
                 ("grow_to",),

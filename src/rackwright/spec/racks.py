@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.schema import Section
+from rackwright.document.types import Label, Name, OneOrMore
 from rackwright.document.units import Kilograms, KilonewtonsPerSquareMetre, Metres, Watts, number
-from rackwright.document.words import Label, Name, OneOrMore
 
 Cooling = Literal["air", "rear-door", "cold-plate", "immersion"]
 
@@ -48,7 +48,7 @@ def _percentage(value: object) -> float:
     """`1` could mean 1% or as many again, so the sign is required."""
     share = number(value)
     if share and not (str(value).strip().endswith("%") and 0 < share <= 1):
-        raise MistakeError(f"{value} is not a percentage up to 100%", "write it like 3%")
+        raise SpecError(f"{value} is not a percentage up to 100%", "write it like 3%")
     return share
 
 

@@ -4,16 +4,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.schema import Section
-from rackwright.document.words import HostName, Interface, OneLine, OneOrMore, form
+from rackwright.document.types import HostName, Interface, OneLine, OneOrMore, matching
 
 EFA_RESOURCE = "vpc.amazonaws.com/efa"
 _DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 
 Resource = Annotated[
     str,
-    form(
+    matching(
         r"(?!(nvidia|amd)\.com/gpu)[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?"
         r"/[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?",
         "the resource of an RDMA device",
@@ -22,16 +22,16 @@ Resource = Annotated[
 ]
 Attachment = Annotated[
     str,
-    form(
+    matching(
         rf"{_DNS_LABEL}/{_DNS_LABEL}",
         "a network attachment",
         "write its namespace and name, like default/rail-0",
     ),
 ]
-Device = Annotated[str, form(r"[a-z][\w-]{0,62}", "an RDMA device", "write it like mlx5_0")]
+Device = Annotated[str, matching(r"[a-z][\w-]{0,62}", "an RDMA device", "write it like mlx5_0")]
 Variable = Annotated[
     str,
-    form(
+    matching(
         r"(NCCL|RCCL|UCX|FI|OFI|NVSHMEM)_[A-Z0-9_]+",
         "a setting of NCCL, UCX or libfabric",
         "write it like NCCL_IB_TC",
@@ -64,16 +64,16 @@ class PoolRdma(Section):
     def _is_complete(self) -> Self:
         if self.type == "efa" and not self.resources:
             fix = f"add 'resources: {{{EFA_RESOURCE}: N}}', with the number that a node offers"
-            raise MistakeError("EFA's devices come from AWS's own plugin", fix)
+            raise SpecError("EFA's devices come from AWS's own plugin", fix)
         for key in ("networks", "gke_networks", "devices") if self.type == "efa" else ():
             if getattr(self, key):
-                raise MistakeError("libfabric finds EFA's devices by itself", "remove it", (key,))
+                raise SpecError("libfabric finds EFA's devices by itself", "remove it", (key,))
         if self.gke_networks and self.type != "roce":
-            raise MistakeError("GKE's RDMA networks are RoCE", "write 'type: roce'", ("type",))
+            raise SpecError("GKE's RDMA networks are RoCE", "write 'type: roce'", ("type",))
         if self.interfaces and not self.needs_plugin:
             fix = "remove it, or let Rackwright install a plugin by naming no resource"
-            raise MistakeError("the site's plugin chooses the NICs", fix, ("interfaces",))
+            raise SpecError("the site's plugin chooses the NICs", fix, ("interfaces",))
         if self.type == "roce" and self.needs_plugin and not self.interfaces:
             fix = "list them in 'interfaces', or name the site's 'resources'"
-            raise MistakeError("nothing tells the RoCE NICs from the node's other NICs", fix)
+            raise SpecError("nothing tells the RoCE NICs from the node's other NICs", fix)
         return self

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.schema import Section
-from rackwright.document.words import (
+from rackwright.document.types import (
     Address,
     Host,
     KernelArgument,
@@ -18,7 +18,7 @@ from rackwright.document.words import (
     Url,
     User,
     Version,
-    form,
+    matching,
 )
 from rackwright.spec.kubernetes import Kubernetes
 
@@ -26,12 +26,14 @@ SystemName = Literal[
     "ubuntu-22.04", "ubuntu-24.04", "debian-12", "debian-13", "rhel-9", "rocky-9", "centos-stream-9"
 ]
 Suite = Annotated[
-    str, form(r"[\w./-]+( [\w-]+)*", "an apt suite", "write it like ./ or 'bookworm main'")
+    str, matching(r"[\w./-]+( [\w-]+)*", "an apt suite", "write it like ./ or 'bookworm main'")
 ]
-Sysctl = Annotated[str, form(r"\w+(\.[\w-]+)+", "a kernel setting", "write it like vm.swappiness")]
-Variable = Annotated[str, form(r"[A-Z][A-Z0-9_]*", "a variable", "write it like NCCL_DEBUG")]
+Sysctl = Annotated[
+    str, matching(r"\w+(\.[\w-]+)+", "a kernel setting", "write it like vm.swappiness")
+]
+Variable = Annotated[str, matching(r"[A-Z][A-Z0-9_]*", "a variable", "write it like NCCL_DEBUG")]
 Registry = Annotated[
-    str, form(r"[a-z0-9][a-z0-9.-]*(:\d+)?", "a registry host", "write it like nvcr.io")
+    str, matching(r"[a-z0-9][a-z0-9.-]*(:\d+)?", "a registry host", "write it like nvcr.io")
 ]
 
 
@@ -77,7 +79,7 @@ class Amd(Section):
 class Ascend(Section):
     """Huawei gives its driver to customers only, so the site says where its copy is."""
 
-    driver: Annotated[str, form(r"\d[\w.]*", "a version", "write it like 24.1.0 or 24.1.rc3")]
+    driver: Annotated[str, matching(r"\d[\w.]*", "a version", "write it like 24.1.0 or 24.1.rc3")]
     url: Url
     sha256: Sha256
 
@@ -152,20 +154,20 @@ class Software(Section):
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         if "root" in self.users:
-            raise MistakeError("root is not managed here", "remove it", ("users", "root"))
+            raise SpecError("root is not managed here", "remove it", ("users", "root"))
         nvidia, key = self.nvidia, ("nvidia", "gpudirect")
         if nvidia.gpudirect == "dma-buf" and nvidia.modules == "proprietary":
-            raise MistakeError("dma-buf needs the open modules", "use peermem", key)
+            raise SpecError("dma-buf needs the open modules", "use peermem", key)
         if nvidia.gpudirect == "peermem" and self.rdma.stack != "doca":
             fix = "add 'rdma: {stack: doca}', or use dma-buf"
-            raise MistakeError("peermem needs NVIDIA's RDMA stack", fix, key)
+            raise SpecError("peermem needs NVIDIA's RDMA stack", fix, key)
         key = ("nvidia", "source")
         if nvidia.source == "debian" and not (self.os or "").startswith("debian"):
             fix = "set 'os' to debian-12 or debian-13"
-            raise MistakeError("Debian's driver packages need Debian", fix, key)
+            raise SpecError("Debian's driver packages need Debian", fix, key)
         if nvidia.source == "debian" and "driver" not in nvidia.model_fields_set:
             fix = "set 'driver' to a version that 'apt-cache madison libcuda1' lists"
-            raise MistakeError("Debian's driver has no default version", fix, key)
+            raise SpecError("Debian's driver has no default version", fix, key)
         return self
 
     def source(self, url: str) -> str:

@@ -6,11 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rackwright.core.errors import MistakeError, raise_all
+from rackwright.core.errors import SpecError, raise_all
 from rackwright.document.letter_case import LowerCase
 from rackwright.document.schema import Section
-from rackwright.document.units import Amount, Bytes, BytesPerSecond, Gbps, Retention
-from rackwright.document.words import (
+from rackwright.document.types import (
     Address,
     Host,
     HostName,
@@ -21,8 +20,9 @@ from rackwright.document.words import (
     OneLine,
     OneOrMore,
     User,
-    form,
+    matching,
 )
+from rackwright.document.units import Amount, Bytes, BytesPerSecond, Gbps, Retention
 from rackwright.spec.access import EnvironmentVariable
 from rackwright.spec.file_systems import Bucket, JuiceFs, VolumeName
 from rackwright.spec.pools import StableDisk
@@ -34,25 +34,27 @@ StorageType = Literal[
     "local-nvme", "juicefs", "ceph", "lustre", "gpfs", "weka", "vast", "nfs", "nvme-of", "existing"
 ]
 Tier = Literal["hot", "warm", "cold"]
-MountOption = Annotated[str, form(r"\w[\w.:=/+-]*", "a mount option", "write it like nconnect=8")]
-Package = Annotated[str, form(r"\w[\w.+-]*", "a package", "write it like lustre-client")]
+MountOption = Annotated[
+    str, matching(r"\w[\w.:=/+-]*", "a mount option", "write it like nconnect=8")
+]
+Package = Annotated[str, matching(r"\w[\w.+-]*", "a package", "write it like lustre-client")]
 Erasure = Annotated[
-    str, form(r"([2-9]|1\d)\+[1-9]", "an erasure code", "write data+parity, like 4+2")
+    str, matching(r"([2-9]|1\d)\+[1-9]", "an erasure code", "write data+parity, like 4+2")
 ]
 Uuid = Annotated[
     str,
     LowerCase,
-    form(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "a UUID", "see 'nvme ns-descs'"),
+    matching(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "a UUID", "see 'nvme ns-descs'"),
 ]
 NodeAccount = Annotated[
-    str, form(r"@?\w[\w.@-]{0,63}", "an account or a group", "write it like ann or '@vision'")
+    str, matching(r"@?\w[\w.@-]{0,63}", "an account or a group", "write it like ann or '@vision'")
 ]
 TopFolder = Annotated[
-    str, form(r"\w[\w.=+-]*", "a folder at the top of a volume", "write it like models")
+    str, matching(r"\w[\w.=+-]*", "a folder at the top of a volume", "write it like models")
 ]
 VolumePath = Annotated[
     str,
-    form(
+    matching(
         r"[a-z0-9-]+/[a-z0-9-]+(/\w[\w.=+-]*)*",
         "a volume, or a folder in one",
         "write it like TENANT/VOLUME or TENANT/VOLUME/folder",
@@ -109,7 +111,7 @@ class Tiered(Section):
     def _old_files_have_a_fate(self) -> Self:
         if bool(self.retention) != bool(self.ages_to) + self.delete_expired:
             fix = "give 'retention', and either 'ages_to' or 'delete_expired: true'"
-            raise MistakeError("it is not clear what happens to old files", fix)
+            raise SpecError("it is not clear what happens to old files", fix)
         return self
 
 
@@ -154,7 +156,9 @@ class StoragePool(Limits, Tiered, JuiceFs):
     """The appliance's management service, through which its driver makes volumes."""
     user: Label = "csi"
     ca: LocalPath | None = None
-    cluster_id: Annotated[str, form(r"\d+", "a cluster's id", "see 'mmlscluster'")] | None = None
+    cluster_id: Annotated[str, matching(r"\d+", "a cluster's id", "see 'mmlscluster'")] | None = (
+        None
+    )
     vip_pool: Label | None = None
     view_policy: Label = "default"
 
@@ -166,25 +170,25 @@ class StoragePool(Limits, Tiered, JuiceFs):
         raise_all(list(self._type_mistakes()))
         return self
 
-    def _type_mistakes(self) -> Iterator[MistakeError]:
+    def _type_mistakes(self) -> Iterator[SpecError]:
         own = _KEYS.get(self.type, ())
         for key in dict.fromkeys(k for keys in _KEYS.values() for k in keys if k not in own):
             if key in self.model_fields_set:
                 fix = f"remove it; {self.type} takes: {', '.join(own) or 'size'}"
-                yield MistakeError(f"this does not apply to {self.type}", fix, (key,))
+                yield SpecError(f"this does not apply to {self.type}", fix, (key,))
         if self.type == "local-nvme" and not self.pool:
-            yield MistakeError("local disks belong to a node pool", "add 'pool:'")
+            yield SpecError("local disks belong to a node pool", "add 'pool:'")
         if self.type == "existing" and not self.storage_class:
-            yield MistakeError("it names no class", "add 'storage_class:'")
+            yield SpecError("it names no class", "add 'storage_class:'")
         given, *needed = _NEEDS.get(self.type, ("type",))
         for key in needed if getattr(self, given) and not self.is_enterprise else ():
             if not getattr(self, key):
-                yield MistakeError(f"with '{given}' it needs '{key}'", f"add '{key}:'")
+                yield SpecError(f"with '{given}' it needs '{key}'", f"add '{key}:'")
         if self.address and self.type in _ADDRESSES:
             pattern, example = _ADDRESSES[self.type]
             if not re.fullmatch(pattern, self.address, re.ASCII):
                 message = f"this is not what a client of {self.type} mounts"
-                yield MistakeError(message, f"write it like {example}", ("address",))
+                yield SpecError(message, f"write it like {example}", ("address",))
 
     @property
     def code(self) -> tuple[int, int] | None:
@@ -284,7 +288,7 @@ class CentralAccess(Section):
         kinds = {(bool(ends.objects), bool(ends.metadata)) for ends in self.addresses}
         if self.addresses and (len(self.addresses) != len(self.lines) or len(kinds) > 1):
             fix = f"give {len(self.lines)} entries, each with the same keys"
-            raise MistakeError("these do not match the lines", fix, ("addresses",))
+            raise SpecError("these do not match the lines", fix, ("addresses",))
         return self
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.schema import Section
 from rackwright.document.tree import as_text
-from rackwright.document.words import (
+from rackwright.document.types import (
     Address,
     Host,
     Label,
@@ -17,7 +17,7 @@ from rackwright.document.words import (
     PublicKey,
     Settings,
     User,
-    form,
+    matching,
 )
 from rackwright.spec.access import EnvironmentVariable
 
@@ -25,7 +25,7 @@ PASSWORD_HASH = r"\$6\$(rounds=\d+\$)?[A-Za-z0-9./]{1,16}\$[A-Za-z0-9./]{86}"
 """SHA-512 in the form of crypt(3), the one that every switch system takes."""
 PasswordHash = Annotated[
     str,
-    form(
+    matching(
         PASSWORD_HASH,
         "a SHA-512 password hash",
         "make one with 'openssl passwd -6'; the password itself does not belong in a spec",
@@ -34,17 +34,17 @@ PasswordHash = Annotated[
 ]
 Port = Annotated[int, Field(ge=1, le=32767)]
 SnmpName = Annotated[
-    str, form(r"[A-Za-z][\w-]{3,31}", "an SNMP user's name", "use 4 to 32 letters and digits")
+    str, matching(r"[A-Za-z][\w-]{3,31}", "an SNMP user's name", "use 4 to 32 letters and digits")
 ]
 SnmpText = Annotated[
     str,
-    form(
+    matching(
         r"\w([\w ,.:/@()+-]{0,253}[\w.)])?",
         "text that every switch takes",
         "use letters, digits, spaces and , . : / @ ( ) + -",
     ),
 ]
-VrfName = Annotated[str, form(r"[A-Za-z][\w-]{0,14}", "a VRF's name", "write it like MGMT")]
+VrfName = Annotated[str, matching(r"[A-Za-z][\w-]{0,14}", "a VRF's name", "write it like MGMT")]
 _ENDS_SESSION = {"end": 3, "abort": 2, "commit": 4, "configure": 4, "write": 2, "copy": 3, "do": 2}
 _ENDS_SESSION |= {"reload": 4, "bash": 3}
 """EOS's commands that leave a configuration session or act at once, with their shortest forms."""
@@ -54,15 +54,15 @@ def _lines(text: str) -> str:
     lines = [line.rstrip() for line in text.strip("\r\n").splitlines()]
     for line in lines:
         if not re.fullmatch(r"[ -~]*", line):
-            raise MistakeError("switches take only printable ASCII", "replace the other characters")
+            raise SpecError("switches take only printable ASCII", "replace the other characters")
         if line in ("END", "END OF MANIFEST", "EOF") or line.startswith("% "):
-            raise MistakeError(f"a switch would misread the line '{line}'", "indent or reword it")
+            raise SpecError(f"a switch would misread the line '{line}'", "indent or reword it")
     return "\n".join(lines)
 
 
 def _banner(text: str) -> str:
     if "\\" in text:
-        raise MistakeError("a login prompt would read '\\' as an escape", "leave it out")
+        raise SpecError("a login prompt would read '\\' as an escape", "leave it out")
     return text
 
 
@@ -71,7 +71,7 @@ def _inside_session(text: str) -> str:
         word = next(iter(line.lower().split()), "")
         acts = any(c.startswith(word) and len(word) >= n for c, n in _ENDS_SESSION.items())
         if acts or re.fullmatch("exit?", line.lower()):
-            raise MistakeError(f"'{word}' would get past the timed commit", "remove that line")
+            raise SpecError(f"'{word}' would get past the timed commit", "remove that line")
     return text
 
 
@@ -125,9 +125,9 @@ class SwitchUser(Section):
     @model_validator(mode="after")
     def _one_meaning(self) -> Self:
         if self.password_hash and self.password_hash_env:
-            raise MistakeError("there are two hashes", "remove one", ("password_hash_env",))
+            raise SpecError("there are two hashes", "remove one", ("password_hash_env",))
         if self.absent and (others := sorted(self.model_fields_set - {"absent"})):
-            raise MistakeError("an absent user has no settings", "remove it", (others[0],))
+            raise SpecError("an absent user has no settings", "remove it", (others[0],))
         return self
 
 
@@ -166,7 +166,7 @@ class SwitchSettings(Section):
     @model_validator(mode="after")
     def _one_protocol(self) -> Self:
         if self.tacacs and self.radius:
-            raise MistakeError("a switch asks TACACS+ or RADIUS", "remove one", ("radius",))
+            raise SpecError("a switch asks TACACS+ or RADIUS", "remove one", ("radius",))
         return self
 
     @model_validator(mode="after")
@@ -175,7 +175,7 @@ class SwitchSettings(Section):
         lists |= {k: v.servers for k in ("tacacs", "radius") if (v := getattr(self, k))}
         for key, servers in lists.items():
             if twice := [server for server in servers if servers.count(server) > 1]:
-                raise MistakeError(f"{twice[0]} is listed twice", "remove one", (key,))
+                raise SpecError(f"{twice[0]} is listed twice", "remove one", (key,))
         return self
 
 

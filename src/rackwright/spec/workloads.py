@@ -5,10 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.schema import Section, describe
-from rackwright.document.units import Bytes, Seconds
-from rackwright.document.words import (
+from rackwright.document.types import (
     HostName,
     Image,
     Label,
@@ -17,11 +16,12 @@ from rackwright.document.words import (
     OneOrMore,
     PublicKey,
     User,
-    form,
+    matching,
 )
+from rackwright.document.units import Bytes, Seconds
 
 Priority = Literal["low", "normal", "high"]
-VariableName = Annotated[str, form(r"[A-Za-z_]\w*", "a variable", "write it like HF_HOME")]
+VariableName = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable", "write it like HF_HOME")]
 
 
 def _argument_vector(command: Any) -> Any:
@@ -29,14 +29,14 @@ def _argument_vector(command: Any) -> Any:
     if not isinstance(command, str):
         return command
     if not command.strip():
-        raise MistakeError("is empty", "say what to run")
+        raise SpecError("is empty", "say what to run")
     return ["sh", "-c", command]
 
 
 def _one_argument(arguments: Any) -> Any:
     if isinstance(arguments, str) and re.match(r"[^=\s]+\s+\S", arguments):
         message = f"{describe(arguments)} could be one argument or several"
-        raise MistakeError(message, "write a list, like [--dtype, half]")
+        raise SpecError(message, "write a list, like [--dtype, half]")
     return arguments
 
 
@@ -109,7 +109,7 @@ class Inference(Workload):
     def _scales_upwards(self) -> Self:
         if self.max_replicas and not 1 <= self.replicas <= self.max_replicas:
             message = f"it cannot scale from {self.replicas} to {self.max_replicas}"
-            raise MistakeError(message, "keep 'replicas' from 1 to 'max_replicas'", ("replicas",))
+            raise SpecError(message, "keep 'replicas' from 1 to 'max_replicas'", ("replicas",))
         return self
 
 

@@ -8,7 +8,7 @@ from pulumi_kubernetes.core import v1 as core
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.storage.file_systems import file_systems
-from rackwright.plan.storage.stores import driven, way_to
+from rackwright.plan.storage.stores import access_mode, csi_stores
 from rackwright.plan.storage.volumes import class_of
 from rackwright.spec.storage import CENTRAL
 
@@ -44,15 +44,15 @@ class Storage(pulumi.ComponentResource):
         declarer = Declarer(self, plan, namespaces, folder)
         self.pools: dict[str, object] = {}
         for pool, store in plan.spec.storage.items():
-            way = way_to(plan, store)
+            way = access_mode(plan, store)
             if way == "local":
                 declare_local_pool(self, plan, pool, namespaces)
             own = "" if way == "design" else class_of(plan, pool)
             self.pools[pool] = {"type": store.type, "storage_class": own}
         for kind, declare in _DRIVERS.items():
-            if pools := driven(plan, kind):
+            if pools := csi_stores(plan, kind):
                 declare(declarer, list(pools))
-        juicefs = list(driven(plan, "juicefs"))
+        juicefs = list(csi_stores(plan, "juicefs"))
         logins = juicefs_csi.declare(declarer, juicefs) if juicefs else []
         for pool, file_system in file_systems(plan).items():
             if pool != CENTRAL:

@@ -10,7 +10,7 @@ from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.gpu_access import overrides
 from rackwright.plan.platform.components import CONTROL_PLANE, SYSTEM_NAMESPACE
 from rackwright.plan.storage.clients import mount_options
-from rackwright.plan.storage.stores import mount_point, stores, type_of, way_to
+from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
 from rackwright.plan.storage.volumes import (
     VOLUMES,
     Claim,
@@ -40,7 +40,7 @@ _MAKE_FOLDERS = f'mkdir -p -m 1777 "$@"; chmod 700 /top/{VOLUMES}'
 def declare_claims(declarer: Declarer, *ready: pulumi.Resource) -> dict[Claim, pulumi.Resource]:
     plan, made = declarer.plan, {}
     for name, store in stores(plan).items():
-        if way_to(plan, store) in ("host", "static", "device"):
+        if access_mode(plan, store) in ("host", "static", "device"):
             storage_class(declarer, name, BY_HAND)  # so a tenant can have no volume but ours
         _for_operators(declarer, name)
     wanted = list(filter(is_declared, claims(plan)))
@@ -66,7 +66,7 @@ def _nfs(plan: ClusterPlan, storage: str, folder: str, read_only: bool) -> Manif
 
 def _source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: bool) -> Manifest:
     store = stores(plan)[storage]
-    if way_to(plan, store) == "host":
+    if access_mode(plan, store) == "host":
         # With the file system unmounted the folder is not there, and the pod waits.
         return {"local": {"path": f"{mount_point(plan, storage)}/{folder}"}, **_ON_WORKERS}
     if type_of(store) == "juicefs":
@@ -122,7 +122,7 @@ def _claim(
 def _for_operators(declarer: Declarer, storage: str) -> None:
     plan, name = declarer.plan, operators_claim(storage)
     store, checkpoint = stores(plan)[storage], plan.spec.workload.checkpoint
-    way, place = way_to(plan, store), (SYSTEM_NAMESPACE, name, f"{storage}.top")
+    way, place = access_mode(plan, store), (SYSTEM_NAMESPACE, name, f"{storage}.top")
     if mount_point(plan, storage):
         return
     if way == "class" and checkpoint and checkpoint.to == storage:
@@ -185,7 +185,7 @@ def _limit_classes(declarer: Declarer, wanted: list[Claim]) -> Iterator[pulumi.R
     """Of a class that we declare, a tenant gets what the spec gives it and no more."""
     plan, classes, sizes = declarer.plan, [], Counter[tuple[str, str]]()
     for name, store in plan.spec.storage.items():
-        if way_to(plan, store) == "class" and not store.storage_class:
+        if access_mode(plan, store) == "class" and not store.storage_class:
             classes += [name, *([class_of(plan, name, block=True)] if store.disks else [])]
     for claim in wanted:
         kind = class_of(plan, claim.storage, block=claim.volume.block)

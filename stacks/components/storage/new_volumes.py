@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import pulumi
 
 from rackwright.plan.platform.components import pool_tolerations, pools_affinity
-from rackwright.plan.storage.stores import driven
+from rackwright.plan.storage.stores import csi_stores
 from rackwright.plan.storage.volumes import Claim
 from rackwright.render.workloads.pods import literal
 
@@ -25,7 +25,7 @@ fi
 
 
 def declare_opening(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -> None:
-    plan, cephs = declarer.plan, driven(declarer.plan, "ceph")
+    plan, cephs = declarer.plan, csi_stores(declarer.plan, "ceph")
     workers = [name for name, pool in plan.spec.pools.items() if pool.role == "worker"]
     for claim, resource in made.items():
         if claim.way != "device" and claim.storage not in cephs:

@@ -5,7 +5,7 @@ from makers_charts import template
 
 from rackwright.operations.adoption.operators import SIGNATURES
 from rackwright.plan.platform.adoption import DISCOVERY
-from rackwright.plan.platform.components import PARTS
+from rackwright.plan.platform.components import COMPONENTS
 
 REQUIRED = {
     "vast-csi": "endpoint=a,secretName=a,storageClasses.a.vipPool=a,"
@@ -16,7 +16,9 @@ LEFT_OUT = ("ceph-csi", "loki")
 """The first has its operator make the pods, and the second renders nothing without a design."""
 
 
-@pytest.mark.parametrize("name", [n for n, p in PARTS.items() if p.chart and n not in LEFT_OUT])
+@pytest.mark.parametrize(
+    "name", [n for n, p in COMPONENTS.items() if p.chart and n not in LEFT_OUT]
+)
 def test_a_release_under_the_sites_own_name(name):
     objects = template(name, "theirs", *([f"--set={REQUIRED[name]}"] if name in REQUIRED else []))
     workloads = [own for own in objects if own["kind"] in ("Deployment", "DaemonSet")]

@@ -60,7 +60,9 @@ def idle(tmp_path):
 
 def charts_of(plan):
     return [
-        n for n, part in components.PARTS.items() if part.chart and components.installs(plan, n)
+        n
+        for n, part in components.COMPONENTS.items()
+        if part.chart and components.installs(plan, n)
     ]
 
 
@@ -85,7 +87,7 @@ def unready(idle, plan):
 
 def test_one_of_the_clusters_has_every_chart(tmp_path):
     plan = write_fleet(tmp_path, "every-chart").plan().clusters["a"]
-    assert charts_of(plan) == [name for name, part in components.PARTS.items() if part.chart]
+    assert charts_of(plan) == [name for name, part in components.COMPONENTS.items() if part.chart]
 
 
 @pytest.mark.parametrize(("name", "own"), INSTALLED)

@@ -19,7 +19,7 @@ from rackwright.policies.pack.rendered import violations
 from stack_support import SECRETS
 from support import pinned_charts
 
-PINNED = {name: part.chart for name, part in components.PARTS.items() if part.chart}
+PINNED = {name: part.chart for name, part in components.COMPONENTS.items() if part.chart}
 ON_EVERY_NODE = {"operator": "Exists", "effect": "NoSchedule"}
 AMD_HOOKS = (
     *("pre-upgrade-check", "upgrade-crd"),

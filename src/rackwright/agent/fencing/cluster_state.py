@@ -16,7 +16,7 @@ KUEUE_TICKET = "kueue.x-k8s.io/workload"
 
 
 @dataclass(frozen=True)
-class Trouble:
+class FenceReason:
     kind: Literal["fault", "silent", "screening"]
     reason: str
     since: float
@@ -155,21 +155,21 @@ class Node:
         limits = (own.get("resources", {}).get("limits", {}) for own in containers)
         return all(has(name, n) for own in limits for name, n in own.items() if "/" in name)
 
-    def reported_fault(self) -> Trouble | None:
+    def reported_fault(self) -> FenceReason | None:
         since = seconds_of(self.fault.get("lastTransitionTime"))
         is_faulty = self.fault.get("status") == "True"
-        return Trouble("fault", self.fault.get("message", ""), since) if is_faulty else None
+        return FenceReason("fault", self.fault.get("message", ""), since) if is_faulty else None
 
-    def reported_silence(self) -> Trouble | None:
+    def reported_silence(self) -> FenceReason | None:
         since = seconds_of(self.ready.get("lastTransitionTime"))
-        return Trouble("silent", "it has gone silent", since) if self.is_silent else None
+        return FenceReason("silent", "it has gone silent", since) if self.is_silent else None
 
-    def failed_screening(self) -> Trouble | None:
+    def failed_screening(self) -> FenceReason | None:
         if failed := self.noted(labels.FAILED_SCREENING):
-            return Trouble("screening", f"screening: {failed.get('why')}", failed.get("at", 0))
+            return FenceReason("screening", f"screening: {failed.get('why')}", failed.get("at", 0))
         return None
 
-    def trouble(self, now: float, silent_after: float) -> Trouble | None:
+    def trouble(self, now: float, silent_after: float) -> FenceReason | None:
         """Return what is wrong, from one reading. The controller asks its Observer instead."""
         silence = self.reported_silence()
         if silence and max(0, now - silence.since) < silent_after:
@@ -235,7 +235,7 @@ _UNREADY = {"type": "Ready", "status": "False"}
 
 
 @dataclass(frozen=True)
-class View:
+class Snapshot:
     """The cluster at one moment."""
 
     now: float

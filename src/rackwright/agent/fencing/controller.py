@@ -15,14 +15,14 @@ from pathlib import Path
 
 from rackwright.agent.fencing import events
 from rackwright.agent.fencing.alerts import Alerts
-from rackwright.agent.fencing.cluster_state import Node, Pod, View, without_agent
+from rackwright.agent.fencing.cluster_state import Node, Pod, Snapshot, without_agent
 from rackwright.agent.fencing.eviction import TICKETS, Eviction
 from rackwright.agent.fencing.fences import Fencing
 from rackwright.agent.fencing.leader import Leader
 from rackwright.agent.fencing.outbox import Outbox
 from rackwright.agent.fencing.power import BmcSurvey, PowerOff
 from rackwright.agent.fencing.screenings import Screenings
-from rackwright.agent.kube import HttpApi, Item, Mirror, attempt, log
+from rackwright.agent.kube import HttpApi, Informer, Item, attempt, log
 from rackwright.agent.screening.pairs import Run
 from rackwright.agent.screening.pods import InPods
 from rackwright.core.labels import NAME
@@ -49,12 +49,12 @@ class Controller:
         self._api, self._settings, namespace = api, settings, settings["namespace"]
         self._leader, self._leading = Leader(api, namespace, "health", identity), False
         self._nodes, self._pods = (
-            Mirror(api, "/api/v1/nodes", Node if settings.get("agents", True) else without_agent),
-            Mirror(api, "/api/v1/pods", Pod),
+            Informer(api, "/api/v1/nodes", Node if settings.get("agents", True) else without_agent),
+            Informer(api, "/api/v1/pods", Pod),
         )
-        self._tickets = Mirror(api, f"{TICKETS}/workloads", _without_templates)
+        self._tickets = Informer(api, f"{TICKETS}/workloads", _without_templates)
         self._owners = {
-            kind: Mirror(
+            kind: Informer(
                 api, f"/apis/{group}/{kind.lower()}s", _without_templates, labelSelector=NAME
             )
             for kind, group in (("Job", "batch/v1"), ("JobSet", "jobset.x-k8s.io/v1alpha2"))
@@ -84,7 +84,9 @@ class Controller:
             return
         selectors = {name: pool["selector"] for name, pool in self._settings["pools"].items()}
         pools = {node.name: pool for node in nodes if (pool := node.pool(selectors))}
-        view = View(steady, {node.name: node for node in nodes}, pools, pods, tickets, now - steady)
+        view = Snapshot(
+            steady, {node.name: node for node in nodes}, pools, pods, tickets, now - steady
+        )
         if not leads:
             self._fencing.observe(view)
             return
@@ -100,7 +102,7 @@ class Controller:
                 view, [o | {"kind": kind} for kind, own in owners.items() for o in own or ()]
             )
 
-    def _tell(self, view: View, owners: list[Item]) -> None:
+    def _tell(self, view: Snapshot, owners: list[Item]) -> None:
         standing = [
             *events.of_nodes(view, self._fencing, self._screenings.doubts),
             *events.of_power(view, self._power_off.waiting, self._bmc_survey.reconcile(view)),

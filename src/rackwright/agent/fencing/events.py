@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from rackwright.agent.fencing.cluster_state import View
+from rackwright.agent.fencing.cluster_state import Snapshot
 from rackwright.agent.fencing.eviction import REQUEUED
 from rackwright.agent.fencing.fences import Fencing
 from rackwright.agent.job_status import status_of
@@ -39,7 +39,7 @@ def ending(key: str, state: str) -> Event | None:
     return Event(key, "", "limit", "", "Fencing works again") if kind == "limit" else None
 
 
-def of_nodes(view: View, fencing: Fencing, doubts: Mapping[str, str]) -> Iterator[Event]:
+def of_nodes(view: Snapshot, fencing: Fencing, doubts: Mapping[str, str]) -> Iterator[Event]:
     pending = set(fencing.pending)
     if fencing.tripped:
         yield Event("limit", "tripped", "limit", "", f"Fencing has stopped: {fencing.tripped}")
@@ -68,7 +68,7 @@ def of_nodes(view: View, fencing: Fencing, doubts: Mapping[str, str]) -> Iterato
 
 
 def of_power(
-    view: View, waiting: Mapping[str, str], unusable: Mapping[str, list[str]]
+    view: Snapshot, waiting: Mapping[str, str], unusable: Mapping[str, list[str]]
 ) -> Iterator[Event]:
     """`waiting` is `PowerOff`'s, and `unusable` is what `BmcSurvey` has found."""
     work = defaultdict(set)
@@ -95,7 +95,7 @@ def of_power(
         yield Event(f"warning/bmc/{why}", "on", "warning", first, text)
 
 
-def of_jobs(view: View, owners: list[Item]) -> Iterator[Event]:
+def of_jobs(view: Snapshot, owners: list[Item]) -> Iterator[Event]:
     pods, tickets = defaultdict(list), defaultdict(list)
     for pod in view.pods:
         pods[pod.namespace, pod.workload].append(pod.brief)

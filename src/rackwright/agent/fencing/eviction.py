@@ -1,6 +1,6 @@
 """Moves work off fenced nodes."""
 
-from rackwright.agent.fencing.cluster_state import Pod, View
+from rackwright.agent.fencing.cluster_state import Pod, Snapshot
 from rackwright.agent.fencing.observer import Stopwatch
 from rackwright.agent.kube import Api, ApiError, Item, attempt, condition, log
 from rackwright.core.labels import LABEL
@@ -39,7 +39,7 @@ class Eviction:
         self._tried: dict[str, float] = {}
         self._misplaced = Stopwatch[tuple[str, str]]()
 
-    def reconcile(self, view: View, stopped: set[str]) -> None:
+    def reconcile(self, view: Snapshot, stopped: set[str]) -> None:
         """`stopped` are the nodes that are known to be off."""
         self._tried = {k: t for k, t in self._tried.items() if view.now - t < _RETRY_SECONDS}
         misplaced, unstopped = set(), set()
@@ -70,7 +70,7 @@ class Eviction:
         for ticket in view.tickets:
             self._requeue(ticket, view)
 
-    def _once(self, key: str, view: View) -> bool:
+    def _once(self, key: str, view: Snapshot) -> bool:
         new = key not in self._tried
         self._tried.setdefault(key, view.now)
         return new
@@ -83,7 +83,7 @@ class Eviction:
             self._api.request("POST", f"{pod.path}/eviction", eviction | only_it)
             log(f"evicted {pod.namespace}/{pod.name}")
 
-    def _requeue(self, ticket: Item, view: View) -> None:
+    def _requeue(self, ticket: Item, view: Snapshot) -> None:
         """Kueue ties a gang to its nodes while it is admitted. Off and on places it anew."""
         about = ticket["metadata"]
         # While Kueue looks for a new node it does not heed "off", and finds none unless it is on.

@@ -10,7 +10,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import replace
 
-from rackwright.agent.fencing.cluster_state import Node, Trouble, View
+from rackwright.agent.fencing.cluster_state import FenceReason, Node, Snapshot
 from rackwright.agent.fencing.node_edits import edit, taints_with
 from rackwright.agent.fencing.observer import Observer, Stopwatch
 from rackwright.agent.fencing.outages import TOGETHER_SECONDS, Outages
@@ -49,18 +49,18 @@ class Fencing:
         self._api, self._settings = api, settings
         self.observer, self._outages = Observer(settings["silent_after"]), Outages()
         self._gathering = Stopwatch[str]()
-        self.held: dict[str, Trouble] = {}
+        self.held: dict[str, FenceReason] = {}
         """Nodes in trouble that are not going to be fenced."""
         self.pending: list[str] = []
         """Nodes that will be fenced shortly if their trouble lasts."""
         self.tripped: str | None = None
 
-    def observe(self, view: View) -> None:
+    def observe(self, view: Snapshot) -> None:
         """Follow the nodes without acting, as the standby does so that it can take over at once."""
         self.observer.look(view)
         self._outages.look(view)
 
-    def reconcile(self, view: View) -> None:
+    def reconcile(self, view: Snapshot) -> None:
         self.observe(view)
         working = view.working()
         watched = {name: node for name, node in view.nodes.items() if _is_watched(node, working)}
@@ -100,7 +100,7 @@ class Fencing:
                     self._fence(view.nodes[name], troubles[name], view)
         reconcile_spares(self._api, view, self.observer)
 
-    def _fence(self, node: Node, trouble: Trouble, view: View) -> None:
+    def _fence(self, node: Node, trouble: FenceReason, view: Snapshot) -> None:
         now, before = view.time_of_day, node.noted(labels.FENCED_AT).get("times", [])
         times = [*(t for t in before if now - t < _REMEMBERED_SECONDS), now]
         record: Item = {"id": secrets.token_hex(4), "kind": trouble.kind, "since": now}
@@ -159,7 +159,7 @@ def _is_watched(node: Node, working: set[str]) -> bool:
     return not (node.record or node.is_attended or switched_off)
 
 
-def _explained(trouble: Trouble, *, recovering: bool) -> Trouble:
+def _explained(trouble: FenceReason, *, recovering: bool) -> FenceReason:
     """Add to the reason why the node is not fenced for it."""
     if recovering:
         return replace(trouble, reason=f"{trouble.reason} (others of its outage are coming back)")

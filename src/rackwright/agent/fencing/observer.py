@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from rackwright.agent.fencing.cluster_state import AGENT_SECONDS, Node, Trouble, View
+from rackwright.agent.fencing.cluster_state import AGENT_SECONDS, FenceReason, Node, Snapshot
 
 STALE_SECONDS = 120
 """An agent repeats a fault every 10 s. An older one is not acted on."""
@@ -61,7 +61,7 @@ class Observer:
         self._outdated: dict[str, _Report] = {}
         """By node, the last report from before it was fenced or while it was not ready."""
 
-    def look(self, view: View) -> None:
+    def look(self, view: Snapshot) -> None:
         """Note what has changed since the last look."""
         before, self._reports = self._reports, {}
         outdated, self._outdated = self._outdated, {}
@@ -80,7 +80,7 @@ class Observer:
         self._found_silent = {s for s in silent if s in self._found_silent or s[0] not in before}
         self._now = view.now
 
-    def trouble(self, node: Node) -> Trouble | None:
+    def trouble(self, node: Node) -> FenceReason | None:
         """Return the reason to fence the node, with how well it is proven."""
         report, silence = self._reports[node.name], _silence(node)
         fault = node.reported_fault()

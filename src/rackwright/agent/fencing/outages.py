@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from rackwright.agent.fencing.cluster_state import Node, View
+from rackwright.agent.fencing.cluster_state import Node, Snapshot
 
 SETTLE_SECONDS = 300
 """An outage is over when none of its nodes has come back for this long."""
@@ -66,7 +66,7 @@ class Outages:
         """Each episode as it was when its node came back."""
         self._transitions: dict[str, object] = {}
 
-    def look(self, view: View) -> None:
+    def look(self, view: Snapshot) -> None:
         """Note which nodes have fallen into trouble or come back since the last look."""
         now, nodes = view.now, view.nodes
         causes = {n: c for n, node in nodes.items() if not node.is_attended and (c := _cause(node))}
@@ -99,7 +99,7 @@ class Outages:
         self._now, self._causes = now, causes
         self._transitions = {name: node.transitions for name, node in nodes.items()}
 
-    def _missed_a_recovery(self, view: View, troubled: Iterable[str]) -> bool:
+    def _missed_a_recovery(self, view: Snapshot, troubled: Iterable[str]) -> bool:
         if self._now is not None and view.now - self._now <= _BLIND_SECONDS:
             return False
         return any(

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from rackwright.agent.fencing.bmc import Bmc, BmcError
-from rackwright.agent.fencing.cluster_state import Node, View
+from rackwright.agent.fencing.cluster_state import Node, Snapshot
 from rackwright.agent.fencing.node_edits import edit
 from rackwright.agent.fencing.observer import Stopwatch
 from rackwright.agent.kube import Api, Item, attempt, log
@@ -39,7 +39,7 @@ class _Attempt:
     obstacle: str = ""
 
 
-def _bmc(login: Item, node: Node, view: View) -> Bmc:
+def _bmc(login: Item, node: Node, view: Snapshot) -> Bmc:
     if labels.BMC not in node.labels:
         raise BmcError("has no address on the Node: run 'rackwright bringup'")
     owners = sum(other.system_uuid == node.system_uuid for other in view.nodes.values())
@@ -55,7 +55,7 @@ class PowerOff:
         self.waiting: dict[str, str] = {}
         """The silent nodes that work waits for, with the reason if a person is needed."""
 
-    def reconcile(self, view: View, pending: Collection[str]) -> set[str]:
+    def reconcile(self, view: Snapshot, pending: Collection[str]) -> set[str]:
         """Return the nodes that are known to be off now. `pending` are about to be fenced."""
         silent = [(name, node.transitions) for name, node in view.nodes.items() if node.is_silent]
         self._silences.update(silent, view.now)
@@ -88,7 +88,7 @@ class PowerOff:
             return "it is not fenced"
         return "" if self._login else "the controller has no BMC to power it off with"
 
-    def _is_off(self, node: Node, own: _Attempt, view: View) -> bool:
+    def _is_off(self, node: Node, own: _Attempt, view: Snapshot) -> bool:
         if own.answer and own.answer.done():
             answer, own.answer, own.next_at = own.answer, None, view.now + _POLL_SECONDS
             if not (error := answer.exception()):
@@ -102,7 +102,7 @@ class PowerOff:
         own.unanswered_at = view.now
         return False
 
-    def _ask(self, node: Node, own: _Attempt, view: View) -> bool:
+    def _ask(self, node: Node, own: _Attempt, view: Snapshot) -> bool:
         def may_power_off() -> bool:
             if view.now - own.requested_at < _OBEY_SECONDS:
                 return False
@@ -129,7 +129,7 @@ class BmcSurvey:
         self._due: dict[str, float] = {}
         self._obstacles: dict[str, str] = {}
 
-    def reconcile(self, view: View) -> dict[str, list[str]]:
+    def reconcile(self, view: Snapshot) -> dict[str, list[str]]:
         """Return the nodes that could not be powered off, by the reason."""
         if self._reading and self._reading[1].done():
             (name, answer), self._reading = self._reading, None
@@ -146,7 +146,7 @@ class BmcSurvey:
                 nodes[obstacle].append(name)
         return nodes
 
-    def _read(self, node: Node, view: View) -> bool:
+    def _read(self, node: Node, view: Snapshot) -> bool:
         assert self._login
         return _bmc(self._login, node, view).is_off()
 

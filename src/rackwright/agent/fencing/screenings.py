@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from rackwright.agent.fencing.cluster_state import Node, Pod, View
+from rackwright.agent.fencing.cluster_state import Node, Pod, Snapshot
 from rackwright.agent.fencing.fences import GATHER_SECONDS, Fencing, annotate, failed_screening
 from rackwright.agent.fencing.node_edits import edit
 from rackwright.agent.fencing.observer import Stopwatch
 from rackwright.agent.kube import Api, Item, attempt, log
-from rackwright.agent.screening.diagnosis import Screening, Standard, screen
+from rackwright.agent.screening.diagnosis import Screening, Thresholds, screen
 from rackwright.agent.screening.pairs import Run
 from rackwright.core import labels
 
@@ -47,7 +47,9 @@ class _Ended:
         return node.name in self.good and node.transitions == self.nodes[node.name].transitions
 
 
-def _undisturbed(bad: Mapping[str, str], before: Mapping[str, Node], view: View) -> dict[str, str]:
+def _undisturbed(
+    bad: Mapping[str, str], before: Mapping[str, Node], view: Snapshot
+) -> dict[str, str]:
     """Return the bad verdicts that no reboot or outage during the screening can explain."""
     now = {name: view.nodes[name] for name in before if name in view.nodes}
     changed = [node for name, node in now.items() if node.transitions != before[name].transitions]
@@ -79,7 +81,7 @@ class Screenings:
     def failed(self, job: str, nodes: Iterable[str], now: float) -> None:
         self._suspects[job] = now, set(nodes)
 
-    def reconcile(self, view: View) -> None:
+    def reconcile(self, view: Snapshot) -> None:
         self._collect(view)
         fenced = [node for node in view.nodes.values() if node.record]
         lacking = (n.name for n in fenced if n.is_clear and not self._has_devices(n, view))
@@ -96,14 +98,14 @@ class Screenings:
         for job in list(self._suspects):
             self._after(job, view)
 
-    def _pool(self, view: View, name: str) -> Item:
+    def _pool(self, view: Snapshot, name: str) -> Item:
         found: Item = self._settings["pools"].get(view.pools.get(name), {})
         return found
 
-    def _has_devices(self, node: Node, view: View) -> bool:
+    def _has_devices(self, node: Node, view: Snapshot) -> bool:
         return node.offers(self._pool(view, node.name).get("template", {}))
 
-    def _idle(self, view: View) -> list[Node]:
+    def _idle(self, view: Snapshot) -> list[Node]:
         """Spares first, since no job is waiting for those."""
         taken = view.working().union(*(running.nodes for running in self._running.values()))
         idle = [
@@ -115,13 +117,13 @@ class Screenings:
         ]
         return sorted(idle, key=lambda node: (not node.tainted(labels.SPARE), node.name))
 
-    def _awaits_screening(self, node: Node, view: View) -> bool:
+    def _awaits_screening(self, node: Node, view: Snapshot) -> bool:
         """Return whether a fenced node is cured, needs no repair and is clear of work."""
         if node.is_attended or node.needs_repair or not self._fencing.observer.is_cured(node):
             return False
         return not any(pod.node == node.name and pod.is_work for pod in view.pods)
 
-    def _company(self, key: str, names: list[str], view: View) -> list[str]:
+    def _company(self, key: str, names: list[str], view: Snapshot) -> list[str]:
         """Return nodes to compare these with: from their own leaves where there are any."""
         sizes, pool = Counter(view.nodes[name].leaf for name in names), view.pools.get(names[0])
         taken = set(names).union(*(running.nodes for running in self._running.values()))
@@ -146,14 +148,14 @@ class Screenings:
             mates += others[: max(0, _COMPANY - len(names) - len(mates))]
         return mates
 
-    def _start(self, key: str, names: list[str], view: View, least: int = 1) -> None:
+    def _start(self, key: str, names: list[str], view: Snapshot, least: int = 1) -> None:
         if any(running.nodes.keys() & names for running in self._running.values()):
             return
         pool, nodes = self._pool(view, names[0]), names + self._company(key, names, view)
         if len(nodes) < least:
             return
         leaves = {name: leaf for name in nodes if (leaf := view.nodes[name].leaf)}
-        standard = Standard.of_pool(pool, self._settings["tolerance"], leaves)
+        standard = Thresholds.of_pool(pool, self._settings["tolerance"], leaves)
         outcome = Future[Screening]()
         self._running[key] = _Running({name: view.nodes[name] for name in nodes}, outcome)
 
@@ -168,7 +170,7 @@ class Screenings:
         log(f"screening {key}: {', '.join(nodes[:8])}")
         threading.Thread(target=work, daemon=True).start()
 
-    def _collect(self, view: View) -> None:
+    def _collect(self, view: Snapshot) -> None:
         self._ended = {k: e for k, e in self._ended.items() if view.now - e.at < _REST_SECONDS}
         self._doubts = {key: why for key, why in self._doubts.items() if key in self._ended}
         for key, running in list(self._running.items()):
@@ -177,7 +179,7 @@ class Screenings:
                 self._conclude(key, running, view)
                 del self._running[key]
 
-    def _conclude(self, key: str, running: _Running, view: View) -> None:
+    def _conclude(self, key: str, running: _Running, view: Snapshot) -> None:
         error = running.outcome.exception()
         found = Screening() if error else running.outcome.result()
         good = {name for name in running.nodes if not error and found.verdict(name) == "good"}
@@ -201,7 +203,7 @@ class Screenings:
         self._ended[key] = ended
         log(f"screened {key}: {doubt or found.bad or 'passed'}")
 
-    def _return(self, node: Node, view: View) -> None:
+    def _return(self, node: Node, view: Snapshot) -> None:
         record, pool = node.record, self._pool(view, node.name)
         repair = node.notes.get(labels.REPAIRED)
         key = f"{node.name} {record['id']} {repair}"
@@ -231,7 +233,7 @@ class Screenings:
                 pause = 2 * self._pauses.get(key, RETRY_SECONDS / 2)
                 self._pauses[key] = min(pause, _REST_SECONDS / 2)
 
-    def _before(self, job: str, pods: list[Pod], view: View) -> None:
+    def _before(self, job: str, pods: list[Pod], view: Snapshot) -> None:
         """A screening that reaches no verdict does not hold the job up."""
         key, names = f"{job} {pods[0].job}", sorted({pod.pinned or "" for pod in pods})
         if ended := self._ended.get(key):
@@ -250,7 +252,7 @@ class Screenings:
             with attempt(f"letting {job} start"):
                 self._api.request("PATCH", pod.path, {"spec": {"schedulingGates": gates}})
 
-    def _after(self, job: str, view: View) -> None:
+    def _after(self, job: str, view: Snapshot) -> None:
         """Most jobs fail by their own fault, so no node is screened for that twice in an hour."""
         since, suspects = self._suspects[job]
         names = [

@@ -1,13 +1,13 @@
 """Keeps one spare standing in for each fenced node that was in service."""
 
-from rackwright.agent.fencing.cluster_state import Node, View
+from rackwright.agent.fencing.cluster_state import Node, Snapshot
 from rackwright.agent.fencing.node_edits import edit, taints_with
 from rackwright.agent.fencing.observer import Observer
 from rackwright.agent.kube import Api, attempt, log
 from rackwright.core import labels
 
 
-def reconcile_spares(api: Api, view: View, observer: Observer) -> None:
+def reconcile_spares(api: Api, view: Snapshot, observer: Observer) -> None:
     """Stand down the spares that are no longer needed, and call up those that are."""
     wanting = {name: node for name, node in view.nodes.items() if node.record and not node.is_spare}
     for node in view.nodes.values():

@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from rackwright.agent.health import reporting
-from rackwright.agent.health.check_runner import COMMANDS, QUICK, REST, Examiner, Record
-from rackwright.agent.health.finding_store import CONFIRM_SECONDS, Diary
+from rackwright.agent.health.check_runner import COMMANDS, QUICK, REST, CheckRunner, Record
+from rackwright.agent.health.finding_store import CONFIRM_SECONDS, FindingStore
 from rackwright.agent.health.findings import Finding
 from rackwright.agent.health.host import THIS_MACHINE, Host
 from rackwright.agent.health.kernel_log import Classifier, Reader
@@ -46,8 +46,8 @@ class Agent:
     ) -> None:
         settings, self._folder, self._host = state.health, folder, host
         self._epoch = time.time() - time.monotonic()
-        self.diary = Diary(folder / "diary.json", boot, settings.findings, time.time())
-        self._examiner = Examiner(state, settings.findings, Trends(self.diary.trends), host)
+        self.diary = FindingStore(folder / "diary.json", boot, settings.findings, time.time())
+        self._examiner = CheckRunner(state, settings.findings, Trends(self.diary.trends), host)
         self._classifier, self._log = Classifier(settings.xids), Reader(kernel_log)
         self._has_amd_gpus = bool(state.gpus and state.gpus.vendor == "amd")
         self._publisher = api and reporting.Publisher(api, state.name)

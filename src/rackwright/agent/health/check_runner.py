@@ -44,7 +44,7 @@ class Record(dict[str, Any]):
             raise AttributeError(name) from None
 
 
-class Examiner:
+class CheckRunner:
     def __init__(
         self, state: Record, levels: dict[str, Level], trends: Trends, host: Host = THIS_MACHINE
     ) -> None:

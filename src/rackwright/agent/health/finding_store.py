@@ -22,7 +22,7 @@ def _hidden(findings: Iterable[Finding]) -> set[str]:
     return {f.subject.partition(" ")[0] for f in findings if f.kind in (UNREADABLE, SENSORS)}
 
 
-class Diary:
+class FindingStore:
     """An event is reported once and stays. A state is reported for as long as it is seen."""
 
     def __init__(self, path: Path, boot: str, levels: dict[str, Level], now: float) -> None:

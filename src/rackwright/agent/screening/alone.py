@@ -5,7 +5,7 @@ from statistics import fmean
 
 from rackwright.agent.screening.nccl_log import WRONG_RESULTS, Result
 from rackwright.agent.screening.pairs import ALL_RAILS, Group, describe, usual_speed
-from rackwright.agent.screening.thresholds import Standard
+from rackwright.agent.screening.thresholds import Thresholds
 
 Round = Callable[[str, Sequence[Group], str | None], list[Result]]
 """A `Run` that is first given the round's name, to show as progress."""
@@ -41,7 +41,9 @@ def compare_alone(
     }
 
 
-def judge_alone(node: str, run: Round, standard: Standard) -> tuple[dict[str, str], dict[str, str]]:
+def judge_alone(
+    node: str, run: Round, standard: Thresholds
+) -> tuple[dict[str, str], dict[str, str]]:
     """Holds a node that has no peers to the plan's figures. Returns it as bad, unsure or neither.
 
     A failure or a shortfall may be the command's or the fabric's, so only wrong results are bad.

@@ -8,10 +8,10 @@ from statistics import fmean
 from rackwright.agent.screening.alone import compare_alone, judge_alone
 from rackwright.agent.screening.nccl_log import Result
 from rackwright.agent.screening.pairs import Group, Pairing, Run, Verdict, weigh
-from rackwright.agent.screening.thresholds import Standard
+from rackwright.agent.screening.thresholds import Thresholds
 from rackwright.core.progress import counted
 
-__all__ = ["Screening", "Standard", "screen", "together"]
+__all__ = ["Screening", "Thresholds", "screen", "together"]
 
 _SMALLEST_LEAF, _CONTROLS = 4, 3
 _LARGE_SHARE = 0.5
@@ -73,7 +73,7 @@ def together(parts: Mapping[str, Screening]) -> Screening:
 
 
 def screen(
-    nodes: Sequence[str], run: Run, standard: Standard, progress: Callable[[str], None]
+    nodes: Sequence[str], run: Run, standard: Thresholds, progress: Callable[[str], None]
 ) -> Screening:
     """Gives each node one of three verdicts, and says what is wrong with the fabric."""
     pairing = Pairing(nodes, standard)
@@ -93,7 +93,7 @@ class _Diagnosis:
     pairing: Pairing
     found: Screening
     runner: Run
-    standard: Standard
+    standard: Thresholds
     progress: Callable[[str], None]
 
     def run(self, why: str, groups: Sequence[Group], rail: str | None = None) -> list[Result]:

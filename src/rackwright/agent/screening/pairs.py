@@ -12,7 +12,7 @@ from statistics import fmean, median_high
 from typing import Literal
 
 from rackwright.agent.screening.nccl_log import WRONG_RESULTS, Result
-from rackwright.agent.screening.thresholds import Standard
+from rackwright.agent.screening.thresholds import Thresholds
 from rackwright.core.progress import counted
 
 Group = tuple[str, ...]
@@ -64,7 +64,7 @@ def usual_speed(speeds: Iterable[float], tolerance: float) -> float | None:
 @dataclass
 class Pairing:
     nodes: Sequence[str]
-    standard: Standard
+    standard: Thresholds
     rounds: int = 0
     trials: dict[str, list[tuple[str, Result]]] = field(default_factory=lambda: defaultdict(list))
     """By node, each partner and how they did."""

@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Standard:
+class Thresholds:
     """Bandwidths are bus bandwidths in GB/s, and None where the plan does not know them."""
 
     tolerance: float = 0.1
@@ -26,7 +26,7 @@ class Standard:
     @classmethod
     def of_pool(
         cls, pool: Mapping[str, Any], tolerance: float, leaves: Mapping[str, str]
-    ) -> "Standard":
+    ) -> "Thresholds":
         """The standard in a pool's settings, as `plan.health.screening_standard` gives them."""
         return cls(
             tolerance,

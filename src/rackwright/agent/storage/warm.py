@@ -20,7 +20,7 @@ BLOCK, MOST_FILES, WAIT_FOR_MOUNT = 4 << 20, 10_000, 90
 _FETCHED = re.compile(r"^juicefs_object_request_data_bytes_GET\S* (\S+)$", re.M)
 
 
-class Pace:
+class RateLimiter:
     """Counts all that the node's client fetches, so jobs that are reading slow this down."""
 
     def __init__(self, mount: str, rate: float) -> None:
@@ -76,7 +76,7 @@ def missing(path: str) -> str | None:
     return None if whole else found[1]
 
 
-def read_slowly(path: str, pace: Pace) -> Iterator[int]:
+def read_slowly(path: str, pace: RateLimiter) -> Iterator[int]:
     """`warmup` takes a file whole and at full speed, so a large one is read first."""
     with open(path, "rb", buffering=0) as file:
         while block := file.read(BLOCK):
@@ -85,7 +85,7 @@ def read_slowly(path: str, pace: Pace) -> Iterator[int]:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def steps(folder: str, pace: Pace, most: float) -> Iterator[int]:
+def steps(folder: str, pace: RateLimiter, most: float) -> Iterator[int]:
     batch: list[str] = []
     held = 0
     for path, size in files(folder):
@@ -115,7 +115,12 @@ def main(mount: str, relative: str, rate: float) -> None:
         time.sleep(1)
     if not os.path.isdir(folder):
         sys.exit(f"{folder} does not exist")
-    total, done, shown, pace = sum(size for _, size in files(folder)), 0, 0.0, Pace(mount, rate)
+    total, done, shown, pace = (
+        sum(size for _, size in files(folder)),
+        0,
+        0.0,
+        RateLimiter(mount, rate),
+    )
     for size in steps(folder, pace, max(rate, BLOCK) if rate else float("inf")):
         done += size
         if time.monotonic() > shown + 1:

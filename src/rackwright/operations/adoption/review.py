@@ -58,7 +58,7 @@ def _clashes(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
     found, stated = site_of(cluster).distribution, distribution(cluster)
     if found != stated and "kubernetes" not in (found, stated):
         yield f"it is {found}, but 'adopt.distribution' says {stated}"
-    installed = [n for n in components.PARTS if components.installs(cluster, n)]
+    installed = [n for n in components.COMPONENTS if components.installs(cluster, n)]
     for name in (name for name in installed if name not in _NO_PODS):
         key, home = f"platform.components.{name}", components.namespace_of(cluster, name)
         if name in survey.theirs:

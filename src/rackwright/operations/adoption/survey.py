@@ -69,7 +69,7 @@ class Survey:
         about = workload["metadata"]
         if is_ours(workload) or is_ours(self.namespaces.get(about["namespace"], {"metadata": {}})):
             return True
-        part, release = components.PARTS.get(component), "meta.helm.sh/release-name"
+        part, release = components.COMPONENTS.get(component), "meta.helm.sh/release-name"
         return bool(
             part
             and part.chart
@@ -173,6 +173,6 @@ class Survey:
 
 def is_helms(crd: Item, component: str) -> bool:
     """Return whether it is a template of our release, and so changes with it."""
-    chart = components.PARTS[component].chart
+    chart = components.COMPONENTS[component].chart
     release = crd["metadata"].get("annotations", {}).get("meta.helm.sh/release-name")
     return bool(chart and release == chart.name)

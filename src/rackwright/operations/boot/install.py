@@ -36,7 +36,7 @@ _BY_HAND = "If its console shows the login prompt, pass the fingerprint there: b
 
 
 @dataclass(frozen=True)
-class Leave:
+class InstallOptions:
     """What a network install may do only when it is told to."""
 
     reinstall: bool = False
@@ -73,7 +73,7 @@ def install(
     plan: Plan,
     nodes: Sequence[Node],
     progress: Progress,
-    leave: Leave,
+    leave: InstallOptions,
     *,
     dry_run: bool = False,
     patience: float = 3600,
@@ -104,7 +104,7 @@ class _Install:
         cluster: ClusterPlan,
         nodes: list[Node],
         progress: Progress,
-        leave: Leave,
+        leave: InstallOptions,
     ) -> None:
         self.project, self.cluster, self.progress, self.leave = project, cluster, progress, leave
         self.nodes = {node.name: node for node in nodes}

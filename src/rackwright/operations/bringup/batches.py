@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rackwright.operations.bringup.precheck import Survey
+from rackwright.operations.bringup.precheck import PrecheckResult
 from rackwright.render.roles import DISRUPTIVE
 
 LARGEST = 100
@@ -11,17 +11,17 @@ LARGEST_CAREFUL = 50
 
 
 class Batch(NamedTuple):
-    surveys: Sequence[Survey]
+    surveys: Sequence[PrecheckResult]
     careful: bool
     """Its nodes are in service, and may be taken out of it."""
 
 
 def batches(
-    surveys: Sequence[Survey], workers: int, size: int | None, *, rebooting: bool
+    surveys: Sequence[PrecheckResult], workers: int, size: int | None, *, rebooting: bool
 ) -> Iterator[Batch]:
     """Control nodes one at a time, then what disturbs nobody, then the rest by tenths."""
 
-    def careful(survey: Survey) -> bool:
+    def careful(survey: PrecheckResult) -> bool:
         disturbed = survey.drains or not DISRUPTIVE.isdisjoint(survey.pending)
         return survey.in_service and (rebooting or disturbed)
 

@@ -11,7 +11,7 @@ from rackwright.operations.recovery.etcd import back_up
 from rackwright.operations.recovery.keys import Identity, Recipients, is_encrypted
 from rackwright.plan import ClusterPlan, Plan
 from rackwright.project import Project
-from rackwright.runners.ansible import Playbooks, Played
+from rackwright.runners.ansible import PlaybookResult, Playbooks
 
 
 class Operations:
@@ -28,7 +28,7 @@ class Operations:
 
     def _run(
         self, operation: str, hosts: Sequence[str], variables: Mapping[str, object] = {}
-    ) -> Played:
+    ) -> PlaybookResult:
         played = self.playbooks.run("kubernetes.yml", hosts, {"operation": operation, **variables})
         played.require_success()
         return played

@@ -26,7 +26,7 @@ _TRUST = ("/etc/containerd/fleet-ca.crt", "/etc/rackwright/health-tls/ca.crt")
 
 
 @dataclass(frozen=True)
-class Survey:
+class PrecheckResult:
     node: Node
     obstacle: str | None = None
     roles: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Survey:
     """What the roles that no longer apply will leave on the node."""
 
 
-class Surveyor:
+class Precheck:
     def __init__(self, project: Project, cluster: ClusterPlan) -> None:
         self.project, self.cluster, self.inputs = project, cluster, Inputs(project.folder)
         self._boot_servers = boot_servers(cluster)
@@ -85,7 +85,7 @@ class Surveyor:
 
     def survey(
         self, node: Node, only: Sequence[str] = (), *, reboot: bool = False, wipe: bool = False
-    ) -> Survey:
+    ) -> PrecheckResult:
         """`only` narrows the roles that will run. The others say what those roles may do."""
         state = node_state(self.cluster, node)
         checks = [check for check in checks_for(state) if check.roles]
@@ -104,10 +104,12 @@ class Surveyor:
             if "cache_disks" in (only or roles):
                 obstacles += preflight.disk_obstacles(state, facts, shell, wipe=wipe)
         except (StepFailedError, UnreadableError) as error:
-            return Survey(node, f"unreachable: {error}")
+            return PrecheckResult(node, f"unreachable: {error}")
         self._require_own_authority(node, facts)
         if obstacles:
-            return Survey(node, "pre-check: " + "; ".join(obstacles), in_service=bool(recorded))
+            return PrecheckResult(
+                node, "pre-check: " + "; ".join(obstacles), in_service=bool(recorded)
+            )
         faults = [check for check in checks if check.faults(state, facts)]
         pending = {role for check in faults for role in check.roles} | {
             role
@@ -118,7 +120,7 @@ class Surveyor:
         used = bool(recorded) or usage.usage(facts, state.role).in_service
         drains = any(check.name == "pod-limits" for check in faults)
         due = tuple(role for role in roles if role in pending)
-        return Survey(node, None, tuple(roles), due, used, drains, tuple(dropped.left))
+        return PrecheckResult(node, None, tuple(roles), due, used, drains, tuple(dropped.left))
 
     def record(self, node: Node, watched: dict[str, list[str]]) -> str | None:
         """Why the ledger could not be written, if it could not."""

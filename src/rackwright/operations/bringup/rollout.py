@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rackwright.core.errors import StepFailedError
 from rackwright.core.progress import Progress, counted
 from rackwright.operations.bringup.batches import Batch, batches
-from rackwright.operations.bringup.precheck import Survey, Surveyor
+from rackwright.operations.bringup.precheck import Precheck, PrecheckResult
 from rackwright.plan import Node, Plan
 from rackwright.plan.lock.runs import hostlist
 from rackwright.project import Project
@@ -83,7 +83,7 @@ def bring_up(
     scope: Scope,
     *,
     dry_run: bool = False,
-    approve: Callable[[list[tuple[Survey, list[str]]]], None] = lambda _: None,
+    approve: Callable[[list[tuple[PrecheckResult, list[str]]]], None] = lambda _: None,
 ) -> BringupResult:
     """`approve` is given the roles that will run on each node, and raises to prevent them."""
     for name in sorted({n.cluster for n in nodes if not plan.clusters[n.cluster].spec.managed}):
@@ -91,10 +91,10 @@ def bring_up(
     nodes = [n for n in nodes if n.state != "maintenance" and plan.clusters[n.cluster].spec.managed]
     rollout = _Rollout(project, progress, permissions, scope, dry_run, BringupResult(len(nodes)))
     names = dict.fromkeys(node.cluster for node in nodes)
-    surveyors = {name: Surveyor(project, plan.clusters[name]) for name in names}
+    surveyors = {name: Precheck(project, plan.clusters[name]) for name in names}
     progress(f"probing {counted(len(nodes), 'node')}")
 
-    def probe(node: Node) -> Survey:
+    def probe(node: Node) -> PrecheckResult:
         return surveyors[node.cluster].survey(
             node, scope.roles, reboot=permissions.reboot, wipe=permissions.wipe_disks
         )
@@ -128,11 +128,11 @@ class _Rollout:
         self.dry_run, self.result, self.halted = dry_run, result, False
         self.playbooks = Playbooks(project, progress, dry_run=dry_run, mitogen=scope.mitogen)
 
-    def chosen(self, survey: Survey) -> list[str]:
+    def chosen(self, survey: PrecheckResult) -> list[str]:
         roles = survey.roles if self.scope.full or self.scope.upgrade else survey.pending
         return [role for role in roles if role in (self.scope.roles or roles)]
 
-    def run(self, surveyor: Surveyor, surveys: list[Survey]) -> None:
+    def run(self, surveyor: Precheck, surveys: list[PrecheckResult]) -> None:
         cluster = surveyor.cluster
         workers = cluster.size - len(cluster.control_nodes)
         order = list(batches(surveys, workers, self.scope.batch, rebooting=self.permissions.reboot))
@@ -146,7 +146,7 @@ class _Rollout:
             self.result.batches.append(names)
             self._run_batch(surveyor, batch)
 
-    def _run_batch(self, surveyor: Surveyor, batch: Batch) -> None:
+    def _run_batch(self, surveyor: Precheck, batch: Batch) -> None:
         pending = {survey.node.name: self.chosen(survey) for survey in batch.surveys}
         variables = {
             "rackwright_pending": pending,

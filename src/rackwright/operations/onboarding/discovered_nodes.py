@@ -46,7 +46,7 @@ _NEEDS = Needs(
 
 
 @dataclass
-class Sighting:
+class DiscoveredNode:
     name: str
     address: str
     """With its prefix length, as has `bmc`."""
@@ -68,7 +68,7 @@ def usual(values: Iterable[T]) -> T:
     return Counter(values).most_common(1)[0][0]
 
 
-def sight(ssh: list[str], user: str, target: str) -> Sighting:
+def sight(ssh: list[str], user: str, target: str) -> DiscoveredNode:
     raised = as_root(user, probe_command([_NEEDS]))
     said = run_over_ssh(ssh, user, target, f'echo "reached $SSH_CONNECTION"; {raised}')
     reached = re.search(r"^reached \S+ \d+ ([\d.]+) ", said, re.M)
@@ -86,7 +86,7 @@ def _or_none(read: Callable[[], T]) -> T | None:
     return None
 
 
-def sighting_of(facts: Facts, address: str) -> Sighting:
+def sighting_of(facts: Facts, address: str) -> DiscoveredNode:
     links = facts.json("addresses")
     held = [
         (link, f"{a['local']}/{a['prefixlen']}")
@@ -95,7 +95,7 @@ def sighting_of(facts: Facts, address: str) -> Sighting:
         if a.get("family") == "inet"
     ]
     link, own = next((link, found) for link, found in held if found.startswith(f"{address}/"))
-    seen = Sighting(facts.hostname.lower().partition(".")[0], own)
+    seen = DiscoveredNode(facts.hostname.lower().partition(".")[0], own)
     # A bond's ports all show the bond's address, and their own as `permaddr`.
     ports = [port for port in links if port.get("master") == link["ifname"]] or [link]
     seen.macs = list(
@@ -133,7 +133,7 @@ def _bmc(text: str) -> str | None:
     return f"{found['IP Address']}/{length}" if found["IP Address"] != "0.0.0.0" else None
 
 
-def _note_ports(seen: Sighting, facts: Facts) -> None:
+def _note_ports(seen: DiscoveredNode, facts: Facts) -> None:
     firmware = set()
     for path, state in facts.files(f"{_RDMA}/*/state").items():
         device = path.split("/")[4]
@@ -151,7 +151,7 @@ def _note_ports(seen: Sighting, facts: Facts) -> None:
     seen.traits["NIC firmware"] = ", ".join(sorted(firmware))
 
 
-def _note_accelerators(seen: Sighting, facts: Facts) -> None:
+def _note_accelerators(seen: DiscoveredNode, facts: Facts) -> None:
     """A tool that is there but fails marks a GPU node that is broken, and not a CPU node."""
     for vendor, read in (("nvidia", _nvidia), ("amd", _amd), ("huawei", _ascend)):
         try:

@@ -9,7 +9,7 @@ from typing import Any
 from netaddr import IPNetwork, cidr_merge
 
 from rackwright.core.systems import SYSTEMS
-from rackwright.operations.onboarding.discovered_nodes import Sighting, usual
+from rackwright.operations.onboarding.discovered_nodes import DiscoveredNode, usual
 from rackwright.operations.onboarding.from_hosts import to_yaml
 from rackwright.operations.onboarding.subnets import existing_network
 from rackwright.spec import catalog
@@ -29,11 +29,11 @@ class Difference:
     found: str
 
 
-def pools_of(seen: Sequence[Sighting]) -> dict[str, list[Sighting]]:
+def pools_of(seen: Sequence[DiscoveredNode]) -> dict[str, list[DiscoveredNode]]:
     """A node that has lost a GPU, or its driver, stays with the nodes that it should be like."""
     sizes = Counter((one.traits.get("GPU"), one.traits.get("GPUs", 0)) for one in seen)
 
-    def kind(one: Sighting) -> tuple[object, ...]:
+    def kind(one: DiscoveredNode) -> tuple[object, ...]:
         model, count = one.traits.get("GPU"), one.traits.get("GPUs", 0)
         twins = (
             [o for o in seen if o.vendor and o.traits["product"] == one.traits["product"]]
@@ -49,7 +49,7 @@ def pools_of(seen: Sequence[Sighting]) -> dict[str, list[Sighting]]:
             )
         return one.is_control and not model, one.traits["product"], model, count
 
-    groups: dict[tuple[object, ...], list[Sighting]] = defaultdict(list)
+    groups: dict[tuple[object, ...], list[DiscoveredNode]] = defaultdict(list)
     for one in sorted(seen, key=lambda one: one.name):
         groups[kind(one)].append(one)
     pools, taken = {}, Counter[str]()
@@ -62,7 +62,7 @@ def pools_of(seen: Sequence[Sighting]) -> dict[str, list[Sighting]]:
     return pools
 
 
-def differences(pools: Mapping[str, Sequence[Sighting]]) -> Iterator[Difference]:
+def differences(pools: Mapping[str, Sequence[DiscoveredNode]]) -> Iterator[Difference]:
     """In a tie nobody is right, so every side is listed."""
     for pool, members in pools.items():
         for subject in dict.fromkeys(key for one in members for key in one.traits):
@@ -78,12 +78,14 @@ def differences(pools: Mapping[str, Sequence[Sighting]]) -> Iterator[Difference]
                     )
 
 
-def _common(members: Sequence[Sighting], trait: str) -> Any:
+def _common(members: Sequence[DiscoveredNode], trait: str) -> Any:
     values = [one.traits[trait] for one in members if one.traits.get(trait)]
     return usual(values) if values else None
 
 
-def _server(pool: str, members: Sequence[Sighting], accelerators: dict[str, Any]) -> dict[str, Any]:
+def _server(
+    pool: str, members: Sequence[DiscoveredNode], accelerators: dict[str, Any]
+) -> dict[str, Any]:
     known, model = catalog.extended(), _common(members, "GPU")
     server: dict[str, Any] = {"like": "cpu-80"}
     if model:
@@ -160,7 +162,9 @@ def _is_called(accelerator: Mapping[str, Any], model: str) -> bool:
     )
 
 
-def _record(one: Sighting, shared: Counter[object], listed: Mapping[str, Any]) -> dict[str, Any]:
+def _record(
+    one: DiscoveredNode, shared: Counter[object], listed: Mapping[str, Any]
+) -> dict[str, Any]:
     """A serial or MAC that several nodes report is a placeholder."""
     found = {
         "name": one.name,
@@ -176,7 +180,7 @@ def _record(one: Sighting, shared: Counter[object], listed: Mapping[str, Any]) -
 
 def spec_of(
     cluster: str,
-    pools: Mapping[str, Sequence[Sighting]],
+    pools: Mapping[str, Sequence[DiscoveredNode]],
     access: Mapping[str, str],
     listed: Mapping[str, Mapping[str, Any]],
 ) -> str:
@@ -231,7 +235,7 @@ def spec_of(
     return _HEAD + to_yaml(spec | {"addressing": {"exclude": list(map(str, in_use))}})
 
 
-def _software(seen: Sequence[Sighting]) -> dict[str, Any]:
+def _software(seen: Sequence[DiscoveredNode]) -> dict[str, Any]:
     """Only what the whole cluster has in common can be pinned for it."""
     systems = {one.traits["os"] for one in seen}
     found: dict[str, Any] = (

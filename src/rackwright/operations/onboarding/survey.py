@@ -11,7 +11,7 @@ from rackwright.core.files import write_atomic
 from rackwright.document.schema import validate
 from rackwright.document.tree import Document
 from rackwright.operations.onboarding import discovery
-from rackwright.operations.onboarding.discovered_nodes import Sighting, sight
+from rackwright.operations.onboarding.discovered_nodes import DiscoveredNode, sight
 from rackwright.plan import make_plan
 from rackwright.project import Project
 from rackwright.runners.ssh import options_for
@@ -20,7 +20,7 @@ from rackwright.spec.access import Access
 
 
 @dataclass(frozen=True)
-class Survey:
+class DiscoveryResult:
     pools: dict[str, list[str]]
     differences: list[discovery.Difference]
     unreached: dict[str, str]
@@ -28,12 +28,12 @@ class Survey:
 
 def survey(
     targets: Mapping[str, Mapping[str, Any]], cluster: str, access: Mapping[str, str], out: Path
-) -> Survey:
+) -> DiscoveryResult:
     login = validate(Access, Document("discover", dict(access)))
     out.parent.mkdir(parents=True, exist_ok=True)  # the paths in `access` lead through it
     ssh = ["ssh", *options_for(Project(out), login)]
 
-    def look(target: str) -> Sighting | str:
+    def look(target: str) -> DiscoveredNode | str:
         try:
             return sight(ssh, login.user, target)
         except StepFailedError as error:
@@ -42,7 +42,7 @@ def survey(
     with ThreadPoolExecutor(64) as threads:
         results = dict(zip(targets, threads.map(look, targets), strict=True))
     unreached = {target: why for target, why in results.items() if isinstance(why, str)}
-    seen = {target: one for target, one in results.items() if isinstance(one, Sighting)}
+    seen = {target: one for target, one in results.items() if isinstance(one, DiscoveredNode)}
     if not seen:
         raise StepFailedError("\n  ".join(["No node answered:", *unreached.values()]))
     pools = discovery.pools_of(list({one.address: one for one in seen.values()}.values()))
@@ -57,4 +57,4 @@ def survey(
         raise StepFailedError("\n  ".join(["What was found makes no valid spec:", *said])) from None
     write_atomic(out, text)
     names = {pool: [one.name for one in members] for pool, members in pools.items()}
-    return Survey(names, list(discovery.differences(pools)), unreached)
+    return DiscoveryResult(names, list(discovery.differences(pools)), unreached)

@@ -7,8 +7,8 @@ from rackwright.agent.storage import script
 from rackwright.core.errors import BadInputError, suggest
 from rackwright.core.progress import counted
 from rackwright.operations.storage.executors import Site
-from rackwright.operations.storage.remote_tasks import Errand, follow, require_done
-from rackwright.plan.storage.stores import stores, way_to
+from rackwright.operations.storage.remote_tasks import RemoteTask, follow, require_done
+from rackwright.plan.storage.stores import access_mode, stores
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def load_of(site: Site, storage: str | None, size: int | None) -> Load:
         raise BadInputError.of(
             "--storage", f"there is no storage '{storage}'", suggest(storage, known)
         )
-    way = way_to(cluster, known[storage])
+    way = access_mode(cluster, known[storage])
     claimed = way == "static" or (way == "class" and checkpoint and checkpoint.to == storage)
     if not (site.host_path(storage) or claimed):
         fix = "give it an 'address', or make it the checkpoints' pool and run 'up'"
@@ -70,7 +70,7 @@ def bench(site: Site, load: Load, target: float) -> Bench:
     start = time.time() + (
         3 + load.nodes / 50 if site.host_path(load.storage) else 30 + load.nodes / 10
     )
-    errand = Errand(
+    errand = RemoteTask(
         "bench", script("bench.sh"), (top, f"{start:.0f}", str(load.writers), str(load.each))
     )
     reports = follow(

@@ -8,8 +8,8 @@ from rackwright.core.errors import StepFailedError
 from rackwright.document.units import decimal_bytes
 from rackwright.operations.storage.executors import Site
 from rackwright.operations.storage.remote_tasks import (
-    Errand,
     OnNodes,
+    RemoteTask,
     Reports,
     follow,
     require_done,
@@ -53,7 +53,7 @@ def warm_group(site: Site, warming: Warming) -> tuple[int, int]:
 
 def _run(site: Site, warming: Warming, step: str, nodes: Sequence[Node]) -> Reports:
     arguments = (step, warming.folder, f"{warming.rate or 0:.0f}", *(node.ip for node in nodes))
-    errand = Errand("warm", f'exec {shlex.join(CLIENT)} "$@"', arguments)
+    errand = RemoteTask("warm", f'exec {shlex.join(CLIENT)} "$@"', arguments)
 
     def describe(reports: Reports) -> str:
         done, fetched, _ = map(decimal_bytes, _totals(reports))

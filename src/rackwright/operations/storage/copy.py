@@ -9,9 +9,9 @@ from rackwright.core.errors import BadInputError, StepFailedError, suggest
 from rackwright.document.units import decimal_bytes
 from rackwright.operations.storage.executors import Site
 from rackwright.operations.storage.remote_tasks import (
-    Errand,
+    Executor,
     OnNodes,
-    Place,
+    RemoteTask,
     Reports,
     follow,
     in_pods,
@@ -26,8 +26,8 @@ from rackwright.runners.kubectl import cluster_kubectl
 
 @dataclass(frozen=True)
 class Copy:
-    place: Place
-    errand: Errand
+    place: Executor
+    errand: RemoteTask
     description: str
 
 
@@ -46,7 +46,7 @@ def plan_copy(site: Site, source: str, target: str, rate: int | None, *, overwri
     if claim.storage not in file_systems(cluster) or claim.read_only:
         message = f"{claim.tenant}/{claim.name} is on no JuiceFS that this cluster can write to"
         raise BadInputError.of("--to", message, "name a volume on the central store")
-    place: Place
+    place: Executor
     if source.startswith("/"):
         if not (top := mount_point(cluster, claim.storage)):
             message = f"the nodes of {cluster.name} do not have '{claim.storage}' mounted"
@@ -65,7 +65,7 @@ def plan_copy(site: Site, source: str, target: str, rate: int | None, *, overwri
         paths, where = (f"/old{within}", "/new", f"/new{inner}"), f"a pod of {claim.tenant}"
     cap = rate or warm_rate(cluster, claim.storage)
     words = (*paths, f"{cluster.name}:{source}", f"{cap or 0:.0f}", "yes" if overwrite else "no")
-    errand = Errand(
+    errand = RemoteTask(
         f"copy-{zlib.crc32(target.encode()):08x}", script("copy_tree.py"), words, "python3"
     )
     speed = f", at up to {decimal_bytes(cap)}/s" if cap else ""

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from rackwright.core.errors import StepFailedError
 from rackwright.core.progress import Progress
-from rackwright.operations.storage.remote_tasks import OnNodes, Place, in_pods
+from rackwright.operations.storage.remote_tasks import Executor, OnNodes, in_pods
 from rackwright.plan import ClusterPlan, Node
 from rackwright.plan.platform.components import SYSTEM_NAMESPACE
-from rackwright.plan.storage.stores import mount_point, stores, way_to
+from rackwright.plan.storage.stores import access_mode, mount_point, stores
 from rackwright.plan.storage.volumes import operators_claim
 from rackwright.project import Project, Selection
 from rackwright.runners.kubectl import cluster_kubectl
@@ -42,14 +42,14 @@ class Site:
 
     def host_path(self, storage: str) -> str | None:
         store = stores(self.cluster)[storage]
-        if way_to(self.cluster, store) != "local":
+        if access_mode(self.cluster, store) != "local":
             return mount_point(self.cluster, storage)
         cache = self.cluster.spec.pools[str(self.cluster.spec.storage[storage].pool)].cache
         return f"{cache.mount}/0" if cache else None
 
     def at_top(
         self, storage: str, pools: Sequence[str], *, one: bool = False, claim: str = ""
-    ) -> tuple[Place, str]:
+    ) -> tuple[Executor, str]:
         """Every node of the pools, or just one, and the store's path there."""
         if not self.size(pools):
             raise StepFailedError(f"{self.cluster.name} has no node in service to do this on.")

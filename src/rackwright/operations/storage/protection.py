@@ -6,7 +6,7 @@ from typing import Any
 from rackwright.core.errors import BadInputError, suggest
 from rackwright.core.progress import Progress
 from rackwright.operations.storage.database import forget_lost_database
-from rackwright.operations.storage.remote_tasks import AsJob, Errand, follow, require_done
+from rackwright.operations.storage.remote_tasks import AsJob, RemoteTask, follow, require_done
 from rackwright.plan import Plan
 from rackwright.plan.storage.file_systems import FileSystem, file_system
 from rackwright.project import Project, Selection
@@ -50,14 +50,14 @@ def run_now(
     if task == "restore" and found.database == "postgres":
         forget_lost_database(kubectl, progress)
 
-    def spec(errand: Errand) -> dict[str, Any]:
+    def spec(errand: RemoteTask) -> dict[str, Any]:
         template = json.loads(kubectl.run("get", "cronjob", name, "-ojson"))["spec"]["jobTemplate"]
         job: dict[str, Any] = template["spec"]
         for step in job["template"]["spec"].get("initContainers", ()):
             step["env"] += variables(env)
         return job
 
-    errand = Errand(f"{name}-now", "", tuple(env.values()))
+    errand = RemoteTask(f"{name}-now", "", tuple(env.values()))
     reports = follow(AsJob(kubectl, spec), errand, lambda _: f"waiting for the {task}", progress)
     require_done(f"The {task} of {found.storage}", reports)
     return next(iter(reports.values())).last.split()[-1]

@@ -30,7 +30,7 @@ _DIGEST = f"{components.LABEL}errand"
 
 
 @dataclass(frozen=True)
-class Errand:
+class RemoteTask:
     name: str
     script: str
     arguments: tuple[str, ...] = ()
@@ -54,16 +54,16 @@ class Report:
 Reports = dict[str, Report]
 
 
-class Place(Protocol):
-    def start(self, errand: Errand) -> None: ...
+class Executor(Protocol):
+    def start(self, errand: RemoteTask) -> None: ...
 
-    def look(self, errand: Errand) -> Reports: ...
+    def look(self, errand: RemoteTask) -> Reports: ...
 
-    def clear(self, errand: Errand) -> None: ...
+    def clear(self, errand: RemoteTask) -> None: ...
 
 
 def follow(
-    place: Place, errand: Errand, describe: Callable[[Reports], str], progress: Progress
+    place: Executor, errand: RemoteTask, describe: Callable[[Reports], str], progress: Progress
 ) -> Reports:
     """By node, how it ended. `describe` gives a line of progress, shown when it changes."""
     place.start(errand)
@@ -99,7 +99,7 @@ class OnNodes:
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             self._reports |= zip(names, pool.map(work, names), strict=True)
 
-    def start(self, errand: Errand) -> None:
+    def start(self, errand: RemoteTask) -> None:
         unit, own = f"rackwright-{errand.name}", f"{_FOLDER}/{errand.name}"
         command = shlex.join([errand.interpreter, "script", *errand.arguments])
         starter = f"""set -e
@@ -121,7 +121,7 @@ class OnNodes:
 
         self._each(start, list(self._shells))
 
-    def look(self, errand: Errand) -> Reports:
+    def look(self, errand: RemoteTask) -> Reports:
         own = f"{_FOLDER}/{errand.name}"
         asker = (
             f"if systemctl is-active -q rackwright-{errand.name}; then echo running; "
@@ -144,7 +144,7 @@ class OnNodes:
         self._each(look, [n for n, report in self._reports.items() if report.state == "running"])
         return dict(self._reports)
 
-    def clear(self, errand: Errand) -> None:
+    def clear(self, errand: RemoteTask) -> None:
         """Its log stays until the next errand of that name, or the node's next boot."""
 
 
@@ -155,11 +155,11 @@ def _ended(well: bool) -> Literal["done", "failed"]:
 class AsJob:
     """`spec` makes the Job's for an errand."""
 
-    def __init__(self, kubectl: Kubectl, spec: Callable[[Errand], dict[str, Any]]) -> None:
+    def __init__(self, kubectl: Kubectl, spec: Callable[[RemoteTask], dict[str, Any]]) -> None:
         self._kubectl, self._spec = kubectl, spec
         self._ended: dict[str, tuple[str, Report]] = {}
 
-    def start(self, errand: Errand) -> None:
+    def start(self, errand: RemoteTask) -> None:
         spec = self._spec(errand) | {"backoffLimit": 0}
         self._count, self._started = spec.get("completions", 1), time.monotonic()
         for job in self._kubectl.items("jobs", f"--field-selector=metadata.name={errand.name}"):
@@ -174,7 +174,7 @@ class AsJob:
         job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": about, "spec": spec}
         self._kubectl.run("create", "--filename=-", stdin=json.dumps(job))
 
-    def look(self, errand: Errand) -> Reports:
+    def look(self, errand: RemoteTask) -> Reports:
         pods = self._kubectl.items("pods", f"--selector=batch.kubernetes.io/job-name={errand.name}")
         with ThreadPoolExecutor(16) as pool:
             reports = dict(pool.map(self._report, pods))
@@ -203,7 +203,7 @@ class AsJob:
         self._ended[name] = where, Report(_ended(status["phase"] == "Succeeded"), tuple(lines))
         return self._ended[name]
 
-    def clear(self, errand: Errand) -> None:
+    def clear(self, errand: RemoteTask) -> None:
         self._kubectl.run(
             "delete", "job", errand.name, "--ignore-not-found", "--cascade=foreground"
         )
@@ -219,7 +219,7 @@ def in_pods(
 ) -> AsJob:
     """A pod on each of `count` nodes of these pools. `claims` are by the path to mount them at."""
 
-    def spec(errand: Errand) -> dict[str, Any]:
+    def spec(errand: RemoteTask) -> dict[str, Any]:
         zeroth = [] if errand.interpreter == "python3" else [errand.name]
         words = [errand.interpreter, "-c", errand.script, *zeroth, *errand.arguments]
         names = {path: f"claim-{index}" for index, path in enumerate(claims)}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rackwright.agent.storage import script
 from rackwright.core.errors import StepFailedError
 from rackwright.operations.storage.executors import Site
-from rackwright.operations.storage.remote_tasks import Errand, follow, require_done
+from rackwright.operations.storage.remote_tasks import RemoteTask, follow, require_done
 from rackwright.plan.storage.file_systems import file_systems
 from rackwright.plan.storage.volumes import Claim, claims, quotas
 from rackwright.runners.kubectl import cluster_kubectl
@@ -30,7 +30,7 @@ def of_file_system(site: Site, storage: str) -> list[Usage]:
     if not limits:
         return []
     place, top = site.at_top(storage, site.workers, one=True)
-    errand = Errand("usage", script("usage.sh"), (top, *(limit.folder for limit in limits)))
+    errand = RemoteTask("usage", script("usage.sh"), (top, *(limit.folder for limit in limits)))
     reports = follow(place, errand, lambda _: "", site.progress)
     require_done(f"Asking {storage} in {site.cluster.name}", reports)
     rows = [line.split() for report in reports.values() for line in report.lines]

@@ -10,7 +10,7 @@ from rackwright.core.progress import counted
 from rackwright.document.units import decimal_bytes
 from rackwright.operations.storage.cache_group import warm_group
 from rackwright.operations.storage.executors import Site
-from rackwright.operations.storage.remote_tasks import Errand, Reports, follow, require_done
+from rackwright.operations.storage.remote_tasks import RemoteTask, Reports, follow, require_done
 from rackwright.plan.platform.components import SYSTEM_NAMESPACE
 from rackwright.plan.storage.cache_group import member_pool
 from rackwright.plan.storage.volumes import operators_claim
@@ -63,10 +63,10 @@ def _on_each_node(site: Site, warming: Warming) -> Warmed:
     capped = f"{operators_claim(warming.storage)}-warm"
     place, top = site.at_top(warming.storage, warming.pools, claim=capped)
     nodes = site.size(warming.pools)
-    errand = Errand("warm", script("warm.sh"), (f"{top}/{warming.folder}",))
+    errand = RemoteTask("warm", script("warm.sh"), (f"{top}/{warming.folder}",))
     if site.host_path(warming.storage):
         rate = f"{(warming.rate or 0) / nodes:.0f}"
-        errand = Errand("warm", script("warm.py"), (top, warming.folder, rate), "python3")
+        errand = RemoteTask("warm", script("warm.py"), (top, warming.folder, rate), "python3")
 
     def describe(reports: Reports) -> str:
         done, size, fetched = _totals(reports)

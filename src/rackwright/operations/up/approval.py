@@ -10,7 +10,7 @@ from rackwright.agent.facts import Facts, UnreadableError, probe_command
 from rackwright.core.errors import StepFailedError
 from rackwright.core.progress import Progress, counted
 from rackwright.operations.bringup import usage
-from rackwright.operations.bringup.precheck import Survey
+from rackwright.operations.bringup.precheck import PrecheckResult
 from rackwright.operations.bringup.rollout import BringupResult
 from rackwright.operations.switch_push.drift import Drift
 from rackwright.plan import ClusterPlan, Node, Plan
@@ -20,7 +20,7 @@ from rackwright.project.journal import Journal
 from rackwright.runners.ssh import root_shell
 
 if TYPE_CHECKING:
-    from rackwright.operations.boot.install import Leave
+    pass
 
 Ask = Callable[[str], None]
 """Puts a question to the operator, and raises `StepFailedError` unless the answer is yes."""
@@ -65,7 +65,7 @@ class Approval:
 
     def for_nodes(
         self,
-        work: Sequence[tuple[Survey, list[str]]],
+        work: Sequence[tuple[PrecheckResult, list[str]]],
         check_mode: Callable[[set[str]], BringupResult],
     ) -> None:
         """`work` has the roles that will run on each node. `check_mode` tries them on some."""
@@ -87,7 +87,12 @@ class Approval:
         self.require(by_nodes(changes), f"Change {counted(len(live), 'node')} in service?")
 
     def for_boot(
-        self, project: Project, plan: Plan, booted: list[Node], capped: list[Node], leave: "Leave"
+        self,
+        project: Project,
+        plan: Plan,
+        booted: list[Node],
+        capped: list[Node],
+        leave: "InstallOptions",
     ) -> None:
         """New power caps on nodes at work, and a boot server that is itself such a node."""
         from rackwright.operations.boot.install import install

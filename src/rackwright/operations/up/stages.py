@@ -21,7 +21,7 @@ from rackwright.core.files import exclusive
 from rackwright.core.progress import Progress, counted
 from rackwright.design_rules import require_sound
 from rackwright.operations import switches
-from rackwright.operations.bringup.precheck import Survey
+from rackwright.operations.bringup.precheck import PrecheckResult
 from rackwright.operations.bringup.rollout import BringupResult, Permissions, Scope, bring_up
 from rackwright.operations.cabling import gather
 from rackwright.operations.recovery.copies import Copies
@@ -294,11 +294,14 @@ class ColdStart:
         capped = [node for node in self.nodes if specs[node.cluster].pools[node.pool].power_cap]
         if not (booted or capped):
             raise _NothingToDoError("the spec has no network boot or power cap")
-        from rackwright.operations.boot.install import Leave, install
+        from rackwright.operations.boot.install import InstallOptions, install
         from rackwright.operations.boot.power import power
 
         allowed = self.options.permissions
-        dry_run, leave = self.options.dry_run, Leave(False, allowed.wipe_disks, allowed.reboot)
+        dry_run, leave = (
+            self.options.dry_run,
+            InstallOptions(False, allowed.wipe_disks, allowed.reboot),
+        )
         if self.approval.asks and not dry_run:
             self.approval.for_boot(self.project, self.plan, booted, capped, leave)
         caps = power(self.project, self.plan, capped, "cap", dry_run=dry_run)
@@ -332,7 +335,7 @@ class ColdStart:
             nodes = [node for node in self.nodes if node.name in names]
             return bring_up(self.project, self.plan, nodes, lambda _: None, *settings, dry_run=True)
 
-        def approve(work: list[tuple[Survey, list[str]]]) -> None:
+        def approve(work: list[tuple[PrecheckResult, list[str]]]) -> None:
             if not options.dry_run:
                 self.approval.for_nodes(work, check_mode)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from rackwright.core.errors import Key, MistakeError, MistakesError, raise_all, suggest
+from rackwright.core.errors import Key, MistakesError, SpecError, raise_all, suggest
 from rackwright.plan.lock.claims import SEAT, vacated_claims
 from rackwright.plan.lock.installed import with_installed
 from rackwright.plan.lock.model import (
@@ -38,17 +38,17 @@ VIRTUAL_ADDRESSES = 256
 
 
 @contextmanager
-def _gathering(mistakes: list[MistakeError], key: Key = ()) -> Iterator[None]:
+def _gathering(mistakes: list[SpecError], key: Key = ()) -> Iterator[None]:
     """Note a pass's mistakes, under `key`, and carry on with the passes that do not need it."""
     try:
         yield
-    except (MistakeError, MistakesError) as error:
+    except (SpecError, MistakesError) as error:
         found = error.mistakes if isinstance(error, MistakesError) else (error,)
-        mistakes += [MistakeError(m.message, m.fix, key + m.key) for m in found]
+        mistakes += [SpecError(m.message, m.fix, key + m.key) for m in found]
 
 
 def allocate(fleet: Fleet, locked: Lock) -> Lock:
-    mistakes: list[MistakeError] = []
+    mistakes: list[SpecError] = []
     with _gathering(mistakes):
         check_records(fleet)
     site = site_addresses(fleet)
@@ -70,7 +70,7 @@ def _require_switches(named: Iterable[str], sets: Mapping[str, list[str]], key: 
     known = [switch for switches in sets.values() for switch in switches]
     raise_all(
         [
-            MistakeError("the plan has no such switch here", suggest(switch, known), (*key, switch))
+            SpecError("the plan has no such switch here", suggest(switch, known), (*key, switch))
             for switch in sorted(set(named) - set(known))
         ]
     )
@@ -88,7 +88,7 @@ class _Allocator:
         self.name, self.spec, self.catalog = name, fleet.clusters[name], fleet.catalog
         self.locked, self.space, self.existing = locked, space, existing
         self.key: Key = ("clusters", name)
-        self.mistakes: list[MistakeError] = []
+        self.mistakes: list[SpecError] = []
 
     def allocate(self) -> ClusterLock:
         before = self.locked.installed if self.locked else None

@@ -84,14 +84,14 @@ def _admit_components(
     So one that the cluster has no use for now comes with the edit that gives it a use.
     """
     if locked is None:
-        everything = sorted(components.PARTS) if cluster.spec.has_kubernetes else []
+        everything = sorted(components.COMPONENTS) if cluster.spec.has_kubernetes else []
         _record(cluster, components=tuple(everything))
         return ()
     known = set(FORMAT_1_COMPONENTS if locked.components is None else locked.components)
     _record(cluster, components=tuple(known))
     held = components.held_back(cluster)
     asked = [name for name in held if upgrade and upgrade.takes(cluster.name, f"component/{name}")]
-    known |= components.PARTS.keys() - held | set(asked)
+    known |= components.COMPONENTS.keys() - held | set(asked)
     _record(cluster, components=tuple(sorted(known)))
     return tuple(asked)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from netaddr import valid_ipv4
 
-from rackwright.core.errors import Key, MistakeError, raise_all, suggest
+from rackwright.core.errors import Key, SpecError, raise_all, suggest
 from rackwright.plan.lock.model import PoolLock
 from rackwright.plan.lock.runs import pack_names, unpack_names
 from rackwright.spec import Fleet
@@ -54,7 +54,7 @@ def check_records(fleet: Fleet) -> None:
         if (kind, value) in owners and key not in clashing:
             clashing.add(key)
             message = f"the {kind} {value} already belongs to {owners[kind, value]}"
-            mistakes.append(MistakeError(message, f"give each node a {kind} of its own", key))
+            mistakes.append(SpecError(message, f"give each node a {kind} of its own", key))
         owners.setdefault((kind, value), owner)
     raise_all(mistakes)
 
@@ -65,25 +65,25 @@ def _pools(fleet: Fleet) -> Iterator[tuple[str, str, Pool]]:
             yield cluster_name, name, pool
 
 
-def _name_mistakes(fleet: Fleet) -> Iterator[MistakeError]:
+def _name_mistakes(fleet: Fleet) -> Iterator[SpecError]:
     for cluster, name, pool in _pools(fleet):
         key = ("clusters", cluster, "pools", name)
         names = node_names(cluster, name, pool)
         if names and len(names[-1]) > 63:
-            yield MistakeError(f"{names[-1]} is over 63 characters", "shorten the names", key)
+            yield SpecError(f"{names[-1]} is over 63 characters", "shorten the names", key)
         if taken := next(filter(_SWITCH_NAME.search, names), None):
-            yield MistakeError(f"{taken} is named as switches are", "choose another name", key)
+            yield SpecError(f"{taken} is named as switches are", "choose another name", key)
         known = set(names)
         for index, node in enumerate(pool.nodes):
             if node.name not in known:
-                yield MistakeError(
+                yield SpecError(
                     f"'count' does not generate the name {node.name}",
                     f"use a name like {cluster}-{name}-001, or drop 'count' and list every node",
                     (*key, "nodes", index, "name"),
                 )
 
 
-def _reference_mistakes(fleet: Fleet) -> Iterator[MistakeError]:
+def _reference_mistakes(fleet: Fleet) -> Iterator[SpecError]:
     for name, cluster in fleet.clusters.items():
         managed = {n: f for n, f in cluster.fabrics.rdma().items() if f.subnet_managers}
         if not (managed or cluster.boot):
@@ -92,7 +92,7 @@ def _reference_mistakes(fleet: Fleet) -> Iterator[MistakeError]:
         pools = {n: pool for p, pool in cluster.pools.items() for n in node_names(name, p, pool)}
         if cluster.boot and not (valid_ipv4(server := cluster.boot.server) or server in pools):
             message = f"'{server}' is neither an IPv4 address nor a node of the cluster"
-            yield MistakeError(message, suggest(server, pools), (*top, "boot", "server"))
+            yield SpecError(message, suggest(server, pools), (*top, "boot", "server"))
         for fabric_name, fabric in managed.items():
             key = (*top, "fabrics", fabric_name, "subnet_managers")
             attached = [
@@ -102,11 +102,11 @@ def _reference_mistakes(fleet: Fleet) -> Iterator[MistakeError]:
                 and (pool.fabrics is None or fabric_name in pool.fabrics)
             ]
             for node in set(fabric.subnet_managers) - set(attached):
-                yield MistakeError(f"no node '{node}' is on it", suggest(node, attached), key)
+                yield SpecError(f"no node '{node}' is on it", suggest(node, attached), key)
             isolating = fabric_name == "compute" and any(p.isolate for p in cluster.pools.values())
             if isolating and not fabric.discovery:
                 message = "without the ports' GUIDs, the partitions would cut every node off"
-                yield MistakeError(message, "save ibnetdiscover's output as 'discovery'", key)
+                yield SpecError(message, "save ibnetdiscover's output as 'discovery'", key)
 
 
 def _claims(fleet: Fleet) -> Iterator[tuple[str, str, str, Key]]:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from netaddr import IPAddress, IPNetwork
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.lock.claims import Claim
 from rackwright.plan.lock.holdings import existing_addresses, planned_addresses
@@ -75,14 +75,14 @@ def _with_usual_gateways(cluster: ClusterPlan) -> Iterator[Collision]:
                     yield Collision("usual-gateway", message)
 
 
-def newly_taken(fleet: Fleet, gained: Mapping[str, Iterable[Claim]]) -> Iterator[MistakeError]:
+def newly_taken(fleet: Fleet, gained: Mapping[str, Iterable[Claim]]) -> Iterator[SpecError]:
     """Yield a mistake for each site server whose address a device would now be given."""
     if not gained:
         return
     site = {a: named for a, named in _not_ours(fleet).items() if named.certain}
     for claims in gained.values():
         for address, claim in _holders(claims, site):
-            yield MistakeError(
+            yield SpecError(
                 f"{dotted(address)} would go to {claim.holder}, as part of its {claim.use}",
                 "give the server another address, or add this one to 'addressing.exclude', "
                 "which moves the locked block that holds it",

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from rackwright.core.errors import BadInputError, suggest
 from rackwright.plan.lock.versions import KUBERNETES, NVIDIA_DRIVER, Offer, unfit_pools
-from rackwright.plan.platform.components import PARTS
+from rackwright.plan.platform.components import COMPONENTS
 from rackwright.plan.platform.data_places import DATA
 from rackwright.spec import Cluster, Fleet
 from rackwright.spec.catalog import Catalog
@@ -29,7 +29,7 @@ class Upgrade:
             fix = suggest(self.cluster, offered)
             raise BadInputError.of("--cluster", f"there is no cluster '{self.cluster}'", fix)
         known = {n for name, own in offered.items() if self.cluster in (None, name) for n in own}
-        known |= {*(f"component/{name}" for name in PARTS), *(f"data/{name}" for name in DATA)}
+        known |= {*(f"component/{name}" for name in COMPONENTS), *(f"data/{name}" for name in DATA)}
         for pattern in self.names:
             if not any(fnmatchcase(name, pattern) for name in known):
                 fix = _likely(pattern, known)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 from pydantic import ValidationError
 
-from rackwright.core.errors import MistakeError, raise_all
+from rackwright.core.errors import SpecError, raise_all
 from rackwright.document.schema import S
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.platform import components
@@ -101,7 +101,7 @@ def offers(spec: Cluster, catalog: Catalog) -> dict[str, Offer]:
             found[name] = Offer(getattr(section, field), field in section.model_fields_set)
     if spec.has_kubernetes:
         listed: dict[Any, Any] = spec.platform.components
-        for name, part in components.PARTS.items():
+        for name, part in components.COMPONENTS.items():
             if part.chart:
                 own = listed[name].version if name in listed else None
                 found[f"chart/{name}"] = Offer(own or part.chart.version, bool(own))
@@ -141,7 +141,7 @@ def with_versions(fleet: Fleet, chosen: Mapping[str, Mapping[str, str]]) -> Flee
             if fault := _fault(spec, fleet.catalog, name, version, offer.version):
                 message = f"the lock holds {name} {version}, but {fault}"
                 fix = f"state a version here, or run: rackwright lock SPEC --upgrade {name}"
-                mistakes.append(MistakeError(message, fix, ("clusters", cluster, *key)))
+                mistakes.append(SpecError(message, fix, ("clusters", cluster, *key)))
             clusters[cluster] = _replaced(clusters[cluster], key, version)
     raise_all(mistakes)
     return fleet.model_copy(update={"clusters": clusters})
@@ -172,7 +172,7 @@ def _replaced(section: S, key: tuple[str, ...], version: str) -> S:
 def in_use(
     cluster: ClusterPlan, offered: Mapping[str, Offer], locked: Mapping[str, str]
 ) -> Iterator[Version]:
-    charts = [name for name in components.PARTS if components.installs(cluster, name)]
+    charts = [name for name in components.COMPONENTS if components.installs(cluster, name)]
     used = {f"chart/{name}" for name in charts}
     used |= {f"image/{name}" for name in components.used_tools(cluster)}
     for name, offer in offered.items():

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import ceil
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.plan.lock.model import Leaf, NetworkLock
 from rackwright.plan.lock.runs import pack_numbers
 from rackwright.plan.lock.slots import Demand, assign_slots
@@ -35,7 +35,7 @@ def design_access(
         speeds = {catalog.servers[p.server].management.speed for p in cluster.pools.values()}
     model = spec.switch or (locked.switch if locked else _usual_switch(max(speeds), spec.nos))
     if model not in catalog.switches:
-        raise MistakeError(f"the lock's switch {model} has left the catalogue", "set 'switch'")
+        raise SpecError(f"the lock's switch {model} has left the catalogue", "set 'switch'")
     switch, core_model = catalog.switches[model], spec.core_switch
     nos = spec.nos or switch.nos or "frr"
     if nos == "eos" and "core_switch" not in spec.model_fields_set:
@@ -44,20 +44,20 @@ def design_access(
     core = catalog.switches[core_model]
     for key, chosen in (("switch", switch), ("core_switch", core)):
         if chosen.type != "ethernet":
-            raise MistakeError("this is not an Ethernet switch", "choose another", (key,))
+            raise SpecError("this is not an Ethernet switch", "choose another", (key,))
     require_system(catalog, model, nos, locked, "nos")
     require_system(catalog, core_model, nos, locked, "core_switch")
     for speed in speeds:
         if not switch.runs_at(min(speed, switch.speed)):
             fitting = [n for n, s in catalog.switches.items() if s.nos and s.runs_at(speed)]
             message = f"{model} cannot run the {speed}G links that attach here"
-            raise MistakeError(message, f"use one of: {', '.join(fitting)}", ("switch",))
+            raise SpecError(message, f"use one of: {', '.join(fitting)}", ("switch",))
     if bond and (spec.nos or switch.nos) == "frr":
-        raise MistakeError("FRR alone cannot pair two switches", "set 'bond: false'", ("nos",))
+        raise SpecError("FRR alone cannot pair two switches", "set 'bond: false'", ("nos",))
     uplinks = switch.uplinks.speed if switch.uplinks else switch.speed
     link_speed = min(uplinks, core.speed)
     if not core.runs_at(link_speed) or core.uplinks or core.ports < 8:
-        raise MistakeError(
+        raise SpecError(
             f"{core_model} cannot aggregate {model}'s {link_speed}G uplinks",
             f"use a switch with 8 or more like ports that run at {link_speed}G",
             ("core_switch",),
@@ -70,7 +70,7 @@ def design_access(
     if locked and locked.tree.radix == tree.radix and slots.leaves <= locked.tree.leaves:
         tree = locked.tree
     if slots.leaves > tree.leaves:
-        raise MistakeError(
+        raise SpecError(
             f"{slots.leaves:,} access switches do not fit: three tiers of {core_model} "
             f"hold {tree.leaves:,}",
             "use a core switch with more ports, or split the cluster",
@@ -102,7 +102,7 @@ def _leaf(switch: Switch, peers: int) -> Leaf:
     needed = trees.ACCESS_UPLINKS + peers
     down = switch.ports if switch.uplinks else switch.ports - max(needed, ceil(switch.ports / 4))
     if down < 1 or (switch.uplinks and switch.uplinks.ports < needed):
-        raise MistakeError(
+        raise SpecError(
             f"the switch has too few ports for nodes and {needed} links to other switches",
             "use a larger one",
             ("switch",),

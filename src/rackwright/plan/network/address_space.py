@@ -7,7 +7,7 @@ from socket import inet_ntoa
 
 from netaddr import IPNetwork, IPSet
 
-from rackwright.core.errors import Key, MistakeError
+from rackwright.core.errors import Key, SpecError
 from rackwright.plan.lock.claims import Claim, vacated_claims
 from rackwright.plan.lock.model import Blocks, ClaimKind, Lock
 from rackwright.plan.lock.runs import pack_numbers, unpack_numbers
@@ -179,11 +179,11 @@ class AddressSpace:
 
     def _exhausted(
         self, what: str, size: int, pieces: Iterable[IPNetwork], source: Sequence[str], key: Key
-    ) -> MistakeError:
+    ) -> SpecError:
         largest = min((piece.prefixlen for piece in pieces), default=None)
         left = "nothing is free" if largest is None else f"the largest free block is a /{largest}"
         where = "this network's 'prefixes'" if source else "'addressing.prefixes'"
-        return MistakeError(
+        return SpecError(
             f"{what} needs a /{prefix_length(size)}, but in "
             f"{', '.join(source or self._rules.prefixes)} {left}",
             f"add a prefix of /{prefix_length(size)} or larger to {where}; "
@@ -207,7 +207,7 @@ class AddressSpace:
             still_allowed = index < len(kept) and kept[index] in self._asn_range
             asn = kept[index] if still_allowed else next(free, None)
             if asn is None:
-                raise MistakeError(
+                raise SpecError(
                     f"the {len(self._asn_range):,} AS numbers from {self._rules.first_asn} are "
                     f"used up, with at least {count - index:,} more needed",
                     "widen the range; 4200000000 to 4294967294 is private",

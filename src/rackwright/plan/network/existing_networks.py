@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from netaddr import IPAddress, IPNetwork, IPSet
 
-from rackwright.core.errors import Key, MistakeError, raise_all
+from rackwright.core.errors import Key, SpecError, raise_all
 from rackwright.plan.lock.claims import ADDRESS_ON, API_ADDRESS, vacated_claims
 from rackwright.plan.lock.model import ExistingLock, Lock
 from rackwright.plan.lock.runs import pack_numbers, unpack_numbers
@@ -45,18 +45,16 @@ class ExistingAddresses:
             self._fixed.add(int(IPAddress(address)))
         raise_all(mistakes)
 
-    def _misfit(
-        self, address: str, network: ExistingNetwork | None, key: Key
-    ) -> MistakeError | None:
+    def _misfit(self, address: str, network: ExistingNetwork | None, key: Key) -> SpecError | None:
         if network is None:
             fix = "describe that subnet under the network's 'existing', or let the plan choose"
-            return MistakeError("a fixed address needs an existing network", fix, key)
+            return SpecError("a fixed address needs an existing network", fix, key)
         subnet, value = IPNetwork(network.prefix), int(IPAddress(address))
         if not subnet.first < value < subnet.last or address == network.gateway:
             message = f"{address} is not a free host address of {network.prefix}"
-            return MistakeError(message, "correct the address or the network's prefix", key)
+            return SpecError(message, "correct the address or the network's prefix", key)
         if value in self._fixed:
-            return MistakeError(f"{address} is given twice", "change one of them", key)
+            return SpecError(f"{address} is given twice", "change one of them", key)
         return None
 
     def _vacated(self, network: str) -> dict[str, int]:
@@ -128,8 +126,8 @@ class ExistingAddresses:
         return ExistingLock(prefix=network.prefix, members=members)
 
 
-def _full(network: ExistingNetwork, needed: int) -> MistakeError:
-    return MistakeError(
+def _full(network: ExistingNetwork, needed: int) -> SpecError:
+    return SpecError(
         f"{network.prefix} has too few free addresses for {needed:,} devices, with growth",
         f"use a /{min(IPNetwork(network.prefix).prefixlen - 1, 32 - (needed + 3).bit_length())} "
         "or larger, or exclude less",

@@ -6,7 +6,7 @@ planned as before, and the rule `hardware-unsupported` reports it.
 
 from collections.abc import Mapping
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.plan.lock.model import NetworkLock
 from rackwright.spec.catalog import Catalog
 from rackwright.spec.catalog.entries import Nics
@@ -27,14 +27,14 @@ def require_system(
     fixes = [f"set 'nos' to one of: {', '.join(switch.systems)}"]
     fixes += [f"use a switch that runs {nos}: {', '.join(others)}"] if others else []
     fixes.append(f"add {nos} to the model's 'systems' under 'catalog'")
-    raise MistakeError(f"{model} cannot run {nos}", "; or ".join(fixes), (key,))
+    raise SpecError(f"{model} cannot run {nos}", "; or ".join(fixes), (key,))
 
 
 def require_second_ports(pools: Mapping[str, Nics], locked: NetworkLock | None) -> None:
     """A dual-plane fabric takes two ports of each NIC."""
     for pool, nics in pools.items():
         if nics.has_one_port and not (locked and locked.planes > 1 and pool in locked.members):
-            raise MistakeError(
+            raise SpecError(
                 f"pool {pool}'s NICs have one port each, so they cannot join two planes",
                 "remove 'planes', or give the server's NICs 'ports: 2' under 'catalog'",
                 ("planes",),

@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import ceil, gcd
 from typing import Literal, NamedTuple
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.plan.cabling.cage_kinds import lanes_needed
 from rackwright.plan.lock.model import Leaf, NetworkLock, PoolLock, Tree
 from rackwright.plan.lock.runs import pack_numbers
@@ -105,18 +105,18 @@ class RdmaDesigner:
     def _check_hardware(self) -> None:
         if self.spec.switch not in self._kin():
             kind = "an access" if self.switch.uplinks else f"an {self.switch.type}"
-            raise MistakeError(
+            raise SpecError(
                 f"{self.spec.switch} is {kind} switch, unfit for this {self.spec.type} fabric",
                 f"use one of: {', '.join(self._kin())}",
                 ("switch",),
             )
         if not self.nics:
-            raise MistakeError(
+            raise SpecError(
                 f"no pool has {self.name} NICs",
                 f"remove the fabric, or give a server '{self.name}' NICs under 'catalog'",
             )
         if self.spec.sharp and not self.switch.sharp:
-            raise MistakeError(f"{self.spec.switch} has no SHARP", "remove it", ("sharp",))
+            raise SpecError(f"{self.spec.switch} has no SHARP", "remove it", ("sharp",))
         if self.spec.nos:
             require_system(self.catalog, self.spec.switch, self.spec.nos, self.locked, "nos")
         if self.spec.planes > 1:
@@ -131,7 +131,7 @@ class RdmaDesigner:
             # A pool that comes or goes must not re-cable the others.
             speed = before.speed if same and self.switch.runs_at(before.speed) else speed
         elif speed > max(nics.speed for nics in self.nics.values()):
-            raise MistakeError(
+            raise SpecError(
                 f"no server's NICs reach {speed}G",
                 f"use {max(offered.values())}G, or leave it out",
                 ("speed",),
@@ -149,7 +149,7 @@ class RdmaDesigner:
         fixes = [f"set '{key}: {s}G'" for s in speeds if s < speed][:1]
         if others := [name for name, other in self._kin().items() if other.runs_at(speed)]:
             fixes.append(f"use a switch that runs at {speed}G: {', '.join(others)}")
-        raise MistakeError(
+        raise SpecError(
             f"links of {speed}G do not match {self.spec.switch}, "
             f"whose ports run at {', '.join(f'{s}G' for s in speeds)}",
             ", or ".join(fixes) or "add a switch that matches under 'catalog'",
@@ -246,7 +246,7 @@ class RdmaDesigner:
         same_ratio = tiers == 2 or tree.spine_up == ceil(tree.pod / ratio)
         return tree if (tree.tiers, tree.radix) == (tiers, radix) and same_ratio else None
 
-    def _too_large(self, host_split: int, link_split: int) -> MistakeError:
+    def _too_large(self, host_split: int, link_split: int) -> SpecError:
         spec, radix = self.spec, self.switch.ports * link_split
         leaf = self._leaf(self.switch, host_split, link_split)
         tiers = spec.tiers or 3
@@ -272,7 +272,7 @@ class RdmaDesigner:
         ]
         fixes.append(f"use {' or '.join(larger)}" if larger else "split the cluster")
         seats = sum(demand.seats for demand in self.demands.values())
-        return MistakeError(
+        return SpecError(
             f"{seats:,} nodes, with growth, do not fit: {tiers} "
             f"tier{'s' if tiers > 1 else ''} of {spec.switch} can hold {most:,} nodes "
             f"of {self.width} NICs",
@@ -288,7 +288,7 @@ class RdmaDesigner:
         lids = ports + switches * (2 if self.switch.sharp else 1)
         if lids > UNICAST_LIDS:
             seats = sum(demand.seats for demand in self.demands.values())
-            raise MistakeError(
+            raise SpecError(
                 f"{ports:,} ports and {switches:,} switches need {lids:,} LIDs, "
                 f"and an InfiniBand subnet has {UNICAST_LIDS:,}",
                 f"split it into clusters of under {seats * UNICAST_LIDS // lids:,} nodes, "
@@ -301,7 +301,7 @@ class RdmaDesigner:
         if self.name != "compute":  # an isolated pool still has to reach the storage servers
             return {}
         if isolated and self._host_links() == "subnet":
-            raise MistakeError(
+            raise SpecError(
                 f"the isolated pool '{isolated[0]}' cannot share a leaf's subnet",
                 "use 'host_links: p2p'",
                 ("host_links",),

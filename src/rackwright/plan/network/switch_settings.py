@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from rackwright.core.errors import Key, MistakeError
+from rackwright.core.errors import Key, SpecError
 from rackwright.plan.network.model import Network
 from rackwright.spec.fleet import Cluster
 from rackwright.spec.switches import Snmp, SwitchSettings, SwitchUser, SyslogServer
@@ -149,7 +149,7 @@ def _account(cluster: Cluster, name: str, user: SwitchUser) -> Account:
     return Account(name, is_admin, user.password_hash, user.password_hash_env, user.keys, is_needed)
 
 
-def lock_outs(cluster: Cluster) -> Iterator[MistakeError]:
+def lock_outs(cluster: Cluster) -> Iterator[SpecError]:
     """Yield each setting that takes away an account with which switches are managed."""
     section = cluster.switches
     scopes: dict[Key, SwitchSettings] = {(): section}
@@ -160,4 +160,4 @@ def lock_outs(cluster: Cluster) -> Iterator[MistakeError]:
             user = scope.users[name]
             if user.absent or user.role == "read-only":
                 key = ("switches", *at, "users", name, "absent" if user.absent else "role")
-                yield MistakeError(f"switches are managed as '{name}'", "remove this line", key)
+                yield SpecError(f"switches are managed as '{name}'", "remove this line", key)

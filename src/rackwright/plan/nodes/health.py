@@ -23,16 +23,16 @@ _LARGEST_MESSAGE, _BUFFERS = 8 << 30, 4
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class AgentConfig:
     """The agent's settings."""
 
     xids: dict[str, str]
     findings: dict[str, str]
 
 
-def watch(cluster: ClusterPlan) -> Watch | None:
+def watch(cluster: ClusterPlan) -> AgentConfig | None:
     health = cluster.spec.health
-    return Watch(dict(health.xids), dict(health.findings)) if health else None
+    return AgentConfig(dict(health.xids), dict(health.findings)) if health else None
 
 
 def has_agents(cluster: ClusterPlan) -> bool:

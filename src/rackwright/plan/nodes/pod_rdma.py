@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.nodes.collectives import NCCL_NET, chooses_network
 from rackwright.plan.nodes.devices import RDMA_RESOURCE
@@ -93,10 +93,10 @@ def plugin_selectors(cluster: ClusterPlan) -> dict[str, list[str]]:
     return {"ifNames": names} if names else {"linkTypes": ["infiniband"]}
 
 
-def rdma_mistakes(cluster: ClusterPlan) -> Iterator[MistakeError]:
+def rdma_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
     """The plugin has one configuration for the whole cluster."""
     pools = {name: cluster.spec.pools[name].rdma for name in plugin_pools(cluster)}
     unnamed = [name for name, rdma in pools.items() if rdma and not rdma.interfaces]
     for name in unnamed if len(unnamed) < len(pools) else ():
         message = "another pool names its NICs, and one plugin serves both"
-        yield MistakeError(message, "add 'interfaces'", ("pools", name, "rdma"))
+        yield SpecError(message, "add 'interfaces'", ("pools", name, "rdma"))

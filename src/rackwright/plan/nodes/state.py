@@ -16,7 +16,7 @@ from rackwright.plan.nodes.base_system import (
 from rackwright.plan.nodes.collectives import hccl_settings, nccl_settings, ucx_settings
 from rackwright.plan.nodes.devices import GPU_RESOURCES, PodRail, pod_rails
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
-from rackwright.plan.nodes.health import Watch, watch
+from rackwright.plan.nodes.health import AgentConfig, watch
 from rackwright.plan.nodes.kubernetes import Kubernetes, kubernetes_state, pause_image
 from rackwright.plan.nodes.pod_limits import processes_per_gpu
 from rackwright.plan.nodes.pod_rdma import RdmaOffer, rdma_offer
@@ -120,7 +120,7 @@ class NodeState:
     adopted: bool = False
     storage: StorageClients | None = None
     cache_group: CacheGroup | None = None
-    health: Watch | None = None
+    health: AgentConfig | None = None
     rdma_offer: RdmaOffer | None = None
     """In an adopted cluster."""
 

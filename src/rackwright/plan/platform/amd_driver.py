@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.platform.components import installs, settings
 
@@ -23,9 +23,9 @@ def builds_amd_driver(cluster: ClusterPlan) -> bool:
     return bool(cluster.spec.adopt and stated.get("image") and stated.get("enable") is not False)
 
 
-def amd_driver_mistakes(cluster: ClusterPlan) -> Iterator[MistakeError]:
+def amd_driver_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
     stated = _stated(cluster)
     if installs(cluster, _COMPONENT) and stated.get("enable") is True and not stated.get("image"):
         key = ("platform", "components", _COMPONENT, "values", *_PATH)
         fix = "add 'image', a repository that the cluster can push to, and 'imageRegistrySecret'"
-        yield MistakeError("the driver that is built has nowhere to go", fix, key)
+        yield SpecError("the driver that is built has nowhere to go", fix, key)

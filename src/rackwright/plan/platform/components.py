@@ -10,8 +10,8 @@ from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.address_space import dotted
 from rackwright.plan.platform import adoption
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, runs_postgres, runs_redis
-from rackwright.plan.storage.stores import driven, hosts_store, stores, way_to
-from rackwright.spec.platform import Component
+from rackwright.plan.storage.stores import access_mode, csi_stores, hosts_store, stores
+from rackwright.spec.platform import ComponentSettings
 from rackwright.spec.rdma import PoolRdma
 from rackwright.spec.storage import CENTRAL
 
@@ -30,7 +30,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Part:
+class Component:
     namespace: str
     applies: Callable[[ClusterPlan], object]
     chart: Chart | None = None
@@ -116,120 +116,126 @@ def _hosts_central(cluster: ClusterPlan) -> bool:
 
 # A cluster gets only the components that its lock lists. To give one that it lists a new use, make
 # that use depend on a new component, or every running cluster would gain it unasked.
-PARTS = {
-    "gpu-operator": Part(
+COMPONENTS = {
+    "gpu-operator": Component(
         "gpu-operator", lambda c: pools_of(c, "nvidia"), Chart(_NVIDIA, "gpu-operator", "v26.7.0")
     ),
-    "amd-gpu-operator": Part(
+    "amd-gpu-operator": Component(
         "kube-amd-gpu",
         lambda c: pools_of(c, "amd"),
         Chart("https://rocm.github.io/gpu-operator", "gpu-operator-charts", "v1.5.1"),
         ("amd-device-plugin", "amd-metrics-exporter", "amd-operator-utils"),
     ),
-    "cert-manager": Part(
+    "cert-manager": Component(
         "cert-manager",
         lambda c: installs(c, "amd-gpu-operator"),
         Chart("oci://quay.io/jetstack/charts", "cert-manager", "v1.21.1"),
     ),
-    "ascend-device-plugin": Part(
+    "ascend-device-plugin": Component(
         "kube-system", lambda c: pools_of(c, "huawei"), tools=("ascend-device-plugin",)
     ),
-    "network-operator": Part(
+    "network-operator": Component(
         "nvidia-network-operator",
         lambda c: rdma_pools(c) or plugin_pools(c),
         Chart(_NVIDIA, "network-operator", "26.4.1"),
     ),
-    "network-policy": Part(SYSTEM_NAMESPACE, _tenants, tools=("network-policy",)),
-    "tenant-guard": Part(SYSTEM_NAMESPACE, _tenants),
-    "health-agent": Part(
+    "network-policy": Component(SYSTEM_NAMESPACE, _tenants, tools=("network-policy",)),
+    "tenant-guard": Component(SYSTEM_NAMESPACE, _tenants),
+    "health-agent": Component(
         SYSTEM_NAMESPACE,
         watched_pools,
         tools=("python",),
         protects="a node whose GPU fails is not fenced",
     ),
-    "jobset": Part(
+    "jobset": Component(
         "jobset-system", _always, Chart("oci://registry.k8s.io/jobset/charts", "jobset", "0.12.0")
     ),
-    "kueue": Part(
+    "kueue": Component(
         "kueue-system", _always, Chart("oci://registry.k8s.io/kueue/charts", "kueue", "0.19.2")
     ),
-    "metallb": Part(
+    "metallb": Component(
         "metallb-system", _built, Chart("https://metallb.github.io/metallb", "metallb", "0.16.1")
     ),
-    "gateway": Part(SYSTEM_NAMESPACE, _tenants, tools=("nginx",)),
-    "autoscaler": Part(
+    "gateway": Component(SYSTEM_NAMESPACE, _tenants, tools=("nginx",)),
+    "autoscaler": Component(
         "rackwright-autoscaler",
         lambda c: _tenants(c) and has(c, "monitoring"),
         Chart(_PROMETHEUS, "prometheus-adapter", "5.3.0"),
     ),
-    "dragonfly": Part(
+    "dragonfly": Component(
         "dragonfly-system",
         _built,
         Chart("https://dragonflyoss.github.io/helm-charts", "dragonfly", "1.7.4"),
         ("busybox",),
     ),
-    "image-cache": Part(SYSTEM_NAMESPACE, _built, tools=("registry",)),
-    "image-gateway": Part(
+    "image-cache": Component(SYSTEM_NAMESPACE, _built, tools=("registry",)),
+    "image-gateway": Component(
         CENTRAL_NAMESPACE, lambda c: _built(c) and _hosts_central(c), tools=("registry",)
     ),
-    "registry": Part(
+    "registry": Component(
         "rackwright-images",
         lambda c: _built(c) and _tenants(c) and not c.spec.platform.images.saved,
         tools=("registry", "nginx"),
     ),
-    "preheat": Part(SYSTEM_NAMESPACE, lambda c: c.spec.platform.images.preheat, tools=("busybox",)),
-    "monitoring": Part(
+    "preheat": Component(
+        SYSTEM_NAMESPACE, lambda c: c.spec.platform.images.preheat, tools=("busybox",)
+    ),
+    "monitoring": Component(
         "monitoring", _always, Chart(_PROMETHEUS, "kube-prometheus-stack", "88.5.3"), ("busybox",)
     ),
-    "loki": Part(
+    "loki": Component(
         "loki",
         _always,
         Chart("oci://ghcr.io/grafana-community/helm-charts", "loki", "18.11.0"),
         ("busybox",),
     ),
-    "log-shipper": Part(SYSTEM_NAMESPACE, lambda c: has(c, "loki"), tools=("fluent-bit",)),
-    "juicefs-csi": Part(
+    "log-shipper": Component(SYSTEM_NAMESPACE, lambda c: has(c, "loki"), tools=("fluent-bit",)),
+    "juicefs-csi": Component(
         "juicefs-system",
-        lambda c: driven(c, "juicefs"),
+        lambda c: csi_stores(c, "juicefs"),
         Chart(_JUICEFS, "juicefs-csi-driver", "0.32.4"),
     ),
-    "juicefs-operator": Part(
+    "juicefs-operator": Component(
         "juicefs-operator",
-        lambda c: c.spec.central and c.spec.central.cache_group and CENTRAL in driven(c, "juicefs"),
+        lambda c: (
+            c.spec.central and c.spec.central.cache_group and CENTRAL in csi_stores(c, "juicefs")
+        ),
         Chart(_JUICEFS, "juicefs-operator", "0.9.1"),
     ),
-    "rook": Part(
+    "rook": Component(
         "rook-ceph",
-        lambda c: driven(c, "ceph"),
+        lambda c: csi_stores(c, "ceph"),
         Chart("https://charts.rook.io/release", "rook-ceph", "v1.20.6"),
         ("ceph",),
     ),
-    "ceph-csi": Part(
+    "ceph-csi": Component(
         "rook-ceph",
-        lambda c: driven(c, "ceph"),
+        lambda c: csi_stores(c, "ceph"),
         Chart("https://ceph.github.io/ceph-csi-operator", "ceph-csi-drivers", "1.0.4"),
     ),
-    "lustre-csi": Part(
-        "lustre-csi-system", lambda c: driven(c, "lustre"), tools=("lustre-csi", "csi-registrar")
+    "lustre-csi": Component(
+        "lustre-csi-system",
+        lambda c: csi_stores(c, "lustre"),
+        tools=("lustre-csi", "csi-registrar"),
     ),
-    "gpfs-csi": Part("ibm-spectrum-scale-csi-driver", lambda c: driven(c, "gpfs")),
-    "weka-csi": Part(
+    "gpfs-csi": Component("ibm-spectrum-scale-csi-driver", lambda c: csi_stores(c, "gpfs")),
+    "weka-csi": Component(
         "csi-wekafs",
-        lambda c: driven(c, "weka"),
+        lambda c: csi_stores(c, "weka"),
         Chart("https://weka.github.io/csi-wekafs", "csi-wekafsplugin", "2.8.8"),
     ),
-    "vast-csi": Part(
+    "vast-csi": Component(
         "vast-csi",
-        lambda c: driven(c, "vast"),
+        lambda c: csi_stores(c, "vast"),
         Chart("https://vast-data.github.io/vast-csi", "vastcsi", "2.5.0"),
     ),
 }
 
 
-def settings(cluster: ClusterPlan, name: str) -> Component:
+def settings(cluster: ClusterPlan, name: str) -> ComponentSettings:
     platform = cluster.spec.platform
-    listed: dict[Any, Component] = platform.components
-    return listed.get(name) or Component.model_construct(state=platform.default)
+    listed: dict[Any, ComponentSettings] = platform.components
+    return listed.get(name) or ComponentSettings.model_construct(state=platform.default)
 
 
 def state(cluster: ClusterPlan, name: str) -> str:
@@ -240,7 +246,9 @@ def state(cluster: ClusterPlan, name: str) -> str:
 
 def held_back(cluster: ClusterPlan) -> list[str]:
     """Those that are newer than the cluster, and that neither its spec nor its lock asks for."""
-    return [n for n in PARTS if not _asked_for(cluster, n) and _wanted_state(cluster, n) == "on"]
+    return [
+        n for n in COMPONENTS if not _asked_for(cluster, n) and _wanted_state(cluster, n) == "on"
+    ]
 
 
 def _asked_for(cluster: ClusterPlan, name: str) -> bool:
@@ -249,7 +257,7 @@ def _asked_for(cluster: ClusterPlan, name: str) -> bool:
 
 
 def _wanted_state(cluster: ClusterPlan, name: str) -> str:
-    if not (cluster.spec.has_kubernetes and PARTS[name].applies(cluster)):
+    if not (cluster.spec.has_kubernetes and COMPONENTS[name].applies(cluster)):
         return "off"
     chosen = settings(cluster, name).state
     other_cni = cluster.spec.adopt or cluster.spec.software.kubernetes.cni
@@ -292,7 +300,7 @@ def _usual_namespace(cluster: ClusterPlan, name: str) -> str:
         # Its Prometheus reads rules and monitors from the namespace that they are about.
         own = adoption.CATALOGUE_NAMESPACES | {"monitoring": SYSTEM_NAMESPACE}
         found = own[name] if name == "monitoring" else found or own.get(name)
-    return found or PARTS[name].namespace
+    return found or COMPONENTS[name].namespace
 
 
 def prometheus_namespace(cluster: ClusterPlan) -> str:
@@ -311,7 +319,9 @@ def used_tools(cluster: ClusterPlan) -> Iterator[str]:
     if not cluster.spec.has_kubernetes:
         return
     yield from WORKLOAD_TOOLS if cluster.spec.tenants else ()
-    yield from (tool for name in PARTS if installs(cluster, name) for tool in PARTS[name].tools)
+    yield from (
+        tool for name in COMPONENTS if installs(cluster, name) for tool in COMPONENTS[name].tools
+    )
     yield from ["python"] if cluster.spec.health else []
     has_classes = cluster.spec.platform.storage_class or stores(cluster)
     if has_classes or pools_of(cluster, "amd") or pools_of(cluster, "huawei"):
@@ -319,14 +329,14 @@ def used_tools(cluster: ClusterPlan) -> Iterator[str]:
     central = cluster.fleet.central
     hosted = [central.store] if central and hosts_store(cluster) else []
     for store in (*stores(cluster).values(), *hosted):
-        if way_to(cluster, store) not in ("design", "local"):
+        if access_mode(cluster, store) not in ("design", "local"):
             yield from ("busybox", "juicefs", "python", "rclone")
             yield from ["juicefs-enterprise"] * store.is_enterprise
     yield from ["redis"] * runs_redis(cluster) + ["postgres"] * runs_postgres(cluster)
 
 
 def chart_of(cluster: ClusterPlan, name: str, *, mirrored: bool = True) -> Chart:
-    pinned, own, software = PARTS[name].chart, settings(cluster, name), cluster.spec.software
+    pinned, own, software = COMPONENTS[name].chart, settings(cluster, name), cluster.spec.software
     assert pinned
     repository = pinned.repository
     if mirrored and repository.startswith("oci://"):

@@ -8,7 +8,7 @@ from rackwright.plan.nodes.health import receivers
 from rackwright.plan.nodes.power_off import bmc_login
 from rackwright.plan.platform.components import installs, settings
 from rackwright.plan.storage.file_systems import file_system, file_systems
-from rackwright.plan.storage.stores import driven, hosts_store
+from rackwright.plan.storage.stores import csi_stores, hosts_store
 from rackwright.spec.file_systems import Bucket
 from rackwright.spec.storage import CENTRAL
 
@@ -31,12 +31,12 @@ def stack_variables(cluster: ClusterPlan) -> set[str]:
     names = {
         store.password_env
         for kind in ("weka", "vast", *(["gpfs"] if installs(cluster, "gpfs-csi") else []))
-        for store in driven(cluster, kind).values()
+        for store in csi_stores(cluster, kind).values()
     }
     for store in cluster.spec.storage.values():
         names |= _keys(store.offsite if store.objects else None)
     access = cluster.spec.central
-    if access and access.mirror and CENTRAL in driven(cluster, "juicefs"):
+    if access and access.mirror and CENTRAL in csi_stores(cluster, "juicefs"):
         names |= {access.mirror.token_env, *_keys(access.mirror.objects)}
     for name, own in cluster.spec.platform.components.items():
         if installs(cluster, name) and name not in ("tenant-guard", "gpfs-csi", "image-gateway"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rackwright.core.errors import MistakeError, MistakesError, raise_all, spelled, suggest
+from rackwright.core.errors import MistakesError, SpecError, raise_all, spelled, suggest
 from rackwright.plan.nodes.devices import SHARED_GPU
 from rackwright.plan.nodes.gpu_access import names_devices
 from rackwright.plan.nodes.pod_limits import Limits, share
@@ -39,12 +39,10 @@ def fit(workload: Workload, profile: Profile) -> Fit:
     fleet = isinstance(workload, Training) and workload.queue == "fleet"
     if fleet and not profile.fleet:
         fix = "submit it to the cluster that hosts 'central.queue'"
-        raise MistakesError(
-            [MistakeError(f"{profile.cluster} has no fleet queue", fix, ("queue",))]
-        )
+        raise MistakesError([SpecError(f"{profile.cluster} has no fleet queue", fix, ("queue",))])
     try:
         pool = _choose(workload, profile.fleet if fleet else profile.pools)
-    except MistakeError as mistake:
+    except SpecError as mistake:
         raise MistakesError([mistake]) from None
     usual = pool.gpus if isinstance(workload, Training) else min(1, pool.gpus)
     gpus = usual if workload.gpus is None else workload.gpus
@@ -73,7 +71,7 @@ def _own_folders(workload: Workload, pool: PoolProfile, login: str | None) -> di
     }
 
 
-def _folder_mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
+def _folder_mistakes(workload: Workload, found: Fit) -> Iterator[SpecError]:
     wanted = {name: "volumes" for name in found.volumes if name not in found.pool.common}
     who = found.profile.login or "this job"
     if isinstance(workload, DevMachine):
@@ -84,26 +82,26 @@ def _folder_mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
             continue
         if _is_mpi(workload):
             message = f"'{name}' has personal folders, and every member can log in to an MPI job"
-            yield MistakeError(message, f"use another volume, or {_OPEN}", (key,))
+            yield SpecError(message, f"use another volume, or {_OPEN}", (key,))
         else:
             message = f"'{name}' has personal folders, and none for {who}"
             fix = "add one to its 'users' in the fleet's spec"
-            yield MistakeError(message, fix + f", or {_OPEN}" * (key == "volumes"), (key,))
+            yield SpecError(message, fix + f", or {_OPEN}" * (key == "volumes"), (key,))
 
 
 def _choose(workload: Workload, pools: dict[str, PoolProfile]) -> PoolProfile:
     if workload.pool:
         if workload.pool not in pools:
             fix = suggest(workload.pool, pools)
-            raise MistakeError(f"there is no worker pool '{workload.pool}'", fix, ("pool",))
+            raise SpecError(f"there is no worker pool '{workload.pool}'", fix, ("pool",))
         pools = {workload.pool: pools[workload.pool]}
     models = dict.fromkeys(pool.accelerator for pool in pools.values() if pool.accelerator)
     accelerator = workload.accelerator and spelled(workload.accelerator, models)
     if accelerator and accelerator not in models:
         fix = suggest(workload.accelerator, models)
-        raise MistakeError(f"no node has '{workload.accelerator}'", fix, ("accelerator",))
+        raise SpecError(f"no node has '{workload.accelerator}'", fix, ("accelerator",))
     if not pools:
-        raise MistakeError("the cluster has no worker", "add a pool")
+        raise SpecError("the cluster has no worker", "add a pool")
     wants_share = isinstance(workload, DevMachine) and workload.gpus in (None, 1)
 
     def misfit(pool: PoolProfile) -> tuple[bool, ...]:
@@ -120,22 +118,22 @@ def _choose(workload: Workload, pools: dict[str, PoolProfile]) -> PoolProfile:
     best = [pool for pool in pools.values() if misfit(pool) == least]
     if workload.gpus != 0 and len(choice := {str(pool.accelerator) for pool in best}) > 1:
         fix = f"add 'accelerator:' with one of: {', '.join(sorted(choice))}"
-        raise MistakeError("there are several kinds of GPU here", fix)
+        raise SpecError("there are several kinds of GPU here", fix)
     return best[0]
 
 
-def _mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
+def _mistakes(workload: Workload, found: Fit) -> Iterator[SpecError]:
     pool, profile = found.pool, found.profile
     if found.gpus > pool.gpus:
-        yield MistakeError(f"a pod can have {pool.gpus} here", "ask for fewer", ("gpus",))
+        yield SpecError(f"a pod can have {pool.gpus} here", "ask for fewer", ("gpus",))
     if pool.limits and (workload.memory or 0) > (most := pool.limits.most(found.gpus).memory):
         fix = "ask for less" + ", or for more GPUs" * (found.gpus < pool.gpus)
         message = f"this pod's share of a node is {most / 10**9:g}GB"
-        yield MistakeError(message, fix, ("memory",))
+        yield SpecError(message, fix, ("memory",))
     for name, value in workload.env.items():
         if names_devices(name, value):
             fix = "remove it, and say how many in 'gpus'"
-            yield MistakeError("a job cannot choose its devices", fix, ("env", name))
+            yield SpecError("a job cannot choose its devices", fix, ("env", name))
     for name in found.volumes:
         if name not in pool.volumes:
             yield _no_volume(name, pool, "volumes")
@@ -146,18 +144,18 @@ def _mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
     if isinstance(workload, Training):
         needs.append(("jobset", "kind"))
         if workload.nodes > pool.nodes:
-            yield MistakeError(f"the pool has {pool.nodes} nodes", "ask for fewer", ("nodes",))
+            yield SpecError(f"the pool has {pool.nodes} nodes", "ask for fewer", ("nodes",))
         if workload.within:
             needs.append(("kueue", "within"))
         if workload.within and f"{LABEL}{workload.within}" not in pool.levels:
-            yield MistakeError(f"these nodes have no {workload.within}", "remove it", ("within",))
+            yield SpecError(f"these nodes have no {workload.within}", "remove it", ("within",))
     if isinstance(workload, Training) and workload.screen:
         needs.append(("kueue", "screen"))
         if not pool.screened:
             fix = "ask for 'health.screen.image' in the cluster's spec, and use its own queue"
-            yield MistakeError("these nodes cannot be screened in pods", fix, ("screen",))
+            yield SpecError("these nodes cannot be screened in pods", fix, ("screen",))
         elif found.gpus != pool.gpus:
-            yield MistakeError("screening takes whole nodes", "remove 'gpus'", ("screen",))
+            yield SpecError("screening takes whole nodes", "remove 'gpus'", ("screen",))
     if isinstance(workload, Training) and workload.time_limit:
         needs.append(("kueue", "time_limit"))
     if isinstance(workload, Inference) and workload.max_replicas:
@@ -165,14 +163,14 @@ def _mistakes(workload: Workload, found: Fit) -> Iterator[MistakeError]:
     for component, key in needs:
         if component not in profile.components:
             message = f"this needs {component}, which is off in {profile.cluster}"
-            yield MistakeError(message, "switch it on under 'platform.components'", (key,))
+            yield SpecError(message, "switch it on under 'platform.components'", (key,))
 
 
 def home_volume(dev: DevMachine, pool: PoolProfile) -> str | None:
     return dev.home or ("home" if "home" in pool.volumes else None)
 
 
-def home_mistakes(workload: Workload, profile: Profile) -> Iterator[MistakeError]:
+def home_mistakes(workload: Workload, profile: Profile) -> Iterator[SpecError]:
     """Yield why a dev machine's home would not outlast its pod. The workload has to fit."""
     if not isinstance(workload, DevMachine):
         return
@@ -191,7 +189,7 @@ def home_mistakes(workload: Workload, profile: Profile) -> Iterator[MistakeError
     if lasting:
         fix = f"set 'home:' to one of: {', '.join(lasting)}"
     message = f"/home/{workload.user} would not outlast a restart, since {cause}"
-    yield MistakeError(message, fix, ("home",) if workload.home else ())
+    yield SpecError(message, fix, ("home",) if workload.home else ())
 
 
 def unused_keys(workload: Workload, profile: Profile) -> Iterator[tuple[str, str]]:
@@ -207,5 +205,5 @@ def unused_keys(workload: Workload, profile: Profile) -> Iterator[tuple[str, str
         yield "requests_per_replica", "the service has no 'max_replicas' to grow towards"
 
 
-def _no_volume(name: str, pool: PoolProfile, key: str) -> MistakeError:
-    return MistakeError(f"these nodes have no volume '{name}'", suggest(name, pool.volumes), (key,))
+def _no_volume(name: str, pool: PoolProfile, key: str) -> SpecError:
+    return SpecError(f"these nodes have no volume '{name}'", suggest(name, pool.volumes), (key,))

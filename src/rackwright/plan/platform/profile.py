@@ -124,7 +124,7 @@ def profiles(cluster: ClusterPlan, namespaces: Sequence[str] = ()) -> dict[str, 
             fleet=_fleet([_pools(worker, found, tenant) for worker, found in workers], fleet_scc)
             if tenant in fleet_tenants(cluster)
             else {},
-            components=[name for name in components.PARTS if has(cluster, name)],
+            components=[name for name in components.COMPONENTS if has(cluster, name)],
             tools={name: components.tool(cluster, name) for name in components.WORKLOAD_TOOLS},
             gateway=(url := gateway_url(cluster)) and f"{url}/{tenant}",
             saved=saved and f"{saved}/{tenant}",

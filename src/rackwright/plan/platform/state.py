@@ -11,7 +11,7 @@ from rackwright.plan.platform.components import CENTRAL_NAMESPACE, SYSTEM_NAMESP
 from rackwright.plan.platform.images import cluster_caches, gateway_caches
 from rackwright.plan.platform.queues import allowances, flavors, fleet_workers
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, members, runs_postgres, runs_redis
-from rackwright.plan.storage.stores import mount_point, stores, way_to
+from rackwright.plan.storage.stores import access_mode, mount_point, stores
 from rackwright.plan.storage.volumes import VOLUMES, claims, class_of, is_declared, operators_claim
 from rackwright.spec.storage import CENTRAL
 
@@ -86,13 +86,13 @@ class JobTest:
 
 
 def component_states(cluster: ClusterPlan) -> list[ComponentState]:
-    parts = (_part(cluster, name) for name in components.PARTS if has(cluster, name))
+    parts = (_part(cluster, name) for name in components.COMPONENTS if has(cluster, name))
     found = [part for part in parts if part.release or part.prefix or part.kinds]
     return [*found, *_without_a_switch(cluster)]
 
 
 def _part(cluster: ClusterPlan, name: str) -> ComponentState:
-    part, kinds = components.PARTS[name], _kinds(cluster, name)
+    part, kinds = components.COMPONENTS[name], _kinds(cluster, name)
     state = ComponentState(name, components.namespace_of(cluster, name), kinds=kinds)
     if not installs(cluster, name):
         return state
@@ -165,7 +165,7 @@ def volume_tests(cluster: ClusterPlan) -> list[VolumeTest]:
 
 def _of_store(cluster: ClusterPlan, name: str) -> Iterator[VolumeTest]:
     store, spec = stores(cluster)[name], cluster.spec
-    way, own = way_to(cluster, store), [c for c in claims(cluster) if c.storage == name]
+    way, own = access_mode(cluster, store), [c for c in claims(cluster) if c.storage == name]
     workers = tuple(pool for pool in spec.pools if spec.pools[pool].role == "worker")
     workers = tuple(pool for pool in workers if _is_in_service(cluster, pool))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rackwright.core.errors import Key, MistakeError, MistakesError, suggest
+from rackwright.core.errors import Key, MistakesError, SpecError, suggest
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.nodes.pod_rdma import rdma_mistakes
 from rackwright.plan.platform import components
@@ -12,21 +12,21 @@ from rackwright.plan.platform.fitting import fit
 from rackwright.plan.platform.profile import profiles
 
 
-def platform_mistakes(cluster: ClusterPlan) -> Iterator[MistakeError]:
+def platform_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
     for mistake in (*_components(cluster), *_tenants(cluster), *_standing(cluster)):
-        yield MistakeError(mistake.message, mistake.fix, ("clusters", cluster.name, *mistake.key))
+        yield SpecError(mistake.message, mistake.fix, ("clusters", cluster.name, *mistake.key))
 
 
-def _components(cluster: ClusterPlan) -> Iterator[MistakeError]:
+def _components(cluster: ClusterPlan) -> Iterator[SpecError]:
     for name, own in cluster.spec.platform.components.items():
         # Rackwright 0.1 required a chart for Lustre, so that one only gets `key-unused`.
         for key in ("chart", "version") if name != "lustre-csi" else ():
-            if getattr(own, key) and not components.PARTS[name].chart:
+            if getattr(own, key) and not components.COMPONENTS[name].chart:
                 fix = "name its images under 'platform.images.tools'"
-                yield MistakeError("it has no chart", fix, ("platform", "components", name, key))
+                yield SpecError("it has no chart", fix, ("platform", "components", name, key))
     for pool_name, pool in cluster.spec.pools.items():
         if pool.gpu_shares and pool_name not in components.pools_of(cluster, "nvidia"):
-            yield MistakeError(
+            yield SpecError(
                 "only NVIDIA's are shared", "remove it", ("pools", pool_name, "gpu_shares")
             )
     yield from rdma_mistakes(cluster)
@@ -34,29 +34,29 @@ def _components(cluster: ClusterPlan) -> Iterator[MistakeError]:
     places = places_in_use(cluster).values()
     if any(p.medium == "local" and not p.nodes for p in places) and cluster.has_api:
         fix = "name a pool that has nodes, or set 'storage_class'"
-        yield MistakeError("it has no node for the platform's data", fix, ("platform", "pool"))
+        yield SpecError("it has no node for the platform's data", fix, ("platform", "pool"))
     central = cluster.fleet.central
     if central and central.queue and cluster.name in (central.cluster, *central.queue):
         for part in ("kueue", "jobset"):
             if not components.has(cluster, part):
                 fix = "switch it on, or take the cluster out of 'central.queue'"
-                yield MistakeError(f"the fleet's queue needs {part}", fix, ("platform",))
+                yield SpecError(f"the fleet's queue needs {part}", fix, ("platform",))
 
 
-def _tenants(cluster: ClusterPlan) -> Iterator[MistakeError]:
+def _tenants(cluster: ClusterPlan) -> Iterator[SpecError]:
     models = {str(m) for pool in cluster.spec.pools if (m := cluster.server(pool).accelerator)}
     # Under `defaults`, a guarantee may well name what only other clusters have.
     known = cluster.catalog.accelerators
     for name, tenant in cluster.spec.tenants.items():
         for model in set(tenant.quota.guaranteed or ()) - set(known):
             key: Key = ("tenants", name, "quota", "guaranteed", model)
-            yield MistakeError("there is no such accelerator", suggest(model, sorted(models)), key)
+            yield SpecError("there is no such accelerator", suggest(model, sorted(models)), key)
         for twice in tenant.dev.keys() & tenant.inference.keys():
             key = ("tenants", name, "inference", twice)
-            yield MistakeError("a dev machine has this name", "rename one", key)
+            yield SpecError("a dev machine has this name", "rename one", key)
 
 
-def _standing(cluster: ClusterPlan) -> Iterator[MistakeError]:
+def _standing(cluster: ClusterPlan) -> Iterator[SpecError]:
     if not any(tenant.dev or tenant.inference for tenant in cluster.spec.tenants.values()):
         return
     for name, profile in profiles(cluster).items():
@@ -66,4 +66,4 @@ def _standing(cluster: ClusterPlan) -> Iterator[MistakeError]:
                     fit(workload, profile)
                 except MistakesError as error:
                     at = ("tenants", name, kind, own_name)
-                    yield from (MistakeError(m.message, m.fix, at + m.key) for m in error.mistakes)
+                    yield from (SpecError(m.message, m.fix, at + m.key) for m in error.mistakes)

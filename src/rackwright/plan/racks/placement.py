@@ -7,7 +7,7 @@ declared, racks are made as needed, in floor order, so that switches stand among
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from math import isqrt
 
-from rackwright.core.errors import MistakeError, raise_all
+from rackwright.core.errors import SpecError, raise_all
 from rackwright.document.units import kilowatts
 from rackwright.plan.lock.model import RacksLock
 from rackwright.plan.lock.runs import pack_names, pack_places, unpack_names, unpack_places
@@ -126,7 +126,7 @@ class Placer:
                 ):
                     self._put(group, seat, rack, unit)
 
-    def _pin(self) -> Iterator[MistakeError]:
+    def _pin(self) -> Iterator[SpecError]:
         """A pin is a fact, so only space can refuse it. `check` judges its power and weight."""
         pins = [(g, seat, pin) for g in self.sets.values() for seat, pin in g.pins.items()]
         for group, seat, pin in sorted(pins, key=lambda entry: entry[2].unit is None):
@@ -138,7 +138,7 @@ class Placer:
                 self._put(group, seat, rack, unit)
             else:
                 where = f"from unit {pin.unit}" if pin.unit else "in a row"
-                yield MistakeError(
+                yield SpecError(
                     f"{pin.rack} has no {group.load.units} free units {where}",
                     "choose another rack or unit",
                     pin.key,
@@ -206,11 +206,11 @@ class Placer:
                 if 0 <= index < len(self.racks):
                     yield self.racks[index]
 
-    def _no_room(self, group: RackSet) -> MistakeError:
+    def _no_room(self, group: RackSet) -> SpecError:
         left = sum((group.name, seat) not in self.placed for seat in range(group.seats))
         load = group.load
         what = f"pool '{group.name}'" if group.is_pool else group.name.replace(".", " ")
-        return MistakeError(
+        return SpecError(
             f"the racks have no room for {left:,} of the {group.seats:,} devices of {what}, "
             f"with growth; each takes {load.units}U, {kilowatts(load.watts)} and "
             f"{load.kilograms:g} kg",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document import units
 from rackwright.document.units import decimal_bytes
 from rackwright.plan.sizing.servers import CHECKPOINT_BYTES, figure
@@ -38,12 +38,12 @@ def make_tier(name: str, retention: str, protection: str) -> Tier:
     if coded := re.fullmatch(r"([1-9]\d?)\+([1-9]\d?)", protection):
         data, parity = int(coded[1]), int(coded[2])
         return Tier(name, days, f"erasure coding {protection}", Fraction(data + parity, data))
-    raise MistakeError(f"{protection!r} is no protection scheme", "write it like 3x or 8+3")
+    raise SpecError(f"{protection!r} is no protection scheme", "write it like 3x or 8+3")
 
 
 def parse_tier(text: str) -> Tier:
     if text.count(":") != 2:
-        raise MistakeError(f"{text!r} is not a tier", "write it like hot:30d:3x or cold:2y:8+3")
+        raise SpecError(f"{text!r} is not a tier", "write it like hot:30d:3x or cold:2y:8+3")
     return make_tier(*text.split(":"))
 
 

@@ -12,7 +12,7 @@ from rackwright.plan.storage.file_systems import (
     LineEnd,
     file_systems,
 )
-from rackwright.plan.storage.stores import mount_point, stores, type_of, way_to
+from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
 from rackwright.plan.storage.volumes import VOLUMES, claims, quotas
 from rackwright.spec.storage import StoragePool
 
@@ -164,7 +164,7 @@ def _private_folders(cluster: ClusterPlan) -> Iterator[PrivateFolder]:
             continue
         if store.objects:  # all of it, since its trash has every tenant's files
             yield PrivateFolder(top, top)
-        elif name in used and way_to(cluster, store) != "class":
+        elif name in used and access_mode(cluster, store) != "class":
             yield PrivateFolder(top, f"{top}/{VOLUMES}")
         elif name in used and (kind := type_of(store)) in DRIVER_FOLDERS:
             yield PrivateFolder(top, f"{top}/{DRIVER_FOLDERS[kind]}")
@@ -195,7 +195,7 @@ def _login_folders(cluster: ClusterPlan) -> Iterator[LoginFolder]:
 
 
 def _mount(cluster: ClusterPlan, name: str, store: StoragePool) -> KernelMount:
-    folders = quotas([cluster], name) if way_to(cluster, store) in ("host", "static") else []
+    folders = quotas([cluster], name) if access_mode(cluster, store) in ("host", "static") else []
     return KernelMount(
         *(name, str(mount_point(cluster, name)), _TYPES[store.type], str(store.address)),
         options=mount_options(store),

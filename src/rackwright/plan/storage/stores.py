@@ -5,7 +5,7 @@ from typing import Literal
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.spec.storage import CENTRAL, StoragePool, Store
 
-Way = Literal["design", "local", "host", "static", "class", "device"]
+AccessMode = Literal["design", "local", "host", "static", "class", "device"]
 """
 design  it counts in the design rules, and nothing is declared
 local   a folder on each node's own cache disk
@@ -30,7 +30,7 @@ def type_of(store: AnyStore) -> str:
     return store.type if isinstance(store, StoragePool) else "juicefs"
 
 
-def way_to(cluster: ClusterPlan, store: AnyStore) -> Way:
+def access_mode(cluster: ClusterPlan, store: AnyStore) -> AccessMode:
     if isinstance(store, StoragePool):
         if store.type == "local-nvme":
             return "local"
@@ -47,13 +47,13 @@ def way_to(cluster: ClusterPlan, store: AnyStore) -> Way:
     return "design"
 
 
-def driven(cluster: ClusterPlan, kind: str) -> dict[str, AnyStore]:
+def csi_stores(cluster: ClusterPlan, kind: str) -> dict[str, AnyStore]:
     """The stores of a type for which the stack needs that type's driver."""
     return {
         name: store
         for name, store in stores(cluster).items()
         if type_of(store) == kind
-        and way_to(cluster, store) in ("static", "class")
+        and access_mode(cluster, store) in ("static", "class")
         and not getattr(store, "storage_class", None)
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.storage.stores import AnyStore, Way, stores, type_of, way_to
+from rackwright.plan.storage.stores import AccessMode, AnyStore, access_mode, stores, type_of
 from rackwright.spec.storage import CENTRAL, PersonalFolder, StoragePool, Volume
 
 VOLUMES = "volumes"
@@ -16,7 +16,7 @@ class Claim:
     tenant: str
     name: str
     storage: str
-    way: Way
+    way: AccessMode
     volume: Volume
     owner: str
     folder: str
@@ -98,7 +98,7 @@ def _own(
             )
         )
         single = settings.block or type_of(store) == "nvme-of" or not getattr(store, "shared", True)
-        way, folder = way_to(cluster, store), f"{VOLUMES}/{tenant}/{own}"
+        way, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{own}"
         yield Claim(tenant, own, storage, way, settings, tenant, folder, not single, older=older)
 
 

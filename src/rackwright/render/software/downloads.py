@@ -102,7 +102,7 @@ def _for_cluster(cluster: ClusterPlan, system: System) -> Iterator[Download]:
 
 def _for_platform(cluster: ClusterPlan) -> Iterator[Download]:
     """A chart's own images are named only inside it."""
-    for name, part in components.PARTS.items():
+    for name, part in components.COMPONENTS.items():
         if part.chart and components.installs(cluster, name):
             chart = components.chart_of(cluster, name, mirrored=False)
             yield Download("chart", f"{chart.repository} {chart.name} {chart.version}")

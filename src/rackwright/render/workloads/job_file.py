@@ -8,7 +8,7 @@ from rackwright.core.errors import BadInputError, MistakesError, Problem, raise_
 from rackwright.document.schema import Section, describe, locate, validate
 from rackwright.document.text import read_text
 from rackwright.document.tree import Document, Mapping, parse
-from rackwright.document.words import Name
+from rackwright.document.types import Name
 from rackwright.plan.platform.fitting import home_mistakes, unused_keys
 from rackwright.plan.platform.profile import Profile
 from rackwright.render.workloads import manifests

@@ -4,11 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 from rackwright.document.letter_case import LowerCase
 from rackwright.document.schema import Section
+from rackwright.document.types import Interface, KernelArgument, Label, OneOrMore, Version, matching
 from rackwright.document.units import Bytes, BytesPerSecond, Gbps, Kilograms, Metres, Watts
-from rackwright.document.words import Interface, KernelArgument, Label, OneOrMore, Version, form
 from rackwright.spec.catalog.references import AcceleratorId, NosId, ServerId, SwitchId
 
 Count = Annotated[int, Field(ge=1, le=1024)]
@@ -16,14 +16,14 @@ Units = Annotated[int, Field(ge=1, le=60)]
 PciAddress = Annotated[
     str,
     LowerCase,
-    form(
+    matching(
         r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]", "a PCI address", "write it like 0000:18:00.0"
     ),
 ]
 
 PortPattern = Annotated[
     str,
-    form(
+    matching(
         r"([A-Za-z0-9/-]|\{(port|part|letter|lane|sublane|number)\})+",
         "a port pattern",
         "use letters, digits, '/', '-' and {port}, {part}, {letter}, {lane}, {sublane}, {number}",
@@ -31,14 +31,15 @@ PortPattern = Annotated[
 ]
 BreakoutMode = Annotated[
     str,
-    form(r"\d+x\d+G?(\[\d+G?(,\d+G?)*\])?", "a breakout mode", "write it like 2x50G[25G,10G]"),
+    matching(r"\d+x\d+G?(\[\d+G?(,\d+G?)*\])?", "a breakout mode", "write it like 2x50G[25G,10G]"),
 ]
 Cage = Literal["rj45", "sfp28", "qsfp28", "qsfp56", "qsfp112", "qsfp-dd", "osfp"]
 PortLabel = Annotated[
-    str, form(r"[A-Za-z0-9][\w ./-]{0,23}", "a port's label", "write it like OSFP1P2 or Slot1 P2")
+    str,
+    matching(r"[A-Za-z0-9][\w ./-]{0,23}", "a port's label", "write it like OSFP1P2 or Slot1 P2"),
 ]
 PartId = Annotated[
-    str, form(r"[a-z0-9][\w.-]{0,119}", "a part's id", "copy it from the id in materials.csv")
+    str, matching(r"[a-z0-9][\w.-]{0,119}", "a part's id", "copy it from the id in materials.csv")
 ]
 Inlet = Literal["c14", "c20"]
 Price = Annotated[float, Field(ge=0)]
@@ -98,7 +99,7 @@ class Accelerator(Entry):
 
 def _require_distinct(labels: tuple[str, ...]) -> None:
     if len(set(labels)) != len(labels):
-        raise MistakeError("two ports have one label", "give each its own", ("labels",))
+        raise SpecError("two ports have one label", "give each its own", ("labels",))
 
 
 class Nics(Section):
@@ -131,7 +132,7 @@ class Nics(Section):
         _require_distinct(self.labels)
         if self.ports_per_cage == 2 and not all(label[-1] in "12" for label in self.labels):
             fix = "end each in 1 or 2, like OSFP1P2, or set 'ports_per_cage: 1'"
-            raise MistakeError("these do not name the halves of twin-port cages", fix, ("labels",))
+            raise SpecError("these do not name the halves of twin-port cages", fix, ("labels",))
         return self
 
     @model_validator(mode="after")
@@ -140,7 +141,7 @@ class Nics(Section):
         for key in (*first, "ipoib", *(f"second_{key}" for key in first)):
             names = getattr(self, key)
             if names and (len(names) < self.count or len(set(names)) != len(names)):
-                raise MistakeError(
+                raise SpecError(
                     f"{len(set(names))} different names for {self.count} NICs",
                     "give each NIC a name of its own",
                     (key,),
@@ -205,7 +206,7 @@ class Server(Entry):
     @model_validator(mode="after")
     def _gpus_have_a_model(self) -> Self:
         if bool(self.gpus) != bool(self.accelerator):
-            raise MistakeError("'gpus' and 'accelerator' go together", "give both or neither")
+            raise SpecError("'gpus' and 'accelerator' go together", "give both or neither")
         return self
 
     def nics(self, fabric: str) -> Nics | None:

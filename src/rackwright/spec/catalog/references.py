@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ValidationInfo
 
-from rackwright.core.errors import MistakeError, spelled, suggest
+from rackwright.core.errors import SpecError, spelled, suggest
 from rackwright.document.schema import describe
 
 
@@ -13,7 +13,7 @@ def _entry_of(kind: str) -> AfterValidator:
         known = (info.context or {}).get(kind)
         if isinstance(known, dict) and (value := spelled(value, known)) not in known:
             message = f"{describe(value)} is not among the catalogue's {kind.replace('_', ' ')}"
-            raise MistakeError(message, suggest(value, known))
+            raise SpecError(message, suggest(value, known))
         return str(value)
 
     return AfterValidator(check)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from rackwright.core.errors import MistakeError
+from rackwright.core.errors import SpecError
 
 Column = Literal[
     "name", "pool", "state", "rack", "unit", "address", "bmc", "macs", "serial", "description"
@@ -79,7 +79,7 @@ class Host:
         if text.lower() in _NOTHING:
             return
         if name in ("macs", "serial") and re.fullmatch(r"\d([.,]\d+)?e\+\d+", text, re.I):
-            raise MistakeError(f"a spreadsheet has rounded this to {text}", AS_TEXT)
+            raise SpecError(f"a spreadsheet has rounded this to {text}", AS_TEXT)
         if name == "macs":
             self.values["macs"] = [*self.values.get("macs", ()), *_macs(text.lower())]
         elif name == "pool":
@@ -140,9 +140,7 @@ def _name(text: str) -> str:
 
 def _macs(text: str) -> list[str]:
     if re.fullmatch(r"\d{1,11}", text):
-        raise MistakeError(
-            f"{text} is not a MAC address; a spreadsheet drops leading zeros", AS_TEXT
-        )
+        raise SpecError(f"{text} is not a MAC address; a spreadsheet drops leading zeros", AS_TEXT)
     found, rest = [], text
     while match := _MAC.match(rest):
         parts = re.split("[:-]", match[0])

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
-from rackwright.core.errors import BadInputError, MistakeError, Problem
+from rackwright.core.errors import BadInputError, Problem, SpecError
 from rackwright.spec.hosts import limits
 from rackwright.spec.hosts.headings import (
     OMNIA_GROUP,
@@ -18,7 +18,7 @@ from rackwright.spec.hosts.headings import (
 from rackwright.spec.hosts.records import NO_COLUMN, Host, Listing, addresses_in, cleaned, is_mac
 from rackwright.spec.hosts.unread import listed
 
-Cell = str | MistakeError
+Cell = str | SpecError
 """A mistake counts only in a column that is read."""
 Row = tuple[int, Sequence[Cell]]
 TITLE_ROWS, _MOST_PROBLEMS, _SCORED_CELLS = 50, 100, 1024
@@ -229,11 +229,11 @@ class _Table:
                 if index not in self._fields:
                     for address in addresses_in(cell) if cell and isinstance(cell, str) else ():
                         host.unread.append((self._headings[index] or f"no. {index + 1}", address))
-                elif isinstance(cell, MistakeError):
+                elif isinstance(cell, SpecError):
                     raise cell
                 elif cell:
                     host.take(self._fields[index], cell)
-            except MistakeError as mistake:
+            except SpecError as mistake:
                 self._note(line, self._fields[index], mistake.message, mistake.fix)
         if isinstance(rack := host.values.get("rack"), str):
             host.values["rack"] = self._racks.setdefault(rack.lower(), rack)

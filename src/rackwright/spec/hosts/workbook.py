@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from rackwright.core.errors import BadInputError, MistakeError, suggest
+from rackwright.core.errors import BadInputError, SpecError, suggest
 from rackwright.document.text import MAX_BYTES
 from rackwright.spec.hosts import tables
 from rackwright.spec.hosts.limits import MAX_COLUMNS, require_few, require_narrow
@@ -112,7 +112,7 @@ def _rows(sheet: Any, source: bytes) -> Iterator[tables.Row]:
         cells = list(map(_cell, values[:_USUAL_WIDTH] if is_stretched else values))
         for index, cell in enumerate(cells if merged or unworked else ()):
             if (number, index + 1) in unworked:
-                cells[index] = MistakeError(
+                cells[index] = SpecError(
                     "its formula has never been worked out", "open the file and save it"
                 )
             if bottom := merged.get((number, index + 1)):
@@ -127,11 +127,11 @@ def _rows(sheet: Any, source: bytes) -> Iterator[tables.Row]:
 
 def _cell(value: object) -> tables.Cell:
     if isinstance(value, str) and re.fullmatch(r"#(REF!|NAME\?|VALUE!|DIV/0!|N/A)", value):
-        return MistakeError(f"its formula gives {value}", "correct it")
+        return SpecError(f"its formula gives {value}", "correct it")
     if value is None or isinstance(value, str | bool):
         return "" if value is None else str(value)
     if not isinstance(value, int | float):
-        return MistakeError(f"the spreadsheet has made a date or time of it, {value}", AS_TEXT)
+        return SpecError(f"the spreadsheet has made a date or time of it, {value}", AS_TEXT)
     if abs(value) >= 10**_EXACT_DIGITS:
-        return MistakeError("the spreadsheet has rounded this long number", AS_TEXT)
+        return SpecError("the spreadsheet has rounded this long number", AS_TEXT)
     return str(int(value) if value == int(value) else value)

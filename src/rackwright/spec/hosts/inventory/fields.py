@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from rackwright.core.errors import BadInputError, MistakeError, Problem
+from rackwright.core.errors import BadInputError, Problem, SpecError
 from rackwright.spec.hosts.headings import field_of, is_of_something_else
 from rackwright.spec.hosts.inventory.files import Files
 from rackwright.spec.hosts.inventory.groups import Inventory, InventoryHost, Variable, Variables
@@ -168,11 +168,11 @@ class _Reader:
             text = _text(variable.value)
             try:
                 if isinstance(variable.value, dict):
-                    raise MistakeError("is a mapping", f"name a value in it, like {path}.KEY")
+                    raise SpecError("is a mapping", f"name a value in it, like {path}.KEY")
                 if "{{" in text or "{%" in text:
-                    raise MistakeError("a template is not worked out here", "write its value")
+                    raise SpecError("a template is not worked out here", "write its value")
                 if text.startswith("$ANSIBLE_VAULT"):
-                    raise MistakeError("a vault is not opened here", "write its value")
+                    raise SpecError("a vault is not opened here", "write its value")
                 if field == "bmc" and field not in self._given and _DNS_NAME.fullmatch(text):
                     self._bmc_names[path] = None
                     continue
@@ -184,8 +184,8 @@ class _Reader:
                             f"differs from {first[0]}, and both could be {host.name}'s {field}"
                         )
                         fix = f"choose one under 'columns', like {{{field}: {path}}}"
-                        raise MistakeError(message, fix)
-            except MistakeError as error:
+                        raise SpecError(message, fix)
+            except SpecError as error:
                 problem = Problem(variable.file, variable.line, path, error.message, error.fix)
                 self.problems.append(problem)
             self._shared_addresses.pop(path, None)
