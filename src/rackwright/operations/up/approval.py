@@ -20,7 +20,7 @@ from rackwright.project.journal import Journal
 from rackwright.runners.ssh import root_shell
 
 if TYPE_CHECKING:
-    pass
+    from rackwright.operations.boot.install import InstallOptions
 
 Ask = Callable[[str], None]
 """Puts a question to the operator, and raises `StepFailedError` unless the answer is yes."""
