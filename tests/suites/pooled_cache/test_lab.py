@@ -83,12 +83,6 @@ def written(lab):
     )
 
 
-@pytest.fixture
-def record(record_testsuite_property):
-    """A figure goes into the file of test times."""
-    return record_testsuite_property
-
-
 def read(lab, nodes):
     """All at once, past the kernel's cache and the node's own."""
     forget = "for f in *; do dd if=$f iflag=nocache count=0 status=none; done"
@@ -113,22 +107,26 @@ def test_nginx_serves_no_default_site(lab):
     assert lab.on(ONE, "ss -Hltn sport = :80; systemctl is-enabled nginx; true") == "masked\n"
 
 
-def test_warming_it_and_reading_it_on_every_node_crosses_the_line_once(lab, written, record):
+def test_warming_it_and_reading_it_on_every_node_crosses_the_line_once(
+    lab, written, record_property
+):
     before = crossed()
     warmed, _ = warm(lab)
     assert (warmed["size"], warmed["fetched"], warmed["nodes"]) == (SIZE, SIZE, 3)
     assert read(lab, MEMBERS) == {written}
     share = (crossed() - before) / SIZE
-    record("warmed and read, over its size", round(share, 3))
+    record_property("warmed and read, over its size", round(share, 3))
     assert SIZE > DISK
     assert 1 < share <= 1.2
 
 
-def test_reads_go_on_when_a_node_is_stopped_and_only_its_share_crosses(lab, written, record):
+def test_reads_go_on_when_a_node_is_stopped_and_only_its_share_crosses(
+    lab, written, record_property
+):
     share, before = kept(lab, THREE), crossed()
     lab.run("lab", "inject", "power-off", THREE)
     assert read(lab, [ONE, TWO]) == {written}
-    record("read without a node, over its share", round((crossed() - before) / share, 3))
+    record_property("read without a node, over its share", round((crossed() - before) / share, 3))
     assert SIZE / 6 < crossed() - before <= min(1.2 * share, SIZE / 2)
     warmed, said = warm(lab)
     assert (warmed["size"], warmed["fetched"]) == (SIZE, 0)
@@ -148,8 +146,8 @@ def test_without_the_group_each_client_goes_to_the_bucket_again(lab, written):
     expected = lab.on(READER, small)
     with lab.editing() as cluster:
         del cluster["central"]["cache_group"]
-    assert "--drain" in str(lab.bringup(f"--limit={ONE}", expect=1)["failed"])
-    assert lab.on(ONE, "systemctl is-active cache-group") == "active\n"
-    lab.bringup(f"--limit={ONE}", "--drain")
+    steps = lab.bringup(f"--limit={ONE}")["changed"][ONE]
+    assert steps.index("Drain the node") < steps.index("Run the clients")
+    assert steps.index("Run the clients") < steps.index("Stop the service")
     assert eventually(lambda: not lab.faults(f"--limit={ONE}"), 90), lab.faults(f"--limit={ONE}")
     assert lab.on(ONE, f"{small}; ls /cache/0") == f"{expected}juicefs-central\n"
