@@ -49,6 +49,12 @@ SCALE = {
         ],
     },
 }
+SITES_CLASS = {
+    "apiVersion": "storage.k8s.io/v1",
+    "kind": "StorageClass",
+    "metadata": {"name": "theirs"},
+    "provisioner": "site.test.invalid",
+}
 
 
 @pytest.fixture
@@ -96,7 +102,7 @@ def test_a_whole_stack_installs_and_each_pod_finds_a_node(
     with editing(project) as spec:  # the stack `central` would wait for the queue's other clusters
         spec.get("central", {}).pop("queue", None)
     plan = connect(project, own, idle)
-    assert idle.server.apply([SCALE]) == ""
+    assert idle.server.apply([SCALE, SITES_CLASS]) == ""
     stages, _ = up(project, f"--cluster={own}")
     record_property("stages", {name: stages[name] for name in ("check", "pulumi")})
 
