@@ -49,12 +49,11 @@ SCALE = {
         ],
     },
 }
-SITES_CLASS = {
-    "apiVersion": "storage.k8s.io/v1",
-    "kind": "StorageClass",
-    "metadata": {"name": "theirs"},
-    "provisioner": "site.test.invalid",
-}
+SITES_CLASSES = [
+    {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name}}
+    | {"provisioner": "site.test.invalid"}
+    for name in ("theirs", "mapr")
+]
 
 
 @pytest.fixture
@@ -102,7 +101,7 @@ def test_a_whole_stack_installs_and_each_pod_finds_a_node(
     with editing(project) as spec:  # the stack `central` would wait for the queue's other clusters
         spec.get("central", {}).pop("queue", None)
     plan = connect(project, own, idle)
-    assert idle.server.apply([SCALE, SITES_CLASS]) == ""
+    assert idle.server.apply([SCALE, *SITES_CLASSES]) == ""
     stages, _ = up(project, f"--cluster={own}")
     record_property("stages", {name: stages[name] for name in ("check", "pulumi")})
 
