@@ -123,7 +123,7 @@ def test_a_whole_stack_installs_and_each_pod_finds_a_node(
 
 def stores_fleet(**vast):
     ceph = {key: POOLS["fast"][key] for key in ("type", "pool", "disks")}
-    lustre = {key: POOLS["lustre"][key] for key in ("type", "address")}
+    lustre = {"type": "lustre", "address": "198.51.100.1@o2ib:/fs"}
     storage = {"ceph": ceph, "lustre": lustre, "vast": POOLS["vast"]}
     parts = dict.fromkeys(("rook", "ceph-csi", "gpu-operator"), "on") | {"vast-csi": vast or "on"}
     parts["lustre-csi"] = {"chart": "./lustre"}  # as the manual of 0.1 asked
