@@ -122,9 +122,12 @@ def test_services_and_hooks_run_on_the_services_pool(rendered):
     astray = []
     for one in rendered:
         place = components.service_placement(one.cluster)
+        pool = components.service_pool(one.cluster)
+        nodes = {node.name for node in one.cluster.nodes if node.pool == pool}
         for name, pod in one.pods("Deployment", "StatefulSet", "Job"):
-            selector = (pod.get("nodeSelector") or {}).items()
-            selected = place.get("nodeSelector", {}).items() <= selector
+            selector = pod.get("nodeSelector") or {}
+            selected = place.get("nodeSelector", {}).items() <= selector.items()
+            selected |= selector.get("kubernetes.io/hostname") in nodes  # where its data is
             selected |= name.split()[1] in AMD_HOOKS
             if not (selected and all(tolerates(pod, own) for own in place.get("tolerations", ()))):
                 astray.append(name)
