@@ -49,6 +49,11 @@ SCALE = {
         ],
     },
 }
+SITES_CLASSES = [
+    {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name}}
+    | {"provisioner": "site.test.invalid"}
+    for name in ("theirs", "mapr")
+]
 
 
 @pytest.fixture
@@ -98,7 +103,7 @@ def test_a_whole_stack_installs_and_each_pod_finds_a_node(
     with editing(project) as spec:  # the stack `central` would wait for the queue's other clusters
         spec.get("central", {}).pop("queue", None)
     plan = connect(project, own, idle)
-    assert idle.server.apply([SCALE]) == ""
+    assert idle.server.apply([SCALE, *SITES_CLASSES]) == ""
     stages, _ = up(project, f"--cluster={own}")
     record_property("stages", {name: stages[name] for name in ("check", "pulumi")})
 
@@ -120,7 +125,7 @@ def test_a_whole_stack_installs_and_each_pod_finds_a_node(
 
 def stores_fleet(**vast):
     ceph = {key: POOLS["fast"][key] for key in ("type", "pool", "disks")}
-    lustre = {key: POOLS["lustre"][key] for key in ("type", "address")}
+    lustre = {"type": "lustre", "address": "198.51.100.1@o2ib:/fs"}
     storage = {"ceph": ceph, "lustre": lustre, "vast": POOLS["vast"]}
     parts = dict.fromkeys(("rook", "ceph-csi", "gpu-operator"), "on") | {"vast-csi": vast or "on"}
     parts["lustre-csi"] = {"chart": "./lustre"}  # as the manual of 0.1 asked
