@@ -28,7 +28,7 @@ from rackwright.operations.storage.warm import warm
 from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project
 from rackwright.runners.tools.conda import conda_programs
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 from juicefs_sandbox import CLIENT, Sandbox
 from lab_support import eventually

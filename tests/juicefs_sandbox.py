@@ -11,7 +11,7 @@ from pathlib import Path
 from rackwright.agent.storage import script
 from rackwright.lab.images.storage import rclone
 from rackwright.runners.tools.conda import conda_programs
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 from lab_support import eventually
 

@@ -6,9 +6,9 @@ from rackwright.lab.images.charts import controller
 from rackwright.lab.images.containers import Registry
 from rackwright.lab.images.recipes import KUBERNETES, cache_name, kubernetes_programs
 from rackwright.plan.platform.components import COMPONENTS
-from rackwright.runners import tools
 from rackwright.runners.tools.cache import cached, run
-from rackwright.runners.tools.go_programs import compiler, go_program
+from rackwright.lab.go_programs import go_program, pinned_module
+from rackwright.runners.tools.go_compiler import compiler
 
 from system_support import debian_image
 
@@ -24,13 +24,14 @@ _CERTGEN = Path(__file__).with_name("simulated_certgen.sh")
 
 
 def go_programs():
+    module = pinned_module("monitoring")
+
     def build(folder):
         with compiler(folder, print) as go:
             for name, package in _FROM_GO.items():
-                go.build("monitoring", package, folder / name)
+                go.build(module, package, folder / name)
 
-    pins = Path(tools.__file__).with_name("go") / "monitoring/go.sum"
-    return cached(cache_name("monitoring-programs", pins), build)
+    return cached(cache_name("monitoring-programs", module.folder / "go.sum"), build)
 
 
 def debian_root():

@@ -14,7 +14,7 @@ from rackwright.plan.storage.file_systems import file_system
 from rackwright.project import Project
 from rackwright.project.lockfile import write_lock
 from rackwright.runners.kubectl import Kubectl
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 from simulated_kubelet import GATEWAY, cluster, daemon, kubernetes_programs
 from stack_support import declare_fleet

@@ -8,7 +8,7 @@ import pytest
 
 from rackwright.render.monitoring import dashboards, rule_groups
 from rackwright.runners.tools.debian import debian_program
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 from exporters import dcgm_fields, emitted, panel_queries, rules, used
 from support import reference

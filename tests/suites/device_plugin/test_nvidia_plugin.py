@@ -20,7 +20,7 @@ from rackwright.lab.hardware.pci import write_tree
 from rackwright.lab.images.device_plugin import device_plugin, simulated_nvml
 from rackwright.plan.nodes.devices import offered
 from rackwright.runners.tools.cache import cache_root
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 from stack_support import declare_fleet
 from support import CONTROL, cluster, fleet, gpus, plan_of, reference

@@ -15,7 +15,7 @@ from makers_charts import rendered
 from node_cluster import declared, gateway_images, image, listener, node_cluster
 
 from rackwright.plan.platform.components import tool
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 from support import skip_unless_ci
 

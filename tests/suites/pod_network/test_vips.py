@@ -14,7 +14,7 @@ from makers_charts import rendered
 from node_cluster import declared, gateway_images, image, node_cluster
 
 from rackwright.plan.platform.components import tool, vip, vip_ranges, vip_route
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 from simulated_kubelet import sh
 from stores import SECRETS

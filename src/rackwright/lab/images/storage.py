@@ -9,7 +9,7 @@ from rackwright.lab.images.containers import Registry
 from rackwright.lab.images.recipes import cache_name, container_root
 from rackwright.runners.tools.cache import cached
 from rackwright.runners.tools.conda import conda_programs
-from rackwright.runners.tools.go_programs import go_program
+from rackwright.lab.go_programs import go_program
 
 _PACKAGES = "netbase,mount,redis-server,nginx"
 _DATABASE_PACKAGES = "netbase,postgresql-15,patroni,python3-kubernetes"

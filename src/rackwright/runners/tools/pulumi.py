@@ -12,11 +12,12 @@ from pathlib import Path
 
 from rackwright.core.progress import Progress
 from rackwright.runners.tools.cache import ToolUnavailableError, cache_root, cached, run
-from rackwright.runners.tools.go_programs import compiler
+from rackwright.runners.tools.go_compiler import GoModule, compiler
 
 ENGINE = "3.260.0"
 BUILT_PROVIDER = "4.25.0"
 _HOST = "pulumi-language-python"
+_PINS = Path(__file__).parent / "go"
 
 
 @dataclass(frozen=True)
@@ -100,4 +101,4 @@ def _build(target: Path, progress: Progress) -> None:
     )
     with compiler(target.parent, progress) as go:
         for name, module, package, stamp in programs:
-            go.build(module, package, target / name, stamp)
+            go.build(GoModule(_PINS / module), package, target / name, stamp)
