@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+from rackwright.core.events import WaveStarted
 from rackwright.operations import switches
 from rackwright.operations.switch_push.rollout import PushOptions
 from rackwright.project import Project, Selection
@@ -37,7 +38,7 @@ clusters:
 
 
 def main():
-    waves = []
+    events = []
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.object(switches, "switch_shell", lambda *_: Eos(commit_seconds=SECONDS)),
@@ -47,12 +48,13 @@ def main():
         plan = project.lock()
         started, busy = time.perf_counter(), time.process_time()
         drifts = switches.read_drift(project, plan, Selection())[-SWITCHES:]
-        list(switches.push(project, plan, drifts, PushOptions(), waves.append))
+        switches.push(project, plan, drifts, PushOptions(), events.append)
         elapsed, busy = time.perf_counter() - started, time.process_time() - busy
     saved = Counter(
         d.state.name.split("-")[1] for d in drifts if d.state.name in str(d.shell.saved)
     )
-    print(f"{dict(saved)} in {len(waves)} waves and {elapsed:.1f} s, {busy:.1f} s of CPU time")
+    waves = sum(isinstance(event, WaveStarted) for event in events)
+    print(f"{dict(saved)} in {waves} waves and {elapsed:.1f} s, {busy:.1f} s of CPU time")
     ratio = SWITCHES * SECONDS / elapsed
     is_met = saved.total() == SWITCHES and ratio >= TARGET
     sys.exit(not verdict(f"{ratio:.1f} times as fast as one at a time; target {TARGET}", is_met))

@@ -76,7 +76,7 @@ def _require_charts(project: Project, plan: Plan, stack: str) -> None:
     cluster = plan.home_of(stack)
     charted = any(part.chart and installs(cluster, name) for name, part in COMPONENTS.items())
     if charted and stack != CENTRAL and under_engine() and not is_reviewed():
-        review = review_stacks(project, plan, [stack], pulumi.log.info)
+        review = review_stacks(project, plan, [stack], lambda line: pulumi.log.info(str(line)))
         review.require_sound(pulumi.log.warn, dry_run=pulumi.runtime.is_dry_run())
 
 

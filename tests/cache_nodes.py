@@ -22,13 +22,13 @@ from rackwright.agent.facts import Facts, probe_command
 from rackwright.agent.storage import script
 from rackwright.core import assets
 from rackwright.core.errors import StepFailedError
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.images.storage import rclone
 from rackwright.operations.storage.executors import Site
 from rackwright.operations.storage.warm import warm
 from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project
 from rackwright.runners.tools.conda import conda_programs
-from rackwright.lab.go_programs import go_program
 
 from juicefs_sandbox import CLIENT, Sandbox
 from lab_support import eventually

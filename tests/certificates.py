@@ -3,6 +3,7 @@
 import base64
 import datetime
 import json
+import subprocess
 import time
 from ipaddress import ip_address
 
@@ -43,3 +44,11 @@ def signed_token(claims):
     modulus = encoded(key.public_key().public_numbers().n.to_bytes(256))
     public = {"kty": "RSA", "alg": "RS256", "kid": "1", "use": "sig", "n": modulus, "e": "AQAB"}
     return f"{body}.{encoded(signature)}", {"keys": [public]}
+
+
+def bare_certificate(folder, name, more):
+    """Write NAME.crt and NAME.key, with no key identifiers. `more` are options for openssl."""
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -config /dev/null"
+    bare = "-addext subjectKeyIdentifier=none -addext authorityKeyIdentifier=none"
+    words = f"req -x509 {key} {bare} -subj /CN={name} -keyout {name}.key -out {name}.crt {more}"
+    subprocess.run(["openssl", *words.split()], cwd=folder, check=True, capture_output=True)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import yaml
 
 from rackwright.core import assets
-from rackwright.operations.up.stages import STAGES
+from rackwright.operations.up.stages import SKIPPABLE
 from rackwright.plan.platform.components import COMPONENTS
 from rackwright.project import Project
 from rackwright.runners.tools.cache import cache_root
@@ -121,7 +121,7 @@ def stacks_of(plan):
 
 def up(project, *options, expect=0, env=None):
     """`rackwright up` without the stages that need machines. Returns the stages, and its stderr."""
-    skipped = ",".join(stage for stage in STAGES[2:] if stage != "pulumi")
+    skipped = ",".join(stage for stage in SKIPPABLE if stage != "pulumi")
     command = [sys.executable, "-m", "rackwright", "up", "--yes", "--json", f"--skip={skipped}"]
     own = {"PULUMI_HOME": str(project.folder / "pulumi-home"), "HOME": str(project.folder)}
     own["RACKWRIGHT_CACHE"] = str(cache_root())

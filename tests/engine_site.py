@@ -11,7 +11,7 @@ from rackwright.core import assets
 from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.lab.workstation import language_host
 from rackwright.operations.onboarding.scaffold import write_project
-from rackwright.operations.up.stages import STAGES
+from rackwright.operations.up.stages import SKIPPABLE
 from rackwright.project import Project
 from rackwright.runners.native import native_environment
 from rackwright.runners.tools.pulumi import ensure_engine
@@ -21,7 +21,7 @@ from ssh_machines import Machine, Network
 from support import cluster, fleet
 
 CONTROL = "192.0.2.2"
-ONLY_THE_STACK = "--skip=" + ",".join(s for s in STAGES[2:] if s not in ("pulumi", "backup"))
+ONLY_THE_STACK = "--skip=" + ",".join(s for s in SKIPPABLE if s not in ("pulumi", "backup"))
 # SIMULATED: the real one needs containerd. The lab's control nodes run it.
 ETCD_TOOL = "#!/bin/sh\ncd /srv && tar czf made.tar.gz pki/ca.key && echo /srv/made.tar.gz\n"
 

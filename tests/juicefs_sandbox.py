@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rackwright.agent.storage import script
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.images.storage import rclone
 from rackwright.runners.tools.conda import conda_programs
-from rackwright.lab.go_programs import go_program
 
 from lab_support import eventually
 

@@ -1,5 +1,6 @@
 """Drives the lab through the command line, as a user would."""
 
+import dataclasses
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from pathlib import Path
 import yaml
 
 from rackwright.core import assets
+from rackwright.core.waiting import wait_until
 from rackwright.lab.control import Lab
 from rackwright.plan.overrides import merged
 
@@ -113,10 +115,15 @@ class Workspace:
     def on(self, machine, command, stdin=""):
         return Lab().shell(machine, command, stdin)
 
-    def kill_up_at(self, pattern, after=0.0, *options):
-        """Start `up`, and SIGKILL it and its children `after` seconds past a line of progress."""
+    def kill_up_at(self, event, *options, after=0.0, **fields):
+        """Start `up`, and SIGKILL it and its children `after` seconds past an event.
+
+        `event` is a class of `api.events`. Each of `fields` is a pattern that its field contains.
+        """
+        assert fields.keys() <= {field.name for field in dataclasses.fields(event)}
+        up = ["rackwright", "up", SPEC, "--yes", "--events", *options]
         with subprocess.Popen(
-            [self.command, "lab", "exec", "--", "rackwright", "up", SPEC, "--yes", *options],
+            [self.command, "lab", "exec", "--", *up],
             cwd=self.root,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
@@ -127,7 +134,10 @@ class Workspace:
             seen = []
             for line in process.stderr:
                 seen.append(line)
-                if re.search(pattern, line):
+                reported = json.loads(line) if line.startswith('{"event"') else {}
+                if reported.get("event") == event.__name__ and all(
+                    re.search(pattern, reported[name]) for name, pattern in fields.items()
+                ):
                     time.sleep(after)
                     os.killpg(process.pid, signal.SIGKILL)
                     break
@@ -135,10 +145,7 @@ class Workspace:
 
 
 def eventually(look, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := look()) and time.monotonic() < deadline:
-        time.sleep(0.5)
-    return found
+    return wait_until(look, timeout=seconds, interval=0.5)
 
 
 def host_footprint():

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from rackwright.lab.go_programs import go_program, pinned_module
 from rackwright.lab.images.charts import controller
 from rackwright.lab.images.containers import Registry
 from rackwright.lab.images.recipes import KUBERNETES, cache_name, kubernetes_programs
 from rackwright.plan.platform.components import COMPONENTS
 from rackwright.runners.tools.cache import cached, run
-from rackwright.lab.go_programs import go_program, pinned_module
 from rackwright.runners.tools.go_compiler import compiler
 
 from system_support import debian_image

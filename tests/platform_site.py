@@ -15,7 +15,7 @@ from rackwright.conformance.platform.session import PlatformChecks
 from rackwright.lab.images.recipes import kubernetes_programs
 from rackwright.lab.workstation import language_host
 from rackwright.operations.onboarding.scaffold import write_project
-from rackwright.operations.up.stages import STAGES
+from rackwright.operations.up.stages import SKIPPABLE
 from rackwright.plan.nodes.kubernetes import kubernetes_state
 from rackwright.plan.platform.queues import QUEUED
 from rackwright.project import Project
@@ -159,7 +159,7 @@ class Site:
 
     def up(self, expect=0):
         """Update the stack, and wait for the platform."""
-        others = ",".join(stage for stage in STAGES[2:] if stage not in ("pulumi", "platform"))
+        others = ",".join(stage for stage in SKIPPABLE if stage not in ("pulumi", "platform"))
         done = self.rackwright("up", ".", "--json", "--yes", f"--skip={others}", expect=expect)
         self.shown = done.stderr
         return {stage["stage"]: stage for stage in json.loads(done.stdout)["stages"]}

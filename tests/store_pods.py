@@ -3,20 +3,20 @@
 import json
 import os
 import subprocess
-import time
 from contextlib import contextmanager
 from unittest import mock
 
+from rackwright.core.waiting import wait_until
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.images.storage import database_root, rclone, services_root
 from rackwright.operations.storage.migration import at_stage
 from rackwright.plan.platform.components import CENTRAL_NAMESPACE, TOOLS
 from rackwright.plan.storage.file_systems import file_system
 from rackwright.project import Project
 from rackwright.project.lockfile import write_lock
-from rackwright.runners.kubectl import Kubectl
-from rackwright.lab.go_programs import go_program
+from rackwright.runners.cluster_api import connect_with
 
-from simulated_kubelet import GATEWAY, cluster, daemon, kubernetes_programs
+from simulated_kubelet import GATEWAY, cluster, daemon
 from stack_support import declare_fleet
 from stores import SECRETS, user
 from support import CONTROL, fleet
@@ -36,10 +36,7 @@ _MOUNT = (
 
 def eventually(look, seconds=600):
     """Patient, and sparing of the processors that the servers need."""
-    deadline = time.monotonic() + seconds
-    while not (found := look()) and time.monotonic() < deadline:
-        time.sleep(1.5)
-    return found
+    return wait_until(look, timeout=seconds, interval=1.5)
 
 
 def store_spec(**store):
@@ -52,10 +49,12 @@ def store_spec(**store):
 class StorePods:
     def __init__(self, kubelet, folder):
         self.kubelet, self.project = kubelet, Project(folder)
-        program = str(kubernetes_programs(print) / "kubectl")
-        self.kubectl = Kubectl(
-            program, kubelet.folder / "super-admin.conf", None, CENTRAL_NAMESPACE
-        )
+        self.api = connect_with(kubelet.folder / "super-admin.conf", None, CENTRAL_NAMESPACE)
+
+    def kubectl(self, *words):
+        done = self.kubelet.server.kubectl(f"--namespace={CENTRAL_NAMESPACE}", *words)
+        assert not done.returncode, done.stderr
+        return done.stdout
 
     def declare(self, text=None, stage=None):
         """Applies the stack's objects. Its jobs are the caller's to run."""

@@ -11,7 +11,7 @@ from importlib import import_module
 import pytest
 
 from rackwright.lab.hardware import description as machines
-from rackwright.operations.up.stages import STAGES
+from rackwright.operations.up.stages import SKIPPABLE
 
 from bmcs import PASSWORD
 from recorded_bmcs import (
@@ -263,7 +263,7 @@ def test_an_answer_that_is_not_redfish(power, nonsense):
 
 
 def test_the_command_line_starts_without_sushy():
-    code = "import sys, rackwright.cli, rackwright.operations.up.stages; sys.exit('sushy' in sys.modules)"
+    code = "import sys, rackwright.cli, rackwright.operations.up.runner; sys.exit('sushy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -507,7 +507,7 @@ def up(rackwright, write_spec, monkeypatch, tmp_path):
         (tmp_path / "known_hosts").touch()
         access, software = {"known_hosts": "known_hosts"}, {"os": "debian-12"}
         path = write_spec(bmc, access=access, boot=boot, software=software)
-        skipped = [word for stage in STAGES[2:] if stage != "boot" for word in ("--skip", stage)]
+        skipped = [word for stage in SKIPPABLE if stage != "boot" for word in ("--skip", stage)]
         said = rackwright("up", path, "--yes", *skipped, expect=expect)
         return names, said.out + said.err
 

@@ -1,12 +1,14 @@
 """Exit statuses, and what each command does and does not write."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from rackwright.core.errors import StepFailedError
 from rackwright.lab import host
-from rackwright.operations.up import stages as cold_start
+from rackwright.operations.up.outcome import StageResult
+from rackwright.operations.up.stages import SKIPPABLE, STAGES
 
 from support import CONTROL, ROCE, cluster, fleet, gpus
 
@@ -93,15 +95,15 @@ def test_render_replaces_its_own_files_and_no_others(rackwright, spec, tmp_path)
 def stages(monkeypatch):
     """Replaces the stages that reach machines. `ends` holds how each should end, once."""
     ran, ends = [], {}
-    for name in cold_start.STAGES[2:]:
+    for name in SKIPPABLE:
 
-        def stage(self, name=name):
+        def stage(_, name=name):
             ran.append(name)
             if name in ends:
                 raise ends.pop(name)
-            return "fine", 0
+            return StageResult("fine")
 
-        monkeypatch.setattr(cold_start.ColdStart, f"_{name}", stage)
+        monkeypatch.setitem(STAGES, name, replace(STAGES[name], run=stage))
     return ran, ends
 
 
@@ -110,7 +112,7 @@ def test_an_interrupted_up_resumes_unless_the_spec_has_changed(rackwright, spec,
     spec(fleet(cluster(4)))
     for edit, expected in (
         (None, ["pulumi", "backup", "platform", "screen", "warm", "verify"]),
-        (5, list(cold_start.STAGES[2:])),
+        (5, list(SKIPPABLE)),
     ):
         ends["pulumi"] = KeyboardInterrupt()
         rackwright("up", "fleet.yaml", expect=130)
@@ -126,7 +128,7 @@ def test_a_failed_up_stops_and_the_next_starts_from_the_top(rackwright, spec, st
     ends["cabling"] = StepFailedError("a cable is missing")
     assert "a cable is missing" in rackwright("up", spec(fleet(cluster(4))), expect=1).out
     rackwright("up", "fleet.yaml")
-    assert ran == ["switches", "boot", "bringup", "cabling", *cold_start.STAGES[2:]]
+    assert ran == ["switches", "boot", "bringup", "cabling", *SKIPPABLE]
 
 
 def test_up_stops_at_a_design_error_before_it_locks(rackwright, spec, stages, tmp_path):

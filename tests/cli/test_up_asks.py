@@ -6,12 +6,13 @@ import sys
 
 import pytest
 
+from rackwright import api
 from rackwright.operations import switches
 from rackwright.operations.boot import install, power
 from rackwright.operations.bringup.precheck import Precheck, PrecheckResult
 from rackwright.operations.switch_push import rollout
 from rackwright.operations.up import approval
-from rackwright.operations.up.stages import STAGES, ColdStart
+from rackwright.operations.up.stages import SKIPPABLE, design
 from rackwright.render.nos import system_for
 from rackwright.render.nos.frr import Frr
 from rackwright.runners import pulumi
@@ -35,7 +36,7 @@ def up(rackwright, monkeypatch):
     def run(stage, *options, answer=None, expect=0):
         typed = io.StringIO("y\n") if answer is None else Terminal(answer)
         monkeypatch.setattr(sys, "stdin", typed)
-        skipped = ",".join(other for other in STAGES[2:] if other != stage)
+        skipped = ",".join(other for other in SKIPPABLE if other != stage)
         return rackwright("up", "fleet.yaml", f"--skip={skipped}", *options, expect=expect)
 
     return run
@@ -88,6 +89,22 @@ def test_a_live_switch_is_changed_with_consent(up, fabric, options, answer):
     assert "+router bgp 1" in shown.err
     assert json.loads(shown.out)["stages"]
     assert fabric[LEAF] == "router bgp 1\n"
+
+
+def test_the_api_pushes_only_with_consent(rackwright, fabric):
+    rackwright("lock", "fleet.yaml")
+    drift = api.switch_drift(".").run()
+    assert (drift.drift[LEAF], drift.pushed, drift.passed) == ("+router bgp 1", [], False)
+    with pytest.raises(api.StepFailedError, match="nobody to ask"):
+        api.push_switches(".").run()
+    questions = []
+    assert api.push_switches(".", ask=questions.append).run() == drift
+    assert f"=== {LEAF}" in questions[0].changes
+    assert fabric == {}
+    operation = api.push_switches(".", ask=lambda _: True)
+    configured = [e.switch for e in operation if isinstance(e, api.events.SwitchConfigured)]
+    assert sorted(configured) == operation.result.pushed == sorted(drift.drift) == sorted(fabric)
+    assert operation.result.passed
 
 
 SONIC = {"DEVICE_METADATA": {"localhost": {"hostname": "sonic"}}}
@@ -172,6 +189,49 @@ def test_a_node_in_service_is_shown_with_its_tasks_and_no_node_changes_before_th
     assert sorted(nodes.changed) == [ONE, TWO]
 
 
+def test_the_api_yields_the_events_of_up_and_returns_its_figures(rackwright, nodes):
+    nodes.in_service, skip = {TWO}, [stage for stage in SKIPPABLE if stage != "bringup"]
+    for ask in (None, lambda _: False):
+        assert api.up(".", skip=skip, ask=ask).run().stages[-1].status == "failed"
+    assert nodes.changed == []
+    operation = api.up(".", skip=skip, ask=lambda asked: "  Write nccl.conf" in asked.changes)
+    seen = list(operation)
+    started = [event.stage for event in seen if isinstance(event, api.events.StageStarted)]
+    assert started == ["check", "lock", "bringup"]
+    batches = [event.nodes for event in seen if isinstance(event, api.events.BatchStarted)]
+    assert sorted(name for batch in batches for name in batch) == [ONE, TWO]
+    (stage,) = (stage for stage in operation.result.stages if stage.stage == "bringup")
+    assert (operation.result.passed, stage.changes, stage.figures.nodes) == (True, 2, 2)
+
+
+def test_an_up_that_is_left_at_an_event_frees_its_lock_and_resumes(rackwright, nodes):
+    skip = [stage for stage in SKIPPABLE if stage != "bringup"]
+    for event in api.up(".", skip=skip):
+        if isinstance(event, api.events.StageEnded) and event.stage == "bringup":
+            break
+    statuses = {stage.stage: stage.status for stage in api.up(".", skip=skip).run().stages}
+    assert statuses["bringup"] == "resumed"
+
+
+def test_the_api_brings_nodes_up_and_refuses_what_the_command_refuses(rackwright, nodes):
+    rackwright("lock", "fleet.yaml")
+    for bad in ({"roles": ["ncl"]}, {"upgrade_os": True}, {"batch": 0}):
+        with pytest.raises(api.BadInputError):
+            api.bringup(".", **bad)
+    operation = api.bringup(".", limit=ONE, roles=["NCCL"])
+    assert api.events.ProbingStarted(1) in list(operation)
+    assert (operation.result.ran, nodes.changed) == ({ONE: ["nccl"]}, [ONE])
+
+
+def test_up_prints_its_events_and_figures_as_json(up, nodes):
+    shown = up("bringup", "--events", "--json")
+    events = list(map(json.loads, shown.err.splitlines()))
+    assert {"event": "StageStarted", "stage": "bringup"} in events
+    assert {"event": "ProbingStarted", "nodes": 2} in events
+    stages = {stage["stage"]: stage for stage in json.loads(shown.out)["stages"]}
+    assert stages["bringup"]["figures"] == {"nodes": 2, "failed": {}, "held_back": []}
+
+
 def test_a_cold_start_that_was_killed_goes_on_without_a_question(up, nodes):
     nodes.killed = True
     up("bringup", expect=130)
@@ -234,7 +294,7 @@ def test_only_the_stacks_of_a_cluster_that_is_new_need_no_answer(
 ):
     pools = {"gpu": gpus(1)} | ({} if sections else {"control": CONTROL})
     spec(fleet(cluster(pools, None, **sections), central={"cluster": "a"}))
-    monkeypatch.setattr(ColdStart, "_require_sources", lambda *_: None)
+    monkeypatch.setattr(design, "_require_sources", lambda *_: None)
 
     def update(_project, name, _progress, *, dry_run, approve):
         unchanged = name == "a" and name in deployed

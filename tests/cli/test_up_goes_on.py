@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from rackwright import api
 from rackwright.agent.faults import Fault
 from rackwright.agent.parsers.discovered import Discovery, Link, Seen
 from rackwright.agent.screening.diagnosis import Screening
@@ -15,8 +16,8 @@ from rackwright.operations.boot import power
 from rackwright.operations.bringup.precheck import Precheck, PrecheckResult
 from rackwright.operations.screening import Screener
 from rackwright.operations.storage import warm
-from rackwright.operations.up import lost_nodes
-from rackwright.operations.up import stages as cold_start
+from rackwright.operations.up import context, lost_nodes
+from rackwright.operations.up.stages import SKIPPABLE, cabling
 from rackwright.runners import ssh
 from rackwright.runners.ansible import PlaybookResult, Playbooks
 
@@ -70,7 +71,7 @@ def world(spec, monkeypatch):
 @pytest.fixture
 def up(rackwright):
     def run(*stages, expect=1):
-        others = ",".join(other for other in cold_start.STAGES[2:] if other not in stages)
+        others = ",".join(other for other in SKIPPABLE if other not in stages)
         said = rackwright("up", "fleet.yaml", "--yes", "--json", f"--skip={others}", expect=expect)
         found = (stage for stage in json.loads(said.out)["stages"] if stage["stage"] in stages)
         return {stage["stage"]: (stage["status"], *stage["lost"]) for stage in found}
@@ -145,8 +146,8 @@ def test_silent_cables_are_a_fault_only_on_a_node_that_answers(
             links[cable.b.device].append(Link(Seen(*cable.b[:2]), Seen(*cable.a[:2])))
         return [Discovery(name, tuple(own), False, name) for name, own in links.items()]
 
-    monkeypatch.setattr(cold_start, "gather", gather)
-    monkeypatch.setattr(cold_start, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(cabling, "gather", gather)
+    monkeypatch.setattr(context, "SETTLE_SECONDS", 0)
     world.dead = dead
     assert up("cabling") == {"cabling": outcome}
 
@@ -189,3 +190,27 @@ def test_verify_waits_for_a_slow_plugin_beside_a_dead_node(up, world, monkeypatc
     monkeypatch.setattr(verify, "verify", lambda *_, **__: verify.Verdict(4, 9, answers.pop(0), ()))
     assert up("verify") == {"verify": ("partial", ONE)}
     assert up("verify") == {"verify": ("failed",)}
+
+
+def test_a_verify_that_fails_has_its_faults_in_the_figures(rackwright, world, monkeypatch):
+    verdict = verify.Verdict(4, 9, (Fault(TWO, "rail-mtu", "MTU", "9000", "1500"),), ())
+    monkeypatch.setattr(verify, "verify", lambda *_, **__: verdict)
+    others = ",".join(stage for stage in SKIPPABLE if stage != "verify")
+    shown = rackwright("up", "fleet.yaml", "--json", f"--skip={others}", expect=1)
+    figures = json.loads(shown.out)["stages"][-1]["figures"]
+    assert [(fault["node"], fault["found"]) for fault in figures["faults"]] == [(TWO, "1500")]
+    assert figures == json.loads(rackwright("verify", "fleet.yaml", "--json", expect=1).out)
+    operation = api.verify("fleet.yaml")
+    assert (list(operation), operation.result) == ([api.events.ChecksStarted(("a",))], verdict)
+
+
+def test_the_api_screens_the_selected_nodes(rackwright, world, screening):
+    rackwright("lock", "fleet.yaml")
+    screening.bad = {ONE: "slow"}
+    assert api.screen(".", dry_run=True).run().passed
+    assert "screen" not in world.touched
+    operation = api.screen(".", limit=f"{ONE},{TWO}")
+    assert list(operation) == [api.events.PoolChosen("a", "gpu", (ONE, TWO), dry_run=False)]
+    assert (operation.result.overall.bad, operation.result.passed) == ({ONE: "slow"}, False)
+    with pytest.raises(api.BadInputError, match="tolerance"):
+        api.screen(".", tolerance=5)

@@ -5,6 +5,7 @@ from unittest import mock
 
 import pytest
 
+from rackwright.core import events
 from rackwright.lab.control import Lab
 
 from health_lab import fencing_spec, fill_cache, running
@@ -26,8 +27,21 @@ def lab(lab_is_free, tmp_path_factory):
             running(workspace, tmp_path_factory.mktemp("served")),
         ):
             # The first comes within kubeadm init.
-            workspace.kill_up_at("control-001: Install and hold Kubernetes", 5, "--mitogen")
-            workspace.kill_up_at("Namespace tenant-research created", 1, "--mitogen")
+            workspace.kill_up_at(
+                events.TaskChanged,
+                "--mitogen",
+                node="control-001",
+                task="^Install and hold Kubernetes",
+                after=5,
+            )
+            workspace.kill_up_at(
+                events.ResourceStep,
+                "--mitogen",
+                kind="^Namespace$",
+                name="^tenant-research$",
+                action="created",
+                after=1,
+            )
             workspace.stages = workspace.up("--mitogen", f"--junit={workspace.root}/up.xml")
             yield workspace
             workspace.run("lab", "down")

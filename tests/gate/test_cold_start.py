@@ -13,7 +13,8 @@ def test_up_killed_twice_resumes_and_ends_clean(lab):
         "platform": "done",
         "warm": "skipped",
     }
-    assert lab.stages["verify"]["summary"].endswith(" checks, 0 faults"), "all of it was tested"
+    verdict = lab.stages["verify"]["figures"]
+    assert (verdict["faults"], verdict["warnings"], verdict["untested"]) == ([], [], [])
     cases = {case.get("name") for case in ElementTree.parse(lab.root / "up.xml").iter("testcase")}
     parts = ("pods-kueue", "pods-central-database", "volume-central", "volume-scratch", "job-gpu")
     assert {f"test_platform[lab-platform-{part}]" for part in parts} <= cases

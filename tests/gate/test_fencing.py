@@ -27,7 +27,10 @@ TRAIN = (
 
 
 def test_a_cold_start_screens_the_nodes_and_leaves_them_healthy(lab):
-    assert lab.stages["screen"]["summary"] == "3 nodes, 0 bad, 3 rounds; pairs reach 2.4 GB/s"
+    screened = lab.stages["screen"]["figures"]
+    assert (screened["nodes"], screened["rounds"], screened["ranks_listed"]) == (3, 3, True)
+    assert (screened["bad"], screened["unsure"]) == ({}, {})
+    assert round(screened["usual"], 3) == 2.4
     await_states(lab, "healthy", "healthy", "spare")
     assert "lab-gpu-003      gpu      spare" in lab.inside("rackwright", "status", SPEC).stdout
     lab.run("authority", "issue", SPEC, f"--out={lab.root}/reader.pem")
@@ -82,9 +85,9 @@ def require_up_to_go_on_without(lab, research, node):
     }
     assert unwell == {"bringup": "partial", "verify": "partial"}, stages
     assert list(stages["bringup"]["lost"]) == [node]
-    summary, *lines = stages["verify"]["summary"].splitlines()
-    assert "1 not tested" in summary, stages
-    assert {line.split(": ")[0].strip() for line in lines} == {node}
+    verdict = stages["verify"]["figures"]
+    assert len(verdict["untested"]) == 1, stages
+    assert {fault["node"] for fault in verdict["faults"]} == {node}
     assert {pod["metadata"]["uid"] for pod in research.pods("cut")} == before
 
 

@@ -2,7 +2,6 @@
 
 import json
 import ssl
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
@@ -12,21 +11,17 @@ import pytest
 from rackwright.agent.fencing import alerts
 from rackwright.agent.kube import ApiError, HttpApi
 
-KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -config /dev/null"
-BARE = "-addext subjectKeyIdentifier=none -addext authorityKeyIdentifier=none"
-
-
-def certificate(folder, name, more):
-    words = f"req -x509 {KEY} {BARE} -subj /CN={name} -keyout {name}.key -out {name}.crt {more}"
-    subprocess.run(["openssl", *words.split()], cwd=folder, check=True, capture_output=True)
+from certificates import bare_certificate
 
 
 @pytest.fixture
 def server(tmp_path):
     """Its certificates have no key identifiers. It gives `answer` to the token `mine`."""
     for name in ("ca", "other"):
-        certificate(tmp_path, name, "-addext basicConstraints=critical,CA:TRUE")
-    certificate(tmp_path, "api", "-CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1")
+        bare_certificate(tmp_path, name, "-addext basicConstraints=critical,CA:TRUE")
+    bare_certificate(
+        tmp_path, "api", "-CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1"
+    )
     (tmp_path / "token").write_text("mine\n")
     own = SimpleNamespace(answer={"kind": "Node"}, logins=[])
 

@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 import tarfile
+from dataclasses import replace
 
 import pyrage
 import pytest
@@ -16,7 +17,7 @@ from rackwright.operations.bringup.rollout import BringupResult
 from rackwright.operations.recovery import etcd
 from rackwright.operations.recovery.copies import KEPT
 from rackwright.operations.recovery.holders import OnNode
-from rackwright.operations.up.stages import STAGES, ColdStart
+from rackwright.operations.up.stages import SKIPPABLE, STAGES, design
 from rackwright.project import Project
 from rackwright.runners.tools.cache import run
 
@@ -34,7 +35,7 @@ KUBERNETES = cluster({"gpu": gpus(1), "control": CONTROL})
 
 
 def only(stage):
-    return f"--skip={','.join(other for other in STAGES[2:] if other != stage)}"
+    return f"--skip={','.join(other for other in SKIPPABLE if other != stage)}"
 
 
 @pytest.fixture
@@ -239,8 +240,8 @@ def test_what_a_failed_update_has_made_is_copied_too(rackwright, site, monkeypat
     def fail(_):
         raise StepFailedError("a chart is missing")
 
-    monkeypatch.setattr(ColdStart, "_require_sources", lambda *_: None)
-    monkeypatch.setattr(ColdStart, "_pulumi", fail)
+    monkeypatch.setattr(design, "_require_sources", lambda *_: None)
+    monkeypatch.setitem(STAGES, "pulumi", replace(STAGES["pulumi"], run=fail))
     rackwright("up", ".", only("backup").replace("pulumi,", ""), expect=1)
     assert len(copies(site)) == 1
 

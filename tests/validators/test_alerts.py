@@ -6,9 +6,9 @@ import tarfile
 
 import pytest
 
+from rackwright.lab.go_programs import go_program
 from rackwright.render.monitoring import dashboards, rule_groups
 from rackwright.runners.tools.debian import debian_program
-from rackwright.lab.go_programs import go_program
 
 from exporters import dcgm_fields, emitted, panel_queries, rules, used
 from support import reference

@@ -11,9 +11,9 @@ import tomllib
 
 import pytest
 
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.images.recipes import SIMULATED
 from rackwright.plan.nodes.state import pool_states
-from rackwright.lab.go_programs import go_program
 
 from stack_support import declare_fleet
 from support import CONTROL, cluster, fleet, gpus, plan_of

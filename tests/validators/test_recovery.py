@@ -47,7 +47,7 @@ def assert_way_back(site):
 def test_the_state_comes_back_from_a_control_node(site, tmp_path):
     site.start()
     site.program(after=OWN % "first")
-    assert site.up()["backup"]["summary"] == "the state is copied to 1 place"
+    assert site.up()["backup"]["figures"] == {"places": 1}
     (copy,) = site.control.root.glob("var/backups/rackwright/acme/*")
     assert copy.stat().st_mode & 0o777 == 0o600
     assert not (site.control.root / "srv/made.tar.gz").exists()

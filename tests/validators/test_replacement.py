@@ -19,7 +19,6 @@ from rackwright.operations.jobs.namespace import Namespace
 from rackwright.plan.nodes.kubernetes import kubernetes_state
 from rackwright.project import Project
 from rackwright.render.workloads.job_file import load_job
-from rackwright.runners.kubectl import Kubectl
 
 from lab_support import eventually
 from stack_support import declare_fleet
@@ -111,7 +110,7 @@ def cluster(site, monkeypatch):
 
 @pytest.fixture
 def team(cluster, tmp_path):
-    namespace = Namespace(Kubectl("kubectl", cluster.kubeconfig, namespace="team"))
+    namespace = Namespace(cluster.kubeconfig, None, "team")
 
     def submit(kind):
         job = {"kind": kind, "name": "work", "image": "a:1"} | JOBS[kind]

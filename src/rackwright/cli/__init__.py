@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from rackwright import __version__
-from rackwright.cli.output import note
+from rackwright.cli.output import note, show_diagnostics
 from rackwright.core.errors import BadInputError, StepFailedError
 
 _MODULES = {
@@ -46,8 +46,13 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
+    debug: Annotated[
+        bool, typer.Option("--debug", help="Log each connection, request and program on stderr.")
+    ] = False,
 ) -> None:
     """Infrastructure as code for GPU training clusters."""
+    if debug:
+        show_diagnostics()
 
 
 def _application(asked: str | None) -> typer.Typer:

@@ -15,15 +15,14 @@ from rackwright.core.errors import BadInputError, suggest
 from rackwright.core.progress import counted
 
 if TYPE_CHECKING:
-    from rackwright.agent.screening.diagnosis import Screening
     from rackwright.operations.node_status import ClusterHealth
-
-_HOST = re.compile(r"\w[\w.:@-]*", re.ASCII)
+    from rackwright.operations.screen import ScreenResult
 
 
 def _quantities(**given: str | None) -> dict[str, float]:
-    """A plain number is in seconds, or in GB/s."""
+    """Return the options that are given, as numbers. A plain number is in seconds, or in GB/s."""
     from rackwright.document import units
+    from rackwright.operations.screen import is_in_range
 
     def read(name: str, text: str) -> float:
         if name == "tolerance" or re.fullmatch(r"[\d.]+", text):
@@ -34,35 +33,10 @@ def _quantities(**given: str | None) -> dict[str, float]:
     for name, text in given.items():
         if (value := arg.parsed(f"--{name}", text, partial(read, name))) is None:
             continue
-        if not 0 < value < (0.5 if name == "tolerance" else 1e9):
+        if not is_in_range(name, value):
             raise BadInputError.of(f"--{name}", f"{text} is out of range")
         found[name] = value
     return found
-
-
-def _by_command(
-    hosts: str, command: str, limits: dict[str, float], whole: bool, at_once: int
-) -> "Screening":
-    from rackwright.agent.screening.commands import by_command
-    from rackwright.agent.screening.diagnosis import Thresholds, screen
-
-    names = [name for name in re.split(r"[\s,]+", hosts) if name]
-    for name, count in Counter(names or [""]).items():
-        if count > 1 or not _HOST.fullmatch(name):
-            raise BadInputError.of(
-                "--hosts", f"{name!r} is {'listed twice' if count > 1 else 'not a host'}"
-            )
-    if "{hosts}" not in command:
-        raise BadInputError.of(
-            "--command", "it has no {hosts}", "put that where a group's names go"
-        )
-
-    def words(group: tuple[str, ...], _: str | None) -> list[str]:
-        return ["sh", "-c", command.replace("{hosts}", ",".join(group))]
-
-    tolerance = limits.get("tolerance", Thresholds.tolerance)
-    standard = Thresholds(tolerance, limits.get("floor", 0) / (1 - tolerance) or None, whole=whole)
-    return screen(names, by_command(words, limits.get("timeout", 300), at_once), standard, note)
 
 
 def screen(
@@ -94,53 +68,38 @@ def screen(
     json: arg.Json = False,
 ) -> None:
     """Find slow or broken nodes by running nccl-tests on pairs. Any finding exits 1."""
-    from rackwright.agent.screening.diagnosis import together
+    from rackwright.operations import screen as screening
+    from rackwright.project import Project, Selection
 
-    limits = _quantities(floor=floor, tolerance=tolerance, timeout=timeout)
-    skipped: dict[str, str] = {}
+    overrides = _quantities(floor=floor, tolerance=tolerance, timeout=timeout)
+    options = screening.ScreenOptions(overrides, whole, at_once)
     if (hosts is None) != (command is None) or (spec is None) == (hosts is None):
         raise BadInputError.of("screen", "it takes either a spec, or --hosts and --command")
-    if spec is None and (dry_run or cluster or rack or limit or over):
-        raise BadInputError.of(
-            "screen", "--dry-run, --cluster, --rack, --limit and --over need a spec"
-        )
-    if spec is None:
-        parts = {"hosts": _by_command(str(hosts), str(command), limits, whole, at_once)}
+    if spec:
+        selection = Selection(cluster, rack, limit)
+        operation = screening.screen(Project(spec), selection, options, over, dry_run=dry_run)
+    elif dry_run or cluster or rack or limit or over:
+        message = "--dry-run, --cluster, --rack, --limit and --over need a spec"
+        raise BadInputError.of("screen", message)
     else:
-        from rackwright.operations.screening import Screener, screened_clusters
-        from rackwright.project import Project, Selection
-
-        project, selection, parts = Project(spec), Selection(cluster, rack, limit), {}
-        if not (chosen := screened_clusters(selection.clusters(project.reachable_plan(selection)))):
-            raise BadInputError.of(
-                spec, "no cluster has 'health.screen' and GPUs", "add it, or pass --hosts"
-            )
-        for own in chosen:
-            screener = Screener(project, own, selection, note, over, limits, whole, at_once)
-            for pool, nodes in screener.idle_nodes().items():
-                verb = "would screen" if dry_run else "screening"
-                note(f"{own.name}/{pool}: {verb} {counted(len(nodes), 'node')}")
-                parts |= {} if dry_run else {f"{own.name}/{pool}": screener.screen(pool, nodes)}
-            skipped |= screener.skipped
-    found = together(parts)
-    if json:
-        usual = {name: part.usual for name, part in parts.items()}
-        say_json(
-            asdict(found)
-            | {"bad": sorted(found.bad), "reasons": found.bad, "usual": usual, "skipped": skipped}
+        operation = screening.screen_hosts(
+            re.findall(r"[^\s,]+", str(hosts)), str(command), options
         )
-    else:
-        say(
-            "\n".join(
-                [
-                    *found.lines(),
-                    *(f"skipped {n}: {why}" for n, why in skipped.items()),
-                    found.summary(),
-                ]
-            )
-        )
-    if not found.passed or not (parts or dry_run):
+    result = operation.run(note)
+    _show_screening(result, json=json)
+    if not result.passed:
         raise typer.Exit(1)
+
+
+def _show_screening(result: "ScreenResult", *, json: bool) -> None:
+    overall = result.overall
+    if json:
+        usual = {name: pool.usual for name, pool in result.pools.items()}
+        bad = {"bad": sorted(overall.bad), "reasons": overall.bad}
+        say_json(asdict(overall) | bad | {"usual": usual, "skipped": result.skipped})
+    else:
+        skipped = [f"skipped {node}: {why}" for node, why in result.skipped.items()]
+        say("\n".join([*overall.lines(), *skipped, overall.summary()]))
 
 
 def _age(seconds: int | None) -> str:
@@ -172,10 +131,10 @@ def status(
     plan = project.locked_plan()
     selection.nodes(plan)
     with ThreadPoolExecutor(16) as pool:
-        rolls = pool.map(
+        clusters = pool.map(
             lambda own: ClusterHealth(project, own, note).call(selection), selection.clusters(plan)
         )
-        found = [node for roll in rolls for node in roll]
+        found = [node for nodes in clusters for node in nodes]
     if json:
         say_json({"nodes": list(map(asdict, found))})
     else:
@@ -191,7 +150,7 @@ def status(
         raise typer.Exit(1)
 
 
-def _roll_of(spec: Path, node: str, cluster: str | None) -> "ClusterHealth":
+def _health_of(spec: Path, node: str, cluster: str | None) -> "ClusterHealth":
     from rackwright.operations.node_status import ClusterHealth
     from rackwright.project import Project, Selection
 
@@ -217,7 +176,7 @@ def repaired(
     dry_run: arg.DryRun = False,
 ) -> None:
     """Say that a node is repaired, so that it is checked, screened and let back."""
-    _roll_of(spec, node, cluster).repaired(node, unscreened=skip_screening, dry_run=dry_run)
+    _health_of(spec, node, cluster).repaired(node, unscreened=skip_screening, dry_run=dry_run)
     say(f"{node} {'would be' if dry_run else 'is'} marked as repaired.")
 
 
@@ -225,7 +184,7 @@ def stopped(
     spec: arg.Spec, node: str, cluster: arg.Cluster = None, dry_run: arg.DryRun = False
 ) -> None:
     """Say that you have seen a silent node to be off, so that its jobs restart elsewhere."""
-    pods = _roll_of(spec, node, cluster).stopped(node, dry_run=dry_run)
+    pods = _health_of(spec, node, cluster).stopped(node, dry_run=dry_run)
     for pod in pods:
         say(f"{'would end' if dry_run else 'ended'} {pod.namespace}/{pod.name}")
     say(f"{node} had {counted(len(pods), 'pod')} to end.")

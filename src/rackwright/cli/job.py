@@ -1,6 +1,7 @@
 """`rackwright job`: a researcher's workloads."""
 
 import os
+import sys
 from contextlib import suppress
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -55,20 +56,19 @@ def _planned(spec: Path, cluster: str | None, tenant: str | None) -> tuple["Clus
 def _namespace(spec: Path | None, cluster: str | None, tenant: str | None) -> "Namespace":
     from rackwright.operations.jobs.namespace import Namespace
     from rackwright.project import Project
-    from rackwright.runners.kubectl import Kubectl, cluster_kubectl, find_kubectl
 
     if spec is None:
-        return Namespace(Kubectl(find_kubectl(note), None, cluster, tenant))
+        return Namespace(None, cluster, tenant)
     planned, tenant = _planned(spec, cluster, tenant)
     if not (path := Project(spec).kubeconfig_of(planned)).exists():
         raise BadInputError.of(path, "does not exist", "bring the cluster up first")
-    return Namespace(cluster_kubectl(Project(spec), planned, tenant, note))
+    return Namespace(path, planned.spec.adopt.context if planned.spec.adopt else None, tenant)
 
 
 def _dev(name: str, spec: Path | None, cluster: str | None, tenant: str | None) -> "DevAccess":
     from rackwright.operations.jobs.dev_access import DevAccess
 
-    return DevAccess(_namespace(spec, cluster, tenant), name)
+    return DevAccess(_namespace(spec, cluster, tenant), name, note)
 
 
 @job.command("print")
@@ -144,10 +144,9 @@ def logs(
     cluster: Cluster = None,
 ) -> None:
     """Print a job's output."""
-    namespace = _namespace(spec, cluster, tenant)
-    pod = namespace.pod(name, rank)["metadata"]["name"]
-    words = namespace.kubectl.command("logs", pod, f"--follow={str(follow).lower()}")
-    os.execv(words[0], words)
+    for chunk in _namespace(spec, cluster, tenant).logs(name, rank, follow=follow):
+        sys.stdout.buffer.write(chunk)
+        sys.stdout.buffer.flush()
 
 
 @job.command()

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rackwright.cli import arguments as arg
-from rackwright.cli.output import note, say, say_json, step, table
-from rackwright.core.errors import BadInputError, StepFailedError, spelled, suggest
-from rackwright.core.progress import clock
+from rackwright.cli.output import note, note_json, say, say_json, step, table
+from rackwright.core.errors import StepFailedError
+from rackwright.core.progress import Event, clock
 
 if TYPE_CHECKING:
     from rackwright.agent.faults import Fault
+    from rackwright.core.operation import Question
+    from rackwright.operations.up.outcome import UpResult
 
 
 def bringup(
@@ -43,41 +45,25 @@ def bringup(
     json: arg.Json = False,
 ) -> None:
     """Probe the nodes, and run the Ansible roles that have something to change."""
-    from rackwright.operations.bringup.rollout import Permissions, Scope, bring_up
-    from rackwright.operations.recovery.saving import saving_new_keys
+    from rackwright.operations.bringup import operation
+    from rackwright.operations.bringup.rollout import Permissions, Scope
     from rackwright.project import Project, Selection
-    from rackwright.render.roles import ROLES
 
-    chosen = _choices("--roles", [roles] if roles else [], list(ROLES))
-    scope = Scope(chosen, full, batch, mitogen, upgrade_os)
-    if upgrade_os and not allow_reboot:
-        raise BadInputError.of("--upgrade-os", "drains and reboots nodes", "add --allow-reboot")
-    if upgrade_os and roles:
-        raise BadInputError.of("--upgrade-os", "a new kernel needs every role", "remove --roles")
-    project, selection = Project(spec), Selection(cluster, rack, limit)
-    plan = project.reachable_plan(selection)
-    if not dry_run and project.record_stated_versions(plan):
-        note(f"Recorded the spec's versions in {project.lock_path}.")
-    permissions = Permissions(wipe_disks, allow_reboot, drain, allow_moves)
-    with saving_new_keys(project, plan, selection.clusters(plan), note):
-        result = bring_up(
-            project, plan, selection.nodes(plan), note, permissions, scope, dry_run=dry_run
-        )
-        if json:
-            say_json(asdict(result) | {"changes": result.changes})
-        if result.failed:
-            raise result.failure()
+    result = operation.bringup(
+        Project(spec),
+        Selection(cluster, rack, limit),
+        Permissions(wipe_disks, allow_reboot, drain, allow_moves),
+        Scope((roles,) if roles else (), full, batch, mitogen, upgrade_os),
+        dry_run=dry_run,
+    ).run(note)
+    if json:
+        say_json(asdict(result) | {"changes": result.changes})
+    if result.failed:
+        raise result.failure()
+    if result.backup_error:
+        raise StepFailedError(result.backup_error)
     if not json:
         say(f"{'Dry run' if dry_run else 'Bring-up'}: {result.summary()}.")
-
-
-def _choices(option: str, given: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
-    """Return the names in these comma-separated lists, as `known` spells them."""
-    names = tuple(spelled(name.strip(), known) for entry in given for name in entry.split(","))
-    for name in names:
-        if name not in known:
-            raise BadInputError.of(option, f"'{name}' is not a choice", suggest(name, known))
-    return names
 
 
 def verify(
@@ -99,15 +85,17 @@ def verify(
     json: arg.Json = False,
 ) -> None:
     """Check each node, Ethernet switch and platform against the plan. A difference exits 1."""
-    from rackwright.conformance import verify as runner
+    from rackwright.operations import verify as operation
     from rackwright.project import Project, Selection
 
-    project, selection = Project(spec), Selection(cluster, rack, limit)
-    plan = project.reachable_plan(selection)
-    if not runner.has_work(plan, selection, switches=not skip_switches):
-        raise BadInputError.of(spec, "there is no node to verify")
-    parts = {"switches": not skip_switches, "platform": not skip_platform}
-    verdict = runner.verify(project, selection, junit, tests or (), **parts)
+    verdict = operation.verify(
+        Project(spec),
+        Selection(cluster, rack, limit),
+        junit,
+        tests or (),
+        switches=not skip_switches,
+        platform=not skip_platform,
+    ).run()
     if json:
         say_json(asdict(verdict))
     else:
@@ -125,7 +113,7 @@ def verify(
 
 
 def _fault_table(faults: Sequence["Fault"]) -> str:
-    """A line for each fault, with the nodes that have it."""
+    """Return a table with a line for each fault, and the nodes that have it."""
     from rackwright.plan.lock.runs import pack_names
 
     nodes: dict[tuple[str, ...], dict[str, None]] = {}
@@ -161,50 +149,66 @@ def up(
     mitogen: arg.Mitogen = False,
     junit: arg.Junit = None,
     json: arg.Json = False,
+    events: Annotated[
+        bool, typer.Option("--events", help="Print progress as one JSON object a line.")
+    ] = False,
 ) -> None:
     """Cold start: every stage from check to verify. Resumes if killed."""
-    from rackwright.conformance.verify import require_report_path
     from rackwright.operations.bringup.rollout import Permissions, Scope
-    from rackwright.operations.up.stages import STAGES, ColdStart, Options
-    from rackwright.plan.lock.runs import hostlist
+    from rackwright.operations.up import runner
+    from rackwright.operations.up.context import UpOptions
     from rackwright.project import Project, Selection
 
-    skipped = _choices("--skip", skip or (), STAGES[2:])
-    require_report_path(junit)  # now, and not after the last stage
-    selection, scope = Selection(cluster, rack, limit), Scope((), full, batch, mitogen)
-    permissions = Permissions(wipe_disks, allow_reboot, drain, allow_moves)
-    options = Options(
-        selection, permissions, allow_moves, dry_run, skipped, junit, scope, skip_images
+    options = UpOptions(
+        selection=Selection(cluster, rack, limit),
+        permissions=Permissions(wipe_disks, allow_reboot, drain, allow_moves),
+        scope=Scope(full=full, batch=batch, mitogen=mitogen),
+        dry_run=dry_run,
+        skip=tuple(skip or ()),
+        skip_images=skip_images,
+        junit=junit,
     )
-    outcomes = []
-    cold_start = ColdStart(Project(spec), options, step, None if yes else _ask)
-    for outcome in cold_start.run(lambda stage: note(f"==> {stage}")):
-        outcomes.append(outcome)
-        step(f"{outcome.stage} {outcome.status}: {outcome.summary}")
+    operation = runner.up(Project(spec), options, None if yes else _ask)
+    result = operation.run(note_json if events else _show_event)
     if json:
-        say_json({"stages": list(map(asdict, outcomes))})
+        say_json(asdict(result))
     else:
-        rows = [
-            (o.stage, o.status, clock(o.seconds), o.summary.partition("\n")[0]) for o in outcomes
-        ]
-        total = ("total", "", clock(sum(outcome.seconds for outcome in outcomes)), "")
-        say(f"\n{table([*rows, total], indent='')}")
-        if lost := [name for outcome in outcomes for name in outcome.lost]:
-            say(
-                f"It went on without {hostlist(lost)}. Repair what is reported above and run it "
-                "again, or set a node's state to maintenance."
-            )
-    if any(outcome.status in ("failed", "partial") for outcome in outcomes):
+        _show_stages(result)
+    if not result.passed:
         raise typer.Exit(1)
 
 
-def _ask(question: str) -> None:
+def _show_event(event: Event) -> None:
+    from rackwright.core.events import StageStarted
+
+    if isinstance(event, StageStarted):
+        note(event)
+    else:
+        step(event)
+
+
+def _show_stages(result: "UpResult") -> None:
+    from rackwright.plan.lock.runs import hostlist
+
+    stages = result.stages
+    rows = [(s.stage, s.status, clock(s.seconds), s.summary.partition("\n")[0]) for s in stages]
+    total = ("total", "", clock(sum(stage.seconds for stage in stages)), "")
+    say(f"\n{table([*rows, total], indent='')}")
+    if result.lost:
+        say(
+            f"It went on without {hostlist(list(result.lost))}. Repair what is reported above and "
+            "run it again, or set a node's state to maintenance."
+        )
+
+
+def _ask(question: "Question") -> bool:
     if not (sys.stdin and sys.stdin.isatty()):
-        raise StepFailedError(f"{question} There is no terminal to ask on. To agree, pass --yes.")
+        raise StepFailedError(
+            f"{question.text} There is no terminal to ask on. To agree, pass --yes."
+        )
     # Typer's own prompt writes to stdout, where --json promises one document.
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise StepFailedError(f"{question} The answer was no.")
+    print(f"{question.text} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def env(spec: arg.Spec, cluster: arg.Cluster = None) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,11 @@ from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
 from rackwright.core.errors import BadInputError
 from rackwright.core.progress import counted
+
+if TYPE_CHECKING:
+    from rackwright.agent.parsers.discovered import Discovery
+    from rackwright.plan import ClusterPlan
+    from rackwright.plan.cabling.compare import Comparison
 
 
 def cabling(
@@ -36,7 +41,6 @@ def cabling(
     from rackwright.operations.cabling import gather
     from rackwright.plan.cabling.compare import compare
     from rackwright.plan.cabling.files import read_files
-    from rackwright.plan.cabling.identify import name_reporter
     from rackwright.project import Project, Selection
 
     if bool(sources) == live or (live and not spec):
@@ -53,15 +57,7 @@ def cabling(
     project = Project(spec)
     plan = project.reachable_plan(Selection(cluster)) if live else project.plan()
     clusters = Selection(cluster).clusters(plan)
-    for index, discovery in enumerate(discoveries):
-        named = name_reporter(clusters, discovery)
-        if named is None or (device and named is not discovery):
-            message = f"'{discovery.reporter}' is not a device of the plan"
-            fix = "name the file after the device that printed it, or pass --device"
-            raise BadInputError.of(discovery.source, message, fix)
-        discoveries[index] = named
-        for line in named.notes:
-            note(line)
+    discoveries = [_identified(clusters, discovery, device) for discovery in discoveries]
     results = [compare(c, gather(project, c) if live else discoveries) for c in clusters]
     checked = sum(result.checked for result in results)
     if not checked:
@@ -69,6 +65,26 @@ def cabling(
         raise BadInputError.of(
             sources[0] if sources else spec, message, "check that it is this fleet's"
         )
+    _show_comparisons(results, checked, json=json)
+
+
+def _identified(
+    clusters: list["ClusterPlan"], discovery: "Discovery", device: str | None
+) -> "Discovery":
+    """Return the discovery with the plan's name for the device that printed it."""
+    from rackwright.plan.cabling.identify import name_reporter
+
+    named = name_reporter(clusters, discovery)
+    if named is None or (device and named is not discovery):
+        message = f"'{discovery.reporter}' is not a device of the plan"
+        fix = "name the file after the device that printed it, or pass --device"
+        raise BadInputError.of(discovery.source, message, fix)
+    for line in named.notes:
+        note(line)
+    return named
+
+
+def _show_comparisons(results: list["Comparison"], checked: int, *, json: bool) -> None:
     for line in (line for result in results for line in result.notes):
         note(line)
     faults = [fault for result in results for fault in result.faults]

@@ -46,7 +46,7 @@ def _copies(spec: Path) -> "Copies":
     from rackwright.project import Project
 
     project = Project(spec)
-    return Copies(project, project.locked_plan(), note)
+    return Copies(project, project.locked_plan())
 
 
 def _warn(copies: "Copies") -> None:

@@ -1,7 +1,8 @@
 """`rackwright size`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -86,9 +87,9 @@ def size(
         utilisation=read("--utilisation", utilisation, _share),
         tolerance=read("--tolerance", tolerance, _tolerance),
     )
-    if (tokens or days) and not (tokens and days and parameters):
+    if (tokens or days) and not all((tokens, days, parameters)):
         read.refuse("--tokens", "goes with --days and --parameters", "give all three")
-    question = SizingRequest(
+    request = SizingRequest(
         demand=demand,
         server=server,
         switch=switch,
@@ -105,13 +106,17 @@ def size(
     if read.problems:
         raise BadInputError(read.problems)
 
-    found = answer(question)
-    if out and found.spec:
-        write_atomic(out, found.spec)
+    result = answer(request)
+    if out and result.spec:
+        write_atomic(out, result.spec)
     if json:
-        say_json(found.figures | {"steps": [s for steps in found.steps.values() for s in steps]})
-        return
-    for title, steps in found.steps.items():
+        say_json(result.figures | {"steps": list(chain.from_iterable(result.steps.values()))})
+    else:
+        _show_steps(result.steps, out)
+
+
+def _show_steps(sections: Mapping[str, Sequence[str]], out: Path | None) -> None:
+    for title, steps in sections.items():
         say("\n  ".join([title, *steps]))
     if out:
         say(f"Wrote {out}.")

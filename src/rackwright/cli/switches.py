@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections import defaultdict
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,9 +11,11 @@ import typer
 from rackwright.cli import arguments as arg
 from rackwright.cli.output import note, say, say_json, table
 from rackwright.core.errors import BadInputError
-from rackwright.core.progress import counted
+from rackwright.core.events import SwitchDiffers, SwitchUnreadable
+from rackwright.core.progress import Event, counted
 
 if TYPE_CHECKING:
+    from rackwright.core.operation import Question
     from rackwright.operations.switch_push.drift import Drift
 
 
@@ -47,65 +50,49 @@ def switches(
     json: arg.Json = False,
 ) -> None:
     """Show how switches differ from the plan, and with --push put that right. Drift exits 1."""
-    from rackwright.operations import switches as runner
-    from rackwright.operations.switch_push.rollout import PushOptions, PushStoppedError
+    from rackwright.operations.switch_push.operation import sync_switches
+    from rackwright.operations.switch_push.rollout import PushOptions
+    from rackwright.operations.switches import read_history
     from rackwright.project import Project, Selection
 
     if history and (push or restore is not None):
         raise BadInputError.of("--history", "only lists", "leave out --push and --restore")
     project, selection = Project(spec), Selection(cluster, rack, limit)
-    plan = project.reachable_plan(selection)
     if history:
-        _show_history(runner.read_history(project, plan, selection), json=json)
+        _show_history(
+            read_history(project, project.reachable_plan(selection), selection), json=json
+        )
         return
-    if push and not dry_run:
-        runner.roll_back_interrupted(project, plan, selection, note)
-    if restore is None:
-        drifts = runner.read_drift(project, plan, selection)
-    else:
-        drifts = runner.read_drift_since(project, plan, selection, restore)
-    differing = {drift.state.name: drift.diff for drift in drifts if drift.diff}
-    show = note if json else say
-    for name, diff in differing.items():
-        show(f"=== {name}\n{diff}")
-    unreadable = _note_unreadable(drifts)
-    pushed, failed, kept = [], {}, None
-    if push and differing and not (dry_run or unreadable) and (yes or _agrees(len(differing))):
-        options = PushOptions(rollback_after, parallel, allow_outage)
-        try:
-            for name in runner.push(project, plan, drifts, options, note):
-                pushed.append(name)
-                note(f"{name}: configured")
-        except PushStoppedError as error:
-            failed = error.failed
-            note(str(error))
-        if pushed:
-            kept = options.name
-            scope = {"--cluster": cluster, "--rack": rack, "--limit": limit}
-            words = [str(spec), *(f"{key}={value}" for key, value in scope.items() if value)]
-            note(f"To go back: rackwright switches {shlex.join(words)} --restore {kept} --push")
+    options = PushOptions(rollback_after, parallel, allow_outage) if push and not dry_run else None
+    operation = sync_switches(project, selection, options, None if yes else _ask, restore)
+    result = operation.run(note if json else _show_event)
+    if result.kept:
+        scope = {"--cluster": cluster, "--rack": rack, "--limit": limit}
+        words = shlex.join([str(spec), *(f"{key}={name}" for key, name in scope.items() if name)])
+        note(f"To go back: rackwright switches {words} --restore {result.kept} --push")
     if json:
-        read = {"checked": len(drifts), "drift": differing, "unreadable": unreadable}
-        say_json(read | {"pushed": sorted(pushed), "failed": failed, "kept": kept})
+        say_json(asdict(result))
     else:
-        total = counted(len(drifts), "switch", "switches")
-        counts = f"{len(differing)} differed, {len(pushed)} pushed, {len(unreadable)} unreadable"
-        say(f"{total}: {counts}.")
-    if unreadable or len(pushed) < len(differing):
+        say(
+            f"{counted(result.checked, 'switch', 'switches')}: {len(result.drift)} differed, "
+            f"{len(result.pushed)} pushed, {len(result.unreadable)} unreadable."
+        )
+    if not result.passed:
         raise typer.Exit(1)
 
 
-def _agrees(count: int) -> bool:
+def _show_event(event: Event) -> None:
+    """Print a diff on stdout, since it is the command's result, and the rest as progress."""
+    if isinstance(event, SwitchDiffers):
+        say(str(event))
+    else:
+        note(event)
+
+
+def _ask(question: "Question") -> bool:
     if not sys.stdin.isatty():
         raise BadInputError.of("--push", "there is no terminal to ask on", "add --yes")
-    return typer.confirm(f"Push to {counted(count, 'switch', 'switches')}?", err=True)
-
-
-def _note_unreadable(drifts: list["Drift"]) -> dict[str, str]:
-    unreadable = {drift.state.name: drift.error for drift in drifts if drift.error}
-    for error in unreadable.values():
-        note(f"Cannot read {error}")
-    return unreadable
+    return typer.confirm(question.text, err=True)
 
 
 def _show_history(history: list[tuple["Drift", list[str]]], *, json: bool) -> None:
@@ -116,7 +103,9 @@ def _show_history(history: list[tuple["Drift", list[str]]], *, json: bool) -> No
         for name in names:
             holders[name].append(drift.state.name)
     kept = dict(sorted(holders.items()))
-    unreadable = _note_unreadable([drift for drift, _ in history])
+    unreadable = {drift.state.name: drift.error for drift, _ in history if drift.error}
+    for name, error in unreadable.items():
+        note(SwitchUnreadable(name, error))
     if json:
         say_json({"history": kept, "unreadable": unreadable})
     elif kept:

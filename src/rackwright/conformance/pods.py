@@ -6,47 +6,34 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
-import urllib3
-from kubernetes import client, config
-
 from rackwright.agent.check import checks_for, needs_of
 from rackwright.agent.checks.kubernetes import NODE
 from rackwright.agent.facts import Facts, probe_arguments
-from rackwright.agent.kube import condition
+from rackwright.agent.kube import ApiError, Item, condition
 from rackwright.agent.node_pools import pool_of
-from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.errors import StepFailedError
+from rackwright.core.waiting import wait_until
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.state import NodeState, adopted_state
 from rackwright.plan.platform.adoption import pool_selectors
 from rackwright.project import Project
+from rackwright.runners.cluster_api import connect_with
 
 PATIENCE = 180
+_ENDED = ("Succeeded", "Failed")
 _HOPELESS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "CreateContainerError")
-_ERRORS = (client.ApiException, urllib3.exceptions.HTTPError, OSError)
-_connect: Any = config.new_client_from_config
 
 
 class AdoptedNodes:
     def __init__(self, project: Project, cluster: ClusterPlan) -> None:
         assert cluster.spec.adopt
         self.cluster, self.adopt, path = cluster, cluster.spec.adopt, project.kubeconfig_of(cluster)
+        self.api = connect_with(path, self.adopt.context, self.adopt.probe_namespace)
         try:
-            connection = _connect(str(path), self.adopt.context)
-        except config.ConfigException as error:
-            raise BadInputError.of(path, f"is no usable kubeconfig: {error}") from None
-        self.api: Any = client.CoreV1Api(connection)
-        try:
-            listed = self._call("list_node")["items"]
-        except _ERRORS as error:
-            raise StepFailedError(
-                f"{cluster.name}'s nodes cannot be listed: {_why(error)}"
-            ) from None
-
+            listed = self.api.items("/api/v1/nodes")
+        except ApiError as error:
+            raise StepFailedError(f"{cluster.name}'s nodes cannot be listed: {error}") from None
         self.nodes = {node["metadata"]["name"]: node for node in listed}
-
-    def _call(self, method: str, *arguments: object, **options: object) -> Any:
-        answer = getattr(self.api, method)(*arguments, **options, _request_timeout=30)
-        return self.api.api_client.sanitize_for_serialization(answer)
 
     def states(self) -> Iterator[NodeState]:
         pools = pool_selectors(self.cluster)
@@ -55,35 +42,37 @@ class AdoptedNodes:
                 yield adopted_state(self.cluster, pool, name)
 
     def probe(self, state: NodeState) -> Facts:
-        namespace, name = self.adopt.probe_namespace, f"rackwright-probe-{uuid.uuid4().hex[:12]}"
+        """Run the probe in a pod on the node, and return its facts."""
+        name = f"rackwright-probe-{uuid.uuid4().hex[:12]}"
         if condition(self.nodes[state.name], "Ready").get("status") == "Unknown":
             return Facts.unreachable("unreachable: its kubelet has stopped reporting")
-        sent = time.time()
+        path, sent = self.api.path("Pod", name), time.time()
         try:
-            self._call("create_namespaced_pod", namespace, self._pod(name, state))
+            self.api.create(self._pod(name, state))
             try:
-                if failure := self._wait(name):
+                if failure := self._wait(path):
                     return Facts.unreachable(f"the probe's pod {failure}")
-                log = self._call("read_namespaced_pod_log", name, namespace)
+                log = self.api.text(f"{path}/log")
             finally:
-                self._call("delete_namespaced_pod", name, namespace, grace_period_seconds=0)
-        except _ERRORS as error:
-            return Facts.unreachable(f"the probe's pod: {_why(error)}")
+                self.api.request("DELETE", path, {"gracePeriodSeconds": 0})
+        except ApiError as error:
+            return Facts.unreachable(f"the probe's pod: {error}")
         facts = Facts.from_output(log, sent)
         return facts.with_output(NODE, json.dumps(self.nodes[state.name]))
 
-    def _wait(self, name: str) -> str | None:
-        deadline, why = time.monotonic() + PATIENCE, "Pending"
-        while time.monotonic() < deadline:
-            status = self._call("read_namespaced_pod", name, self.adopt.probe_namespace)["status"]
-            if status["phase"] in ("Succeeded", "Failed"):
-                return f"was refused: {status['message']}" if status.get("message") else None
-            waiting = [c["state"].get("waiting", {}) for c in status.get("containerStatuses", ())]
-            why = next((state.get("reason") for state in waiting if state), status["phase"])
-            if why in _HOPELESS:
-                return f"cannot start: {why}"
-            time.sleep(0.5)
-        return f"is still {why} after {PATIENCE} s"
+    def _wait(self, path: str) -> str | None:
+        """Wait for the pod to end, and return why it did not run, if it did not."""
+        status = wait_until(
+            lambda: self.api.request("GET", path)["status"],
+            lambda status: status["phase"] in _ENDED or _reason(status) in _HOPELESS,
+            timeout=PATIENCE,
+            interval=0.5,
+        )
+        if status["phase"] in _ENDED:
+            return f"was refused: {status['message']}" if status.get("message") else None
+        if (reason := _reason(status)) in _HOPELESS:
+            return f"cannot start: {reason}"
+        return f"is still {reason} after {PATIENCE} s"
 
     def _pod(self, name: str, state: NodeState) -> dict[str, Any]:
         container = {
@@ -97,6 +86,8 @@ class AdoptedNodes:
             "volumeMounts": [{"name": "host", "mountPath": "/host", "readOnly": True}],
         }
         return {
+            "apiVersion": "v1",
+            "kind": "Pod",
             "metadata": {"name": name, "labels": {"app.kubernetes.io/name": "rackwright-probe"}},
             "spec": {
                 "nodeName": state.name,
@@ -111,8 +102,7 @@ class AdoptedNodes:
         }
 
 
-def _why(error: Exception) -> str:
-    try:
-        return str(json.loads(getattr(error, "body", ""))["message"])
-    except (ValueError, TypeError, KeyError):
-        return " ".join(str(getattr(error, "reason", error)).split())[:300]
+def _reason(status: Item) -> str:
+    """Return what a pod's container waits for, or else the pod's phase."""
+    waiting = [c["state"].get("waiting", {}) for c in status.get("containerStatuses", ())]
+    return str(next((state.get("reason") for state in waiting if state), status["phase"]))

@@ -20,7 +20,7 @@ from rackwright.agent.faults import Fault
 from rackwright.conformance.platform.session import Case, PlatformSession
 from rackwright.conformance.switches.session import SwitchSession
 from rackwright.core.errors import BadInputError, StepFailedError
-from rackwright.plan import ClusterPlan
+from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.plan.nodes.state import NodeState, node_state
 from rackwright.project import Project, Selection
 from rackwright.runners.ssh import ssh_config
@@ -48,20 +48,12 @@ class FleetSession:
             options.ssh_config = str(path)
         options.connection = options.connection or "ssh"
         self._pool = ThreadPoolExecutor(_PARALLEL_PROBES)
-        self.switches = SwitchSession(self._pool)
-        if not (options.hosts or options.fleet_skip_switches):
-            for cluster in selection.clusters(plan):
-                self.switches.add(project, cluster, selection)
-        self.platform = PlatformSession()
-        if selection.is_whole and not (options.hosts or options.fleet_skip_platform):
-            for cluster in selection.clusters(plan):
-                self.platform.add(project, cluster)
-        adopted = [] if options.hosts or selection.rack else selection.clusters(plan)
-        options.hosts = options.hosts or ",".join(
-            f"ssh://{node.name}?controlpersist=0"
-            + ("" if plan.clusters[node.cluster].spec.access.user == "root" else "&sudo=true")
-            for node in nodes
-        )
+        self.switches, self.platform = SwitchSession(self._pool), PlatformSession()
+        # testinfra's own --hosts names nodes alone.
+        clusters = [] if options.hosts else selection.clusters(plan)
+        for cluster in clusters:
+            self._add_switches_and_platform(project, cluster, selection)
+        options.hosts = options.hosts or ",".join(_host_url(plan, node) for node in nodes)
         self.probes: dict[str, Callable[[], Facts]] = {
             state.name: partial(_probe, host, state)
             for host in self.hosts()
@@ -69,8 +61,9 @@ class FleetSession:
         }
         self.pool_faults: dict[str, list[Fault]] = {}
         """For each adopted cluster, what is wrong with it as a whole."""
-        for cluster in (cluster for cluster in adopted if cluster.spec.adopt):
-            self._adopt(project, cluster, selection)
+        for cluster in clusters:
+            if cluster.spec.adopt and not selection.rack:
+                self._adopt(project, cluster, selection)
         if not (self.probes or self.pool_faults or self.switches.probes):
             raise pytest.UsageError("No node is selected.")
         self._started: dict[str, Future[Facts]] = {}
@@ -80,18 +73,26 @@ class FleetSession:
             kind: [] for kind in ("faults", "excused", "warnings", "untested")
         }
 
+    def _add_switches_and_platform(
+        self, project: Project, cluster: ClusterPlan, selection: Selection
+    ) -> None:
+        if not self.options.fleet_skip_switches:
+            self.switches.add(project, cluster, selection)
+        if selection.is_whole and not self.options.fleet_skip_platform:
+            self.platform.add(project, cluster)
+
     def _adopt(self, project: Project, cluster: ClusterPlan, selection: Selection) -> None:
         from rackwright.conformance.pods import AdoptedNodes
 
         faults = self.pool_faults[cluster.name] = []
         try:
-            found = AdoptedNodes(project, cluster)
-        except (BadInputError, StepFailedError) as error:
+            adopted = AdoptedNodes(project, cluster)
+        except StepFailedError as error:
             faults.append(
                 Fault(cluster.name, "pool-size", "probe", "an answer", str(error), unknown=True)
             )
             return
-        states = list(found.states())
+        states = list(adopted.states())
         sizes = Counter(state.pool for state in states)
         for pool, size in cluster.sizes.items():
             if sizes[pool] != size:
@@ -101,11 +102,11 @@ class FleetSession:
                 )
         for state in (state for state in states if selection.takes(state.name, "")):
             key = f"{cluster.name}/{state.name}"  # clouds reuse names
-            self.states[key], self.probes[key] = state, partial(found.probe, state)
+            self.states[key], self.probes[key] = state, partial(adopted.probe, state)
 
     def hosts(self) -> list[Any]:
         options = self.options
-        found: list[Any] = testinfra.get_hosts(
+        hosts: list[Any] = testinfra.get_hosts(
             options.hosts.split(",") if options.hosts else [],
             connection=options.connection,
             ssh_config=options.ssh_config,
@@ -116,7 +117,7 @@ class FleetSession:
             ansible_inventory=options.ansible_inventory,
             force_ansible=options.force_ansible,
         )
-        return sorted(found, key=lambda host: host.backend.get_pytest_id())
+        return sorted(hosts, key=lambda host: host.backend.get_pytest_id())
 
     def state_of(self, host: Any) -> NodeState:
         name = self._names.get(host.backend.hostname, host.backend.hostname)
@@ -160,13 +161,13 @@ class FleetSession:
         cluster, check, _ = case
         findings = self.platform.start(case).result()
         self._checked.append(cluster)
-        found = {
+        by_kind = {
             kind: [own.as_fault(cluster, check) for own in findings if own.level == level]
             for level, kind in _LEVELS.items()
         }
-        for kind, faults in found.items():
+        for kind, faults in by_kind.items():
             self._faults[kind] += faults
-        return found
+        return by_kind
 
     def probe_all(self, items: list[pytest.Item]) -> None:
         for item in items:
@@ -191,6 +192,11 @@ class FleetSession:
             Path(self.options.fleet_report).write_text(json.dumps(report))
 
 
+def _host_url(plan: Plan, node: Node) -> str:
+    sudo = "" if plan.clusters[node.cluster].spec.access.user == "root" else "&sudo=true"
+    return f"ssh://{node.name}?controlpersist=0{sudo}"
+
+
 def parameters_of(item: pytest.Item) -> dict[str, Any]:
     return dict(getattr(getattr(item, "callspec", None), "params", {}))
 
@@ -203,5 +209,5 @@ def _probe(host: Any, state: NodeState) -> Facts:
         result = error.args[0]
     if getattr(result, "rc", 1) == 0:
         return Facts.from_output(result.stdout, sent)
-    said = " ".join(str(getattr(result, "stderr", result)).split())
-    return Facts.unreachable(f"unreachable: {said[-200:]}")
+    message = " ".join(str(getattr(result, "stderr", result)).split())
+    return Facts.unreachable(f"unreachable: {message[-200:]}")

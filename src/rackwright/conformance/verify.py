@@ -1,7 +1,9 @@
 """Runs the conformance suite under pytest and reads its report."""
 
 import json
+import logging
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -14,6 +16,8 @@ from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.core.progress import counted
 from rackwright.plan import Plan
 from rackwright.project import Project, Selection
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,10 @@ class Verdict:
     """Parts of a platform that work, though not in full."""
     untested: tuple[Fault, ...] = ()
     """Tests of a platform that could not be made, each with the reason."""
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
 
     @property
     def unreachable(self) -> dict[str, str]:
@@ -45,7 +53,7 @@ class Verdict:
 
 
 def require_report_path(junit: Path | None) -> None:
-    """pytest replaces whatever is there, which may be only an earlier report or an empty file."""
+    """Refuse a path that holds anything but an earlier report, since pytest will replace it."""
     if junit and junit.is_file():
         with junit.open("rb") as file:
             start = file.read(500)
@@ -74,32 +82,37 @@ def verify(
     switches: bool = True,
     platform: bool = True,
 ) -> Verdict:
-    """`tests` are a site's own, which may use any pytest plugin that is installed."""
+    """Run the suite in a process of its own, and return what it found.
+
+    `tests` are a site's own, which may use any pytest plugin that is installed.
+    """
     require_report_path(junit)
     plugins = [] if tests else ["-ptestinfra.plugin", "-prackwright.conformance.plugin"]
     lean = (
         {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYDANTIC_DISABLE_PLUGINS": "1"} if plugins else {}
     )
     with tempfile.TemporaryDirectory(prefix="rackwright-") as work:
-        report = Path(work, "report.json")
+        report_path = Path(work, "report.json")
         Path(work, "pytest.ini").write_text("[pytest]\njunit_suite_name = conformance\n")
         options = {
             "--fleet": project.spec_path.absolute(),
             "--fleet-cluster": selection.cluster,
             "--fleet-rack": selection.rack,
             "--fleet-limit": selection.limit,
-            "--fleet-report": report,
+            "--fleet-report": report_path,
             "--junitxml": junit and junit.absolute(),
         }
+        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
+        command += ["-c", "pytest.ini", *plugins, "--pyargs", "rackwright.conformance.suite"]
+        command += [str(path.absolute()) for path in tests]
+        command += [f"{option}={value}" for option, value in options.items() if value]
+        if not switches:
+            command.append("--fleet-skip-switches")
+        if not platform:
+            command.append("--fleet-skip-platform")
+        _log.debug("running %s", shlex.join(command))
         done = subprocess.run(
-            [
-                *(sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"),
-                *("-c", "pytest.ini", *plugins, "--pyargs", "rackwright.conformance.suite"),
-                *(path.absolute() for path in tests),
-                *(f"{option}={value}" for option, value in options.items() if value),
-                *(() if switches else ["--fleet-skip-switches"]),
-                *(() if platform else ["--fleet-skip-platform"]),
-            ],
+            command,
             cwd=work,
             # A -k or -x meant for another project would silently leave checks out.
             env=os.environ | lean | {"PYTEST_ADDOPTS": ""},
@@ -107,13 +120,13 @@ def verify(
             text=True,
             check=False,
         )
-        found = json.loads(report.read_text()) if report.exists() else {}
-    faults = tuple(Fault(**fault) for fault in found.get("faults", ()))
-    if not found.get("checks") or done.returncode != int(bool(faults)):
+        report = json.loads(report_path.read_text()) if report_path.exists() else {}
+    faults = tuple(Fault(**fault) for fault in report.get("faults", ()))
+    if not report.get("checks") or done.returncode != int(bool(faults)):
         raise StepFailedError(f"The suite did not finish:\n{(done.stdout + done.stderr)[-3000:]}")
     excused, warnings, untested = (
-        tuple(Fault(**fault) for fault in found[kind])
+        tuple(Fault(**fault) for fault in report[kind])
         for kind in ("excused", "warnings", "untested")
     )
-    counts = found["nodes"], found["checks"]
-    return Verdict(*counts, faults, excused, found["switches"], warnings, untested)
+    counts = report["nodes"], report["checks"]
+    return Verdict(*counts, faults, excused, report["switches"], warnings, untested)

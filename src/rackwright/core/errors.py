@@ -1,6 +1,6 @@
 """The two ways a command ends badly: bad input (exit 2) and a failed step (exit 1)."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -71,8 +71,17 @@ def spelled(word: str, choices: Collection[str]) -> str:
     return str(alike[0]) if len(alike) == 1 else word
 
 
+def choices(option: str, given: Iterable[str], known: Sequence[str]) -> tuple[str, ...]:
+    """Return the names in these comma-separated lists as `known` spells them, or refuse one."""
+    names = tuple(spelled(name.strip(), known) for entry in given for name in entry.split(","))
+    for name in names:
+        if name not in known:
+            raise BadInputError.of(option, f"'{name}' is not a choice", suggest(name, known))
+    return names
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
-    """The likely fix for a name that is not among `choices`."""
+    """Return the likely fix for a name that is not among `choices`."""
     known = list(choices)
     if close := get_close_matches(str(word).lower(), known, n=1):
         return f"did you mean '{close[0]}'?"

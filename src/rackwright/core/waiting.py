@@ -17,6 +17,8 @@ def wait_until(
     timeout: float,
     interval: float = 1.0,
     max_interval: float = 0.0,
+    sleep: Callable[[float], object] = time.sleep,
+    now: Callable[[], float] = time.monotonic,
 ) -> T:
     """Call `read` until `accept` is true of its value or time runs out, and return the last value.
 
@@ -24,10 +26,11 @@ def wait_until(
     out of time is no error here: the caller knows from the value what is still missing, and says
     so. An exception from either function ends the wait. With `max_interval`, the pause grows from
     `interval` to that many seconds, which suits a wait that may take a second or an hour.
+    A wait that another thread must be able to end is given a `sleep` that then raises.
     """
-    deadline = time.monotonic() + timeout
-    while not accept(value := read()) and (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(interval, left))
+    deadline = now() + timeout
+    while not accept(value := read()) and (left := deadline - now()) > 0:
+        sleep(min(interval, left))
         interval = max(interval, min(interval * _BACKOFF, max_interval))
     return value
 

@@ -3,9 +3,10 @@
 import contextlib
 import os
 import signal
-import time
 from pathlib import Path
 from typing import NamedTuple
+
+from rackwright.core.waiting import wait_until
 
 ROOT = Path("/sys/fs/cgroup")
 VISITORS = "lab.visitors"
@@ -75,12 +76,15 @@ def end_members(path: Path) -> None:
 
 def remove(path: Path, patience: float = 20) -> None:
     """Remove a tree whose processes have been killed. They take a moment to leave it."""
-    deadline = time.monotonic() + patience
-    while path.exists():
+
+    def attempt() -> OSError | None:
         try:
             for folder in sorted(path.glob("**/"), key=lambda p: len(p.parts), reverse=True):
                 folder.rmdir()
-        except OSError:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
+        except OSError as error:
+            return error
+        return None
+
+    error = wait_until(attempt, lambda _: not path.exists(), timeout=patience, interval=0.1)
+    if error and path.exists():
+        raise error

@@ -7,14 +7,15 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rackwright.core import assets
 from rackwright.core.errors import BadInputError, StepFailedError, suggest
 from rackwright.core.files import write_atomic
 from rackwright.core.progress import Progress
+from rackwright.core.waiting import is_empty, wait_until
 from rackwright.lab import bmcs, cgroups, host, machines
 from rackwright.lab.layout import KEYS_FOLDER, KNOWN_HOSTS, SSH_KEY, Layout, lay_out
 from rackwright.plan.storage.file_systems import file_systems
@@ -30,6 +31,13 @@ _NOT_RUNNING = "The lab is not running. Start it with: rackwright lab up"
 
 def default_spec() -> Path:
     return assets.locate("inventories", "lab", "fleet.yaml")
+
+
+def _detach(image: Path) -> str:
+    """Ask the kernel to detach an image's loop device, and return the device if there was one."""
+    if device := run(["losetup", "-n", "-O", "NAME", "-j", image]).strip():
+        subprocess.run(["losetup", "--detach", device], capture_output=True, check=False)
+    return device
 
 
 def _started_at(pid: int) -> str | None:
@@ -120,12 +128,9 @@ class Lab:
         write_atomic(self.folder / "holder.json", json.dumps(holder))
 
     def _wait(self, what: str, done: Callable[[], bool], patience: float = 90) -> None:
-        deadline = time.monotonic() + patience
-        while not done():
-            if not self.pid or time.monotonic() > deadline:
-                log = (self.folder / "lab.log").read_text()[-1500:]
-                raise StepFailedError(f"Gave up waiting for {what}. The lab's log ends:\n{log}")
-            time.sleep(0.1)
+        if not wait_until(done, lambda ok: ok or not self.pid, timeout=patience, interval=0.1):
+            log = (self.folder / "lab.log").read_text()[-1500:]
+            raise StepFailedError(f"Gave up waiting for {what}. The lab's log ends:\n{log}")
 
     def apply(self, layout: Layout) -> None:
         layout.write(self.folder)
@@ -198,13 +203,9 @@ class Lab:
         for parent in self._cgroups():
             cgroups.end_members(parent / cgroups.VISITORS)
             cgroups.remove(parent)
-        deadline = time.monotonic() + 20
         for image in self.folder.glob("machines/*/disk*.img"):
-            while device := run(["losetup", "-n", "-O", "NAME", "-j", image]).strip():
-                if time.monotonic() > deadline:
-                    raise StepFailedError(f"{device} is still in use.")
-                subprocess.run(["losetup", "--detach", device], capture_output=True, check=False)
-                time.sleep(0.1)
+            if device := wait_until(partial(_detach, image), is_empty, timeout=20, interval=0.1):
+                raise StepFailedError(f"{device} is still in use.")
         if (self.folder / "layout.json").exists():
             _forget_cluster(Project(Layout.read(self.folder).spec))
         run(["rm", "-rf", "--one-file-system", self.folder])

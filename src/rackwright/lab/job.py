@@ -2,11 +2,11 @@
 
 import json
 import subprocess
-import time
 from pathlib import Path
 from typing import Any
 
 from rackwright.core.errors import StepFailedError
+from rackwright.core.waiting import wait_until
 from rackwright.lab.control import Lab
 from rackwright.lab.workstation import environment
 from rackwright.plan import ClusterPlan
@@ -27,6 +27,7 @@ def run_job(lab: Lab) -> str:
     (namespace, tenant), env = tenants[0], environment(lab)
 
     def kubectl(*words: str, stdin: str = "") -> str:
+        """Run kubectl as a researcher would, in the lab's network, which this process is not in."""
         user = ["--as=researcher", f"--as-group={tenant.groups[0]}", f"--namespace={namespace}"]
         command = lab.inside(["kubectl", f"--cache-dir={lab.folder}/kube", *user, *words])
         done = subprocess.run(
@@ -39,11 +40,11 @@ def run_job(lab: Lab) -> str:
     kubectl("delete", "job,service", NAME, "--ignore-not-found", "--cascade=foreground")
     objects = {"apiVersion": "v1", "kind": "List", "items": _objects(cluster, pools[0])}
     kubectl("create", "--filename=-", stdin=json.dumps(objects))
-    deadline = time.monotonic() + _PATIENCE
-    status: dict[str, Any] = {}
-    while not status.get("conditions") and time.monotonic() < deadline:
-        time.sleep(1)
-        status = json.loads(kubectl("get", "job", NAME, "--output=json"))["status"]
+    status = wait_until(
+        lambda: json.loads(kubectl("get", "job", NAME, "--output=json"))["status"],
+        lambda status: status.get("conditions"),
+        timeout=_PATIENCE,
+    )
     if status.get("succeeded") != RANKS and not status.get("conditions"):
         raise StepFailedError(f"The job did not finish:\n{kubectl('describe', 'pods')[-3000:]}")
     logs = "".join(sorted(kubectl("logs", f"-ljob-name={NAME}", "--tail=-1").splitlines(True)))

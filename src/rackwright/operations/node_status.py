@@ -25,7 +25,7 @@ from rackwright.plan.nodes.health import has_agents
 from rackwright.plan.nodes.power_off import identifying_labels
 from rackwright.plan.platform.components import pool_selector
 from rackwright.project import Project, Selection
-from rackwright.runners.kubectl import KubectlApi, cluster_kubectl
+from rackwright.runners.cluster_api import ClusterApi, connect
 from rackwright.runners.ssh import root_shell
 
 State = Literal["healthy", "spare", "fenced", "faulty", "maintenance", "unknown"]
@@ -82,8 +82,8 @@ class ClusterHealth:
     cluster: plan.ClusterPlan
     progress: Progress
 
-    def _api(self) -> KubectlApi:
-        return KubectlApi(cluster_kubectl(self.project, self.cluster, None, self.progress))
+    def _api(self) -> ClusterApi:
+        return connect(self.project, self.cluster)
 
     def call(self, selection: Selection) -> list[NodeStatus]:
         """A cluster that cannot be reached is listed as unknown, so that the others still are."""

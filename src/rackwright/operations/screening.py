@@ -15,8 +15,10 @@ from rackwright.agent.screening.diagnosis import Screening, Thresholds, screen
 from rackwright.agent.screening.pairs import Group, Run
 from rackwright.agent.screening.pods import InPods, holds_gpus
 from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.events import RoundStarted
 from rackwright.core.labels import FAILED_SCREENING, SCREENED
 from rackwright.core.progress import Progress
+from rackwright.core.waiting import is_empty, wait_until
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.health import (
     leaf_groups,
@@ -28,7 +30,7 @@ from rackwright.plan.nodes.health import (
 from rackwright.plan.platform import components
 from rackwright.project import Project, Selection
 from rackwright.render.workloads.screening import screening_pod
-from rackwright.runners.kubectl import KubectlApi, cluster_kubectl
+from rackwright.runners.cluster_api import connect
 from rackwright.runners.ssh import root_shell, ssh_options
 
 Over = Literal["ssh", "kubernetes"]
@@ -75,7 +77,7 @@ class Screener:
         if self.cluster.has_api and (
             self.over == "kubernetes" or self.project.kubeconfig_of(self.cluster).exists()
         ):
-            self._api = KubectlApi(cluster_kubectl(self.project, self.cluster, None, self.progress))
+            self._api = connect(self.project, self.cluster)
 
     def idle_nodes(self) -> dict[str, list[str]]:
         """By pool. A test beside a job would be slow, and slow the job."""
@@ -131,7 +133,7 @@ class Screener:
             nodes,
             self._runner(pool, nodes),
             replace(standard, whole=self.whole),
-            lambda line: self.progress(f"{pool}: {line}"),
+            lambda line: self.progress(RoundStarted(self.cluster.name, pool, line)),
         )
         if self._api:
             self._record(self._api, nodes, found)
@@ -166,17 +168,15 @@ class Screener:
     def _await_devices(self, api: Api, nodes: Sequence[str], template: Item) -> None:
         """Just after `pulumi up` the device plugins are still starting."""
         wanted = template["spec"]["containers"][0]["resources"]["limits"]
-        deadline = time.monotonic() + _PLUGIN_SECONDS
-        while True:
+
+        def lacking() -> list[str]:
             ready = {n.name for n in map(Node, api.items("/api/v1/nodes")) if n.offers(template)}
-            short = [name for name in nodes if name not in ready]
-            if not short:
-                return
-            if time.monotonic() > deadline:
-                raise StepFailedError(
-                    f"These do not offer {', '.join(wanted)} in full: {', '.join(short[:20])}"
-                )
-            time.sleep(2)
+            return [name for name in nodes if name not in ready]
+
+        if short := wait_until(lacking, is_empty, timeout=_PLUGIN_SECONDS, interval=2):
+            raise StepFailedError(
+                f"These do not offer {', '.join(wanted)} in full: {', '.join(short[:20])}"
+            )
 
     @staticmethod
     def _record(api: Api, screened: Sequence[str], found: Screening) -> None:

@@ -1,11 +1,11 @@
 """Reaches the selected switches, compares them with a configuration, and pushes it."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
 from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.events import SwitchRolledBack
 from rackwright.core.files import exclusive
 from rackwright.core.progress import Progress
 from rackwright.operations.switch_push.drift import Drift
@@ -40,7 +40,7 @@ def _targets(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
 
 
 def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift]:
-    """Each selected Ethernet switch, with its difference from the plan. Changes nothing."""
+    """Return each selected Ethernet switch with its difference from the plan. Changes nothing."""
     targets = _targets(project, plan, selection)
     states = with_secrets(drift.state for drift in targets)
     targets = [replace(drift, state=state) for drift, state in zip(targets, states, strict=True)]
@@ -51,7 +51,7 @@ def read_drift(project: Project, plan: Plan, selection: Selection) -> list[Drift
 def read_history(
     project: Project, plan: Plan, selection: Selection
 ) -> list[tuple[Drift, list[str]]]:
-    """Each selected switch, with the names of its earlier configurations, oldest first."""
+    """Return each selected switch with the names of its earlier configurations, oldest first."""
 
     def read(drift: Drift) -> tuple[Drift, list[str]]:
         try:
@@ -64,7 +64,7 @@ def read_history(
 
 
 def read_drift_since(project: Project, plan: Plan, selection: Selection, push: str) -> list[Drift]:
-    """Each selected switch, with its difference from what it ran before the push of that name.
+    """Return each selected switch with its difference from what it ran before the named push.
 
     A switch that this push left alone ran what the next push to it has kept.
     """
@@ -98,7 +98,7 @@ def roll_back_interrupted(
         record = started / drift.state.name
         with suppress(StepFailedError):  # reading the switch will report it
             if record.exists() and abandon(drift, record):
-                progress(f"{drift.state.name}: rolled back the change of an interrupted push")
+                progress(SwitchRolledBack(drift.state.name))
 
     if any(started.glob("*")):
         with (
@@ -110,10 +110,10 @@ def roll_back_interrupted(
 
 def push(
     project: Project, plan: Plan, drifts: list[Drift], options: PushOptions, progress: Progress
-) -> Iterator[str]:
-    """Yield each switch that differed, once it matches."""
+) -> list[str]:
+    """Push to each switch that differs, and return their names. A failed wave raises."""
     require_readable(drifts)
     with exclusive(project.state("switches.lock"), busy=_BUSY):
         differing = [drift for drift in drifts if drift.diff]
         started = project.state(_STARTED)
-        yield from roll_out(plan.clusters.values(), differing, options, started, progress)
+        return roll_out(plan.clusters.values(), differing, options, started, progress)

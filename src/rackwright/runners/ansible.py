@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import logging
 import os
 import shutil
 import sys
@@ -13,22 +14,24 @@ from typing import Any
 
 from rackwright.core import assets
 from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.events import NodeFailed, RoleStarted, TaskChanged
 from rackwright.core.progress import Progress
 from rackwright.project import Project
 
 HOSTS_VARIABLE = "RACKWRIGHT_HOSTS"
 """Names a file of hosts. The inventory then works out only their state, and the control nodes'."""
+_log = logging.getLogger(__name__)
 
 
 @dataclass
 class PlaybookResult:
-    """By host."""
+    """What a playbook did. Each field is by host."""
 
     changed: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     """The role and name of each task that changed something."""
     failed: dict[str, str] = field(default_factory=dict)
     watched: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    """By role, the commands that its modules returned for the ledger."""
+    """By role, the commands that its modules returned for the node's applied state."""
 
     def require_success(self) -> None:
         if self.failed:
@@ -87,28 +90,29 @@ class Playbooks:
                 suppress_env_files=True,
                 quiet=True,
             )
-        if not listener.finished or (run.rc and not listener.played.failed):
+        _log.debug("%s on %d hosts ended with status %s; see %s", playbook, len(hosts), run.rc, log)
+        if not listener.finished or (run.rc and not listener.result.failed):
             tail = "\n".join(log.read_text().splitlines()[-15:])
             raise StepFailedError(f"Ansible ended with status {run.rc}:\n{tail}")
-        return listener.played
+        return listener.result
 
 
 def _forget_environment(status: dict[str, Any], runner_config: Any) -> None:
-    """ansible-runner saves it, credentials and all, and a killed run would leave that behind."""
+    """Delete ansible-runner's record of the environment, whose credentials a kill would leave."""
     Path(runner_config.artifact_dir, "command").unlink(missing_ok=True)
 
 
 def _mitogen() -> dict[str, str]:
-    found = importlib.util.find_spec("ansible_mitogen")
-    if found is None or found.origin is None:
+    package = importlib.util.find_spec("ansible_mitogen")
+    if package is None or package.origin is None:
         raise BadInputError.of("--mitogen", "Mitogen is not installed", "pip install mitogen")
-    plugins = Path(found.origin).parent / "plugins" / "strategy"
+    plugins = Path(package.origin).parent / "plugins" / "strategy"
     return {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(plugins)}
 
 
 class _Listener:
     def __init__(self, progress: Progress) -> None:
-        self.played, self.progress, self.role, self.finished = PlaybookResult(), progress, "", False
+        self.result, self.progress, self.role, self.finished = PlaybookResult(), progress, "", False
         self._reasons: dict[str, str] = {}
 
     def take(self, event: dict[str, Any]) -> None:
@@ -128,27 +132,29 @@ class _Listener:
             c for part in (outcome, *outcome.get("results", ())) for c in part.get("watch", ())
         ]
         if commands:
-            self.played.watched.setdefault(host, {}).setdefault(role, []).extend(commands)
+            self.result.watched.setdefault(host, {}).setdefault(role, []).extend(commands)
         if role != self.role and (commands or outcome.get("changed")):
             self.role = role
-            self.progress(role)
+            self.progress(RoleStarted(role))
         if outcome.get("changed"):
-            self.played.changed.setdefault(host, []).append((role, task))
-            self.progress(f"  {host}: {task}")
+            self.result.changed.setdefault(host, []).append((role, task))
+            self.progress(TaskChanged(host, role, task))
 
     def _ended(self, stats: dict[str, Any]) -> None:
-        """Only the totals tell a failure from one that a task allowed for."""
+        """Record the failures. Only the totals tell a real one from one that a task allowed for."""
         self.finished = True
         for host in (*stats.get("failures", ()), *stats.get("dark", ())):
-            self.played.failed[host] = self._reasons.get(host, "no reason given")
-            self.progress(f"  {host} FAILED: {self.played.failed[host]}")
+            self.result.failed[host] = self._reasons.get(host, "no reason given")
+            self.progress(NodeFailed(host, self.result.failed[host]))
         # The events of a task that handles a secret do not say whether it changed anything.
         for host, count in stats.get("changed", {}).items():
-            tasks = self.played.changed.setdefault(host, [])
+            tasks = self.result.changed.setdefault(host, [])
             tasks += [("", "a task that handles a secret")] * (count - len(tasks))
 
 
 def _reason(outcome: dict[str, Any]) -> str:
     failed = next((item for item in outcome.get("results", ()) if item.get("failed")), outcome)
-    said = [str(failed[key]).strip() for key in ("msg", "stderr", "censored") if failed.get(key)]
-    return "\n    ".join(said)[-1500:] or "no reason given"
+    messages = [
+        str(failed[key]).strip() for key in ("msg", "stderr", "censored") if failed.get(key)
+    ]
+    return "\n    ".join(messages)[-1500:] or "no reason given"

@@ -14,6 +14,7 @@ from pulumi import automation
 
 from rackwright.core import assets
 from rackwright.core.errors import StepFailedError
+from rackwright.core.events import ResourceStep, Waiting
 from rackwright.core.progress import Progress, counted
 from rackwright.project import Project
 from rackwright.runners.deployed_places import require_deployed_places
@@ -51,9 +52,12 @@ class StackResult:
     def changes(self) -> int:
         return sum(count for operation, count in self.operations.items() if operation != "same")
 
+    @property
+    def resources(self) -> int:
+        return sum(count for operation, count in self.operations.items() if operation != "delete")
+
     def summary(self) -> str:
-        total = sum(n for operation, n in self.operations.items() if operation != "delete")
-        return f"{counted(total, 'resource')}, {counted(self.changes, 'change')}"
+        return f"{counted(self.resources, 'resource')}, {counted(self.changes, 'change')}"
 
 
 def update_stack(
@@ -64,17 +68,18 @@ def update_stack(
     dry_run: bool = False,
     approve: Approve = lambda *_: None,
 ) -> StackResult:
-    """`cluster` may be `central`. The policy pack is always on."""
+    """Refresh and update a cluster's stack, or `central`, held to the policy pack."""
     engine, steps = ensure_engine(progress), list[str]()
     # A folder is started by the language host, and a program by the engine itself.
     pack = assets.locate("policies", "pack", *([] if engine.has_language_host else ["run"]))
 
     def on_output(line: str) -> None:
-        if _STEP.match(line) and "pulumi:pulumi:Stack" not in line:
-            steps.append(" ".join(line.split()))
-            progress(steps[-1])
-        elif _SLOW_STEP.match(line):
-            progress(" ".join(line.split()))
+        if (match := _STEP.match(line)) and "pulumi:pulumi:Stack" not in line:
+            step = _resource_step(cluster, line, match[1])
+            steps.append(step.line)
+            progress(step)
+        elif match := _SLOW_STEP.match(line):
+            progress(_resource_step(cluster, line, match[1]))
 
     options: dict[str, Any] = {"on_output": on_output, "policy_packs": [str(pack)]}
     try:
@@ -104,8 +109,14 @@ def update_stack(
     return StackResult(_counts(result.summary.resource_changes), outputs, steps)
 
 
+def _resource_step(stack: str, line: str, action: str) -> ResourceStep:
+    """Read a line such as `+  kubernetes:core/v1:Namespace tenant-a created (1s)`."""
+    _, kind, name, *_ = words = line.split()
+    return ResourceStep(stack, kind.rpartition(":")[2], name, action, " ".join(words))
+
+
 def _preview(stack: automation.Stack, pack: Path) -> list[str]:
-    """What an update would change, counting what its refresh would find edited or deleted."""
+    """Return what an update would change, with what its refresh would find edited or deleted."""
     changes: dict[str, str] = {}
 
     def on_event(event: automation.EngineEvent) -> None:
@@ -131,7 +142,7 @@ def _up(
         except automation.CommandError as error:
             if "failed calling webhook" not in str(error):
                 raise
-        progress("waiting: a controller's webhook does not answer yet")
+        progress(Waiting("a controller's webhook does not answer yet"))
         time.sleep(_WEBHOOK_PAUSE)
     return stack.up(**options)
 
@@ -146,7 +157,7 @@ def _diagnostics(text: str) -> str:
 
 
 def _run_program(folder: Path) -> None:
-    """The project's own, or an update would delete what a site has added to it."""
+    """Run the project's own program, or an update would delete what a site has added to it."""
     main = folder / str(settings(folder).get("main", ""))
     program = main if main.is_file() else main / "__main__.py"
     if not program.is_file():

@@ -4,8 +4,8 @@ import json
 import os
 import secrets
 import socket
-import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,6 +15,7 @@ from rackwright.core import assets
 from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.core.files import write_atomic
 from rackwright.core.progress import Progress
+from rackwright.core.waiting import wait_until
 from rackwright.document.text import read_text
 from rackwright.project import Project
 
@@ -109,7 +110,7 @@ def clear_torn_writes(backend: str, stack: str) -> None:
 
 
 def clear_dead_locks(backend: str, stack: str, progress: Progress) -> None:
-    """A killed engine leaves its lock in a file back end. Remove those of this host's dead."""
+    """Remove the locks that this host's killed engines have left in a file back end."""
     if not (root := _file_root(backend)):
         return
     for path in root.glob(f".pulumi/locks/*/rackwright/{stack}/*.json"):
@@ -119,14 +120,15 @@ def clear_dead_locks(backend: str, stack: str, progress: Progress) -> None:
             continue
         if holder.get("hostname") != socket.gethostname():
             continue
-        deadline = time.monotonic() + _WAIT_FOR_ENGINE
-        if _is_running(holder["pid"]):
-            progress(f"waiting for pulumi (process {holder['pid']}), which holds stack {stack}")
-        while _is_running(holder["pid"]) and path.exists():
-            if time.monotonic() > deadline:
-                raise StepFailedError(f"Process {holder['pid']} is still updating stack {stack}.")
-            time.sleep(0.5)
+        if _is_running(pid := holder["pid"]):
+            progress(f"waiting for pulumi (process {pid}), which holds stack {stack}")
+        if not wait_until(partial(_is_released, path, pid), timeout=_WAIT_FOR_ENGINE, interval=0.5):
+            raise StepFailedError(f"Process {pid} is still updating stack {stack}.")
         path.unlink(missing_ok=True)
+
+
+def _is_released(lock: Path, pid: int) -> bool:
+    return not (_is_running(pid) and lock.exists())
 
 
 def _is_running(pid: int) -> bool:

@@ -1,13 +1,17 @@
 """How every tool reaches a device over SSH. An unknown or changed host key is always refused."""
 
+import logging
 import shlex
 import subprocess
+import time
 from collections.abc import Callable, Iterable
 
 from rackwright.core.errors import StepFailedError
 from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.project import Project
 from rackwright.spec.access import Access
+
+_log = logging.getLogger(__name__)
 
 
 def ssh_settings(project: Project, cluster: ClusterPlan) -> dict[str, str]:
@@ -39,7 +43,7 @@ def options_for(project: Project, access: Access) -> list[str]:
 
 
 def ssh_config(project: Project, plan: Plan, nodes: Iterable[Node]) -> str:
-    """A config file that knows the nodes by name, then defers to the user's own (jump hosts)."""
+    """Return a config that knows the nodes by name, then defers to the user's own (jump hosts)."""
     lines = []
     for node in nodes:
         cluster = plan.clusters[node.cluster]
@@ -52,7 +56,8 @@ def ssh_config(project: Project, plan: Plan, nodes: Iterable[Node]) -> str:
 def run_over_ssh(
     ssh: list[str], user: str, address: str, command: str, stdin: str = "", timeout: int = 180
 ) -> str:
-    """`ssh` is the client's command line up to the destination."""
+    """Run a command and return its output. `ssh` is the client's words up to the destination."""
+    started = time.monotonic()
     try:
         done = subprocess.run(
             [*ssh, "-l", user, address, command],
@@ -65,9 +70,12 @@ def run_over_ssh(
         )
     except subprocess.TimeoutExpired:
         raise StepFailedError(f"{address} did not answer within {timeout} s") from None
+    # The command and its output may hold secrets.
+    seconds = time.monotonic() - started
+    _log.debug("%s@%s: exit status %d after %.1f s", user, address, done.returncode, seconds)
     if done.returncode:
-        said = (done.stderr.strip() or done.stdout.strip())[-1500:]
-        raise StepFailedError(f"{address}: {said or f'exit status {done.returncode}'}")
+        message = (done.stderr.strip() or done.stdout.strip())[-1500:]
+        raise StepFailedError(f"{address}: {message or f'exit status {done.returncode}'}")
     return done.stdout
 
 
@@ -76,7 +84,7 @@ def as_root(user: str, command: str) -> str:
 
 
 def root_shell(project: Project, cluster: ClusterPlan, address: str) -> Callable[[str, str], str]:
-    """Runs a command as root, given its input, on a machine that takes the cluster's login."""
+    """Return a function that runs a command as root on this machine, given the command's input."""
     user, ssh = cluster.spec.access.user, ["ssh", *ssh_options(project, cluster)]
 
     def shell(command: str, stdin: str) -> str:
@@ -88,15 +96,15 @@ def root_shell(project: Project, cluster: ClusterPlan, address: str) -> Callable
 def root_transfer(
     project: Project, cluster: ClusterPlan, address: str
 ) -> Callable[[str, bytes], bytes]:
-    """Like `root_shell`, for input and output that are large and are not text."""
+    """Return a function like `root_shell`'s, for input and output that are large and binary."""
     user, ssh = cluster.spec.access.user, ["ssh", *ssh_options(project, cluster)]
 
     def transfer(command: str, stdin: bytes) -> bytes:
         words = [*ssh, "-l", user, address, as_root(user, command)]
         done = subprocess.run(words, input=stdin, capture_output=True, check=False)
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip()[-1500:]
-            raise StepFailedError(f"{address}: {said or f'exit status {done.returncode}'}")
+            message = done.stderr.decode(errors="replace").strip()[-1500:]
+            raise StepFailedError(f"{address}: {message or f'exit status {done.returncode}'}")
         return done.stdout
 
     return transfer

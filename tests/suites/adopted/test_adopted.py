@@ -61,8 +61,9 @@ def start(research, name):
 
 def test_it_is_adopted_and_what_the_site_runs_is_left_alone(lab, cloud):
     assert cloud.stages["bringup"]["status"] == "skipped"
-    assert cloud.stages["screen"]["summary"].startswith("3 nodes, 0 bad")
-    assert cloud.stages["verify"]["summary"].endswith(" 0 faults")
+    screened = cloud.stages["screen"]["figures"]
+    assert (screened["nodes"], screened["bad"]) == (3, {})
+    assert cloud.stages["verify"]["figures"]["faults"] == []
     site = json.loads(cloud.spec.with_name("fleet.lock").read_text())["clusters"]["cloud"]["site"]
     assert (site["distribution"], site["components"]) == ("kubernetes", {"gpu-operator": ""})
     assert sites_own(lab) == lab.before

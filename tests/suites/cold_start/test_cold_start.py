@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from rackwright.core import events
 from rackwright.lab.control import Lab
 from rackwright.runners.tools.cache import ToolUnavailableError
 from rackwright.runners.tools.pulumi import ensure_engine
@@ -223,7 +224,7 @@ def test_verify_names_each_fault_and_up_repairs_it(lab, cold_start):
     assert "Change 2 nodes in service? There is no terminal" in asked.stdout
     assert re.search(rf"{GPU_2}:\n +roles to run: .*rails", asked.stderr)
     assert len(lab.faults()) == len(faults)
-    assert lab.up()["verify"]["summary"].endswith("0 faults")
+    assert lab.up()["verify"]["figures"]["faults"] == []
     assert lab.on(GPU_2, "cat /cache/0/volumes/scratch/research/rank-*.done") == "done\n"
     held = lab.on(GPU_1, "apt-mark showhold").split()
     assert {"nvidia-open", "libnvidia-ml1", "nvidia-fabricmanager"} <= set(held)
@@ -263,14 +264,19 @@ def test_down_leaves_nothing(lab, first_cluster, untouched_host):
 def test_up_killed_in_each_stage_ends_in_the_same_cluster(lab, first_cluster):
     lab.run("lab", "up", SPEC)
     lab.spec.with_name("fleet.lock").unlink()
-    lab.kill_up_at("==> check")
-    lab.kill_up_at("==> lock")
-    lab.kill_up_at("leaf-001: configured", after=1.5)
-    lab.kill_up_at("control-001: Install and hold Kubernetes", after=5)  # within kubeadm init
-    lab.kill_up_at("Install the kernel headers", after=0.8)
-    lab.kill_up_at("==> cabling")
-    lab.kill_up_at("Namespace tenant-research created", after=1)
-    lab.kill_up_at("==> verify", after=0.5)
+    lab.kill_up_at(events.StageStarted, stage="check")
+    lab.kill_up_at(events.StageStarted, stage="lock")
+    lab.kill_up_at(events.SwitchConfigured, switch="leaf-001", after=1.5)
+    # This one ends within kubeadm init.
+    lab.kill_up_at(
+        events.TaskChanged, node="control-001", task="^Install and hold Kubernetes", after=5
+    )
+    lab.kill_up_at(events.TaskChanged, task="Install the kernel headers", after=0.8)
+    lab.kill_up_at(events.StageStarted, stage="cabling")
+    lab.kill_up_at(
+        events.ResourceStep, kind="^Namespace$", name="^tenant-research$", action="created", after=1
+    )
+    lab.kill_up_at(events.StageStarted, stage="verify", after=0.5)
     stages = lab.up()
     assert [s["stage"] for s in stages.values() if s["status"] == "resumed"] == [
         *("switches", "boot", "bringup", "cabling", "pulumi", "screen", "warm")

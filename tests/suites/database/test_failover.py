@@ -159,8 +159,8 @@ def test_an_empty_member_makes_no_database_though_kubernetes_has_forgotten_the_f
             member.held = True
             member.stop()
         empty(first)
-        store.kubectl.run("delete", "endpoints", "--all")
-        store.kubectl.run("annotate", "pods", "--all", "status-")
+        store.kubectl("delete", "endpoints", "--all")
+        store.kubectl("annotate", "pods", "--all", "status-")
     first.held = False
     assert eventually(lambda: "waiting to hear that" in first.log.read_text()), store.logs()
     assert not list(first.volumes["data"].glob("*/PG_VERSION"))
@@ -190,10 +190,10 @@ def test_with_every_disk_lost_nothing_is_served_until_a_backup_is_restored(store
     expected = store.client(DIGEST)
     name = store.job("backup").split()[-1]
     store.client("mkdir later && echo later >later/file")
-    forget_lost_database(store.kubectl, pytest.fail)
+    forget_lost_database(store.api, pytest.fail)
     assert "holds a file system, and is left as it is" in store.job("restore", works=False)
 
-    listed = store.kubectl.run("get", "configmap/central-database", "-ojsonpath={.data.members}")
+    listed = store.kubectl("get", "configmap/central-database", "-ojsonpath={.data.members}")
     with store.kubelet.lock:
         first, *others = (store.members[name] for name in listed.split())
         for member in others:
@@ -202,7 +202,7 @@ def test_with_every_disk_lost_nothing_is_served_until_a_backup_is_restored(store
         (first.volumes["data"] / "postgres").rename(store.kubelet.folder / "lost")  # Patroni lives
     assert eventually(lambda: store.roles() == ["uninitialized"] * 3), store.logs()
     assert not eventually(lambda: list(store.kubelet.disk("").glob("*/*/PG_VERSION")), 25)
-    forget_lost_database(store.kubectl, print)
+    forget_lost_database(store.api, print)
     assert "rackwright storage restore" in store.job("prepare", works=False)
 
     def still_empty(step, _):
@@ -220,7 +220,7 @@ def test_with_every_disk_lost_nothing_is_served_until_a_backup_is_restored(store
         "-ojsonpath={.metadata.annotations.initialize}",
     )
     assert store.sql("SELECT system_identifier FROM pg_control_system()") == [
-        store.kubectl.run("get", *noted)
+        store.kubectl("get", *noted)
     ]
 
 

@@ -15,12 +15,12 @@ from simulated_device_manager import DeviceManager
 from simulated_node import container_command, field
 
 from rackwright.agent.health.kernel_log import Classifier
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.hardware.description import description
 from rackwright.lab.hardware.pci import write_tree
 from rackwright.lab.images.device_plugin import device_plugin, simulated_nvml
 from rackwright.plan.nodes.devices import offered
 from rackwright.runners.tools.cache import cache_root
-from rackwright.lab.go_programs import go_program
 
 from stack_support import declare_fleet
 from support import CONTROL, cluster, fleet, gpus, plan_of, reference

@@ -44,8 +44,8 @@ def modes(lab, node):
 
 
 def test_one_up_ends_in_a_clean_verify(lab):
-    assert lab.stages["cabling"]["summary"] == "20 cables as planned"
-    assert lab.stages["verify"]["summary"].endswith(" 0 faults")
+    assert lab.stages["cabling"]["figures"] == {"cables": 20, "faults": 0}
+    assert lab.stages["verify"]["figures"]["faults"] == []
     assert lab.bringup("--full")["changed"] == {}
 
 

@@ -15,7 +15,7 @@ def lab(lab_is_free, tmp_path_factory):
     workspace = Workspace.checkout(tmp_path_factory.mktemp("lab"), isolation_spec())
     try:
         with running(workspace, tmp_path_factory.mktemp("served")):
-            assert workspace.up("--mitogen")["verify"]["summary"].endswith(" 0 faults")
+            assert workspace.up("--mitogen")["verify"]["figures"]["faults"] == []
             yield workspace
     finally:
         Lab().down()

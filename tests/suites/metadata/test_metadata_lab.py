@@ -43,7 +43,7 @@ def lab(workspaces, tmp_path_factory):
         keys = [SECRETS[key] for key in KEYS[1:3]]
         objects = ObjectStore(tmp_path_factory.mktemp("s3") / "s3", "fleet", 9000, keys)
         try:
-            assert workspace.up("--mitogen")["verify"]["summary"].endswith(" 0 faults")
+            assert workspace.up("--mitogen")["verify"]["figures"]["faults"] == []
             yield workspace
         finally:
             objects.stop()

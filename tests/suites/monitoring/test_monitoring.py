@@ -90,7 +90,7 @@ def lab(workspaces, tmp_path_factory):
         Lab().apply(layout)
         with subprocess.Popen(Lab().inside(receiver)) as process:
             try:
-                assert workspace.up("--mitogen")["verify"]["summary"].endswith(" 0 faults")
+                assert workspace.up("--mitogen")["verify"]["figures"]["faults"] == []
                 yield workspace
             finally:
                 process.kill()

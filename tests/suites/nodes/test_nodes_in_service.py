@@ -325,8 +325,8 @@ def test_a_new_rack_joins_while_the_others_are_left_alone(lab):
     stages = lab.up("--rack", racks[GPU_3], "--mitogen")
     assert logins() == [count + 1 for count in visits]  # the one that counts them
     assert pod() == before
-    assert stages["bringup"]["summary"].startswith("1 node, ")
-    assert stages["verify"]["summary"].endswith(" 0 faults")
+    assert stages["bringup"]["figures"]["nodes"] == 1
+    assert stages["verify"]["figures"]["faults"] == []
     assert lab.kubectl("get", "node", GPU_3)["status"]["allocatable"]["nvidia.com/gpu"] == "2"
     assert lab.bringup()["ran"] == {}
 

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 import yaml
 
+from rackwright.core import events
 from rackwright.plan.platform.components import vip
 from rackwright.plan.platform.images import NODE_HOST
 from rackwright.project import Project
@@ -30,7 +31,7 @@ def lab(workspaces):
     ensure_engine(print)
     workspace = workspaces(platform_spec())
     workspace.run("lab", "up", SPEC)
-    assert workspace.up("--mitogen")["verify"]["summary"].endswith(" 0 faults")
+    assert workspace.up("--mitogen")["verify"]["figures"]["faults"] == []
     return workspace
 
 
@@ -460,7 +461,9 @@ def test_an_update_that_was_killed_inside_helm_can_be_finished(lab):
     hook.write_text(json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": stuck, "spec": pod}))
     with lab.editing() as cluster:
         cluster["platform"]["components"]["loki"]["values"] = {"read": {"replicas": 3}}
-    lab.kill_up_at("Release loki updating", 3, *ONLY_PULUMI)
+    lab.kill_up_at(
+        events.ResourceStep, *ONLY_PULUMI, kind="Release", name="^loki$", action="updating", after=3
+    )
     assert lab.kubectl("-nloki", "get", "secrets", "-lstatus=pending-upgrade")["items"]
     hook.unlink()
     lab.up(*ONLY_PULUMI)

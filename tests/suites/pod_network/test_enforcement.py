@@ -14,8 +14,8 @@ from gateway_calls import ask
 from makers_charts import rendered
 from node_cluster import declared, gateway_images, image, listener, node_cluster
 
-from rackwright.plan.platform.components import tool
 from rackwright.lab.go_programs import go_program
+from rackwright.plan.platform.components import tool
 
 from support import skip_unless_ci
 

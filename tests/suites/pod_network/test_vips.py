@@ -13,8 +13,8 @@ from gateway_calls import ask
 from makers_charts import rendered
 from node_cluster import declared, gateway_images, image, node_cluster
 
-from rackwright.plan.platform.components import tool, vip, vip_ranges, vip_route
 from rackwright.lab.go_programs import go_program
+from rackwright.plan.platform.components import tool, vip, vip_ranges, vip_route
 
 from simulated_kubelet import sh
 from stores import SECRETS

@@ -63,7 +63,7 @@ def lab(workspaces, tmp_path_factory):
         objects = ObjectStore(served / "s3", "fleet", 9000, keys, *tls)
         try:
             stages = workspace.up("--mitogen", "--skip=warm")
-            assert stages["verify"]["summary"].endswith(" 0 faults")
+            assert stages["verify"]["figures"]["faults"] == []
             yield workspace
         finally:
             objects.stop()

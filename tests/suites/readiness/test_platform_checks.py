@@ -44,7 +44,7 @@ def says(*parts):
 
 
 def test_a_working_platform_passes_plain_pytest_and_keeps_its_files(site):
-    assert site.stages["platform"]["summary"] == "4 components ready"
+    assert site.stages["platform"]["figures"] == {"components": 4, "faults": []}
     before = files(site)
     site.nodes.ran.clear()
     site.run(*SUITE, "-ktest_platform", "--junitxml=report.xml")

@@ -83,7 +83,7 @@ def lab(workspaces, tmp_path_factory, command_lines):
         workspace.offsite = ObjectStore(served / "far", "elsewhere", 9001, theirs)
         try:
             stages = workspace.up("--cluster=hub", "--mitogen")
-            assert stages["verify"]["summary"].endswith(" 0 faults")
+            assert stages["verify"]["figures"]["faults"] == []
             yield workspace
         finally:
             workspace.objects.stop()
@@ -170,9 +170,11 @@ def is_mounted(lab, node):
 
 
 def test_a_cold_start_ends_with_the_dataset_warm_on_every_node(lab, at_hub, cold_start):
-    assert cold_start["warm"]["summary"] == "corpus in lab: 50.1 MB on 2 nodes, 100 MB fetched"
+    (warmed,) = cold_start["warm"]["figures"]["datasets"]
+    assert (warmed["dataset"], warmed["cluster"], warmed["nodes"]) == ("corpus", "lab", 2)
+    assert (round(warmed["size"] / 1e6, 1), round(warmed["fetched"] / 1e6)) == (50.1, 100)
     assert cold_start["warm"]["seconds"] > 100 / 16 - 2  # the cap, less a second's burst
-    assert cold_start["verify"]["summary"].endswith(" 0 faults")
+    assert cold_start["verify"]["figures"]["faults"] == []
     written = at_hub.shell("shell", f"cd /mnt/corpus/v1 && {DIGEST}").stdout
     before = lab.objects.reads()
     assert [read_afresh(lab, node, "research/corpus/v1") for node in (ONE, TWO)] == [written] * 2

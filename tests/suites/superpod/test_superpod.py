@@ -56,8 +56,8 @@ def test_the_factorys_raid_is_refused_before_anything_changes(as_delivered):
 
 
 def test_one_up_ends_in_a_clean_verify(lab, stages):
-    assert stages["cabling"]["summary"].endswith(" cables as planned")
-    assert stages["verify"]["summary"].endswith(" 0 faults")
+    assert stages["cabling"]["figures"]["faults"] == 0
+    assert stages["verify"]["figures"]["faults"] == []
     assert lab.kubectl("get", "node", ONE)["status"]["allocatable"]["nvidia.com/gpu"] == "8"
 
 
@@ -87,7 +87,7 @@ def test_a_second_up_changes_nothing_even_after_a_reboot(lab, stages):
     lab.run("lab", "inject", "reboot", TWO)
     lab.require_healthy()
     again = lab.up()
-    assert again["verify"]["summary"].endswith(" 0 faults")
+    assert again["verify"]["figures"]["faults"] == []
     assert {name: stage["changes"] for name, stage in again.items()} == dict.fromkeys(again, 0)
 
 

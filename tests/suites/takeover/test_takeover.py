@@ -157,8 +157,8 @@ def migrate(lab, *options, expect=0):
 def test_up_takes_it_over_with_no_node_rebuilt_nothing_moved_and_the_job_running(lab):
     assert len(lab.before.pods) == 3
     stages = lab.up("--mitogen")
-    assert stages["lock"]["summary"] in ("up to date", "0 new devices, 0 moves")
-    assert stages["verify"]["summary"].endswith(" 0 faults")
+    assert stages["lock"]["figures"] == {"added": 0, "moves": 0}
+    assert stages["verify"]["figures"]["faults"] == []
     assert facts(lab) == lab.before
     assert job_advances(lab)
     assert lab.on(TWO, LOOK) == lab.files

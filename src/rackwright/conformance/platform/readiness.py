@@ -1,10 +1,13 @@
 """Waits for a platform's components to become ready."""
 
+import math
 import time
 
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.session import PODS, PlatformChecks
+from rackwright.core.events import Waiting
 from rackwright.core.progress import Progress, counted
+from rackwright.core.waiting import wait_until
 
 _SHOWN_EVERY = 20
 
@@ -12,19 +15,23 @@ _SHOWN_EVERY = 20
 def await_components(checks: PlatformChecks, progress: Progress) -> list[Finding]:
     """Return the last findings. A few nodes that lag get less time than a whole component."""
     settings, name = checks.cluster.spec.platform.verify, checks.cluster.name
-    deadline = patience = time.monotonic() + settings.ready_timeout
-    pause, shown, shown_at = 1.0, "", -float("inf")
-    while True:
-        findings, now = checks.read_components(), time.monotonic()
-        faults = [own for own in findings if own.level == "fault"]
+    local_deadline, shown, shown_at = math.inf, "", -math.inf
+
+    def is_over(findings: list[Finding]) -> bool:
+        nonlocal local_deadline, shown, shown_at
+        faults, now = [own for own in findings if own.level == "fault"], time.monotonic()
         is_local = all(own.node for own in faults)
-        patience = min(patience, now + settings.timeout) if is_local else deadline
-        if not faults or now >= patience:
-            return findings
+        local_deadline = min(local_deadline, now + settings.timeout) if is_local else math.inf
+        if not faults or now >= local_deadline:
+            return True
         first = min(faults, key=lambda own: bool(own.node)).as_fault(name, PODS)
         more = f" (and {counted(len(faults) - 1, 'other')})" if faults[1:] else ""
-        line = f"waiting: {name}: {first.detail}{more}"
+        line = f"{name}: {first.detail}{more}"
         if line != shown and now - shown_at > _SHOWN_EVERY:
-            progress(shown := line)
+            progress(Waiting(shown := line))
             shown_at = now
-        time.sleep(min(pause := min(pause * 1.2, 15), patience - now))
+        return False
+
+    return wait_until(
+        checks.read_components, is_over, timeout=settings.ready_timeout, max_interval=15
+    )

@@ -24,7 +24,7 @@ from rackwright.plan.platform.state import (
     volume_tests,
 )
 from rackwright.project import Project
-from rackwright.runners.cluster_api import ClusterApi, connect
+from rackwright.runners.cluster_api import ClusterApi, connect_or_fetch
 
 PODS, VOLUME, JOB, LEFTOVERS = (f"platform-{n}" for n in ("pods", "volume", "job", "leftovers"))
 CHECKS = {
@@ -81,7 +81,7 @@ class PlatformChecks:
     def _connection(self) -> ClusterApi | StepFailedError:
         """A failure is kept, so that each test does not wait for it again."""
         try:
-            api = connect(self._project, self.cluster)
+            api = connect_or_fetch(self._project, self.cluster)
             api.request("GET", "/version")
         except StepFailedError as error:
             return error

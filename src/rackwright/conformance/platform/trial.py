@@ -13,6 +13,7 @@ from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reasons import containers, describe_pod
 from rackwright.core.errors import StepFailedError
 from rackwright.core.labels import GPU_RESOURCES, LABEL, STATE
+from rackwright.core.waiting import wait_until
 from rackwright.plan import ClusterPlan
 from rackwright.plan.platform import components
 from rackwright.render.workloads.pods import away_from
@@ -74,11 +75,14 @@ class Trial(ExitStack):
 
     def until(self, look: Callable[[], T | None]) -> T | None:
         """Return the first answer that is true, or None after the timeout."""
-        deadline, pause = time.monotonic() + self.timeout, 0.3
-        while not (found := look()) and time.monotonic() < deadline:
-            if self._stop.wait(pause := min(pause * 1.2, 3)):
-                raise StepFailedError("the test was interrupted")
-        return found or None
+        answer = wait_until(
+            look, timeout=self.timeout, interval=0.3, max_interval=3, sleep=self._sleep
+        )
+        return answer or None
+
+    def _sleep(self, seconds: float) -> None:
+        if self._stop.wait(seconds):
+            raise StepFailedError("the test was interrupted")
 
     def pod(self, container: Item, pools: Sequence[str], avoid: Sequence[str]) -> Item:
         """Return the spec of a pod that may run on any working node of these pools."""

@@ -14,10 +14,10 @@ import yaml
 
 from rackwright.core.files import write_atomic
 from rackwright.core.progress import Progress
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.images.recipes import SIMULATED, cache_name
 from rackwright.plan.platform.queues import QUEUED
 from rackwright.runners.tools.cache import cached
-from rackwright.lab.go_programs import go_program
 
 CONTROLLERS = {"kueue": "0.19.2", "jobset": "0.12.0"}
 _KINDS, _WEBHOOKS = "config/components/crd/bases", "config/components/webhook"

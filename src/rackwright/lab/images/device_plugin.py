@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from rackwright.core.progress import Progress
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.images.containers import Registry, registry
 from rackwright.lab.images.recipes import SIMULATED, cache_name
 from rackwright.runners.tools.cache import cached, run
 from rackwright.runners.tools.debian import debian_program
-from rackwright.lab.go_programs import go_program
 
 _NAME, _VERSION = "nvidia-device-plugin", "0.20.2"
 PLUGIN_IMAGE = f"lab.invalid/{_NAME}:{_VERSION}"

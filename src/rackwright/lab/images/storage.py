@@ -5,11 +5,11 @@ import tarfile
 from pathlib import Path
 
 from rackwright.core.progress import Progress
+from rackwright.lab.go_programs import go_program
 from rackwright.lab.images.containers import Registry
 from rackwright.lab.images.recipes import cache_name, container_root
 from rackwright.runners.tools.cache import cached
 from rackwright.runners.tools.conda import conda_programs
-from rackwright.lab.go_programs import go_program
 
 _PACKAGES = "netbase,mount,redis-server,nginx"
 _DATABASE_PACKAGES = "netbase,postgresql-15,patroni,python3-kubernetes"

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from typing import Any
 
 from rackwright.core.errors import StepFailedError
 from rackwright.core.progress import Progress, counted
+from rackwright.core.waiting import is_empty, wait_until
 from rackwright.operations.boot import known_hosts
 from rackwright.operations.boot.enrolment import UnprovenError, proven_key
 from rackwright.operations.boot.redfish import Bmc, require_password
@@ -58,6 +58,7 @@ class InstallResult:
     started: int = 0
 
     def stragglers(self) -> list[str]:
+        """Return a line for each node that is not up yet."""
         behind = (n for n in self.nodes if n.state not in (UP, "maintenance"))
         return [f"{n.node}: {n.state}: {n.detail}" for n in behind]
 
@@ -80,7 +81,7 @@ def install(
     fingerprints: Mapping[str, str] = {},
 ) -> InstallResult:
     """`fingerprints` are those that the operator has read on the consoles, by node."""
-    result, waiting = InstallResult(), []
+    result, waiting = InstallResult(), list[_Install]()
     for name in dict.fromkeys(node.cluster for node in nodes):
         own = [node for node in nodes if node.cluster == name]
         batch = _Install(project, plan.clusters[name], own, progress, leave)
@@ -89,11 +90,13 @@ def install(
             batch.enrol_stated(fingerprints)
         result.started += batch.start(dry_run=dry_run)
         waiting.append(batch)
-    deadline = time.monotonic() + patience
-    while not dry_run and (waiting := [batch for batch in waiting if batch.follow()]):
-        if time.monotonic() > deadline:
-            break
-        time.sleep(2)
+
+    def follow() -> list[_Install]:
+        waiting[:] = [batch for batch in waiting if batch.follow()]
+        return waiting
+
+    if not dry_run:
+        wait_until(follow, is_empty, timeout=patience, interval=2)
     return result
 
 

@@ -4,7 +4,6 @@ Redfish's older chassis limit comes with a `LimitException`: what the BMC does w
 to the limit. DGX and Dell servers ship with `HardPowerOff` there.
 """
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from functools import cached_property, partial
 from http import HTTPStatus
 
 from rackwright.core.errors import StepFailedError
+from rackwright.core.waiting import wait_until
 from rackwright.operations.boot.bmc_connection import (
     Connection,
     Document,
@@ -349,9 +349,6 @@ def _holds(limit: _Limit) -> bool:
 
 
 def _soon(holds: Callable[[], bool]) -> bool:
-    """A BMC may answer before it has made the change."""
-    for _ in range(4):
-        if holds():
-            return True
-        time.sleep(READ_BACK_SECONDS)
-    return holds()
+    """Return whether a limit holds, now or soon: a BMC may answer before it has made the change."""
+    # One read of a slow BMC may outlast the wait, so the first is not counted.
+    return holds() or wait_until(holds, timeout=4 * READ_BACK_SECONDS, interval=READ_BACK_SECONDS)

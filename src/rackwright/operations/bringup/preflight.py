@@ -54,32 +54,16 @@ def _obstacles(
     state: NodeState, facts: Facts, roles: Collection[str], reboot: bool
 ) -> Iterator[str]:
     for check in _checks(state):
-        faults = check.faults(state, facts)
+        if not (faults := check.faults(state, facts)):
+            continue
         if "preflight" in check.roles:
             yield from map(_with_cure, faults)
-        elif check.name == "apt-sources" and faults and not facts.targets(_OUR_SOURCES):
+        elif check.name == "apt-sources" and not facts.targets(_OUR_SOURCES):
             yield f"{faults[0].found} Correct the machine's own sources under /etc/apt"
-        elif check.name == "kernel-arguments" and faults and "base" in roles and not reboot:
-            used = usage.usage(facts, state.role)
-            if used.work and not used.brought_up:
-                lacking = " ".join(fault.expected for fault in faults)
-                yield (
-                    f"it needs a reboot for {lacking}, and it {used}. "
-                    "End that work, or pass --allow-reboot"
-                )
-        elif "rdma" in roles and (seen := [f for f in faults if f.subject != "probe"]):
-            used = usage.usage(facts, state.role)
-            # The firmware would keep a new mode for whichever boot comes next.
-            if check.name == "rdma-mode" and used.in_service and not reboot:
-                yield (
-                    f"it needs a reboot to put {seen[0].subject} in {seen[0].expected} mode, "
-                    f"and it {used}. Pass --allow-reboot"
-                )
-            elif check.name == "pcie-acs" and not used.brought_up and _acs_stays_on(facts):
-                yield (
-                    "PCIe ACS is on, and a locked-down kernel keeps setpci from turning it off. "
-                    "Turn Secure Boot off, or set 'software.pcie_acs' to 'keep'"
-                )
+        elif check.name == "kernel-arguments" and "base" in roles and not reboot:
+            yield from _kernel_obstacles(state, facts, faults)
+        elif "rdma" in roles:
+            yield from _rdma_obstacles(check.name, state, facts, faults, reboot=reboot)
     if state.runtime and "containerd" in roles:
         yield from runtimes.obstacles(facts)
     if state.cache and "cache_disks" in roles:
@@ -90,14 +74,42 @@ def _obstacles(
             yield f"cache disks: {error}"
 
 
+def _kernel_obstacles(state: NodeState, facts: Facts, faults: list[Fault]) -> Iterator[str]:
+    used = usage.usage(facts, state.role)
+    if used.work and not used.brought_up:
+        lacking = " ".join(fault.expected for fault in faults)
+        yield (
+            f"it needs a reboot for {lacking}, and it {used}. End that work, or pass --allow-reboot"
+        )
+
+
+def _rdma_obstacles(
+    check: str, state: NodeState, facts: Facts, faults: list[Fault], *, reboot: bool
+) -> Iterator[str]:
+    if not (seen := [fault for fault in faults if fault.subject != "probe"]):
+        return
+    used = usage.usage(facts, state.role)
+    # The firmware would keep a new mode for whichever boot comes next.
+    if check == "rdma-mode" and used.in_service and not reboot:
+        yield (
+            f"it needs a reboot to put {seen[0].subject} in {seen[0].expected} mode, "
+            f"and it {used}. Pass --allow-reboot"
+        )
+    elif check == "pcie-acs" and not used.brought_up and _acs_stays_on(facts):
+        yield (
+            "PCIe ACS is on, and a locked-down kernel keeps setpci from turning it off. "
+            "Turn Secure Boot off, or set 'software.pcie_acs' to 'keep'"
+        )
+
+
 def _acs_stays_on(facts: Facts) -> bool:
-    """A virtual machine is meant to keep it."""
+    """Return whether a locked-down kernel keeps ACS on. A virtual machine is meant to keep it."""
     locked = "[none]" not in (facts.file(_LOCKDOWN) or "[none]")
     return locked and facts.output("virtual", (0, 1)).strip() == "none"
 
 
 def disks_to_prepare(state: NodeState, facts: Facts) -> list[str]:
-    """The cache disks, unless they are mounted as planned."""
+    """Return the cache disks, unless they are mounted as planned."""
     faults = [f for check in checks_for(state, "cache-mount") for f in check.faults(state, facts)]
     if not state.cache or all(fault.subject == "probe" for fault in faults):
         return []
@@ -105,7 +117,7 @@ def disks_to_prepare(state: NodeState, facts: Facts) -> list[str]:
 
 
 def disk_obstacles(state: NodeState, facts: Facts, shell: Shell, *, wipe: bool) -> list[str]:
-    """Asks the machine, with the code by which the role itself judges."""
+    """Return why the cache disks cannot be prepared, by the code with which the role judges."""
     if not (state.cache and (paths := disks_to_prepare(state, facts))):
         return []
     source = assets.locate("playbooks", "module_utils", "block_devices.py").read_text()

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from rackwright.core.errors import StepFailedError
+from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.core.events import BatchStarted, NodeFailed, ProbingStarted
 from rackwright.core.progress import Progress, counted
 from rackwright.operations.bringup.batches import Batch, batches
 from rackwright.operations.bringup.precheck import Precheck, PrecheckResult
@@ -38,6 +39,10 @@ class Scope:
     upgrade: bool = False
     """Upgrade the system's packages first. Every role then runs, on the new kernel."""
 
+    def __post_init__(self) -> None:
+        if self.batch is not None and self.batch < 1:
+            raise BadInputError.of("--batch", f"{self.batch} is out of range", "give 1 or more")
+
 
 @dataclass
 class BringupResult:
@@ -54,6 +59,12 @@ class BringupResult:
     """What roles that no longer apply have left, with the nodes on which it is."""
     new: list[str] = field(default_factory=list)
     """The nodes that answered, and that were not in service before this run."""
+    backup_error: str | None = None
+    """Why the state folder, with the keys that this run made, could not be copied."""
+
+    @property
+    def passed(self) -> bool:
+        return not (self.failed or self.backup_error)
 
     @property
     def changes(self) -> int:
@@ -85,33 +96,29 @@ def bring_up(
     dry_run: bool = False,
     approve: Callable[[list[tuple[PrecheckResult, list[str]]]], None] = lambda _: None,
 ) -> BringupResult:
-    """`approve` is given the roles that will run on each node, and raises to prevent them."""
-    for name in sorted({n.cluster for n in nodes if not plan.clusters[n.cluster].spec.managed}):
-        progress(f"{name} is left alone, since it has 'managed: false'")
-    nodes = [n for n in nodes if n.state != "maintenance" and plan.clusters[n.cluster].spec.managed]
+    """Probe the nodes, run the roles that have work, and return what changed and what failed.
+
+    `approve` is given the roles that will run on each node, and raises to prevent them.
+    """
+    nodes = _nodes_to_manage(plan, nodes, progress)
     rollout = _Rollout(project, progress, permissions, scope, dry_run, BringupResult(len(nodes)))
     names = dict.fromkeys(node.cluster for node in nodes)
-    surveyors = {name: Precheck(project, plan.clusters[name]) for name in names}
-    progress(f"probing {counted(len(nodes), 'node')}")
-
-    def probe(node: Node) -> PrecheckResult:
-        return surveyors[node.cluster].survey(
-            node, scope.roles, reboot=permissions.reboot, wipe=permissions.wipe_disks
-        )
-
-    with ThreadPoolExecutor(_PARALLEL) as pool:
-        surveys = list(pool.map(probe, nodes))
-    answered = (s for s in surveys if not str(s.obstacle).startswith("unreachable"))
-    rollout.result.new = [survey.node.name for survey in answered if not survey.in_service]
-    for survey in (survey for survey in surveys if survey.obstacle):
-        rollout.result.failed[survey.node.name] = str(survey.obstacle)
-        progress(f"  {survey.node.name} FAILED: {survey.obstacle}")
-    approve([(survey, roles) for survey in surveys if (roles := rollout.chosen(survey))])
-    for name, surveyor in surveyors.items():
-        rollout.run(surveyor, [s for s in surveys if s.node.cluster == name and rollout.chosen(s)])
+    prechecks = {name: Precheck(project, plan.clusters[name]) for name in names}
+    surveys = rollout.probe(prechecks, nodes)
+    work = [(survey, roles) for survey in surveys if (roles := rollout.chosen(survey))]
+    approve(work)
+    for name, precheck in prechecks.items():
+        rollout.run(precheck, [survey for survey, _ in work if survey.node.cluster == name])
     for text, holders in rollout.result.left.items():
         progress(f"{hostlist(holders)}: {text}")
     return rollout.result
+
+
+def _nodes_to_manage(plan: Plan, nodes: Sequence[Node], progress: Progress) -> list[Node]:
+    unmanaged = {node.cluster for node in nodes if not plan.clusters[node.cluster].spec.managed}
+    for name in sorted(unmanaged):
+        progress(f"{name} is left alone, since it has 'managed: false'")
+    return [n for n in nodes if n.state != "maintenance" and n.cluster not in unmanaged]
 
 
 class _Rollout:
@@ -128,12 +135,31 @@ class _Rollout:
         self.dry_run, self.result, self.halted = dry_run, result, False
         self.playbooks = Playbooks(project, progress, dry_run=dry_run, mitogen=scope.mitogen)
 
+    def probe(self, prechecks: dict[str, Precheck], nodes: list[Node]) -> list[PrecheckResult]:
+        """Pre-check the nodes side by side, and record which are new and which cannot go on."""
+        self.progress(ProbingStarted(len(nodes)))
+        reboot, wipe = self.permissions.reboot, self.permissions.wipe_disks
+
+        def probe_node(node: Node) -> PrecheckResult:
+            return prechecks[node.cluster].survey(node, self.scope.roles, reboot=reboot, wipe=wipe)
+
+        with ThreadPoolExecutor(_PARALLEL) as pool:
+            surveys = list(pool.map(probe_node, nodes))
+        for survey in surveys:
+            if not (survey.in_service or str(survey.obstacle).startswith("unreachable")):
+                self.result.new.append(survey.node.name)
+            if survey.obstacle:
+                self.result.failed[survey.node.name] = survey.obstacle
+                self.progress(NodeFailed(survey.node.name, survey.obstacle))
+        return surveys
+
     def chosen(self, survey: PrecheckResult) -> list[str]:
+        """Return the roles that will run on this node."""
         roles = survey.roles if self.scope.full or self.scope.upgrade else survey.pending
         return [role for role in roles if role in (self.scope.roles or roles)]
 
-    def run(self, surveyor: Precheck, surveys: list[PrecheckResult]) -> None:
-        cluster = surveyor.cluster
+    def run(self, precheck: Precheck, surveys: list[PrecheckResult]) -> None:
+        cluster = precheck.cluster
         workers = cluster.size - len(cluster.control_nodes)
         order = list(batches(surveys, workers, self.scope.batch, rebooting=self.permissions.reboot))
         for number, batch in enumerate(order, 1):
@@ -141,12 +167,11 @@ class _Rollout:
             if self.halted and batch.careful:
                 self.result.held_back += names
                 continue
-            shown = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
-            self.progress(f"batch {number} of {len(order)}: {shown}")
+            self.progress(BatchStarted(number, len(order), tuple(names)))
             self.result.batches.append(names)
-            self._run_batch(surveyor, batch)
+            self._run_batch(precheck, batch)
 
-    def _run_batch(self, surveyor: Precheck, batch: Batch) -> None:
+    def _run_batch(self, precheck: Precheck, batch: Batch) -> None:
         pending = {survey.node.name: self.chosen(survey) for survey in batch.surveys}
         variables = {
             "rackwright_pending": pending,
@@ -157,28 +182,28 @@ class _Rollout:
             "drain_allow_eviction": self.permissions.drain,
             "management_allow_move": self.permissions.moves,
         }
-        played = self.playbooks.run("bringup.yml", list(pending), variables)
+        playbook = self.playbooks.run("bringup.yml", list(pending), variables)
         self.result.ran |= pending
-        self.result.changed |= {n: [t for _, t in found] for n, found in played.changed.items()}
-        self.result.failed |= played.failed
-        for survey in (s for s in batch.surveys if s.node.name not in played.failed):
+        self.result.changed |= {n: [t for _, t in found] for n, found in playbook.changed.items()}
+        self.result.failed |= playbook.failed
+        for survey in (s for s in batch.surveys if s.node.name not in playbook.failed):
             for text in survey.left if "cleanup" in pending[survey.node.name] else ():
                 self.result.left.setdefault(text, []).append(survey.node.name)
         if self.dry_run:
             return
-        disturbed = {role for node in played.failed for role, _ in played.changed.get(node, ())}
+        disturbed = {role for node in playbook.failed for role, _ in playbook.changed.get(node, ())}
         upgrading = self.scope.upgrade and bool(disturbed)
         self.halted |= batch.careful and (upgrading or not DISRUPTIVE.isdisjoint(disturbed))
 
         def record(node: Node) -> None:
-            watched = played.watched.get(node.name, {})
+            watched = playbook.watched.get(node.name, {})
             roles = {r: watched.get(r, []) for r in pending[node.name] if r not in UNRECORDED}
-            if why := surveyor.record(node, roles):
+            if why := precheck.record(node, roles):
                 self.result.failed[node.name] = f"recording the run: {why}"
 
         with ThreadPoolExecutor(_PARALLEL) as pool:
             list(
                 pool.map(
-                    record, [s.node for s in batch.surveys if s.node.name not in played.failed]
+                    record, [s.node for s in batch.surveys if s.node.name not in playbook.failed]
                 )
             )

@@ -5,6 +5,7 @@ import shlex
 
 from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.core.files import write_atomic
+from rackwright.core.progress import Progress
 from rackwright.operations.jobs.namespace import Namespace
 from rackwright.operations.jobs.web_shell import WebShell
 from rackwright.plan.platform.images import SAVED_HOST
@@ -14,17 +15,17 @@ from rackwright.runners.tools.cache import cache_root
 
 
 class DevAccess:
-    def __init__(self, namespace: Namespace, name: str) -> None:
-        self.name, self._profile, self._kubectl = name, namespace.profile, namespace.kubectl
+    def __init__(self, namespace: Namespace, name: str, progress: Progress) -> None:
+        self.name, self._profile = name, namespace.profile
         self._pod = namespace.pod(name, running=True)
         if self._pod["metadata"]["labels"].get(KIND) != "dev":
             raise BadInputError.of(name, "is not a dev machine")
-        self._target = f"deployment/{name}"
+        self._kubectl, self._target = namespace.kubectl(progress), f"deployment/{name}"
 
     def ssh_options(self) -> dict[str, str]:
-        """The host's key is learnt through the API, whose own certificate is verified."""
+        """Return the settings for `ssh`. The host key comes through the API, which is verified."""
         read = "test -e /run/rackwright/sshd.pid && cat /run/rackwright-key/key.pub || :"
-        key = self._kubectl.run("exec", self._target, "--", "sh", "-c", read)
+        key = self._kubectl.exec(self._target, "sh", "-c", read)
         if not key:
             raise StepFailedError(
                 f"{self.name} has no SSH server, which needs 'keys'. Its log may say more."
@@ -47,10 +48,10 @@ class DevAccess:
 
     def _relay(self, port: int) -> list[str]:
         inside = (f"{TOOLS}/busybox", "nc", "127.0.0.1", port)
-        return self._kubectl.command("exec", "-i", self._target, "--", *inside)
+        return self._kubectl.exec_command(self._target, *inside, stdin=True)
 
     def save(self, image: str, *, dry_run: bool) -> str:
-        """Returns the name by which the image can be used."""
+        """Push the machine's root as an image, and return the name by which it can be used."""
         profile = self._profile
         if not re.fullmatch(r"[a-z0-9]+([._/-][a-z0-9]+)*:\w[\w.-]{0,127}", image, re.ASCII):
             raise BadInputError.of(
@@ -60,11 +61,11 @@ class DevAccess:
             raise StepFailedError(f"{profile.cluster} has no registry for saved images.")
         base, target = self._base(), f"{profile.push_to}/{image}"
         if not dry_run:
-            self._kubectl.run("exec", self._target, "--", f"{SCRIPTS}/save", base, target)
+            self._kubectl.exec(self._target, f"{SCRIPTS}/save", base, target)
         return f"{profile.saved}/{image}"
 
     def _base(self) -> str:
-        """By digest, since its tag may have moved, and from as near as it can be had."""
+        """Return the nearest copy of the base image, by digest since its tag may have moved."""
         statuses = self._pod["status"]["containerStatuses"]
         pulled = next(status["imageID"] for status in statuses if status["name"] == MAIN)
         profile, name = self._profile, str(pulled).rpartition("://")[2]

@@ -1,34 +1,43 @@
 """A tenant's workloads in a live cluster."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from rackwright.agent.job_status import Status, occupied_node, status_of
 from rackwright.core.errors import BadInputError, StepFailedError, suggest
+from rackwright.core.progress import Progress
 from rackwright.plan.platform.profile import Profile
 from rackwright.render.workloads.job_file import JobFile
 from rackwright.render.workloads.pods import CONFIG, KIND, NAME, Manifest
-from rackwright.runners.kubectl import Kubectl
-from rackwright.spec.workloads import DevMachine
+from rackwright.runners.cluster_api import connect_with
+from rackwright.runners.kubectl import Kubectl, find_kubectl
+from rackwright.spec.workloads import DevMachine, Inference
 
 PROFILE = "profile.json"
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
 class Namespace:
-    def __init__(self, kubectl: Kubectl) -> None:
-        self.kubectl = kubectl
+    def __init__(self, kubeconfig: Path | None, context: str | None, tenant: str | None) -> None:
+        """What is None is chosen as kubectl chooses it."""
+        self._kubeconfig, self._context, self._tenant = kubeconfig, context, tenant
+        self._api = connect_with(kubeconfig, context, tenant)
+
+    def kubectl(self, progress: Progress) -> Kubectl:
+        """Return a kubectl with the same login, to run commands in pods."""
+        return Kubectl(find_kubectl(progress), self._kubeconfig, self._context, self._tenant)
 
     @cached_property
     def profile(self) -> Profile:
-        found = self.kubectl.run("get", "configmap", CONFIG, "--ignore-not-found", "-ojson")
-        if not found:
-            name = f"'{self.kubectl.namespace}'" if self.kubectl.namespace else "the namespace"
+        if not (config_map := self._api.find(self._api.path("ConfigMap", CONFIG))):
+            name = f"'{self._tenant}'" if self._tenant else "the namespace"
             raise BadInputError.of("--tenant", f"{name} is not a tenant's", "name yours")
         try:
-            profile = Profile.model_validate_json(json.loads(found)["data"][PROFILE])
+            profile = Profile.model_validate_json(config_map["data"][PROFILE])
         except (KeyError, ValidationError):
             raise StepFailedError(
                 f"The ConfigMap {CONFIG} has been edited, or is from a newer Rackwright."
@@ -39,14 +48,22 @@ class Namespace:
 
     @cached_property
     def _login(self) -> str:
-        review = json.loads(self.kubectl.run("auth", "whoami", "-ojson"))
+        version = "authentication.k8s.io/v1"
+        question = {"apiVersion": version, "kind": "SelfSubjectReview"}
+        review = self._api.request("POST", f"/apis/{version}/selfsubjectreviews", question)
         return str(review["status"]["userInfo"]["username"])
 
+    def _objects(self, kind: str, name: str | None) -> list[Manifest]:
+        """Return the objects of a kind that belong to the named workload, or to any."""
+        return self._api.objects(kind, labelSelector=f"{NAME}={name}" if name else NAME)
+
     def _owners(self, name: str | None = None) -> list[Manifest]:
-        """The topmost object of each workload."""
-        kinds = "jobs,deployments" + ",jobsets" * ("jobset" in self.profile.components)
-        found = self.kubectl.items(kinds, f"-l{NAME}={name}" if name else f"-l{NAME}")
-        return [item for item in found if not item["metadata"].get("ownerReferences")]
+        """Return the topmost object of each workload."""
+        kinds = ["Job", "Deployment"]
+        if "jobset" in self.profile.components:
+            kinds.append("JobSet")
+        objects = [item for kind in kinds for item in self._objects(kind, name)]
+        return [item for item in objects if not item["metadata"].get("ownerReferences")]
 
     def owner(self, name: str) -> Manifest:
         everything = {item["metadata"]["labels"][NAME]: item for item in self._owners()}
@@ -62,7 +79,7 @@ class Namespace:
         return replace(job, workload=dev.model_copy(update={"members": members}))
 
     def submit(self, job: JobFile, *, dry_run: bool) -> None:
-        """A service may be changed by submitting it again. Other work would be lost by that."""
+        """Create a job's objects. Only a service may be submitted twice, since it loses no work."""
         objects = self._with_submitter(job).manifests(self.profile)
         for old in self._owners(job.name):
             _require_own(old)
@@ -70,38 +87,40 @@ class Namespace:
                 raise StepFailedError(
                     f"{job.name} exists. Rename the job, or run: rackwright job delete {job.name}"
                 )
-        left = [] if job.kind == "inference" else self.kubectl.items("pods", f"-l{NAME}={job.name}")
+        left = [] if job.kind == "inference" else self._objects("Pod", job.name)
         if node := next(filter(None, map(occupied_node, left)), None):
             raise StepFailedError(
                 f"An earlier {job.name} still has a pod on {node}, which may be writing. "
                 "Submit it again when that pod has ended."
             )
-        text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
-        apply = ("apply", "--server-side", "--force-conflicts", "--filename=-")
-        self.kubectl.run(*apply, "--dry-run=server", stdin=text)  # so that none is made alone
-        if not dry_run:
-            if job.kind == "inference" and not getattr(job.workload, "max_replicas", None):
-                self.kubectl.run("delete", "hpa", f"-l{NAME}={job.name}")
-            self.kubectl.run(*apply, stdin=text)
+        for manifest in objects:  # so that none is made alone
+            self._api.apply(manifest, dry_run=True)
+        if dry_run:
+            return
+        if isinstance(job.workload, Inference) and not job.workload.max_replicas:
+            self._api.delete(self._api.labelled("HorizontalPodAutoscaler", f"{NAME}={job.name}"))
+        for manifest in objects:
+            self._api.apply(manifest)
 
     def delete(self, name: str, *, dry_run: bool) -> None:
         owner = self.owner(name)
         _require_own(owner)
-        kinds = f"{owner['kind']},service,hpa"
-        how = "--dry-run=server" if dry_run else "--cascade=foreground"
-        self.kubectl.run("delete", kinds, f"-l{NAME}={name}", how)
+        kinds = (owner["kind"], "Service", "HorizontalPodAutoscaler")
+        paths = [path for kind in kinds for path in self._api.labelled(kind, f"{NAME}={name}")]
+        self._api.delete(paths, foreground=True, dry_run=dry_run)
 
     def statuses(self, name: str | None = None) -> list[Status]:
         owners = [self.owner(name)] if name else self._owners()
-        pods = self.kubectl.items("pods", f"-l{NAME}={name}" if name else f"-l{NAME}")
-        queued = "kueue" in self.profile.components
-        tickets = self.kubectl.items("workloads.kueue.x-k8s.io") if queued else []
-        return sorted(status_of(owner, pods, tickets) for owner in owners)
+        pods = self._objects("Pod", name)
+        workloads = []
+        if "kueue" in self.profile.components:
+            workloads = self._api.items(self._api.custom_path("kueue.x-k8s.io", "workloads"))
+        return sorted(status_of(owner, pods, workloads) for owner in owners)
 
     def pod(self, name: str, index: int | None = None, *, running: bool = False) -> Manifest:
-        """The newest, of the given rank or shard, or of the first."""
+        """Return the newest pod that has started, of the given rank or shard or of the first."""
         self.owner(name)
-        pods = self.kubectl.items("pods", f"-l{NAME}={name}")
+        pods = self._objects("Pod", name)
         pods.sort(key=lambda pod: pod["metadata"]["creationTimestamp"], reverse=True)
         phases = ("Running",) if running else ("Running", "Succeeded", "Failed")
         started = [pod for pod in pods if pod["status"]["phase"] in phases]
@@ -112,6 +131,13 @@ class Namespace:
                 f"{name} has no pod{which} that has started. See: rackwright job status {name}"
             )
         return min(chosen, key=_index)
+
+    def logs(self, name: str, index: int | None, *, follow: bool) -> Iterator[bytes]:
+        """Yield the output of a workload's pod as it arrives."""
+        pod = self.pod(name, index)
+        metadata, first = pod["metadata"], pod["spec"]["containers"][0]["name"]
+        container = metadata.get("annotations", {}).get(_DEFAULT_CONTAINER, first)
+        return self._api.stream_log(metadata["name"], container, follow=follow)
 
 
 def _index(pod: Manifest) -> int:

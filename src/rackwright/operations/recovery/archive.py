@@ -106,6 +106,23 @@ def unpack(
     files = _read(packed)
     if has_stacks(project) and not discard:
         files = {name: file for name, file in files.items() if not name.startswith("backend/")}
+    wanted = _destinations(project, plan, files)
+    aside = project.state(time.strftime("replaced-%Y%m%dT%H%M%SZ", time.gmtime()))
+    written = [p for p, (_, new, _) in wanted.items() if not p.exists() or p.read_bytes() != new]
+    for path in () if dry_run else written:
+        name, content, changed = wanted[path]
+        if path.exists():
+            write_atomic(aside / name, path.read_bytes(), 0o600)
+        write_atomic(path, content, 0o644 if name.startswith("stacks/") else 0o600)
+        os.utime(path, (changed, changed))
+        Path(f"{path}.attrs").unlink(missing_ok=True)  # the checksum of what was there
+    return written
+
+
+def _destinations(
+    project: Project, plan: Plan, files: dict[str, tuple[bytes, float]]
+) -> dict[Path, tuple[str, bytes, float]]:
+    """Return each file's name in the copy, content and time, by the path at which it belongs."""
     about = json.loads(files.pop(_ABOUT, (b"{}", 0))[0])
     if about.get("format") != FORMAT:
         raise StepFailedError("This is not a copy of a state folder that this Rackwright can read.")
@@ -128,16 +145,7 @@ def unpack(
         # The settings are committed with the spec, so those that are here may well be newer.
         if not (part == "stacks" and _same_salt(path, content)):
             wanted[path] = name, _relocated(content, moved) if is_stack else content, changed
-    aside = project.state(time.strftime("replaced-%Y%m%dT%H%M%SZ", time.gmtime()))
-    written = [p for p, (_, new, _) in wanted.items() if not p.exists() or p.read_bytes() != new]
-    for path in () if dry_run else written:
-        name, content, changed = wanted[path]
-        if path.exists():
-            write_atomic(aside / name, path.read_bytes(), 0o600)
-        write_atomic(path, content, 0o644 if name.startswith("stacks/") else 0o600)
-        os.utime(path, (changed, changed))
-        Path(f"{path}.attrs").unlink(missing_ok=True)  # the checksum of what was there
-    return written
+    return wanted
 
 
 def _belongs(part: str, inner: list[str]) -> bool:

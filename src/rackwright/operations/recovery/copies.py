@@ -13,7 +13,6 @@ from typing import TypeVar
 
 from rackwright.core.errors import StepFailedError
 from rackwright.core.files import write_atomic
-from rackwright.core.progress import Progress
 from rackwright.operations.recovery import archive
 from rackwright.operations.recovery.holders import Holder, InSecrets, OnNode, holders
 from rackwright.operations.recovery.keys import Identity, Recipients
@@ -38,9 +37,9 @@ class Copy:
 
 
 class Copies:
-    def __init__(self, project: Project, plan: Plan, progress: Progress) -> None:
-        self.project, self.plan, self.progress = project, plan, progress
-        self.holders = holders(project, plan, progress)
+    def __init__(self, project: Project, plan: Plan) -> None:
+        self.project, self.plan = project, plan
+        self.holders = holders(project, plan)
         self.failed: dict[str, str] = {}
         """By holder, why it could not be used."""
 

@@ -1,17 +1,16 @@
 """The places that keep a fleet's copies. They see only what is encrypted."""
 
 import base64
-import json
 import shlex
 from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
 
 from rackwright.core.errors import StepFailedError
 from rackwright.core.files import write_atomic
-from rackwright.core.progress import Progress
 from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.project import Project
-from rackwright.runners.kubectl import Kubectl, cluster_kubectl
+from rackwright.runners.cluster_api import ClusterApi, connect
 from rackwright.runners.ssh import root_shell, root_transfer
 
 ON_NODES = "/var/backups/rackwright"
@@ -26,7 +25,7 @@ class Holder(ABC):
 
     @abstractmethod
     def names(self) -> list[str]:
-        """Of the copies that are whole."""
+        """Return the names of the copies that are whole."""
 
     @abstractmethod
     def put(self, name: str, content: bytes) -> None: ...
@@ -53,9 +52,12 @@ class OnNode(Holder):
     def put(self, name: str, content: bytes) -> None:
         draft = self._path(".draft")
         steps = (
-            *("umask 077", f"mkdir -p {self._folder}", f"cat >{draft}"),
+            "umask 077",
+            f"mkdir -p {self._folder}",
+            f"cat >{draft}",
             f"[ $(wc -c <{draft}) = {len(content)} ]",  # a lost connection ends the input too
-            *(f"sync {draft}", f"mv {draft} {self._path(name)}"),
+            f"sync {draft}",
+            f"mv {draft} {self._path(name)}",
         )
         self._transfer(" && ".join(steps), content)
 
@@ -89,27 +91,24 @@ class InFolder(Holder):
 class InSecrets(Holder):
     """For an adopted cluster, whose nodes are not ours."""
 
-    def __init__(self, project: Project, cluster: ClusterPlan, progress: Progress) -> None:
+    def __init__(self, project: Project, cluster: ClusterPlan) -> None:
         self.name, self._fleet = f"the cluster {cluster.name}", cluster.fleet.name
-        self._project, self._cluster, self._progress = project, cluster, progress
+        self._project, self._cluster = project, cluster
 
-    @property
-    def _kubectl(self) -> Kubectl:
+    @cached_property
+    def _api(self) -> ClusterApi:
         assert self._cluster.spec.adopt
-        namespace = self._cluster.spec.adopt.probe_namespace
-        return cluster_kubectl(self._project, self._cluster, namespace, self._progress)
+        return connect(self._project, self._cluster, self._cluster.spec.adopt.probe_namespace)
 
     def _parts(self, name: str) -> str:
-        return f"--selector={_FLEET}={self._fleet},{_COPY}={name}"
+        return f"{_FLEET}={self._fleet},{_COPY}={name}"
 
     def names(self) -> list[str]:
-        """The first part is made last, and removed first."""
-        template = "{range .items[*]}{.metadata.name} {.metadata.labels.rackwright\\.io/copy} {end}"
-        listed = self._kubectl.run(
-            *("get", "secrets", f"--selector={_FLEET}={self._fleet}"),
-            *(f"--output=jsonpath={template}", "--request-timeout=60s"),
-        ).split()
-        return [c for s, c in zip(listed[::2], listed[1::2], strict=True) if s.endswith("-0000")]
+        # The first part is made last, and removed first.
+        parts = self._api.metadata(
+            self._api.path("Secret"), labelSelector=f"{_FLEET}={self._fleet}"
+        )
+        return [part["labels"][_COPY] for part in parts if part["name"].endswith("-0000")]
 
     def put(self, name: str, content: bytes) -> None:
         for number, start in reversed(list(enumerate(range(0, len(content), _PART_BYTES)))):
@@ -122,36 +121,39 @@ class InSecrets(Holder):
                 },
                 "data": {"part": base64.b64encode(content[start : start + _PART_BYTES]).decode()},
             }
-            self._kubectl.run("create", "--filename=-", stdin=json.dumps(secret))
+            self._api.create(secret)
 
     def get(self, name: str) -> bytes:
-        parts = self._kubectl.items("secrets", self._parts(name))
+        parts = self._api.objects("Secret", labelSelector=self._parts(name))
         parts.sort(key=lambda secret: secret["metadata"]["name"])
         return b"".join(base64.b64decode(secret["data"]["part"]) for secret in parts)
 
     def remove(self, name: str) -> None:
-        self._kubectl.run("delete", "secrets", self._parts(name))
+        self._api.delete(sorted(self._api.labelled("Secret", self._parts(name))))
 
 
-def holders(project: Project, plan: Plan, progress: Progress) -> list[Holder]:
-    """Whoever can write a copy decides what a restore puts on the operator's machine. So the
-    holders are the control nodes, from which the kubeconfigs come anyway, and others only while
-    the fleet has none."""
+def holders(project: Project, plan: Plan) -> list[Holder]:
+    """Return the places that keep this fleet's copies.
+
+    Whoever can write a copy decides what a restore puts on the operator's machine. So the holders
+    are the control nodes, from which the kubeconfigs come anyway, and others only while the fleet
+    has none.
+    """
     fleet, clusters = plan.spec.fleet, plan.clusters.values()
-    found: list[Holder] = [
+    places: list[Holder] = [
         OnNode(project, cluster, node)
         for cluster in clusters
         for node in cluster.control_nodes
         if node.name in cluster.serving_controls
     ]
     if not any(project.kubeconfig(c.name).exists() for c in clusters if c.control_nodes):
-        found += [InSecrets(project, c, progress) for c in clusters if c.spec.adopt]
-    found = found or [
+        places += [InSecrets(project, c) for c in clusters if c.spec.adopt]
+    places = places or [
         OnNode(project, cluster, node)
         for cluster in clusters
         if cluster.spec.managed
         for node in [n for n in cluster.nodes if n.state == "active"][:_BARE_METAL_HOLDERS]
     ]
     if fleet.recovery and fleet.recovery.folder:
-        found.append(InFolder(project.resolve(fleet.recovery.folder), fleet.name))
-    return found
+        places.append(InFolder(project.resolve(fleet.recovery.folder), fleet.name))
+    return places

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Review:
     uses: dict[str, set[images.Use]] = field(default_factory=lambda: defaultdict(set))
     """By cluster."""
 
-    def require_sound(self, warn: Progress, *, dry_run: bool) -> None:
+    def require_sound(self, warn: Callable[[str], None], *, dry_run: bool) -> None:
         """A dry run may come before the site has its copies."""
         for text in dict.fromkeys((*self.unknown, *(self.missing if dry_run else ()))):
             warn(text)

@@ -21,7 +21,7 @@ from rackwright.plan.storage.file_systems import file_systems
 from rackwright.plan.storage.stores import mount_point
 from rackwright.plan.storage.volumes import Claim, claims, is_declared
 from rackwright.plan.storage.warming import warm_rate
-from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.runners.cluster_api import connect
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def plan_copy(site: Site, source: str, target: str, rate: int | None, *, overwri
         if old.tenant != claim.tenant or old == claim:
             message = "a pod can copy only between two volumes of one tenant"
             raise BadInputError.of("--from", message, "name another, or a path on a node")
-        kubectl = cluster_kubectl(site.project, cluster, claim.tenant, site.progress)
-        place = in_pods(kubectl, cluster, {"/old": old.name, "/new": claim.name}, site.workers)
+        api = connect(site.project, cluster, claim.tenant)
+        place = in_pods(api, cluster, {"/old": old.name, "/new": claim.name}, site.workers)
         paths, where = (f"/old{within}", "/new", f"/new{inner}"), f"a pod of {claim.tenant}"
     cap = rate or warm_rate(cluster, claim.storage)
     words = (*paths, f"{cluster.name}:{source}", f"{cap or 0:.0f}", "yes" if overwrite else "no")

@@ -4,17 +4,17 @@ import json
 
 from rackwright.core.progress import Progress
 from rackwright.plan.storage.metadata import POSTGRES
-from rackwright.runners.kubectl import Kubectl
+from rackwright.runners.cluster_api import ClusterApi
 
 
-def forget_lost_database(kubectl: Kubectl, progress: Progress) -> None:
+def forget_lost_database(api: ClusterApi, progress: Progress) -> None:
     """Patroni remembers the database, and so waits for a member that has it. Nothing is done while
     any member has one or has not answered, and the member that makes a new one asks them again."""
-    selector = f"--selector=cluster-name={POSTGRES}"
-    members = kubectl.run("get", "configmap", POSTGRES, "-ojsonpath={.data.members}").split()
+    selector = f"cluster-name={POSTGRES}"
+    members = api.request("GET", api.path("ConfigMap", POSTGRES))["data"]["members"].split()
     roles = {
         pod["metadata"]["name"]: json.loads(notes.get("status", "{}")).get("role")
-        for pod in kubectl.items("pods", selector)
+        for pod in api.objects("Pod", labelSelector=selector)
         for notes in [pod["metadata"].get("annotations", {})]
     }
     if any(roles.get(name) != "uninitialized" for name in members):
@@ -22,6 +22,7 @@ def forget_lost_database(kubectl: Kubectl, progress: Progress) -> None:
     progress("every member of the database has lost its data, so an empty one is made")
     # A Patroni that outlived its disk would record the old database's id for the new one, and at
     # its next start refuse that as a stranger's.
-    kubectl.run("delete", "pods", selector, "--timeout=180s")
-    kubectl.run("delete", "endpoints", POSTGRES, f"{POSTGRES}-sync", "--ignore-not-found")
-    kubectl.run("annotate", "endpoints", f"{POSTGRES}-config", "initialize-", "history-")
+    api.delete(api.labelled("Pod", selector), timeout=180)
+    api.delete(api.path("Endpoints", name) for name in (POSTGRES, f"{POSTGRES}-sync"))
+    forgotten = {"metadata": {"annotations": {"initialize": None, "history": None}}}
+    api.request("PATCH", api.path("Endpoints", f"{POSTGRES}-config"), forgotten)

@@ -11,7 +11,7 @@ from rackwright.plan.platform.components import SYSTEM_NAMESPACE
 from rackwright.plan.storage.stores import access_mode, mount_point, stores
 from rackwright.plan.storage.volumes import operators_claim
 from rackwright.project import Project, Selection
-from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.runners.cluster_api import connect
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Site:
             return OnNodes(
                 self.project, self.cluster, self.nodes(pools)[: 1 if one else None]
             ), path
-        kubectl = cluster_kubectl(self.project, self.cluster, SYSTEM_NAMESPACE, self.progress)
+        api = connect(self.project, self.cluster, SYSTEM_NAMESPACE)
         claims = {"/store": claim or operators_claim(storage)}
         count, avoid = 1 if one else self.size(pools), self.selection.without
-        return in_pods(kubectl, self.cluster, claims, pools, count, avoid), "/store"
+        return in_pods(api, self.cluster, claims, pools, count, avoid), "/store"

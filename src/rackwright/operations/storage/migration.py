@@ -27,7 +27,7 @@ from rackwright.plan.storage.metadata import POSTGRES, REDIS, Stage, runs_databa
 from rackwright.plan.storage.volumes import users_of
 from rackwright.project import Project, Selection
 from rackwright.project.lockfile import write_lock
-from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.runners.cluster_api import connect
 from rackwright.runners.pulumi import update_stack
 from rackwright.spec import load_spec
 from rackwright.spec.storage import CENTRAL
@@ -103,10 +103,10 @@ class Migration:
             if self.stage != "migrating":
                 raise StepFailedError("No migration is under way.")
             host = self._plan.home_of(CENTRAL)
-            kubectl = cluster_kubectl(self._project, host, CENTRAL_NAMESPACE, self._progress)
+            api = connect(self._project, host, CENTRAL_NAMESPACE)
             jobs = [f"{CENTRAL}-{task}-now" for task in ("migration", "state")]
-            kubectl.run("delete", "job", *jobs, "--ignore-not-found", "--cascade=foreground")
-            if kubectl.run("get", "cronjob", f"{CENTRAL}-undoing", "--ignore-not-found"):
+            api.delete([api.path("Job", job) for job in jobs], foreground=True)
+            if api.find(api.path("CronJob", f"{CENTRAL}-undoing")):
                 self._job("undoing")
             self._enter("redis")
             self._update([CENTRAL, *self._client_stacks()])
@@ -127,7 +127,7 @@ class Migration:
 
     def _update(self, stacks: list[str]) -> None:
         """As under `up`, the state folder has to be the newest, and is copied off this machine."""
-        copies = Copies(self._project, self._plan, self._progress)
+        copies = Copies(self._project, self._plan)
         if recovery := self._plan.spec.fleet.recovery:
             copies.require_current(copies.held())
         for name in stacks:
@@ -146,12 +146,12 @@ class Migration:
     def _is_pending(self) -> bool:
         """A copy that an interrupted command left running is joined, and not looked at halfway."""
         host = self._plan.home_of(CENTRAL)
-        kubectl = cluster_kubectl(self._project, host, CENTRAL_NAMESPACE, self._progress)
-        jobs = kubectl.items("jobs", f"--field-selector=metadata.name={CENTRAL}-migration-now")
-        if any(job["status"].get("active") for job in jobs):
+        api = connect(self._project, host, CENTRAL_NAMESPACE)
+        job = api.find(path := api.path("Job", f"{CENTRAL}-migration-now"))
+        if job and job["status"].get("active"):
             self._job("migration")
-        elif jobs:
-            kubectl.run("delete", "job", jobs[0]["metadata"]["name"], "--cascade=foreground")
+        elif job:
+            api.delete([path], foreground=True)
         return self._job("state") == "pending"
 
     def _require_way_to_database(self) -> None:

@@ -1,6 +1,5 @@
 """Runs one of a file system's scheduled jobs now: a backup, a snapshot, or a restore."""
 
-import json
 from typing import Any
 
 from rackwright.core.errors import BadInputError, suggest
@@ -11,7 +10,7 @@ from rackwright.plan import Plan
 from rackwright.plan.storage.file_systems import FileSystem, file_system
 from rackwright.project import Project, Selection
 from rackwright.render.workloads.pods import variables
-from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.runners.cluster_api import connect
 from rackwright.spec.storage import CENTRAL
 
 
@@ -45,19 +44,19 @@ def run_now(
     project: Project, plan: Plan, found: FileSystem, task: str, progress: Progress, **env: str
 ) -> str:
     """The name of the backup or snapshot that was saved or restored."""
-    kubectl = cluster_kubectl(project, plan.clusters[found.home], found.namespace, progress)
+    api = connect(project, plan.clusters[found.home], found.namespace)
     name = f"{found.storage}-{task}"
     if task == "restore" and found.database == "postgres":
-        forget_lost_database(kubectl, progress)
+        forget_lost_database(api, progress)
 
     def spec(errand: RemoteTask) -> dict[str, Any]:
-        template = json.loads(kubectl.run("get", "cronjob", name, "-ojson"))["spec"]["jobTemplate"]
+        template = api.request("GET", api.path("CronJob", name))["spec"]["jobTemplate"]
         job: dict[str, Any] = template["spec"]
         for step in job["template"]["spec"].get("initContainers", ()):
             step["env"] += variables(env)
         return job
 
     errand = RemoteTask(f"{name}-now", "", tuple(env.values()))
-    reports = follow(AsJob(kubectl, spec), errand, lambda _: f"waiting for the {task}", progress)
+    reports = follow(AsJob(api, spec), errand, lambda _: f"waiting for the {task}", progress)
     require_done(f"The {task} of {found.storage}", reports)
     return next(iter(reports.values())).last.split()[-1]

@@ -4,7 +4,6 @@ The script goes on if the operator's command is interrupted, and the same errand
 """
 
 import hashlib
-import json
 import shlex
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -15,13 +14,14 @@ from typing import Any, Literal, Protocol
 
 from rackwright.core.errors import StepFailedError
 from rackwright.core.progress import Progress
+from rackwright.core.waiting import FOREVER, wait_until
 from rackwright.plan import ClusterPlan, Node
 from rackwright.plan.nodes.gpu_access import overrides
 from rackwright.plan.platform import components
 from rackwright.plan.platform.queues import HOSTNAME
 from rackwright.project import Project
 from rackwright.render.workloads.pods import away_from, literal
-from rackwright.runners.kubectl import Kubectl
+from rackwright.runners.cluster_api import ClusterApi
 from rackwright.runners.ssh import root_shell
 
 _FOLDER = "/run/rackwright/errands"
@@ -67,16 +67,21 @@ def follow(
 ) -> Reports:
     """By node, how it ended. `describe` gives a line of progress, shown when it changes."""
     place.start(errand)
-    pause, shown = 0.3, ""
-    while True:
-        reports = place.look(errand)
+    shown = ""
+
+    def has_ended(reports: Reports) -> bool:
+        nonlocal shown
         if all(report.state != "running" for report in reports.values()):
-            place.clear(errand)
-            return reports
+            return True
         if (line := describe(reports)) and line != shown:
             progress(shown := line)
-        time.sleep(pause)
-        pause = min(pause * 1.3, 15)
+        return False
+
+    reports = wait_until(
+        lambda: place.look(errand), has_ended, timeout=FOREVER, interval=0.3, max_interval=15
+    )
+    place.clear(errand)
+    return reports
 
 
 def require_done(what: str, reports: Reports) -> None:
@@ -155,14 +160,14 @@ def _ended(well: bool) -> Literal["done", "failed"]:
 class AsJob:
     """`spec` makes the Job's for an errand."""
 
-    def __init__(self, kubectl: Kubectl, spec: Callable[[RemoteTask], dict[str, Any]]) -> None:
-        self._kubectl, self._spec = kubectl, spec
+    def __init__(self, api: ClusterApi, spec: Callable[[RemoteTask], dict[str, Any]]) -> None:
+        self._api, self._spec = api, spec
         self._ended: dict[str, tuple[str, Report]] = {}
 
     def start(self, errand: RemoteTask) -> None:
         spec = self._spec(errand) | {"backoffLimit": 0}
         self._count, self._started = spec.get("completions", 1), time.monotonic()
-        for job in self._kubectl.items("jobs", f"--field-selector=metadata.name={errand.name}"):
+        if job := self._api.find(self._api.path("Job", errand.name)):
             same = job["metadata"].get("labels", {}).get(_DIGEST) == errand.digest
             if same and job["status"].get("active"):
                 return
@@ -172,10 +177,10 @@ class AsJob:
             del spec["backoffLimit"]
         about = {"name": errand.name, "labels": {_DIGEST: errand.digest}}
         job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": about, "spec": spec}
-        self._kubectl.run("create", "--filename=-", stdin=json.dumps(job))
+        self._api.create(job)
 
     def look(self, errand: RemoteTask) -> Reports:
-        pods = self._kubectl.items("pods", f"--selector=batch.kubernetes.io/job-name={errand.name}")
+        pods = self._api.objects("Pod", labelSelector=f"batch.kubernetes.io/job-name={errand.name}")
         with ThreadPoolExecutor(16) as pool:
             reports = dict(pool.map(self._report, pods))
         missing = self._waiting("no pod was made; see 'kubectl describe job'")
@@ -196,21 +201,19 @@ class AsJob:
             return where, self._waiting(f"see 'kubectl describe pod {name}'")
         lines = [status.get("message", "")]
         with suppress(StepFailedError, IndexError):
-            said = self._kubectl.run("logs", name, f"--container={begun[-1]}", f"--tail={_LINES}")
-            lines = said.splitlines()
+            log = f"{self._api.path('Pod', name)}/log"
+            lines = self._api.text(log, container=begun[-1], tailLines=_LINES).splitlines()
         if status["phase"] in ("Pending", "Running"):
             return where, Report("running", tuple(lines))
         self._ended[name] = where, Report(_ended(status["phase"] == "Succeeded"), tuple(lines))
         return self._ended[name]
 
     def clear(self, errand: RemoteTask) -> None:
-        self._kubectl.run(
-            "delete", "job", errand.name, "--ignore-not-found", "--cascade=foreground"
-        )
+        self._api.delete([self._api.path("Job", errand.name)], foreground=True)
 
 
 def in_pods(
-    kubectl: Kubectl,
+    api: ClusterApi,
     cluster: ClusterPlan,
     claims: Mapping[str, str],
     pools: Sequence[str],
@@ -241,7 +244,7 @@ def in_pods(
             "restartPolicy": "Never",
             "automountServiceAccountToken": False,
             # JuiceFS's control file, which fills a cache, opens only to the host's root.
-            "hostPID": kubectl.namespace == components.SYSTEM_NAMESPACE,
+            "hostPID": api.namespace == components.SYSTEM_NAMESPACE,
             "affinity": affinity | away_from(components.pools_affinity(cluster, pools), avoid),
             "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}],
             "containers": [container],
@@ -252,4 +255,4 @@ def in_pods(
         }
         return {"completions": count, "parallelism": count, "template": {"spec": pod}}
 
-    return AsJob(kubectl, spec)
+    return AsJob(api, spec)

@@ -1,6 +1,5 @@
 """How much of each volume is used, against its limits."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from rackwright.operations.storage.executors import Site
 from rackwright.operations.storage.remote_tasks import RemoteTask, follow, require_done
 from rackwright.plan.storage.file_systems import file_systems
 from rackwright.plan.storage.volumes import Claim, claims, quotas
-from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.runners.cluster_api import connect
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,10 @@ def of_claims(site: Site) -> list[Usage]:
 def _from_kubelets(
     site: Site, wanted: set[tuple[str, str]]
 ) -> dict[tuple[str, str], dict[str, int]]:
-    kubectl = cluster_kubectl(site.project, site.cluster, None, site.progress)
+    api = connect(site.project, site.cluster)
     nodes = {
         key: pod["spec"]["nodeName"]
-        for pod in kubectl.items(
-            "pods", "--all-namespaces", "--field-selector=status.phase=Running"
-        )
+        for pod in api.items("/api/v1/pods", fieldSelector="status.phase=Running")
         for volume in pod["spec"].get("volumes", ())
         for key in [
             (pod["metadata"]["namespace"], volume.get("persistentVolumeClaim", {}).get("claimName"))
@@ -78,7 +75,7 @@ def _from_kubelets(
 
     def ask(node: str) -> dict[tuple[str, str], dict[str, int]]:
         with suppress(StepFailedError):
-            said = json.loads(kubectl.run("get", f"--raw=/api/v1/nodes/{node}/proxy/stats/summary"))
+            said = api.request("GET", f"/api/v1/nodes/{node}/proxy/stats/summary")
             volumes = [volume for pod in said["pods"] for volume in pod.get("volume", ())]
             return {
                 (v["pvcRef"]["namespace"], v["pvcRef"]["name"]): v for v in volumes if "pvcRef" in v

@@ -1,12 +1,11 @@
 """Fills the nodes' caches with the datasets that the spec names."""
 
-import json
-import time
 from dataclasses import dataclass
 
 from rackwright.agent.storage import script
 from rackwright.core.errors import StepFailedError
 from rackwright.core.progress import counted
+from rackwright.core.waiting import FOREVER, wait_until
 from rackwright.document.units import decimal_bytes
 from rackwright.operations.storage.cache_group import warm_group
 from rackwright.operations.storage.executors import Site
@@ -15,7 +14,7 @@ from rackwright.plan.platform.components import SYSTEM_NAMESPACE
 from rackwright.plan.storage.cache_group import member_pool
 from rackwright.plan.storage.volumes import operators_claim
 from rackwright.plan.storage.warming import Warming, enterprise_group, warmings
-from rackwright.runners.kubectl import cluster_kubectl
+from rackwright.runners.cluster_api import connect
 from rackwright.spec.storage import CENTRAL
 
 
@@ -81,16 +80,17 @@ def _on_each_node(site: Site, warming: Warming) -> Warmed:
 
 def _by_operator(site: Site, warming: Warming) -> Warmed:
     """The stack has asked JuiceFS's operator for it."""
-    kubectl = cluster_kubectl(site.project, site.cluster, SYSTEM_NAMESPACE, site.progress)
-    while True:
-        found = json.loads(kubectl.run("get", "warmups.juicefs.io", warming.dataset, "-ojson"))
-        status = found.get("status", {})
-        if status.get("phase") == "Complete":
-            nodes = site.size(warming.pools)
-            return Warmed(site.cluster.name, warming.dataset, nodes, warming.size or 0, 0)
-        if status.get("phase") == "Failed":
-            raise StepFailedError(f"The WarmUp {warming.dataset} in {site.cluster.name} failed.")
-        site.progress(
-            f"{warming.dataset}: {status.get('phase', 'waiting')} {status.get('progress', '')}"
-        )
-        time.sleep(15)
+    api = connect(site.project, site.cluster, SYSTEM_NAMESPACE)
+    path = f"{api.custom_path('juicefs.io', 'warmups')}/{warming.dataset}"
+
+    def read_phase() -> str:
+        status = api.request("GET", path).get("status", {})
+        if (phase := status.get("phase", "waiting")) not in ("Complete", "Failed"):
+            site.progress(f"{warming.dataset}: {phase} {status.get('progress', '')}")
+            return ""
+        return str(phase)
+
+    if wait_until(read_phase, timeout=FOREVER, interval=15) == "Failed":
+        raise StepFailedError(f"The WarmUp {warming.dataset} in {site.cluster.name} failed.")
+    nodes = site.size(warming.pools)
+    return Warmed(site.cluster.name, warming.dataset, nodes, warming.size or 0, 0)

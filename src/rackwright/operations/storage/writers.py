@@ -1,6 +1,5 @@
 """Finds and stops whatever has the central store open in one cluster, and lets it start again."""
 
-import json
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +8,12 @@ from typing import Any, TypeVar
 
 from rackwright.core.errors import StepFailedError
 from rackwright.core.labels import CORDONED_FOR
+from rackwright.core.waiting import is_empty, wait_until
 from rackwright.operations.storage.executors import Site
 from rackwright.plan import Node
 from rackwright.plan.platform.components import SYSTEM_NAMESPACE
 from rackwright.plan.storage.stores import mount_point
-from rackwright.runners.kubectl import Kubectl, cluster_kubectl
+from rackwright.runners.cluster_api import ClusterApi, connect
 from rackwright.runners.ssh import root_shell
 from rackwright.spec.storage import CENTRAL
 
@@ -45,11 +45,11 @@ class Writers:
         self.nodes = site.nodes(site.workers) if self._path and site.cluster.spec.managed else []
 
     @cached_property
-    def _kubectl(self) -> Kubectl:
-        return cluster_kubectl(self.site.project, self.cluster, None, self.site.progress)
+    def _api(self) -> ClusterApi:
+        return connect(self.site.project, self.cluster)
 
-    def _items(self, kind: str, *options: str) -> list[Item]:
-        return self._kubectl.items(kind, *options) if self.cluster.has_api else []
+    def _items(self, path: str) -> list[Item]:
+        return self._api.items(path) if self.cluster.has_api else []
 
     def on_nodes(self, command: str, nodes: Iterable[Node] | None = None) -> list[str]:
         def run(node: Node) -> str:
@@ -70,12 +70,12 @@ class Writers:
     def _pods(self) -> list[Item]:
         claims = {
             (claim["metadata"]["namespace"], claim["metadata"]["name"])
-            for claim in self._items("persistentvolumeclaims", "--all-namespaces")
+            for claim in self._items("/api/v1/persistentvolumeclaims")
             if claim["spec"].get("storageClassName") == CENTRAL
         }
         return [
             pod
-            for pod in self._items("pods", "--all-namespaces")
+            for pod in self._items("/api/v1/pods")
             if pod["spec"].get("nodeName")
             and pod["status"].get("phase") not in ("Succeeded", "Failed")
             and any(
@@ -89,7 +89,7 @@ class Writers:
     def stop(self) -> None:
         """Pods get their grace period with the store still theirs. Those that replace them wait,
         since a node no longer shows the store, and a driver already has the new database."""
-        for node in self._items("nodes") if self.nodes else ():
+        for node in self._items("/api/v1/nodes") if self.nodes else ():
             if not node["spec"].get("unschedulable"):  # or the missing mount would fence it
                 self._note(node, _HOLD)
         self._scale_gateways(0)
@@ -100,16 +100,21 @@ class Writers:
     def _evict(self, pods: list[Item]) -> None:
         """An eviction, unlike a deletion, costs a job no retry."""
         left = {pod["metadata"]["uid"] for pod in pods}
-        deadline, shown = time.monotonic() + _END_SECONDS, 0
-        while pods := [pod for pod in self._pods() if pod["metadata"]["uid"] in left]:
-            if len(pods) != shown:
+        shown = 0
+
+        def evict_the_rest() -> tuple[list[Item], list[str]]:
+            nonlocal shown
+            pods = [pod for pod in self._pods() if pod["metadata"]["uid"] in left]
+            if pods and len(pods) != shown:
                 shown = len(pods)
                 self.site.progress(f"{self.cluster.name}: waiting for pods to end: {shown}")
-            said = _each(self._ask, [p for p in pods if "deletionTimestamp" not in p["metadata"]])
-            if time.monotonic() > deadline:
-                names = ", ".join(map(_name, pods[:10]))
-                raise StepFailedError("\n".join([f"These pods did not end: {names}", *said[:1]]))
-            time.sleep(1)
+            unasked = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+            return pods, _each(self._ask, unasked)
+
+        pods, refusals = wait_until(evict_the_rest, lambda rest: not rest[0], timeout=_END_SECONDS)
+        if pods:
+            names = ", ".join(map(_name, pods[:10]))
+            raise StepFailedError("\n".join([f"These pods did not end: {names}", *refusals[:1]]))
 
     def _ask(self, pod: Item) -> str:
         """Return why not, if a disruption budget refuses or the pod has just gone."""
@@ -122,50 +127,51 @@ class Writers:
         }
         path = f"/api/v1/namespaces/{about['namespace']}/pods/{about['name']}/eviction"
         try:
-            self._kubectl.run("create", f"--raw={path}", "--filename=-", stdin=json.dumps(eviction))
+            self._api.request("POST", path, eviction)
         except StepFailedError as error:
             return str(error)
         return ""
 
     def resume(self) -> None:
         self._scale_gateways(1)
-        deadline, ask = (
-            time.monotonic() + _RETURN_SECONDS,
-            f"findmnt --mountpoint {self._path}; true",
-        )
-        waiting = self.nodes
-        while waiting := [
-            n for n, t in zip(waiting, self.on_nodes(ask, waiting), strict=True) if not t
-        ]:
-            if time.monotonic() > deadline:
-                names = ", ".join(node.name for node in waiting[:10])
-                raise StepFailedError(
-                    f"{names} did not mount it; see: journalctl -u storage-central"
-                )
-            time.sleep(1)
+        deadline, waiting = time.monotonic() + _RETURN_SECONDS, list(self.nodes)
+
+        def unmounted() -> list[Node]:
+            mounts = self.on_nodes(f"findmnt --mountpoint {self._path}; true", waiting)
+            waiting[:] = [node for node, mount in zip(waiting, mounts, strict=True) if not mount]
+            return waiting
+
+        if wait_until(unmounted, is_empty, timeout=_RETURN_SECONDS):
+            names = ", ".join(node.name for node in waiting[:10])
+            raise StepFailedError(f"{names} did not mount it; see: journalctl -u storage-central")
         # An agent's report of the missing mount stands until its next look.
-        while any(map(_is_faulty, held := self._held())) and time.monotonic() < deadline:
-            time.sleep(2)
+        held = wait_until(
+            self._held,
+            lambda nodes: not any(map(_is_faulty, nodes)),
+            timeout=deadline - time.monotonic(),
+            interval=2,
+        )
         _each(lambda node: self._note(node, None), held)
 
     def _held(self) -> list[Item]:
         return [
             node
-            for node in (self._items("nodes") if self.nodes else ())
+            for node in (self._items("/api/v1/nodes") if self.nodes else ())
             if node["metadata"].get("annotations", {}).get(CORDONED_FOR) == _HOLD
         ]
 
     def _note(self, node: Item, reason: str | None) -> None:
-        patch = json.dumps({"metadata": {"annotations": {CORDONED_FOR: reason}}})
-        self._kubectl.run("patch", "node", node["metadata"]["name"], "--type=merge", "-p", patch)
+        patch = {"metadata": {"annotations": {CORDONED_FOR: reason}}}
+        self._api.request("PATCH", f"/api/v1/nodes/{node['metadata']['name']}", patch)
 
     def _scale_gateways(self, replicas: int) -> None:
         """A rolling update would keep the old gateway until the new one could serve."""
-        ours, login = f"--namespace={SYSTEM_NAMESPACE}", {"secretRef": {"name": f"{CENTRAL}-s3"}}
-        for found in self._items("deployments", ours):
+        deployments = f"/apis/apps/v1/namespaces/{SYSTEM_NAMESPACE}/deployments"
+        login = {"secretRef": {"name": f"{CENTRAL}-s3"}}
+        for found in self._items(deployments):
             if login in found["spec"]["template"]["spec"]["containers"][0].get("envFrom", ()):
-                name = f"deployment/{found['metadata']['name']}"
-                self._kubectl.run("scale", ours, name, f"--replicas={replicas}")
+                scale = f"{deployments}/{found['metadata']['name']}/scale"
+                self._api.request("PATCH", scale, {"spec": {"replicas": replicas}})
 
 
 def _is_faulty(node: Item) -> bool:

@@ -1,12 +1,13 @@
 """Changes switches wave by wave, and stops after the first wave in which one fails."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import gmtime, strftime
 
 from rackwright.core.errors import StepFailedError
+from rackwright.core.events import SwitchConfigured, WaveStarted
 from rackwright.core.files import write_atomic
 from rackwright.core.progress import Progress, counted
 from rackwright.operations.switch_push.drift import Drift
@@ -16,7 +17,8 @@ from rackwright.operations.switch_push.waves import waves
 from rackwright.plan import ClusterPlan
 
 
-def _now() -> str:
+def push_name() -> str:
+    """Return the name for a push that starts now. Names sort by time."""
     return strftime("%Y%m%dT%H%M%SZ", gmtime())
 
 
@@ -27,13 +29,13 @@ class PushOptions:
     parallel: int = 32
     allow_outage: bool = False
     """Confirm a change even if it costs sessions or links. The switch must still answer."""
-    name: str = field(default_factory=_now)
+    name: str = field(default_factory=push_name)
     """Each switch keeps its earlier configuration under this name."""
 
 
 class PushStoppedError(StepFailedError):
-    def __init__(self, failed: dict[str, str], left: int) -> None:
-        self.failed = failed
+    def __init__(self, pushed: list[str], failed: dict[str, str], left: int) -> None:
+        self.pushed, self.failed = pushed, failed
         lines = [f"{name} {reason}" for name, reason in sorted(failed.items())]
         rest = counted(left, "other switch was", "other switches were")
         super().__init__("\n".join([*lines, f"The push has stopped, and {rest} left alone."]))
@@ -45,15 +47,16 @@ def roll_out(
     options: PushOptions,
     started: Path,
     progress: Progress,
-) -> Iterator[str]:
-    """Yield each switch once its change is confirmed and saved.
+) -> list[str]:
+    """Change the switches, and return their names once every change is confirmed and saved.
 
     While a switch has an unconfirmed change, a file in the folder `started` names it.
     """
     waiting = {drift.state.name: drift for drift in drifts}
     order, clock = waves(clusters, waiting, options.parallel), Clock()
+    pushed: list[str] = []
     for number, wave in enumerate(order, 1):
-        progress(f"wave {number} of {len(order)}: {', '.join(wave)}")
+        progress(WaveStarted(number, len(order), tuple(wave)))
         failed = {}
         with ThreadPoolExecutor(len(wave)) as pool:
             try:
@@ -65,13 +68,15 @@ def roll_out(
                     if reason := run.result():
                         failed[runs[run]] = reason
                     else:
-                        yield runs[run]
+                        pushed.append(runs[run])
+                        progress(SwitchConfigured(runs[run]))
             except BaseException:
                 # After Ctrl-C nothing more is confirmed, so those switches roll back.
                 clock.stop()
                 raise
         if failed:
-            raise PushStoppedError(failed, len(waiting))
+            raise PushStoppedError(pushed, failed, len(waiting))
+    return pushed
 
 
 def abandon(drift: Drift, record: Path) -> bool:
@@ -119,7 +124,7 @@ def _change(drift: Drift, options: PushOptions, record: Path, clock: Clock) -> N
 
 
 def _hold_time(drift: Drift, before: Health, timer: int) -> int:
-    """Of the sessions that are up. The timer has to outlast it, or their loss would go unseen."""
+    """Return the live sessions' hold time. The timer must outlast it, or a loss would go unseen."""
     if not any(session.established for session in before.sessions):
         return 0
     hold_time = drift.system.hold_time(drift.shell)

@@ -8,6 +8,7 @@ from math import ceil
 from threading import Event
 
 from rackwright.core.errors import StepFailedError
+from rackwright.core.waiting import is_empty, wait_until
 from rackwright.operations.switch_push.losses import Health, Wanted, losses
 from rackwright.render.nos.timed import APPLY_LIMIT, Phase, TimedChange
 
@@ -40,7 +41,7 @@ class Clock:
 
 
 def shortest_timer(hold_time: int) -> int:
-    """The least that leaves time to see sessions with this hold time fail, and to confirm."""
+    """Return the least timer in which sessions with this hold time fail, with time to confirm."""
     return ceil((hold_time + _AFTER_HOLD) / _USABLE)
 
 
@@ -55,7 +56,7 @@ class Trial:
     clock: Clock
     hold_time: int = 0
     """Seconds for which a session that the change has silenced may still look established."""
-    _trouble: str = field(default="", init=False)
+    _reason: str = field(default="", init=False)
     _was_seen: bool = field(default=False, init=False)
 
     def run(self) -> None:
@@ -64,11 +65,11 @@ class Trial:
             self.change.start(self.timer)
         except StepFailedError as error:
             # The change may have cut the connection, so only the switch can say if it is live.
-            self._trouble = str(error)
+            self._reason = str(error)
         if self._holds():
             self._confirm()
             return
-        reason = self._trouble
+        reason = self._reason
         self.abandon()
         # A connection that the change has cut may stall until the rollback, and report no error.
         silence = "it could not be reached while the change was live"
@@ -83,8 +84,9 @@ class Trial:
         self._await_end(self.change.roll_back)
 
     def _holds(self) -> bool:
-        """Whether the switch stays well while its timer runs."""
-        steady = min(_STEADY, self.timer / 4) * any(s.established for s in self.before.sessions)
+        """Return whether the switch stays well while its timer runs."""
+        has_sessions = any(session.established for session in self.before.sessions)
+        steady = min(_STEADY, self.timer / 4) if has_sessions else 0
         watch = self.hold_time and self.hold_time + _AFTER_HOLD
         live_since = well_since = None
         for phase in self._phases():
@@ -95,9 +97,9 @@ class Trial:
                 well_since = None
                 continue
             live_since, self._was_seen = now if live_since is None else live_since, True
-            self._trouble = self._losses(self.wanted)
+            self._reason = self._losses(self.wanted)
             is_late = now - live_since >= self.timer * _USABLE
-            if self._trouble:
+            if self._reason:
                 well_since = None
                 if is_late:
                     return False
@@ -130,10 +132,13 @@ class Trial:
                     hasten()
 
     def _left_after_rollback(self) -> str:
-        deadline = self.clock.now() + self.timer
-        while (left := self._losses(Wanted.all_of(self.before))) and self.clock.now() < deadline:
-            self.clock.sleep(1)
-        return left
+        return wait_until(
+            lambda: self._losses(Wanted.all_of(self.before)),
+            is_empty,
+            timeout=self.timer,
+            sleep=self.clock.sleep,
+            now=self.clock.now,
+        )
 
     def _phases(self) -> Iterator[Phase | None]:
         """Ask the switch again and again. None stands for no answer."""
@@ -145,11 +150,11 @@ class Trial:
                 phase = self.change.phase()
                 heard = self.clock.now()
             except StepFailedError as error:
-                phase, self._trouble = None, f"it could not be reached ({error})"
+                phase, self._reason = None, f"it could not be reached ({error})"
             yield phase
             if self.clock.now() - heard > self.timer + _ROLLBACK:
                 raise StepFailedError(
-                    f"has not come back, although its rollback was armed: {self._trouble}"
+                    f"has not come back, although its rollback was armed: {self._reason}"
                     "\nLook at its console."
                 )
             if self.clock.now() - start > 2 * APPLY_LIMIT + self.timer:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from rackwright.agent.facts import Facts, UnreadableError, probe_command
 from rackwright.core.errors import StepFailedError
-from rackwright.core.progress import Progress, counted
+from rackwright.core.operation import Ask, Question
+from rackwright.core.progress import Progress, counted, silent
 from rackwright.operations.bringup import usage
 from rackwright.operations.bringup.precheck import PrecheckResult
 from rackwright.operations.bringup.rollout import BringupResult
@@ -21,9 +22,6 @@ from rackwright.runners.ssh import root_shell
 
 if TYPE_CHECKING:
     from rackwright.operations.boot.install import InstallOptions
-
-Ask = Callable[[str], None]
-"""Puts a question to the operator, and raises `StepFailedError` unless the answer is yes."""
 
 SHOWN_DIFF_LINES = 300
 _PARALLEL = 32
@@ -40,15 +38,16 @@ class Approval:
         return self._ask is not None
 
     def live(self, in_service: Mapping[str, bool]) -> list[str]:
-        """What a cold start found blank still counts as blank when that run is resumed."""
+        """Return the names that are in service. What a resumed run first found blank is not."""
         self._journal.record_blank(name for name, used in in_service.items() if not used)
         return [name for name in in_service if name not in self._journal.blank]
 
     def require(self, changes: Iterable[str], question: str) -> None:
-        for line in changes:
+        """Show the changes, and stop unless the operator agrees to them."""
+        for line in (lines := tuple(changes)):
             self._progress(line)
-        if self._ask:
-            self._ask(question)
+        if self._ask and not self._ask(Question(question, lines)):
+            raise StepFailedError(f"{question} The answer was no.")
 
     def for_switches(self, drifts: Sequence[Drift], log: Path) -> None:
         with ThreadPoolExecutor(_PARALLEL) as pool:
@@ -68,14 +67,17 @@ class Approval:
         work: Sequence[tuple[PrecheckResult, list[str]]],
         check_mode: Callable[[set[str]], BringupResult],
     ) -> None:
-        """`work` has the roles that will run on each node. `check_mode` tries them on some."""
-        live = set(self.live({survey.node.name: survey.in_service for survey, _ in work}))
+        """Ask before roles run on nodes in service.
+
+        `work` has the roles that will run on each node, and `check_mode` tries them on some.
+        """
+        live = set(self.live({precheck.node.name: precheck.in_service for precheck, _ in work}))
         if not live:
             return
         changes = {
-            survey.node.name: [f"roles to run: {', '.join(roles)}"]
-            for survey, roles in work
-            if survey.node.name in live
+            precheck.node.name: [f"roles to run: {', '.join(roles)}"]
+            for precheck, roles in work
+            if precheck.node.name in live
         }
         if self.asks:
             self._progress(f"trying the roles in check mode on {counted(len(live), 'node')}")
@@ -92,9 +94,9 @@ class Approval:
         plan: Plan,
         booted: list[Node],
         capped: list[Node],
-        leave: "InstallOptions",
+        allowed: "InstallOptions",
     ) -> None:
-        """New power caps on nodes at work, and a boot server that is itself such a node."""
+        """Ask before a node in service gets a new power cap or becomes the boot server."""
         from rackwright.operations.boot.install import install
         from rackwright.operations.boot.power import power
 
@@ -109,7 +111,7 @@ class Approval:
         for cluster in (plan.clusters[name] for name in {node.cluster for node in booted}):
             own = [node for node in booted if node.cluster == cluster.name]
             for server in (node for node in cluster.nodes if node.ip == cluster.boot_server):
-                if new := install(project, plan, own, lambda _: None, leave, dry_run=True).started:
+                if new := install(project, plan, own, silent, allowed, dry_run=True).started:
                     line = f"serve DHCP and installers to {counted(new, 'new node')}"
                     changes.setdefault(server, []).append(line)
         with ThreadPoolExecutor(_PARALLEL) as pool:
@@ -122,8 +124,11 @@ class Approval:
     def for_stack(
         self, name: str, home: ClusterPlan, deployed: bool, preview: Callable[[], list[str]]
     ) -> None:
-        """An adopted cluster is in service before it has a stack, and so is the host of a
-        `central` that is added later."""
+        """Ask before a stack that is in service changes.
+
+        An adopted cluster is in service before it has a stack, and so is the host of a `central`
+        that is added later.
+        """
         hosted = name != home.name and f"stack {home.name}" not in self._journal.blank
         used = deployed or hosted or bool(home.spec.adopt)
         if self.live({f"stack {name}": used}) and self.asks and (changes := preview()):
@@ -131,7 +136,7 @@ class Approval:
 
 
 def _is_at_work(project: Project, cluster: ClusterPlan, node: Node) -> bool:
-    """One that cannot be probed counts, unless it is still to be installed."""
+    """Return whether a node is in service. A silent one is, unless it awaits its install."""
     from rackwright.operations.boot.known_hosts import is_enrolled
 
     keys = cluster.spec.access.known_hosts
@@ -146,7 +151,7 @@ def _is_at_work(project: Project, cluster: ClusterPlan, node: Node) -> bool:
 
 
 def by_nodes(changes: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """Nodes that have the same changes are listed together."""
+    """Yield the lines that list each node's changes, with like nodes under one heading."""
     groups: dict[tuple[str, ...], list[str]] = {}
     for name, lines in changes.items():
         groups.setdefault(tuple(lines), []).append(name)

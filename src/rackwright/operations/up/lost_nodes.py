@@ -1,5 +1,6 @@
 """The nodes that `up` goes on without, and how many it can spare."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -8,9 +9,11 @@ from rackwright.core.errors import StepFailedError
 from rackwright.plan import ClusterPlan, Node
 from rackwright.plan.platform.state import tolerated
 from rackwright.project import Project, Selection
+from rackwright.runners.cluster_api import connect, node_states, unready_nodes
 from rackwright.runners.ssh import root_shell
 
 _PARALLEL = 64
+_log = logging.getLogger(__name__)
 
 
 class LostNodes:
@@ -30,7 +33,10 @@ class LostNodes:
         return replace(self._selection, without=self.of(cluster.name))
 
     def can_spare(self, cluster: ClusterPlan, names: Iterable[str]) -> bool:
-        """More than a few failures have a common cause, and etcd needs most of its members."""
+        """Return whether the cluster can do without these nodes too.
+
+        More than a few failures have a common cause, and etcd needs most of its members.
+        """
         lost = self.of(cluster.name).union(names)
         size, controls = sum(cluster.sizes.values()), cluster.serving_controls
         has_quorum = not controls or 2 * len(lost.intersection(controls)) < len(controls)
@@ -63,8 +69,6 @@ class LostNodes:
 
     def not_ready(self, cluster: ClusterPlan) -> dict[str, str]:
         """Return the selected nodes that Kubernetes does not call Ready."""
-        from rackwright.runners.cluster_api import connect, unready_nodes
-
         if not (cluster.has_api and self._project.kubeconfig_of(cluster).exists()):
             return {}
         # An adopted cluster may have nodes that are in none of the spec's pools.
@@ -73,7 +77,8 @@ class LostNodes:
         try:
             api = connect(self._project, cluster)
             found = {n: s for own in selectors for n, s in unready_nodes(api, own).items()}
-        except StepFailedError:
+        except StepFailedError as error:
+            _log.debug("the Nodes of %s cannot be listed: %s", cluster.name, error)
             return {}  # the stage that needs the API says what is wrong with it
         chosen = set(self.chosen(cluster))
         return {
@@ -86,8 +91,6 @@ class LostNodes:
         """Return how many nodes each pool of an adopted cluster has lost."""
         if not (cluster.spec.adopt and (lost := self.of(cluster.name))):
             return {}
-        from rackwright.runners.cluster_api import connect, node_states
-
         api, counts = connect(self._project, cluster), dict[str, int]()
         # A pool with no selector has the nodes that are left.
         for name, pool in sorted(cluster.spec.pools.items(), key=lambda own: not own[1].selector):

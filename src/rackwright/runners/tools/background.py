@@ -34,7 +34,7 @@ class EngineInstall:
             self._process.stdout.close()
 
 
-def _report(line: str) -> None:
+def _report(line: object) -> None:
     sys.stderr.write(f"    meanwhile: {line}\n")
 
 
