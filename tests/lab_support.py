@@ -103,7 +103,7 @@ class Workspace:
 
     def up(self, *options, expect=0, yes=True):
         """Without `yes`, it fails if it has a question."""
-        options += ("--yes",) * yes
+        options += ("--yes",) if yes else ()
         return {s["stage"]: s for s in self.json("up", *options, expect=expect)["stages"]}
 
     def kubectl(self, *words):

@@ -25,10 +25,10 @@ def project_in(folder):
 
 def survey(project, plan, bundle):
     """Of a SIMULATED node, which has this trust bundle and no other obstacle."""
-    ledger = {"status": 0, "out": "base a b b", "err": ""}
+    applied = {"status": 0, "out": "base a b b", "err": ""}
     facts = {
         "hostname": "n",
-        "commands": {"ledger": ledger, "cleanup": ledger | {"out": ""}},
+        "commands": {"applied": applied, "cleanup": applied | {"out": ""}},
         "files": {"/etc/containerd/fleet-ca.crt": bundle},
     }
     with (

@@ -29,7 +29,7 @@ def adopt(
     for one in () if json else reviews:
         say(f"{one.cluster}: {one.site.distribution}")
         for name, namespace in sorted(one.site.components.items()):
-            say(f"  the site runs {name}" + f", in {namespace}" * bool(namespace))
+            say(f"  the site runs {name}" + (f", in {namespace}" if namespace else ""))
         for name in (name for name in one.site.crds if name not in one.site.components):
             say(f"  the site has the CRDs of {name}")
         for severity, lines in (("error", one.errors), ("warning", one.warnings)):

@@ -42,12 +42,12 @@ def boot(
     nodes = [node for node in selection.nodes(plan) if plan.clusters[node.cluster].spec.boot]
     if not nodes:
         raise BadInputError.of(spec, "no selected node has a network boot", "add a 'boot' section")
-    leave = InstallOptions(reinstall, wipe_disks, allow_reboot)
+    options = InstallOptions(reinstall, wipe_disks, allow_reboot)
     if host_key and reinstall:
         raise BadInputError.of("--host-key", "a new install has a new key", "remove --reinstall")
     stated = _fingerprints(host_key or [], [node.name for node in nodes])
     result = install(
-        project, plan, nodes, note, leave, dry_run=dry_run, patience=timeout, fingerprints=stated
+        project, plan, nodes, note, options, dry_run=dry_run, patience=timeout, fingerprints=stated
     )
     if json:
         say_json(asdict(result))
@@ -103,7 +103,9 @@ def power(
     else:
         done = f"{action}: {'would be' if dry_run else 'was'} sent"
         outcomes = [r.error or "; ".join(filter(None, [done * r.changed, r.note])) for r in results]
-        rows = [(r.node, r.power, r.boot, said) for r, said in zip(results, outcomes, strict=True)]
+        rows = [
+            (r.node, r.power, r.boot, outcome) for r, outcome in zip(results, outcomes, strict=True)
+        ]
         say(table([("NODE", "POWER", "BOOTS FROM", ""), *rows], indent=""))
     if any(result.error for result in results):
         raise typer.Exit(1)

@@ -45,7 +45,8 @@ def describe_plan(plan: Plan, clusters: Sequence[ClusterPlan]) -> str:
 def _phases(plan: Plan) -> Iterator[str]:
     rows = [
         (
-            *(phase.name, f"+{phase.adds.gpus:,} GPUs"),
+            phase.name,
+            f"+{phase.adds.gpus:,} GPUs",
             *(f"+{count_of(phase.adds.bill, kind):,} {nouns}" for kind, nouns in _KINDS.items()),
             f"+{kilowatts(phase.adds.it_watts)}",
             _money(plan, cost(phase.adds.bill).total),
@@ -158,12 +159,12 @@ def _platform(cluster: ClusterPlan) -> Iterator[Row]:
 def _storage(cluster: ClusterPlan) -> Iterator[Row]:
     for name, store in stores(cluster).items():
         path = mount_point(cluster, name)
-        way = (
+        access = (
             "only in the design"
             if access_mode(cluster, store) == "design"
             else path and f"at {path}"
         )
-        parts = [type_of(store), store.tier, way]
+        parts = [type_of(store), store.tier, access]
         for pool in cached_pools(cluster) if store.objects else ():
             size = own_bytes(cluster, name, pool)
             share = f"{CACHE_SHARE * own_share(cluster, name, pool):.0%} of the disks"

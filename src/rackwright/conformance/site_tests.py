@@ -16,7 +16,7 @@ class SiteTests:
 
     @pytest.fixture
     def desired(self, host: Any) -> NodeState:
-        """The desired state of testinfra's `host`, for a site's own tests."""
+        """Return the desired state of testinfra's `host`, for a site's own tests."""
         return self._fleet.state_of(host)
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -41,7 +41,7 @@ class SiteTests:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """A site's own tests count like the suite's."""
+        """Count the outcome of a site's own test like one of the suite's."""
         report = yield
         skipped = call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception)
         ours = "fleet" in getattr(item, "fixturenames", ())
@@ -51,7 +51,7 @@ class SiteTests:
                 self._fleet.state_of(host).name if host else "-",
                 item.name.partition("[")[0],
             )
-            said = str(call.excinfo.value).partition("\n")[0][:200] if call.excinfo else None
-            fault = Fault(node, name, item.path.name, "a pass", said or "a failure")
+            message = str(call.excinfo.value).partition("\n")[0][:200] if call.excinfo else None
+            fault = Fault(node, name, item.path.name, "a pass", message or "a failure")
             self._fleet.record(node, [fault] if call.excinfo else [])
         return report

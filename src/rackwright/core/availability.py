@@ -21,7 +21,7 @@ _KEYS = {
 
 
 def numbers(version: str) -> tuple[int, ...]:
-    """For comparing versions and kernel releases: `6.8.0-85-generic` gives (6, 8, 0, 85)."""
+    """Return a version's numbers, for comparing: `6.8.0-85-generic` gives (6, 8, 0, 85)."""
     leading = re.match(r"[\d.-]*", version)
     return tuple(map(int, re.findall(r"\d+", leading[0] if leading else "")))
 

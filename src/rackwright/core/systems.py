@@ -40,7 +40,7 @@ SYSTEMS = {
 
 
 def system_name(distribution: str, version: str) -> str:
-    """From os-release's ID and VERSION_ID, or from Ansible's facts. It may be unsupported."""
+    """Return a system's name, supported or not, from os-release's fields or Ansible's facts."""
     name = distribution.lower()
     name = {"redhat": "rhel", "centos": "centos-stream"}.get(name, name)
     return f"{name}-{version if name == 'ubuntu' else version.partition('.')[0]}"

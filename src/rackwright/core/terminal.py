@@ -8,17 +8,17 @@ _PREFIX = re.compile(rf"{_TIME} ?|\[([^\s\]]+)\](?:<stdout>:| {_TIME})? ?| *([\w
 
 
 def plain_text(output: str) -> str:
-    """The output without colour codes, and with plain spaces and line ends."""
+    """Return the output without colour codes, and with plain spaces and line ends."""
     return re.sub(r"\r+\n?", "\n", re.sub(_CODES, "", output)).replace("\xa0", " ")
 
 
 def without_colour(output: bytes) -> bytes:
-    """For a saved terminal session, which with these codes would not pass for a text file."""
+    """Return a saved terminal session without the codes that would make it look binary."""
     return re.sub(_CODES.encode(), b"", output)
 
 
 def by_sender(output: str) -> dict[str, str]:
-    """Splits the output of pdsh, srun, mpirun or kubectl by who printed it, without the prefixes.
+    """Split the output of pdsh, srun, mpirun or kubectl by who printed it, without the prefixes.
 
     A line that has no prefix stays with the line before it.
     """

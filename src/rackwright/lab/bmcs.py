@@ -50,7 +50,10 @@ def install(folder: Path, layout: Layout) -> None:
 
 
 def serve(folder: Path, applied: Callable[[], Layout], at: tuple[str, int]) -> ThreadingHTTPServer:
-    """`applied` is how the machines stand. A request changes how they are to stand."""
+    """Start the simulated BMCs, and return their server.
+
+    `applied` returns the layout in force. A request changes the layout that is wanted.
+    """
     editing = Lock()
 
     class Handler(BaseHTTPRequestHandler):
@@ -107,11 +110,11 @@ def serve(folder: Path, applied: Callable[[], Layout], at: tuple[str, int]) -> T
             self.wfile.write(content)
 
         def log_message(self, format: str, *args: object) -> None:
-            """Requests would drown the machines' own lines in the lab's log."""
+            """Log nothing, since requests would drown the machines' own lines."""
 
     class Server(ThreadingHTTPServer):
         def get_request(self) -> tuple[ssl.SSLSocket, Any]:
-            """The certificate is read each time, since `lab up` may have added a machine."""
+            """Accept a connection, with the certificate that `lab up` has last written."""
             connection, peer = super().get_request()
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(folder / "bmc.pem")

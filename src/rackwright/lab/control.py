@@ -55,7 +55,7 @@ class Lab:
 
     @property
     def pid(self) -> int | None:
-        """Of the process that holds the namespaces, while it runs."""
+        """The id of the process that holds the namespaces, while it runs."""
         try:
             holder = json.loads((self.folder / "holder.json").read_text())
         except FileNotFoundError:
@@ -138,7 +138,7 @@ class Lab:
         self._wait("the supervisor", lambda: applied.exists() and applied.read_text() == wanted)
 
     def wait_for(self, machine: str, after_boot: str | None = None) -> None:
-        """`after_boot` is a boot id that the machine has to leave behind."""
+        """Wait until a machine has booted, and with `after_boot` until it has another boot id."""
 
         def booted() -> bool:
             ask = "systemctl is-system-running --wait >&2; cat /proc/sys/kernel/random/boot_id"
@@ -163,7 +163,7 @@ class Lab:
         ]
 
     def inside(self, command: Sequence[object]) -> list[str]:
-        """A command line that runs in the lab's network, which has no route out."""
+        """Return a command line that runs in the lab's network, which has no route out."""
         # Until the supervisor has reported, the holder may not have left the host's network.
         if not (pid := self.pid) or not (self.folder / "applied.json").exists():
             raise StepFailedError(_NOT_RUNNING)
@@ -184,10 +184,21 @@ class Lab:
         folder = self.layout.spec.parent
         return self.inside(
             [
-                *("ssh", "-F", os.devnull, "-i", folder / SSH_KEY),
-                *("-o", f'UserKnownHostsFile="{folder / KNOWN_HOSTS}"'),
-                *("-o", "StrictHostKeyChecking=yes", "-o", "BatchMode=yes"),
-                *("-o", "ConnectTimeout=3", "-o", "ServerAliveInterval=2"),
+                "ssh",
+                "-F",
+                os.devnull,
+                "-i",
+                folder / SSH_KEY,
+                "-o",
+                f'UserKnownHostsFile="{folder / KNOWN_HOSTS}"',
+                "-o",
+                "StrictHostKeyChecking=yes",
+                "-o",
+                "BatchMode=yes",
+                "-o",
+                "ConnectTimeout=3",
+                "-o",
+                "ServerAliveInterval=2",
             ]
         )
 

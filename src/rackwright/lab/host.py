@@ -22,7 +22,7 @@ _PROGRAMS = {
 
 
 def obstacle() -> str | None:
-    """Why the lab cannot run here, or None if it can."""
+    """Return why the lab cannot run here, or None if it can."""
     if sys.platform != "linux":
         return f"it needs Linux namespaces, and this is {platform.system()}"
     if os.geteuid() != 0:

@@ -14,7 +14,7 @@ MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json"
 
 
 def serve(folders: Callable[[], Sequence[Path]], port: int) -> None:
-    """Listens on every address, all of which are inside the lab's network namespace."""
+    """Serve the folders on every address, all of which are in the lab's network namespace."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -44,6 +44,6 @@ def serve(folders: Callable[[], Sequence[Path]], port: int) -> None:
             return file
 
         def log_message(self, format: str, *args: object) -> None:
-            """Requests would drown the machines' own lines in the lab's log."""
+            """Log nothing, since requests would drown the machines' own lines."""
 
     Thread(target=ThreadingHTTPServer(("", port), Handler).serve_forever, daemon=True).start()

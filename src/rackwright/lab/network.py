@@ -75,7 +75,7 @@ class Network:
             _ip("address", "replace", f"{machine.bmc}/32", "dev", "lo")
 
     def add(self, name: str, machine: Machine, modes: Mapping[str, str]) -> None:
-        """A new network namespace at each boot, so that only saved settings survive a reboot."""
+        """Give a machine a new network namespace, so that only saved settings survive a reboot."""
         self.namespace(name).touch()
         run(["unshare", f"--net={self.namespace(name)}", "true"])
         self._modes[name] = modes

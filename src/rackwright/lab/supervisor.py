@@ -81,9 +81,19 @@ class Supervisor:
             (home / "disks").write_text("".join(lines))
         self.running[name] = subprocess.Popen(
             [
-                *("nsenter", f"--net={self.network.namespace(name)}"),
-                *("unshare", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child"),
-                *("sh", _BOOT, home, self.layout.images[machine.kind]),
+                "nsenter",
+                f"--net={self.network.namespace(name)}",
+                "unshare",
+                "--mount",
+                "--uts",
+                "--ipc",
+                "--pid",
+                "--fork",
+                "--kill-child",
+                "sh",
+                _BOOT,
+                home,
+                self.layout.images[machine.kind],
             ]
         )
 

@@ -18,7 +18,7 @@ def _answer(server: socket.socket) -> None:
 
 
 def serve() -> None:
-    """Listens on every address, all of which are inside the lab's network namespace."""
+    """Serve the time on every address, all of which are in the lab's network namespace."""
     server = socket.socket(type=socket.SOCK_DGRAM)
     server.bind(("", 123))
     Thread(target=_answer, args=(server,), daemon=True).start()

@@ -16,7 +16,7 @@ _PARALLEL = 32
 
 
 def gather(project: Project, cluster: ClusterPlan) -> list[Discovery]:
-    """LLDP from every Ethernet switch, and a sweep of each InfiniBand subnet from a node on it."""
+    """Collect LLDP from every Ethernet switch, and sweep each InfiniBand subnet from a node."""
 
     def ask(name: str) -> Discovery:
         switch = switches[name]

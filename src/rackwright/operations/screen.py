@@ -52,7 +52,7 @@ class ScreenResult:
 
     @property
     def passed(self) -> bool:
-        """A run that found no idle node to test has not passed."""
+        """Whether nothing is wrong. A run that found no idle node to test has not passed."""
         return self.overall.passed and (bool(self.pools) or self.dry_run)
 
 

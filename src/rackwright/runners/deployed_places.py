@@ -16,7 +16,10 @@ _DEPLOYMENTS = {"central-metadata": REDIS, "registry": "saved-images"}
 
 
 def require_deployed_places(deployment: Mapping[str, Any], home: Callable[[], ClusterPlan]) -> None:
-    """`deployment` is a stack as Pulumi exports it, and `home` plans the cluster that it is in."""
+    """Refuse an update that would move a component's data from where it is deployed.
+
+    `deployment` is a stack as Pulumi exports it, and `home` plans the cluster that it is in.
+    """
     _require_migration(deployment, home)
     for resource in deployment.get("resources") or ():
         name = _DEPLOYMENTS.get(resource["urn"].rpartition("/")[2])

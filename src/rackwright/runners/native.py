@@ -14,7 +14,7 @@ HOME = ".rackwright/home"
 
 
 def link_home(project: Project) -> None:
-    """Through it a project's own files reach the roles and playbooks, wherever those are."""
+    """Make the link through which a project's own files reach the installed roles and playbooks."""
     link = project.state("home")
     if link.resolve() != assets.root():
         link.unlink(missing_ok=True)

@@ -26,7 +26,7 @@ _WAIT_FOR_ENGINE = 120
 
 
 def project_folder(project: Project) -> Path:
-    """The folder of the Pulumi.yaml beside the spec or above it, else one that we keep."""
+    """Return the folder of the Pulumi.yaml beside the spec or above it, else one that we keep."""
     for folder in (project.folder, *project.folder.parents):
         if settings(folder).get("name") == "rackwright":
             return folder
@@ -46,7 +46,7 @@ def settings(folder: Path) -> dict[str, object]:
 
 
 def pulumi_environment(project: Project) -> dict[str, str]:
-    """Defaults for what the user has not chosen: a file back end and a passphrase for it."""
+    """Return variables for what the user has not chosen: a file back end and its passphrase."""
     env = {"PULUMI_SKIP_UPDATE_CHECK": "true"}
     if not (os.environ.get("PULUMI_BACKEND_URL") or "backend" in settings(project_folder(project))):
         project.state("pulumi").mkdir(exist_ok=True)
@@ -60,7 +60,7 @@ def pulumi_environment(project: Project) -> dict[str, str]:
 
 
 def backend_of(project: Project) -> str:
-    """The back end's URL. That of a file back end is made absolute, as the engine would."""
+    """Return the back end's URL. A file back end's is made absolute, as the engine would."""
     folder = project_folder(project)
     section = settings(folder).get("backend")
     if section is None:
@@ -72,12 +72,12 @@ def backend_of(project: Project) -> str:
 
 
 def file_backend(project: Project) -> Path | None:
-    """The back end's folder, unless the state is kept elsewhere than in files."""
+    """Return the back end's folder, or None if the state is not kept in files."""
     return _file_root(backend_of(project))
 
 
 def own_passphrase() -> str | None:
-    """The one that the user has given to Pulumi, if any."""
+    """Return the passphrase that the user has given to Pulumi, if any."""
     if "PULUMI_CONFIG_PASSPHRASE" in os.environ:
         return os.environ["PULUMI_CONFIG_PASSPHRASE"]
     path = os.environ.get("PULUMI_CONFIG_PASSPHRASE_FILE")
@@ -91,7 +91,7 @@ def _file_root(backend: str) -> Path | None:
 
 
 def clear_torn_writes(backend: str, stack: str) -> None:
-    """What an engine killed within a write leaves in a file back end, and then stumbles over.
+    """Remove what an engine that was killed within a write leaves, and would stumble over.
 
     Neither kind of file holds state, and removing one under a running engine loses none.
     """

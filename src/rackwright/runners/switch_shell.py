@@ -9,7 +9,7 @@ from rackwright.runners.ssh import run_over_ssh, ssh_options
 
 
 def switch_shell(project: Project, cluster: ClusterPlan, switch: Switch) -> Shell:
-    """By its management port, or by its loopback where it has none on a network."""
+    """Return a shell on a switch, by its management port or else by its loopback address."""
     address = (cluster.management_of(switch)[0] or str(switch.loopback)).partition("/")[0]
     system = system_for(cluster.networks[switch.fabric].hardware.nos)
     user = cluster.spec.access.switch_user or system.administrator

@@ -56,14 +56,14 @@ def test_switch(fleet: FleetSession, switch: str, check: str) -> None:
 
 
 def test_platform(fleet: FleetSession, platform_case: Case) -> None:
-    found = fleet.judge_platform(platform_case)
-    said = "\n".join(str(fault) for faults in found.values() for fault in faults)
-    if found["faults"]:
-        pytest.fail(said, pytrace=False)
-    if found["untested"]:
-        pytest.skip(f"not tested: {said}")
-    if found["warnings"]:
-        pytest.xfail(f"warning: {said}")
+    by_kind = fleet.judge_platform(platform_case)
+    text = "\n".join(str(fault) for faults in by_kind.values() for fault in faults)
+    if by_kind["faults"]:
+        pytest.fail(text, pytrace=False)
+    if by_kind["untested"]:
+        pytest.skip(f"not tested: {text}")
+    if by_kind["warnings"]:
+        pytest.xfail(f"warning: {text}")
 
 
 def test_pool_sizes(fleet: FleetSession, adopted: str) -> None:

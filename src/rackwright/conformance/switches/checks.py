@@ -34,7 +34,7 @@ class Probe:
         return [port for port in self.switch.interfaces if self.is_up.get(port.name)]
 
     def is_due(self, port: Interface) -> bool:
-        """The ports for the site's border routers are planned whether or not it uses them."""
+        """Return whether a port must be up. Those for border routers are planned, used or not."""
         is_optional = port.role == "border" or port.far.device in self.elsewhere
         return self.is_up.get(port.name, True) or not is_optional
 
@@ -133,12 +133,12 @@ def _within_limits(port: str, readings: list[Reading]) -> Iterator[Comparison]:
     lit = [reading for reading in readings if reading.unit == "dBm" and reading.value > DARK]
     # Copper has no light, and zeroes where its other sensors would be.
     for name, value, unit, limits in [r for r in readings if r.unit != "dBm" and lit] + lit:
-        said = f"{value:.2f} {unit}"
+        reading = f"{value:.2f} {unit}"
         if limits is None:
-            yield f"{port} {name}", "limits", Unknown(f"{said}, and no limits to judge it by")
+            yield f"{port} {name}", "limits", Unknown(f"{reading}, and no limits to judge it by")
         else:
             wanted = f"{limits[0]:.2f} to {limits[1]:.2f} {unit}"
-            yield f"{port} {name}", wanted, wanted if limits[0] <= value <= limits[1] else said
+            yield f"{port} {name}", wanted, wanted if limits[0] <= value <= limits[1] else reading
 
 
 def _units(noun: str, found: Units) -> Iterator[Comparison]:
@@ -180,12 +180,12 @@ def compare(probe: Probe) -> dict[str, list[Comparison]]:
     try:
         probe.shell("", "exit\n")
     except StepFailedError as error:
-        said = str(error).removeprefix(f"{probe.switch.name} at ").partition(": ")
-        unreachable = Unknown(f"unreachable: {said[2] or said[0]}")
+        parts = str(error).removeprefix(f"{probe.switch.name} at ").partition(": ")
+        unreachable = Unknown(f"unreachable: {parts[2] or parts[0]}")
         return {check.name: [("probe", "an answer", unreachable)] for check in checks}
     found: dict[str, list[Comparison] | Unknown]
     found = {check.name: _ask(list, check.compare(probe)) for check in checks}
     return {
-        name: [("probe", "an answer", said)] if isinstance(said, Unknown) else said
-        for name, said in found.items()
+        name: [("probe", "an answer", answer)] if isinstance(answer, Unknown) else answer
+        for name, answer in found.items()
     }

@@ -16,7 +16,7 @@ def data_disks(machine: Description) -> list[Disk]:
 
 
 def disk_id(disk: Disk) -> str:
-    """Its name in /dev/disk/by-id."""
+    """Return the disk's name in /dev/disk/by-id."""
     return "_".join(f"nvme-{disk.model} {disk.serial}".split())
 
 

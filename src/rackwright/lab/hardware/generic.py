@@ -16,7 +16,10 @@ _DISK_BYTES = 1 << 30
 
 
 def generic(cluster: ClusterPlan, pool: str) -> Description:
-    """Its ports are in their fabrics' modes, and its installer has set the kernel's arguments."""
+    """Describe a machine for a pool whose server has no description of its own.
+
+    Its ports are in their fabrics' modes, and its installer has set the kernel's arguments.
+    """
     server, accelerator = cluster.server(pool), cluster.accelerator(pool)
     listed = {at for nics in (server.compute, server.storage) if nics for at in nics.pci}
     free = (at for bus in count(0x20, 2) if (at := f"0000:{bus:02x}:00.0") not in listed)
@@ -89,7 +92,7 @@ def _fabric_ports(cluster: ClusterPlan, pool: str, free: Iterator[str]) -> Itera
                 (second, nics.second_devices, nics.second_interfaces, nics.second_interfaces),
             )
             for at, devices, ethernet, ipoib in planes[: cluster.networks[use].lock.planes]:
-                path = f"p{int(at[5:7], 16)}s0" + f"f{at[-1]}" * (at[-1] != "0")
+                path = f"p{int(at[5:7], 16)}s0" + ("" if at[-1] == "0" else f"f{at[-1]}")
                 yield Port(
                     address=at,
                     bridges=_below_switch(beside, 1 + rail % 7)

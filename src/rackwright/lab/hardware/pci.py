@@ -22,7 +22,10 @@ _ACS_ON = 0x001D
 def write_tree(
     folder: Path, machine: Description, modes: Mapping[str, str], arguments: Sequence[str]
 ) -> None:
-    """`modes` has each port's, by address. `arguments` are the kernel's."""
+    """Write a machine's PCI devices as sysfs shows them.
+
+    `modes` has each port's mode, by PCI address. `arguments` are the kernel's.
+    """
     (folder / "devices").mkdir(parents=True)
     vpd = {port.address: port.vpd for port in machine.ports if port.vpd}
     for function, kind in _endpoints(machine, modes):

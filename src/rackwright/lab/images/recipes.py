@@ -27,8 +27,16 @@ def bootstrap(target: Path, variant: str, packages: str, progress: Progress) -> 
     # In its own mount namespace, a killed build leaves no mount on the host.
     run(
         [
-            *("unshare", "--mount", program, "--quiet", "--mode=root", f"--variant={variant}"),
-            *('--aptopt=Acquire::Retries "3"', f"--include={packages}", SUITE, target),
+            "unshare",
+            "--mount",
+            program,
+            "--quiet",
+            "--mode=root",
+            f"--variant={variant}",
+            '--aptopt=Acquire::Retries "3"',
+            f"--include={packages}",
+            SUITE,
+            target,
             *([mirror] if mirror else []),
         ]
     )

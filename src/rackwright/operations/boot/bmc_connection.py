@@ -30,7 +30,7 @@ class RefusedError(StepFailedError):
 
 
 def link(document: Document, *keys: str) -> str | None:
-    """The path of the resource that `keys` lead to."""
+    """Return the path of the resource that `keys` lead to."""
     for key in keys:
         document = document.get(key) or {}
     return document.get("@odata.id")
@@ -105,9 +105,9 @@ class Connection:
         url = next((word for word in str(error).split() if word.startswith("https://")), "")
         details = error.extended_info if isinstance(error.extended_info, list) else []
         reason = next((d["Message"] for d in details if "Message" in d), error.detail)
-        said = str(reason or "no reason given").replace(self._password, "***")
+        message = str(reason or "no reason given").replace(self._password, "***")
         return RefusedError(
-            f"the BMC at {self.address}: {urlsplit(url).path}: {error.status_code}: {said}",
+            f"the BMC at {self.address}: {urlsplit(url).path}: {error.status_code}: {message}",
             error.status_code,
         )
 
@@ -116,7 +116,7 @@ class Connection:
             return dict(self.connector.get(path).json())
 
     def find(self, path: str | None) -> Document:
-        """Like `get`, but empty if the BMC has no such resource."""
+        """Return a resource, or an empty one if the BMC has none at this path."""
         try:
             return self.get(path) if path else {}
         except RefusedError as error:
@@ -125,7 +125,7 @@ class Connection:
             return {}
 
     def members(self, path: str | None) -> dict[str, Document]:
-        """The resources of a collection, by path."""
+        """Return the resources of a collection, by path."""
         return {member: self.get(member) for member in links(self.find(path), "Members")}
 
     def patch(self, path: str, change: Document) -> None:

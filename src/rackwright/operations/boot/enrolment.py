@@ -53,9 +53,10 @@ class UnprovenError(Exception):
 def proven_key(
     project: Project, cluster: ClusterPlan, node: Node, stated: str | None = None
 ) -> str:
-    """`stated` is the start of the key's fingerprint, if the operator has given it.
+    """Return a node's host key, once the machine that offers it is proven to be that node.
 
-    Raises `StepFailedError` while nothing at the address takes our login.
+    `stated` is the start of the key's fingerprint, if the operator has given it. Raises
+    `StepFailedError` while nothing at the address takes our login.
     """
     with tempfile.TemporaryDirectory(prefix="rackwright-") as work:
         offered, user = Path(work, "known_hosts"), cluster.spec.access.user
@@ -112,7 +113,7 @@ def _challenge(read: Callable[[], object], shell: Callable[[str, str], str]) -> 
 
 
 def follows(switch: Callable[[bool], None], read: Callable[[], object], pause: float) -> bool:
-    """Whether the LED follows a random sequence, read once after each step.
+    """Return whether the LED follows a random sequence, read once after each step.
 
     Makers name the two states differently: on a Dell, `Lit` is the LED at rest. So the first two
     steps learn the names.

@@ -74,17 +74,20 @@ def install(
     plan: Plan,
     nodes: Sequence[Node],
     progress: Progress,
-    leave: InstallOptions,
+    options: InstallOptions,
     *,
     dry_run: bool = False,
     patience: float = 3600,
     fingerprints: Mapping[str, str] = {},
 ) -> InstallResult:
-    """`fingerprints` are those that the operator has read on the consoles, by node."""
+    """Install the nodes that have no system, wait for them, and return each node's state.
+
+    `fingerprints` are those that the operator has read on the consoles, by node.
+    """
     result, waiting = InstallResult(), list[_Install]()
     for name in dict.fromkeys(node.cluster for node in nodes):
         own = [node for node in nodes if node.cluster == name]
-        batch = _Install(project, plan.clusters[name], own, progress, leave)
+        batch = _Install(project, plan.clusters[name], own, progress, options)
         result.nodes += batch.reports.values()
         if not dry_run:
             batch.enrol_stated(fingerprints)
@@ -107,9 +110,10 @@ class _Install:
         cluster: ClusterPlan,
         nodes: list[Node],
         progress: Progress,
-        leave: InstallOptions,
+        options: InstallOptions,
     ) -> None:
-        self.project, self.cluster, self.progress, self.leave = project, cluster, progress, leave
+        self.project, self.cluster = project, cluster
+        self.progress, self.options = progress, options
         self.nodes = {node.name: node for node in nodes}
         self.keys = project.resolve(str(cluster.spec.access.known_hosts))
         with ThreadPoolExecutor(_PARALLEL) as pool:
@@ -124,9 +128,9 @@ class _Install:
         try:
             root_shell(self.project, self.cluster, node.ip)("true", "")
         except StepFailedError as error:
-            said = str(error).splitlines()[-1]
-            if not _SILENT.search(said):
-                return report("foreign", f"something answers SSH, but: {said}")
+            message = str(error).splitlines()[-1]
+            if not _SILENT.search(message):
+                return report("foreign", f"something answers SSH, but: {message}")
             if known_hosts.is_enrolled(self.keys, node.ip):
                 return report("down", "it was installed before; for new hardware, pass --reinstall")
             return report("blank")
@@ -153,13 +157,13 @@ class _Install:
             return "it is the boot server, which has to be installed first"
         if not node.macs:
             return "the spec has no MAC for it"
-        if self.reports[node.name].state in (UP, "foreign") and not self.leave.reboot:
+        if self.reports[node.name].state in (UP, "foreign") and not self.options.reboot:
             return "it is running; pass --allow-reboot"
         return None
 
     def start(self, *, dry_run: bool) -> int:
-        """How many installs were started. One that an earlier run started is only followed."""
-        due = {"blank", UP, "down", "foreign"} if self.leave.reinstall else {"blank"}
+        """Start the installs that are due, and return how many. An earlier run's is not redone."""
+        due = {"blank", UP, "down", "foreign"} if self.options.reinstall else {"blank"}
         if all(report.state not in {*due, "down", "foreign"} for report in self.reports.values()):
             return 0
         for name, record in self._server("status").items():
@@ -168,7 +172,7 @@ class _Install:
                 and record["stage"] in _UNDER_WAY
                 and self.reports[name].state not in (UP, "unproven")
                 # Any machine can report that, so it must not stand in the way of another try.
-                and not (record["stage"] == "installed" and self.leave.reinstall)
+                and not (record["stage"] == "installed" and self.options.reinstall)
             ):
                 self._set(name, record["stage"], _UNDER_WAY[record["stage"]])
         chosen = []
@@ -190,7 +194,7 @@ class _Install:
         playbooks = Playbooks(self.project, self.progress)
         playbooks.run("boot_server.yml", [f"{self.cluster.name}.boot"], {}).require_success()
         self._armed_before = {name for name in names if self.reports[name].state in _UNDER_WAY}
-        self._server("arm", *(["--wipe"] if self.leave.wipe_disks else []), *names)
+        self._server("arm", *(["--wipe"] if self.options.wipe_disks else []), *names)
         for name in names:
             self._set(name, "armed", _UNDER_WAY["armed"])
         if not managed:
@@ -210,7 +214,7 @@ class _Install:
         try:
             bmc = Bmc(self.project, self.cluster, node)
             # Silent but switched on, it may be at work under another address.
-            if bmc.power() != "off" and not self.leave.reboot:
+            if bmc.power() != "off" and not self.options.reboot:
                 if name in self._armed_before:  # a large server tests itself for many minutes
                     return True
                 raise StepFailedError("it is switched on; pass --allow-reboot")
@@ -246,11 +250,11 @@ class _Install:
                 self._set(name, "unproven", f"{error}{advice}")
             except StepFailedError as error:
                 # Ubuntu's installer has an SSH server of its own, which refuses us until it ends.
-                said = str(error).splitlines()[-1]
+                message = str(error).splitlines()[-1]
                 if stated[name]:
-                    self._set(name, "unproven", said)
-                elif not _SILENT.search(said):
-                    self.reports[name].detail = f"something answers SSH, but: {said}"
+                    self._set(name, "unproven", message)
+                elif not _SILENT.search(message):
+                    self.reports[name].detail = f"something answers SSH, but: {message}"
             return None
 
         with ThreadPoolExecutor(_PARALLEL_PROOFS) as pool:

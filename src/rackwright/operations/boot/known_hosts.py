@@ -15,7 +15,7 @@ def is_enrolled(path: Path, address: str) -> bool:
 
 
 def enrol(path: Path, keys: Mapping[str, str]) -> None:
-    """Each address's key takes the place of any that it had, hashed entries too."""
+    """Record each address's host key in place of any that it had, hashed entries too."""
     with exclusive(path.parent), tempfile.TemporaryDirectory() as work:
         draft = Path(work, "known_hosts")
         draft.write_text(read_text(path), encoding="utf-8")

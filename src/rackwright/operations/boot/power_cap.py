@@ -64,7 +64,7 @@ class PowerCap:
         """Sent again with the limit, once the BMC has shown that it takes the property."""
 
     def set(self, watts: int, *, dry_run: bool) -> bool:
-        """True if the BMC had to be changed."""
+        """Set the cap, and return whether the BMC had to be changed."""
         if self._maker.startswith("nvidia") and self._baseboards:
             return self._set_on_dgx(watts, dry_run=dry_run)
         chassis = self._dell_limit(watts) or self._chassis_limit(watts)
@@ -244,7 +244,7 @@ class PowerCap:
         floors = [(domain.get("Capabilities") or {}).get("Min") for domain in domains.values()]
 
         def ours() -> dict[str, Document]:
-            """More than one if a POST was sent again because its answer was lost."""
+            """Return our domains. There are several if a POST whose answer was lost was resent."""
             found = self._redfish.members(collection).items()
             return {path: domain for path, domain in found if domain.get("Name") == _DOMAIN}
 

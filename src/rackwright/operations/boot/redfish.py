@@ -45,7 +45,10 @@ class Bmc:
         """What the operator should know about the changes that were made."""
         self._server = cluster.server(node.pool)
         self._redfish = Connection(
-            *(self.address, login.port, login.user, password),
+            self.address,
+            login.port,
+            login.user,
+            password,
             ca=str(project.resolve(login.ca)) if login.ca else None,
             fingerprint=node.bmc_fingerprint,
         )
@@ -81,7 +84,7 @@ class Bmc:
         return str(self.system().get("PowerState") or "unknown").lower()
 
     def identify_led(self) -> tuple[object, ...]:
-        """Its state, in the maker's words. Redfish has an older and a newer property for it."""
+        """Return the LED's state in the maker's words, from Redfish's older and newer property."""
         system = self.system()
         state = tuple(system.get(key) for key in ("IndicatorLED", "LocationIndicatorActive"))
         if state == (None, None):
@@ -99,7 +102,7 @@ class Bmc:
         return override[0] if override else "its own order"
 
     def reset(self, *kinds: str) -> None:
-        """The first of `kinds` that the BMC offers."""
+        """Reset the machine by the first of `kinds` that the BMC offers."""
         with self._redfish.explained():
             system = _System(self._redfish.connector, self._path)
             offered = {kind.value for kind in system.get_allowed_reset_system_values()}
@@ -113,7 +116,10 @@ class Bmc:
         self.reset(*(("On",) if self.power() == "off" else ("ForceRestart", "PowerCycle")))
 
     def boot_from(self, target: Literal["Pxe", "Hdd"], *, dry_run: bool = False) -> bool:
-        """The network for the next boot alone; the disk from now on. False if it was so already."""
+        """Set the boot device, and return whether that was a change.
+
+        The network is set for the next boot alone, and the disk from now on.
+        """
         with self._redfish.explained():
             system = _System(self._redfish.connector, self._path)
             boot = self._boot(system.json)
@@ -149,7 +155,7 @@ class Bmc:
         return reorder or replace
 
     def cap(self, watts: int, *, dry_run: bool) -> bool:
-        """True if the BMC had to be changed."""
+        """Cap the machine's power, and return whether the BMC had to be changed."""
         with self._redfish.explained():
             baseboards = [path for path in self._systems if path != self._path]
             cap = PowerCap(self._redfish, self.system(), baseboards, self._server, self.notes)

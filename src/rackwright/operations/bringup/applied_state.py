@@ -1,7 +1,7 @@
 """What a node remembers of each role that has finished on it.
 
 The roles' modules each return commands that show what they keep in order: a file's checksum, a
-package's hold, a unit's state. The ledger holds those commands, what they printed, and the role's
+package's hold, a unit's state. The record holds those commands, what they printed, and the role's
 inputs. While all three are the same, running the role again would change nothing.
 """
 
@@ -21,13 +21,13 @@ READ = [
 
 
 def parse(text: str) -> dict[str, str | None]:
-    """Each recorded role's inputs, or None if what it keeps in order has changed since."""
+    """Return each recorded role's inputs, or None if what the role manages has changed since."""
     rows = [row for line in text.splitlines() if len(row := line.split()) == 4]
     return {role: inputs if then == now else None for role, inputs, then, now in rows}
 
 
 def record(roles: Mapping[str, tuple[str, Iterable[str]]]) -> str:
-    """A shell script that records each role's inputs and commands."""
+    """Return a shell script that records each role's inputs and commands."""
     lines = ["set -e", "umask 077", f"mkdir -p {FOLDER}", f"cd {FOLDER}"]
     for role, (inputs, commands) in roles.items():
         # A command that fails never prints the same twice.

@@ -19,7 +19,7 @@ class Batch(NamedTuple):
 def batches(
     surveys: Sequence[PrecheckResult], workers: int, size: int | None, *, rebooting: bool
 ) -> Iterator[Batch]:
-    """Control nodes one at a time, then what disturbs nobody, then the rest by tenths."""
+    """Yield control nodes one at a time, then what disturbs nobody, then the rest by tenths."""
 
     def careful(survey: PrecheckResult) -> bool:
         disturbed = survey.drains or not DISRUPTIVE.isdisjoint(survey.pending)

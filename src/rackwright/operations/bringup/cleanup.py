@@ -48,18 +48,20 @@ class Cleanup:
     @property
     def left(self) -> list[str]:
         stays = [(role, (REMOVED | LEFT)[role]) for role in self.roles]
-        stays += [("boot_server", "dnsmasq's and iPXE's packages")] * bool(self.boot_clusters)
+        if self.boot_clusters:
+            stays.append(("boot_server", "dnsmasq's and iPXE's packages"))
         return [f"{role} no longer applies, and leaves {what}" for role, what in stays if what]
 
 
 def find(output: str, roles: Collection[str], boot_servers: Mapping[str, str | None]) -> Cleanup:
-    """`output` is that of `READ`. `boot_servers` has the address for each cluster of the fleet.
+    """Return what a node still has of roles and boot servers that no longer apply to it.
 
-    A machine may be the boot server of another fleet too, which is left alone.
+    `output` is that of `READ`. `boot_servers` has the address for each cluster of the fleet. A
+    machine may be the boot server of another fleet too, which is left alone.
     """
     words = set(output.split())
     ran = {role for role in (*REMOVED, *LEFT) if f"{applied_state.FOLDER}/{role}.seen" in words}
-    # A role that was interrupted, or was run by plain Ansible, has no entry in the ledger.
+    # A role that was interrupted, or was run by plain Ansible, is not in the applied state.
     ran |= {role for role in REMOVED if f"{FILES}/{role}.json" in words}
     own = {word.partition("/")[0] for word in words}
     knows_addresses = "inet" in words

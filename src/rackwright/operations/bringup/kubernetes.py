@@ -29,9 +29,9 @@ class Operations:
     def _run(
         self, operation: str, hosts: Sequence[str], variables: Mapping[str, object] = {}
     ) -> PlaybookResult:
-        played = self.playbooks.run("kubernetes.yml", hosts, {"operation": operation, **variables})
-        played.require_success()
-        return played
+        result = self.playbooks.run("kubernetes.yml", hosts, {"operation": operation, **variables})
+        result.require_success()
+        return result
 
     def backup(self, path: Path) -> None:
         if path.exists():
@@ -41,7 +41,10 @@ class Operations:
             back_up(self.project, self.cluster, path)
 
     def restore(self, path: Path, identity: Callable[[], Identity]) -> None:
-        """An archive may also be plain: a control node's daily one, or one of Rackwright 0.1."""
+        """Rebuild the control plane from a backup.
+
+        An archive may also be plain: a control node's daily one, or one of Rackwright 0.1.
+        """
         if not path.is_file():
             raise BadInputError.of(path, "is not a file")
         with tempfile.TemporaryDirectory(prefix="rackwright-") as work:
@@ -77,7 +80,10 @@ class Operations:
         self._run("renew", self.controls)
 
     def remove(self, name: str, *, drain: bool) -> bool:
-        """False if the cluster had no such node. One that has left the spec is not reset."""
+        """Take a node out of the cluster, and return whether it was in it.
+
+        A node that has left the spec is not reset.
+        """
         others = [control for control in self.controls if control != name]
         if not others:
             raise BadInputError.of(name, "is the only control node in service", "add another first")

@@ -77,7 +77,7 @@ class Precheck:
 
     @cached_property
     def _credentials(self) -> str:
-        """They reach the ledger only as part of a digest, which only root can read."""
+        """The stores' credentials. A node gets only a digest of them, which only root can read."""
         found = file_systems(self.cluster).values()
         values = [os.environ.get(name) for one in found for name in one.secret_variables.values()]
         paths = [self.project.resolve(one.objects.ca) for one in found if one.objects.ca]
@@ -86,11 +86,14 @@ class Precheck:
     def survey(
         self, node: Node, only: Sequence[str] = (), *, reboot: bool = False, wipe: bool = False
     ) -> PrecheckResult:
-        """`only` narrows the roles that will run. The others say what those roles may do."""
+        """Probe a node, and return the roles that have work on it or the obstacle to running them.
+
+        `only` narrows the roles that will run. The other arguments say what those roles may do.
+        """
         state = node_state(self.cluster, node)
         checks = [check for check in checks_for(state) if check.roles]
         needs = [
-            Needs({"ledger": applied_state.READ, "cleanup": cleanup.READ}, _TRUST),
+            Needs({"applied": applied_state.READ, "cleanup": cleanup.READ}, _TRUST),
             *preflight.needs(state),
             *needs_of(state, checks),
         ]
@@ -98,7 +101,7 @@ class Precheck:
         try:
             shell, sent = root_shell(self.project, self.cluster, node.ip), time.time()
             facts = Facts.from_output(shell(probe_command(needs), ""), sent)
-            recorded = applied_state.parse(facts.output("ledger"))
+            recorded = applied_state.parse(facts.output("applied"))
             dropped = cleanup.find(facts.output("cleanup"), roles, self._boot_servers)
             obstacles = preflight.obstacles(state, facts, only or roles, reboot=reboot)
             if "cache_disks" in (only or roles):
@@ -123,7 +126,7 @@ class Precheck:
         return PrecheckResult(node, None, tuple(roles), due, used, drains, tuple(dropped.left))
 
     def record(self, node: Node, watched: dict[str, list[str]]) -> str | None:
-        """Why the ledger could not be written, if it could not."""
+        """Write the node's applied state, and return why that failed, if it did."""
         variables = self._variables(node)
         roles = {role: (self._inputs(node, role, variables), cs) for role, cs in watched.items()}
         try:

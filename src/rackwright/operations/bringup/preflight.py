@@ -46,7 +46,7 @@ def _with_cure(fault: Fault) -> str:
 
 
 def obstacles(state: NodeState, facts: Facts, roles: Collection[str], *, reboot: bool) -> list[str]:
-    """`roles` are those that will run. The disks' contents take a second look: `disk_obstacles`."""
+    """Return why these roles must not run on the node. `disk_obstacles` judges the disks' data."""
     return list(_obstacles(state, facts, roles, reboot))
 
 
@@ -122,5 +122,5 @@ def disk_obstacles(state: NodeState, facts: Facts, shell: Shell, *, wipe: bool) 
         return []
     source = assets.locate("playbooks", "module_utils", "block_devices.py").read_text()
     call = f"print('\\n' + json.dumps(refusals({paths!r}, {state.cache.raid!r}, {wipe!r})))"
-    said = shell("python3 -IS -", f"{source}\nimport json\n{call}\n")
-    return list(json.loads(said.splitlines()[-1]))
+    output = shell("python3 -IS -", f"{source}\nimport json\n{call}\n")
+    return list(json.loads(output.splitlines()[-1]))

@@ -80,7 +80,7 @@ class Usage:
 
 
 def usage(facts: Facts, role: str) -> Usage:
-    """`role` is that of the node's pool."""
+    """Return how a node is in use, from its facts. `role` is that of the node's pool."""
     brought_up = any(map(facts.targets, _BROUGHT_UP))
     try:
         return Usage(brought_up, (*_work(facts), *_services(facts), *_storage(facts, role)))

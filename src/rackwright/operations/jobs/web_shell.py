@@ -95,7 +95,7 @@ class _Request(BaseHTTPRequestHandler):
             shutil.copyfileobj(answer, self.wfile)
 
     def log_message(self, format: str, *args: object) -> None:
-        """Paths hold secrets."""
+        """Log nothing, since the paths hold secrets."""
 
 
 def _join(one: socket.socket, other: socket.socket) -> None:

@@ -32,7 +32,7 @@ _LEFT_OUT = ("home", "pulumi", "replaced-*", "up.*", "dry-run.json", "*.log", "s
 
 
 def etcd_backups(project: Project, cluster: str) -> list[Path]:
-    """The encrypted ones in the state folder, oldest first."""
+    """Return the encrypted backups of etcd in the state folder, oldest first."""
     found = project.state_path.glob(f"clusters/{cluster}/etcd-*.age")
     return sorted(found, key=lambda path: path.stat().st_mtime)
 
@@ -43,7 +43,7 @@ def has_stacks(project: Project) -> bool:
 
 
 def keeps_stacks(project: Project) -> bool:
-    """Whether the back end is in the state folder. Any other may be shared by several operators."""
+    """Return whether the back end is in the state folder. Operators may share any other."""
     backend = file_backend(project)
     return bool(backend and backend.is_relative_to(project.state_path))
 

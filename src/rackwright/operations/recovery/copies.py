@@ -57,7 +57,7 @@ class Copies:
         return {holder: results[holder] for holder in some if holder in results}
 
     def held(self) -> dict[Holder, list[Copy]]:
-        """By each holder that answers, its copies, oldest first."""
+        """Return the copies of each holder that answers, oldest first."""
 
         def copies(holder: Holder) -> list[Copy]:
             names = filter(None, map(_NAME.fullmatch, holder.names()))
@@ -84,7 +84,10 @@ class Copies:
         write_atomic(self.project.state(_RECORD), record, 0o600)
 
     def require_current(self, held: dict[Holder, list[Copy]]) -> None:
-        """From an empty or older state, an update would make new keys and forget resources."""
+        """Refuse a state folder that is not the fleet's newest.
+
+        From an empty or older one, an update would make new keys and forget resources.
+        """
         newest = _newest(held)
         origin, serial = self._record()
         # With a back end that operators share, Pulumi's state is current in any of their folders.
@@ -138,8 +141,10 @@ class Copies:
     def restore(
         self, identity: Identity, source: Path | None, *, discard: bool, dry_run: bool
     ) -> tuple[str, list[Path]]:
-        """From the newest copy, or from a file or the copy of that name. Return its name, and the
-        files that were written."""
+        """Restore the state folder, and return the copy's name and the files that were written.
+
+        `source` is a file or a copy's name. Without it, the newest copy is taken.
+        """
         held = {} if source and source.exists() else self.held()
         if source and source.exists():
             name, plain = str(source), _opened(identity, source.read_bytes(), source)
@@ -162,7 +167,8 @@ class Copies:
                 return name, _opened(identity, holder.get(name), name)
             except (StepFailedError, OSError) as error:
                 self.failed[holder.name] = str(error)
-        heading = f"No holder has a copy {f'{name} ' * bool(name)}that could be opened."
+        wanted = f"a copy {name}" if name else "a copy"
+        heading = f"No holder has {wanted} that could be opened."
         raise StepFailedError("\n  ".join([heading, *self.failures()]))
 
 

@@ -23,7 +23,7 @@ _TAKE = (
 
 
 def back_up(project: Project, cluster: ClusterPlan, path: Path) -> None:
-    """From the first control node that can. Nothing plain is written on this machine."""
+    """Back etcd up on the first control node that can. Nothing plain is written on this machine."""
     recipients, failures = Recipients(project, cluster.fleet), []
     for node in (n for n in cluster.control_nodes if n.name in cluster.serving_controls):
         try:

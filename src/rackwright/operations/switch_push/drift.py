@@ -53,5 +53,5 @@ class Drift:
         return self.system.stage(self.state, self.shell)
 
     def masked(self, text: str) -> str:
-        """Every difference and error passes through here before it is shown or logged."""
+        """Mask the secrets in a text. Every diff and error passes here before it is shown."""
         return mask(hide(text, self.state))

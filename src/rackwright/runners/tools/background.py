@@ -23,7 +23,7 @@ class EngineInstall:
         return self
 
     def failure(self) -> str | None:
-        """Why it failed, if it has."""
+        """Return why the install failed, if it has."""
         return self._process.communicate()[0].strip() if self._process.poll() else None
 
     def __exit__(self, *_: object) -> None:

@@ -12,7 +12,7 @@ from rackwright.runners.tools.cache import ToolUnavailableError, cache_root, cac
 
 
 def conda_programs(name: str, specs: Sequence[str], progress: Progress) -> Path:
-    """The bin folder of an environment that holds `specs`."""
+    """Install `specs` into the cache, once, and return the environment's bin folder."""
 
     def build(folder: Path) -> None:
         progress(f"installing {', '.join(specs)} from conda-forge")

@@ -11,7 +11,7 @@ from rackwright.runners.tools.cache import ToolUnavailableError, cached, run
 
 
 def private_apt(folder: Path, status: Path, **settings: object) -> list[str]:
-    """An apt-get that keeps its lists and downloads in `folder`, over the packages in `status`."""
+    """Return an apt-get that keeps its files in `folder`, and takes `status` as installed."""
     for part in ("lists/partial", "cache/archives/partial"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     options = {
@@ -28,14 +28,14 @@ def private_apt(folder: Path, status: Path, **settings: object) -> list[str]:
 
 
 def download(apt: Sequence[str], folder: Path, packages: Sequence[str]) -> list[Path]:
-    """The packages and whichever of their dependencies are missing."""
+    """Download the packages and their missing dependencies, and return the files."""
     run([*apt, "update"])
     run([*apt, "install", "--download-only", *packages])
     return sorted((folder / "cache" / "archives").glob("*.deb"))
 
 
 def debian_mirror(suite: str) -> str | None:
-    """Where this machine gets that Debian release from, if it does."""
+    """Return the mirror from which this machine gets that Debian release, if it has one."""
     for path in sorted(Path("/etc/apt").glob("sources.list*")):
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
             text = re.sub(r"#.*", "", file.read_text(errors="replace"))
@@ -47,7 +47,7 @@ def debian_mirror(suite: str) -> str | None:
 
 
 def debian_program(program: str, package: str, progress: Progress) -> str:
-    """A program from PATH, else from its package, unpacked into the cache."""
+    """Return a program from PATH, or else from its package, unpacked into the cache."""
     if found := shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin"):
         return found
     if not shutil.which("apt-get"):

@@ -31,7 +31,7 @@ class Engine:
 
     @property
     def has_language_host(self) -> bool:
-        """Pulumi's own is beside the engine."""
+        """Whether Pulumi's own Python language host is beside the engine."""
         engine = shutil.which("pulumi", path=self.path)
         return bool(engine and Path(engine).resolve().with_name(_HOST).exists())
 
@@ -47,7 +47,7 @@ def _name() -> str:
 
 
 def expected_engine() -> Engine:
-    """Where the engine is or will be. Installs nothing."""
+    """Return where the engine is or will be, without installing it."""
     ours = cache_root() / _name()
     found = shutil.which("pulumi")
     return Engine(None if found and not Path(found).is_relative_to(ours) else str(ours))
