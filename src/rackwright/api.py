@@ -30,8 +30,7 @@ from rackwright.design_rules import Finding, Review, review
 from rackwright.operations import screen as _screen
 from rackwright.operations import verify as _verify
 from rackwright.operations.bringup.rollout import BringupResult, Permissions, Scope
-from rackwright.operations.screen import ScreenResult
-from rackwright.operations.screening import Over
+from rackwright.operations.screen import Over, ScreenResult
 from rackwright.operations.switch_push.operation import SwitchesResult, sync_switches
 from rackwright.operations.switch_push.rollout import PushOptions
 from rackwright.operations.up.outcome import StageOutcome, UpResult

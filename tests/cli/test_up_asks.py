@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import sys
 
 import pytest
@@ -304,3 +305,18 @@ def test_only_the_stacks_of_a_cluster_that_is_new_need_no_answer(
     monkeypatch.setattr(pulumi, "update_stack", update)
     shown = up("pulumi", expect=1 if asked else 0)
     assert (f"Make 1 change to the stack {asked}?" in shown.out) == bool(asked)
+
+
+def test_diagnostics_are_shown_only_with_debug(rackwright, nodes, monkeypatch):
+    logger = logging.getLogger("rackwright")
+    for setting in ("handlers", "propagate", "level"):  # so that they are put back
+        monkeypatch.setattr(logger, setting, getattr(logger, setting))
+    words = ("up", ".", f"--skip={','.join(SKIPPABLE)}")
+    assert "the stage check took" not in rackwright(*words).err
+    assert "the stage check took" in rackwright("--debug", *words).err
+
+
+def test_a_line_of_pulumi_becomes_an_event():
+    step = pulumi._resource_step("a", " ~  kubernetes:helm.sh/v3:Release loki updating (0s) [diff]")
+    assert (step.kind, step.name, step.action) == ("Release", "loki", "updating")
+    assert str(step) == "~ kubernetes:helm.sh/v3:Release loki updating (0s) [diff]"

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from rackwright.agent.screening import diagnosis
 from rackwright.agent.screening.commands import by_command
@@ -12,9 +13,10 @@ from rackwright.core.errors import BadInputError
 from rackwright.core.events import PoolChosen
 from rackwright.core.operation import Operation
 from rackwright.core.progress import Progress
-from rackwright.operations.screening import Over, Screener, screened_clusters
+from rackwright.operations.screening import Screener, screened_clusters
 from rackwright.project import Project, Selection
 
+Over = Literal["ssh", "kubernetes"]
 _HOST = re.compile(r"\w[\w.:@-]*", re.ASCII)
 _DEFAULT_TIMEOUT = 300
 

@@ -6,6 +6,7 @@ ignores a user's `as`, and of several files it takes the last `current-context` 
 
 import os
 import ssl
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ _POD_NAMESPACE = Path(incluster_config.SERVICE_TOKEN_FILENAME).with_name("namesp
 # These have no type annotations.
 _loaders: Any = kube_config
 _in_pod: Any = incluster_config
+_LOADING = threading.Lock()
+"""The loader shares its temporary files of keys between threads, and does not guard them."""
 
 
 class KubeconfigError(StepFailedError):
@@ -70,7 +73,8 @@ def from_text(text: str) -> Login:
 @contextmanager
 def _reading() -> Iterator[None]:
     try:
-        yield
+        with _LOADING:
+            yield
     except ConfigException as error:
         raise KubeconfigError(str(error)) from None
     except (yaml.YAMLError, OSError, AttributeError, LookupError, TypeError, ValueError):

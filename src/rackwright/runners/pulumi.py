@@ -74,12 +74,12 @@ def update_stack(
     pack = assets.locate("policies", "pack", *([] if engine.has_language_host else ["run"]))
 
     def on_output(line: str) -> None:
-        if (match := _STEP.match(line)) and "pulumi:pulumi:Stack" not in line:
-            step = _resource_step(cluster, line, match[1])
+        if _STEP.match(line) and "pulumi:pulumi:Stack" not in line:
+            step = _resource_step(cluster, line)
             steps.append(step.line)
             progress(step)
-        elif match := _SLOW_STEP.match(line):
-            progress(_resource_step(cluster, line, match[1]))
+        elif _SLOW_STEP.match(line):
+            progress(_resource_step(cluster, line))
 
     options: dict[str, Any] = {"on_output": on_output, "policy_packs": [str(pack)]}
     try:
@@ -109,9 +109,10 @@ def update_stack(
     return StackResult(_counts(result.summary.resource_changes), outputs, steps)
 
 
-def _resource_step(stack: str, line: str, action: str) -> ResourceStep:
+def _resource_step(stack: str, line: str) -> ResourceStep:
     """Read a line such as `+  kubernetes:core/v1:Namespace tenant-a created (1s)`."""
-    _, kind, name, *_ = words = line.split()
+    words = line.split()
+    _, kind, name, action, *_ = [*words, ""]
     return ResourceStep(stack, kind.rpartition(":")[2], name, action, " ".join(words))
 
 
