@@ -7,14 +7,15 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rackwright.core import assets
 from rackwright.core.errors import BadInputError, StepFailedError, suggest
 from rackwright.core.files import write_atomic
 from rackwright.core.progress import Progress
+from rackwright.core.waiting import is_empty, wait_until
 from rackwright.lab import bmcs, cgroups, host, machines
 from rackwright.lab.layout import KEYS_FOLDER, KNOWN_HOSTS, SSH_KEY, Layout, lay_out
 from rackwright.plan.storage.file_systems import file_systems
@@ -32,6 +33,13 @@ def default_spec() -> Path:
     return assets.locate("inventories", "lab", "fleet.yaml")
 
 
+def _detach(image: Path) -> str:
+    """Ask the kernel to detach an image's loop device, and return the device if there was one."""
+    if device := run(["losetup", "-n", "-O", "NAME", "-j", image]).strip():
+        subprocess.run(["losetup", "--detach", device], capture_output=True, check=False)
+    return device
+
+
 def _started_at(pid: int) -> str | None:
     """With the id, this tells our process from a later one that was given the same id."""
     try:
@@ -47,7 +55,7 @@ class Lab:
 
     @property
     def pid(self) -> int | None:
-        """Of the process that holds the namespaces, while it runs."""
+        """The id of the process that holds the namespaces, while it runs."""
         try:
             holder = json.loads((self.folder / "holder.json").read_text())
         except FileNotFoundError:
@@ -120,12 +128,9 @@ class Lab:
         write_atomic(self.folder / "holder.json", json.dumps(holder))
 
     def _wait(self, what: str, done: Callable[[], bool], patience: float = 90) -> None:
-        deadline = time.monotonic() + patience
-        while not done():
-            if not self.pid or time.monotonic() > deadline:
-                log = (self.folder / "lab.log").read_text()[-1500:]
-                raise StepFailedError(f"Gave up waiting for {what}. The lab's log ends:\n{log}")
-            time.sleep(0.1)
+        if not wait_until(done, lambda ok: ok or not self.pid, timeout=patience, interval=0.1):
+            log = (self.folder / "lab.log").read_text()[-1500:]
+            raise StepFailedError(f"Gave up waiting for {what}. The lab's log ends:\n{log}")
 
     def apply(self, layout: Layout) -> None:
         layout.write(self.folder)
@@ -133,7 +138,7 @@ class Lab:
         self._wait("the supervisor", lambda: applied.exists() and applied.read_text() == wanted)
 
     def wait_for(self, machine: str, after_boot: str | None = None) -> None:
-        """`after_boot` is a boot id that the machine has to leave behind."""
+        """Wait until a machine has booted, and with `after_boot` until it has another boot id."""
 
         def booted() -> bool:
             ask = "systemctl is-system-running --wait >&2; cat /proc/sys/kernel/random/boot_id"
@@ -158,7 +163,7 @@ class Lab:
         ]
 
     def inside(self, command: Sequence[object]) -> list[str]:
-        """A command line that runs in the lab's network, which has no route out."""
+        """Return a command line that runs in the lab's network, which has no route out."""
         # Until the supervisor has reported, the holder may not have left the host's network.
         if not (pid := self.pid) or not (self.folder / "applied.json").exists():
             raise StepFailedError(_NOT_RUNNING)
@@ -179,10 +184,21 @@ class Lab:
         folder = self.layout.spec.parent
         return self.inside(
             [
-                *("ssh", "-F", os.devnull, "-i", folder / SSH_KEY),
-                *("-o", f'UserKnownHostsFile="{folder / KNOWN_HOSTS}"'),
-                *("-o", "StrictHostKeyChecking=yes", "-o", "BatchMode=yes"),
-                *("-o", "ConnectTimeout=3", "-o", "ServerAliveInterval=2"),
+                "ssh",
+                "-F",
+                os.devnull,
+                "-i",
+                folder / SSH_KEY,
+                "-o",
+                f'UserKnownHostsFile="{folder / KNOWN_HOSTS}"',
+                "-o",
+                "StrictHostKeyChecking=yes",
+                "-o",
+                "BatchMode=yes",
+                "-o",
+                "ConnectTimeout=3",
+                "-o",
+                "ServerAliveInterval=2",
             ]
         )
 
@@ -198,13 +214,9 @@ class Lab:
         for parent in self._cgroups():
             cgroups.end_members(parent / cgroups.VISITORS)
             cgroups.remove(parent)
-        deadline = time.monotonic() + 20
         for image in self.folder.glob("machines/*/disk*.img"):
-            while device := run(["losetup", "-n", "-O", "NAME", "-j", image]).strip():
-                if time.monotonic() > deadline:
-                    raise StepFailedError(f"{device} is still in use.")
-                subprocess.run(["losetup", "--detach", device], capture_output=True, check=False)
-                time.sleep(0.1)
+            if device := wait_until(partial(_detach, image), is_empty, timeout=20, interval=0.1):
+                raise StepFailedError(f"{device} is still in use.")
         if (self.folder / "layout.json").exists():
             _forget_cluster(Project(Layout.read(self.folder).spec))
         run(["rm", "-rf", "--one-file-system", self.folder])

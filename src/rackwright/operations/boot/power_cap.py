@@ -4,7 +4,6 @@ Redfish's older chassis limit comes with a `LimitException`: what the BMC does w
 to the limit. DGX and Dell servers ship with `HardPowerOff` there.
 """
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from functools import cached_property, partial
 from http import HTTPStatus
 
 from rackwright.core.errors import StepFailedError
+from rackwright.core.waiting import wait_until
 from rackwright.operations.boot.bmc_connection import (
     Connection,
     Document,
@@ -64,7 +64,7 @@ class PowerCap:
         """Sent again with the limit, once the BMC has shown that it takes the property."""
 
     def set(self, watts: int, *, dry_run: bool) -> bool:
-        """True if the BMC had to be changed."""
+        """Set the cap, and return whether the BMC had to be changed."""
         if self._maker.startswith("nvidia") and self._baseboards:
             return self._set_on_dgx(watts, dry_run=dry_run)
         chassis = self._dell_limit(watts) or self._chassis_limit(watts)
@@ -244,7 +244,7 @@ class PowerCap:
         floors = [(domain.get("Capabilities") or {}).get("Min") for domain in domains.values()]
 
         def ours() -> dict[str, Document]:
-            """More than one if a POST was sent again because its answer was lost."""
+            """Return our domains. There are several if a POST whose answer was lost was resent."""
             found = self._redfish.members(collection).items()
             return {path: domain for path, domain in found if domain.get("Name") == _DOMAIN}
 
@@ -349,9 +349,6 @@ def _holds(limit: _Limit) -> bool:
 
 
 def _soon(holds: Callable[[], bool]) -> bool:
-    """A BMC may answer before it has made the change."""
-    for _ in range(4):
-        if holds():
-            return True
-        time.sleep(READ_BACK_SECONDS)
-    return holds()
+    """Return whether a limit holds, now or soon: a BMC may answer before it has made the change."""
+    # One read of a slow BMC may outlast the wait, so the first is not counted.
+    return holds() or wait_until(holds, timeout=4 * READ_BACK_SECONDS, interval=READ_BACK_SECONDS)

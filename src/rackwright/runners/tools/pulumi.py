@@ -12,11 +12,12 @@ from pathlib import Path
 
 from rackwright.core.progress import Progress
 from rackwright.runners.tools.cache import ToolUnavailableError, cache_root, cached, run
-from rackwright.runners.tools.go_programs import compiler
+from rackwright.runners.tools.go_compiler import GoModule, compiler
 
 ENGINE = "3.260.0"
 BUILT_PROVIDER = "4.25.0"
 _HOST = "pulumi-language-python"
+_PINS = Path(__file__).parent / "go"
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Engine:
 
     @property
     def has_language_host(self) -> bool:
-        """Pulumi's own is beside the engine."""
+        """Whether Pulumi's own Python language host is beside the engine."""
         engine = shutil.which("pulumi", path=self.path)
         return bool(engine and Path(engine).resolve().with_name(_HOST).exists())
 
@@ -46,7 +47,7 @@ def _name() -> str:
 
 
 def expected_engine() -> Engine:
-    """Where the engine is or will be. Installs nothing."""
+    """Return where the engine is or will be, without installing it."""
     ours = cache_root() / _name()
     found = shutil.which("pulumi")
     return Engine(None if found and not Path(found).is_relative_to(ours) else str(ours))
@@ -100,4 +101,4 @@ def _build(target: Path, progress: Progress) -> None:
     )
     with compiler(target.parent, progress) as go:
         for name, module, package, stamp in programs:
-            go.build(module, package, target / name, stamp)
+            go.build(GoModule(_PINS / module), package, target / name, stamp)
