@@ -9,12 +9,13 @@ from unittest import mock
 
 from rackwright.lab.images.storage import database_root, rclone, services_root
 from rackwright.operations.storage.migration import at_stage
-from rackwright.plan.platform.components import CENTRAL_NAMESPACE, TOOLS
+from rackwright.plan.platform.components import CENTRAL_NAMESPACE
 from rackwright.plan.storage.file_systems import file_system
 from rackwright.project import Project
 from rackwright.project.lockfile import write_lock
 from rackwright.runners.kubectl import Kubectl
 from rackwright.runners.tools.go_programs import go_program
+from rackwright.spec.components import SHARED_IMAGES
 
 from simulated_kubelet import GATEWAY, cluster, daemon, kubernetes_programs
 from stack_support import declare_fleet
@@ -150,8 +151,8 @@ def store_pods(folder):
     for program in (go_program("juicefs", print) / "juicefs", rclone(print)):
         subprocess.run(["cp", "--reflink=auto", program, programs], check=True)
     services = [folder / "programs", services_root(print)]
-    images = dict.fromkeys(map(TOOLS.get, ("juicefs", "rclone", "redis")), services)
-    images[TOOLS["postgres"]] = [database_root(print)]
+    images = dict.fromkeys(map(SHARED_IMAGES.get, ("juicefs", "rclone", "redis")), services)
+    images[SHARED_IMAGES["postgres"]] = [database_root(print)]
     for part in ("project", "cluster", "objects/fleet"):
         (folder / part).mkdir(parents=True)
     key = ["-aes256", "-passout", "env:RACKWRIGHT_STORE_PASSPHRASE", "-out", "project/key.pem"]

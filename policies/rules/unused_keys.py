@@ -266,7 +266,7 @@ def _components(cluster: ClusterPlan) -> Unused:
             yield _under(at, "version chart values"), "the site runs it"
         if components.from_catalogue(cluster, name):
             yield f"{at}.chart", "it comes from OpenShift's catalogue"
-        if name in ("tenant-guard", "gpfs-csi"):
+        if not components.COMPONENTS[name].runs_pods:
             yield f"{at}.values", "it has no chart and no pods of ours"
         if name == "lustre-csi":
             yield _under(at, "version chart"), "its driver is installed without a chart"

@@ -9,9 +9,9 @@ from rackwright.plan import ClusterPlan
 from rackwright.spec.storage import CENTRAL
 
 from .objects import Declarer
-from .platform.certificate_expiry import declare_expiry_alert
+from .platform.declarer import declare_components
 from .platform.fleet_queue import declare_fleet_queue
-from .platform.image_caches import declare_gateway_caches
+from .platform.observability.certificate_expiry import declare_expiry_alert
 from .storage.central import declare_central_store
 
 
@@ -29,7 +29,7 @@ class Central(pulumi.ComponentResource):
         super().__init__("rackwright:index:Central", name, None, opts)
         declarer = Declarer(self, host, {}, folder)
         declare_central_store(declarer)
-        declare_gateway_caches(declarer)
+        declare_components(declarer, "central")
         declare_expiry_alert(declarer, CENTRAL)
         declare_fleet_queue(declarer, workers)
         self.installed = declarer.installed

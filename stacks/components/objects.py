@@ -243,11 +243,16 @@ class Declarer:
     def release(
         self, component: str, values: Manifest, *after: After, wait: bool = False, **options: Any
     ) -> pulumi.Resource | None:
-        """None where the site runs it. `wait` is for one whose webhook the next objects need."""
+        """Declare the component's Helm release and return it, or None where the site runs it.
+
+        It waits for the releases of the component's `after`. With `wait`, the update waits until
+        its pods are ready, as objects that pass through its webhook need.
+        """
         if not self.installs(component):
             return None
         chart, namespace = components.chart_of(self.plan, component), self.namespace(component)
-        needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        earlier = map(self.releases.get, components.COMPONENTS[component].after)
+        needed = [found for found in (*after, *earlier, self._namespaces.get(namespace)) if found]
         placed = placement_values(self.plan, component)
         self.releases[component] = helm.Release(
             component,

@@ -10,7 +10,7 @@ from rackwright.agent.facts import DriverError, Facts, UnreadableError
 from rackwright.agent.health.check_runner import Record
 from rackwright.agent.health.pod_agent import DRIVER_SECONDS, own_state
 from rackwright.agent.parsers import nvidia_smi
-from rackwright.stacks.components.platform.health_agent import agent_pools
+from rackwright.stacks.components.platform.observability.health_agent import agent_pools
 
 from support import fleet, gpus, plan_of
 

@@ -22,6 +22,7 @@ from rackwright.plan.platform import components
 from rackwright.project import Project
 from rackwright.project.lockfile import dumps, loads, read_lock
 from rackwright.render.software.downloads import downloads
+from rackwright.spec.components import SHARED_IMAGES
 from rackwright.spec.software import Software
 
 from stack_support import declare_fleet, everything
@@ -145,7 +146,7 @@ def test_a_part_merged_in_from_a_lock_of_the_release_means_the_release(release, 
     new = json.loads(dumps(release.plan().lock))
     new["clusters"]["built"] = old["clusters"]["built"]
     release.lock_path.write_text(json.dumps(new))
-    monkeypatch.setitem(components.TOOLS, "nginx", "docker.io/library/nginx:9.0")
+    monkeypatch.setitem(SHARED_IMAGES, "nginx", "docker.io/library/nginx:9.0")
     built = release.locked_plan().clusters["built"]
     assert components.tool(built, "nginx") == FORMAT_1_DEFAULTS["image/nginx"]
 
@@ -201,8 +202,8 @@ def test_a_pool_that_comes_back_finds_its_driver():
 
 
 def test_a_first_tenant_finds_its_images_locked(monkeypatch):
-    before, image = plan_of(fleet(site())), components.TOOLS["nginx"]
-    monkeypatch.setitem(components.TOOLS, "nginx", "docker.io/library/nginx:9.0")
+    before, image = plan_of(fleet(site())), SHARED_IMAGES["nginx"]
+    monkeypatch.setitem(SHARED_IMAGES, "nginx", "docker.io/library/nginx:9.0")
     after = plan_of(fleet(site() | {"tenants": {"vision": {}}}), before)
     assert after.is_locked
     assert components.tool(after.clusters["a"], "nginx") == image
@@ -211,7 +212,7 @@ def test_a_first_tenant_finds_its_images_locked(monkeypatch):
 def test_a_default_that_the_lock_lacks_never_reaches_a_machine(monkeypatch):
     tenants = site() | {"tenants": {"vision": {}}}
     with monkeypatch.context() as earlier:
-        earlier.delitem(components.TOOLS, "nginx")
+        earlier.delitem(SHARED_IMAGES, "nginx")
         before = plan_of(fleet(site()))
     unused, used = plan_of(fleet(site()), before), plan_of(fleet(tenants), before)
     assert (unused.is_locked, unused.changes) == (True, ())

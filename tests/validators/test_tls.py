@@ -20,7 +20,7 @@ from rackwright.project import Project
 from rackwright.project.tls.store import AuthorityStore
 from rackwright.runners.tools.conda import conda_programs
 from rackwright.runners.tools.debian import debian_program
-from rackwright.stacks.components.platform.certificate_expiry import expiry_rules
+from rackwright.stacks.components.platform.observability.certificate_expiry import expiry_rules
 
 from lab_support import eventually
 from stores import STORE, declare_stores, user

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from rackwright.document import units
+from rackwright.document.choices import OneOf
 from rackwright.document.types import OneOrMore
 
 Schema = dict[str, Any]
@@ -106,6 +107,8 @@ class Writer:
             return options[0] if len(options) == 1 else {"anyOf": options}
         if quantity := next((r for r in readers if isinstance(r, units.Quantity)), None):
             return {"type": _TEXT if "" in quantity.units else "string", "title": quantity.noun}
+        if names := next((m.names for m in metadata if isinstance(m, OneOf)), None):
+            return choice(list(names()))
         if origin is Literal:
             return choice(arguments)
         if origin is tuple:
@@ -115,6 +118,7 @@ class Writer:
             keys = (
                 {"propertyNames": self._of(arguments[0])}
                 if get_origin(arguments[0]) is Literal
+                or any(isinstance(m, OneOf) for m in get_args(arguments[0]))
                 else {}
             )
             return {"type": "object", "additionalProperties": self._of(arguments[1]), **keys}

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BeforeValidator
 
 from rackwright.core.errors import SpecError, spelled
+from rackwright.document.choices import OneOf
 
 Respell = Callable[[Any], Any]
 
@@ -15,6 +16,8 @@ Respell = Callable[[Any], Any]
 def respelling(annotation: Any) -> Respell | None:
     """Return a function that respells the `Literal` values of this type, if it has any."""
     origin, arguments = get_origin(annotation), get_args(annotation)
+    if isinstance(annotation, OneOf):
+        return annotation.respell
     if origin is Literal:
         return partial(_choice, choices=tuple(map(str, arguments)))
     if origin in (Annotated, Union, UnionType):

@@ -12,68 +12,19 @@ from pydantic import (
 )
 
 from rackwright.core.errors import SpecError, spelled
+from rackwright.document.choices import OneOf
 from rackwright.document.letter_case import with_keys
 from rackwright.document.schema import Section
 from rackwright.document.types import HostName, Image, Label, Name, OneOrMore, Settings, matching
 from rackwright.document.units import Bytes, Retention, Seconds
+from rackwright.spec.components import COMPONENTS, default_images
 from rackwright.spec.health import Receivers
 from rackwright.spec.software import Registry
 from rackwright.spec.storage import NodeAccount, Volume
 from rackwright.spec.workloads import DevMachine, Inference
 
-ComponentName = Literal[
-    "gpu-operator",
-    "amd-gpu-operator",
-    "cert-manager",
-    "ascend-device-plugin",
-    "network-operator",
-    "network-policy",
-    "tenant-guard",
-    "health-agent",
-    "jobset",
-    "kueue",
-    "metallb",
-    "gateway",
-    "autoscaler",
-    "dragonfly",
-    "image-cache",
-    "image-gateway",
-    "registry",
-    "preheat",
-    "monitoring",
-    "loki",
-    "log-shipper",
-    "juicefs-csi",
-    "juicefs-operator",
-    "rook",
-    "ceph-csi",
-    "lustre-csi",
-    "gpfs-csi",
-    "weka-csi",
-    "vast-csi",
-]
-ToolName = Literal[
-    "amd-device-plugin",
-    "amd-metrics-exporter",
-    "amd-operator-utils",
-    "ascend-device-plugin",
-    "busybox",
-    "ceph",
-    "crane",
-    "csi-registrar",
-    "fluent-bit",
-    "juicefs",
-    "juicefs-enterprise",
-    "lustre-csi",
-    "network-policy",
-    "nginx",
-    "postgres",
-    "python",
-    "rclone",
-    "redis",
-    "registry",
-    "ttyd",
-]
+ComponentName = Annotated[str, OneOf(lambda: COMPONENTS)]
+ToolName = Annotated[str, OneOf(default_images)]
 
 
 def _switch(value: Any) -> Any:

@@ -51,3 +51,18 @@ def bound_policy(
     return declarer.add(
         manifest(_ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=binding), made
     )
+
+
+def guard(
+    declarer: Declarer,
+    name: str,
+    resource: str,
+    guards: dict[str, str],
+    operations: tuple[str, ...] = ("CREATE", "UPDATE"),
+) -> pulumi.Resource:
+    """`guards` has the tests that a tenant's request must pass, by what it is told otherwise."""
+    # An object from before the guard may still be updated, so that its finalizers can go.
+    unchanged = "oldObject != null && has(oldObject.metadata.deletionTimestamp)"
+    tests = {message: f"({unchanged}) || ({test})" for message, test in guards.items()}
+    matched = [requests("", resource, operations)]
+    return tenant_policy(declarer, name, matched, {"validations": validations(tests)})

@@ -18,7 +18,7 @@ from rackwright.plan.platform.queues import (
 )
 
 from ..objects import RBAC, Declarer, manifest, rule, with_metadata
-from .queues import (
+from .tenants.kueue import (
     KUEUE,
     cluster_queue,
     flavor,

@@ -35,7 +35,7 @@ from ..objects import (
     rule,
     with_metadata,
 )
-from .monitoring import NODE_LABEL, monitor
+from .observability.monitors import NODE_LABEL, monitor
 
 _NAME = health.CONTROLLER
 _ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"

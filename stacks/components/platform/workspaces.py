@@ -1,9 +1,5 @@
 """What a tenant finds in its namespace: the cluster's profile, its rights and its workloads."""
 
-from collections.abc import Sequence
-
-import pulumi
-
 from rackwright.operations.jobs.namespace import PROFILE
 from rackwright.plan.platform.profile import open_pools, profiles, settings_name
 from rackwright.plan.platform.queues import fleet_tenants
@@ -11,8 +7,8 @@ from rackwright.render.workloads import manifests
 from rackwright.render.workloads.pods import CONFIG, SSH_SECRET, scripts
 
 from ..certificates import trust_bundle
-from ..credentials import Credentials
 from ..objects import RBAC, Declarer, manifest, rule
+from .declarer import PlatformDeclarer
 
 _READ = "get list watch"
 _QUEUES = rule("kueue.x-k8s.io", "workloads localqueues", _READ)
@@ -22,10 +18,7 @@ _ROLES = {
 }
 
 
-def declare_workspaces(
-    declarer: Declarer, credentials: Credentials, ready: Sequence[pulumi.Resource]
-) -> None:
-    """`ready` has to exist before a workload does, or that would miss its queue and its guards."""
+def declare_workspaces(declarer: PlatformDeclarer) -> None:
     plan = declarer.plan
     _rights(declarer)
     trust = trust_bundle(declarer)
@@ -33,14 +26,14 @@ def declare_workspaces(
         data = {PROFILE: profile.model_dump_json(), "ca.crt": trust, **scripts()}
         needed = [
             declarer.add(manifest("v1", "ConfigMap", CONFIG, name, data=data)),
-            declarer.secret(SSH_SECRET, name, credentials.ssh_key(name)),
+            declarer.secret(SSH_SECRET, name, declarer.credentials.ssh_key(name)),
         ]
         for model, pool in open_pools(profile.pools).items() if name in fleet_tenants(plan) else ():
             declarer.add(manifest("v1", "ConfigMap", settings_name(model), name, data=pool.env))
         tenant = plan.spec.tenants[name]
         for own, workload in (*tenant.dev.items(), *tenant.inference.items()):
             for wanted in manifests(own, workload, profile):
-                declarer.add(wanted, *needed, *ready)
+                declarer.add(wanted, *needed, *declarer.before_workloads)
 
 
 def _rights(declarer: Declarer) -> None:

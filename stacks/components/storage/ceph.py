@@ -31,7 +31,7 @@ _API = "ceph.rook.io/v1"
 def declare(declarer: Declarer, names: list[str]) -> None:
     plan, namespace = declarer.plan, declarer.namespace("rook", keep=True)
     operator = declarer.release("rook", service_placement(plan))
-    declarer.release("ceph-csi", _driver_values(plan, namespace), operator)
+    declarer.release("ceph-csi", _driver_values(plan, namespace))
     pools = {name: plan.spec.storage[name] for name in names}
     spec = _cluster(declarer, list(pools.values()))
     cluster = declarer.add(

@@ -24,7 +24,7 @@ from rackwright.render.workloads.quantities import canonical
 
 from ..metadata import OURS
 from ..objects import UNPRIVILEGED, After, Declarer, Manifest, manifest, mount
-from ..platform.isolation import guard
+from ..platform.admission import guard
 from . import juicefs_csi, lustre
 from .classes import BY_HAND, storage_class
 from .personal_folders import guard_personal_folders

@@ -29,7 +29,7 @@ from ..objects import (
     rule,
     with_metadata,
 )
-from ..platform.addresses import at_vip
+from ..platform.network.metallb import at_vip
 
 _API_PORT = 8008
 _TLS, _FILES, _RUN = "/rackwright-tls", "/rackwright", "/run/postgresql"

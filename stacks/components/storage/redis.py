@@ -10,7 +10,7 @@ from rackwright.spec.storage import Store
 
 from ..data_volumes import lasting_data
 from ..objects import UNPRIVILEGED, After, Declarer, app, from_environment, manifest, mount
-from ..platform.addresses import at_vip
+from ..platform.network.metallb import at_vip
 
 
 def declare_redis(declarer: Declarer, store: Store) -> list[After]:

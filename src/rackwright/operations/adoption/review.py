@@ -21,7 +21,6 @@ from rackwright.render.workloads.inference import LOAD_METRIC
 
 _VERSIONS = {"kueue": "v1beta2", "jobset": "v1alpha2"}
 _RDMA = re.compile(r"rdma/.+|vpc\.amazonaws\.com/efa|networking\.gke\.io\.networks/[^.]*rdma[^.]*")
-_NO_PODS = ("tenant-guard", "gpfs-csi")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def _clashes(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
     if found != stated and "kubernetes" not in (found, stated):
         yield f"it is {found}, but 'adopt.distribution' says {stated}"
     installed = [n for n in components.COMPONENTS if components.installs(cluster, n)]
-    for name in (name for name in installed if name not in _NO_PODS):
+    for name in (name for name in installed if components.COMPONENTS[name].runs_pods):
         key, home = f"platform.components.{name}", components.namespace_of(cluster, name)
         if name in survey.theirs:
             yield f"the site runs {name}, and a second would clash with it; set '{key}' to site"

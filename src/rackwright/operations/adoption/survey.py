@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from rackwright.agent.node_pools import pool_of
-from rackwright.operations.adoption.operators import SIGNATURES, Signature
+from rackwright.operations.adoption.operators import matches, signatures
 from rackwright.operations.adoption.reader import Item, Reader
 from rackwright.plan import ClusterPlan
 from rackwright.plan.lock.model import SiteLock
 from rackwright.plan.platform import components
 from rackwright.plan.platform.adoption import OPENSHIFT_PROMETHEUS, pool_selectors, site_of
 from rackwright.spec.access import Distribution
+from rackwright.spec.components import Signature
 
 _OWNER = ("app.kubernetes.io/managed-by", "rackwright")
 _MONITOR_SELECTORS = ("ruleSelector", "serviceMonitorSelector", "podMonitorSelector")
@@ -49,7 +50,7 @@ class Survey:
     @cached_property
     def crds(self) -> dict[str, Item]:
         """By component, the CRD by which it is known, if that exists."""
-        found = {name: own.crd and self.reader.crd(own.crd) for name, own in SIGNATURES.items()}
+        found = {name: own.crd and self.reader.crd(own.crd) for name, own in signatures().items()}
         return {name: crd for name, crd in found.items() if crd}
 
     @cached_property
@@ -81,11 +82,12 @@ class Survey:
 
     def _running(self, component: str, *, ours: bool) -> list[str]:
         """Return the namespaces in which it runs."""
-        found = filter(SIGNATURES[component].matches, self._workloads)
+        signature = signatures()[component]
+        found = [workload for workload in self._workloads if matches(signature, workload)]
         if not ours and (
             self._has_gpu_nodes or components.is_insisted_on(self._cluster, component)
         ):
-            found = filter(_has_pods, found)
+            found = list(filter(_has_pods, found))
         return [w["metadata"]["namespace"] for w in found if self._is_ours(component, w) == ours]
 
     @cached_property
@@ -105,7 +107,7 @@ class Survey:
     def theirs(self) -> dict[str, str]:
         """What the site runs now, with its namespace. One of ours that runs beside it stays."""
         found = {}
-        for name, signature in SIGNATURES.items():
+        for name, signature in signatures().items():
             if not self._running(name, ours=True):
                 if namespaces := self._running(name, ours=False):
                     found[name] = namespaces[0]
@@ -164,7 +166,7 @@ class Survey:
         return [
             name
             for name in names
-            if name in SIGNATURES
+            if name in signatures()
             and name not in self.theirs
             and not self._running(name, ours=True)
             and not components.is_insisted_on(self._cluster, name)

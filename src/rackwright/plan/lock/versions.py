@@ -106,7 +106,7 @@ def offers(spec: Cluster, catalog: Catalog) -> dict[str, Offer]:
                 own = listed[name].version if name in listed else None
                 found[f"chart/{name}"] = Offer(own or part.chart.version, bool(own))
         tools: dict[Any, str] = spec.platform.images.tools
-        for name, image in components.TOOLS.items():
+        for name, image in components.default_images().items():
             found[f"image/{name}"] = Offer(tools.get(name, image), name in tools)
     return found
 

@@ -1,7 +1,7 @@
 """Which platform components a cluster gets, at which versions, and where they run."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from graphlib import TopologicalSorter
 from typing import Any
 
 from rackwright.core.labels import CONTROL_PLANE as CONTROL_PLANE
@@ -11,58 +11,15 @@ from rackwright.plan.network.address_space import dotted
 from rackwright.plan.platform import adoption
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, runs_postgres, runs_redis
 from rackwright.plan.storage.stores import access_mode, csi_stores, hosts_store, stores
+from rackwright.spec.components import CENTRAL_NAMESPACE as CENTRAL_NAMESPACE
+from rackwright.spec.components import COMPONENTS as COMPONENTS
+from rackwright.spec.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
+from rackwright.spec.components import Chart as Chart
+from rackwright.spec.components import Parent
+from rackwright.spec.components import default_images as default_images
 from rackwright.spec.platform import ComponentSettings
 from rackwright.spec.rdma import PoolRdma
-from rackwright.spec.storage import CENTRAL
 
-SYSTEM_NAMESPACE = "rackwright-system"
-CENTRAL_NAMESPACE = "rackwright-central"
-_NVIDIA = "https://helm.ngc.nvidia.com/nvidia"
-_JUICEFS = "https://juicedata.github.io/charts"
-_PROMETHEUS = "oci://ghcr.io/prometheus-community/charts"
-
-
-@dataclass(frozen=True)
-class Chart:
-    repository: str
-    name: str
-    version: str
-
-
-@dataclass(frozen=True)
-class Component:
-    namespace: str
-    applies: Callable[[ClusterPlan], object]
-    chart: Chart | None = None
-    tools: tuple[str, ...] = ()
-    protects: str = ""
-    """For one that is there for safety, what a cluster risks while it is held back."""
-
-
-TOOLS = {
-    "amd-device-plugin": "docker.io/rocm/k8s-device-plugin:1.31.0.6",
-    "amd-metrics-exporter": "docker.io/rocm/device-metrics-exporter:v1.5.1",
-    "amd-operator-utils": "docker.io/rocm/amd-gpu-operator-utils:v1.5.1",
-    "ascend-device-plugin": (
-        "swr.cn-south-1.myhuaweicloud.com/ascendhub/ascend-k8sdeviceplugin:v26.1.0"
-    ),
-    "busybox": "docker.io/library/busybox:1.37.0-musl",  # static, so it runs in any image
-    "ceph": "quay.io/ceph/ceph:v20.2.4",
-    "crane": "gcr.io/go-containerregistry/crane/debug:v0.20.6",
-    "csi-registrar": "registry.k8s.io/sig-storage/csi-node-driver-registrar:v2.12.0",
-    "fluent-bit": "docker.io/fluent/fluent-bit:4.0.3",
-    "juicefs": "docker.io/juicedata/mount:ce-v1.4.0",
-    "juicefs-enterprise": "docker.io/juicedata/mount:ee-5.3.8-fc708b6",
-    "lustre-csi": "ghcr.io/hewlettpackard/lustre-csi-driver:0.1.11",
-    "network-policy": "registry.k8s.io/networking/kube-network-policies:v1.1.1",
-    "nginx": "docker.io/nginxinc/nginx-unprivileged:1.28.0-alpine",
-    "postgres": "ghcr.io/zalando/spilo-17:4.0-p3",  # with Patroni, from its makers
-    "python": "docker.io/library/python:3.13.7-alpine",
-    "rclone": "docker.io/rclone/rclone:1.73.3",
-    "redis": "docker.io/library/redis:7.2.10-alpine",
-    "registry": "docker.io/library/registry:3.1.1",
-    "ttyd": "docker.io/tsl0922/ttyd:1.7.7-alpine",
-}
 WORKLOAD_TOOLS = ("busybox", "crane", "ttyd")
 
 
@@ -98,144 +55,52 @@ def watched_pools(cluster: ClusterPlan) -> list[str]:
     return [pool for pool in pools if cluster.accelerator(pool)]
 
 
-def _always(cluster: ClusterPlan) -> bool:
-    return True
+class Planned:
+    """A cluster's plan as components and kinds of storage see it: their `PlannedCluster`."""
+
+    def __init__(self, cluster: ClusterPlan) -> None:
+        self._cluster = cluster
+        self.name, self.spec, self.fleet = cluster.name, cluster.spec, cluster.fleet
+
+    def installs(self, component: str) -> bool:
+        return installs(self._cluster, component)
+
+    def has(self, component: str) -> bool:
+        return has(self._cluster, component)
+
+    def pools_of(self, vendor: str) -> list[str]:
+        return pools_of(self._cluster, vendor)
+
+    def rdma_pools(self) -> list[str]:
+        return rdma_pools(self._cluster) or plugin_pools(self._cluster)
+
+    def watched_pools(self) -> list[str]:
+        return watched_pools(self._cluster)
+
+    def csi_stores(self, kind: str) -> list[str]:
+        return list(csi_stores(self._cluster, kind))
+
+    def size(self, pool: str) -> int:
+        return self._cluster.sizes[pool]
+
+    def addresses(self, pool: str) -> dict[str, str]:
+        return {node.name: node.ip for node in self._cluster.nodes if node.pool == pool}
 
 
-def _tenants(cluster: ClusterPlan) -> bool:
-    return bool(cluster.spec.tenants)
-
-
-def _built(cluster: ClusterPlan) -> bool:
-    return not cluster.spec.adopt
-
-
-def _hosts_central(cluster: ClusterPlan) -> bool:
-    return bool(cluster.fleet.central and cluster.fleet.central.cluster == cluster.name)
-
-
-# A cluster gets only the components that its lock lists. To give one that it lists a new use, make
-# that use depend on a new component, or every running cluster would gain it unasked.
-COMPONENTS = {
-    "gpu-operator": Component(
-        "gpu-operator", lambda c: pools_of(c, "nvidia"), Chart(_NVIDIA, "gpu-operator", "v26.7.0")
-    ),
-    "amd-gpu-operator": Component(
-        "kube-amd-gpu",
-        lambda c: pools_of(c, "amd"),
-        Chart("https://rocm.github.io/gpu-operator", "gpu-operator-charts", "v1.5.1"),
-        ("amd-device-plugin", "amd-metrics-exporter", "amd-operator-utils"),
-    ),
-    "cert-manager": Component(
-        "cert-manager",
-        lambda c: installs(c, "amd-gpu-operator"),
-        Chart("oci://quay.io/jetstack/charts", "cert-manager", "v1.21.1"),
-    ),
-    "ascend-device-plugin": Component(
-        "kube-system", lambda c: pools_of(c, "huawei"), tools=("ascend-device-plugin",)
-    ),
-    "network-operator": Component(
-        "nvidia-network-operator",
-        lambda c: rdma_pools(c) or plugin_pools(c),
-        Chart(_NVIDIA, "network-operator", "26.4.1"),
-    ),
-    "network-policy": Component(SYSTEM_NAMESPACE, _tenants, tools=("network-policy",)),
-    "tenant-guard": Component(SYSTEM_NAMESPACE, _tenants),
-    "health-agent": Component(
-        SYSTEM_NAMESPACE,
-        watched_pools,
-        tools=("python",),
-        protects="a node whose GPU fails is not fenced",
-    ),
-    "jobset": Component(
-        "jobset-system", _always, Chart("oci://registry.k8s.io/jobset/charts", "jobset", "0.12.0")
-    ),
-    "kueue": Component(
-        "kueue-system", _always, Chart("oci://registry.k8s.io/kueue/charts", "kueue", "0.19.2")
-    ),
-    "metallb": Component(
-        "metallb-system", _built, Chart("https://metallb.github.io/metallb", "metallb", "0.16.1")
-    ),
-    "gateway": Component(SYSTEM_NAMESPACE, _tenants, tools=("nginx",)),
-    "autoscaler": Component(
-        "rackwright-autoscaler",
-        lambda c: _tenants(c) and has(c, "monitoring"),
-        Chart(_PROMETHEUS, "prometheus-adapter", "5.3.0"),
-    ),
-    "dragonfly": Component(
-        "dragonfly-system",
-        _built,
-        Chart("https://dragonflyoss.github.io/helm-charts", "dragonfly", "1.7.4"),
-        ("busybox",),
-    ),
-    "image-cache": Component(SYSTEM_NAMESPACE, _built, tools=("registry",)),
-    "image-gateway": Component(
-        CENTRAL_NAMESPACE, lambda c: _built(c) and _hosts_central(c), tools=("registry",)
-    ),
-    "registry": Component(
-        "rackwright-images",
-        lambda c: _built(c) and _tenants(c) and not c.spec.platform.images.saved,
-        tools=("registry", "nginx"),
-    ),
-    "preheat": Component(
-        SYSTEM_NAMESPACE, lambda c: c.spec.platform.images.preheat, tools=("busybox",)
-    ),
-    "monitoring": Component(
-        "monitoring", _always, Chart(_PROMETHEUS, "kube-prometheus-stack", "88.5.3"), ("busybox",)
-    ),
-    "loki": Component(
-        "loki",
-        _always,
-        Chart("oci://ghcr.io/grafana-community/helm-charts", "loki", "18.11.0"),
-        ("busybox",),
-    ),
-    "log-shipper": Component(SYSTEM_NAMESPACE, lambda c: has(c, "loki"), tools=("fluent-bit",)),
-    "juicefs-csi": Component(
-        "juicefs-system",
-        lambda c: csi_stores(c, "juicefs"),
-        Chart(_JUICEFS, "juicefs-csi-driver", "0.32.4"),
-    ),
-    "juicefs-operator": Component(
-        "juicefs-operator",
-        lambda c: (
-            c.spec.central and c.spec.central.cache_group and CENTRAL in csi_stores(c, "juicefs")
-        ),
-        Chart(_JUICEFS, "juicefs-operator", "0.9.1"),
-    ),
-    "rook": Component(
-        "rook-ceph",
-        lambda c: csi_stores(c, "ceph"),
-        Chart("https://charts.rook.io/release", "rook-ceph", "v1.20.6"),
-        ("ceph",),
-    ),
-    "ceph-csi": Component(
-        "rook-ceph",
-        lambda c: csi_stores(c, "ceph"),
-        Chart("https://ceph.github.io/ceph-csi-operator", "ceph-csi-drivers", "1.0.4"),
-    ),
-    "lustre-csi": Component(
-        "lustre-csi-system",
-        lambda c: csi_stores(c, "lustre"),
-        tools=("lustre-csi", "csi-registrar"),
-    ),
-    "gpfs-csi": Component("ibm-spectrum-scale-csi-driver", lambda c: csi_stores(c, "gpfs")),
-    "weka-csi": Component(
-        "csi-wekafs",
-        lambda c: csi_stores(c, "weka"),
-        Chart("https://weka.github.io/csi-wekafs", "csi-wekafsplugin", "2.8.8"),
-    ),
-    "vast-csi": Component(
-        "vast-csi",
-        lambda c: csi_stores(c, "vast"),
-        Chart("https://vast-data.github.io/vast-csi", "vastcsi", "2.5.0"),
-    ),
-}
+def in_order(cluster: ClusterPlan, parent: Parent) -> list[str]:
+    """Return the components that the cluster has under `parent`, each behind its `after`."""
+    graph = {name: own.after for name, own in COMPONENTS.items() if own.parent == parent}
+    for name, earlier in graph.items():
+        if unknown := set(earlier) - graph.keys():
+            raise ValueError(f"{name} comes after {min(unknown)}, which is no {parent} component")
+    return [name for name in TopologicalSorter(graph).static_order() if has(cluster, name)]
 
 
 def settings(cluster: ClusterPlan, name: str) -> ComponentSettings:
     platform = cluster.spec.platform
-    listed: dict[Any, ComponentSettings] = platform.components
-    return listed.get(name) or ComponentSettings.model_construct(state=platform.default)
+    return platform.components.get(name) or ComponentSettings.model_construct(
+        state=platform.default
+    )
 
 
 def state(cluster: ClusterPlan, name: str) -> str:
@@ -257,7 +122,7 @@ def _asked_for(cluster: ClusterPlan, name: str) -> bool:
 
 
 def _wanted_state(cluster: ClusterPlan, name: str) -> str:
-    if not (cluster.spec.has_kubernetes and COMPONENTS[name].applies(cluster)):
+    if not (cluster.spec.has_kubernetes and COMPONENTS[name].applies(Planned(cluster))):
         return "off"
     chosen = settings(cluster, name).state
     other_cni = cluster.spec.adopt or cluster.spec.software.kubernetes.cni
@@ -310,8 +175,9 @@ def prometheus_namespace(cluster: ClusterPlan) -> str:
 
 
 def tool(cluster: ClusterPlan, name: str) -> str:
-    own: dict[Any, str] = cluster.spec.platform.images.tools
-    return own.get(name) or cluster.lock.versions.get(f"image/{name}", TOOLS[name])
+    """Return the image for a tool: the spec's, or else the lock's, or else the default."""
+    stated = cluster.spec.platform.images.tools.get(name)
+    return stated or cluster.lock.versions.get(f"image/{name}") or default_images()[name]
 
 
 def used_tools(cluster: ClusterPlan) -> Iterator[str]:

@@ -6,9 +6,10 @@ from typing import Any
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.nodes.health import receivers
 from rackwright.plan.nodes.power_off import bmc_login
-from rackwright.plan.platform.components import installs, settings
+from rackwright.plan.platform.components import COMPONENTS, installs, settings
 from rackwright.plan.storage.file_systems import file_system, file_systems
 from rackwright.plan.storage.stores import csi_stores, hosts_store
+from rackwright.spec.components import Parent
 from rackwright.spec.file_systems import Bucket
 from rackwright.spec.storage import CENTRAL
 
@@ -38,16 +39,13 @@ def stack_variables(cluster: ClusterPlan) -> set[str]:
     access = cluster.spec.central
     if access and access.mirror and CENTRAL in csi_stores(cluster, "juicefs"):
         names |= {access.mirror.token_env, *_keys(access.mirror.objects)}
-    for name, own in cluster.spec.platform.components.items():
-        if installs(cluster, name) and name not in ("tenant-guard", "gpfs-csi", "image-gateway"):
-            names.update(_named_in(own.values))
+    names |= _in_values(cluster, "platform") | _in_values(cluster, "storage")
     return names if cluster.has_api else set()
 
 
 def central_variables(host: ClusterPlan) -> set[str]:
     """Those that the stack `central` reads."""
-    own = settings(host, "image-gateway").values if installs(host, "image-gateway") else {}
-    names = set(_named_in(own))
+    names = _in_values(host, "central")
     if hosts_store(host):
         store = file_system(host, CENTRAL)
         names |= {*store.secret_variables.values(), *_keys(store.settings.offsite)}
@@ -56,6 +54,16 @@ def central_variables(host: ClusterPlan) -> set[str]:
 
 def _keys(bucket: Bucket | None) -> set[str]:
     return {bucket.access_key_env, bucket.secret_key_env} if bucket else set()
+
+
+def _in_values(cluster: ClusterPlan, parent: Parent) -> set[str]:
+    """Return the variables that the `values` of the components under `parent` name."""
+    return {
+        variable
+        for name, component in COMPONENTS.items()
+        if component.parent == parent and component.runs_pods and installs(cluster, name)
+        for variable in _named_in(settings(cluster, name).values)
+    }
 
 
 def _named_in(values: Any) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Storage drivers, each declared by the stack module of its kind of storage."""

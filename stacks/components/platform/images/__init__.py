@@ -1,0 +1,1 @@
+"""The caches and registries that images pass through."""

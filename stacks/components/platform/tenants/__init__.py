@@ -1,0 +1,1 @@
+"""Tenants' queues, guards and autoscaling."""
