@@ -6,9 +6,11 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
 
+from rackwright.document.choices import resolved
 from rackwright.spec import Cluster, Fleet, catalog
+from rackwright.spec.storage_kinds import STORAGE_KINDS, AnyStoragePool
 
 ENTRY, ITEM = "*", "#"
 ADDRESS_FORMS = (
@@ -41,9 +43,19 @@ class Key(NamedTuple):
         return ".".join(self.path)
 
 
+@cache
+def _every_kind():
+    """One section with the keys of all kinds of storage, so that an edit can also mix them."""
+    kinds = STORAGE_KINDS.values()
+    fields = {key: (f.annotation, f) for kind in kinds for key, f in kind.model_fields.items()}
+    return create_model("EveryKind", **fields | {"type": (Literal[tuple(STORAGE_KINDS)], ...)})
+
+
 def bare(annotation):
     """Return the type without its constraints and without None."""
-    if get_origin(annotation) is Annotated:
+    if annotation is AnyStoragePool:
+        return _every_kind()
+    if get_origin(annotation := resolved(annotation)) is Annotated:
         return bare(get_args(annotation)[0])
     if get_origin(annotation) in (Union, UnionType):
         return bare(next(part for part in get_args(annotation) if part is not NoneType))

@@ -9,6 +9,7 @@ from unittest import mock
 
 import pulumi
 from pulumi.runtime import stack
+from pulumi.runtime.mocks import MockMonitor
 
 from rackwright.core import assets
 from rackwright.project import Project
@@ -30,9 +31,23 @@ SECRETS = {
 _SECRET = "4dabf18193072939515e22adb298388d"
 
 
+def _key(urn):
+    _, _, types, name = urn.split("::", 3)
+    return types.rpartition(":")[2], name
+
+
+class Monitor(MockMonitor):
+    def RegisterResource(self, request):  # noqa: N802
+        response = super().RegisterResource(request)
+        self.mocks.waits[_key(response.urn)] = set(map(_key, request.dependencies))
+        return response
+
+
 class Recorder(pulumi.runtime.Mocks):
     def __init__(self):
         self.resources, self.outputs = {}, {}
+        self.waits = {}
+        """By resource, the kinds and names of those that it depends on."""
 
     def new_resource(self, args):
         key = args.typ.rpartition(":")[2], args.name
@@ -78,7 +93,7 @@ def run_program(spec, name, *, preview=False):
 
     async def program():
         pulumi.runtime.settings.reset_options()
-        pulumi.runtime.set_mocks(recorder, "rackwright", name, preview)
+        pulumi.runtime.set_mocks(recorder, "rackwright", name, preview, monitor=Monitor(recorder))
         pulumi.runtime.set_config("rackwright:fleet", spec.name)
         try:
             main()

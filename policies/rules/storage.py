@@ -9,8 +9,9 @@ from rackwright.document import units
 from rackwright.document.units import decimal_bytes
 from rackwright.plan import ClusterPlan
 from rackwright.plan.storage.paths import limits_of, write_limits
+from rackwright.plan.storage.stores import stores_of
 from rackwright.plan.storage.volumes import claims, why_unlimited
-from rackwright.spec.storage import StoragePool
+from rackwright.spec.storage_kinds.ceph import Ceph
 
 
 @rule(
@@ -86,10 +87,10 @@ def iops(cluster: ClusterPlan, share: float) -> Iterator[str]:
     return _overloads(cluster, "iops", "IOPS", share)
 
 
-def _hosted(cluster: ClusterPlan) -> Iterator[tuple[str, StoragePool, str]]:
+def _hosted(cluster: ClusterPlan) -> Iterator[tuple[str, Ceph, str]]:
     """Pools that keep replicas on this cluster's nodes, each with its node pool."""
-    for name, store in cluster.spec.storage.items():
-        if store.pool and store.type == "ceph":
+    for name, store in stores_of(cluster, Ceph).items():
+        if store.pool:
             yield name, store, store.pool
 
 

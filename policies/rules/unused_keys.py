@@ -16,12 +16,11 @@ from rackwright.plan.platform.fitting import unused_keys as unused_workload_keys
 from rackwright.plan.platform.profile import profiles
 from rackwright.plan.storage.file_systems import file_systems
 from rackwright.plan.storage.stores import (
-    AnyStore,
     access_mode,
     csi_stores,
+    juicefs_stores,
     mount_point,
     stores,
-    type_of,
 )
 from rackwright.plan.storage.volumes import claims
 from rackwright.spec.platform import Tenant
@@ -45,9 +44,6 @@ _NODE_SETTINGS = (
         "nvidia.source nvidia.modules nvidia.gpudirect nvidia.storage",
     )
     + " pools.*.os_disk zero_touch switches"
-)
-_FILE_SYSTEM = (
-    "name metadata metadata_ca password_env console encryption trash rpo backups snapshots offsite"
 )
 _PATCH_TARGETS = (
     "etcd",
@@ -191,42 +187,16 @@ def _switch_settings(cluster: ClusterPlan) -> Unused:
             yield f"{scope}.management_vrf", "those switches' management ports are not moved"
 
 
-def _store(cluster: ClusterPlan, store: AnyStore) -> Unused:
-    kind = type_of(store)
-    if kind == "juicefs" and not store.objects:
-        yield (
-            _FILE_SYSTEM + " metadata_memory metadata_size",
-            "without 'objects', no file system is set up",
-        )
-    if store.is_enterprise:
-        yield "rpo metadata_memory metadata_size", "the Enterprise edition's service does this work"
-    if store.metadata:
-        yield "metadata_memory metadata_size", "'metadata' names a database of the site's"
-    if not isinstance(store, StoragePool):
-        return
+def _pool(store: StoragePool) -> Unused:
     for key, only in (("size", "local-nvme"), ("replicas", "ceph"), ("heads", "nfs")):
-        if kind != only:
+        if store.type != only:
             yield key, f"it applies only to {only}"
-    if store.erasure and not store.disks:
-        yield "replicas", "the pool has 'erasure'"
-    if kind in ("gpfs", "weka", "vast") and not store.api:
-        yield "user password_env ca cluster_id vip_pool view_policy", "the pool has no 'api'"
-    if kind in ("gpfs", "weka", "vast", "nfs", "lustre") and not store.address:
-        yield "options client mount", "the pool has no 'address' to mount"
-    if kind == "ceph" and not store.disks:
-        yield "serves device_class key_type plain_http", "the pool has no 'disks'"
-    elif kind == "ceph" and "object" not in store.serves:
-        yield "plain_http", "the pool serves no objects"
-    if kind == "nvme-of" and not store.targets:
-        yield "transport", "the pool has no 'targets'"
-    if kind == "local-nvme":
-        yield "storage_class", "local disks have a class of their own"
 
 
 def _storage(cluster: ClusterPlan) -> Unused:
     spec, central = cluster.spec, cluster.fleet.central
     for name, store in spec.storage.items():
-        for keys, reason in _store(cluster, store):
+        for keys, reason in (*_pool(store), *store.unused_keys()):
             yield _under(f"storage.{name}", keys), reason
     usable = stores(cluster)
     on_nodes = {
@@ -243,7 +213,7 @@ def _storage(cluster: ClusterPlan) -> Unused:
                     else "has one claim for each tenant"
                 )
                 yield f"tenants.{tenant_name}.volumes.{name}", f"{volume.storage} {lacks}"
-    if not any(store.objects and not store.is_enterprise for store in usable.values()):
+    if all(store.is_enterprise for store in juicefs_stores(cluster).values()):
         yield "software.juicefs", "the nodes mount no JuiceFS"
     if all(pool.role != "worker" for pool in spec.pools.values()):
         keys = _under("storage.*", "client mount transport")
@@ -391,7 +361,7 @@ def _fleet_keys(cluster: ClusterPlan) -> Unused:
     """Yield keys of the top level, each for the one cluster whose findings are to show it."""
     fleet, central = cluster.fleet, cluster.fleet.central
     if central and central.cluster == cluster.name:
-        for names, reason in _store(cluster, central.store):
+        for names, reason in central.store.unused_keys():
             for name in sorted(central.store.model_fields_set.intersection(names.split())):
                 yield f"central.store.{name}", reason
     is_first = cluster.name == next(iter(fleet.clusters))

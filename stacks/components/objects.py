@@ -75,10 +75,12 @@ class Declarer:
         namespaces: Mapping[str, pulumi.Resource],
         folder: Path,
     ) -> None:
-        self.plan, self._parent, self.folder = plan, parent, folder
-        self._namespaces = dict(namespaces)
+        self.plan, self.parent, self.folder = plan, parent, folder
+        self.namespaces = dict(namespaces)
         self.releases: dict[str, pulumi.Resource] = {}
         self.installed: dict[str, str] = {}
+        self.prerequisites: list[pulumi.Resource] = []
+        """What the tenants' claims or workloads wait for, such as a login, a guard or a queue."""
 
     def installs(self, component: str) -> bool:
         return components.installs(self.plan, component)
@@ -107,13 +109,13 @@ class Declarer:
         own, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace")
         annotations = FORCE | (KEEP if keep else {})
         annotations |= {"pulumi.com/skipAwait": "true"} if wanted["kind"] in _UNAWAITED else {}
-        needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        needed = [found for found in (*after, self.namespaces.get(namespace)) if found]
         labels = site_labels(self.plan, wanted["kind"]) | OURS
         return Object(
             name or (f"{namespace}/{own}" if namespace else own),
             with_metadata(wanted, labels=labels, annotations=annotations),
             pulumi.ResourceOptions(
-                parent=self._parent, depends_on=needed, retain_on_delete=keep or None, **options
+                parent=self.parent, depends_on=needed, retain_on_delete=keep or None, **options
             ),
         )
 
@@ -126,11 +128,11 @@ class Declarer:
         return name
 
     def make_namespace(self, name: str, security: str = "privileged", *, keep: bool) -> None:
-        if name not in (*self._namespaces, "kube-system"):
+        if name not in (*self.namespaces, "kube-system"):
             wanted = with_metadata(manifest("v1", "Namespace", name), labels={SECURITY: security})
-            self._namespaces[name] = self.add(wanted, keep=keep)
+            self.namespaces[name] = self.add(wanted, keep=keep)
             for needed in admission_objects(self.plan, name, security):
-                self._namespaces[name] = self.add(needed)  # whatever follows waits for it too
+                self.namespaces[name] = self.add(needed)  # whatever follows waits for it too
 
     def read(self, path: str) -> str:
         """A file that the spec names."""
@@ -252,7 +254,7 @@ class Declarer:
             return None
         chart, namespace = components.chart_of(self.plan, component), self.namespace(component)
         earlier = map(self.releases.get, components.COMPONENTS[component].after)
-        needed = [found for found in (*after, *earlier, self._namespaces.get(namespace)) if found]
+        needed = [found for found in (*after, *earlier, self.namespaces.get(namespace)) if found]
         placed = placement_values(self.plan, component)
         self.releases[component] = helm.Release(
             component,
@@ -262,7 +264,7 @@ class Declarer:
             skip_await=not wait,
             timeout=900,
             max_history=5,
-            opts=pulumi.ResourceOptions(parent=self._parent, depends_on=needed, **options),
+            opts=pulumi.ResourceOptions(parent=self.parent, depends_on=needed, **options),
             **self._source(chart),
         )
         self.installed[component] = chart.version

@@ -77,7 +77,7 @@ def later(tmp_path_factory):
         (root / name).symlink_to(assets.locate(name))
     offered = Project(RELEASE).plan().offered.values()
     defaults = {offer.version for own in offered for offer in own.values() if not offer.stated}
-    for path in (*source.glob("spec/*.py"), source / "plan/components.py"):
+    for path in (*source.glob("spec/**/*.py"), source / "plan/platform/components.py"):
         raised = re.sub(
             r'"([^"\s]+)"',
             lambda text: f'"{bumped(text[1])}"' if text[1] in defaults else text[0],

@@ -13,6 +13,7 @@ import yaml
 from rackwright import api
 from rackwright.spec.editors import spec_writer
 from rackwright.spec.fleet import Fleet
+from rackwright.spec.storage_kinds import STORAGE_KINDS
 
 from stack_support import declare_fleet
 from support import CONTROL, ROCE, cluster, fleet, gpus
@@ -38,7 +39,8 @@ FREE = {
         "Medium.source",
         "SwitchSystem.source",
     ),
-    *("StoragePool.description", "DevMachine.env", "Inference.env", "Inference.args"),
+    *(f"{kind.__name__}.description" for kind in STORAGE_KINDS.values()),
+    *("DevMachine.env", "Inference.env", "Inference.args"),
     *("Product.source", "Product.maker", "Product.number", "Product.numbers"),
 }
 MEANT = {

@@ -8,6 +8,7 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
+from rackwright.document.choices import resolved
 from rackwright.spec import parse_spec
 from rackwright.spec.editors import job_schema, spec_schema, spec_writer
 from rackwright.spec.fleet import Fleet
@@ -45,7 +46,7 @@ def test_the_spec_and_its_schema(case):
 
 def spellings(kind):
     """Each enumerated value of a type, in capitals and in the shape that the type takes."""
-    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    origin, parts = typing.get_origin(resolved(kind)), typing.get_args(resolved(kind))
     if origin is typing.Literal:
         return [word.upper() for word in parts]
     if origin is dict:

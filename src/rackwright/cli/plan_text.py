@@ -21,7 +21,7 @@ from rackwright.plan.racks.phases import phases
 from rackwright.plan.racks.power import supply
 from rackwright.plan.storage.cache_group import member_bytes, member_pool, own_bytes, own_share
 from rackwright.plan.storage.file_systems import CACHE_SHARE
-from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
+from rackwright.plan.storage.stores import access_mode, juicefs_stores, mount_point, stores, type_of
 from rackwright.plan.storage.warming import cached_pools, warmings
 from rackwright.render.summary import network_choices
 
@@ -164,7 +164,7 @@ def _storage(cluster: ClusterPlan) -> Iterator[Row]:
             else path and f"at {path}"
         )
         parts = [type_of(store), store.tier, way]
-        for pool in cached_pools(cluster) if store.objects else ():
+        for pool in cached_pools(cluster) if name in juicefs_stores(cluster) else ():
             size = own_bytes(cluster, name, pool)
             share = f"{CACHE_SHARE * own_share(cluster, name, pool):.0%} of the disks"
             parts.append(f"{decimal_bytes(size) if size else share} of cache a {pool} node")

@@ -1,8 +1,9 @@
 """Field types whose choices are looked up when a file is read, since other modules add to them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
@@ -11,11 +12,28 @@ from pydantic_core import CoreSchema, PydanticKnownError, core_schema
 from rackwright.core.errors import spelled
 
 
+class LateType(ABC):
+    """Metadata of an `Annotated` type that stands for a type which is known only later."""
+
+    @abstractmethod
+    def resolve(self) -> Any:
+        """Return the type as it is now."""
+
+
+def resolved(annotation: Any) -> Any:
+    """Return the type that an annotation stands for, for code that walks a model's fields."""
+    metadata = get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
+    return next((late.resolve() for late in metadata if isinstance(late, LateType)), annotation)
+
+
 @dataclass(frozen=True)
-class OneOf:
+class OneOf(LateType):
     """`Annotated[str, OneOf(names)]` reads like a `Literal` of what `names` returns."""
 
     names: Callable[[], Collection[str]]
+
+    def resolve(self) -> Any:
+        return Literal[tuple(self.names())]
 
     def respell(self, value: Any) -> Any:
         return spelled(value, self.names()) if isinstance(value, str) else value

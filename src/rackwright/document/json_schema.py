@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from rackwright.document import units
-from rackwright.document.choices import OneOf
+from rackwright.document.choices import resolved
 from rackwright.document.types import OneOrMore
 
 Schema = dict[str, Any]
@@ -98,6 +98,7 @@ class Writer:
         return {"anyOf": options} | ({"description": meaning} if meaning else {})
 
     def _of(self, annotation: Any, metadata: Sequence[Any] = ()) -> Schema:
+        annotation = resolved(annotation)
         origin, arguments = get_origin(annotation), get_args(annotation)
         readers = [getattr(item, "func", None) for item in metadata]
         if origin is Annotated:
@@ -107,8 +108,6 @@ class Writer:
             return options[0] if len(options) == 1 else {"anyOf": options}
         if quantity := next((r for r in readers if isinstance(r, units.Quantity)), None):
             return {"type": _TEXT if "" in quantity.units else "string", "title": quantity.noun}
-        if names := next((m.names for m in metadata if isinstance(m, OneOf)), None):
-            return choice(list(names()))
         if origin is Literal:
             return choice(arguments)
         if origin is tuple:
@@ -117,8 +116,7 @@ class Writer:
         if origin is dict:
             keys = (
                 {"propertyNames": self._of(arguments[0])}
-                if get_origin(arguments[0]) is Literal
-                or any(isinstance(m, OneOf) for m in get_args(arguments[0]))
+                if get_origin(resolved(arguments[0])) is Literal
                 else {}
             )
             return {"type": "object", "additionalProperties": self._of(arguments[1]), **keys}

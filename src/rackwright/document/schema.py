@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from rackwright.core.errors import BadInputError, Key, MistakesError, Problem, SpecError, suggest
+from rackwright.document.choices import resolved
 from rackwright.document.letter_case import Respell, respelling
 from rackwright.document.tree import Document
 
@@ -83,8 +84,7 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
     try:
         value = model.model_validate(document.tree, context=context)
     except ValidationError as error:
-        for detail in error.errors(include_url=False):
-            problems += _explain(model, document, detail)
+        problems += locate(document, MistakesError(explain(model, error)))
     if problems:
         # A mistake under `defaults` or an anchor shows up once for each place that uses it.
         unique = {
@@ -99,11 +99,17 @@ def locate(document: Document, error: SpecError | MistakesError, at: Key = ()) -
     return [document.problem(at + m.key, m.message, m.fix) for m in mistakes]
 
 
-def _explain(model: type[Section], document: Document, detail: ErrorDetails) -> list[Problem]:
+def explain(model: type[Section], error: ValidationError) -> list[SpecError]:
+    """Return pydantic's errors in an operator's words, with keys relative to the model."""
+    return [one for detail in error.errors(include_url=False) for one in _explain(model, detail)]
+
+
+def _explain(model: type[Section], detail: ErrorDetails) -> list[SpecError]:
     key = tuple(part for part in detail["loc"] if part != "[key]")
     kind, context = detail["type"], detail.get("ctx", {})
-    if isinstance(context.get("error"), SpecError | MistakesError):
-        return locate(document, context["error"], key)
+    if isinstance(error := context.get("error"), SpecError | MistakesError):
+        mistakes = error.mistakes if isinstance(error, MistakesError) else (error,)
+        return [SpecError(m.message, m.fix, key + m.key) for m in mistakes]
     found = describe(detail["input"])
     if kind == "extra_forbidden":
         message, fix = "unknown key", suggest(key[-1], _keys_at(model, key[:-1]))
@@ -121,7 +127,7 @@ def _explain(model: type[Section], document: Document, detail: ErrorDetails) -> 
     else:
         rule = detail["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
         message, fix = f"{found} is out of range", f"make it {rule}"
-    return [document.problem(key, message, fix)]
+    return [SpecError(message, fix, key)]
 
 
 def describe(value: object) -> str:
@@ -145,6 +151,6 @@ def _keys_at(model: type[BaseModel], key: Key) -> list[str]:
 
 def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
     for argument in get_args(annotation):
-        yield from _sections(argument)
+        yield from _sections(resolved(argument))
     if not get_args(annotation) and isinstance(annotation, type):
         yield from [annotation] if issubclass(annotation, BaseModel) else []

@@ -1,7 +1,7 @@
 """A JuiceFS file system: its bucket, its metadata, and how both are protected."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -11,7 +11,11 @@ from rackwright.document.types import Label, LocalPath, Url, matching
 from rackwright.document.units import Retention, Seconds
 from rackwright.spec.access import EnvironmentVariable
 
+if TYPE_CHECKING:
+    from rackwright.spec.storage import AccessMode
+
 MINUTE, HOUR, DAY = 60, 3600, 86400
+STORE_PASSWORD = "RACKWRIGHT_STORE_PASSWORD"
 
 BucketUrl = Annotated[
     str,
@@ -105,7 +109,7 @@ class JuiceFs(Section):
     """A PostgreSQL of the site's. Without it, the central store gets one from Rackwright."""
     metadata_ca: LocalPath | None = None
     """The authority of that database's certificate, if the system does not trust it."""
-    password_env: EnvironmentVariable = "RACKWRIGHT_STORE_PASSWORD"
+    password_env: EnvironmentVariable = STORE_PASSWORD
     """The metadata database's; for the Enterprise edition, the file system's token."""
     console: Url | None = None
     """Of an Enterprise edition that runs on the site."""
@@ -120,6 +124,24 @@ class JuiceFs(Section):
     @property
     def is_enterprise(self) -> bool:
         return self.edition == "enterprise"
+
+    def access_mode(self, *, adopted: bool) -> "AccessMode":
+        """Return how pods reach it. Our roles mount only the community edition."""
+        if not self.objects:
+            return "design"
+        return "static" if adopted or self.is_enterprise else "host"
+
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        """Yield the keys that would have no effect, parted by spaces, each time with the reason."""
+        database = "metadata_memory metadata_size"  # only the central store has these
+        if not self.objects:
+            keys = "name metadata metadata_ca password_env console encryption trash rpo"
+            reason = "without 'objects', no file system is set up"
+            yield f"{keys} backups snapshots offsite {database}", reason
+        if self.is_enterprise:
+            yield f"rpo {database}", "the Enterprise edition's service does this work"
+        if self.metadata:
+            yield database, "'metadata' names a database of the site's"
 
     @model_validator(mode="after")
     def _suits_its_edition(self) -> Self:

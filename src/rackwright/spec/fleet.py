@@ -16,7 +16,8 @@ from rackwright.spec.platform import Platform, Tenant
 from rackwright.spec.pools import MAX_NODES, Pool
 from rackwright.spec.racks import Facility, Floor, Materials, Rack
 from rackwright.spec.software import Software
-from rackwright.spec.storage import CENTRAL, Central, CentralAccess, StoragePool, Workload
+from rackwright.spec.storage import CENTRAL, Central, CentralAccess, Workload
+from rackwright.spec.storage_kinds import AnyStoragePool
 from rackwright.spec.switches import Switches
 
 SPEC_VERSION = 1
@@ -44,7 +45,7 @@ class Cluster(Section):
     software: Software = Field(default_factory=Software)
     boot: Boot | None = None
     tenants: dict[Name, Tenant] = {}
-    storage: dict[Name, StoragePool] = {}
+    storage: dict[Name, AnyStoragePool] = {}
     central: CentralAccess | None = None
     workload: Workload = Field(default_factory=Workload)
     platform: Platform = Field(default_factory=Platform)

@@ -1,8 +1,8 @@
 """Storage pools, the load that they must bear, and the store that clusters share."""
 
-import re
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -11,12 +11,8 @@ from rackwright.document.letter_case import LowerCase
 from rackwright.document.schema import Section
 from rackwright.document.types import (
     Address,
-    Host,
     HostName,
-    Label,
-    LocalPath,
     Name,
-    NodePath,
     OneLine,
     OneOrMore,
     User,
@@ -25,22 +21,22 @@ from rackwright.document.types import (
 from rackwright.document.units import Amount, Bytes, BytesPerSecond, Gbps, Retention
 from rackwright.spec.access import EnvironmentVariable
 from rackwright.spec.file_systems import Bucket, JuiceFs, VolumeName
-from rackwright.spec.pools import StableDisk
+from rackwright.spec.planned import PlannedCluster
 
 CENTRAL = "central"
 """The central store's name wherever a storage pool can be named."""
 
-StorageType = Literal[
-    "local-nvme", "juicefs", "ceph", "lustre", "gpfs", "weka", "vast", "nfs", "nvme-of", "existing"
-]
+AccessMode = Literal["design", "local", "host", "static", "class", "device"]
+"""How pods reach a store.
+
+design  it counts in the design rules, and nothing is declared
+local   a folder on each node's own cache disk
+host    folders of a file system that every worker has mounted
+static  folders of a file system that a driver mounts for each pod
+class   volumes that a driver makes on request
+device  disks that every worker is connected to
+"""
 Tier = Literal["hot", "warm", "cold"]
-MountOption = Annotated[
-    str, matching(r"\w[\w.:=/+-]*", "a mount option", "write it like nconnect=8")
-]
-Package = Annotated[str, matching(r"\w[\w.+-]*", "a package", "write it like lustre-client")]
-Erasure = Annotated[
-    str, matching(r"([2-9]|1\d)\+[1-9]", "an erasure code", "write data+parity, like 4+2")
-]
 Uuid = Annotated[
     str,
     LowerCase,
@@ -60,35 +56,6 @@ VolumePath = Annotated[
         "write it like TENANT/VOLUME or TENANT/VOLUME/folder",
     ),
 ]
-
-_EXPORT = r"\w[\w.-]*:/([\w-][\w.-]*(/[\w-][\w.-]*)*)?", "files.example.com:/export"
-_ADDRESSES = {
-    "nfs": _EXPORT,
-    "vast": _EXPORT,
-    "lustre": (r"\w[\w.-]*@\w+([,:]\w[\w.-]*@\w+)*:/\w[\w-]*", "10.0.0.1@o2ib:/scratch"),
-    "weka": (r"\w[\w.-]*(,\w[\w.-]*)*/\w[\w-]*", "backend-1,backend-2/default"),
-    "gpfs": (r"\w[\w-]*", "fs1"),
-}
-_LOGIN = ("api", "user", "password_env", "ca")
-_KEYS = {
-    "juicefs": tuple(JuiceFs.model_fields),
-    "ceph": ("disks", "erasure", "serves", "device_class", "key_type", "plain_http"),
-    "lustre": ("address", "options", "client"),
-    "nfs": ("address", "options"),
-    "gpfs": ("address", "client", "mount", "cluster_id", *_LOGIN),
-    "weka": ("address", "options", "client", *_LOGIN),
-    "vast": ("address", "options", "client", "vip_pool", "view_policy", *_LOGIN),
-    "nvme-of": ("targets", "transport"),
-    "existing": ("shared",),
-}
-_NEEDS = {
-    "ceph": ("disks", "pool"),
-    "juicefs": ("objects", "metadata"),
-    "gpfs": ("api", "address", "cluster_id", "ca"),
-    "weka": ("api", "address"),
-    "vast": ("api", "address", "vip_pool"),
-}
-"""The key that has us declare a pool, and those that it then needs."""
 
 
 class Limits(Section):
@@ -115,8 +82,42 @@ class Tiered(Section):
         return self
 
 
-class StoragePool(Limits, Tiered, JuiceFs):
-    type: StorageType
+@dataclass(frozen=True)
+class Mount:
+    """A file system as the kernel mounts it."""
+
+    type: str
+    source: str
+    options: tuple[str, ...] = ()
+    path: str | None = None
+    """By default /storage/NAME."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    transport: str
+    address: str
+
+
+@dataclass(frozen=True)
+class Client:
+    """What a node needs for one storage pool."""
+
+    purposes: tuple[str, ...] = ()
+    """Keys of `render.software.packages`, which knows each system's names for the packages."""
+    packages: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
+    mount: Mount | None = None
+    targets: tuple[Target, ...] = ()
+
+
+class StoragePool(Limits, Tiered):
+    """The keys that every kind of storage takes.
+
+    A kind is a subclass under `storage_kinds`. It adds its keys, and overrides what differs.
+    """
+
+    type: str
     description: str = ""
     pool: Name | None = None
     """The node pool whose disks hold it, if it is inside the cluster."""
@@ -131,80 +132,75 @@ class StoragePool(Limits, Tiered, JuiceFs):
     """For a pool on which Rackwright cannot limit a volume's size: `true` if the site limits it,
     `false` to accept that nothing does.
     """
-    shared: bool = True
-    """Whether several nodes can mount a volume of an existing class at once."""
 
-    disks: Annotated[tuple[StableDisk, ...], OneOrMore] = ()
-    erasure: Erasure | None = None
-    serves: Annotated[tuple[Literal["file", "block", "object"], ...], OneOrMore] = Field(
-        ("file", "block"), min_length=1
-    )
-    device_class: Literal["nvme", "ssd", "hdd"] | None = None
-    key_type: Literal["aes", "aes256k"] = "aes"
-    """Of the CephX keys with which nodes mount it. `aes256k` needs Linux 7.0 on every node."""
-    plain_http: bool = False
-    """Whether its S3 gateways go without TLS, for clients that cannot use the fleet's authority."""
-
-    address: OneLine | None = None
-    """What a node mounts."""
-    options: Annotated[tuple[MountOption, ...], OneOrMore] | None = None
-    client: Annotated[tuple[Package, ...], OneOrMore] = ()
-    """The vendor's packages, from `software.repositories`."""
-    mount: NodePath | None = None
-    """Where GPFS mounts it. By default /gpfs/ADDRESS."""
-    api: Host | None = None
-    """The appliance's management service, through which its driver makes volumes."""
-    user: Label = "csi"
-    ca: LocalPath | None = None
-    cluster_id: Annotated[str, matching(r"\d+", "a cluster's id", "see 'mmlscluster'")] | None = (
-        None
-    )
-    vip_pool: Label | None = None
-    view_policy: Label = "default"
-
-    targets: Annotated[tuple[Address, ...], OneOrMore] = ()
-    transport: Literal["tcp", "rdma"] = "tcp"
+    declared_by: ClassVar[str | None] = None
+    """The key with which the stack declares the pool, so that the cluster needs Kubernetes."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The keys that have to come with `declared_by`."""
+    driver_folder: ClassVar[str | None] = None
+    """The folder, at the top of the file system, in which the kind's driver makes volumes."""
+    offers_blocks: ClassVar[bool] = False
+    """Whether a volume can choose between a shared folder and a disk."""
 
     @model_validator(mode="after")
     def _suits_its_type(self) -> Self:
-        raise_all(list(self._type_mistakes()))
+        raise_all(list(self.mistakes()))
         return self
 
-    def _type_mistakes(self) -> Iterator[SpecError]:
-        own = _KEYS.get(self.type, ())
-        for key in dict.fromkeys(k for keys in _KEYS.values() for k in keys if k not in own):
-            if key in self.model_fields_set:
-                fix = f"remove it; {self.type} takes: {', '.join(own) or 'size'}"
-                yield SpecError(f"this does not apply to {self.type}", fix, (key,))
-        if self.type == "local-nvme" and not self.pool:
-            yield SpecError("local disks belong to a node pool", "add 'pool:'")
-        if self.type == "existing" and not self.storage_class:
-            yield SpecError("it names no class", "add 'storage_class:'")
-        given, *needed = _NEEDS.get(self.type, ("type",))
-        for key in needed if getattr(self, given) and not self.is_enterprise else ():
+    def mistakes(self) -> Iterator[SpecError]:
+        """Yield what is wrong among the pool's own keys."""
+        for key in self.needs if self.is_declared else ():
             if not getattr(self, key):
-                yield SpecError(f"with '{given}' it needs '{key}'", f"add '{key}:'")
-        if self.address and self.type in _ADDRESSES:
-            pattern, example = _ADDRESSES[self.type]
-            if not re.fullmatch(pattern, self.address, re.ASCII):
-                message = f"this is not what a client of {self.type} mounts"
-                yield SpecError(message, f"write it like {example}", ("address",))
+                yield SpecError(f"with '{self.declared_by}' it needs '{key}'", f"add '{key}:'")
+
+    def cluster_mistakes(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
+        """Yield how the pool, called `name`, conflicts with its cluster. Keys start at the pool."""
+        if self.is_declared and not cluster.spec.has_kubernetes:
+            fix = "give the cluster a control-plane pool"
+            yield SpecError("this is declared through Kubernetes", fix, (str(self.declared_by),))
+
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        """Yield the keys that would have no effect, parted by spaces, each time with the reason."""
+        yield from ()
+
+    def access_mode(self, *, adopted: bool) -> AccessMode:
+        """Return how pods reach the pool, unless `storage_class` names a class of the site's."""
+        return "design"
+
+    def node_client(self, pool: str) -> Client:
+        """Return the purposes and modules that the nodes of a node pool need, whatever its role."""
+        return Client()
+
+    def worker_client(self) -> Client:
+        """Return what the workers need besides."""
+        return Client()
+
+    def driver_variables(self, cluster: PlannedCluster) -> tuple[str, ...]:
+        """Return the environment variables from which the stack reads the driver's secrets."""
+        return ()
+
+    def why_unlimited(self) -> str | None:
+        """Return why nothing holds the pool's volumes to their size, or None if something does."""
+        return None
 
     @property
-    def code(self) -> tuple[int, int] | None:
-        """The erasure code's data and parity chunks."""
-        data, _, parity = (self.erasure or "").partition("+")
-        return (int(data), int(parity)) if self.erasure else None
+    def is_declared(self) -> bool:
+        return bool(self.declared_by and getattr(self, self.declared_by))
 
     @property
-    def width(self) -> int:
-        """Over how many racks Ceph spreads each object."""
-        return sum(self.code) if self.code else self.replicas
+    def volume_types(self) -> tuple[str, ...]:
+        """Which of `file`, `block` and `object` its classes serve."""
+        return ("file",)
+
+    @property
+    def many_nodes(self) -> bool:
+        """Whether several nodes can mount one of its volumes at once."""
+        return True
 
     @property
     def overhead(self) -> float:
-        """The bytes that Ceph writes for each one that it is given."""
-        return self.width / (self.code[0] if self.code else 1)
+        """The bytes that its servers write for each one that they are given."""
+        return 1
 
 
 class PersonalFolder(Section):

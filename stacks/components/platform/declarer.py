@@ -23,8 +23,6 @@ class PlatformDeclarer(Declarer):
     ) -> None:
         super().__init__(parent, plan, namespaces, folder)
         self.credentials = Credentials(self)
-        self.before_workloads: list[pulumi.Resource] = []
-        """The queues and guards that a tenant's workload would miss if it came first."""
 
 
 def declare_components(declarer: Declarer, parent: Parent) -> None:

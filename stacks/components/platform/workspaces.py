@@ -33,7 +33,7 @@ def declare_workspaces(declarer: PlatformDeclarer) -> None:
         tenant = plan.spec.tenants[name]
         for own, workload in (*tenant.dev.items(), *tenant.inference.items()):
             for wanted in manifests(own, workload, profile):
-                declarer.add(wanted, *needed, *declarer.before_workloads)
+                declarer.add(wanted, *needed, *declarer.prerequisites)
 
 
 def _rights(declarer: Declarer) -> None:

@@ -8,25 +8,16 @@ from pulumi_kubernetes.core import v1 as core
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.storage.file_systems import file_systems
-from rackwright.plan.storage.stores import access_mode, csi_stores
+from rackwright.plan.storage.stores import access_mode, declared_stores
 from rackwright.plan.storage.volumes import class_of
 from rackwright.spec.storage import CENTRAL
 
 from ..objects import Declarer
-from . import ceph, gpfs, juicefs_csi, lustre, vast, weka
 from .ageing import declare_ageing
 from .claims import declare_claims
-from .juicefs import declare_file_system
-from .local import declare_local_pool
+from .file_systems import declare_file_system
+from .kinds import stack_module
 from .new_volumes import declare_opening
-
-_DRIVERS = {
-    "ceph": ceph.declare,
-    "gpfs": gpfs.declare,
-    "lustre": lustre.declare,
-    "vast": vast.declare,
-    "weka": weka.declare,
-}
 
 
 class Storage(pulumi.ComponentResource):
@@ -44,20 +35,14 @@ class Storage(pulumi.ComponentResource):
         declarer = Declarer(self, plan, namespaces, folder)
         self.pools: dict[str, object] = {}
         for pool, store in plan.spec.storage.items():
-            way = access_mode(plan, store)
-            if way == "local":
-                declare_local_pool(self, plan, pool, namespaces)
-            own = "" if way == "design" else class_of(plan, pool)
+            own = "" if access_mode(plan, store) == "design" else class_of(plan, pool)
             self.pools[pool] = {"type": store.type, "storage_class": own}
-        for kind, declare in _DRIVERS.items():
-            if pools := csi_stores(plan, kind):
-                declare(declarer, list(pools))
-        juicefs = list(csi_stores(plan, "juicefs"))
-        logins = juicefs_csi.declare(declarer, juicefs) if juicefs else []
+        for kind, names in declared_stores(plan).items():
+            stack_module(kind).declare(declarer, names)
         for pool, file_system in file_systems(plan).items():
             if pool != CENTRAL:
                 declare_file_system(declarer, file_system)
-        made = declare_claims(declarer, *logins)
+        made = declare_claims(declarer)
         declare_opening(declarer, made)
         declare_ageing(declarer, made)
         self.register_outputs({"pools": self.pools})

@@ -9,8 +9,7 @@ import pulumi
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.gpu_access import overrides
 from rackwright.plan.platform.components import CONTROL_PLANE, SYSTEM_NAMESPACE
-from rackwright.plan.storage.clients import mount_options
-from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
+from rackwright.plan.storage.stores import access_mode, juicefs_stores, mount_point, stores, type_of
 from rackwright.plan.storage.volumes import (
     VOLUMES,
     Claim,
@@ -25,8 +24,9 @@ from rackwright.render.workloads.quantities import canonical
 from ..metadata import OURS
 from ..objects import UNPRIVILEGED, After, Declarer, Manifest, manifest, mount
 from ..platform.admission import guard
-from . import juicefs_csi, lustre
 from .classes import BY_HAND, storage_class
+from .kinds import stack_module
+from .kinds.juicefs import capped_source
 from .personal_folders import guard_personal_folders
 
 _WORKERS = {"matchExpressions": [{"key": CONTROL_PLANE, "operator": "DoesNotExist"}]}
@@ -37,14 +37,18 @@ _MAKE_FOLDERS = f'mkdir -p -m 1777 "$@"; chmod 700 /top/{VOLUMES}'
 """Whoever else mounts the file system then cannot pass through to a tenant's volume."""
 
 
-def declare_claims(declarer: Declarer, *ready: pulumi.Resource) -> dict[Claim, pulumi.Resource]:
+def declare_claims(declarer: Declarer) -> dict[Claim, pulumi.Resource]:
     plan, made = declarer.plan, {}
     for name, store in stores(plan).items():
         if access_mode(plan, store) in ("host", "static", "device"):
             storage_class(declarer, name, BY_HAND)  # so a tenant can have no volume but ours
         _for_operators(declarer, name)
     wanted = list(filter(is_declared, claims(plan)))
-    guards = [*ready, *_guards(declarer, wanted), *_limit_classes(declarer, wanted)]
+    guards = [
+        *declarer.prerequisites,
+        *_guards(declarer, wanted),
+        *_limit_classes(declarer, wanted),
+    ]
     guards += guard_personal_folders(declarer, wanted)
     for claim in claims(plan):
         if is_declared(claim):
@@ -57,21 +61,12 @@ def declare_claims(declarer: Declarer, *ready: pulumi.Resource) -> dict[Claim, p
     return made
 
 
-def _nfs(plan: ClusterPlan, storage: str, folder: str, read_only: bool) -> Manifest:
-    store = plan.spec.storage[storage]
-    server, _, export = str(store.address).partition(":")
-    source = {"server": server, "path": f"{export.rstrip('/')}/{folder}", "readOnly": read_only}
-    return {"nfs": source, "mountOptions": list(mount_options(store))}
-
-
 def _source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: bool) -> Manifest:
     store = stores(plan)[storage]
     if access_mode(plan, store) == "host":
         # With the file system unmounted the folder is not there, and the pod waits.
         return {"local": {"path": f"{mount_point(plan, storage)}/{folder}"}, **_ON_WORKERS}
-    if type_of(store) == "juicefs":
-        return juicefs_csi.source(plan, storage, folder, name, read_only)
-    return (lustre.source if type_of(store) == "lustre" else _nfs)(plan, storage, folder, read_only)
+    return stack_module(type_of(store)).source(plan, storage, folder, name, read_only)
 
 
 def _tenants(declarer: Declarer, claim: Claim, guards: list[pulumi.Resource]) -> pulumi.Resource:
@@ -132,10 +127,11 @@ def _for_operators(declarer: Declarer, storage: str) -> None:
     top = _claim(
         declarer, place, storage, _MANY, _ANY_SIZE, _source(plan, storage, "", place[2], False)
     )
-    if store.objects and (source := juicefs_csi.capped_source(plan, storage)):
+    is_juicefs = storage in juicefs_stores(plan)
+    if is_juicefs and (source := capped_source(plan, storage)):
         warm = (SYSTEM_NAMESPACE, f"{name}-warm", f"{storage}.warm")
         _claim(declarer, warm, storage, _MANY, _ANY_SIZE, source)
-    if not store.objects and (folders := [f"/top/{q.folder}" for q in quotas([plan], storage)]):
+    if not is_juicefs and (folders := [f"/top/{q.folder}" for q in quotas([plan], storage)]):
         container = {
             "name": "folders",
             "image": declarer.tool("busybox"),
@@ -186,7 +182,7 @@ def _limit_classes(declarer: Declarer, wanted: list[Claim]) -> Iterator[pulumi.R
     plan, classes, sizes = declarer.plan, [], Counter[tuple[str, str]]()
     for name, store in plan.spec.storage.items():
         if access_mode(plan, store) == "class" and not store.storage_class:
-            classes += [name, *([class_of(plan, name, block=True)] if store.disks else [])]
+            classes += [name, *([class_of(plan, name, block=True)] if store.offers_blocks else [])]
     for claim in wanted:
         kind = class_of(plan, claim.storage, block=claim.volume.block)
         sizes[claim.tenant, kind] += claim.volume.size

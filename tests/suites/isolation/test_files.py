@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from rackwright.core.errors import StepFailedError
-from rackwright.stacks.components.storage.juicefs_csi import guarded
+from rackwright.stacks.components.storage.kinds.juicefs import guarded
 
 from isolation_lab import ONE as NODE
 from lab_support import eventually

@@ -10,7 +10,7 @@ from rackwright.operations.sources.registries import Answer, Reference, Registri
 from rackwright.plan import ClusterPlan
 from rackwright.plan.platform.components import installs, tool
 from rackwright.plan.platform.images import CEPH_IMAGE_SET, SAVED_HOST, origin_url
-from rackwright.plan.storage.stores import csi_stores
+from rackwright.plan.storage.stores import csi_stores, is_enterprise
 from rackwright.policies.pack.rendered import in_force
 from rackwright.render.software.downloads import UNKNOWN_TAG, kubernetes_images
 
@@ -81,7 +81,7 @@ def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]
     for store in (
         csi_stores(cluster, "juicefs").values() if installs(cluster, "juicefs-csi") else ()
     ):
-        name = "juicefs-enterprise" if store.is_enterprise else "juicefs"
+        name = "juicefs-enterprise" if is_enterprise(store) else "juicefs"
         yield Use(tool(cluster, name), "JuiceFS's mount pods", may_log_in=True)
     health = cluster.spec.health
     if health and health.screen and health.screen.image:

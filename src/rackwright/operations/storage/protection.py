@@ -9,6 +9,7 @@ from rackwright.operations.storage.database import forget_lost_database
 from rackwright.operations.storage.remote_tasks import AsJob, RemoteTask, follow, require_done
 from rackwright.plan import Plan
 from rackwright.plan.storage.file_systems import FileSystem, file_system
+from rackwright.plan.storage.stores import juicefs_stores
 from rackwright.project import Project, Selection
 from rackwright.render.workloads.pods import variables
 from rackwright.runners.kubectl import cluster_kubectl
@@ -21,8 +22,8 @@ def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -
     known += [
         (own, name)
         for own in Selection(cluster).clusters(plan)
-        for name, store in own.spec.storage.items()
-        if store.objects
+        for name in juicefs_stores(own)
+        if name != CENTRAL
     ]
     matches = [file_system(home, name) for home, name in known if name == storage]
     if len(matches) != 1:
@@ -35,8 +36,12 @@ def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -
         raise BadInputError.of(storage, "its vendor's service protects it", "use the console")
     if matches[0].database == "migrating":
         raise BadInputError.of(storage, "its migration is not finished", "run 'storage migrate'")
-    key = {"snapshot": "snapshots", "offsite": "offsite"}.get(task)
-    if key and not getattr(settings, key):
+    optional = {
+        "snapshot": ("snapshots", settings.snapshots),
+        "offsite": ("offsite", settings.offsite),
+    }
+    if task in optional and not optional[task][1]:
+        key = optional[task][0]
         raise BadInputError.of(storage, f"it has no '{key}'", "add that to the spec, and run 'up'")
     return matches[0]
 

@@ -16,6 +16,9 @@ from rackwright.plan.overrides import merged
 from rackwright.plan.platform.components import LABEL as LABEL
 from rackwright.plan.platform.components import has
 from rackwright.plan.platform.queues import FLAVOR, flavor_name
+from rackwright.plan.storage.stores import stores_of
+from rackwright.spec.storage_kinds.ceph import rook_pools
+from rackwright.spec.storage_kinds.gpfs import Gpfs
 
 API_PORT = 6443
 CEPH_RACK, GPFS_CLIENT = "topology.rook.io/rack", "scale"
@@ -107,9 +110,9 @@ def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
     pool = cluster.spec.pools[node.pool]
     labels = pool.labels | {POOL: node.pool, STATE: node.state}
     labels |= topology_labels(cluster, node) | bmc_labels(cluster, node)
-    if any(store.disks and store.pool == node.pool for store in cluster.spec.storage.values()):
+    if any(store.pool == node.pool for store in rook_pools(cluster.spec).values()):
         labels[CEPH_RACK] = node.rack
-    if node.role == "worker" and any(s.cluster_id for s in cluster.spec.storage.values()):
+    if node.role == "worker" and any(s.cluster_id for s in stores_of(cluster, Gpfs).values()):
         labels[GPFS_CLIENT] = "true"
     if pool.role == "worker" and has(cluster, "kueue"):
         labels[FLAVOR] = flavor_name(cluster, node.pool)

@@ -10,7 +10,13 @@ from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.address_space import dotted
 from rackwright.plan.platform import adoption
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, runs_postgres, runs_redis
-from rackwright.plan.storage.stores import access_mode, csi_stores, hosts_store, stores
+from rackwright.plan.storage.stores import (
+    access_mode,
+    csi_stores,
+    hosts_store,
+    is_enterprise,
+    stores,
+)
 from rackwright.spec.components import CENTRAL_NAMESPACE as CENTRAL_NAMESPACE
 from rackwright.spec.components import COMPONENTS as COMPONENTS
 from rackwright.spec.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
@@ -181,7 +187,7 @@ def tool(cluster: ClusterPlan, name: str) -> str:
 
 
 def used_tools(cluster: ClusterPlan) -> Iterator[str]:
-    """With repeats."""
+    """Yield the name of each tool whose image the cluster runs. A name may be repeated."""
     if not cluster.spec.has_kubernetes:
         return
     yield from WORKLOAD_TOOLS if cluster.spec.tenants else ()
@@ -192,13 +198,20 @@ def used_tools(cluster: ClusterPlan) -> Iterator[str]:
     has_classes = cluster.spec.platform.storage_class or stores(cluster)
     if has_classes or pools_of(cluster, "amd") or pools_of(cluster, "huawei"):
         yield "busybox"  # for the test pods of `verify`
+    yield from _storage_tools(cluster)
+
+
+def _storage_tools(cluster: ClusterPlan) -> Iterator[str]:
     central = cluster.fleet.central
     hosted = [central.store] if central and hosts_store(cluster) else []
     for store in (*stores(cluster).values(), *hosted):
         if access_mode(cluster, store) not in ("design", "local"):
             yield from ("busybox", "juicefs", "python", "rclone")
-            yield from ["juicefs-enterprise"] * store.is_enterprise
-    yield from ["redis"] * runs_redis(cluster) + ["postgres"] * runs_postgres(cluster)
+            yield from ["juicefs-enterprise"] if is_enterprise(store) else []
+    if runs_redis(cluster):
+        yield "redis"
+    if runs_postgres(cluster):
+        yield "postgres"
 
 
 def chart_of(cluster: ClusterPlan, name: str, *, mirrored: bool = True) -> Chart:

@@ -6,11 +6,11 @@ from typing import Any
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.nodes.health import receivers
 from rackwright.plan.nodes.power_off import bmc_login
-from rackwright.plan.platform.components import COMPONENTS, installs, settings
+from rackwright.plan.platform.components import COMPONENTS, Planned, installs, settings
 from rackwright.plan.storage.file_systems import file_system, file_systems
 from rackwright.plan.storage.stores import csi_stores, hosts_store
 from rackwright.spec.components import Parent
-from rackwright.spec.file_systems import Bucket
+from rackwright.spec.file_systems import Bucket, JuiceFs
 from rackwright.spec.storage import CENTRAL
 
 
@@ -29,13 +29,12 @@ def secret_variables(cluster: ClusterPlan) -> set[str]:
 
 def stack_variables(cluster: ClusterPlan) -> set[str]:
     """Those that only the cluster's stack reads."""
-    names = {
-        store.password_env
-        for kind in ("weka", "vast", *(["gpfs"] if installs(cluster, "gpfs-csi") else []))
-        for store in csi_stores(cluster, kind).values()
-    }
-    for store in cluster.spec.storage.values():
-        names |= _keys(store.offsite if store.objects else None)
+    names = set[str]()
+    for name, store in cluster.spec.storage.items():
+        if name in csi_stores(cluster, store.type):
+            names.update(store.driver_variables(Planned(cluster)))
+        if isinstance(store, JuiceFs) and store.objects:
+            names |= _keys(store.offsite)
     access = cluster.spec.central
     if access and access.mirror and CENTRAL in csi_stores(cluster, "juicefs"):
         names |= {access.mirror.token_env, *_keys(access.mirror.objects)}

@@ -12,7 +12,14 @@ from rackwright.plan.platform.images import cluster_caches, gateway_caches
 from rackwright.plan.platform.queues import allowances, flavors, fleet_workers
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, members, runs_postgres, runs_redis
 from rackwright.plan.storage.stores import access_mode, mount_point, stores
-from rackwright.plan.storage.volumes import VOLUMES, claims, class_of, is_declared, operators_claim
+from rackwright.plan.storage.volumes import (
+    VOLUMES,
+    Claim,
+    claims,
+    class_of,
+    is_declared,
+    operators_claim,
+)
 from rackwright.spec.storage import CENTRAL
 
 DEVICE_PLUGIN = "nvidia-device-plugin"
@@ -164,48 +171,66 @@ def volume_tests(cluster: ClusterPlan) -> list[VolumeTest]:
 
 
 def _of_store(cluster: ClusterPlan, name: str) -> Iterator[VolumeTest]:
-    store, spec = stores(cluster)[name], cluster.spec
-    way, own = access_mode(cluster, store), [c for c in claims(cluster) if c.storage == name]
-    workers = tuple(pool for pool in spec.pools if spec.pools[pool].role == "worker")
-    workers = tuple(pool for pool in workers if _is_in_service(cluster, pool))
-
-    def claimed(kind: str) -> tuple[tuple[str, str], ...]:
-        declared = (c for c in own if is_declared(c))
-        return tuple(
-            (c.tenant, c.name)
-            for c in declared
-            if class_of(cluster, name, block=c.volume.block) == kind
-        )
-
-    test = VolumeTest(class_of(cluster, name), workers, claimed(class_of(cluster, name)))
-    if way == "local" and spec.tenants:
-        pool = str(spec.storage[name].pool)
-        cache, every = spec.pools[pool].cache, tuple((tenant, name) for tenant in spec.tenants)
-        assert cache
-        folder = f"{cache.mount}/0/{VOLUMES}/{name}"
-        yield VolumeTest(name, (pool,), every, folder=folder, mounts=_is_in_service(cluster, pool))
-    elif way == "host":
+    mode = access_mode(cluster, stores(cluster)[name])
+    on_store = [claim for claim in claims(cluster) if claim.storage == name]
+    pools = cluster.spec.pools
+    workers = tuple(p for p in pools if pools[p].role == "worker" and _is_in_service(cluster, p))
+    storage_class = class_of(cluster, name)
+    test = VolumeTest(storage_class, workers, _claims_on(cluster, on_store, storage_class))
+    if mode == "local" and cluster.spec.tenants:
+        yield _of_local_disks(cluster, name)
+    elif mode == "host":
         folder = f"{mount_point(cluster, name)}/{VOLUMES}"
-        yield replace(test, folder=folder, mounts=bool(own and workers))
-    elif way == "static":
-        is_mirror = bool(name == CENTRAL and spec.central and spec.central.mirror)
-        test = replace(test, writes=bool(own) and not is_mirror, mounts=bool(workers))
-        if not mount_point(cluster, name):
-            yield replace(test, claim=operators_claim(name))
-        elif model := next((claim for claim in own if claim.is_own), None):
-            volume = f"{name}.{model.tenant}.{model.name}"
-            yield replace(test, like=(volume, model.folder.removeprefix(VOLUMES)))
-    elif way == "device":
+        yield replace(test, folder=folder, mounts=bool(on_store and workers))
+    elif mode == "static":
+        yield from _of_static_volumes(cluster, name, on_store, test)
+    elif mode == "device":
         yield replace(test, mounts=False)
-    elif way == "class":
-        pool_spec = spec.storage[name]
-        serves = pool_spec.serves if pool_spec.disks else ("file",)
-        if "file" in serves:
-            mode = _MANY if pool_spec.shared else _ONE
-            yield replace(test, mode=mode, is_ours=not pool_spec.storage_class)
-        if "block" in serves:
-            block = class_of(cluster, name, block=True)
-            yield VolumeTest(block, workers, claimed(block), _ONE)
+    elif mode == "class":
+        yield from _of_classes(cluster, name, on_store, test)
+
+
+def _claims_on(
+    cluster: ClusterPlan, among: list[Claim], storage_class: str
+) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (claim.tenant, claim.name)
+        for claim in filter(is_declared, among)
+        if class_of(cluster, claim.storage, block=claim.volume.block) == storage_class
+    )
+
+
+def _of_local_disks(cluster: ClusterPlan, name: str) -> VolumeTest:
+    pool = str(cluster.spec.storage[name].pool)
+    cache = cluster.spec.pools[pool].cache
+    assert cache
+    every = tuple((tenant, name) for tenant in cluster.spec.tenants)
+    folder = f"{cache.mount}/0/{VOLUMES}/{name}"
+    return VolumeTest(name, (pool,), every, folder=folder, mounts=_is_in_service(cluster, pool))
+
+
+def _of_static_volumes(
+    cluster: ClusterPlan, name: str, on_store: list[Claim], test: VolumeTest
+) -> Iterator[VolumeTest]:
+    is_mirror = bool(name == CENTRAL and cluster.spec.central and cluster.spec.central.mirror)
+    test = replace(test, writes=bool(on_store) and not is_mirror, mounts=bool(test.pools))
+    if not mount_point(cluster, name):
+        yield replace(test, claim=operators_claim(name))
+    elif model := next((claim for claim in on_store if claim.is_own), None):
+        volume = f"{name}.{model.tenant}.{model.name}"
+        yield replace(test, like=(volume, model.folder.removeprefix(VOLUMES)))
+
+
+def _of_classes(
+    cluster: ClusterPlan, name: str, on_store: list[Claim], test: VolumeTest
+) -> Iterator[VolumeTest]:
+    store = cluster.spec.storage[name]
+    if "file" in store.volume_types:
+        mode = _MANY if store.many_nodes else _ONE
+        yield replace(test, mode=mode, is_ours=not store.storage_class)
+    if "block" in store.volume_types:
+        block = class_of(cluster, name, block=True)
+        yield VolumeTest(block, test.pools, _claims_on(cluster, on_store, block), _ONE)
 
 
 def _is_in_service(cluster: ClusterPlan, pool: str) -> bool:
@@ -227,7 +252,10 @@ def job_tests(cluster: ClusterPlan) -> list[JobTest]:
         selector = (flavor.labels if queued else {}) | components.pool_selector(cluster, pool)
         found.append(
             JobTest(
-                *(pool, offer[0], selector, *_gpu_program(cluster, pool)),
+                pool,
+                offer[0],
+                selector,
+                *_gpu_program(cluster, pool),
                 flavor=flavor.name if queued else None,
                 borrows=kept < flavor.capacity[offer[0]],
             )

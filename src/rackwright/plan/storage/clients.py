@@ -12,20 +12,10 @@ from rackwright.plan.storage.file_systems import (
     LineEnd,
     file_systems,
 )
-from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
+from rackwright.plan.storage.stores import access_mode, mount_point, stores
 from rackwright.plan.storage.volumes import VOLUMES, claims, quotas
-from rackwright.spec.storage import StoragePool
-
-_TYPES = {"nfs": "nfs", "vast": "nfs", "lustre": "lustre", "weka": "wekafs", "gpfs": "gpfs"}
-_OPTIONS = {
-    "nfs": ("hard", "nconnect=8"),
-    "vast": ("vers=3", "hard", "nconnect=8"),
-    "lustre": ("flock",),
-}
-_PURPOSES = {"nfs": "nfs", "vast": "nfs", "nvme-of": "nvme"}
-_CEPH_MODULES = {"file": "ceph", "block": "rbd"}
-DRIVER_FOLDERS = {"weka": "csi-volumes", "vast": "claims"}
-"""The folder, at the top of the file system, in which each vendor's driver makes volumes."""
+from rackwright.spec.file_systems import JuiceFs
+from rackwright.spec.storage import Mount, Target
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +41,6 @@ class JuiceMount:
     cache_mount: str | None
     cache_size: int | None
     lines: tuple[tuple[LineEnd, ...], ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Target:
-    transport: str
-    address: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,64 +94,75 @@ class StorageClients:
     """By file system."""
 
 
-def mount_options(store: StoragePool) -> tuple[str, ...]:
-    return _OPTIONS.get(store.type, ()) if store.options is None else store.options
-
-
 def storage_clients(cluster: ClusterPlan, pool: str) -> StorageClients | None:
-    spec, juicefs = cluster.spec, cluster.spec.software.juicefs
-    own = [s for s in spec.storage.values() if s.address or s.disks or s.targets]
-    # Any node may be given a pod with a Ceph volume, such as the platform's own.
-    modules = [_CEPH_MODULES[k] for s in own if s.disks for k in s.serves if k in _CEPH_MODULES]
-    purposes = ["lvm" for s in own if s.disks and s.pool == pool]
-    if spec.pools[pool].role != "worker":
-        found = StorageClients(_unique(purposes), modules=_unique(modules))
-    else:
-        mounted = _file_systems(cluster, pool)
-        archive = {"url": spec.software.source(juicefs.archive), "sha256": juicefs.sha256}
-        disks = tuple(
-            RemoteDisk(f"{claim.tenant}/{claim.name}", claim.disk)
-            for claim in claims(cluster)
-            if claim.way == "device"
-        )
-        purposes += ["xfs"] if disks else []  # the kubelet formats them with the node's mkfs
-        found = StorageClients(
-            purposes=_unique(purposes + [_PURPOSES[s.type] for s in own if s.type in _PURPOSES]),
-            packages=_unique([name for store in own for name in store.client]),
-            modules=_unique(modules + [f"nvme-{s.transport}" for s in own if s.targets]),
-            mounts=tuple(_mount(cluster, n, s) for n, s in spec.storage.items() if s.address),
-            file_systems=mounted,
-            client=archive if mounted else None,
-            targets=tuple(Target(s.transport, address) for s in own for address in s.targets),
-            database_authorities={
-                name: own.database_authority
-                for name, own in file_systems(cluster).items()
-                if own.database_authority and mount_point(cluster, name)
-            },
-            private=tuple(_private_folders(cluster)),
-            login_folders=tuple(folder for folder in _login_folders(cluster) if folder.binds),
-            disks=disks,
-            cache_groups=group_clients(cluster, pool),
-        )
-    return None if found == StorageClients() else found
+    """Return what the nodes of a pool need for the cluster's stores, or None if that is nothing."""
+    needs = [store.node_client(pool) for store in cluster.spec.storage.values()]
+    clients = StorageClients(
+        purposes=_unique(*(need.purposes for need in needs)),
+        modules=_unique(*(need.modules for need in needs)),
+    )
+    if cluster.spec.pools[pool].role == "worker":
+        clients = _with_juicefs(cluster, pool, _for_worker(cluster, clients))
+    return None if clients == StorageClients() else clients
 
 
-def _unique(words: list[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(words))
+def _for_worker(cluster: ClusterPlan, every_node: StorageClients) -> StorageClients:
+    needs = {name: store.worker_client() for name, store in cluster.spec.storage.items()}
+    disks = tuple(
+        RemoteDisk(f"{claim.tenant}/{claim.name}", claim.disk)
+        for claim in claims(cluster)
+        if claim.way == "device"
+    )
+    mkfs = ("xfs",) if disks else ()  # the kubelet formats them with the node's own
+    return StorageClients(
+        purposes=_unique(every_node.purposes, mkfs, *(need.purposes for need in needs.values())),
+        packages=_unique(*(need.packages for need in needs.values())),
+        modules=_unique(every_node.modules, *(need.modules for need in needs.values())),
+        mounts=tuple(
+            _mount(cluster, name, need.mount) for name, need in needs.items() if need.mount
+        ),
+        targets=tuple(target for need in needs.values() for target in need.targets),
+        private=tuple(_private_folders(cluster)),
+        login_folders=tuple(folder for folder in _login_folders(cluster) if folder.binds),
+        disks=disks,
+    )
+
+
+def _with_juicefs(cluster: ClusterPlan, pool: str, clients: StorageClients) -> StorageClients:
+    software, mounted = cluster.spec.software, _file_systems(cluster, pool)
+    archive = {"url": software.source(software.juicefs.archive), "sha256": software.juicefs.sha256}
+    return replace(
+        clients,
+        file_systems=mounted,
+        client=archive if mounted else None,
+        database_authorities={
+            name: file_system.database_authority
+            for name, file_system in file_systems(cluster).items()
+            if file_system.database_authority and mount_point(cluster, name)
+        },
+        cache_groups=group_clients(cluster, pool),
+    )
+
+
+def _unique(*lists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for names in lists for name in names))
 
 
 def _private_folders(cluster: ClusterPlan) -> Iterator[PrivateFolder]:
-    """The kubelet, as root, mounts a volume's own folder, so pods never pass through these."""
+    """Yield the folders that only root may enter.
+
+    Pods never pass through them, since the kubelet, as root, mounts a volume's own folder.
+    """
     used = {claim.storage for claim in claims(cluster)}
     for name, store in stores(cluster).items():
         if not (top := mount_point(cluster, name)):
             continue
-        if store.objects:  # all of it, since its trash has every tenant's files
+        if isinstance(store, JuiceFs):  # all of it, since its trash has every tenant's files
             yield PrivateFolder(top, top)
         elif name in used and access_mode(cluster, store) != "class":
             yield PrivateFolder(top, f"{top}/{VOLUMES}")
-        elif name in used and (kind := type_of(store)) in DRIVER_FOLDERS:
-            yield PrivateFolder(top, f"{top}/{DRIVER_FOLDERS[kind]}")
+        elif name in used and store.driver_folder:
+            yield PrivateFolder(top, f"{top}/{store.driver_folder}")
 
 
 def _login_folders(cluster: ClusterPlan) -> Iterator[LoginFolder]:
@@ -194,12 +189,15 @@ def _login_folders(cluster: ClusterPlan) -> Iterator[LoginFolder]:
             yield LoginFolder(f"{name}.{user}", (user,), tuple(binds))
 
 
-def _mount(cluster: ClusterPlan, name: str, store: StoragePool) -> KernelMount:
-    folders = quotas([cluster], name) if access_mode(cluster, store) in ("host", "static") else []
+def _mount(cluster: ClusterPlan, name: str, mount: Mount) -> KernelMount:
+    has_folders = access_mode(cluster, cluster.spec.storage[name]) in ("host", "static")
     return KernelMount(
-        *(name, str(mount_point(cluster, name)), _TYPES[store.type], str(store.address)),
-        options=mount_options(store),
-        folders=tuple(quota.folder for quota in folders),
+        name=name,
+        path=str(mount_point(cluster, name)),
+        type=mount.type,
+        source=mount.source,
+        options=mount.options,
+        folders=tuple(quota.folder for quota in quotas([cluster], name)) if has_folders else (),
     )
 
 
@@ -212,7 +210,11 @@ def _file_systems(cluster: ClusterPlan, pool: str) -> tuple[JuiceMount, ...]:
     cache = cluster.spec.pools[pool].cache
     return tuple(
         JuiceMount(
-            *(name, path, found.metadata, _variables(found), found.secret_variables),
+            name=name,
+            path=path,
+            metadata=found.metadata,
+            variables=_variables(found),
+            secret_variables=found.secret_variables,
             authority=found.objects.ca,
             read_ahead=found.read_ahead,
             cache_mount=cache.mount if cache else None,

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.platform.components import CENTRAL_NAMESPACE, SYSTEM_NAMESPACE, vip
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, Stage, stage
-from rackwright.plan.storage.stores import AnyStore, stores
-from rackwright.spec.file_systems import Bucket
-from rackwright.spec.storage import CENTRAL, CentralAccess
+from rackwright.plan.storage.stores import juicefs_stores
+from rackwright.spec.file_systems import Bucket, JuiceFs
+from rackwright.spec.storage import CENTRAL, CentralAccess, LineEnds
 
 REDIS_PORT, POSTGRES_PORT = 6379, 5432
 CACHE_SHARE = 0.8
@@ -48,7 +48,7 @@ class FileSystem:
 
     storage: str
     name: str
-    settings: AnyStore
+    settings: JuiceFs
     objects: Bucket
     metadata: str
     database: Stage | Literal["site"]
@@ -81,25 +81,21 @@ class FileSystem:
 
 
 def file_systems(cluster: ClusterPlan) -> dict[str, FileSystem]:
-    return {n: file_system(cluster, n) for n, store in stores(cluster).items() if store.objects}
+    return {name: file_system(cluster, name) for name in juicefs_stores(cluster)}
 
 
 def file_system(cluster: ClusterPlan, storage: str) -> FileSystem:
+    """Return the JuiceFS store of this name. The central store's host needs no lines to it."""
     central = cluster.fleet.central if storage == CENTRAL else None
-    settings: AnyStore = central.store if central else cluster.spec.storage[storage]
-    access = cluster.spec.central if central else None
-    home, addresses = (
-        central.cluster if central else cluster.name,
-        access.addresses if access else (),
-    )
+    settings: JuiceFs = central.store if central else juicefs_stores(cluster)[storage]
     assert settings.objects
-    by_line = any(ends.metadata for ends in addresses)
-    theirs = settings.metadata or settings.is_enterprise
-    database: Stage | Literal["site"] = "site" if theirs else stage(cluster)
-    service, url = (REDIS, redis_url) if database == "redis" else (POSTGRES, postgres_url)
-    ours = METADATA_HOST if by_line else str(vip(cluster.sibling(home), service))
-    metadata = (settings.metadata or "") if theirs else url(ours)
-    urls = (settings.objects.url, metadata)
+    access = (central and cluster.spec.central) or CentralAccess.model_construct(lines=())
+    home = central.cluster if central else cluster.name
+    database: Stage | Literal["site"] = "site"
+    metadata = settings.metadata or ""
+    if not (settings.metadata or settings.is_enterprise):
+        database = stage(cluster)
+        metadata = _our_database(cluster.sibling(home), database, access.addresses)
     return FileSystem(
         storage=storage,
         name=settings.name or (CENTRAL if central else f"{cluster.name}-{storage}"),
@@ -107,16 +103,22 @@ def file_system(cluster: ClusterPlan, storage: str) -> FileSystem:
         objects=settings.objects,
         metadata=metadata,
         database=database,
-        read_ahead=(access or CentralAccess.model_construct(lines=())).read_ahead,
-        lines=tuple(
-            tuple(
-                _end(url, at) for url, at in zip(urls, (e.objects, e.metadata), strict=True) if at
-            )
-            for e in addresses
-        ),
+        read_ahead=access.read_ahead,
+        lines=tuple(_line(ends, settings.objects.url, metadata) for ends in access.addresses),
         home=home,
         namespace=CENTRAL_NAMESPACE if central else SYSTEM_NAMESPACE,
     )
+
+
+def _our_database(host: ClusterPlan, database: Stage, lines: tuple[LineEnds, ...]) -> str:
+    """Return the URL of the metadata database that Rackwright runs in the host cluster."""
+    service, url = (REDIS, redis_url) if database == "redis" else (POSTGRES, postgres_url)
+    return url(METADATA_HOST if any(ends.metadata for ends in lines) else str(vip(host, service)))
+
+
+def _line(ends: LineEnds, objects: str, metadata: str) -> tuple[LineEnd, ...]:
+    pairs = ((objects, ends.objects), (metadata, ends.metadata))
+    return tuple(_end(url, address) for url, address in pairs if address)
 
 
 def redis_url(host: str) -> str:
@@ -140,7 +142,7 @@ def cache_bytes(cluster: ClusterPlan, pool: str) -> int | None:
         return 0
     size = cache.size or (fitted and fitted.size)
     count = cache.count or (fitted and fitted.count)
-    sharing = sum(bool(store.objects) for store in stores(cluster).values())
+    sharing = len(juicefs_stores(cluster))
     return int(size * count * CACHE_SHARE / max(sharing, 1)) if size and count else None
 
 

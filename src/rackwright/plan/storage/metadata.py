@@ -9,7 +9,8 @@ from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.storage.stores import AnyStore, hosts_store
+from rackwright.plan.storage.stores import hosts_store, juicefs_stores
+from rackwright.spec.file_systems import JuiceFs
 from rackwright.spec.storage import CENTRAL
 
 Stage = Literal["redis", "migrating", "postgres"]
@@ -61,15 +62,16 @@ def max_connections(memory: int) -> int:
     return min(max(memory // _BYTES_PER_CONNECTION, _CONNECTIONS[0]), _CONNECTIONS[-1])
 
 
-def formatted_stores(cluster: ClusterPlan) -> dict[str, AnyStore]:
+def formatted_stores(cluster: ClusterPlan) -> dict[str, JuiceFs]:
     """The community edition's file systems that this cluster formats and protects."""
     central = cluster.fleet.central
-    hosted = {CENTRAL: central.store} if central and hosts_store(cluster) else {}
-    own: dict[str, AnyStore] = {**cluster.spec.storage, **hosted}
-    return {name: store for name, store in own.items() if store.objects and not store.is_enterprise}
+    hosted = {name: store for name, store in juicefs_stores(cluster).items() if name != CENTRAL}
+    if central and hosts_store(cluster):
+        hosted[CENTRAL] = central.store
+    return {name: store for name, store in hosted.items() if not store.is_enterprise}
 
 
-def database_of(store: AnyStore) -> str:
+def database_of(store: JuiceFs) -> str:
     """What tells one database from another. A user's name and the options for TLS do not."""
     if not store.metadata:
         return OURS

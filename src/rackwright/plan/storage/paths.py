@@ -5,7 +5,8 @@ from math import prod
 
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.storage.stores import stores
-from rackwright.spec.storage import Limits
+from rackwright.spec.storage import Limits, StoragePool
+from rackwright.spec.storage_kinds.ceph import Ceph
 
 BYTES_PER_GIGABIT = 125_000_000
 
@@ -16,29 +17,37 @@ def limits_of(cluster: ClusterPlan) -> dict[str, Limits]:
 
 
 def write_limits(cluster: ClusterPlan, storage: str) -> dict[str, float]:
-    """Bytes a second, by part. A part that the spec says nothing about is left out."""
-    found: dict[str, float] = {}
-    if declared := limits_of(cluster)[storage].throughput:
-        found[f"storage '{storage}'"] = declared
+    """Map each part of the path to a store to the bytes a second that it carries.
+
+    A part that the spec says nothing about is left out.
+    """
+    limits: dict[str, float] = {f"storage '{storage}'": limits_of(cluster)[storage].throughput or 0}
     store = cluster.spec.storage.get(storage)
-    if store and store.type == "local-nvme":
-        return found
     if store is None and cluster.spec.central:
-        found["the line to the central store"] = cluster.spec.central.lines[0] * BYTES_PER_GIGABIT
-    if not cluster.spec.adopt:
-        writers = [pool for pool in cluster.spec.pools if cluster.server(pool).gpus]
-        servers = [store.pool] if store and store.pool else []
-        fabric = cluster.networks.get("storage")
-        on_fabric = store and fabric and all(pool in fabric.slots for pool in servers)
-        on_fabric = on_fabric and not (store and store.disks)  # Rook serves on the nodes' addresses
-        name = "storage" if on_fabric else "management"
-        found[f"the GPU nodes' links to the {name} network"] = _carries(cluster, name, writers)
-        if store and servers:
-            copies = store.overhead if store.type == "ceph" else 1  # replicas cross the links too
-            found[f"the links of pool '{store.pool}'"] = _carries(cluster, name, servers) / copies
-        elif name == "management":  # the store is outside the cluster
-            found |= _border(cluster)
-    return {part: rate for part, rate in found.items() if rate}
+        limits["the line to the central store"] = cluster.spec.central.lines[0] * BYTES_PER_GIGABIT
+    if not (cluster.spec.adopt or (store and store.type == "local-nvme")):
+        limits |= _links(cluster, store)
+    return {part: rate for part, rate in limits.items() if rate}
+
+
+def _links(cluster: ClusterPlan, store: StoragePool | None) -> dict[str, float]:
+    """Return the limits of the cluster's own networks. No `store` stands for the central one."""
+    writers = [pool for pool in cluster.spec.pools if cluster.server(pool).gpus]
+    network = "storage" if store and _is_on_fabric(cluster, store) else "management"
+    limits = {f"the GPU nodes' links to the {network} network": _carries(cluster, network, writers)}
+    if store and store.pool:
+        rate = _carries(cluster, network, [store.pool]) / store.overhead  # replicas cross them too
+        limits[f"the links of pool '{store.pool}'"] = rate
+    elif network == "management":  # the store is outside the cluster
+        limits |= _border(cluster)
+    return limits
+
+
+def _is_on_fabric(cluster: ClusterPlan, store: StoragePool) -> bool:
+    fabric = cluster.networks.get("storage")
+    if fabric is None or (isinstance(store, Ceph) and store.disks):  # Rook uses nodes' addresses
+        return False
+    return not store.pool or store.pool in fabric.slots
 
 
 def _carries(cluster: ClusterPlan, name: str, pools: Iterable[str]) -> float:

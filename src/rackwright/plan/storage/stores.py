@@ -1,82 +1,84 @@
-"""The stores that a cluster can use, and the way in which its pods reach each."""
+"""The stores that a cluster can use, and how its pods reach each."""
 
-from typing import Literal
+from typing import TypeVar
 
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.spec.storage import CENTRAL, StoragePool, Store
+from rackwright.spec.file_systems import JuiceFs
+from rackwright.spec.storage import CENTRAL, AccessMode, StoragePool, Store
 
-AccessMode = Literal["design", "local", "host", "static", "class", "device"]
-"""
-design  it counts in the design rules, and nothing is declared
-local   a folder on each node's own cache disk
-host    folders of a file system that every worker has mounted
-static  folders of a file system that a driver mounts for each pod
-class   volumes that a driver makes on request
-device  disks that every worker is connected to
-"""
 AnyStore = StoragePool | Store
+Kind = TypeVar("Kind", bound=StoragePool)
 ROOT = "/storage"
-GATEWAY_PORT = 7480
-"""Of a Ceph pool's S3 gateways, on their nodes and their Service."""
 
 
 def stores(cluster: ClusterPlan) -> dict[str, AnyStore]:
+    """Return the cluster's storage pools by name, and the central store if it has lines to it."""
     central = cluster.fleet.central
     shared = {CENTRAL: central.store} if central and cluster.spec.central else {}
     return {**cluster.spec.storage, **shared}
+
+
+def stores_of(cluster: ClusterPlan, kind: type[Kind]) -> dict[str, Kind]:
+    """Return the cluster's storage pools of one kind, by name."""
+    return {name: store for name, store in cluster.spec.storage.items() if isinstance(store, kind)}
+
+
+def juicefs_stores(cluster: ClusterPlan) -> dict[str, JuiceFs]:
+    """Return the JuiceFS stores that have a bucket, and so are more than part of the design."""
+    usable = stores(cluster).items()
+    return {name: store for name, store in usable if isinstance(store, JuiceFs) and store.objects}
 
 
 def type_of(store: AnyStore) -> str:
     return store.type if isinstance(store, StoragePool) else "juicefs"
 
 
+def is_enterprise(store: AnyStore) -> bool:
+    return isinstance(store, JuiceFs) and store.is_enterprise
+
+
+def site_class(store: AnyStore) -> str | None:
+    """Return the site's own StorageClass, if the store names one."""
+    return store.storage_class if isinstance(store, StoragePool) else None
+
+
 def access_mode(cluster: ClusterPlan, store: AnyStore) -> AccessMode:
-    if isinstance(store, StoragePool):
-        if store.type == "local-nvme":
-            return "local"
-        if store.storage_class or store.disks or store.api:
-            return "class"
-        if store.targets:
-            return "device"
-        if store.address and store.type in ("nfs", "lustre"):
-            return "static"
-        if store.address and not cluster.spec.adopt:
-            return "host"
-    if store.objects:
-        return "static" if cluster.spec.adopt or store.is_enterprise else "host"
-    return "design"
+    mode = store.access_mode(adopted=bool(cluster.spec.adopt))
+    return "class" if site_class(store) and mode != "local" else mode
 
 
 def csi_stores(cluster: ClusterPlan, kind: str) -> dict[str, AnyStore]:
-    """The stores of a type for which the stack needs that type's driver."""
+    """Return the stores of a type for which the stack needs that type's driver."""
     return {
         name: store
         for name, store in stores(cluster).items()
         if type_of(store) == kind
         and access_mode(cluster, store) in ("static", "class")
-        and not getattr(store, "storage_class", None)
+        and not site_class(store)
     }
 
 
-def gateways_on(cluster: ClusterPlan, pool: str) -> list[str]:
-    """The Ceph pools whose S3 gateways run on this pool of nodes."""
-    return [
-        name
-        for name, store in cluster.spec.storage.items()
-        if store.disks and store.pool == pool and "object" in store.serves
-    ]
+def declared_stores(cluster: ClusterPlan) -> dict[str, list[str]]:
+    """Map each type to the stores for which its stack module has a driver or volumes to declare."""
+    by_type: dict[str, list[str]] = {}
+    for name, store in stores(cluster).items():
+        if access_mode(cluster, store) == "local" or name in csi_stores(cluster, type_of(store)):
+            by_type.setdefault(type_of(store), []).append(name)
+    return dict(sorted(by_type.items()))
 
 
 def mount_point(cluster: ClusterPlan, name: str) -> str | None:
-    """Where the workers that Rackwright builds have the whole store."""
+    """Return where the workers that Rackwright builds have the whole store mounted, if they do."""
     store = stores(cluster)[name]
-    if cluster.spec.adopt or store.is_enterprise:
+    if cluster.spec.adopt:
         return None
-    if isinstance(store, StoragePool) and store.type == "gpfs" and store.address:
-        return store.mount or f"/gpfs/{store.address}"
-    return f"{ROOT}/{name}" if store.objects or getattr(store, "address", None) else None
+    if isinstance(store, JuiceFs):
+        return f"{ROOT}/{name}" if store.objects and not store.is_enterprise else None
+    mount = store.worker_client().mount
+    return (mount.path or f"{ROOT}/{name}") if mount else None
 
 
 def hosts_store(cluster: ClusterPlan) -> bool:
+    """Return whether the cluster runs the central store's services."""
     central = cluster.fleet.central
     return bool(central and central.cluster == cluster.name and central.store.objects)

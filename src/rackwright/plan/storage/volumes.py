@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.storage.stores import AccessMode, AnyStore, access_mode, stores, type_of
-from rackwright.spec.storage import CENTRAL, PersonalFolder, StoragePool, Volume
+from rackwright.plan.storage.stores import AnyStore, access_mode, site_class, stores
+from rackwright.spec.storage import CENTRAL, AccessMode, PersonalFolder, StoragePool, Volume
 
 VOLUMES = "volumes"
 """The folder, at the top of a file system, that holds TENANT/VOLUME."""
@@ -97,7 +97,7 @@ def _own(
                 None, storage=storage, size=volume.size, users=users, common=volume.common
             )
         )
-        single = settings.block or type_of(store) == "nvme-of" or not getattr(store, "shared", True)
+        single = settings.block or (isinstance(store, StoragePool) and not store.many_nodes)
         way, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{own}"
         yield Claim(tenant, own, storage, way, settings, tenant, folder, not single, older=older)
 
@@ -133,20 +133,14 @@ def quotas(clusters: Iterable[ClusterPlan], storage: str) -> list[FolderQuota]:
 
 def why_unlimited(store: StoragePool) -> str | None:
     """Return why nothing that Rackwright declares holds the pool's volumes to their size."""
-    if store.type == "local-nvme":
-        return "a folder on a local disk has no limit"
-    if store.storage_class:
+    if store.storage_class and store.type != "local-nvme":
         return f"Rackwright cannot know whether the site's class {store.storage_class} has limits"
-    if store.type in ("nfs", "lustre"):
-        return f"a folder on {store.type} has no limit"
-    if store.address and not store.api:
-        return "without 'api' a volume is a plain folder, which has no limit"
-    return None
+    return store.why_unlimited()
 
 
 def class_of(cluster: ClusterPlan, storage: str, *, block: bool = False) -> str:
-    given = getattr(stores(cluster)[storage], "storage_class", None)
-    return given or f"{storage}-block" * block or storage
+    """Return the name of the StorageClass of a store's shared folders, or of its disks."""
+    return site_class(stores(cluster)[storage]) or (f"{storage}-block" if block else storage)
 
 
 def operators_claim(storage: str) -> str:

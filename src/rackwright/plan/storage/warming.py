@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.storage.paths import BYTES_PER_GIGABIT
-from rackwright.plan.storage.stores import stores
+from rackwright.plan.storage.stores import is_enterprise, stores
 from rackwright.plan.storage.volumes import VOLUMES
 from rackwright.spec.storage import CENTRAL
 
@@ -47,7 +47,7 @@ def cache_group(cluster: ClusterPlan, storage: str) -> str | None:
 def enterprise_group(cluster: ClusterPlan, storage: str) -> str | None:
     """The pool of a cache group that the vendor's operator runs."""
     group = cache_group(cluster, storage)
-    return group if group and stores(cluster)[storage].is_enterprise else None
+    return group if group and is_enterprise(stores(cluster)[storage]) else None
 
 
 def warmings(cluster: ClusterPlan) -> list[Warming]:

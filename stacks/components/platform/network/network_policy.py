@@ -4,15 +4,14 @@ from rackwright.plan.platform.components import LABEL, namespace_of, prometheus_
 from rackwright.render.workloads.inference import PORT
 
 from ...objects import Declarer, Manifest, app, from_field, manifest, rule
-from ..declarer import PlatformDeclarer
 
 
-def declare(declarer: PlatformDeclarer) -> None:
+def declare(declarer: Declarer) -> None:
     if declarer.installs("network-policy"):
         _enforcer(declarer)
     for tenant in declarer.plan.spec.tenants:
         # Kept with the namespace, or removing a tenant would open what it leaves behind.
-        declarer.before_workloads.append(declarer.add(_policy(declarer, tenant), keep=True))
+        declarer.prerequisites.append(declarer.add(_policy(declarer, tenant), keep=True))
 
 
 def _namespace(name: str) -> Manifest:

@@ -3,17 +3,16 @@
 from rackwright.plan import ClusterPlan
 from rackwright.plan.platform.components import service_placement
 
-from ...objects import Manifest
-from ..declarer import PlatformDeclarer
+from ...objects import Declarer, Manifest
 from .replacement import guard_terminating_ranks
 
 
-def declare(declarer: PlatformDeclarer) -> None:
+def declare(declarer: Declarer) -> None:
     release = declarer.release(
         "jobset", {"controller": controller_values(declarer.plan)}, wait=True
     )
     if release and not declarer.has("kueue"):  # otherwise workloads wait for their queues
-        declarer.before_workloads.append(release)
+        declarer.prerequisites.append(release)
     guard_terminating_ranks(declarer)
 
 

@@ -30,7 +30,6 @@ from rackwright.render.workloads.quantities import canonical
 
 from ...metadata import FORCE
 from ...objects import After, Declarer, Manifest, manifest, with_metadata
-from ..declarer import PlatformDeclarer
 from .jobset import controller_values
 from .replacement import guard_lost_worker
 
@@ -53,9 +52,9 @@ def uncounted_in(*clusters: ClusterPlan) -> dict[str, str]:
     return UNCOUNTED | dict.fromkeys(theirs, UNCOUNTED[RDMA_RESOURCE])
 
 
-def declare(declarer: PlatformDeclarer) -> None:
+def declare(declarer: Declarer) -> None:
     values = _values(declarer, controller_values(declarer.plan))
-    declarer.before_workloads += _queues(declarer, declarer.release("kueue", values, wait=True))
+    declarer.prerequisites += _queues(declarer, declarer.release("kueue", values, wait=True))
     if fleet_workers(declarer.plan):
         guard_lost_worker(declarer)
 

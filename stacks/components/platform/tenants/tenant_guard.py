@@ -3,8 +3,8 @@
 from rackwright.plan.platform.images import NODE_PORTS, SAVED_HOST
 from rackwright.render.workloads.inference import SERVICE_PREFIX
 
+from ...objects import Declarer
 from ..admission import guard
-from ..declarer import PlatformDeclarer
 from .dev_guard import declare_dev_guard
 from .pod_guard import declare_pod_guard
 from .replacement import guard_forced_deletion
@@ -55,14 +55,14 @@ _GUARDS = {
 }
 
 
-def declare(declarer: PlatformDeclarer) -> None:
+def declare(declarer: Declarer) -> None:
     if not declarer.installs("tenant-guard"):
         return
     ports = {} if declarer.plan.spec.adopt else _node_port_guard()
     for resource, tests in (_GUARDS | {"services": _GUARDS["services"] | ports}).items():
         policy = guard(declarer, f"rackwright-tenant-{resource}", resource, tests)
-        declarer.before_workloads.append(policy)
-    declarer.before_workloads += [*declare_pod_guard(declarer), *declare_dev_guard(declarer)]
+        declarer.prerequisites.append(policy)
+    declarer.prerequisites += [*declare_pod_guard(declarer), *declare_dev_guard(declarer)]
     guard_forced_deletion(declarer)
 
 

@@ -1,7 +1,5 @@
 """Local NVMe, with a claim for every tenant."""
 
-from collections.abc import Mapping
-
 import pulumi
 from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.storage.v1 import StorageClass
@@ -10,22 +8,24 @@ from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.kubernetes import LABEL
 from rackwright.plan.nodes.state import volume_folder
 
-from ..metadata import KEEP, metadata
-from ..quantities import canonical
+from ...metadata import KEEP, metadata
+from ...objects import Declarer
+from ...quantities import canonical
 
 
-def declare_local_pool(
-    parent: pulumi.Resource, plan: ClusterPlan, pool: str, namespaces: Mapping[str, core.Namespace]
-) -> None:
-    storage_class = StorageClass(
-        pool,
-        metadata=metadata(pool),
-        provisioner="kubernetes.io/no-provisioner",
-        reclaim_policy="Retain",
-        opts=pulumi.ResourceOptions(parent=parent),
-    )
-    for tenant in plan.spec.tenants:
-        _volume(parent, plan, pool, tenant, namespaces[tenant], storage_class)
+def declare(declarer: Declarer, names: list[str]) -> None:
+    for pool in names:
+        storage_class = StorageClass(
+            pool,
+            metadata=metadata(pool),
+            provisioner="kubernetes.io/no-provisioner",
+            reclaim_policy="Retain",
+            opts=pulumi.ResourceOptions(parent=declarer.parent),
+        )
+        for tenant in declarer.plan.spec.tenants:
+            namespace = declarer.namespaces[tenant]
+            assert isinstance(namespace, core.Namespace)
+            _volume(declarer.parent, declarer.plan, pool, tenant, namespace, storage_class)
 
 
 def _volume(

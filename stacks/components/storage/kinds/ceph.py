@@ -16,14 +16,13 @@ from rackwright.plan.platform.components import (
     service_pool,
 )
 from rackwright.plan.platform.images import CEPH_IMAGE_SET
-from rackwright.plan.storage.stores import GATEWAY_PORT, gateways_on
 from rackwright.plan.storage.volumes import class_of
-from rackwright.spec.storage import StoragePool
+from rackwright.spec.storage_kinds.ceph import GATEWAY_PORT, Ceph, gateways_on, rook_pools
 
-from ..certificates import service_names, tls_secret
-from ..objects import EVERYWHERE, After, Declarer, Manifest, fingerprint, manifest
-from ..platform.admission import bound_policy, requests, validations
-from .classes import secret_for, storage_class
+from ...certificates import service_names, tls_secret
+from ...objects import EVERYWHERE, After, Declarer, Manifest, fingerprint, manifest
+from ...platform.admission import bound_policy, requests, validations
+from ..classes import secret_for, storage_class
 
 _API = "ceph.rook.io/v1"
 
@@ -32,7 +31,7 @@ def declare(declarer: Declarer, names: list[str]) -> None:
     plan, namespace = declarer.plan, declarer.namespace("rook", keep=True)
     operator = declarer.release("rook", service_placement(plan))
     declarer.release("ceph-csi", _driver_values(plan, namespace))
-    pools = {name: plan.spec.storage[name] for name in names}
+    pools = {name: rook_pools(plan.spec)[name] for name in names}
     spec = _cluster(declarer, list(pools.values()))
     cluster = declarer.add(
         manifest(_API, "CephCluster", "ceph", namespace, spec=spec), operator, keep=True
@@ -70,7 +69,7 @@ def _pattern(glob: str) -> str:
     return re.escape(glob).replace("\\*", ".*").replace("\\?", ".").replace("\\-", "-")
 
 
-def _security(plan: ClusterPlan, store: StoragePool) -> Manifest:
+def _security(plan: ClusterPlan, store: Ceph) -> Manifest:
     """Rook's own choice of key is one that no kernel before 7.0 can mount with.
 
     Under this policy, it replaces keys of another type. It keeps the last ones for live mounts.
@@ -82,7 +81,7 @@ def _security(plan: ClusterPlan, store: StoragePool) -> Manifest:
     return {"security": {"cephx": {"csi": {**keys, "keepPriorKeyCountMax": 1}}}}
 
 
-def _cluster(declarer: Declarer, pools: list[StoragePool]) -> Manifest:
+def _cluster(declarer: Declarer, pools: list[Ceph]) -> Manifest:
     plan, network = declarer.plan, dict[str, object](provider="host")
     hosts = list(dict.fromkeys(str(store.pool) for store in pools))
     placement = {"all": _placement(plan, hosts)}
@@ -117,9 +116,10 @@ def _cluster(declarer: Declarer, pools: list[StoragePool]) -> Manifest:
 
 class _Pool:
     def __init__(
-        self, declarer: Declarer, name: str, store: StoragePool, namespace: str, cluster: After
+        self, declarer: Declarer, name: str, store: Ceph, namespace: str, cluster: After
     ) -> None:
         self.declarer, self.name, self.namespace, self._cluster = declarer, name, namespace, cluster
+        self.store = store
         common: Manifest = {"failureDomain": "host" if declarer.plan.spec.adopt else "rack"}
         common |= {"deviceClass": store.device_class} if store.device_class else {}
         self.replicated = common | {"replicated": {"size": store.replicas}}
@@ -170,21 +170,21 @@ def _file(pool: _Pool) -> None:
 def _gateway(pool: _Pool) -> Manifest:
     """Gateways listen on their node's address. Rook keeps apart only those of one pool."""
     plan, placement = pool.declarer.plan, pool.placement
-    nodes = str(plan.spec.storage[pool.name].pool)
-    if sum(len(gateways_on(plan, name)) for name in plan.spec.pools) > 1:
+    nodes = str(pool.store.pool)
+    if sum(len(gateways_on(plan.spec, name)) for name in plan.spec.pools) > 1:
         others = {"labelSelector": {"matchLabels": {"app": "rook-ceph-rgw"}}}
         apart = [others | {"topologyKey": "kubernetes.io/hostname"}]
         placement = placement | {
             "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}
         }
-    room = plan.sizes[nodes] // len(gateways_on(plan, nodes))
+    room = plan.sizes[nodes] // len(gateways_on(plan.spec, nodes))
     return {"instances": 2 if room > 1 else 1, "placement": placement}
 
 
 def _listener(pool: _Pool) -> tuple[Manifest, After]:
     """Return the gateway's port and certificate, and the Secret that has to be there first."""
     plan, service = pool.declarer.plan, f"rook-ceph-rgw-{pool.name}"
-    store = plan.spec.storage[pool.name]
+    store = pool.store
     if store.plain_http:
         return {"port": GATEWAY_PORT}, None
     hosts = service_names(service, pool.namespace)
@@ -226,7 +226,9 @@ def _object(pool: _Pool) -> None:
         "gateway": _gateway(pool) | listener,
     }
     storage_class(
-        *(pool.declarer, name, f"{pool.namespace}.ceph.rook.io/bucket"),
+        pool.declarer,
+        name,
+        f"{pool.namespace}.ceph.rook.io/bucket",
         {"objectStoreName": pool.name, "objectStoreNamespace": pool.namespace},
         pool.add("CephObjectStore", pool.name, spec, certificate),
         _require_limit(pool.declarer, name),

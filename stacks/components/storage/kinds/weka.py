@@ -1,7 +1,10 @@
 """WEKA, whose driver makes a folder with a hard quota for each claim."""
 
-from ..objects import EVERYWHERE, Declarer, from_environment
-from .classes import secret_for, storage_class
+from rackwright.plan.storage.stores import stores_of
+from rackwright.spec.storage_kinds.weka import Weka
+
+from ...objects import EVERYWHERE, Declarer, from_environment
+from ..classes import secret_for, storage_class
 
 _STEPS = "provisioner controller-publish controller-expand node-stage node-publish"
 
@@ -14,7 +17,7 @@ def declare(declarer: Declarer, names: list[str]) -> None:
     }
     driver = declarer.release("weka-csi", values)
     for name in names:
-        store = declarer.plan.spec.storage[name]
+        store = stores_of(declarer.plan, Weka)[name]
         login = {
             "username": store.user,
             "password": from_environment(store.password_env),

@@ -33,9 +33,13 @@ def declare_file_system(
     tool = "juicefs-enterprise" if file_system.settings.is_enterprise else "juicefs"
     ready = [jobs.on_database("ready")] if postgres else []
     declarer.job(
-        *(f"{file_system.storage}-prepare", file_system.namespace),
+        f"{file_system.storage}-prepare",
+        file_system.namespace,
         jobs.pod(*ready, jobs.step("prepare", tool)),
-        *(*after, *(postgres.made if postgres else ()), *jobs.made, *protection),
+        *after,
+        *(postgres.made if postgres else ()),
+        *jobs.made,
+        *protection,
         reads=[jobs.files, jobs.client.settings] if postgres else jobs.files,
     )
 
@@ -63,7 +67,7 @@ class _Jobs:
         trusted = (offsite.ca if offsite else None,)
         self.client = Client(declarer, file_system, namespace, self._name, more, trusted)
         scripts = (*_SCRIPTS, *(_DATABASE_SCRIPTS if postgres else ()))
-        scripts += ("log_in.py",) * file_system.settings.is_enterprise
+        scripts += ("log_in.py",) if file_system.settings.is_enterprise else ()
         self.files = {name: script(name) for name in scripts} | {"quotas": self._quotas()}
         self.made = [
             *self.client.made,

@@ -1,16 +1,18 @@
 """IBM Storage Scale. Its operator has no chart, so the site installs that and we configure it."""
 
 from rackwright.plan.nodes.kubernetes import GPFS_CLIENT
+from rackwright.plan.storage.stores import stores_of
+from rackwright.spec.storage_kinds.gpfs import Gpfs
 
-from ..objects import EVERYWHERE, Declarer, from_environment, manifest
-from .classes import storage_class
+from ...objects import EVERYWHERE, Declarer, from_environment, manifest
+from ..classes import storage_class
 
 _NAME = "ibm-spectrum-scale-csi"
 _PARTS = ("attacher", "provisioner", "plugin", "snapshotter", "resizer")
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
-    pools = {name: declarer.plan.spec.storage[name] for name in names}
+    pools = {name: stores_of(declarer.plan, Gpfs)[name] for name in names}
     for name, store in pools.items():
         parameters = {"volBackendFs": str(store.address), "clusterId": str(store.cluster_id)}
         storage_class(declarer, name, "spectrumscale.csi.ibm.com", parameters)

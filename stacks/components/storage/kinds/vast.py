@@ -1,11 +1,11 @@
 """VAST, whose driver makes an NFS view with a quota for each claim."""
 
 from rackwright.plan.platform.components import service_placement, settings
-from rackwright.plan.storage.clients import DRIVER_FOLDERS, mount_options
-from rackwright.spec.storage import StoragePool
+from rackwright.plan.storage.stores import stores_of
+from rackwright.spec.storage_kinds.vast import Vast
 
-from ..objects import EVERYWHERE, After, Declarer, Manifest, from_environment
-from .classes import secret_for, storage_class
+from ...objects import EVERYWHERE, After, Declarer, Manifest, from_environment
+from ..classes import secret_for, storage_class
 
 _PARAMETERS = {
     "storagePath": "root_export",
@@ -18,7 +18,7 @@ _STEPS = "provisioner controller-publish controller-expand node-publish"
 
 def declare(declarer: Declarer, names: list[str]) -> None:
     namespace = declarer.namespace("vast-csi")
-    stores = {name: declarer.plan.spec.storage[name] for name in names}
+    stores = {name: stores_of(declarer.plan, Vast)[name] for name in names}
     secrets = {name: _login(declarer, name, namespace, store) for name, store in stores.items()}
     classes = {name: _class_values(name, namespace, store) for name, store in stores.items()}
     charted = _made_by_chart(declarer, names)
@@ -41,7 +41,12 @@ def declare(declarer: Declarer, names: list[str]) -> None:
         parameters = {own: classes[name][key] for key, own in _PARAMETERS.items()}
         parameters |= secret_for(_STEPS, name, namespace)
         storage_class(
-            *(declarer, name, "csi.vastdata.com", parameters, driver, secrets[name]),
+            declarer,
+            name,
+            "csi.vastdata.com",
+            parameters,
+            driver,
+            secrets[name],
             options=classes[name]["mountOptions"],
         )
 
@@ -55,7 +60,7 @@ def _made_by_chart(declarer: Declarer, names: list[str]) -> list[str]:
     return [name for name in names if not (isinstance(theirs, dict) and theirs) or name in theirs]
 
 
-def _login(declarer: Declarer, name: str, namespace: str, store: StoragePool) -> After:
+def _login(declarer: Declarer, name: str, namespace: str, store: Vast) -> After:
     login = {
         "username": store.user,
         "password": from_environment(store.password_env),
@@ -64,13 +69,13 @@ def _login(declarer: Declarer, name: str, namespace: str, store: StoragePool) ->
     return declarer.secret(name, namespace, login)
 
 
-def _class_values(name: str, namespace: str, store: StoragePool) -> Manifest:
+def _class_values(name: str, namespace: str, store: Vast) -> Manifest:
     export = str(store.address).partition(":")[2].rstrip("/")
     return {
-        "storagePath": f"{export}/{DRIVER_FOLDERS['vast']}",
+        "storagePath": f"{export}/{store.driver_folder}",
         "vipPool": str(store.vip_pool),
         "viewPolicy": store.view_policy,
         "secretName": name,
         "secretNamespace": namespace,
-        "mountOptions": list(mount_options(store)),
+        "mountOptions": list(store.mount_options),
     }

@@ -18,8 +18,8 @@ from rackwright.plan.storage.warming import cached_pools, enterprise_group, warm
 from rackwright.render.workloads.pods import literal
 from rackwright.spec.storage import CENTRAL
 
-from ..juicefs_client import DATABASE_AUTHORITY, database_authority
-from ..objects import (
+from ...juicefs_client import DATABASE_AUTHORITY, database_authority
+from ...objects import (
     EVERYWHERE,
     RBAC,
     After,
@@ -61,9 +61,8 @@ def guarded() -> Manifest:
     }
 
 
-def declare(declarer: Declarer, names: list[str]) -> list[pulumi.Resource]:
-    """Return what has to be done before a volume is mounted."""
-    plan, logins = declarer.plan, list[pulumi.Resource]()
+def declare(declarer: Declarer, names: list[str]) -> None:
+    plan = declarer.plan
     in_memory = {"mountOptions": ["cache-dir=memory", "cache-size=256"]}
     patches: list[Manifest] = [guarded() | in_memory | _UNLIMITED]
     patches += [
@@ -97,10 +96,10 @@ def declare(declarer: Declarer, names: list[str]) -> list[pulumi.Resource]:
         settings = _settings(declarer, found, credentials)
         made = declarer.secret(_secret(name), SYSTEM_NAMESPACE, settings)
         if found.settings.is_enterprise:
-            logins.append(made := _log_in(declarer, name, credentials, settings, made))
+            made = _log_in(declarer, name, credentials, settings, made)
+            declarer.prerequisites.append(made)
         if pool := enterprise_group(plan, name):
             _cache_group(declarer, name, pool, made)
-    return logins
 
 
 def _database_authorities(declarer: Declarer, names: list[str]) -> tuple[Manifest, list[After]]:
@@ -209,7 +208,7 @@ def _settings(declarer: Declarer, found: FileSystem, credentials: dict[str, str]
     return login | {"envs": json.dumps(env | found.variables)}
 
 
-def source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: bool) -> Manifest:
+def source(plan: ClusterPlan, storage: str, folder: str, volume: str, read_only: bool) -> Manifest:
     found = file_system(plan, storage)
     options = ["backup-meta=0", f"max-readahead={found.read_ahead}B"]
     if found.settings.is_enterprise:
@@ -220,7 +219,7 @@ def source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: b
     driver = {
         "driver": "csi.juicefs.com",
         "fsType": "juicefs",
-        "volumeHandle": name,
+        "volumeHandle": volume,
         "readOnly": read_only,
         "nodePublishSecretRef": {"name": _secret(storage), "namespace": SYSTEM_NAMESPACE},
     }

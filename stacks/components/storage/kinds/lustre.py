@@ -4,9 +4,10 @@ Its chart is in no repository, takes no tolerations and fixes its namespace, so 
 """
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.storage.clients import mount_options
+from rackwright.plan.storage.stores import stores_of
+from rackwright.spec.storage_kinds.lustre import Lustre
 
-from ..objects import Declarer, Manifest, from_field, host_path, manifest, mount
+from ...objects import Declarer, Manifest, from_field, host_path, manifest, mount
 
 _DRIVER = "lustre-csi.hpe.com"
 _KUBELET = "/var/lib/kubelet"
@@ -52,12 +53,12 @@ def declare(declarer: Declarer, names: list[str]) -> None:
     declarer.pods("lustre-csi", "DaemonSet", "lustre-csi", pod, known)
 
 
-def source(plan: ClusterPlan, storage: str, folder: str, read_only: bool) -> Manifest:
-    store = plan.spec.storage[storage]
+def source(plan: ClusterPlan, storage: str, folder: str, volume: str, read_only: bool) -> Manifest:
+    store = stores_of(plan, Lustre)[storage]
     driver = {
         "driver": _DRIVER,
         "fsType": "lustre",
         "volumeHandle": f"{store.address}/{folder}".rstrip("/"),
         "readOnly": read_only,
     }
-    return {"csi": driver, "mountOptions": [*mount_options(store), *(["ro"] if read_only else [])]}
+    return {"csi": driver, "mountOptions": [*store.mount_options, *(["ro"] if read_only else [])]}
