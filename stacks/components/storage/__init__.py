@@ -15,7 +15,7 @@ from rackwright.spec.storage import CENTRAL
 from ..objects import Declarer
 from .ageing import declare_ageing
 from .claims import declare_claims
-from .file_systems import declare_file_system
+from .juicefs import declare_file_system
 from .kinds import stack_module
 from .new_volumes import declare_opening
 

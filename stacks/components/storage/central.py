@@ -7,7 +7,7 @@ from rackwright.plan.storage.stores import hosts_store
 from rackwright.spec.storage import CENTRAL
 
 from ..objects import Declarer
-from .file_systems import declare_file_system
+from .juicefs import declare_file_system
 from .postgres import Postgres
 from .redis import declare_redis
 
