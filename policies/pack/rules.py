@@ -10,8 +10,12 @@ HIDDEN = object()
 
 _TENANT, _KEEP = "rackwright.io/tenant", "rackwright.io/keep"
 _HOLD_DATA = (
-    *("PersistentVolume", "PersistentVolumeClaim"),
-    *("CephCluster", "CephBlockPool", "CephFilesystem", "CephObjectStore"),
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "CephCluster",
+    "CephBlockPool",
+    "CephFilesystem",
+    "CephObjectStore",
 )
 _SECRET_KEY = re.compile(
     r"(password|passwd|passphrase|secret[_-]?(access[_-]?)?key|(^|[_-])token|api[_-]?(key|url)"

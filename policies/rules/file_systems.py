@@ -10,7 +10,7 @@ from rackwright.plan.storage.cache_group import member_bytes, member_pool
 from rackwright.plan.storage.file_systems import cache_bytes, file_systems
 from rackwright.plan.storage.metadata import formatted_stores
 from rackwright.plan.storage.warming import cache_group, cached_pools, warmings
-from rackwright.spec.storage import CENTRAL
+from rackwright.spec.storage import CENTRAL, Dataset
 
 
 @rule(
@@ -29,18 +29,27 @@ def dataset_cache(cluster: ClusterPlan, share: float) -> Iterator[str]:
         for pool in [group] if group else cached_pools(cluster):
             each = member_bytes if group and member_pool(cluster) else cache_bytes
             room = (each(cluster, pool) or 0) * (cluster.sizes[pool] if group else 1)
-            sizes = {
-                name: dataset
-                for name, dataset in cluster.spec.workload.datasets.items()
-                if dataset.storage == storage and (group or pool in (dataset.pools or [pool]))
-            }
-            large = {n: d.size for n, d in sizes.items() if (d.size or 0) > room * share}
-            warmed = sum(d.size or 0 for d in sizes.values() if d.warm)
-            if not large and warmed > room * share:
-                large = {"what is to be warmed": warmed}
+            large = _larger_than(_cached_on(cluster, storage, pool), room * share)
             whose = f"the cache group on {pool}" if group else f"one node's cache in pool {pool}"
             for name, size in large.items() if room else ():
-                yield f"{name} is {decimal_bytes(size or 0)}; {whose} is {decimal_bytes(room)}"
+                yield f"{name} is {decimal_bytes(size)}; {whose} is {decimal_bytes(room)}"
+
+
+def _cached_on(cluster: ClusterPlan, storage: str, pool: str) -> dict[str, Dataset]:
+    """Return the datasets of a store that pass through a pool's caches."""
+    is_group = cache_group(cluster, storage)
+    return {
+        name: dataset
+        for name, dataset in cluster.spec.workload.datasets.items()
+        if dataset.storage == storage and (is_group or pool in (dataset.pools or [pool]))
+    }
+
+
+def _larger_than(datasets: dict[str, Dataset], limit: float) -> dict[str, int]:
+    """Return the sizes that are over the limit: of single datasets, or else of all warmed ones."""
+    large = {name: d.size for name, d in datasets.items() if d.size and d.size > limit}
+    warmed = sum(dataset.size or 0 for dataset in datasets.values() if dataset.warm)
+    return large or ({"what is to be warmed": warmed} if warmed > limit else {})
 
 
 @rule(

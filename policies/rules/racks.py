@@ -65,7 +65,7 @@ def cooling(cluster: ClusterPlan, share: float) -> Iterator[str]:
         limit, watts = cooling_limit(rack.spec), rack.load().watts
         if limit and watts > limit * share:
             kind = rack.cooling_needed
-            cure = f", and {kind} cooling would do" * (kind not in ("custom", rack.spec.cooling))
+            cure = "" if kind in ("custom", rack.spec.cooling) else f", and {kind} cooling would do"
             yield (
                 f"{rack.name} gives off {kilowatts(watts)}; "
                 f"its cooling takes {kilowatts(limit)}{cure}"

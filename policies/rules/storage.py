@@ -1,7 +1,7 @@
 """Storage against the load that the spec declares, and against losing data."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rackwright.core.progress import clock, counted
 from rackwright.design_rules import rule
@@ -11,6 +11,7 @@ from rackwright.plan import ClusterPlan
 from rackwright.plan.storage.paths import limits_of, write_limits
 from rackwright.plan.storage.stores import stores_of
 from rackwright.plan.storage.volumes import claims, why_unlimited
+from rackwright.spec.storage import Dataset, Limits
 from rackwright.spec.storage_kinds.ceph import Ceph
 
 
@@ -50,14 +51,16 @@ def single_head(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
         yield f"checkpoints go to {checkpoint.to}, NFS with {counted(store.heads, 'head')}"
 
 
-def _overloads(cluster: ClusterPlan, measure: str, noun: str, share: float) -> Iterator[str]:
+def _overloads(
+    cluster: ClusterPlan, measure: Callable[[Dataset | Limits], int | None], noun: str, share: float
+) -> Iterator[str]:
     for name, limits in limits_of(cluster).items():
         # Every cluster's datasets weigh on the central store.
         users = [cluster.spec] if name in cluster.spec.storage else cluster.fleet.clusters.values()
         datasets = [
             d for user in users for d in user.workload.datasets.values() if d.storage == name
         ]
-        load, limit = sum(getattr(d, measure) or 0 for d in datasets), getattr(limits, measure)
+        load, limit = sum(measure(dataset) or 0 for dataset in datasets), measure(limits)
         uses_it = any(d.storage == name for d in cluster.spec.workload.datasets.values())
         if uses_it and limit and load > limit * share:
             yield f"the datasets on {name} come to {load:,} {noun}; it is declared for {limit:,}"
@@ -72,7 +75,7 @@ def _overloads(cluster: ClusterPlan, measure: str, noun: str, share: float) -> I
 )
 def files(cluster: ClusterPlan, share: float) -> Iterator[str]:
     """A store's datasets have more than this share of its declared `files`."""
-    return _overloads(cluster, "files", "files", share)
+    return _overloads(cluster, lambda stated: stated.files, "files", share)
 
 
 @rule(
@@ -84,7 +87,7 @@ def files(cluster: ClusterPlan, share: float) -> Iterator[str]:
 )
 def iops(cluster: ClusterPlan, share: float) -> Iterator[str]:
     """They need more than this share of its declared `iops`."""
-    return _overloads(cluster, "iops", "IOPS", share)
+    return _overloads(cluster, lambda stated: stated.iops, "IOPS", share)
 
 
 def _hosted(cluster: ClusterPlan) -> Iterator[tuple[str, Ceph, str]]:

@@ -86,24 +86,33 @@ def _kind_of_cluster(cluster: ClusterPlan) -> Unused:
         yield f"{_NODE_SETTINGS} pools.*.cache pools.*.isolate", reason
         yield _under("software", "os mirror nccl ucx hccl"), reason
         yield _under("storage.*", "address options client mount targets transport"), reason
-    if not spec.has_kubernetes:
-        reason = "the cluster has no control-plane pool, and so no Kubernetes"
-        yield "platform fabrics.*.pods_per_rail", reason
-        yield _under("software", "kubernetes containerd image_mirrors"), reason
-        yield _under("pools.*", "labels taints gpu_shares"), reason
-        yield (
-            _under("tenants.*", "groups viewers quota privileged dev inference notify rotation"),
-            reason,
-        )
-        yield _under("tenants.*.volumes.*", "s3 users.*.login"), reason
-        if not any(tenant.accounts for tenant in spec.tenants.values()):
-            yield "tenants.*.volumes.*.shared_with", reason
-        yield _under("storage.*", "storage_class shared size"), reason
-        has_local_folders = any(store.type == "local-nvme" for store in spec.storage.values())
-        for name, tenant in spec.tenants.items():
-            if not (spec.managed and (tenant.volumes or has_local_folders)):
-                yield f"tenants.{name}", reason
-        yield _under("health", "fence limit silent_after screen.image"), reason
+
+
+def _without_kubernetes(cluster: ClusterPlan) -> Unused:
+    spec = cluster.spec
+    if spec.has_kubernetes:
+        return
+    reason = "the cluster has no control-plane pool, and so no Kubernetes"
+    yield "platform fabrics.*.pods_per_rail", reason
+    yield _under("software", "kubernetes containerd image_mirrors"), reason
+    yield _under("pools.*", "labels taints gpu_shares"), reason
+    yield (
+        _under("tenants.*", "groups viewers quota privileged dev inference notify rotation"),
+        reason,
+    )
+    yield _under("tenants.*.volumes.*", "s3 users.*.login"), reason
+    if not any(tenant.accounts for tenant in spec.tenants.values()):
+        yield "tenants.*.volumes.*.shared_with", reason
+    yield _under("storage.*", "storage_class shared size"), reason
+    has_local_folders = any(store.type == "local-nvme" for store in spec.storage.values())
+    for name, tenant in spec.tenants.items():
+        if not (spec.managed and (tenant.volumes or has_local_folders)):
+            yield f"tenants.{name}", reason
+    yield _under("health", "fence limit silent_after screen.image"), reason
+
+
+def _health(cluster: ClusterPlan) -> Unused:
+    spec = cluster.spec
     if spec.health and not (spec.health.fence and cluster.control_nodes):
         yield "health.power_off", "only a built cluster that fences powers its nodes off"
     if spec.health and not spec.health.notify:
@@ -242,6 +251,9 @@ def _components(cluster: ClusterPlan) -> Unused:
             yield _under(at, "version chart"), "its driver is installed without a chart"
         if name in ("tenant-guard", "ceph-csi"):
             yield f"{at}.namespace", "it has no namespace of its own"
+
+
+def _platform(cluster: ClusterPlan) -> Unused:
     for keys, users in (
         ("platform.monitoring", ("monitoring", "loki")),
         ("platform.images.preheat", ("preheat",)),
@@ -266,6 +278,9 @@ def _components(cluster: ClusterPlan) -> Unused:
     ):
         if not any(components.has(cluster, name) for name in users):
             yield keys, f"the cluster has no {' or '.join(users)}"
+
+
+def _images_and_patches(cluster: ClusterPlan) -> Unused:
     running = {*components.used_tools(cluster)}
     running |= {"nginx" for claim in claims(cluster) if claim.volume.s3}
     running |= {"ceph" for _ in csi_stores(cluster, "ceph")}
@@ -282,10 +297,9 @@ def _standing_workloads(cluster: ClusterPlan) -> Unused:
     tenants = cluster.spec.tenants
     if any(tenant.dev or tenant.inference for tenant in tenants.values()):
         for tenant, profile in profiles(cluster).items():
-            for kind in ("dev", "inference"):
-                for name, workload in getattr(tenants[tenant], kind).items():
-                    for key, reason in unused_workload_keys(workload, profile):
-                        yield f"tenants.{tenant}.{kind}.{name}.{key}", reason
+            for (kind, name), workload in tenants[tenant].workloads.items():
+                for key, reason in unused_workload_keys(workload, profile):
+                    yield f"tenants.{tenant}.{kind}.{name}.{key}", reason
 
 
 def _stated(node: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -314,10 +328,14 @@ def unused(cluster: ClusterPlan) -> dict[Path, str]:
     found: dict[Path, str] = {}
     for part in (
         _kind_of_cluster,
+        _without_kubernetes,
+        _health,
         _hardware,
         _networks,
         _storage,
         _components,
+        _platform,
+        _images_and_patches,
         _standing_workloads,
     ):
         for keys, reason in part(cluster):

@@ -92,6 +92,12 @@ class Tenant(Section):
     rotation: int = Field(0, ge=0)
     """Another number gives the tenant new generated credentials."""
 
+    @property
+    def workloads(self) -> dict[tuple[str, str], DevMachine | Inference]:
+        """Its dev machines and inference services, by their key and name in the spec."""
+        dev = {("dev", name): machine for name, machine in self.dev.items()}
+        return dev | {("inference", name): service for name, service in self.inference.items()}
+
 
 class DevicePlugin(Section):
     enabled: bool = True

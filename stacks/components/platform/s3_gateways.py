@@ -37,9 +37,20 @@ def _gateway(declarer: Declarer, credentials: Credentials, client: Client, claim
         "MINIO_ROOT_PASSWORD": password,
     }
     command = [
-        *("juicefs", "gateway", "--no-agent", "--no-usage-report", "--no-banner", "--no-bgjob"),
-        *("--backup-meta=0", "--cache-dir=memory", "--cache-size=100M", "--keep-etag"),
-        *(f"--subdir=/{claim.folder}", f"--bucket-name={bucket}", "$(METADATA)", _INNER),
+        "juicefs",
+        "gateway",
+        "--no-agent",
+        "--no-usage-report",
+        "--no-banner",
+        "--no-bgjob",
+        "--backup-meta=0",
+        "--cache-dir=memory",
+        "--cache-size=100M",
+        "--keep-etag",
+        f"--subdir=/{claim.folder}",
+        f"--bucket-name={bucket}",
+        "$(METADATA)",
+        _INNER,
     ]
     gateway = client.container("gateway", "juicefs", command, MINIO_BROWSER="off")
     gateway["envFrom"].append({"secretRef": {"name": name}})
@@ -47,9 +58,13 @@ def _gateway(declarer: Declarer, credentials: Credentials, client: Client, claim
     tls = tls_secret(declarer, f"{name}-certificate", SYSTEM_NAMESPACE, names, common_name=name)
     nginx = Nginx(declarer, name, SYSTEM_NAMESPACE, {}, _PORT, tls, bucket=bucket, gateway=_INNER)
     declarer.pods(
-        *(None, "Deployment", name),
+        None,
+        "Deployment",
+        name,
         client.pod([gateway | {"securityContext": UNPRIVILEGED}, nginx.container], *nginx.volumes),
-        *(*client.made, *nginx.made, declarer.secret(name, SYSTEM_NAMESPACE, login)),
+        *client.made,
+        *nginx.made,
+        declarer.secret(name, SYSTEM_NAMESPACE, login),
         reads=[password, nginx.config, client.settings],
         namespace=SYSTEM_NAMESPACE,
     )

@@ -12,10 +12,7 @@ from .declarer import PlatformDeclarer
 
 _READ = "get list watch"
 _QUEUES = rule("kueue.x-k8s.io", "workloads localqueues", _READ)
-_ROLES = {
-    "groups": ("rackwright-edit", f"{_READ} create update patch delete deletecollection"),
-    "viewers": ("rackwright-view", _READ),
-}
+_WRITE = f"{_READ} create update patch delete deletecollection"
 
 
 def declare_workspaces(declarer: PlatformDeclarer) -> None:
@@ -38,12 +35,13 @@ def declare_workspaces(declarer: PlatformDeclarer) -> None:
 
 def _rights(declarer: Declarer) -> None:
     """Kubernetes' `edit` and `view` do not know these kinds."""
-    for members, (role, verbs) in _ROLES.items():
-        groups = {
-            n: found
-            for n, t in declarer.plan.spec.tenants.items()
-            if (found := getattr(t, members))
-        }
+    tenants = declarer.plan.spec.tenants
+    editors = {name: tenant.groups for name, tenant in tenants.items() if tenant.groups}
+    viewers = {name: tenant.viewers for name, tenant in tenants.items() if tenant.viewers}
+    for role, verbs, groups in (
+        ("rackwright-edit", _WRITE, editors),
+        ("rackwright-view", _READ, viewers),
+    ):
         if groups:
             rules = [rule("jobset.x-k8s.io", "jobsets", verbs), _QUEUES]
             made = declarer.add(manifest(f"{RBAC}/v1", "ClusterRole", role, rules=rules))

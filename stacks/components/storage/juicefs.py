@@ -174,8 +174,13 @@ class _Jobs:
             return self.step("migrate", "juicefs", what, **urls) | {"name": what}
 
         copy = [
-            *(self.on_database("stage"), on_redis("quiet"), on_both("copy"), on_both("compare")),
-            *(self._transfer("backup"), on_redis("seal"), self.on_database("publish")),
+            self.on_database("stage"),
+            on_redis("quiet"),
+            on_both("copy"),
+            on_both("compare"),
+            self._transfer("backup"),
+            on_redis("seal"),
+            self.on_database("publish"),
         ]
         self._schedule("state", None, self.pod(self.on_database("ready"), on_redis("state")))
         self._schedule("migration", None, self.pod(*copy))

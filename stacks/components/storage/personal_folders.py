@@ -99,11 +99,19 @@ def _policies(
         _policy(declarer, tenant, "mounts", _WORKLOADS, changes, mounts),
         _policy(declarer, tenant, "entry", _WAYS_IN, ["CONNECT"], entry, every_pod),
         _policy(
-            *(declarer, tenant, "scripts", {"": ["configmaps"]}, [*changes, "DELETE"]),
+            declarer,
+            tenant,
+            "scripts",
+            {"": ["configmaps"]},
+            [*changes, "DELETE"],
             {"validations": [scripts]},
         ),
         _policy(
-            *(declarer, tenant, "clones", {"": ["persistentvolumeclaims"]}, ["CREATE"]),
+            declarer,
+            tenant,
+            "clones",
+            {"": ["persistentvolumeclaims"]},
+            ["CREATE"],
             {"variables": [known], "validations": [clones]},
         ),
     ]

@@ -47,7 +47,11 @@ def declare_redis(declarer: Declarer, store: Store) -> list[After]:
     service = manifest("v1", "Service", REDIS, CENTRAL_NAMESPACE, spec=spec)
     return [
         declarer.pods(
-            *(None, "Deployment", REDIS, pod, secret),
+            None,
+            "Deployment",
+            REDIS,
+            pod,
+            secret,
             reads=pulumi.Output.secret(config),
             namespace=CENTRAL_NAMESPACE,
             strategy={"type": "Recreate"},

@@ -114,7 +114,7 @@ def _explain(reading: Reading, workload: Item, counts: Counts, can_lose: bool) -
 
 
 def _listed(head: str, shown: list[str], count: int) -> str:
-    more = [f"and {count - len(shown):,} more"] * (count > len(shown))
+    more = [f"and {count - len(shown):,} more"] if count > len(shown) else []
     return "; ".join([head, *shown, *more])
 
 

@@ -78,12 +78,18 @@ def _absent(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
             if not any(own["name"] == version and own["served"] for own in versions):
                 key = f"platform.components.{name}"
                 yield f"the site has no {name} with the API {version}; ask for one, or set '{key}'"
+    yield from _absent_rdma(cluster, survey)
+
+
+def _absent_rdma(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
     pools = {p: own for p in cluster.spec.pools if (own := components.adopted_rdma(cluster, p))}
-    for key, api, plural in (
-        ("networks", "k8s.cni.cncf.io/v1", "network-attachment-definitions"),
-        ("gke_networks", "networking.gke.io/v1", "networks"),
+    attachments = [(pool, name) for pool, rdma in pools.items() for name in rdma.networks]
+    of_gke = [(pool, name) for pool, rdma in pools.items() for name in rdma.gke_networks]
+    for key, wanted, api, plural in (
+        ("networks", attachments, "k8s.cni.cncf.io/v1", "network-attachment-definitions"),
+        ("gke_networks", of_gke, "networking.gke.io/v1", "networks"),
     ):
-        if wanted := [(pool, name) for pool, own in pools.items() for name in getattr(own, key)]:
+        if wanted:
             listed = (item["metadata"] for item in survey.reader.items(api, plural))
             names = {"/".join(filter(None, (m.get("namespace"), m["name"]))) for m in listed}
             for pool, name in (pair for pair in wanted if pair[1] not in names):

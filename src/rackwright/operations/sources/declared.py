@@ -52,7 +52,10 @@ def declared(project: Project, stack: str) -> Declared:
         raise StepFailedError(found["error"])
     releases = [
         Release(
-            *(component, inputs["name"], inputs["namespace"], inputs["chart"]),
+            component=component,
+            name=inputs["name"],
+            namespace=inputs["namespace"],
+            chart=inputs["chart"],
             repository=inputs.get("repositoryOpts", {}).get("repo"),
             version=inputs.get("version"),
             values=inputs.get("values", {}),

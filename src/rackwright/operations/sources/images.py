@@ -17,9 +17,17 @@ from rackwright.render.software.downloads import UNKNOWN_TAG, kubernetes_images
 _IMAGE_KEY = re.compile(r"image|\w+Image")
 _VERSIONED = re.compile(r"[\w.:/-]+[:@][\w.:-]+")
 _NOT_AS_NAMED = (
-    *("driver", "gds", "gdrcopy", "vgpuManager"),  # the operator adds each node's system to the tag
-    *("ccManager", "vfioManager", "vgpuDeviceManager"),  # NVIDIA's, for virtual machines alone
-    *("sandboxDevicePlugin", "kataSandboxDevicePlugin"),
+    # The operator adds each node's system to the tags of these.
+    "driver",
+    "gds",
+    "gdrcopy",
+    "vgpuManager",
+    # NVIDIA runs these for virtual machines alone.
+    "ccManager",
+    "vfioManager",
+    "vgpuDeviceManager",
+    "sandboxDevicePlugin",
+    "kataSandboxDevicePlugin",
 )
 _RELOADER = "--prometheus-config-reloader="
 _CEPH_IMAGES = ("plugin", "provisioner", "attacher", "resizer", "registrar")

@@ -85,6 +85,12 @@ def bench(site: Site, load: Load, target: float) -> Bench:
     times = {node: list(map(float, report.last.split())) for node, report in reports.items()}
     starts, slowest = [began for began, _ in times.values()], max(times, key=lambda n: times[n][1])
     return Bench(
-        *(site.cluster.name, load.storage, len(times), load.size),
-        *(times[slowest][1] - min(starts), target, slowest, max(starts) - min(starts)),
+        cluster=site.cluster.name,
+        storage=load.storage,
+        nodes=len(times),
+        size=load.size,
+        seconds=times[slowest][1] - min(starts),
+        target=target,
+        slowest=slowest,
+        late=max(starts) - min(starts),
     )

@@ -247,8 +247,8 @@ def _differ(before: DataPlace, after: DataPlace) -> bool:
     """Another replica is no move."""
     if before.medium == after.medium == "local":
         return not set(before.nodes) <= set(after.nodes)
-    keys = ("medium", "storage_class", "namespace")
-    return any(getattr(before, key) != getattr(after, key) for key in keys)
+    was, now = ((p.medium, p.storage_class, p.namespace) for p in (before, after))
+    return was != now
 
 
 def _move(name: str, before: DataPlace, after: DataPlace, source: str, target: str) -> Move:

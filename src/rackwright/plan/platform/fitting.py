@@ -86,7 +86,7 @@ def _folder_mistakes(workload: Workload, found: Fit) -> Iterator[SpecError]:
         else:
             message = f"'{name}' has personal folders, and none for {who}"
             fix = "add one to its 'users' in the fleet's spec"
-            yield SpecError(message, fix + f", or {_OPEN}" * (key == "volumes"), (key,))
+            yield SpecError(message, f"{fix}, or {_OPEN}" if key == "volumes" else fix, (key,))
 
 
 def _choose(workload: Workload, pools: dict[str, PoolProfile]) -> PoolProfile:
@@ -123,11 +123,11 @@ def _choose(workload: Workload, pools: dict[str, PoolProfile]) -> PoolProfile:
 
 
 def _mistakes(workload: Workload, found: Fit) -> Iterator[SpecError]:
-    pool, profile = found.pool, found.profile
+    pool = found.pool
     if found.gpus > pool.gpus:
         yield SpecError(f"a pod can have {pool.gpus} here", "ask for fewer", ("gpus",))
     if pool.limits and (workload.memory or 0) > (most := pool.limits.most(found.gpus).memory):
-        fix = "ask for less" + ", or for more GPUs" * (found.gpus < pool.gpus)
+        fix = "ask for less, or for more GPUs" if found.gpus < pool.gpus else "ask for less"
         message = f"this pod's share of a node is {most / 10**9:g}GB"
         yield SpecError(message, fix, ("memory",))
     for name, value in workload.env.items():
@@ -140,30 +140,39 @@ def _mistakes(workload: Workload, found: Fit) -> Iterator[SpecError]:
     if isinstance(workload, DevMachine) and workload.home and workload.home not in pool.volumes:
         yield _no_volume(workload.home, pool, "home")
     yield from _folder_mistakes(workload, found)
-    needs = []
     if isinstance(workload, Training):
-        needs.append(("jobset", "kind"))
-        if workload.nodes > pool.nodes:
-            yield SpecError(f"the pool has {pool.nodes} nodes", "ask for fewer", ("nodes",))
-        if workload.within:
-            needs.append(("kueue", "within"))
-        if workload.within and f"{LABEL}{workload.within}" not in pool.levels:
-            yield SpecError(f"these nodes have no {workload.within}", "remove it", ("within",))
-    if isinstance(workload, Training) and workload.screen:
-        needs.append(("kueue", "screen"))
-        if not pool.screened:
-            fix = "ask for 'health.screen.image' in the cluster's spec, and use its own queue"
-            yield SpecError("these nodes cannot be screened in pods", fix, ("screen",))
-        elif found.gpus != pool.gpus:
-            yield SpecError("screening takes whole nodes", "remove 'gpus'", ("screen",))
-    if isinstance(workload, Training) and workload.time_limit:
-        needs.append(("kueue", "time_limit"))
-    if isinstance(workload, Inference) and workload.max_replicas:
-        needs.append(("autoscaler", "max_replicas"))
-    for component, key in needs:
-        if component not in profile.components:
-            message = f"this needs {component}, which is off in {profile.cluster}"
+        yield from _training_mistakes(workload, found)
+    for component, key in _needed_components(workload):
+        if component not in found.profile.components:
+            message = f"this needs {component}, which is off in {found.profile.cluster}"
             yield SpecError(message, "switch it on under 'platform.components'", (key,))
+
+
+def _training_mistakes(training: Training, found: Fit) -> Iterator[SpecError]:
+    pool = found.pool
+    if training.nodes > pool.nodes:
+        yield SpecError(f"the pool has {pool.nodes} nodes", "ask for fewer", ("nodes",))
+    if training.within and f"{LABEL}{training.within}" not in pool.levels:
+        yield SpecError(f"these nodes have no {training.within}", "remove it", ("within",))
+    if training.screen and not pool.screened:
+        fix = "ask for 'health.screen.image' in the cluster's spec, and use its own queue"
+        yield SpecError("these nodes cannot be screened in pods", fix, ("screen",))
+    elif training.screen and found.gpus != pool.gpus:
+        yield SpecError("screening takes whole nodes", "remove 'gpus'", ("screen",))
+
+
+def _needed_components(workload: Workload) -> Iterator[tuple[str, str]]:
+    """Yield each component that the workload needs, with the key that needs it."""
+    if isinstance(workload, Training):
+        yield "jobset", "kind"
+        if workload.within:
+            yield "kueue", "within"
+        if workload.screen:
+            yield "kueue", "screen"
+        if workload.time_limit:
+            yield "kueue", "time_limit"
+    if isinstance(workload, Inference) and workload.max_replicas:
+        yield "autoscaler", "max_replicas"
 
 
 def home_volume(dev: DevMachine, pool: PoolProfile) -> str | None:

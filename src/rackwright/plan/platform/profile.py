@@ -23,6 +23,7 @@ from rackwright.plan.platform.images import REGISTRY_PORT, SAVED_HOST, cache_hos
 from rackwright.plan.platform.queues import (
     HOSTNAME,
     TOPOLOGIES,
+    Flavor,
     flavors,
     fleet_tenants,
     fleet_workers,
@@ -108,34 +109,52 @@ class Profile(_Record):
 
 
 def profiles(cluster: ClusterPlan, namespaces: Sequence[str] = ()) -> dict[str, Profile]:
-    """By default, the tenants'."""
-    states, images = pool_states(cluster), cluster.spec.platform.images
-    saved = images.saved or (SAVED_HOST if has(cluster, "registry") else None)
-    ours = f"registry.{components.namespace_of(cluster, 'registry')}.svc:{REGISTRY_PORT}"
-    workers = [(worker, pool_states(worker)) for worker in fleet_workers(cluster)]
-    # Without it OpenShift picks the pod's user. Other workers ignore the request.
-    fleet_scc = TENANT_SCC if any(is_openshift(worker) for worker, _ in workers) else None
-    void = [o.variable for own in (cluster, *fleet_workers(cluster)) for o in overrides(own)]
+    """Return the profile of each of these namespaces, which by default are the tenants'."""
+    states, workers = pool_states(cluster), [(w, pool_states(w)) for w in fleet_workers(cluster)]
+    pulled_from, pushed_to = _saved_images(cluster)
+    gateway = gateway_url(cluster)
     return {
         tenant: Profile(
             cluster=cluster.name,
             tenant=tenant,
             pools=_pools(cluster, states, tenant),
-            fleet=_fleet([_pools(worker, found, tenant) for worker, found in workers], fleet_scc)
-            if tenant in fleet_tenants(cluster)
-            else {},
+            fleet=_fleet_pools(workers, tenant) if tenant in fleet_tenants(cluster) else {},
             components=[name for name in components.COMPONENTS if has(cluster, name)],
             tools={name: components.tool(cluster, name) for name in components.WORKLOAD_TOOLS},
-            gateway=(url := gateway_url(cluster)) and f"{url}/{tenant}",
-            saved=saved and f"{saved}/{tenant}",
-            push_to=saved and f"{images.saved or ours}/{tenant}",
+            gateway=gateway and f"{gateway}/{tenant}",
+            saved=pulled_from and f"{pulled_from}/{tenant}",
+            push_to=pushed_to and f"{pushed_to}/{tenant}",
             caches={cache.origin: cache_host(cluster, cache) for cache in cluster_caches(cluster)},
             read_only=[c.name for c in claims(cluster) if c.tenant == tenant and c.read_only],
-            void=list(dict.fromkeys([NVIDIA_VARIABLE, *void])),
+            void=_void_variables(cluster),
             scc=_scc(cluster, tenant),
         )
         for tenant in namespaces or cluster.spec.tenants
     }
+
+
+def _saved_images(cluster: ClusterPlan) -> tuple[str | None, str | None]:
+    """Return the registry that nodes pull saved images from, and the one that pods push to."""
+    if site := cluster.spec.platform.images.saved:
+        return site, site
+    if not has(cluster, "registry"):
+        return None, None
+    namespace = components.namespace_of(cluster, "registry")
+    return SAVED_HOST, f"registry.{namespace}.svc:{REGISTRY_PORT}"
+
+
+def _void_variables(cluster: ClusterPlan) -> list[str]:
+    clusters = (cluster, *fleet_workers(cluster))
+    variables = [override.variable for one in clusters for override in overrides(one)]
+    return list(dict.fromkeys([NVIDIA_VARIABLE, *variables]))
+
+
+def _fleet_pools(
+    workers: list[tuple[ClusterPlan, dict[str, NodeState]]], tenant: str
+) -> dict[str, PoolProfile]:
+    # Without it OpenShift picks the pod's user. Other workers ignore the request.
+    scc = TENANT_SCC if any(is_openshift(worker) for worker, _ in workers) else None
+    return _fleet([_pools(worker, states, tenant) for worker, states in workers], scc)
 
 
 def _is_privileged(cluster: ClusterPlan, namespace: str) -> bool:
@@ -180,43 +199,48 @@ def settings_name(accelerator: str) -> str:
 def _pools(
     cluster: ClusterPlan, states: dict[str, NodeState], tenant: str
 ) -> dict[str, PoolProfile]:
-    found = {}
     private = [c for c in claims(cluster) if c.tenant == tenant and c.logins and is_declared(c)]
-    for flavor in flavors(cluster):
-        levels = [level for level in TOPOLOGIES[flavor.topology] if level != HOSTNAME]
-        for name in flavor.pools:
-            pool, state, accelerator = (
-                cluster.spec.pools[name],
-                states.get(name),
-                cluster.accelerator(name),
-            )
-            resource, gpus = gpu_offer(cluster, name) or (None, 0)
-            rails = state.runtime.pod_rails if state and state.runtime else ()
-            ascend = accelerator and accelerator.vendor == "huawei" and not cluster.spec.adopt
-            found[name] = PoolProfile(
-                accelerator=cluster.server(name).accelerator,
-                resource=resource,
-                gpus=1 if resource == SHARED_GPU else gpus,
-                nodes=cluster.sizes[name],
-                selector=(flavor.labels if has(cluster, "kueue") else {})
-                | components.pool_selector(cluster, name),
-                tolerations=components.pool_tolerations(cluster, name),
-                reserved=bool(pool.taints or pool.isolate),
-                levels=levels,
-                rdma=RDMA_RESOURCE if has_rdma(cluster, name) else None,
-                nccl_net=state.nccl.get(NCCL_NET) if state and has_rdma(cluster, name) else None,
-                networks=[f"{SYSTEM_NAMESPACE}/{rail.name}@{rail.name}" for rail in rails],
-                env=_env(cluster, name, state),
-                volumes=_volumes(cluster, name, tenant),
-                personal={c.name: c.logins for c in private},
-                common={c.name: sorted({*c.volume.common}) for c in private if c.volume.common},
-                per_node=_local_pools(cluster, name),
-                driver_claim=ASCEND_DRIVER if ascend else None,
-                screened=name in screened_in_pods(cluster),
-                limits=pool_limits(cluster, name),
-                void=[o.variable for o in overrides(cluster) if o.applies_with(resource)],
-            ).model_copy(update=_site_fabric(cluster, name, tenant))
-    return found
+    folders = {
+        "personal": {c.name: c.logins for c in private},
+        "common": {c.name: sorted({*c.volume.common}) for c in private if c.volume.common},
+    }
+    return {
+        name: _pool(cluster, flavor, name, states.get(name), tenant).model_copy(
+            update=folders | _site_fabric(cluster, name, tenant)
+        )
+        for flavor in flavors(cluster)
+        for name in flavor.pools
+    }
+
+
+def _pool(
+    cluster: ClusterPlan, flavor: Flavor, name: str, state: NodeState | None, tenant: str
+) -> PoolProfile:
+    pool, accelerator = cluster.spec.pools[name], cluster.accelerator(name)
+    resource, gpus = gpu_offer(cluster, name) or (None, 0)
+    rails = state.runtime.pod_rails if state and state.runtime else ()
+    ascend = accelerator and accelerator.vendor == "huawei" and not cluster.spec.adopt
+    queued = flavor.labels if has(cluster, "kueue") else {}
+    return PoolProfile(
+        accelerator=cluster.server(name).accelerator,
+        resource=resource,
+        gpus=1 if resource == SHARED_GPU else gpus,
+        nodes=cluster.sizes[name],
+        selector=queued | components.pool_selector(cluster, name),
+        tolerations=components.pool_tolerations(cluster, name),
+        reserved=bool(pool.taints or pool.isolate),
+        levels=[level for level in TOPOLOGIES[flavor.topology] if level != HOSTNAME],
+        rdma=RDMA_RESOURCE if has_rdma(cluster, name) else None,
+        nccl_net=state.nccl.get(NCCL_NET) if state and has_rdma(cluster, name) else None,
+        networks=[f"{SYSTEM_NAMESPACE}/{rail.name}@{rail.name}" for rail in rails],
+        env=_env(cluster, name, state),
+        volumes=_volumes(cluster, name, tenant),
+        per_node=_local_pools(cluster, name),
+        driver_claim=ASCEND_DRIVER if ascend else None,
+        screened=name in screened_in_pods(cluster),
+        limits=pool_limits(cluster, name),
+        void=[o.variable for o in overrides(cluster) if o.applies_with(resource)],
+    )
 
 
 def _env(cluster: ClusterPlan, pool: str, state: NodeState | None) -> dict[str, str]:

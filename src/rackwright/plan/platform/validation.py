@@ -20,8 +20,10 @@ def platform_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
 def _components(cluster: ClusterPlan) -> Iterator[SpecError]:
     for name, own in cluster.spec.platform.components.items():
         # Rackwright 0.1 required a chart for Lustre, so that one only gets `key-unused`.
-        for key in ("chart", "version") if name != "lustre-csi" else ():
-            if getattr(own, key) and not components.COMPONENTS[name].chart:
+        if components.COMPONENTS[name].chart or name == "lustre-csi":
+            continue
+        for key, stated in (("chart", own.chart), ("version", own.version)):
+            if stated:
                 fix = "name its images under 'platform.images.tools'"
                 yield SpecError("it has no chart", fix, ("platform", "components", name, key))
     for pool_name, pool in cluster.spec.pools.items():
@@ -60,10 +62,9 @@ def _standing(cluster: ClusterPlan) -> Iterator[SpecError]:
     if not any(tenant.dev or tenant.inference for tenant in cluster.spec.tenants.values()):
         return
     for name, profile in profiles(cluster).items():
-        for kind in ("dev", "inference"):
-            for own_name, workload in getattr(cluster.spec.tenants[name], kind).items():
-                try:
-                    fit(workload, profile)
-                except MistakesError as error:
-                    at = ("tenants", name, kind, own_name)
-                    yield from (SpecError(m.message, m.fix, at + m.key) for m in error.mistakes)
+        for key, workload in cluster.spec.tenants[name].workloads.items():
+            try:
+                fit(workload, profile)
+            except MistakesError as error:
+                at = ("tenants", name, *key)
+                yield from (SpecError(m.message, m.fix, at + m.key) for m in error.mistakes)

@@ -107,7 +107,10 @@ def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
         name=f"cache.{cluster.name}.rackwright.internal",
         members=" ".join(map(str, ranges)),
         origin=Origin(
-            *(url.scheme, str(url.hostname), url.port or _PORTS[url.scheme], found.objects.ca),
+            scheme=url.scheme,
+            host=str(url.hostname),
+            port=url.port or _PORTS[url.scheme],
+            authority=found.objects.ca,
             blocks=f"{url.path}/{found.name}/chunks/",
         ),
         secret_variable=found.objects.secret_key_env,

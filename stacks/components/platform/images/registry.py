@@ -42,7 +42,11 @@ def declare(declarer: PlatformDeclarer) -> None:
         "volumes": [settings, *nginx.volumes, data],
     }
     declarer.pods(
-        *("registry", "Deployment", "registry", pod, made),
+        "registry",
+        "Deployment",
+        "registry",
+        pod,
+        made,
         *nginx.made,
         reads=nginx.config,
         strategy={"type": "Recreate"},
