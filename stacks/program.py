@@ -72,7 +72,10 @@ def declare_stack(project: Project, name: str | None = None) -> Stack:
 
 
 def _require_charts(project: Project, plan: Plan, stack: str) -> None:
-    """For plain `pulumi`. It comes before the first resource, so a refusal changes nothing."""
+    """Review the stack's charts under plain `pulumi`, where `up` has not done so.
+
+    This comes before the first resource, so a refusal changes nothing.
+    """
     cluster = plan.home_of(stack)
     charted = any(part.chart and installs(cluster, name) for name, part in COMPONENTS.items())
     if charted and stack != CENTRAL and under_engine() and not is_reviewed():
@@ -157,7 +160,10 @@ def declare(
 def declare_central(
     host: ClusterPlan, provider: k8s.Provider | None, project: Project
 ) -> dict[str, object]:
-    """It comes after the host's stack, and after those of the queue's workers."""
+    """Declare what the clusters share, and return the stack's outputs.
+
+    This stack is updated after the host's, and after those of the queue's workers.
+    """
     if provider is None:
         return {}
     workers = {worker.name: _queue_access(project, worker) for worker in fleet_workers(host)}

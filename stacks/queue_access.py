@@ -16,7 +16,7 @@ OUTPUT = "fleet_queue_kubeconfig"
 def worker_kubeconfig(
     own: Path, context: str | None, token: pulumi.Output[dict[str, str]]
 ) -> pulumi.Output[str]:
-    """The server that the operator's kubeconfig names, with the queue's own account."""
+    """Return a kubeconfig with the server of the operator's, and the queue's own account."""
 
     def build(data: dict[str, str] | None) -> str:
         if not data:  # a preview, in which no controller has issued the token

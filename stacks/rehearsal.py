@@ -54,7 +54,7 @@ class _Recorder(MockMonitor):
         return super().RegisterResource(request)  # type: ignore[no-untyped-call]
 
     def _plain(self, value: Any, *, secret: bool = False) -> Any:
-        """As the provider gives it to Helm, which is without nulls."""
+        """Return the value as the provider gives it to Helm, which is without nulls."""
         if isinstance(value, dict) and _MARK in value:
             return self._plain(value.get("value"), secret=True)
         if isinstance(value, dict):

@@ -8,7 +8,7 @@ from rackwright.policies.pack.rules import HIDDEN, RULES, Resource, Rule
 
 
 def _plain(value: Any) -> Any:
-    """Plain data, in which a secret or a value that is not known yet is HIDDEN."""
+    """Return plain data, in which a secret or a value that is not known yet is HIDDEN."""
     if isinstance(value, policy.Secret):
         return HIDDEN
     if isinstance(value, Mapping):
@@ -25,8 +25,11 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _policy(rule: Rule) -> policy.ResourceValidationPolicy:
-    """Only a remediation is shown which values are secret. So that step looks, and changes
-    nothing, and the validation that follows it reports."""
+    """Return a rule as a Pulumi policy.
+
+    Only a remediation is shown which values are secret. So that step looks, and changes nothing,
+    and the validation that follows it reports.
+    """
     found: dict[str, list[str]] = {}
 
     def look(args: policy.ResourceValidationArgs) -> None:

@@ -7,7 +7,10 @@ from rackwright.policies.pack.rules import HIDDEN, RULES, Resource
 
 
 def violations(objects: Iterable[dict[str, Any]], secrets: Sequence[str]) -> Iterator[str]:
-    """`secrets` are the values that reached the chart as Pulumi secrets."""
+    """Yield each violation of a rule by a chart's objects.
+
+    `secrets` are the values that reached the chart as Pulumi secrets.
+    """
     for found in objects:
         kind, about = found.get("kind"), found.get("metadata") or {}
         if kind == "Secret":  # it goes to the cluster, and never into Pulumi's state
@@ -20,7 +23,7 @@ def violations(objects: Iterable[dict[str, Any]], secrets: Sequence[str]) -> Ite
 
 
 def in_force(value: Any) -> Any:
-    """Without the parts of a custom resource that are switched off."""
+    """Return a custom resource without the parts that are switched off."""
     if isinstance(value, list):
         return list(map(in_force, value))
     if not isinstance(value, dict):

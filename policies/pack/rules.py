@@ -54,7 +54,7 @@ class Rule:
 
 
 def _walk(value: Any, path: str = "") -> Iterator[tuple[str, str, Any]]:
-    """Each entry of each mapping, with its path."""
+    """Yield each entry of each mapping, with its path."""
     for index, item in enumerate(value if isinstance(value, list) else ()):
         yield from _walk(item, f"{path}[{index}]")
     for key, item in value.items() if isinstance(value, dict) else ():
@@ -63,7 +63,7 @@ def _walk(value: Any, path: str = "") -> Iterator[tuple[str, str, Any]]:
 
 
 def _floats(tag: str) -> bool:
-    """A tag can always be moved. These are the ones that are meant to be."""
+    """Return whether an image's tag is one that is meant to move, as any tag can."""
     return not re.search(r"\d", tag) or bool(re.search(r"(^|[-_.])(latest|nightly)$", tag))
 
 

@@ -23,12 +23,12 @@ _LARGEST_MESSAGE = 400 << 20
 
 
 def under_engine() -> bool:
-    """False under mocks, and outside a Pulumi program."""
+    """Return whether Pulumi's engine runs this process, which under mocks it does not."""
     return isinstance(settings.get_monitor(), resource_pb2_grpc.ResourceMonitorStub)
 
 
 def enforce() -> None:
-    """Applies to every resource from here on. Outside a run of the engine it does nothing."""
+    """Hold every later resource to the rules. Outside a run of the engine, do nothing."""
     root, monitor = settings.get_root_resource(), settings.get_monitor()
     if root is None or not isinstance(monitor, resource_pb2_grpc.ResourceMonitorStub):
         return
@@ -39,7 +39,10 @@ def enforce() -> None:
 
 @cache
 def _server() -> tuple[grpc.Server, str]:
-    """With its address. It lasts as long as this process, which may run several programs."""
+    """Start the transform's server, and return it with its address.
+
+    It lasts as long as this process, which may run several programs.
+    """
     limits = [(f"grpc.max_{way}_message_length", _LARGEST_MESSAGE) for way in ("send", "receive")]
     server = grpc.server(ThreadPoolExecutor(4), options=limits)
     callback_pb2_grpc.add_CallbacksServicer_to_server(_Transform(), server)
@@ -54,7 +57,10 @@ class _Transform(callback_pb2_grpc.CallbacksServicer):
         """By type and name."""
 
     def _is_protected(self, asked: resource_pb2.TransformRequest) -> bool:
-        """The engine passes a parent's `protect` on only after the transforms."""
+        """Return whether the resource is protected, itself or through its parent.
+
+        The engine passes a parent's `protect` on only after the transforms.
+        """
         types, _, name = asked.parent.split("::", 2)[-1].partition("::")
         inherited = self._protected.get((types.rpartition("$")[2], name), False)
         own = asked.options.protect if asked.options.HasField("protect") else inherited
@@ -75,7 +81,7 @@ class _Transform(callback_pb2_grpc.CallbacksServicer):
 
 
 def _plain(value: Any) -> Any:
-    """Plain data, in which a secret or a value that is not known yet is HIDDEN."""
+    """Return plain data, in which a secret or a value that is not known yet is HIDDEN."""
     if isinstance(value, list):
         return list(map(_plain, value))
     if not isinstance(value, dict):

@@ -56,7 +56,7 @@ def _crds(plan: ClusterPlan, component: str) -> Manifest:
 
 
 def _discovery(plan: ClusterPlan, component: str) -> Manifest:
-    """A cluster can have only one Node Feature Discovery."""
+    """Return the values that leave the cluster with one Node Feature Discovery."""
     if owner_runs(plan, DISCOVERY):
         return _WITHOUT_DISCOVERY.get(component, {})
     if plan.lock.site is None:
@@ -71,7 +71,7 @@ def _discovery(plan: ClusterPlan, component: str) -> Manifest:
 
 
 def _driver(plan: ClusterPlan, component: str) -> Manifest:
-    """These follow NVIDIA's guides for each cloud."""
+    """Return the GPU operator's values that NVIDIA's guide for the cluster's cloud asks for."""
     if component != "gpu-operator":
         return {}
     kind = distribution(plan)
@@ -106,7 +106,7 @@ def _prometheus(plan: ClusterPlan, component: str) -> Manifest:
 
 
 def _selinux(plan: ClusterPlan, component: str) -> Manifest:
-    """Without this type, a pod that is not privileged cannot read the host's files."""
+    """Return the SELinux type without which an unprivileged pod cannot read the host's files."""
     reads_host = is_openshift(plan) and component == "log-shipper"
     return {"securityContext": {"seLinuxOptions": {"type": "spc_t"}}} if reads_host else {}
 

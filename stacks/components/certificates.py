@@ -39,7 +39,7 @@ def trust_bundle(declarer: Declarer) -> str:
 
 
 def service_names(service: str, namespace: str) -> list[str]:
-    """A cluster's DNS domain may be any, so clients use one of the names without it."""
+    """Return a Service's DNS names without the cluster's domain, which may be any."""
     return [f"{service}.{namespace}.svc", f"{service}.{namespace}", service]
 
 
@@ -54,7 +54,10 @@ def tls_secret(
     labels: dict[str, str] | None = None,
     keep: bool = False,
 ) -> TlsSecret:
-    """A server's certificate for `hosts`, or without any a client's. With `client` it is both."""
+    """Declare a Secret with a server certificate for `hosts`, and return it.
+
+    Without `hosts` it is a client certificate, and with `client` it is both.
+    """
     issuer = authority(declarer)
     issued = issuer.issue(common_name or name, hosts, client=client, cluster=declarer.plan.name)
     data = {"tls.crt": issued.chain, "tls.key": issued.key, "ca.crt": issuer.trust}

@@ -40,7 +40,10 @@ class Credentials:
         return self._derived(use, tenant).apply(lambda digest: digest.hex()[:length])
 
     def ssh_key(self, tenant: str | None) -> dict[str, pulumi.Output[str]]:
-        """ECDSA, whose file format has no random part that would differ on each update."""
+        """Return a tenant's SSH key pair, by file name.
+
+        It is ECDSA, whose file format has no random part that would differ on each update.
+        """
         key = self._derived("ssh", tenant).apply(
             lambda digest: ec.derive_private_key(int.from_bytes(digest[:31]) + 1, ec.SECP256R1())
         )

@@ -45,7 +45,10 @@ def claim_spec(declarer: Declarer, data: str, size: int) -> Manifest:
 
 
 def claim_suffix(declarer: Declarer, data: str, node: str | None = None) -> str:
-    """A claim cannot be bound anew, so each place has a claim of another name."""
+    """Return the ending that gives each place of the data a claim of another name.
+
+    A claim cannot be bound anew.
+    """
     place = place_of(declarer.plan, data)
     if place.medium == "class" and place.storage_class == place.first_class:
         return ""
@@ -104,7 +107,10 @@ def _digest(text: str) -> str:
 def _local_volume(
     declarer: Declarer, data: str, node: str, claim: Manifest, namespace: str, name: str
 ) -> Object:
-    """It names no class: the server drops an empty name, which would differ at each refresh."""
+    """Declare the PersistentVolume of the data's folder on one node.
+
+    It names no class: the server drops an empty name, which would differ at each refresh.
+    """
     spec = {
         "capacity": claim["resources"]["requests"],
         "accessModes": claim["accessModes"],
@@ -119,7 +125,7 @@ def _local_volume(
 
 
 def _keep_folder(declarer: Declarer, data: str) -> None:
-    """The kubelet makes no folder for a local volume. This makes it, also on a replaced disk."""
+    """Have the data's folder made, also on a replaced disk, since the kubelet makes none."""
     container = {
         "name": "folder",
         "image": declarer.tool("busybox"),

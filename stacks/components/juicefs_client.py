@@ -15,7 +15,7 @@ DATABASE_AUTHORITY = "database.pem"
 
 
 def database_authority(declarer: Declarer, file_system: FileSystem) -> dict[str, str]:
-    """The file that PGSSLROOTCERT names, for a Secret. Empty if the client needs none."""
+    """Return a Secret's data with the file that PGSSLROOTCERT names, or {} if none is needed."""
     if (authority := file_system.database_authority) is None:
         return {}
     trusted = declarer.read(authority.file) if authority.file else trust_bundle(declarer)
@@ -32,7 +32,7 @@ class Client:
         more: Mapping[str, str] | None = None,
         authorities: tuple[str | None, ...] = (),
     ) -> None:
-        """`more` has further variables, each with the operator's that it is set from."""
+        """`more` maps further variables of the client's to the operator's that they are set from."""
         self._declarer, self._file_system, self._name = declarer, file_system, name
         named = file_system.secret_variables | dict(more or {})
         values = {own: from_environment(theirs) for own, theirs in named.items()}
@@ -66,7 +66,7 @@ class Client:
         }
 
     def pod(self, containers: list[Manifest], *volumes: Manifest) -> Manifest:
-        """It takes the primary line."""
+        """Return the spec of a client pod that uses the primary line to the store."""
         trusted = {"name": "authorities", "secret": {"secretName": f"{self._name}-authorities"}}
         hosts: dict[str, list[str]] = {}
         for end in next(iter(self._file_system.lines), ()):

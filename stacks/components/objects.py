@@ -59,7 +59,7 @@ def app(name: str) -> dict[str, str]:
 
 
 def fingerprint(content: object) -> pulumi.Output[str]:
-    """For a pod's annotations, so that it restarts when a file that it has read changes."""
+    """Return a digest for a pod's annotations, so that it restarts when `content` changes."""
     return pulumi.Output.from_input(content).apply(
         lambda known: hashlib.sha256(json.dumps(known, sort_keys=True).encode()).hexdigest()[:16]
     )
@@ -92,7 +92,7 @@ class Declarer:
         return components.tool(self.plan, name)
 
     def tool_values(self, name: str) -> dict[str, str]:
-        """The image in the parts that charts take, where their own default floats."""
+        """Return a tool's image as registry, repository and tag, for a chart whose own floats."""
         registry, _, rest = self.tool(name).partition("/")
         repository, _, tag = rest.partition(":")
         return {"registry": registry, "repository": repository, "tag": tag}
@@ -105,7 +105,10 @@ class Declarer:
         name: str | None = None,
         **options: Any,
     ) -> Object:
-        """With `keep`, it stays in the cluster when it leaves the stack."""
+        """Declare an object that waits for `after` and for its namespace, and return it.
+
+        With `keep`, it stays in the cluster when it leaves the stack.
+        """
         own, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace")
         annotations = FORCE | (KEEP if keep else {})
         annotations |= {"pulumi.com/skipAwait": "true"} if wanted["kind"] in _UNAWAITED else {}
@@ -120,7 +123,7 @@ class Declarer:
         )
 
     def namespace(self, component: str, security: str = "privileged", *, keep: bool = False) -> str:
-        """The component's, which is made unless it is there already."""
+        """Return the component's namespace, and declare it if we install the component."""
         name = components.namespace_of(self.plan, component)
         if self.installs(component):
             keep |= name != components.COMPONENTS[component].namespace  # it may hold more than ours
@@ -135,7 +138,7 @@ class Declarer:
                 self.namespaces[name] = self.add(needed)  # whatever follows waits for it too
 
     def read(self, path: str) -> str:
-        """A file that the spec names."""
+        """Return the text of a file that the spec names."""
         try:
             return read_text(self.folder / Path(path).expanduser())
         except BadInputError as error:
@@ -144,7 +147,10 @@ class Declarer:
     def job(
         self, name: str, namespace: str, pod: Manifest, *after: After, reads: object = None
     ) -> Object:
-        """The update waits for it. It runs again when it has failed, or when `reads` changes."""
+        """Declare a Job that the update waits for, and return it.
+
+        It runs again when it has failed, or when `reads` changes.
+        """
         spec = self._job_spec(pod)
         spec["template"]["metadata"] = {"annotations": {"rackwright.io/reads": fingerprint(reads)}}
         wanted = manifest("batch/v1", "Job", name, namespace, spec=spec)
@@ -154,7 +160,7 @@ class Declarer:
     def scheduled(
         self, name: str, namespace: str, cron: str | None, pod: Manifest, *after: After
     ) -> Object:
-        """With no schedule it is only a template, for a command to start."""
+        """Declare a CronJob and return it. Without `cron`, only a command starts its job."""
         spec = {
             "schedule": cron or "@yearly",
             "suspend": cron is None,
@@ -192,7 +198,7 @@ class Declarer:
         )
 
     def account(self, name: str, namespace: str, rules: list[Manifest]) -> Object:
-        """A service account with these rights across the cluster."""
+        """Declare a service account that has these rights across the cluster, and return it."""
         role = f"rackwright-{name}"
         subject = {"kind": "ServiceAccount", "name": name, "namespace": namespace}
         self.bind(
@@ -225,7 +231,10 @@ class Declarer:
         labels: Mapping[str, str] | None = None,
         **spec: object,
     ) -> Object:
-        """A Deployment where the services run, or a DaemonSet. It restarts when `reads` changes."""
+        """Declare a DaemonSet, or a Deployment on the services' pool, and return it.
+
+        Its pods restart when `reads` changes.
+        """
         if kind == "DaemonSet":
             place: Manifest = {"tolerations": EVERYWHERE}
             spec = {"updateStrategy": {"rollingUpdate": {"maxUnavailable": "10%"}}} | spec
@@ -297,14 +306,14 @@ class Declarer:
 
 
 def from_environment(name: str) -> str:
-    """One of the operator's variables. It has to reach Pulumi inside a secret."""
+    """Return the value of one of the operator's variables. Give it to Pulumi only in a secret."""
     if not os.environ.get(name):
         raise pulumi.RunError(f"The spec needs the variable {name}, which is not set.")
     return os.environ[name]
 
 
 def _with_secrets(value: Any, expanded: tuple[str, ...], *, escape: bool = False) -> Any:
-    """`{secret_env: NAME}` stands for that variable of the operator's environment.
+    """Return the value with each `{secret_env: NAME}` replaced by that variable, as a secret.
 
     Under the keys in `expanded` it is escaped, so that Kubernetes leaves it as it is.
     """

@@ -44,7 +44,7 @@ VolumeName = Annotated[
 
 
 def cron(every: float) -> str:
-    """Refuses an interval that cron could not keep evenly."""
+    """Return the cron schedule for an interval. Refuse one that cron could not keep evenly."""
     if every % MINUTE == 0 and every < HOUR and HOUR % every == 0:
         return f"*/{every // MINUTE:.0f} * * * *"
     if every % HOUR == 0 and every < DAY and DAY % every == 0:

@@ -28,7 +28,7 @@ ToolName = Annotated[str, OneOf(default_images)]
 
 
 def _switch(value: Any) -> Any:
-    """Tools that rewrite YAML turn `on` and `off` into `true` and `false`."""
+    """Read `true` and `false` as `on` and `off`, which tools that rewrite YAML turn into them."""
     words = {"true": "on", "yes": "on", "false": "off", "no": "off"}
     return words.get(value.lower(), value) if isinstance(value, str) else value
 

@@ -29,7 +29,7 @@ class Platform(pulumi.ComponentResource):
         tenants: Mapping[str, core.Namespace] | None = None,
         folder: Path = Path(),
     ) -> None:
-        """`tenants` has their namespaces. Paths in the spec start from `folder`."""
+        """`tenants` maps each tenant to its namespace. Paths in the spec start from `folder`."""
         super().__init__("rackwright:index:Platform", name, None, opts)
         namespaces = {SYSTEM_NAMESPACE: namespace, **(tenants or {})}
         declarer = PlatformDeclarer(self, plan, namespaces, folder)

@@ -21,19 +21,19 @@ def requests(group: str, resources: str, operations: Sequence[str]) -> Manifest:
 
 
 def named(**expressions: str) -> list[Manifest]:
-    """A policy's variables, or its match conditions."""
+    """Return CEL expressions as a policy's variables, or as its match conditions."""
     return [{"name": name, "expression": expression} for name, expression in expressions.items()]
 
 
 def validations(tests: dict[str, str]) -> list[Manifest]:
-    """`tests` are keyed by what a request that fails one is told."""
+    """Return a policy's validations. `tests` maps each refusal's message to its expression."""
     return [{"expression": test, "message": message} for message, test in tests.items()]
 
 
 def tenant_policy(
     declarer: Declarer, name: str, matched: list[Manifest], spec: Manifest, **binding: object
 ) -> pulumi.Resource:
-    """A policy for each tenant that is not privileged, and its binding."""
+    """Declare a policy for the tenants that are not privileged, and return its binding."""
     tenants = [
         {"key": f"{LABEL}tenant", "operator": "Exists"},
         {"key": SECURITY, "operator": "NotIn", "values": ["privileged"]},
@@ -45,7 +45,7 @@ def tenant_policy(
 def bound_policy(
     declarer: Declarer, name: str, policy: Manifest, **binding: object
 ) -> pulumi.Resource:
-    """A policy, and the binding that makes it refuse requests."""
+    """Declare a policy, and return the binding that makes it refuse requests."""
     made = declarer.add(manifest(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=policy))
     binding |= {"policyName": name, "validationActions": ["Deny"]}
     return declarer.add(
@@ -60,7 +60,10 @@ def guard(
     guards: dict[str, str],
     operations: tuple[str, ...] = ("CREATE", "UPDATE"),
 ) -> pulumi.Resource:
-    """`guards` has the tests that a tenant's request must pass, by what it is told otherwise."""
+    """Declare a policy on tenants' requests for a core resource, and return its binding.
+
+    `guards` maps each refusal's message to the expression that a request must pass.
+    """
     # An object from before the guard may still be updated, so that its finalizers can go.
     unchanged = "oldObject != null && has(oldObject.metadata.deletionTimestamp)"
     tests = {message: f"({unchanged}) || ({test})" for message, test in guards.items()}

@@ -33,7 +33,10 @@ _READ, _WRITE = "get list watch", "create delete update patch"
 
 
 def declare_worker_access(declarer: Declarer) -> pulumi.Output[dict[str, str]] | None:
-    """The host's account in this worker. It can start work only in the tenants that they share."""
+    """Declare the account of the fleet queue's host in this worker, and return its token.
+
+    The account can start work only in the tenants that the clusters share.
+    """
     plan = declarer.plan
     if not plan.fleet.central or plan.name not in plan.fleet.central.queue:
         return None

@@ -119,7 +119,10 @@ def _bmc_login(declarer: Declarer) -> Manifest | None:
 
 
 def _controller(declarer: Declarer) -> None:
-    """A stock Python runs it from a ConfigMap, so that it needs no image of ours."""
+    """Declare the fencing controller.
+
+    A stock Python runs it from a ConfigMap, so that it needs no image of ours.
+    """
     plan = declarer.plan
     files = agent_bundle.sources(agent_bundle.CONTROLLER) | {
         "settings.json": json.dumps(settings(plan))
@@ -188,7 +191,10 @@ def _screening(declarer: Declarer, credentials: Credentials) -> None:
 
 
 def _scrape_agents(declarer: Declarer) -> None:
-    """The node exporter's pods have their nodes' addresses, on which the agents listen too."""
+    """Have Prometheus scrape the node agents.
+
+    The node exporter's pods have their nodes' addresses, on which the agents listen too.
+    """
     namespace, name = namespace_of(declarer.plan, "monitoring"), "rackwright-agents"
     spec = {
         "clusterIP": "None",

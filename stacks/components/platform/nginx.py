@@ -36,7 +36,10 @@ class Nginx:
         tls: TlsSecret,
         **settings: object,
     ) -> None:
-        """`logins` has each tenant's Authorization header. `name` starts with the template's."""
+        """`logins` has each tenant's Authorization header.
+
+        `name` starts with the template's name.
+        """
         self.config = pulumi.Output.from_input(dict(logins)).apply(
             lambda known: fill(
                 f"nginx/{name.partition('-')[0]}.conf.j2", logins=known, port=port, **settings

@@ -34,7 +34,7 @@ def declare_workspaces(declarer: PlatformDeclarer) -> None:
 
 
 def _rights(declarer: Declarer) -> None:
-    """Kubernetes' `edit` and `view` do not know these kinds."""
+    """Grant the rights to JobSets and queues, which Kubernetes' `edit` and `view` lack."""
     tenants = declarer.plan.spec.tenants
     editors = {name: tenant.groups for name, tenant in tenants.items() if tenant.groups}
     viewers = {name: tenant.viewers for name, tenant in tenants.items() if tenant.viewers}

@@ -93,7 +93,10 @@ def _claim(
     source: Manifest | None,
     *after: After,
 ) -> pulumi.Resource:
-    """`place` is the namespace, the claim's name, and the volume's."""
+    """Declare a claim and return it. With `source`, declare its PersistentVolume too.
+
+    `place` is the namespace, the claim's name, and the volume's.
+    """
     (namespace, name, volume), amount = place, {"storage": canonical(size)}
     keep = mode != "ReadOnlyMany"  # what is no longer shared has to go
     common = {"storageClassName": kind, "accessModes": [mode]}
@@ -148,7 +151,7 @@ def claimed(name: str, claim: str) -> Manifest:
 
 
 def no_devices(plan: ClusterPlan) -> Manifest:
-    """What the tenants' guard asks of a container where the GPUs' runtime is the site's."""
+    """Return what the tenants' guard asks of a container where the GPUs' runtime is the site's."""
     variables = [{"name": own.variable, "value": "void"} for own in overrides(plan)]
     return {"env": variables} if variables else {}
 
@@ -178,7 +181,7 @@ def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
 
 
 def _limit_classes(declarer: Declarer, wanted: list[Claim]) -> Iterator[pulumi.Resource]:
-    """Of a class that we declare, a tenant gets what the spec gives it and no more."""
+    """Yield the quotas that hold each tenant to what the spec gives it of our classes."""
     plan, classes, sizes = declarer.plan, [], Counter[tuple[str, str]]()
     for name, store in plan.spec.storage.items():
         if access_mode(plan, store) == "class" and not store.storage_class:

@@ -24,7 +24,7 @@ def storage_class(
 
 
 def secret_for(steps: str, name: str, namespace: str) -> dict[str, str]:
-    """The parameters that hand a driver a secret at these steps of a volume's life."""
+    """Return the class parameters that hand a driver a secret at these steps of a volume's life."""
     return {
         f"csi.storage.k8s.io/{step}-secret-{part}": value
         for step in steps.split()

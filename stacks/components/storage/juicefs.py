@@ -159,7 +159,7 @@ class _Jobs:
         return [self._schedule(task, every, pod) for task, (every, pod) in tasks.items()]
 
     def migration(self) -> None:
-        """Templates for `storage migrate`."""
+        """Declare the suspended CronJobs that `storage migrate` starts."""
         assert self._postgres
         redis = str(vip(self._declarer.plan, REDIS))
         urls = {

@@ -118,9 +118,10 @@ def _policies(
 
 
 def _not_a_controller(declarer: Declarer, tenant: str) -> str:
-    """A controller may create objects only if this policy has judged what it creates them from.
+    """Return the condition that exempts controllers from a policy.
 
-    Any service outside the tenant, such as Kueue, may update them as far as its role allows.
+    A controller may create objects only if this policy has judged what it creates them from. Any
+    service outside the tenant, such as Kueue, may update them as far as its role allows.
     """
     user = "request.userInfo.username"
     creators = ["kube-system", namespace_of(declarer.plan, "jobset")]

@@ -48,7 +48,10 @@ _NOT_AWAITED = {"pulumi.com/skipAwait": "true"}
 
 
 def _patroni() -> Manifest:
-    """Members and jobs log in by certificate, so there is no superuser's password to lose."""
+    """Return Patroni's configuration.
+
+    Members and jobs log in by certificate, so there is no superuser's password to lose.
+    """
     login = {"sslmode": "verify-ca", "sslcert": _CERTIFICATE, "sslkey": _KEY, "sslrootcert": _TRUST}
     own = {"certfile": _CERTIFICATE, "keyfile": _KEY}
     return {
@@ -162,7 +165,7 @@ class Postgres:
         self.made.append(self._roll(members))
 
     def as_superuser(self, container: Manifest) -> Manifest:
-        """For a job's step that runs psql. Its pod needs the volume `certificate`."""
+        """Return a job's container with the superuser's login. Its pod needs `certificate`."""
         login = {
             "PGHOST": self.address,
             "PGUSER": "postgres",
@@ -240,7 +243,7 @@ class Postgres:
         }
 
     def _member(self, claim: Claim) -> Manifest:
-        """A StatefulSet of its own, so that moving one member leaves the others running."""
+        """Return one member's own StatefulSet, so that moving it leaves the others running."""
         mounts = {"data": "/data", "tls": _TLS, "run": _RUN, "shared-memory": "/dev/shm"}
         container = self._container("start", *(mount(*pair) for pair in mounts.items()))
         container["env"] = [

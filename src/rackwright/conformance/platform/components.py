@@ -111,7 +111,7 @@ def _from_release(reading: Reading, release: Release, parts: _Parts) -> Iterator
 
 
 def _from_catalogue(reading: Reading, wanted: list[Item], parts: _Parts) -> Iterator[Finding]:
-    """On OpenShift, a Subscription takes the place of a chart."""
+    """Judge an operator on OpenShift, where a Subscription takes the place of a chart."""
     for subscription in wanted:
         path = KINDS["ClusterServiceVersion"].path(subscription["metadata"]["namespace"])
         name = subscription.get("status", {}).get("installedCSV")

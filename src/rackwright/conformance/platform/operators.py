@@ -47,7 +47,10 @@ def _phase(item: Item) -> Opinion:
 
 
 def _ceph(item: Item) -> Opinion:
-    """Rook's phase tells whether it has made the daemons. Ceph's health tells whether they work."""
+    """Judge a CephCluster.
+
+    Rook's phase tells whether it has made the daemons. Ceph's health tells whether they work.
+    """
     (phase, text), ceph = _phase(item), item["status"].get("ceph", {})
     health, details = ceph.get("health"), ceph.get("details", {})
     report = _joined(health, "; ".join(f"{k}: {v['message']}" for k, v in details.items()))

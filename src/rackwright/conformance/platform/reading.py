@@ -36,14 +36,14 @@ class Reading:
 
     @cached_property
     def down(self) -> dict[str, str]:
-        """The nodes that run nothing, each with words that follow 'which'."""
+        """Map each node that runs nothing to the reason, in words that follow 'which'."""
         states = node_states(self.api)
         absent = {n.name: "has not joined" for n in self.cluster.nodes if n.name not in states}
         return absent | {name: f"is {said}" for name, said in states.items() if said != "Ready"}
 
     @cached_property
     def out_of_service(self) -> dict[str, str]:
-        """The same, with the nodes that are fenced or in maintenance."""
+        """Map each node that is down, fenced or in maintenance to the reason."""
         resting = [node.name for node in self.cluster.nodes if node.state == "maintenance"]
         fenced = dict.fromkeys(node_states(self.api, labels.FENCED), "is fenced")
         return fenced | self.down | dict.fromkeys(resting, "is in maintenance")
@@ -54,7 +54,10 @@ class Reading:
         return self.without_tenants(self._list("", labelSelector=f"{OURS},!{labels.KIND}"))
 
     def without_tenants(self, items: list[Item]) -> list[Item]:
-        """A tenant can give its own objects any label, and they are not the platform's."""
+        """Return the items that are outside the tenants' namespaces.
+
+        A tenant can give its own objects any label, and they are not the platform's.
+        """
         tenants = self.cluster.spec.tenants
         return [item for item in items if item["metadata"]["namespace"] not in tenants]
 
@@ -112,6 +115,9 @@ def _decode(secret: Item, namespace: str) -> Release:
 
 
 def _may_run(text: str) -> bool:
-    """Parsing a chart's CRDs and dashboards would take seconds."""
+    """Return whether a manifest's text is worth parsing.
+
+    Parsing a chart's CRDs and dashboards would take seconds.
+    """
     top = re.search(r"^kind: *[\"']?(\w+)", text, re.MULTILINE)
     return not (top and top[1] in _WITHOUT_STATUS)

@@ -79,7 +79,7 @@ class PlatformChecks:
 
     @cached_property
     def _connection(self) -> ClusterApi | StepFailedError:
-        """A failure is kept, so that each test does not wait for it again."""
+        """The cluster's API, or the failure to reach it, so that no test waits for it again."""
         try:
             api = connect(self._project, self.cluster)
             api.request("GET", "/version")
@@ -162,7 +162,7 @@ class PlatformSession:
         return self._started[case]
 
     def close(self) -> None:
-        """Tests that are still running end, and remove their objects."""
+        """End the tests that are still running, which remove their objects."""
         for checks in self._clusters.values():
             checks.stop.set()
         for pool in (self._readings, self._tests):

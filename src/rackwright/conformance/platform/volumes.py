@@ -50,7 +50,7 @@ rm ".$0" || exit {_NOT_WRITTEN}
 
 
 def judge_claims(api: ClusterApi, test: VolumeTest, found: Item) -> Iterator[Finding]:
-    """The tenants' claims on the class are bound. `found` is the class."""
+    """Yield a finding for each tenant's claim on the class that is not bound."""
     waits = found.get("volumeBindingMode") == "WaitForFirstConsumer"
     listed = api.items("/api/v1/persistentvolumeclaims", labelSelector=OURS) if test.claims else []
     claims = {(own["metadata"]["namespace"], own["metadata"]["name"]): own for own in listed}
@@ -67,7 +67,7 @@ def judge_claims(api: ClusterApi, test: VolumeTest, found: Item) -> Iterator[Fin
 def try_volume(
     test: VolumeTest, found: Item, trial: Trial, avoid: Sequence[str]
 ) -> Iterator[Finding]:
-    """`found` is the class."""
+    """Try a volume of the class in a pod, and yield what goes wrong."""
     subject, is_new = (
         f"{test.storage_class}: a new claim",
         not (test.folder or test.like or test.claim),
@@ -124,7 +124,10 @@ def _claim_kept(trial: Trial, test: VolumeTest, found: Item) -> bool:
 
 
 def _claim_from_copy(trial: Trial, test: VolumeTest, found: Item) -> None:
-    """A site's class may give every claim the same folder, so its volume is kept until seen."""
+    """Claim a volume from a copy of the class.
+
+    A site's class may give every claim the same folder, so its volume is kept until seen.
+    """
     notes = found["metadata"].get("annotations", {})
     # Some drivers read annotations. Those of Kubernetes would make the copy the default class.
     own = {k: v for k, v in notes.items() if not k.partition("/")[0].endswith("kubernetes.io")}
@@ -134,7 +137,7 @@ def _claim_from_copy(trial: Trial, test: VolumeTest, found: Item) -> None:
 
 
 def _claim_folder(trial: Trial, test: VolumeTest) -> None:
-    """Deleting a volume that is retained deletes no file."""
+    """Claim a folder through a volume that is retained, so that deleting it deletes no file."""
     spec = {
         "storageClassName": test.storage_class,
         "accessModes": [test.mode],
@@ -160,7 +163,7 @@ def _source(trial: Trial, test: VolumeTest) -> Item:
 
 
 def _pod(trial: Trial, test: VolumeTest, action: str, avoid: Sequence[str]) -> Item:
-    """It has no `fsGroup`, for which the kubelet would change the owner of every file."""
+    """Return a test pod without `fsGroup`, for which the kubelet would change every file's owner."""
     container = {
         "image": components.tool(trial.cluster, "busybox"),
         "command": ["sh", "-c", literal(_SCRIPT), trial.name, action],

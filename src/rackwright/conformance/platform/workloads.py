@@ -62,7 +62,10 @@ def title(item: Item) -> str:
 
 
 def judge_workload(reading: Reading, workload: Item, *, is_backed_up: bool) -> Iterator[Finding]:
-    """`is_backed_up` says that another workload does the same work."""
+    """Yield what is wrong with a workload's pods or its rollout.
+
+    `is_backed_up` says that another workload does the same work.
+    """
     counts, subject = Counts.of(workload), title(workload)
     is_daemon = workload["kind"] == "DaemonSet"
     if not counts.is_seen:

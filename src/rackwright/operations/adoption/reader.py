@@ -41,7 +41,7 @@ class Reader:
     def _ask(
         self, what: str, call: Callable[..., Any], *words: str, **query: object
     ) -> Item | None:
-        """None is for an object, or a whole kind, that does not exist."""
+        """Return the API's answer, or None for an object or a whole kind that does not exist."""
         try:
             answer = call(*words, **query, _preload_content=False, _request_timeout=_TIMEOUT)
             found: Item = json.loads(answer.data)

@@ -101,7 +101,10 @@ def _absent_rdma(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
 
 
 def _pools(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    """A pool may be scaled to nothing, or a plugin be starting, so these do not stop an update."""
+    """Yield warnings about the pools' nodes.
+
+    A pool may be scaled to nothing, or a plugin be starting, so these do not stop an update.
+    """
     selectors = pool_selectors(cluster)
     for pool in (pool for pool in selectors if selectors[pool]["has_gpus"]):
         nodes = [node for node in survey.nodes if pool_of(node, selectors) == pool]
@@ -123,7 +126,7 @@ def _offers(node: dict[str, dict[str, dict[str, str]]], name: str) -> bool:
 
 
 def _monitoring(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    """The settings are the site's, so what they lack is only named."""
+    """Yield warnings about what the site's monitoring lacks, whose settings are the site's."""
     if "autoscaler" in survey.theirs and components.has(cluster, "autoscaler"):
         yield f"inference scales only if the site's metrics adapter serves {LOAD_METRIC}"
     if not (is_openshift(cluster) and components.state(cluster, "monitoring") == "site"):

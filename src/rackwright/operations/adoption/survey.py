@@ -23,7 +23,10 @@ def is_ours(item: Item) -> bool:
 
 
 def _has_pods(workload: Item) -> bool:
-    """GKE has its device plugin's DaemonSets also where every node has opted out of them."""
+    """Return whether a workload has pods to run.
+
+    GKE has its device plugin's DaemonSets also where every node has opted out of them.
+    """
     status = workload.get("status", {})
     return "observedGeneration" not in status or status.get("desiredNumberScheduled") != 0
 
@@ -66,7 +69,10 @@ class Survey:
         return "aks" if "kubernetes.azure.com/cluster" in labels else "kubernetes"
 
     def _is_ours(self, component: str, workload: Item) -> bool:
-        """A chart's objects have Helm's labels, so their namespace tells whose they are."""
+        """Return whether Rackwright installed a workload.
+
+        A chart's objects have Helm's labels, so their namespace tells whose they are.
+        """
         about = workload["metadata"]
         if is_ours(workload) or is_ours(self.namespaces.get(about["namespace"], {"metadata": {}})):
             return True
@@ -127,7 +133,10 @@ class Survey:
         return {k: v for own in selectors for k, v in own.get("matchLabels", {}).items()}
 
     def _made_by_us(self, component: str, crd: Item) -> bool:
-        """A chart's CRDs name no owner. Ours are younger than the namespace that we made for it."""
+        """Return whether a CRD came with our release.
+
+        A chart's CRDs name no owner. Ours are younger than the namespace that we made for it.
+        """
         home = self.namespaces.get(components.namespace_of(self._cluster, component))
         if not (home and is_ours(home)):
             return bool(self._running(component, ours=True)) and is_helms(crd, component)
@@ -146,7 +155,10 @@ class Survey:
         return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in found)
 
     def site(self) -> SiteLock:
-        """An operator that is down, or is being reinstalled, is still the site's."""
+        """Return what the lock is to record about the site.
+
+        An operator that is down, or is being reinstalled, is still the site's.
+        """
         before = site_of(self._cluster)
         gone = self._still_the_sites(before.components)
         theirs = {name: before.components[name] for name in gone} | self.theirs

@@ -21,7 +21,10 @@ def unset_variables(
     stacks: Collection[str],
     skip: Collection[str],
 ) -> list[str]:
-    """`skip` are the stages that are left out. The first stage asks for the switches' own."""
+    """Return the variables that the stages to come would read, and that are not set.
+
+    `skip` are the stages that are left out. The first stage asks for the switches' own.
+    """
     names = central_variables(plan.home_of(CENTRAL)) if CENTRAL in stacks else set()
     for cluster in clusters:
         spec = cluster.spec
@@ -37,7 +40,7 @@ def unset_variables(
 
 
 def missing_kubeconfigs(project: Project, plan: Plan, stacks: Collection[str]) -> Iterator[str]:
-    """Bring-up writes those of the clusters that it builds."""
+    """Yield a message for each missing kubeconfig that bring-up will not write."""
     for cluster in map(plan.home_of, stacks):
         if cluster.spec.adopt and not (path := project.kubeconfig_of(cluster)).exists():
             yield f"the kubeconfig of {cluster.name}, {path}, does not exist"

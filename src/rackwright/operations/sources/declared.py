@@ -39,7 +39,10 @@ class Declared:
 
 
 def declared(project: Project, stack: str) -> Declared:
-    """Nothing is written, and the lock may be behind the spec."""
+    """Return what a stack would declare.
+
+    Nothing is written, and the lock may be behind the spec.
+    """
     module = "rackwright.stacks.rehearsal"
     command = [sys.executable, "-P", "-m", module, str(project.spec_path.absolute()), stack]
     done = subprocess.run(

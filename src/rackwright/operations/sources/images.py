@@ -43,7 +43,7 @@ class Use:
 
 
 def named_by(found: Manifest, user: str) -> Iterator[Use]:
-    """The images of an object's pods, and those that it tells an operator to run."""
+    """Yield the images of an object's pods, and those that it tells an operator to run."""
     part = "driver" if found.get("kind") == "NVIDIADriver" else ""
     mappings = list(_mappings(in_force(found.get("spec")), part))
     may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
@@ -80,7 +80,10 @@ def _images(mapping: Manifest) -> Iterator[str]:
 
 
 def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]:
-    """A tenant's service account may have been given a pull secret."""
+    """Yield the images that a stack's own objects run.
+
+    A tenant's service account may have been given a pull secret.
+    """
     for found in objects:
         about = found["metadata"]
         for use in named_by(found, f"{found['kind']} {about['name']}"):
@@ -97,7 +100,10 @@ def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]
 
 
 def of_chart(cluster: ClusterPlan, objects: Sequence[Manifest], component: str) -> Iterator[Use]:
-    """Some charts give the pull secret to a service account."""
+    """Yield the images that a chart's objects run.
+
+    Some charts give the pull secret to a service account.
+    """
     logs_in = any(found.get("imagePullSecrets") for found in objects)
     # A tag may be the version of Kubernetes, which for an adopted cluster was only assumed.
     assumed = f":v{cluster.spec.software.kubernetes.version}"
@@ -113,7 +119,10 @@ def of_kubernetes(cluster: ClusterPlan) -> Iterator[Use]:
 
 
 def look_up(cluster: ClusterPlan, use: Use, registries: Registries) -> Answer:
-    """A node tries the site's mirror, and then the origin. The answer is never `denied`."""
+    """Return whether a node could pull the image, from the site's mirror or else the origin.
+
+    The answer is never `denied`.
+    """
     image = Reference.of(use.image)
     if image.registry == SAVED_HOST:
         return Answer("unknown", "the registry of saved images is inside the cluster")

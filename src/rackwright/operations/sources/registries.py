@@ -50,7 +50,7 @@ class Registries:
         self.ask = cache(self._ask)
 
     def _ask(self, source: str, image: Reference) -> Answer:
-        """`source` is the URL of the image's registry, or of a mirror of it."""
+        """Return whether `source`, the URL of the image's registry or of a mirror, has the image."""
         if source in self._silent:
             return self._silent[source]
         try:
@@ -69,7 +69,10 @@ class Registries:
 
 
 def _status(source: str, image: Reference) -> int:
-    """The URL is the one that containerd makes of a host in its `hosts.toml`."""
+    """Return the HTTP status of the image's manifest.
+
+    The URL is the one that containerd makes of a host in its `hosts.toml`.
+    """
     base = source.rstrip("/").removesuffix("/v2")
     url = f"{base}/v2/{image.path}/manifests/{image.version}"
     is_mirror = urlsplit(source).netloc not in (image.registry, f"registry-1.{image.registry}")

@@ -35,7 +35,10 @@ class Review:
     """By cluster."""
 
     def require_sound(self, warn: Progress, *, dry_run: bool) -> None:
-        """A dry run may come before the site has its copies."""
+        """Raise for what the review has found.
+
+        A dry run may come before the site has its copies.
+        """
         for text in dict.fromkeys((*self.unknown, *(self.missing if dry_run else ()))):
             warn(text)
         if faults := list(dict.fromkeys((*(() if dry_run else self.missing), *self.refused))):
@@ -111,7 +114,7 @@ def review_images(plan: Plan, review: Review, built: Iterable[ClusterPlan]) -> N
 
 @contextmanager
 def reviewed() -> Iterator[None]:
-    """For `up`, whose first stage reviews every stack. Their programs then need not."""
+    """Mark the stacks as reviewed while the block runs, so that their programs do not repeat it."""
     os.environ[_REVIEWED] = "1"
     try:
         yield

@@ -32,7 +32,7 @@ class Copy:
 
 
 def _volume(site: Site, option: str, path: str) -> tuple[Claim, str]:
-    """A claim, and the rest of the path inside it."""
+    """Return the claim that a path starts with, and the rest of the path."""
     known = {f"{c.tenant}/{c.name}": c for c in claims(site.cluster) if is_declared(c) and c.is_own}
     parts = PurePosixPath(path).parts
     if (name := "/".join(parts[:2])) not in known or ".." in parts:
@@ -73,7 +73,7 @@ def plan_copy(site: Site, source: str, target: str, rate: int | None, *, overwri
 
 
 def run_copy(site: Site, copy: Copy) -> str:
-    """What the comparison found."""
+    """Run the copy, and return the last line of its comparison of the two trees."""
 
     def describe(reports: Reports) -> str:
         words = next(iter(reports.values())).last.split()

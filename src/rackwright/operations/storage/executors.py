@@ -50,7 +50,7 @@ class Site:
     def at_top(
         self, storage: str, pools: Sequence[str], *, one: bool = False, claim: str = ""
     ) -> tuple[Executor, str]:
-        """Every node of the pools, or just one, and the store's path there."""
+        """Return an executor on the pools' nodes, or on just one, and the store's path there."""
         if not self.size(pools):
             raise StepFailedError(f"{self.cluster.name} has no node in service to do this on.")
         if path := self.host_path(storage):

@@ -49,7 +49,7 @@ def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -
 def run_now(
     project: Project, plan: Plan, found: FileSystem, task: str, progress: Progress, **env: str
 ) -> str:
-    """The name of the backup or snapshot that was saved or restored."""
+    """Run one of a store's jobs, and return the backup or snapshot that it saved or restored."""
     kubectl = cluster_kubectl(project, plan.clusters[found.home], found.namespace, progress)
     name = f"{found.storage}-{task}"
     if task == "restore" and found.database == "postgres":

@@ -217,7 +217,10 @@ def in_pods(
     count: int = 1,
     avoid: Collection[str] = (),
 ) -> AsJob:
-    """A pod on each of `count` nodes of these pools. `claims` are by the path to mount them at."""
+    """Return an executor that runs a pod on each of `count` nodes of these pools.
+
+    `claims` maps each mount path to its claim.
+    """
 
     def spec(errand: RemoteTask) -> dict[str, Any]:
         zeroth = [] if errand.interpreter == "python3" else [errand.name]

@@ -43,7 +43,7 @@ def of_file_system(site: Site, storage: str) -> list[Usage]:
 
 
 def of_claims(site: Site) -> list[Usage]:
-    """From the kubelets, which know of a volume only while a pod has it mounted."""
+    """Return the usage that the kubelets report. They know only the volumes that pods mount."""
     others = [c for c in claims(site.cluster) if c.storage not in file_systems(site.cluster)]
     own = [claim for claim in others if claim.is_own and claim.way not in ("design", "local")]
     # For a folder of NFS or Lustre a kubelet would give the whole file system's figures.

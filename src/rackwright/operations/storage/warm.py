@@ -38,7 +38,7 @@ def pending(site: Site) -> list[Warming]:
 
 
 def warm(site: Site) -> list[Warmed]:
-    """One dataset after another, so that each has the whole cap."""
+    """Warm one dataset after another, so that each has the whole cap, and return the results."""
     return [_warm_one(site, warming) for warming in pending(site)]
 
 
@@ -52,7 +52,7 @@ def _warm_one(site: Site, warming: Warming) -> Warmed:
 
 
 def _totals(reports: Reports) -> tuple[int, int, int]:
-    """Done by all nodes, the dataset's size, and fetched."""
+    """Return the bytes that all nodes have done, the dataset's size, and the bytes fetched."""
     rows = [r.last.split() for r in reports.values()]
     figures = [list(map(int, row)) for row in rows if len(row) == 3 and "".join(row).isdigit()]
     done, size, fetched = zip(*figures, (0, 0, 0), strict=True)
@@ -80,7 +80,7 @@ def _on_each_node(site: Site, warming: Warming) -> Warmed:
 
 
 def _by_operator(site: Site, warming: Warming) -> Warmed:
-    """The stack has asked JuiceFS's operator for it."""
+    """Follow the warming that the stack has asked JuiceFS's operator for."""
     kubectl = cluster_kubectl(site.project, site.cluster, SYSTEM_NAMESPACE, site.progress)
     while True:
         found = json.loads(kubectl.run("get", "warmups.juicefs.io", warming.dataset, "-ojson"))

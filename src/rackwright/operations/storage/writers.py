@@ -62,7 +62,7 @@ class Writers:
         return _each(run, self.nodes if nodes is None else nodes)
 
     def in_use(self) -> list[str]:
-        """The pods that claim the store, and the nodes on which another process has it open."""
+        """Return the pods that claim the store, and the nodes on which a process has it open."""
         said = self.on_nodes(_PROCESSES.format(self._path))
         hosts = [f"a process on {n.name}" for n, text in zip(self.nodes, said, strict=True) if text]
         return [*map(_name, self._pods()), *hosts]
@@ -98,7 +98,7 @@ class Writers:
         self.on_nodes(f"systemctl stop storage-{CENTRAL}")
 
     def _evict(self, pods: list[Item]) -> None:
-        """An eviction, unlike a deletion, costs a job no retry."""
+        """Evict the pods, which unlike deleting them costs a job no retry."""
         left = {pod["metadata"]["uid"] for pod in pods}
         deadline, shown = time.monotonic() + _END_SECONDS, 0
         while pods := [pod for pod in self._pods() if pod["metadata"]["uid"] in left]:

@@ -44,7 +44,10 @@ def has_site_driver(cluster: ClusterPlan) -> bool:
 
 
 def has_site_toolkit(cluster: ClusterPlan) -> bool:
-    """Google's installer brings the driver alone. Other images have NVIDIA's runtime too."""
+    """Return whether NVIDIA's container runtime comes with the nodes.
+
+    Google's installer brings the driver alone. Other images have NVIDIA's runtime too.
+    """
     return has_site_driver(cluster) and distribution(cluster) != "gke"
 
 

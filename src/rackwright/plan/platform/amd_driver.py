@@ -18,7 +18,7 @@ def _stated(cluster: ClusterPlan) -> dict[str, Any]:
 
 
 def builds_amd_driver(cluster: ClusterPlan) -> bool:
-    """Otherwise the driver is the one that the nodes have."""
+    """Return whether AMD's operator builds the driver. Otherwise the nodes' own is used."""
     stated = _stated(cluster)
     return bool(cluster.spec.adopt and stated.get("image") and stated.get("enable") is not False)
 

@@ -38,7 +38,7 @@ def pools_of(cluster: ClusterPlan, vendor: str) -> list[str]:
 
 
 def rdma_pools(cluster: ClusterPlan) -> list[str]:
-    """Those whose compute NICs Linux drives. An Ascend's are part of the NPU."""
+    """Return the pools whose compute NICs Linux drives. An Ascend's are part of the NPU."""
     network = cluster.networks.get("compute")
     attached = [pool for pool in cluster.spec.pools if network and pool in network.slots]
     return [pool for pool in attached if pool not in pools_of(cluster, "huawei")]
@@ -103,6 +103,7 @@ def in_order(cluster: ClusterPlan, parent: Parent) -> list[str]:
 
 
 def settings(cluster: ClusterPlan, name: str) -> ComponentSettings:
+    """Return what the spec says of a component, or else `platform.default` as its state."""
     platform = cluster.spec.platform
     return platform.components.get(name) or ComponentSettings.model_construct(
         state=platform.default
@@ -110,13 +111,13 @@ def settings(cluster: ClusterPlan, name: str) -> ComponentSettings:
 
 
 def state(cluster: ClusterPlan, name: str) -> str:
-    """`on`, `site`, or `off`, which it also is while it is of no use or is held back."""
+    """Return `on`, `site` or `off`. A component that is of no use, or is held back, is `off`."""
     wanted = _wanted_state(cluster, name)
     return "off" if wanted == "on" and not _asked_for(cluster, name) else wanted
 
 
 def held_back(cluster: ClusterPlan) -> list[str]:
-    """Those that are newer than the cluster, and that neither its spec nor its lock asks for."""
+    """Return the components newer than the cluster that neither its spec nor its lock asks for."""
     return [
         n for n in COMPONENTS if not _asked_for(cluster, n) and _wanted_state(cluster, n) == "on"
     ]
@@ -153,10 +154,12 @@ def from_catalogue(cluster: ClusterPlan, name: str) -> bool:
 
 
 def installs(cluster: ClusterPlan, name: str) -> bool:
+    """Return whether Rackwright installs the component in this cluster."""
     return state(cluster, name) == "on"
 
 
 def has(cluster: ClusterPlan, name: str) -> bool:
+    """Return whether the cluster has the component, from Rackwright or from the site."""
     return state(cluster, name) != "off"
 
 
@@ -215,6 +218,7 @@ def _storage_tools(cluster: ClusterPlan) -> Iterator[str]:
 
 
 def chart_of(cluster: ClusterPlan, name: str, *, mirrored: bool = True) -> Chart:
+    """Return a component's chart at its version, from the site's source if `mirrored`."""
     pinned, own, software = COMPONENTS[name].chart, settings(cluster, name), cluster.spec.software
     assert pinned
     repository = pinned.repository
@@ -241,7 +245,7 @@ def pool_tolerations(cluster: ClusterPlan, pool: str) -> list[dict[str, str]]:
 
 
 def pools_affinity(cluster: ClusterPlan, pools: Iterable[str]) -> dict[str, Any]:
-    """Nothing, if one of them is not known by any label."""
+    """Return the node affinity for these pools, or {} if one of them has no selector."""
     selectors = [pool_selector(cluster, pool).items() for pool in pools]
     terms = [
         {"matchExpressions": [{"key": k, "operator": "In", "values": [v]} for k, v in selector]}
@@ -252,7 +256,10 @@ def pools_affinity(cluster: ClusterPlan, pools: Iterable[str]) -> dict[str, Any]
 
 
 def service_pool(cluster: ClusterPlan) -> str | None:
-    """Off the GPU nodes, which are drained and fail more often. None leaves it to the scheduler."""
+    """Return the pool on which the platform's services run, or None to leave it to the scheduler.
+
+    By default they keep off the GPU nodes, which are drained and fail more often.
+    """
     if cluster.spec.platform.pool or cluster.spec.adopt:
         return cluster.spec.platform.pool
     return default_service_pool(cluster, [n for n, p in cluster.spec.pools.items() if p.size])
@@ -283,12 +290,12 @@ _FIRST_FREE_VIP = 16
 
 
 def vip(cluster: ClusterPlan, use: str) -> str | None:
-    """An adopted cluster's addresses are its owner's to give."""
+    """Return the VIP for a use, or None in an adopted cluster, whose owner gives the addresses."""
     return _vip(cluster, _VIPS[use]) if "vips" in cluster.wiring.series else None
 
 
 def vip_ranges(cluster: ClusterPlan) -> tuple[str, str]:
-    """The addresses that the plan gives out, and those left for the site's own Services."""
+    """Return the range of VIPs that the plan gives out, and the one left for the site's Services."""
     last = cluster.wiring.series["vips"].size - 2
     spans = ((min(_VIPS.values()), _FIRST_FREE_VIP - 1), (_FIRST_FREE_VIP, last))
     planned, free = (f"{_vip(cluster, a)}-{_vip(cluster, b)}" for a, b in spans)
@@ -296,7 +303,10 @@ def vip_ranges(cluster: ClusterPlan) -> tuple[str, str]:
 
 
 def vip_route(cluster: ClusterPlan) -> tuple[str, str] | None:
-    """The VIPs' prefix and its next hop. Any node answers for a Service, so one that is up does."""
+    """Return the VIPs' prefix and its next hop, or None if the cluster has no control plane.
+
+    Any node answers for a Service, so the next hop is one that is up.
+    """
     if not cluster.control_nodes:
         return None
     via = (cluster.wiring.api_vip or cluster.control_nodes[0].ip).partition("/")[0]

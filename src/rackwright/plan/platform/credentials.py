@@ -15,7 +15,7 @@ from rackwright.spec.storage import CENTRAL
 
 
 def secret_variables(cluster: ClusterPlan) -> set[str]:
-    """Those that bring-up and the stack read."""
+    """Return the variables that both bring-up and the stack read."""
     names = {
         name for found in file_systems(cluster).values() for name in found.secret_variables.values()
     }
@@ -28,7 +28,7 @@ def secret_variables(cluster: ClusterPlan) -> set[str]:
 
 
 def stack_variables(cluster: ClusterPlan) -> set[str]:
-    """Those that only the cluster's stack reads."""
+    """Return the variables that only the cluster's stack reads."""
     names = set[str]()
     for name, store in cluster.spec.storage.items():
         if name in csi_stores(cluster, store.type):
@@ -43,7 +43,7 @@ def stack_variables(cluster: ClusterPlan) -> set[str]:
 
 
 def central_variables(host: ClusterPlan) -> set[str]:
-    """Those that the stack `central` reads."""
+    """Return the variables that the stack `central` reads."""
     names = _in_values(host, "central")
     if hosts_store(host):
         store = file_system(host, CENTRAL)
@@ -66,7 +66,7 @@ def _in_values(cluster: ClusterPlan, parent: Parent) -> set[str]:
 
 
 def _named_in(values: Any) -> Iterator[str]:
-    """Each `{secret_env: NAME}` of a component's values."""
+    """Yield the name in each `{secret_env: NAME}` of a component's values."""
     if isinstance(values, dict) and list(values) == ["secret_env"]:
         yield str(values["secret_env"])
     elif isinstance(values, dict | list):

@@ -63,7 +63,10 @@ def _replicas(part: str) -> Callable[[ClusterPlan], int]:
 
 
 def _without_class(component: str, path: str) -> Callable[[ClusterPlan], object]:
-    """With a StorageClass, such values only amend the claim that the chart makes on it."""
+    """Return a test of whether the site's values at `path` give the component its volume.
+
+    With a StorageClass, such values only amend the claim that the chart makes on it.
+    """
     return lambda c: not c.spec.platform.storage_class and _value(c, component, path)
 
 
@@ -160,7 +163,10 @@ def pool_nodes(cluster: ClusterPlan, pool: str, lock: ClusterLock | None = None)
 def choose_places(
     cluster: ClusterPlan, locked: Mapping[str, DataPlace], lasting: Callable[[str], bool]
 ) -> dict[str, DataPlace]:
-    """`lasting` says of data in a pod's temporary folder whether it is to get a volume now."""
+    """Return the place of each kind of data, keeping the locked one where the spec allows.
+
+    `lasting` says of data in a pod's temporary folder whether it is to get a volume now.
+    """
     places, spec = dict(locked), cluster.spec
     if not (spec.adopt or (spec.has_kubernetes and components.service_pool(cluster))):
         return places
@@ -244,7 +250,7 @@ def temporary(cluster: ClusterPlan) -> list[str]:
 
 
 def _differ(before: DataPlace, after: DataPlace) -> bool:
-    """Another replica is no move."""
+    """Return whether data moves between the two places. Adding a replica is no move."""
     if before.medium == after.medium == "local":
         return not set(before.nodes) <= set(after.nodes)
     was, now = ((p.medium, p.storage_class, p.namespace) for p in (before, after))

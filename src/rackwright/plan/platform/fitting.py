@@ -36,6 +36,7 @@ class Fit:
 
 
 def fit(workload: Workload, profile: Profile) -> Fit:
+    """Return the pool, GPUs and volumes that a workload gets, or raise `MistakesError`."""
     fleet = isinstance(workload, Training) and workload.queue == "fleet"
     if fleet and not profile.fleet:
         fix = "submit it to the cluster that hosts 'central.queue'"

@@ -46,7 +46,11 @@ class PullRoute:
 
 
 def _ports(origins: tuple[str, ...]) -> dict[str, int]:
-    """By name and not by position, so that editing the list sends no pull to another's cache."""
+    """Map each origin to its cache's node port.
+
+    The port follows the name and not the position, so that editing the list sends no pull to
+    another origin's cache.
+    """
     usual, ports = Images.model_fields["origins"].default, dict[str, int]()
     for origin in dict.fromkeys(origins):
         if origin in usual:
@@ -67,7 +71,10 @@ def _source(cluster: ClusterPlan, origin: str) -> str:
 
 
 def _caches(cluster: ClusterPlan, nearer: dict[tuple[str, str], str]) -> tuple[Cache, ...]:
-    """A cache cannot follow a mirror that has a path, so such an origin is pulled directly."""
+    """Return a cache for each origin.
+
+    A cache cannot follow a mirror that has a path, so such an origin is pulled directly.
+    """
     return tuple(
         Cache(origin, f"image-cache-{port}", port, nearer.get((origin, source), source))
         for origin, port in _ports(cluster.spec.platform.images.origins).items()
@@ -93,19 +100,22 @@ def cluster_caches(cluster: ClusterPlan) -> tuple[Cache, ...]:
 
 
 def peer_cache_bytes(cluster: ClusterPlan) -> int:
-    """What a Dragonfly peer may keep on a system disk, which also holds images and jobs' files."""
+    """Return what a Dragonfly peer may keep on a system disk, beside images and jobs' files."""
     smallest = min(cluster.server(pool).system_disk for pool in cluster.spec.pools)
     return min(cluster.spec.platform.images.cache_size, smallest // 10)
 
 
 def cache_host(cluster: ClusterPlan, cache: Cache) -> str:
-    """For pods."""
+    """Return the host and port at which pods reach a cache."""
     return f"{cache.name}.{namespace_of(cluster, 'image-cache')}.svc:{REGISTRY_PORT}"
 
 
 def pull_routes(cluster: ClusterPlan, node_ip: str) -> dict[str, PullRoute]:
-    """The caches are reached by node port. Until they exist, that is refused at once, where a
-    Service's address would time out on every layer of a cold start."""
+    """Map each registry to the sources that a node's containerd tries for it.
+
+    The caches are reached by node port. Until they exist, that is refused at once, where a
+    Service's address would time out on every layer of a cold start.
+    """
     caches = {cache.origin: cache for cache in cluster_caches(cluster)}
     peers = f"http://127.0.0.1:{PEER_PORT}" if has(cluster, "dragonfly") else None
     routes = {}

@@ -244,7 +244,7 @@ def _pool(
 
 
 def _env(cluster: ClusterPlan, pool: str, state: NodeState | None) -> dict[str, str]:
-    """The host's settings, except that a pod's ranks find each other on its own interface."""
+    """Return the host's settings, except that a pod's ranks find each other on its own interface."""
     software = cluster.spec.software
     if state is None:
         return software.nccl | software.ucx | software.hccl if cluster.server(pool).gpus else {}
@@ -274,7 +274,7 @@ def rdma_request(pool: PoolProfile) -> dict[str, int]:
 
 
 def _fleet_site_rdma(pools: list[PoolProfile]) -> SiteRdma | None:
-    """The host and every worker have to admit the pod, so it goes without the capability."""
+    """Return the pools' `site_rdma` without IPC_LOCK, so that every cluster admits the pod."""
     own = next((pool.site_rdma for pool in _fabric_pools(pools)), None)
     return own and own.model_copy(update={"ipc_lock": False})
 
@@ -290,7 +290,7 @@ def _volumes(cluster: ClusterPlan, pool: str, tenant: str) -> dict[str, bool]:
 
 
 def open_pools(pools: dict[str, PoolProfile]) -> dict[str, PoolProfile]:
-    """By accelerator, the pool whose settings work from the fleet's queue runs with."""
+    """Map each accelerator to the pool whose settings a job from the fleet's queue gets."""
     return {
         pool.accelerator: pool
         for pool in reversed(pools.values())
@@ -299,7 +299,10 @@ def open_pools(pools: dict[str, PoolProfile]) -> dict[str, PoolProfile]:
 
 
 def _fleet(workers: list[dict[str, PoolProfile]], scc: str | None) -> dict[str, PoolProfile]:
-    """One manifest has to run in whichever cluster takes it, so it names no pool or NIC."""
+    """Map each accelerator to the profile that the fleet's queue offers.
+
+    One manifest has to run in whichever cluster takes it, so it names no pool or NIC.
+    """
     offers: dict[str, list[PoolProfile]] = {}
     for pools in workers:
         for accelerator, pool in open_pools(pools).items():
@@ -333,7 +336,7 @@ def _fleet(workers: list[dict[str, PoolProfile]], scc: str | None) -> dict[str, 
 
 
 def _least(pools: list[PoolProfile], accelerator: str) -> PoolLimits:
-    """The limits that suit every pool with whole GPUs of this kind."""
+    """Return the limits that suit every pool with whole GPUs of this kind."""
     whole = [p for p in pools if p.accelerator == accelerator and p.resource != SHARED_GPU]
     limits = [pool.limits for pool in whole if pool.limits]
     per_gpu = smallest([own.without_gpu for own in limits])

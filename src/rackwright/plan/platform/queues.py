@@ -53,7 +53,10 @@ def flavor_name(cluster: ClusterPlan, pool: str) -> str:
 
 
 def flavors(cluster: ClusterPlan) -> list[Flavor]:
-    """Those without whole GPUs come first, since a workload takes the first that it fits."""
+    """Return the cluster's ResourceFlavors.
+
+    Those without whole GPUs come first, since a workload takes the first that it fits.
+    """
     workers = [name for name, pool in cluster.spec.pools.items() if pool.role == "worker"]
     grouped: dict[str, list[str]] = {}
     for pool in sorted(workers, key=lambda name: bool(_whole_gpus(cluster, name))):
@@ -77,7 +80,7 @@ def _flavor(cluster: ClusterPlan, name: str, pools: list[str]) -> Flavor:
 
 
 def allowances(cluster: ClusterPlan) -> dict[str, dict[tuple[str, str], Allowance]]:
-    """For each tenant, by flavor and resource."""
+    """Return each tenant's quota, by flavor and resource."""
     quotas = {name: tenant.quota for name, tenant in cluster.spec.tenants.items()}
     given: dict[str, dict[tuple[str, str], int]] = {name: {} for name in quotas}
     shares: dict[tuple[str, str], int] = {}
@@ -107,14 +110,14 @@ def _allowance(quota: Quota, count: int, all_given: dict[tuple[str, str], int]) 
 
 
 def fleet_workers(cluster: ClusterPlan) -> list[ClusterPlan]:
-    """The clusters to which this one hands work."""
+    """Return the clusters to which this one hands work from the fleet's queue."""
     central = cluster.fleet.central
     names = central.queue if central and central.cluster == cluster.name else ()
     return [cluster.sibling(name) for name in names]
 
 
 def fleet_tenants(cluster: ClusterPlan) -> list[str]:
-    """Those that use the fleet's queue here, as its host or as one of its workers."""
+    """Return the tenants that use the fleet's queue in this cluster, its host or a worker."""
     central = cluster.fleet.central
     if not central or not central.queue or cluster.name not in (central.cluster, *central.queue):
         return []

@@ -131,7 +131,7 @@ def _kinds(cluster: ClusterPlan, name: str) -> dict[str, int]:
 
 
 def _without_a_switch(cluster: ClusterPlan) -> Iterator[ComponentState]:
-    """The parts that follow from other sections of the spec than `platform.components`."""
+    """Yield the services that follow from other sections than `platform.components`."""
     spec, nvidia = cluster.spec, components.pools_of(cluster, "nvidia")
     if spec.platform.device_plugin.enabled and nvidia and not spec.adopt:
         shared = sum(bool(spec.pools[pool].gpu_shares) for pool in nvidia)

@@ -71,7 +71,7 @@ class GroupClient:
 
 
 def member_pool(cluster: ClusterPlan) -> str | None:
-    """None without a group, and where the group is the Enterprise edition's."""
+    """Return the pool of our own cache group. The Enterprise edition's group does not count."""
     pool = cluster.spec.central.cache_group if cluster.spec.central else None
     is_ours = pool and CENTRAL in stores(cluster) and mount_point(cluster, CENTRAL)
     return pool if is_ours else None
@@ -82,7 +82,7 @@ def own_share(cluster: ClusterPlan, storage: str, pool: str) -> float:
 
 
 def own_bytes(cluster: ClusterPlan, storage: str, pool: str) -> int | None:
-    """What a node's own client may keep of a file system."""
+    """Return how many bytes of a file system a node's own client may cache."""
     size = cache_bytes(cluster, pool)
     return size and int(size * own_share(cluster, storage, pool))
 

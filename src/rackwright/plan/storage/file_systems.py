@@ -60,7 +60,7 @@ class FileSystem:
 
     @property
     def secret_variables(self) -> dict[str, str]:
-        """The client's own variables, each with the operator's variable that it is set from."""
+        """Map each of the client's secret variables to the operator's that it is set from."""
         encryption = self.settings.encryption
         return {
             "MINIO_ACCESS_KEY": self.objects.access_key_env,
@@ -70,7 +70,7 @@ class FileSystem:
 
     @property
     def database_authority(self) -> DatabaseAuthority | None:
-        """None where the client needs none, or the system's will do."""
+        """The authority to trust, or None if the client needs none or the system's will do."""
         if self.database in ("migrating", "postgres"):
             return DatabaseAuthority(None)
         return DatabaseAuthority(self.settings.metadata_ca) if self.settings.metadata_ca else None
@@ -136,7 +136,7 @@ def _end(url: str, address: str) -> LineEnd:
 
 
 def cache_bytes(cluster: ClusterPlan, pool: str) -> int | None:
-    """What each file system may keep on one node. None where the disks' size is not known."""
+    """Return what each file system may cache on one node, or None if the disks' size is unknown."""
     cache, fitted = cluster.spec.pools[pool].cache, cluster.server(pool).disks
     if cache is None:
         return 0
@@ -147,7 +147,7 @@ def cache_bytes(cluster: ClusterPlan, pool: str) -> int | None:
 
 
 def cache_folders(cluster: ClusterPlan, pool: str) -> list[str]:
-    """For a driver, which cannot look at the node to see how many disks it has."""
+    """Return a node's cache folders, for a driver, which cannot count the node's disks."""
     cache, fitted = cluster.spec.pools[pool].cache, cluster.server(pool).disks
     assert cache
     count = 1 if cache.raid else cache.count or (fitted.count if fitted else 1)

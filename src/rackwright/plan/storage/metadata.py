@@ -29,7 +29,7 @@ def runs_database(cluster: ClusterPlan) -> bool:
 
 
 def stage(cluster: ClusterPlan) -> Stage:
-    """Of the fleet's own database. A new host of the store takes it over as it was."""
+    """Return which database the fleet's own metadata is in. A new host takes it over as it was."""
     placed = {
         data for name in cluster.fleet.clusters for data in cluster.sibling(name).lock.data or ()
     }
@@ -47,7 +47,10 @@ def runs_postgres(cluster: ClusterPlan) -> bool:
 
 
 def member_pools(host: ClusterPlan) -> list[str]:
-    """Where members on a StorageClass may run: off the GPU nodes, if enough others are left."""
+    """Return the pools on which members with a StorageClass may run.
+
+    They keep off the GPU nodes, if enough others are left.
+    """
     if host.spec.platform.pool:
         return [host.spec.platform.pool]
     plain = [pool for pool in host.spec.pools if not host.server(pool).gpus]
@@ -63,7 +66,7 @@ def max_connections(memory: int) -> int:
 
 
 def formatted_stores(cluster: ClusterPlan) -> dict[str, JuiceFs]:
-    """The community edition's file systems that this cluster formats and protects."""
+    """Return the community edition's file systems that this cluster formats and protects."""
     central = cluster.fleet.central
     hosted = {name: store for name, store in juicefs_stores(cluster).items() if name != CENTRAL}
     if central and hosts_store(cluster):
@@ -72,7 +75,7 @@ def formatted_stores(cluster: ClusterPlan) -> dict[str, JuiceFs]:
 
 
 def database_of(store: JuiceFs) -> str:
-    """What tells one database from another. A user's name and the options for TLS do not."""
+    """Return what tells the store's database from another, without its user and TLS options."""
     if not store.metadata:
         return OURS
     url = urlsplit(store.metadata)

@@ -12,7 +12,7 @@ BYTES_PER_GIGABIT = 125_000_000
 
 
 def limits_of(cluster: ClusterPlan) -> dict[str, Limits]:
-    """Every store that the cluster can use, by name."""
+    """Return the declared limits of every store that the cluster can use, by name."""
     return dict(stores(cluster))
 
 
@@ -51,7 +51,7 @@ def _is_on_fabric(cluster: ClusterPlan, store: StoragePool) -> bool:
 
 
 def _carries(cluster: ClusterPlan, name: str, pools: Iterable[str]) -> float:
-    """The pools' own links, or the uplinks of their leaves if those are fewer."""
+    """Return the bytes a second of the pools' links, or of their leaves' uplinks if that is less."""
     network, gigabits = cluster.networks.get(name), 0
     if network is None:  # the site's own network, of which only the NICs are known
         links = (cluster.server(p).management.speed * cluster.sizes[p] for p in pools)

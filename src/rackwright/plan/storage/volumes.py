@@ -51,7 +51,7 @@ class FolderQuota:
 
 
 def tiers(known: dict[str, AnyStore], first: str) -> list[str]:
-    """A store, and those that its files age to, in order."""
+    """Return a store, and then those that its files age to, in order."""
     chain = [first]
     while (following := known[chain[-1]].ages_to) in known and following not in chain:
         chain.append(following)
@@ -59,6 +59,7 @@ def tiers(known: dict[str, AnyStore], first: str) -> list[str]:
 
 
 def claims(cluster: ClusterPlan) -> list[Claim]:
+    """Return every tenant's claims: of its volumes, their older tiers, and those shared with it."""
     known, access = stores(cluster), cluster.spec.central
     found = [
         claim
@@ -103,7 +104,7 @@ def _own(
 
 
 def is_declared(claim: Claim) -> bool:
-    """A local pool has one claim for every tenant, which is not among these."""
+    """Return whether the stack declares the claim. A local pool has one for each tenant instead."""
     return claim.way not in ("design", "local")
 
 
@@ -114,7 +115,7 @@ def users_of(cluster: ClusterPlan, storage: str) -> list[ClusterPlan]:
 
 
 def quotas(clusters: Iterable[ClusterPlan], storage: str) -> list[FolderQuota]:
-    """Every folder of a store's volumes, each before those inside it."""
+    """Return the limits of every folder of a store's volumes, each before those inside it."""
     found = set()
     for claim in (claim for cluster in clusters for claim in claims(cluster)):
         if claim.storage == storage and claim.is_own:
@@ -144,5 +145,8 @@ def class_of(cluster: ClusterPlan, storage: str, *, block: bool = False) -> str:
 
 
 def operators_claim(storage: str) -> str:
-    """In the system's namespace: the top of a file system, or a volume to measure a class with."""
+    """Return the name of the operators' own claim on a store, in the system's namespace.
+
+    It has the top of a file system, or a volume to measure a class with.
+    """
     return f"store-{storage}"

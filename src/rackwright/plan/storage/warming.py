@@ -45,7 +45,7 @@ def cache_group(cluster: ClusterPlan, storage: str) -> str | None:
 
 
 def enterprise_group(cluster: ClusterPlan, storage: str) -> str | None:
-    """The pool of a cache group that the vendor's operator runs."""
+    """Return the pool of the store's cache group, if the vendor's operator runs one."""
     group = cache_group(cluster, storage)
     return group if group and is_enterprise(stores(cluster)[storage]) else None
 

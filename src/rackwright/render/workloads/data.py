@@ -13,7 +13,7 @@ from rackwright.spec.workloads import DataProcessing
 
 
 def data_job(name: str, data: DataProcessing, found: Fit) -> Manifest:
-    """The Job's indexes are the queue: it starts a pod for the next shard whenever one ends."""
+    """Return the Job. Its indexes are the queue: a pod for the next shard starts when one ends."""
     pod, count = Pod(name, "data", data, found), data.shards or data.workers
     pod.spec["restartPolicy"] = "Never"
     pod.main["command"] = command_of(data)

@@ -38,7 +38,7 @@ def scripts() -> dict[str, str]:
 
 
 def literal(text: str) -> str:
-    """Kubernetes would expand `$(NAME)`, and halve `$$`."""
+    """Return text escaped for Kubernetes, which would expand `$(NAME)` and halve `$$`."""
     return text.replace("$", "$$")
 
 
@@ -126,7 +126,10 @@ class Pod:
         self.mount(f"volume-{claim}", path, source, mountPropagation="HostToContainer", **options)
 
     def join_fabric(self) -> None:
-        """Where Rackwright builds the nodes, their runtime lifts the limit on pinned memory."""
+        """Give the pod the pool's RDMA devices, networks and settings.
+
+        Where Rackwright builds the nodes, their runtime lifts the limit on pinned memory.
+        """
         pool = self._found.pool
         self.devices |= {name: str(count) for name, count in rdma_request(pool).items()}
         if site := pool.site_rdma:
@@ -145,7 +148,7 @@ class Pod:
         self.main.setdefault("securityContext", {})["runAsUser"] = 0
 
     def helper(self, tool: str, command: Sequence[str], volume: str, **more: object) -> None:
-        """A container that starts before the main one, and shares one of its volumes."""
+        """Add a container that starts before the main one, and shares one of its volumes."""
         mount = next(m for m in self.main["volumeMounts"] if m["name"] == volume)
         container = {
             "name": tool,
@@ -158,7 +161,10 @@ class Pod:
         self.spec.setdefault("initContainers", []).append(container | more)
 
     def _resources(self) -> Manifest:
-        """Memory is reserved in full. Scratch space is not, since disks are often smaller."""
+        """Return the main container's requests and limits.
+
+        Memory is reserved in full. Scratch space is not, since disks are often smaller.
+        """
         share, limits = self._found.limits, dict(self.devices)
         memory = share.memory if share else self._workload.memory
         requests = {"cpu": cores(self._workload.cpus)} | self.devices
@@ -207,7 +213,10 @@ def own_index() -> Manifest:
 
 
 def on_disruption(action: str) -> Manifest:
-    """For a pod that is drained, preempted or lost with its node, which is not the job's fault."""
+    """Return a failure policy that takes `action` when a pod ends through no fault of the job's.
+
+    Such a pod was drained, preempted, or lost with its node.
+    """
     # Kueue sets the second when it preempts, and the third when the pod's node has been fenced.
     kinds = ("DisruptionTarget", "TerminationTarget", "TerminatedByKueue")
     causes = [{"type": kind, "status": "True"} for kind in kinds]

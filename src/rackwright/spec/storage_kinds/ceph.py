@@ -65,7 +65,7 @@ class Ceph(StoragePool):
         return "class" if self.disks else "design"
 
     def node_client(self, pool: str) -> Client:
-        """Any node may be given a pod with a Ceph volume, such as the platform's own."""
+        """Return the kernel's modules, since any node may be given a pod with a Ceph volume."""
         if not self.disks:
             return Client()
         modules = tuple(_MODULES[served] for served in self.serves if served in _MODULES)

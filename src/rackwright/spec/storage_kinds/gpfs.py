@@ -26,7 +26,7 @@ class Gpfs(Appliance):
         return Client(packages=self.client, mount=Mount("gpfs", self.address, path=path))
 
     def driver_variables(self, cluster: PlannedCluster) -> tuple[str, ...]:
-        """A site that configures the driver itself has given it the password."""
+        """Return the password's variable, unless the site configures the driver itself."""
         return (self.password_env,) if cluster.installs("gpfs-csi") else ()
 
 

@@ -48,7 +48,10 @@ def _values(declarer: Declarer) -> Manifest:
 
 
 def _module_images(declarer: Declarer) -> Manifest:
-    """AMD tags them as the operator. A chart that is packaged from its source has `latest`."""
+    """Return the kernel module manager's images, which AMD tags as it does the operator.
+
+    A chart that is packaged from its source would have `latest`.
+    """
     tag = chart_of(declarer.plan, "amd-gpu-operator").version
     home, image = "docker.io/rocm/kernel-module-management", {"image": {"tag": tag}}
     helpers = {

@@ -74,7 +74,10 @@ def declare_driver_claims(declarer: Declarer) -> None:
 
 
 def _driver_claim(declarer: Declarer, tenant: str) -> None:
-    """Pod security forbids a host path, and an NPU is of no use without the host's libraries."""
+    """Declare a tenant's read-only claim of the host's driver libraries.
+
+    Pod security forbids a host path, and an NPU is of no use without them.
+    """
     name, size = f"{ASCEND_DRIVER}.{tenant}", {"storage": "1G"}
     common = {"accessModes": ["ReadOnlyMany"]}
     npus = {"key": f"{LABEL}vendor", "operator": "In", "values": ["huawei"]}

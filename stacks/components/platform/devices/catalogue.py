@@ -24,7 +24,10 @@ _CHART_ONLY = ("nfd", "node-feature-discovery", "platform")
 
 
 def subscribe(declarer: Declarer, component: str) -> pulumi.Resource:
-    """The channel is that of the locked version, so the operator follows only its patches."""
+    """Declare the component's Subscription and return it.
+
+    The channel is that of the locked version, so the operator follows only its patches.
+    """
     version = chart_of(declarer.plan, component).version.removeprefix("v")
     package, channel = _PACKAGES[component], "v" + ".".join(version.split(".")[:2])
     spec = {
@@ -66,9 +69,10 @@ def _discovery(declarer: Declarer) -> None:
 
 
 def label_nics(declarer: Declarer) -> None:
-    """The RDMA plugin runs only on nodes with this label, for which the chart would bring a rule.
+    """Declare the rule that labels nodes with NVIDIA's NICs, which the chart would have brought.
 
-    Red Hat's usual configuration passes over InfiniBand adapters, whose PCI class is 0207.
+    The RDMA plugin runs only on nodes with this label. Red Hat's usual configuration passes over
+    InfiniBand adapters, whose PCI class is 0207.
     """
     if site_of(declarer.plan).components.get(DISCOVERY) != _DISCOVERY_NAMESPACE:
         return
@@ -86,7 +90,10 @@ def label_nics(declarer: Declarer) -> None:
 
 
 def declare_gpu_operator(declarer: Declarer, chart_values: Manifest) -> None:
-    """The chart's values are its ClusterPolicy's fields, but for the files that it would make."""
+    """Declare the operator's Subscription and its ClusterPolicy.
+
+    The chart's values are the policy's fields, but for the ConfigMaps that the chart would make.
+    """
     operator, namespace = subscribe(declarer, "gpu-operator"), declarer.namespace("gpu-operator")
     on = {"enabled": True}
     usual: Manifest = dict.fromkeys(("dcgm", "gfd", "nodeStatusExporter", "toolkit"), on)

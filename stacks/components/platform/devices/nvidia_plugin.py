@@ -111,7 +111,10 @@ def _nvidia_plugin(declarer: Declarer, name: str, place: Manifest, config: str |
 
 
 def _runtime_settings(image: str) -> Manifest:
-    """A runtime and a plugin that disagree give no pod its GPUs, so both change in one step."""
+    """Return the init container that configures NVIDIA's runtime to match the plugin.
+
+    A runtime and a plugin that disagree give no pod its GPUs, so both change in one step.
+    """
     script = Path(__file__).with_name("runtime_settings.sh").read_text()
     settings = [f"{key} = {value}" for key, value in TOOLKIT_SETTINGS.items()]
     return {

@@ -96,13 +96,19 @@ def _values(declarer: Declarer, credentials: Credentials) -> Manifest:
 
 
 def _bounded(size: int) -> Manifest:
-    """Left to itself, a peer fills 90% of its disk, and the kubelet evicts pods at 85%."""
+    """Return the settings that limit a peer's cache.
+
+    Left to itself, a peer fills 90% of its disk, and the kubelet evicts pods at 85%.
+    """
     return {"gc": {"policy": {"diskThreshold": f"{max(size >> 20, 1)}MiB"}}}
 
 
 def _console_user(password: str) -> str:
-    """A manager that finds no user makes `root`, with a published password, and has no setting for
-    another. So MySQL runs these statements at each start, before it takes a connection."""
+    """Return the SQL that gives the console's `root` our password.
+
+    A manager that finds no user makes `root`, with a published password, and has no setting for
+    another. So MySQL runs these statements at each start, before it takes a connection.
+    """
     # bcrypt's own salt is random, and would differ on each update. The last letter has two bits.
     salt = hashlib.sha256(f"salt/{password}".encode()).hexdigest()[:21] + "."
     hashed = bcrypt.hashpw(password.encode(), f"$2a$10${salt}".encode())

@@ -26,7 +26,7 @@ while :; do registry serve /etc/rackwright/config.yml & wait; sleep 5; done"""
 def registry_container(
     declarer: Declarer, name: str, namespace: str, listen: str, **settings: object
 ) -> tuple[Manifest, Manifest, After]:
-    """The container, the volume of its configuration, and that ConfigMap."""
+    """Declare a registry's ConfigMap. Return the container, its volume and the ConfigMap."""
     # No cache of descriptors: with one, an expired layer can be served empty.
     storage = {"filesystem": {"rootdirectory": DATA}, "delete": {"enabled": True}}
     config: Manifest = {"version": "0.1", "log": {"level": "warn"}, "storage": storage}

@@ -28,7 +28,10 @@ def declare(declarer: Declarer) -> None:
 
 
 def at_vip(declarer: Declarer, service: Manifest, use: str) -> Manifest:
-    """Without MetalLB the address is claimed directly, which is enough where it is routed."""
+    """Return the Service with the VIP that the plan has for `use`.
+
+    Without MetalLB the address is claimed directly, which is enough where it is routed.
+    """
     address = vip(declarer.plan, use)
     if address is None:
         return service

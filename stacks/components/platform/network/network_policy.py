@@ -19,7 +19,7 @@ def _namespace(name: str) -> Manifest:
 
 
 def from_monitoring(declarer: Declarer, port: int | None = None) -> list[Manifest]:
-    """The ingress rules that let Prometheus in. Every policy over a scraped pod needs them."""
+    """Return the ingress rules that let Prometheus in, for any policy over a scraped pod."""
     source = {"from": [_namespace(prometheus_namespace(declarer.plan))]}
     ports = {"ports": [{"port": port}]} if port else {}
     return [source | ports] if declarer.has("monitoring") else []
@@ -37,7 +37,7 @@ def _policy(declarer: Declarer, tenant: str) -> Manifest:
 
 
 def closed_to_tenants(namespace: str, *names: str) -> Manifest:
-    """For services that have no login of their own."""
+    """Return a NetworkPolicy that keeps tenants from services that have no login."""
     chosen = {"key": "app.kubernetes.io/name", "operator": "In", "values": list(names)}
     others = {"matchExpressions": [{"key": f"{LABEL}tenant", "operator": "DoesNotExist"}]}
     spec = {
@@ -51,7 +51,7 @@ def closed_to_tenants(namespace: str, *names: str) -> Manifest:
 
 
 def _enforcer(declarer: Declarer) -> None:
-    """The routed pod network has no agent of its own to apply policies."""
+    """Declare the agent that applies policies, since the routed pod network has none."""
     name = "network-policy"
     rules = [
         rule("", "pods namespaces", "list watch"),

@@ -28,7 +28,10 @@ def expiry_rules(stack: str, expires: datetime) -> list[Manifest]:
 
 
 def declare_expiry_alert(declarer: Declarer, stack: str) -> None:
-    """The date is part of the rule, so the update that renews them also ends the alert."""
+    """Declare the alert for the end of a stack's certificates.
+
+    The date is part of the rule, so the update that renews them also ends the alert.
+    """
     if declarer.has("monitoring"):
         name, namespace = f"certificates-{stack}", namespace_of(declarer.plan, "monitoring")
         groups = [{"name": name, "rules": expiry_rules(stack, authority(declarer).expires)}]

@@ -103,7 +103,10 @@ def agent_pools(plan: ClusterPlan) -> Manifest:
 
 
 def _keep_to_own_node(declarer: Declarer, namespace: str) -> pulumi.Resource:
-    """RBAC knows no node. Without this, whoever took over one could have all the others fenced."""
+    """Declare the policy that lets an agent report only on its own node, which RBAC cannot.
+
+    Without it, whoever took over one node could have all the others fenced.
+    """
     own = "request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])"
     ours = json.dumps([FAULT, WARNING])
     variables = named(new="dyn(object)", old="dyn(oldObject)")

@@ -25,13 +25,19 @@ def target_values(plan: ClusterPlan) -> Manifest:
 
 
 def _dns_has_metrics(plan: ClusterPlan) -> bool:
-    """An adopted cluster's DNS may be another program under the same labels, as on GKE."""
+    """Return whether the cluster's DNS can be scraped as CoreDNS.
+
+    An adopted cluster's DNS may be another program under the same labels, as on GKE.
+    """
     corefile = plan.spec.software.kubernetes.corefile
     return not plan.spec.adopt and (not corefile or bool(_DNS_METRICS.search(corefile)))
 
 
 def _rules(plan: ClusterPlan) -> Manifest:
-    """In a batch cluster, full nodes are no fault. Nor is a job that waits, fails or takes days."""
+    """Return the values that switch off the chart's alerts that do not suit a batch cluster.
+
+    Full nodes are no fault there. Nor is a job that waits, fails or takes days.
+    """
     rules: Manifest = {"disabled": {f"Kube{kind}Overcommit": True for kind in _OVERCOMMITTED}}
     theirs = settings(plan, "monitoring").values.get("defaultRules") or {}
     # Our operator would turn the site's own list of namespaces into its opposite.

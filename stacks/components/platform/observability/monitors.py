@@ -24,7 +24,7 @@ def workload_monitors(namespace: str) -> list[Manifest]:
 
 
 def monitor(kind: str, name: str, namespace: str, spec: Manifest) -> Manifest:
-    """A site's own installation of the chart looks for the label."""
+    """Return a rule or a monitor, with the label that a site's own Prometheus chart looks for."""
     wanted = manifest(_API, kind, name, namespace, spec=spec)
     return with_metadata(wanted, labels={"release": "kube-prometheus-stack"})
 

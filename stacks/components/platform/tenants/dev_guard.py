@@ -29,7 +29,10 @@ def declare_dev_guard(declarer: Declarer) -> list[pulumi.Resource]:
 
 
 def _entering(declarer: Declarer) -> pulumi.Resource:
-    """Such a request has only the pod's name, so it is held against each dev machine's pod."""
+    """Declare the policy that lets only a dev machine's members enter its pod.
+
+    Such a request has only the pod's name, so it is held against each dev machine's pod.
+    """
     spec = {
         "paramKind": {"apiVersion": "v1", "kind": "Pod"},
         "matchConditions": named(target="params.metadata.name == request.name"),
@@ -41,7 +44,10 @@ def _entering(declarer: Declarer) -> pulumi.Resource:
 
 
 def _editing(declarer: Declarer) -> pulumi.Resource:
-    """Or a member could add its own name, or change the machine's program."""
+    """Declare the policy that keeps others from editing a dev machine.
+
+    Without it, any member of the tenant could add its own name, or change the machine's program.
+    """
     pod = "(request.kind.kind == 'Pod' ? oldObject : oldObject.spec.template)"
     spec = {"validations": validations({_REFUSAL: _admits(f"{pod}.?metadata")})}
     matched = [

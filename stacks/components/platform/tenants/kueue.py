@@ -47,7 +47,7 @@ UNCOUNTED = {
 
 
 def uncounted_in(*clusters: ClusterPlan) -> dict[str, str]:
-    """With their adopted pools' RDMA resources, which go with the GPUs that are counted."""
+    """Return `UNCOUNTED` with these clusters' adopted RDMA resources, which go with the GPUs."""
     theirs = (name for cluster in clusters for name in queued_resources(cluster))
     return UNCOUNTED | dict.fromkeys(theirs, UNCOUNTED[RDMA_RESOURCE])
 
@@ -89,9 +89,9 @@ def _queues(declarer: Declarer, kueue: After) -> list[pulumi.Resource]:
 
 
 def _queue_data_workers_singly(kueue: pulumi.Resource) -> pulumi.Resource:
-    """Kueue admits a Job only whole, and keeps its places on the nodes until its last pod ends.
+    """Make Kueue's webhook pass over data Jobs, so that each pod is queued on its own.
 
-    So its webhook is made to pass over data Jobs. Each of their pods is then queued on its own.
+    Kueue admits a Job only whole, and keeps its places on the nodes until its last pod ends.
     """
     others = {"matchExpressions": [{"key": KIND, "operator": "NotIn", "values": ["data"]}]}
     hooks: list[Any] = [{"name": "mjob.kb.io", "objectSelector": others}]
@@ -155,7 +155,7 @@ def resource_groups(
     parts: Mapping[tuple[str, str], Allowance],
     uncounted: Mapping[str, str],
 ) -> list[Manifest]:
-    """Every flavor has to list every resource, in the same order."""
+    """Return a queue's quotas. Every flavor has to list every resource, in the same order."""
     counted = sorted({resource for kind in kinds for resource in kind.capacity})
 
     def quota(kind: Flavor, resource: str) -> Manifest:
@@ -176,7 +176,7 @@ def resource_groups(
 def _cohort(
     kinds: Sequence[Flavor], tenants: Sequence[Mapping[tuple[str, str], Allowance]]
 ) -> Manifest:
-    """It holds the GPUs that no tenant is guaranteed, for all to borrow."""
+    """Return the Cohort, which holds the GPUs that no tenant is guaranteed, for all to borrow."""
     left = {
         key: Allowance(max(0, total - sum(own[key].guaranteed for own in tenants)))
         for kind in kinds

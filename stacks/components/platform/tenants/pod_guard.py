@@ -83,7 +83,7 @@ def _device_annotations(template: str) -> str:
 
 
 def _not_a_controller(declarer: Declarer) -> str:
-    """What these write comes from a template that has been judged."""
+    """Return the condition that exempts controllers, whose templates have been judged."""
     parts = [namespace_of(declarer.plan, n) for n in ("jobset", "kueue") if declarer.has(n)]
     namespaces = "|".join(dict.fromkeys(["kube-system", *parts]))
     pattern = f"^system:(kube-controller-manager$|serviceaccount:({namespaces}):)"
@@ -91,7 +91,10 @@ def _not_a_controller(declarer: Declarer) -> str:
 
 
 def _changed() -> str:
-    """Work that is older than a limit can still be scaled, labelled, restarted and deleted."""
+    """Return the condition under which an update is judged.
+
+    Work that is older than a limit can still be scaled, labelled, restarted and deleted.
+    """
     fields = ("containers", "initContainers", "ephemeralContainers", "resources")
     of_pod = ", ".join(f"dyn(t.spec.?{field}.orValue(null))" for field in fields)
     judged = (
@@ -148,7 +151,10 @@ def _device_tests(needed: list[Override]) -> dict[str, str]:
 
 
 def _guard_sources(declarer: Declarer, needed: list[Override]) -> pulumi.Resource:
-    """Through `envFrom`, a key would override what the device plugin has set."""
+    """Declare the policy against device variables in what `envFrom` can read.
+
+    Such a key would override what the device plugin has set.
+    """
     tests = {
         f"no key may be named {name}: {_ASK}": f"!('{name}' in object.?data.orValue({{}}))"
         for name in (override.variable for override in needed)
@@ -222,7 +228,7 @@ _PLACED = (
 
 
 def _excess(key: str, default: Limits) -> str:
-    """For each pod that takes more than its share, that share in bytes."""
+    """Return the CEL for the share, in bytes, of each pod that takes more than its share."""
     resource = _RESOURCES[key]
 
     def taken(of: str) -> str:

@@ -31,7 +31,7 @@ def _policy(group: str, resource: str, operation: str, test: str, message: str) 
 
 
 def _forced_deletion() -> Manifest:
-    """`kubectl delete --force` removes a pod's record, and does not stop the pod."""
+    """Return the policy against `kubectl delete --force`, which does not stop the pod."""
     may_report_its_end = (
         "authorizer.group('').resource('pods').subresource('status')"
         ".namespace(oldObject.metadata.namespace).name(oldObject.metadata.name)"
@@ -54,10 +54,11 @@ def _forced_deletion() -> Manifest:
 
 
 def _terminating_ranks() -> Manifest:
-    """Kueue admits an evicted job again, here or in another cluster, once it has no active pod.
+    """Return the policy that keeps a training Job active until its last pod has ended.
 
-    A terminating pod does not count as active. So the Job's status is held back until the last
-    one has ended, and the Job controller, which tries again, then gets it through.
+    Kueue admits an evicted job again, here or in another cluster, once it has no active pod, and a
+    terminating pod does not count as active. So the Job's status is held back until the last one
+    has ended, and the Job controller, which tries again, then gets it through.
     """
     harmless = (
         f"object.spec.template.metadata.?labels[?'{KIND}'].orValue('') != 'training'",
@@ -71,9 +72,10 @@ def _terminating_ranks() -> Manifest:
 
 
 def _lost_worker() -> Manifest:
-    """The host cannot tell ranks that do not start from a worker that it no longer hears.
+    """Return the policy that keeps the fleet queue's host from timing a worker's job out.
 
-    The worker's own Kueue times the ranks, and hands the job back when they have ended.
+    The host cannot tell ranks that do not start from a worker that it no longer hears. The worker's
+    own Kueue times the ranks, and hands the job back when they have ended.
     """
 
     def is_timed_out(which: str) -> str:

@@ -67,7 +67,10 @@ def declare(declarer: Declarer) -> None:
 
 
 def _node_port_guard() -> dict[str, str]:
-    """An image cache that is added later needs its port. A Service keeps one that it has."""
+    """Return the test that keeps tenants off the platform's node ports.
+
+    An image cache that is added later needs its port. A Service keeps one that it has.
+    """
     first, last = NODE_PORTS[0], NODE_PORTS[-1]
     new, old = (
         f"({service}.spec.?ports.orValue([]).map(p, p.?nodePort.orValue(0)) + "

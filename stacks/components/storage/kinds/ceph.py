@@ -42,7 +42,7 @@ def declare(declarer: Declarer, names: list[str]) -> None:
 
 
 def _driver_values(plan: ClusterPlan, namespace: str) -> Manifest:
-    """The chart's own defaults do not work with Rook."""
+    """Return the values of the drivers' chart, whose defaults do not work with Rook."""
     nodes = {"priorityClassName": "system-node-critical", "tolerations": EVERYWHERE}
     pool = service_pool(plan)
     controller: Manifest = {"tolerations": service_placement(plan).get("tolerations", [])}
@@ -70,9 +70,10 @@ def _pattern(glob: str) -> str:
 
 
 def _security(plan: ClusterPlan, store: Ceph) -> Manifest:
-    """Rook's own choice of key is one that no kernel before 7.0 can mount with.
+    """Return the policy for the CSI drivers' CephX keys.
 
-    Under this policy, it replaces keys of another type. It keeps the last ones for live mounts.
+    Rook's own choice of key is one that no kernel before 7.0 can mount with. Under this policy, it
+    replaces keys of another type, and keeps the last ones for live mounts.
     """
     rook = numbers(chart_of(plan, "rook").version.removeprefix("v"))
     if rook < (1, 19, 9) or (1, 20) <= rook < (1, 20, 5):  # these know only one type
@@ -143,7 +144,10 @@ class _Pool:
 
 
 def _block(pool: _Pool) -> None:
-    """An image's header needs a replicated pool, even when its data is coded."""
+    """Declare the block pools and their class.
+
+    An image's header needs a replicated pool, even when its data is coded.
+    """
     name = class_of(pool.declarer.plan, pool.name, block=True)
     made = [pool.add("CephBlockPool", name, pool.replicated)]
     parameters = {"pool": name, "imageFormat": "2", "imageFeatures": "layering"}
@@ -168,7 +172,10 @@ def _file(pool: _Pool) -> None:
 
 
 def _gateway(pool: _Pool) -> Manifest:
-    """Gateways listen on their node's address. Rook keeps apart only those of one pool."""
+    """Return the number and placement of a pool's S3 gateways.
+
+    Gateways listen on their node's address. Rook keeps apart only those of one pool.
+    """
     plan, placement = pool.declarer.plan, pool.placement
     nodes = str(pool.store.pool)
     if sum(len(gateways_on(plan.spec, name)) for name in plan.spec.pools) > 1:
@@ -198,8 +205,10 @@ def _listener(pool: _Pool) -> tuple[Manifest, After]:
 
 
 def _require_limit(declarer: Declarer, storage_class: str) -> pulumi.Resource:
-    """Rook switches off the quota of a claim without `maxSize`, whatever Ceph's default is, and
-    one bucket could then fill the disks of every pool. A claim that never had one can be updated.
+    """Declare the policy that refuses a bucket without a limit.
+
+    Rook switches off the quota of a claim without `maxSize`, whatever Ceph's default is, and one
+    bucket could then fill the disks of every pool. A claim that never had one can be updated.
     """
 
     def limited(claim: str) -> str:

@@ -103,7 +103,10 @@ def declare(declarer: Declarer, names: list[str]) -> None:
 
 
 def _database_authorities(declarer: Declarer, names: list[str]) -> tuple[Manifest, list[After]]:
-    """The driver's own pods ask the database too, with the variables of a mount's."""
+    """Declare each database's authority. Return the values that mount them, and the Secrets.
+
+    The driver's own pods ask the database too, with the variables of a mount.
+    """
     made: dict[str, After] = {}
     for name in names:
         if trusted := database_authority(declarer, file_system(declarer.plan, name)):
@@ -230,7 +233,10 @@ def source(plan: ClusterPlan, storage: str, folder: str, volume: str, read_only:
 
 
 def capped_source(plan: ClusterPlan, storage: str) -> Manifest | None:
-    """For warming: a client of its own on each node, with that node's part of the cap."""
+    """Return the volume source for warming, or None if the nodes warm nothing of the store.
+
+    It gives each node a client of its own, with that node's part of the cap.
+    """
     own = [
         w for w in warmings(plan) if w.storage == storage and not enterprise_group(plan, storage)
     ]

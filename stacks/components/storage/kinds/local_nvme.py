@@ -36,10 +36,10 @@ def _volume(
     namespace: core.Namespace,
     storage_class: StorageClass,
 ) -> None:
-    """One volume that is the same folder on each node's first cache disk.
+    """Declare a tenant's volume, which is the same folder on each node's first cache disk.
 
-    The folder exists only on the disk, so with the disk unmounted a pod fails to start and
-    cannot fill the root file system.
+    The folder exists only on the disk, so with the disk unmounted a pod fails to start and cannot
+    fill the root file system.
     """
     store = plan.spec.storage[pool]
     assert store.pool

@@ -52,8 +52,11 @@ def declare(declarer: Declarer, names: list[str]) -> None:
 
 
 def _made_by_chart(declarer: Declarer, names: list[str]) -> list[str]:
-    """The chart refuses to install without a class. Where the site's values give it some, a pool
-    that they do not name has a class of ours."""
+    """Return the pools whose classes the chart makes.
+
+    The chart refuses to install without a class. Where the site's values give it some, a pool that
+    they do not name has a class of ours.
+    """
     if not declarer.installs("vast-csi"):
         return []
     theirs = settings(declarer.plan, "vast-csi").values.get("storageClasses")
