@@ -187,10 +187,10 @@ def _queue_access(project: Project, cluster: ClusterPlan) -> pulumi.Output[str]:
     if pulumi.runtime.is_dry_run() and not project.kubeconfig_of(cluster).exists():
         return _unknown()
 
-    def required(found: str | None) -> pulumi.Input[str]:
-        if not found and not pulumi.runtime.is_dry_run():
+    def required(kubeconfig: str | None) -> pulumi.Input[str]:
+        if not kubeconfig and not pulumi.runtime.is_dry_run():
             raise pulumi.RunError(f"The stack {worker} has to be updated before {CENTRAL}.")
-        return found or _unknown()
+        return kubeconfig or _unknown()
 
     stack = f"{pulumi.get_organization()}/{pulumi.get_project()}/{worker}"
     return pulumi.StackReference(worker, stack).get_output(QUEUE_ACCESS).apply(required)

@@ -30,14 +30,14 @@ def _policy(rule: Rule) -> policy.ResourceValidationPolicy:
     Only a remediation is shown which values are secret. So that step looks, and changes nothing,
     and the validation that follows it reports.
     """
-    found: dict[str, list[str]] = {}
+    pending: dict[str, list[str]] = {}
 
     def look(args: policy.ResourceValidationArgs) -> None:
         resource = Resource(args.resource_type, _plain(args.props), args.opts.protect)
-        found[args.urn] = list(rule.test(resource))
+        pending[args.urn] = list(rule.test(resource))
 
     def report(args: policy.ResourceValidationArgs, violation: policy.ReportViolation) -> None:
-        for message in found[args.urn]:
+        for message in pending[args.urn]:
             violation(message, None)
 
     return policy.ResourceValidationPolicy(rule.name, rule.reason, report, remediate=look)

@@ -11,15 +11,15 @@ def violations(objects: Iterable[dict[str, Any]], secrets: Sequence[str]) -> Ite
 
     `secrets` are the values that reached the chart as Pulumi secrets.
     """
-    for found in objects:
-        kind, about = found.get("kind"), found.get("metadata") or {}
+    for manifest in objects:
+        kind, about = manifest.get("kind"), manifest.get("metadata") or {}
         if kind == "Secret":  # it goes to the cluster, and never into Pulumi's state
             continue
         kept = (about.get("annotations") or {}).get("helm.sh/resource-policy") == "keep"
-        resource = Resource(f"rendered:{kind}", _hidden(in_force(found), secrets), kept)
+        resource = Resource(f"rendered:{kind}", _hidden(in_force(manifest), secrets), kept)
         for rule in RULES:
-            for said in rule.test(resource):
-                yield f"{rule.name}: {kind} {about.get('name')}: {said}"
+            for message in rule.test(resource):
+                yield f"{rule.name}: {kind} {about.get('name')}: {message}"
 
 
 def in_force(value: Any) -> Any:

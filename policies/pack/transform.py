@@ -43,7 +43,10 @@ def _server() -> tuple[grpc.Server, str]:
 
     It lasts as long as this process, which may run several programs.
     """
-    limits = [(f"grpc.max_{way}_message_length", _LARGEST_MESSAGE) for way in ("send", "receive")]
+    limits = [
+        (f"grpc.max_{direction}_message_length", _LARGEST_MESSAGE)
+        for direction in ("send", "receive")
+    ]
     server = grpc.server(ThreadPoolExecutor(4), options=limits)
     callback_pb2_grpc.add_CallbacksServicer_to_server(_Transform(), server)
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
@@ -73,9 +76,13 @@ class _Transform(callback_pb2_grpc.CallbacksServicer):
         asked = resource_pb2.TransformRequest.FromString(request.request)
         inputs = _plain(MessageToDict(asked.properties))
         resource = Resource(asked.type, inputs, self._is_protected(asked))
-        if found := [f"{rule.name}: {said}" for rule in RULES for said in rule.test(resource)]:
+        if violations := [
+            f"{rule.name}: {message}" for rule in RULES for message in rule.test(resource)
+        ]:
             heading = f"The policies refuse the {resource.kind} {asked.name}:"
-            context.abort(grpc.StatusCode.FAILED_PRECONDITION, "\n  ".join([heading, *found[:20]]))
+            context.abort(
+                grpc.StatusCode.FAILED_PRECONDITION, "\n  ".join([heading, *violations[:20]])
+            )
         same = resource_pb2.TransformResponse(properties=asked.properties, options=asked.options)
         return callback_pb2.CallbackInvokeResponse(response=same.SerializeToString())
 

@@ -84,13 +84,13 @@ def held_back(cluster: ClusterPlan, most: float) -> Iterator[str]:
 def dev_home(cluster: ClusterPlan, most: float) -> Iterator[str]:
     """More of the spec's dev machines than this have no lasting volume for their home."""
     tenants = [name for name, tenant in cluster.spec.tenants.items() if tenant.dev]
-    found = [
+    messages = [
         f"{tenant}'s {name}: {mistake.message}"
         for tenant, profile in (profiles(cluster, tenants) if tenants else {}).items()
         for name, dev in cluster.spec.tenants[tenant].dev.items()
         for mistake in home_mistakes(dev, profile)
     ]
-    yield from found if len(found) > most else ()
+    yield from messages if len(messages) > most else ()
 
 
 @rule(

@@ -8,7 +8,7 @@ from rackwright.plan.lock.site_collisions import collisions
 
 
 def _messages(cluster: ClusterPlan, kind: str, tolerated: float) -> list[str]:
-    messages = [found.message for found in collisions(cluster) if found.kind == kind]
+    messages = [collision.message for collision in collisions(cluster) if collision.kind == kind]
     return messages if len(messages) > tolerated else []
 
 

@@ -98,7 +98,9 @@ def node_accounts(cluster: ClusterPlan, least: float) -> Iterator[str]:
     if spec.adopt or not (spec.has_kubernetes and spec.tenants):
         return
     known = stores(cluster)
-    filesets = {c.storage for c in declared if c.way == "class" and mount_point(cluster, c.storage)}
+    filesets = {
+        c.storage for c in declared if c.access_mode == "class" and mount_point(cluster, c.storage)
+    }
     filesets = {name for name in filesets if type_of(known[name]) == "gpfs"}
     for name, account in spec.software.users.items():
         if account.sudo:

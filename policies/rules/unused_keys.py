@@ -209,16 +209,18 @@ def _storage(cluster: ClusterPlan) -> Unused:
             yield _under(f"storage.{name}", keys), reason
     usable = stores(cluster)
     on_nodes = {
-        c.tenant for c in claims(cluster) if mount_point(cluster, c.storage) and c.way != "class"
+        c.tenant
+        for c in claims(cluster)
+        if mount_point(cluster, c.storage) and c.access_mode != "class"
     }
     for tenant_name, tenant in spec.tenants.items():
         if not (spec.managed and tenant_name in on_nodes):
             yield f"tenants.{tenant_name}.accounts", "no worker mounts a volume of the tenant's"
         for name, volume in tenant.volumes.items():
-            if (way := access_mode(cluster, usable[volume.storage])) in ("design", "local"):
+            if (mode := access_mode(cluster, usable[volume.storage])) in ("design", "local"):
                 lacks = (
                     "is not set up by this spec"
-                    if way == "design"
+                    if mode == "design"
                     else "has one claim for each tenant"
                 )
                 yield f"tenants.{tenant_name}.volumes.{name}", f"{volume.storage} {lacks}"
@@ -325,7 +327,7 @@ def _stated(node: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any
 
 def unused(cluster: ClusterPlan) -> dict[Path, str]:
     """Map the path of each of a cluster's keys that has no effect to the reason."""
-    found: dict[Path, str] = {}
+    reasons: dict[Path, str] = {}
     for part in (
         _kind_of_cluster,
         _without_kubernetes,
@@ -341,12 +343,12 @@ def unused(cluster: ClusterPlan) -> dict[Path, str]:
         for keys, reason in part(cluster):
             for key in keys.split():
                 for path, _ in _stated(cluster.spec, tuple(key.split("."))):
-                    found.setdefault(path, reason)
-    return {path: why for path, why in found.items() if not _within(path[:-1], found)}
+                    reasons.setdefault(path, reason)
+    return {path: why for path, why in reasons.items() if not _within(path[:-1], reasons)}
 
 
-def _within(path: Path, found: dict[Path, str]) -> bool:
-    return any(path[:length] in found for length in range(1, len(path) + 1))
+def _within(path: Path, reasons: dict[Path, str]) -> bool:
+    return any(path[:length] in reasons for length in range(1, len(path) + 1))
 
 
 def _is_default(cluster: ClusterPlan, path: Path) -> bool:
@@ -364,7 +366,7 @@ def _serves_another_cluster(cluster: ClusterPlan, path: Path) -> bool:
     ((_, value),) = _stated(cluster.spec, pattern)
     for name in cluster.fleet.clusters if _is_default(cluster, path) else ():
         other = cluster.sibling(name)
-        theirs = [found for _, found in _stated(other.spec, pattern)]
+        theirs = [stated for _, stated in _stated(other.spec, pattern)]
         is_same = theirs and (theirs == [value] or isinstance(value, BaseModel | dict))
         if is_same and not _within(path, other.once(_unused_in, "")):
             return True

@@ -28,8 +28,8 @@ class AuthorityRecord(pulumi.ComponentResource):
             wanted = manifest("v1", "ConfigMap", name, SYSTEM_NAMESPACE, immutable=True, data=ours)
             record = declarer.add(wanted, ignore_changes=["data"])
 
-            def compare(found: dict[str, str]) -> list[pulumi.Resource]:
-                if (found or {}).get("lineage", ours["lineage"]) != ours["lineage"]:
+            def compare(recorded: dict[str, str]) -> list[pulumi.Resource]:
+                if (recorded or {}).get("lineage", ours["lineage"]) != ours["lineage"]:
                     raise pulumi.RunError(foreign_authority(f"The cluster {plan.name}"))
                 return []
 

@@ -21,7 +21,7 @@ def metadata(
 ) -> ObjectMetaArgs:
     return ObjectMetaArgs(
         name=name,
-        namespace=namespace.metadata.apply(lambda found: str(found.name)) if namespace else None,
+        namespace=namespace.metadata.apply(lambda known: str(known.name)) if namespace else None,
         labels={**OURS, **(labels or {})},
         annotations={**FORCE, **(annotations or {})},
     )

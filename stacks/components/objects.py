@@ -112,7 +112,7 @@ class Declarer:
         own, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace")
         annotations = FORCE | (KEEP if keep else {})
         annotations |= {"pulumi.com/skipAwait": "true"} if wanted["kind"] in _UNAWAITED else {}
-        needed = [found for found in (*after, self.namespaces.get(namespace)) if found]
+        needed = [resource for resource in (*after, self.namespaces.get(namespace)) if resource]
         labels = site_labels(self.plan, wanted["kind"]) | OURS
         return Object(
             name or (f"{namespace}/{own}" if namespace else own),
@@ -263,7 +263,9 @@ class Declarer:
             return None
         chart, namespace = components.chart_of(self.plan, component), self.namespace(component)
         earlier = map(self.releases.get, components.COMPONENTS[component].after)
-        needed = [found for found in (*after, *earlier, self.namespaces.get(namespace)) if found]
+        needed = [
+            resource for resource in (*after, *earlier, self.namespaces.get(namespace)) if resource
+        ]
         placed = placement_values(self.plan, component)
         self.releases[component] = helm.Release(
             component,

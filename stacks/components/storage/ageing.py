@@ -35,7 +35,9 @@ def declare_ageing(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) ->
             "containers": [container | no_devices(plan)],
             "volumes": [claimed(name, own) for name, own in used.items()],
             "affinity": pools_affinity(plan, workers),
-            "tolerations": [found for pool in workers for found in pool_tolerations(plan, pool)],
+            "tolerations": [
+                toleration for pool in workers for toleration in pool_tolerations(plan, pool)
+            ],
         }
         every = cron(DAY if store.retention >= 7 * DAY else HOUR)
         declarer.scheduled(f"age-{claim.name}", claim.tenant, every, pod, resource)

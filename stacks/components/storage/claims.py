@@ -54,7 +54,7 @@ def declare_claims(declarer: Declarer) -> dict[Claim, pulumi.Resource]:
         if is_declared(claim):
             made[claim] = _tenants(declarer, claim, guards)
         else:
-            why = "is local" if claim.way == "local" else "is only part of the design"
+            why = "is local" if claim.access_mode == "local" else "is only part of the design"
             pulumi.log.warn(
                 f"{claim.tenant}'s volume {claim.name} is not declared: '{claim.storage}' {why}"
             )
@@ -73,11 +73,11 @@ def _tenants(declarer: Declarer, claim: Claim, guards: list[pulumi.Resource]) ->
     plan, volume = declarer.plan, f"{claim.storage}.{claim.tenant}.{claim.name}"
     mode = "ReadOnlyMany" if not claim.is_own else _MANY if claim.many_nodes else "ReadWriteOnce"
     source = None
-    if claim.way == "device":
+    if claim.access_mode == "device":
         # Every worker sees the disk, so only the scheduler can keep it to one of them.
         disk = {"path": claim.disk, "fsType": "xfs"}
         source, mode = {"local": disk, **_ON_WORKERS}, "ReadWriteOncePod"
-    elif claim.way != "class":
+    elif claim.access_mode != "class":
         source = _source(plan, claim.storage, claim.folder, volume, claim.read_only)
     kind = class_of(plan, claim.storage, block=claim.volume.block)
     place = (claim.tenant, claim.name, volume)
@@ -120,12 +120,12 @@ def _claim(
 def _for_operators(declarer: Declarer, storage: str) -> None:
     plan, name = declarer.plan, operators_claim(storage)
     store, checkpoint = stores(plan)[storage], plan.spec.workload.checkpoint
-    way, place = access_mode(plan, store), (SYSTEM_NAMESPACE, name, f"{storage}.top")
+    mode, place = access_mode(plan, store), (SYSTEM_NAMESPACE, name, f"{storage}.top")
     if mount_point(plan, storage):
         return
-    if way == "class" and checkpoint and checkpoint.to == storage:
+    if mode == "class" and checkpoint and checkpoint.to == storage:
         _claim(declarer, place, class_of(plan, storage), _MANY, checkpoint.size * 5 // 4, None)
-    if way != "static":
+    if mode != "static":
         return
     top = _claim(
         declarer, place, storage, _MANY, _ANY_SIZE, _source(plan, storage, "", place[2], False)
@@ -168,7 +168,7 @@ def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
         )
         tests = {"another tenant's volume can be claimed only with readOnly: true": test}
         made.append(guard(declarer, "rackwright-shared-volumes", "pods", tests, ("CREATE",)))
-    if any(claim.way != "class" for claim in wanted):
+    if any(claim.access_mode != "class" for claim in wanted):
         ((label, value),) = OURS.items()
         test = (
             f"oldObject.metadata.?labels[?'{label}'].orValue('') != '{value}' || "

@@ -94,15 +94,15 @@ class _Jobs:
         return {"key.pem": key}
 
     def step(self, name: str, tool: str = "juicefs", *words: str, **env: str) -> Manifest:
-        found = self._file_system
+        file_system = self._file_system
         env |= {
-            "NAME": found.name,
-            "EDITION": found.settings.edition,
-            "BUCKET": found.objects.url,
-            "TRASH_DAYS": f"{found.settings.trash / DAY:.0f}",
+            "NAME": file_system.name,
+            "EDITION": file_system.settings.edition,
+            "BUCKET": file_system.objects.url,
+            "TRASH_DAYS": f"{file_system.settings.trash / DAY:.0f}",
         }
-        if found.settings.console:
-            env["BASE_URL"] = found.settings.console
+        if file_system.settings.console:
+            env["BASE_URL"] = file_system.settings.console
         command = [
             "sh" if tool in ("rclone", "redis") else "bash",
             f"/rackwright/{name}.sh",
@@ -128,9 +128,9 @@ class _Jobs:
         return pod | {"initContainers": list(steps[:-1])}
 
     def _transfer(self, what: str, **more: str) -> Manifest:
-        found = self._file_system
-        keep = f"{found.settings.backups.keep:.0f}"
-        env = _remote("STORE", found.objects) | {"KEEP_SECONDS": keep}
+        file_system = self._file_system
+        keep = f"{file_system.settings.backups.keep:.0f}"
+        env = _remote("STORE", file_system.objects) | {"KEEP_SECONDS": keep}
         return self.step("transfer", "rclone", what, **env, **more)
 
     def _restore(self) -> list[Manifest]:
@@ -187,6 +187,6 @@ class _Jobs:
         self._schedule("undoing", None, self.pod(on_redis("undo")))
 
     def _schedule(self, task: str, every: float | None, pod: Manifest) -> After:
-        found, when = self._file_system, cron(every) if every else None
-        name = f"{found.storage}-{task}"
-        return self._declarer.scheduled(name, found.namespace, when, pod, *self.made)
+        file_system, when = self._file_system, cron(every) if every else None
+        name = f"{file_system.storage}-{task}"
+        return self._declarer.scheduled(name, file_system.namespace, when, pod, *self.made)

@@ -28,7 +28,7 @@ def declare_opening(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -
     plan, cephs = declarer.plan, csi_stores(declarer.plan, "ceph")
     workers = [name for name, pool in plan.spec.pools.items() if pool.role == "worker"]
     for claim, resource in made.items():
-        if claim.way != "device" and claim.storage not in cephs:
+        if claim.access_mode != "device" and claim.storage not in cephs:
             continue
         container = {
             "name": "open",
@@ -44,7 +44,9 @@ def declare_opening(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -
             "containers": [container | no_devices(plan)],
             "volumes": [claimed("volume", claim.name)],
             "affinity": pools_affinity(plan, workers),
-            "tolerations": [found for pool in workers for found in pool_tolerations(plan, pool)],
+            "tolerations": [
+                toleration for pool in workers for toleration in pool_tolerations(plan, pool)
+            ],
         }
         spec = {"template": {"spec": pod}}
         job = manifest("batch/v1", "Job", f"open-{claim.name}", claim.tenant, spec=spec)

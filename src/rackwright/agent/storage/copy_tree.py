@@ -73,9 +73,9 @@ class Tree:
         """Yield each entry, a folder before what it holds, in the same order every time."""
         with self.folder(parts) as folder:
             for name in sorted(os.listdir(folder)):
-                found = os.stat(name, dir_fd=folder, follow_symlinks=False)
-                yield (*parts, name), found
-                if stat.S_ISDIR(found.st_mode):
+                status = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                yield (*parts, name), status
+                if stat.S_ISDIR(status.st_mode):
                     yield from self.walk((*parts, name))
 
 
@@ -90,7 +90,7 @@ def attributes(handle: int) -> dict[str, bytes]:
     return {n: os.getxattr(handle, n) for n in names if n.startswith("user.") or n in _ACLS}
 
 
-def copy_attributes(source: int, target: int, found: os.stat_result) -> None:
+def copy_attributes(source: int, target: int, status: os.stat_result) -> None:
     wanted, present = attributes(source), attributes(target)
     for name in present.keys() - wanted.keys():
         os.removexattr(target, name)
@@ -103,14 +103,14 @@ def copy_attributes(source: int, target: int, found: os.stat_result) -> None:
             fix = "Restart the store's client on this node, which turns extended attributes on"
             raise CopyError(f"the volume cannot keep its attribute {name}. {fix}") from None
     now = os.fstat(target)
-    if _identity(now) != _identity(found):
-        os.fchown(target, found.st_uid, found.st_gid)
-        os.fchmod(target, stat.S_IMODE(found.st_mode))
-        os.utime(target, ns=(found.st_atime_ns, found.st_mtime_ns))
+    if _identity(now) != _identity(status):
+        os.fchown(target, status.st_uid, status.st_gid)
+        os.fchmod(target, stat.S_IMODE(status.st_mode))
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def _identity(found: os.stat_result) -> tuple[int, ...]:
-    return found.st_mode, found.st_uid, found.st_gid, found.st_mtime_ns
+def _identity(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_mode, status.st_uid, status.st_gid, status.st_mtime_ns
 
 
 class Copy:
@@ -140,12 +140,12 @@ class Copy:
         running: deque[Future[None]] = deque()
         with ThreadPoolExecutor(THREADS) as pool:
             try:
-                for parts, found in self.source.walk():
-                    if stat.S_ISDIR(found.st_mode):
-                        naming(work, parts, found)
-                    elif (key := (found.st_dev, found.st_ino)) not in seen:
-                        seen |= {key} if found.st_nlink > 1 else set()
-                        running.append(pool.submit(naming, work, parts, found))
+                for parts, status in self.source.walk():
+                    if stat.S_ISDIR(status.st_mode):
+                        naming(work, parts, status)
+                    elif (key := (status.st_dev, status.st_ino)) not in seen:
+                        seen |= {key} if status.st_nlink > 1 else set()
+                        running.append(pool.submit(naming, work, parts, status))
                     while running and (running[0].done() or len(running) > 1000 * THREADS):
                         running.popleft().result()
                 for task in running:
@@ -165,7 +165,7 @@ class Copy:
 
     def write(self, parts: Parts) -> None:
         with self.source.open(parts) as old, self.replacing(parts) as (_, draft):
-            found = os.fstat(old.fileno())
+            status = os.fstat(old.fileno())
             with self.target.open(
                 (*parts[:-1], draft), os.O_WRONLY | os.O_CREAT | os.O_EXCL
             ) as new:
@@ -173,21 +173,21 @@ class Copy:
                     new.write(block)
                 new.flush()
                 os.fsync(new.fileno())
-                copy_attributes(old.fileno(), new.fileno(), found)
+                copy_attributes(old.fileno(), new.fileno(), status)
 
-    def write_special(self, parts: Parts, found: os.stat_result) -> None:
+    def write_special(self, parts: Parts, status: os.stat_result) -> None:
         """A symbolic link or a named pipe."""
         with self.source.folder(parts[:-1]) as old, self.replacing(parts) as (folder, draft):
-            if stat.S_ISLNK(found.st_mode):
+            if stat.S_ISLNK(status.st_mode):
                 os.symlink(os.readlink(parts[-1], dir_fd=old), draft, dir_fd=folder)
             else:
-                os.mkfifo(draft, stat.S_IMODE(found.st_mode), dir_fd=folder)
-            os.chown(draft, found.st_uid, found.st_gid, dir_fd=folder, follow_symlinks=False)
-            times = (found.st_atime_ns, found.st_mtime_ns)
+                os.mkfifo(draft, stat.S_IMODE(status.st_mode), dir_fd=folder)
+            os.chown(draft, status.st_uid, status.st_gid, dir_fd=folder, follow_symlinks=False)
+            times = (status.st_atime_ns, status.st_mtime_ns)
             os.utime(draft, ns=times, dir_fd=folder, follow_symlinks=False)
 
-    def copy(self, parts: Parts, found: os.stat_result) -> None:
-        kind, present = stat.S_IFMT(found.st_mode), self.target.status(parts)
+    def copy(self, parts: Parts, status: os.stat_result) -> None:
+        kind, present = stat.S_IFMT(status.st_mode), self.target.status(parts)
         if kind not in _KINDS:
             self.count("left out")
         elif present and stat.S_IFMT(present.st_mode) != kind:
@@ -196,10 +196,10 @@ class Copy:
             with self.target.folder(parts[:-1]) as folder, suppress(FileExistsError):
                 os.mkdir(parts[-1], 0o700, dir_fd=folder)
         elif kind != stat.S_IFREG:
-            self.write_special(parts, found)
+            self.write_special(parts, status)
         elif not present or (present.st_size, present.st_mtime_ns) != (
-            found.st_size,
-            found.st_mtime_ns,
+            status.st_size,
+            status.st_mtime_ns,
         ):
             self.write(parts)
 
@@ -211,10 +211,10 @@ class Copy:
                     return True
         return False
 
-    def compare(self, parts: Parts, found: os.stat_result) -> None:
-        if not self.target.status(parts) and stat.S_IFMT(found.st_mode) in _KINDS:
-            self.copy(parts, found)  # it is new in the source
-        if stat.S_ISREG(found.st_mode):
+    def compare(self, parts: Parts, status: os.stat_result) -> None:
+        if not self.target.status(parts) and stat.S_IFMT(status.st_mode) in _KINDS:
+            self.copy(parts, status)  # it is new in the source
+        if stat.S_ISREG(status.st_mode):
             self.count("files")
             if not self.is_same(parts):
                 self.count("again")
@@ -226,15 +226,15 @@ class Copy:
         """Give files their further names, and then folders their times, which that would change."""
         first: dict[tuple[int, int], Parts] = {}
         folders = []
-        for parts, found in self.source.walk():
-            if stat.S_ISDIR(found.st_mode):
-                folders.append((parts, found))
-            elif found.st_nlink > 1 and stat.S_IFMT(found.st_mode) in _KINDS:
-                original = first.setdefault((found.st_dev, found.st_ino), parts)
+        for parts, status in self.source.walk():
+            if stat.S_ISDIR(status.st_mode):
+                folders.append((parts, status))
+            elif status.st_nlink > 1 and stat.S_IFMT(status.st_mode) in _KINDS:
+                original = first.setdefault((status.st_dev, status.st_ino), parts)
                 if original != parts:
                     self.link(original, parts)
-        for parts, found in folders:
-            naming(self.close_folder, parts, found)
+        for parts, status in folders:
+            naming(self.close_folder, parts, status)
 
     def link(self, original: Parts, parts: Parts) -> None:
         self.count("links")
@@ -243,16 +243,16 @@ class Copy:
             with self.target.folder(original[:-1]) as old, self.replacing(parts) as (new, draft):
                 os.link(original[-1], draft, src_dir_fd=old, dst_dir_fd=new, follow_symlinks=False)
 
-    def close_folder(self, parts: Parts, found: os.stat_result) -> None:
+    def close_folder(self, parts: Parts, status: os.stat_result) -> None:
         with self.source.folder(parts) as old, self.target.folder(parts) as new:
-            copy_attributes(old, new, found)
+            copy_attributes(old, new, status)
 
 
 def naming(
-    work: Callable[[Parts, os.stat_result], None], parts: Parts, found: os.stat_result
+    work: Callable[[Parts, os.stat_result], None], parts: Parts, status: os.stat_result
 ) -> None:
     try:
-        work(parts, found)
+        work(parts, status)
     except (OSError, CopyError) as error:
         raise CopyError(f"{'/'.join(parts)!r}: {getattr(error, 'strerror', error)}") from None
 
@@ -306,11 +306,11 @@ def run(old: str, mount: str, new: str, origin: str, rate: str, overwrite: str) 
         ended.set()
     os.unlink(MARK, dir_fd=job.target.top)
     counts = job.counts
-    said = (
+    summary = (
         f"files: {counts['files']}, copied again: {counts['again']}, hard links: {counts['links']}"
     )
     left_out = counts["left out"]
-    return said + (f", sockets and devices left out: {left_out}" if left_out else "")
+    return summary + (f", sockets and devices left out: {left_out}" if left_out else "")
 
 
 if __name__ == "__main__":

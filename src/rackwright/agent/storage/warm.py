@@ -44,11 +44,11 @@ def files(folder: str) -> Iterator[tuple[str, int]]:
     for parent, _, names in os.walk(folder, onerror=lambda error: sys.exit(str(error))):
         for path in (os.path.join(parent, name) for name in names):
             try:
-                found = os.lstat(path)
+                status = os.lstat(path)
             except FileNotFoundError:
                 continue
-            if stat.S_ISREG(found.st_mode):
-                yield path, found.st_size
+            if stat.S_ISREG(status.st_mode):
+                yield path, status.st_size
 
 
 def warmup(paths: list[str], *options: str) -> str:
@@ -68,40 +68,40 @@ def warmup(paths: list[str], *options: str) -> str:
 
 def missing(path: str) -> str | None:
     """How much is cached, unless all is."""
-    said = warmup([path], "--check")
-    found = re.search(r"checked, ((.+) of (.+) \((.+)%\) cached)", said)
-    if not found:
-        sys.exit(f"juicefs warmup --check said: {said.strip()[-200:]}")
-    whole = found[2] == found[3] and (found[4] == "100.0" or found[3] == "0 B")
-    return None if whole else found[1]
+    output = warmup([path], "--check")
+    match = re.search(r"checked, ((.+) of (.+) \((.+)%\) cached)", output)
+    if not match:
+        sys.exit(f"juicefs warmup --check said: {output.strip()[-200:]}")
+    whole = match[2] == match[3] and (match[4] == "100.0" or match[3] == "0 B")
+    return None if whole else match[1]
 
 
-def read_slowly(path: str, pace: RateLimiter) -> Iterator[int]:
+def read_slowly(path: str, limiter: RateLimiter) -> Iterator[int]:
     """`warmup` takes a file whole and at full speed, so a large one is read first."""
     with open(path, "rb", buffering=0) as file:
         while block := file.read(BLOCK):
-            pace.keep()
+            limiter.keep()
             yield len(block)
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def steps(folder: str, pace: RateLimiter, most: float) -> Iterator[int]:
+def steps(folder: str, limiter: RateLimiter, most: float) -> Iterator[int]:
     batch: list[str] = []
     held = 0
     for path, size in files(folder):
         if batch and (held + size > most or len(batch) >= MOST_FILES):
             warmup(batch)
-            pace.keep()
+            limiter.keep()
             yield held
             batch, held = [], 0
         if size > most and missing(path):
-            yield from read_slowly(path, pace)
+            yield from read_slowly(path, limiter)
         else:
             held += size
         batch.append(path)  # a read may drop blocks, and this does not
     if batch:
         warmup(batch)
-        pace.keep()
+        limiter.keep()
     yield held
 
 
@@ -115,20 +115,20 @@ def main(mount: str, relative: str, rate: float) -> None:
         time.sleep(1)
     if not os.path.isdir(folder):
         sys.exit(f"{folder} does not exist")
-    total, done, shown, pace = (
+    total, done, shown, limiter = (
         sum(size for _, size in files(folder)),
         0,
         0.0,
         RateLimiter(mount, rate),
     )
-    for size in steps(folder, pace, max(rate, BLOCK) if rate else float("inf")):
+    for size in steps(folder, limiter, max(rate, BLOCK) if rate else float("inf")):
         done += size
         if time.monotonic() > shown + 1:
             shown = time.monotonic()
-            print(done, total, pace.fetched, flush=True)
+            print(done, total, limiter.fetched, flush=True)
     for _ in range(10):  # the last blocks are still on their way to the disk
         if not (part := missing(folder)):
-            print(total, total, pace.fetched)
+            print(total, total, limiter.fetched)
             return
         time.sleep(1)
     sys.exit(f"only {part}: the cache is too small, or a disk of it is not mounted")

@@ -7,7 +7,7 @@ from rackwright.agent.kube import ApiError, Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.operators import KINDS, SUBSCRIPTION
 from rackwright.conformance.platform.reading import OURS, WORKLOADS, Reading, Release
-from rackwright.conformance.platform.reasons import last_warning, said
+from rackwright.conformance.platform.reasons import last_warning, reason_of
 from rackwright.conformance.platform.workloads import Counts, judge_workload, title
 from rackwright.core.progress import counted
 from rackwright.plan.platform.state import ComponentState
@@ -118,7 +118,7 @@ def _from_catalogue(reading: Reading, wanted: list[Item], parts: _Parts) -> Iter
         if name and (found := reading.api.find(f"{path}/{name}")):
             parts.resources.append(found)
         else:
-            why = said(condition(subscription, "ResolutionFailed"))
+            why = reason_of(condition(subscription, "ResolutionFailed"))
             yield Finding(title(subscription), "an installed operator", why or ABSENT)
 
 

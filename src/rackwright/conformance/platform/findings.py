@@ -29,5 +29,5 @@ class Finding:
 
 def unanswered(subject: str, error: Exception) -> Finding:
     is_garbled = isinstance(error, MALFORMED)
-    said = f"one in an unknown form ({type(error).__name__})" if is_garbled else str(error)
-    return Finding(subject, "an answer", said, unknown=True)
+    answer = f"one in an unknown form ({type(error).__name__})" if is_garbled else str(error)
+    return Finding(subject, "an answer", answer, unknown=True)

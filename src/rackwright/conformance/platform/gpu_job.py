@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from rackwright.agent.kube import Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.operators import KINDS
-from rackwright.conformance.platform.reasons import last_warning, said
+from rackwright.conformance.platform.reasons import last_warning, reason_of
 from rackwright.conformance.platform.trial import Trial
 from rackwright.core.labels import STATE
 from rackwright.plan.platform.components import has
@@ -134,7 +134,7 @@ class _Job:
             if not jobs:
                 return _Standing("JobSet has made no Job")
             if (failed := condition(jobs[0], "Failed")).get("status") == "True":
-                return _Standing(f"its pod is gone: {said(failed)}", True)
+                return _Standing(f"its pod is gone: {reason_of(failed)}", True)
             return _Standing(f"its Job has made no pod. {last_warning(self._api, jobs[0])}")
         if condition(pods[0], "DisruptionTarget").get("reason") == "PreemptionByScheduler":
             return _Standing("it gave way to other work", True, is_untested=True)
@@ -149,7 +149,9 @@ class _Job:
         if not workloads:
             return _Standing("Kueue has made no Workload")
         if (evicted := condition(workloads[0], "Evicted")).get("reason") == "Preempted":
-            return _Standing(f"it gave way to other work: {said(evicted)}", True, is_untested=True)
+            return _Standing(
+                f"it gave way to other work: {reason_of(evicted)}", True, is_untested=True
+            )
         if condition(workloads[0], "Admitted").get("status") == "True":
             return None
         why, resource = (

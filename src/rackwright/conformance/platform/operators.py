@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rackwright.agent.kube import Item, condition
-from rackwright.conformance.platform.reasons import said
+from rackwright.conformance.platform.reasons import reason_of
 
 Health = Literal["ready", "degraded", "waiting", "idle", "failed", "unknown"]
 """`waiting` is for its own pods, so a dead node is enough to cause it. `idle` has found no GPU."""
@@ -21,9 +21,13 @@ def _nvidia(item: Item) -> Opinion:
         # It is also ready while it has found no node to work on.
         ready = condition(item, "Ready")
         is_idle = ready.get("reason") in ("NoGPUNodes", "NFDLabelsMissing")
-        return ("idle", said(ready)) if is_idle else ("ready", "")
+        return ("idle", reason_of(ready)) if is_idle else ("ready", "")
     waits = error.get("reason") in ("OperandNotReady", "DriverNotReady")
-    return ("waiting" if waits else "failed", _joined(state, said(error))) if state else _NO_STATUS
+    return (
+        ("waiting" if waits else "failed", _joined(state, reason_of(error)))
+        if state
+        else _NO_STATUS
+    )
 
 
 def _nics(item: Item) -> Opinion:
@@ -69,8 +73,8 @@ def _condition(kind: str) -> Callable[[Item], Opinion]:
         if own.get("status") == "True":
             return "ready", ""
         if own.get("status") != "False" and not error:
-            return ("unknown", said(own)) if said(own) else _NO_STATUS
-        return "failed", f"not {kind}: {said(error if error.get('status') == 'True' else own)}"
+            return ("unknown", reason_of(own)) if reason_of(own) else _NO_STATUS
+        return "failed", f"not {kind}: {reason_of(error if error.get('status') == 'True' else own)}"
 
     return judge
 

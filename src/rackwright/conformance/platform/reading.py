@@ -39,7 +39,7 @@ class Reading:
         """Map each node that runs nothing to the reason, in words that follow 'which'."""
         states = node_states(self.api)
         absent = {n.name: "has not joined" for n in self.cluster.nodes if n.name not in states}
-        return absent | {name: f"is {said}" for name, said in states.items() if said != "Ready"}
+        return absent | {name: f"is {state}" for name, state in states.items() if state != "Ready"}
 
     @cached_property
     def out_of_service(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ def last_warning(api: Api, item: Item) -> str:
     )
     if item.get("spec", {}).get("nodeName"):  # what kept it from a node is over
         events = [event for event in events if event.get("reason") != "FailedScheduling"]
-    return said(max(events, key=_last_seen)) if events else ""
+    return reason_of(max(events, key=_last_seen)) if events else ""
 
 
 def _last_seen(event: Item) -> str:
@@ -20,7 +20,7 @@ def _last_seen(event: Item) -> str:
     return str(repeated or event.get("lastTimestamp") or event.get("eventTime") or "")
 
 
-def said(part: Item) -> str:
+def reason_of(part: Item) -> str:
     """Join the reason and the message of a condition, an event or a container's state."""
     return ": ".join(filter(None, (part.get("reason"), part.get("message"))))
 
@@ -40,9 +40,9 @@ def _why(api: Api, pod: Item) -> str:
     if "deletionTimestamp" in pod["metadata"]:
         return "Terminating"
     if status.get("reason"):  # evicted, or refused by the kubelet
-        return said(status)
+        return reason_of(status)
     if (scheduled := condition(pod, "PodScheduled")).get("status") == "False":
-        return said(scheduled)
+        return reason_of(scheduled)
     for container in containers(pod):
         name, state = container["name"], container.get("state", {})
         waiting, ended = state.get("waiting", {}), state.get("terminated", {})
@@ -51,7 +51,7 @@ def _why(api: Api, pod: Item) -> str:
             last = container.get("lastState", {}).get("terminated", {})
             return f"CrashLoopBackOff: container {name} {_ending(last)}"
         if waiting.get("reason") not in (None, "ContainerCreating", "PodInitializing"):
-            return f"container {name}: {said(waiting)}"
+            return f"container {name}: {reason_of(waiting)}"
         if ended.get("exitCode"):
             return f"container {name} {_ending(ended)}"
     unready = [own["name"] for own in containers(pod) if not own.get("ready")]

@@ -49,9 +49,9 @@ rm ".$0" || exit {_NOT_WRITTEN}
 """
 
 
-def judge_claims(api: ClusterApi, test: VolumeTest, found: Item) -> Iterator[Finding]:
+def judge_claims(api: ClusterApi, test: VolumeTest, storage_class: Item) -> Iterator[Finding]:
     """Yield a finding for each tenant's claim on the class that is not bound."""
-    waits = found.get("volumeBindingMode") == "WaitForFirstConsumer"
+    waits = storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
     listed = api.items("/api/v1/persistentvolumeclaims", labelSelector=OURS) if test.claims else []
     claims = {(own["metadata"]["namespace"], own["metadata"]["name"]): own for own in listed}
     for key in test.claims:
@@ -65,19 +65,19 @@ def judge_claims(api: ClusterApi, test: VolumeTest, found: Item) -> Iterator[Fin
 
 
 def try_volume(
-    test: VolumeTest, found: Item, trial: Trial, avoid: Sequence[str]
+    test: VolumeTest, storage_class: Item, trial: Trial, avoid: Sequence[str]
 ) -> Iterator[Finding]:
     """Try a volume of the class in a pod, and yield what goes wrong."""
     subject, is_new = (
         f"{test.storage_class}: a new claim",
         not (test.folder or test.like or test.claim),
     )
-    if is_new and found["provisioner"] == "kubernetes.io/no-provisioner":
+    if is_new and storage_class["provisioner"] == "kubernetes.io/no-provisioner":
         yield Finding(subject, _WRITTEN, "its volumes are made by hand, for others", "untested")
         return
     if is_new:
-        if not _claim_kept(trial, test, found):
-            _claim_from_copy(trial, test, found)
+        if not _claim_kept(trial, test, storage_class):
+            _claim_from_copy(trial, test, storage_class)
     elif not test.claim:
         _claim_folder(trial, test)
     else:
@@ -92,7 +92,7 @@ def try_volume(
         yield Finding(subject, _WRITTEN, _unbound(trial, test) or trial.failure(pod))
     trial.api.remove(f"{_PODS}/{trial.name}")
     if is_new:
-        yield from _release(trial, test, found, status)
+        yield from _release(trial, test, storage_class, status)
 
 
 def _claim(trial: Trial, test: VolumeTest, **more: str) -> Item:
@@ -100,9 +100,9 @@ def _claim(trial: Trial, test: VolumeTest, **more: str) -> Item:
     return trial.create(_CLAIMS, {"spec": spec})
 
 
-def _claim_kept(trial: Trial, test: VolumeTest, found: Item) -> bool:
+def _claim_kept(trial: Trial, test: VolumeTest, storage_class: Item) -> bool:
     """Claim the volume that an earlier test of this class has kept. Return whether there is one."""
-    selector = f"{KEPT_FOR}={found['metadata']['uid']}"
+    selector = f"{KEPT_FOR}={storage_class['metadata']['uid']}"
     for volume in trial.api.items(PERSISTENT_VOLUMES, labelSelector=selector):
         about, own = volume["metadata"], volume["spec"].get("storageClassName", "")
         if volume["status"]["phase"] not in ("Released", "Available") or not own.startswith(PREFIX):
@@ -123,16 +123,18 @@ def _claim_kept(trial: Trial, test: VolumeTest, found: Item) -> bool:
     return False
 
 
-def _claim_from_copy(trial: Trial, test: VolumeTest, found: Item) -> None:
+def _claim_from_copy(trial: Trial, test: VolumeTest, storage_class: Item) -> None:
     """Claim a volume from a copy of the class.
 
     A site's class may give every claim the same folder, so its volume is kept until seen.
     """
-    notes = found["metadata"].get("annotations", {})
+    notes = storage_class["metadata"].get("annotations", {})
     # Some drivers read annotations. Those of Kubernetes would make the copy the default class.
     own = {k: v for k, v in notes.items() if not k.partition("/")[0].endswith("kubernetes.io")}
     policy = "Delete" if test.is_ours else "Retain"
-    trial.create(CLASSES, found | {"metadata": {"annotations": own}, "reclaimPolicy": policy})
+    trial.create(
+        CLASSES, storage_class | {"metadata": {"annotations": own}, "reclaimPolicy": policy}
+    )
     _claim(trial, test, storageClassName=trial.name)
 
 
@@ -163,7 +165,7 @@ def _source(trial: Trial, test: VolumeTest) -> Item:
 
 
 def _pod(trial: Trial, test: VolumeTest, action: str, avoid: Sequence[str]) -> Item:
-    """Return a test pod without `fsGroup`, for which the kubelet would change every file's owner."""
+    """Return a test pod. With an `fsGroup`, the kubelet would change every file's owner."""
     container = {
         "image": components.tool(trial.cluster, "busybox"),
         "command": ["sh", "-c", literal(_SCRIPT), trial.name, action],

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rackwright.agent.kube import Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reading import Reading
-from rackwright.conformance.platform.reasons import describe_pod, last_warning, said
+from rackwright.conformance.platform.reasons import describe_pod, last_warning, reason_of
 from rackwright.core.labels import HOSTNAME
 from rackwright.core.progress import counted
 from rackwright.plan.platform.state import tolerated
@@ -99,7 +99,9 @@ def _explain(reading: Reading, workload: Item, counts: Counts, can_lose: bool) -
             expected = f"{expected} and up to date"
         yield Finding(subject, expected, _listed(f"{ready} ready", shown, len(pods.broken)))
     elif ready + max(excused, 0) < counts.wanted:
-        refusal = said(condition(workload, "ReplicaFailure")) or last_warning(reading.api, workload)
+        refusal = reason_of(condition(workload, "ReplicaFailure")) or last_warning(
+            reading.api, workload
+        )
         yield Finding(subject, expected, "; ".join(filter(None, (f"{ready} ready", refusal))))
     elif pods.lost:
         away = reading.out_of_service

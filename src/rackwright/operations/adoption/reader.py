@@ -44,7 +44,7 @@ class Reader:
         """Return the API's answer, or None for an object or a whole kind that does not exist."""
         try:
             answer = call(*words, **query, _preload_content=False, _request_timeout=_TIMEOUT)
-            found: Item = json.loads(answer.data)
+            item: Item = json.loads(answer.data)
         except client.ApiException as error:
             if error.status == 404:
                 return None
@@ -53,7 +53,7 @@ class Reader:
         except (urllib3.exceptions.HTTPError, OSError) as error:
             why = getattr(error, "reason", error)
             raise UnreachableError(f"{self._name} cannot be reached: {why}") from None
-        return found
+        return item
 
     def _pages(self, what: str, call: Callable[..., Any], *words: str) -> list[Item]:
         items: list[Item] = []

@@ -54,9 +54,9 @@ def require_no_errors(reviews: Iterable[Review]) -> None:
 
 
 def _clashes(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    found, stated = site_of(cluster).distribution, distribution(cluster)
-    if found != stated and "kubernetes" not in (found, stated):
-        yield f"it is {found}, but 'adopt.distribution' says {stated}"
+    surveyed, stated = site_of(cluster).distribution, distribution(cluster)
+    if surveyed != stated and "kubernetes" not in (surveyed, stated):
+        yield f"it is {surveyed}, but 'adopt.distribution' says {stated}"
     installed = [n for n in components.COMPONENTS if components.installs(cluster, n)]
     for name in (name for name in installed if components.COMPONENTS[name].runs_pods):
         key, home = f"platform.components.{name}", components.namespace_of(cluster, name)
@@ -135,10 +135,10 @@ def _monitoring(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
     def setting(namespace: str, name: str, key: str) -> object:
         data = (survey.reader.config_map(namespace, name) or {}).get("data", {})
         try:
-            found = yaml.safe_load(data.get("config.yaml", ""))
+            config = yaml.safe_load(data.get("config.yaml", ""))
         except yaml.YAMLError:
             return None
-        return found.get(key) if isinstance(found, dict) else None
+        return config.get(key) if isinstance(config, dict) else None
 
     name, key = "cluster-monitoring-config", "enableUserWorkload"
     if setting("openshift-monitoring", name, key) is not True:

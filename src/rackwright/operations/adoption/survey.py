@@ -53,8 +53,8 @@ class Survey:
     @cached_property
     def crds(self) -> dict[str, Item]:
         """By component, the CRD by which it is known, if that exists."""
-        found = {name: own.crd and self.reader.crd(own.crd) for name, own in signatures().items()}
-        return {name: crd for name, crd in found.items() if crd}
+        crds = {name: own.crd and self.reader.crd(own.crd) for name, own in signatures().items()}
+        return {name: crd for name, crd in crds.items() if crd}
 
     @cached_property
     def _distribution(self) -> Distribution:
@@ -89,12 +89,14 @@ class Survey:
     def _running(self, component: str, *, ours: bool) -> list[str]:
         """Return the namespaces in which it runs."""
         signature = signatures()[component]
-        found = [workload for workload in self._workloads if matches(signature, workload)]
+        workloads = [workload for workload in self._workloads if matches(signature, workload)]
         if not ours and (
             self._has_gpu_nodes or components.is_insisted_on(self._cluster, component)
         ):
-            found = list(filter(_has_pods, found))
-        return [w["metadata"]["namespace"] for w in found if self._is_ours(component, w) == ours]
+            workloads = list(filter(_has_pods, workloads))
+        return [
+            w["metadata"]["namespace"] for w in workloads if self._is_ours(component, w) == ours
+        ]
 
     @cached_property
     def _has_gpu_nodes(self) -> bool:
@@ -112,16 +114,16 @@ class Survey:
     @cached_property
     def theirs(self) -> dict[str, str]:
         """What the site runs now, with its namespace. One of ours that runs beside it stays."""
-        found = {}
+        running = {}
         for name, signature in signatures().items():
             if not self._running(name, ours=True):
                 if namespaces := self._running(name, ours=False):
-                    found[name] = namespaces[0]
+                    running[name] = namespaces[0]
                 elif self._is_offered(signature):
-                    found[name] = ""
-        if "monitoring" in found and self._prometheus:
-            found["monitoring"] = self._prometheus["metadata"]["namespace"]
-        return found
+                    running[name] = ""
+        if "monitoring" in running and self._prometheus:
+            running["monitoring"] = self._prometheus["metadata"]["namespace"]
+        return running
 
     @cached_property
     def _prometheus(self) -> Item | None:
@@ -151,8 +153,8 @@ class Survey:
     def _has_user_alertmanager(self) -> bool:
         if self._distribution != "openshift":
             return False
-        found = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
-        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in found)
+        alertmanagers = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
+        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in alertmanagers)
 
     def site(self) -> SiteLock:
         """Return what the lock is to record about the site.

@@ -62,16 +62,20 @@ def render(
     values = json.dumps(release.values, ensure_ascii=False)
     done = subprocess.run(command, input=values, capture_output=True, encoding="utf-8", check=False)
     if done.returncode:
-        said = done.stderr
+        stderr = done.stderr
         for secret in sorted(secrets, key=len, reverse=True):
-            said = said.replace(secret, "(hidden)").replace(json.dumps(secret)[1:-1], "(hidden)")
-        raise StepFailedError(f"the chart {release.source} does not render: {_reason(said)}")
+            stderr = stderr.replace(secret, "(hidden)").replace(
+                json.dumps(secret)[1:-1], "(hidden)"
+            )
+        raise StepFailedError(f"the chart {release.source} does not render: {_reason(stderr)}")
     texts = (text for text in _DOCUMENT.split(done.stdout) if not _DEFINITION.search(text))
     try:
-        found = [document for text in texts for document in yaml.load_all(text, _Loader)]
+        documents = [document for text in texts for document in yaml.load_all(text, _Loader)]
     except yaml.YAMLError:  # its message would quote the text, which may hold a secret
         raise StepFailedError(f"the chart {release.source} renders what is not YAML") from None
-    listed = (d.get("items") or [] if _is_list(d) else [d] for d in found if isinstance(d, dict))
+    listed = (
+        d.get("items") or [] if _is_list(d) else [d] for d in documents if isinstance(d, dict)
+    )
     return [item for items in listed for item in items]
 
 
@@ -79,6 +83,6 @@ def _is_list(document: Manifest) -> bool:
     return str(document.get("kind")).endswith("List") and "items" in document
 
 
-def _reason(said: str) -> str:
-    error = said.partition("Error: ")[2] or said
+def _reason(stderr: str) -> str:
+    error = stderr.partition("Error: ")[2] or stderr
     return " ".join(error.partition("Use --debug")[0].split())[:500]

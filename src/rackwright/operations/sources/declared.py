@@ -50,9 +50,9 @@ def declared(project: Project, stack: str) -> Declared:
     )
     if done.returncode:
         raise StepFailedError(f"The stack {stack} cannot be declared:\n{done.stderr[-3000:]}")
-    found = json.loads(done.stdout)
-    if "error" in found:
-        raise StepFailedError(found["error"])
+    rehearsal = json.loads(done.stdout)
+    if "error" in rehearsal:
+        raise StepFailedError(rehearsal["error"])
     releases = [
         Release(
             component=component,
@@ -63,6 +63,6 @@ def declared(project: Project, stack: str) -> Declared:
             version=inputs.get("version"),
             values=inputs.get("values", {}),
         )
-        for component, inputs in sorted(found["releases"].items())
+        for component, inputs in sorted(rehearsal["releases"].items())
     ]
-    return Declared(releases, found["objects"], found["secrets"])
+    return Declared(releases, rehearsal["objects"], rehearsal["secrets"])

@@ -42,15 +42,15 @@ class Use:
     """Whether a pull secret may come with it."""
 
 
-def named_by(found: Manifest, user: str) -> Iterator[Use]:
+def named_by(manifest: Manifest, user: str) -> Iterator[Use]:
     """Yield the images of an object's pods, and those that it tells an operator to run."""
-    part = "driver" if found.get("kind") == "NVIDIADriver" else ""
-    mappings = list(_mappings(in_force(found.get("spec")), part))
+    part = "driver" if manifest.get("kind") == "NVIDIADriver" else ""
+    mappings = list(_mappings(in_force(manifest.get("spec")), part))
     may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
     for mapping in mappings:
         yield from (Use(image, user, may_log_in) for image in _images(mapping))
-    if (found.get("metadata") or {}).get("name") == CEPH_IMAGE_SET:
-        named = found.get("data") or {}
+    if (manifest.get("metadata") or {}).get("name") == CEPH_IMAGE_SET:
+        named = manifest.get("data") or {}
         yield from (Use(named[key], user) for key in _CEPH_IMAGES if named.get(key))
 
 
@@ -84,9 +84,9 @@ def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]
 
     A tenant's service account may have been given a pull secret.
     """
-    for found in objects:
-        about = found["metadata"]
-        for use in named_by(found, f"{found['kind']} {about['name']}"):
+    for manifest in objects:
+        about = manifest["metadata"]
+        for use in named_by(manifest, f"{manifest['kind']} {about['name']}"):
             is_tenants = about.get("namespace") in cluster.spec.tenants
             yield Use(use.image, use.user, use.may_log_in or is_tenants)
     for store in (
@@ -104,10 +104,10 @@ def of_chart(cluster: ClusterPlan, objects: Sequence[Manifest], component: str) 
 
     Some charts give the pull secret to a service account.
     """
-    logs_in = any(found.get("imagePullSecrets") for found in objects)
+    logs_in = any(manifest.get("imagePullSecrets") for manifest in objects)
     # A tag may be the version of Kubernetes, which for an adopted cluster was only assumed.
     assumed = f":v{cluster.spec.software.kubernetes.version}"
-    for use in (use for found in objects for use in named_by(found, component)):
+    for use in (use for manifest in objects for use in named_by(manifest, component)):
         if not (cluster.spec.adopt and use.image.endswith(assumed)):
             yield Use(use.image, use.user, use.may_log_in or logs_in)
 

@@ -52,11 +52,11 @@ def review_stacks(
     """Fetch and render each chart, hold it to the policies, and note the images that are named."""
     review = Review()
     with ThreadPoolExecutor(_PROGRAMS) as pool, tempfile.TemporaryDirectory() as folder:
-        found = dict(zip(stacks, pool.map(lambda n: declared(project, n), stacks), strict=True))
-        for name, stack in found.items():
+        by_stack = dict(zip(stacks, pool.map(lambda n: declared(project, n), stacks), strict=True))
+        for name, stack in by_stack.items():
             cluster = plan.home_of(name)
             review.uses[cluster.name].update(images.of_stack(cluster, stack.objects))
-        sources = {release.source: release for s in found.values() for release in s.releases}
+        sources = {release.source: release for s in by_stack.values() for release in s.releases}
         if not sources:
             return review
         try:
@@ -79,11 +79,13 @@ def review_stacks(
                 return Review(missing=[str(error)])
             except StepFailedError as error:
                 return Review(refused=[f"{at}: {error}"])
-            own.refused = [f"{at}: {said}" for said in violations(objects, stack.secrets)]
+            own.refused = [f"{at}: {violation}" for violation in violations(objects, stack.secrets)]
             own.uses[cluster.name].update(images.of_chart(cluster, objects, release.component))
             return own
 
-        work = [(plan.home_of(n), s, release) for n, s in found.items() for release in s.releases]
+        work = [
+            (plan.home_of(n), s, release) for n, s in by_stack.items() for release in s.releases
+        ]
         for own in pool.map(lambda one: judge(*one), work):
             review.missing += own.missing
             review.refused += own.refused

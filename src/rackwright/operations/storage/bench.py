@@ -54,13 +54,13 @@ def load_of(site: Site, storage: str | None, size: int | None) -> Load:
         raise BadInputError.of(
             "--storage", f"there is no storage '{storage}'", suggest(storage, known)
         )
-    way = access_mode(cluster, known[storage])
-    claimed = way == "static" or (way == "class" and checkpoint and checkpoint.to == storage)
+    mode = access_mode(cluster, known[storage])
+    claimed = mode == "static" or (mode == "class" and checkpoint and checkpoint.to == storage)
     if not (site.host_path(storage) or claimed):
         fix = "give it an 'address', or make it the checkpoints' pool and run 'up'"
         raise BadInputError.of("--storage", f"the nodes cannot all write to '{storage}'", fix)
     pools = [pool for pool in site.workers if cluster.server(pool).gpus] or site.workers
-    pools = [str(cluster.spec.storage[storage].pool)] if way == "local" else pools
+    pools = [str(cluster.spec.storage[storage].pool)] if mode == "local" else pools
     nodes, writers = max(site.size(pools), 1), max([1, *(cluster.server(p).gpus for p in pools)])
     return Load(storage, pools, nodes, writers, -(-size // (nodes * writers)))
 

@@ -45,9 +45,11 @@ def of_file_system(site: Site, storage: str) -> list[Usage]:
 def of_claims(site: Site) -> list[Usage]:
     """Return the usage that the kubelets report. They know only the volumes that pods mount."""
     others = [c for c in claims(site.cluster) if c.storage not in file_systems(site.cluster)]
-    own = [claim for claim in others if claim.is_own and claim.way not in ("design", "local")]
+    own = [
+        claim for claim in others if claim.is_own and claim.access_mode not in ("design", "local")
+    ]
     # For a folder of NFS or Lustre a kubelet would give the whole file system's figures.
-    measured = {(c.tenant, c.name) for c in own if c.way in ("class", "device")}
+    measured = {(c.tenant, c.name) for c in own if c.access_mode in ("class", "device")}
     found = _from_kubelets(site, measured) if measured and site.cluster.has_api else {}
 
     def row(claim: Claim) -> Usage:

@@ -11,10 +11,10 @@ _COMPONENT, _PATH = "amd-gpu-operator", ("deviceConfig", "spec", "driver")
 
 
 def _stated(cluster: ClusterPlan) -> dict[str, Any]:
-    found: Any = settings(cluster, _COMPONENT).values
+    values: Any = settings(cluster, _COMPONENT).values
     for key in _PATH:
-        found = found.get(key) if isinstance(found, dict) else None
-    return found if isinstance(found, dict) else {}
+        values = values.get(key) if isinstance(values, dict) else None
+    return values if isinstance(values, dict) else {}
 
 
 def builds_amd_driver(cluster: ClusterPlan) -> bool:

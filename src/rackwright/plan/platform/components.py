@@ -142,9 +142,9 @@ def _wanted_state(cluster: ClusterPlan, name: str) -> str:
 
 def is_insisted_on(cluster: ClusterPlan, name: str) -> bool:
     """Return whether the spec sets this very component to `on`."""
-    own = settings(cluster, name)
-    stated = name in cluster.spec.platform.components and "state" in own.model_fields_set
-    return stated and own.state == "on"
+    chosen = settings(cluster, name)
+    stated = name in cluster.spec.platform.components and "state" in chosen.model_fields_set
+    return stated and chosen.state == "on"
 
 
 def from_catalogue(cluster: ClusterPlan, name: str) -> bool:
@@ -169,12 +169,12 @@ def namespace_of(cluster: ClusterPlan, name: str) -> str:
 
 
 def _usual_namespace(cluster: ClusterPlan, name: str) -> str:
-    found = adoption.site_of(cluster).components.get(name)
+    namespace = adoption.site_of(cluster).components.get(name)
     if adoption.is_openshift(cluster):
         # Its Prometheus reads rules and monitors from the namespace that they are about.
-        own = adoption.CATALOGUE_NAMESPACES | {"monitoring": SYSTEM_NAMESPACE}
-        found = own[name] if name == "monitoring" else found or own.get(name)
-    return found or COMPONENTS[name].namespace
+        openshift = adoption.CATALOGUE_NAMESPACES | {"monitoring": SYSTEM_NAMESPACE}
+        namespace = openshift[name] if name == "monitoring" else namespace or openshift.get(name)
+    return namespace or COMPONENTS[name].namespace
 
 
 def prometheus_namespace(cluster: ClusterPlan) -> str:
@@ -256,7 +256,7 @@ def pools_affinity(cluster: ClusterPlan, pools: Iterable[str]) -> dict[str, Any]
 
 
 def service_pool(cluster: ClusterPlan) -> str | None:
-    """Return the pool on which the platform's services run, or None to leave it to the scheduler.
+    """Return the pool of the platform's services, or None to leave it to the scheduler.
 
     By default they keep off the GPU nodes, which are drained and fail more often.
     """
@@ -295,7 +295,7 @@ def vip(cluster: ClusterPlan, use: str) -> str | None:
 
 
 def vip_ranges(cluster: ClusterPlan) -> tuple[str, str]:
-    """Return the range of VIPs that the plan gives out, and the one left for the site's Services."""
+    """Return the range of VIPs that the plan gives out, and the one for the site's Services."""
     last = cluster.wiring.series["vips"].size - 2
     spans = ((min(_VIPS.values()), _FIRST_FREE_VIP - 1), (_FIRST_FREE_VIP, last))
     planned, free = (f"{_vip(cluster, a)}-{_vip(cluster, b)}" for a, b in spans)

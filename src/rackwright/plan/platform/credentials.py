@@ -17,14 +17,14 @@ from rackwright.spec.storage import CENTRAL
 def secret_variables(cluster: ClusterPlan) -> set[str]:
     """Return the variables that both bring-up and the stack read."""
     names = {
-        name for found in file_systems(cluster).values() for name in found.secret_variables.values()
+        name for store in file_systems(cluster).values() for name in store.secret_variables.values()
     }
     if (site := cluster.fleet.authority) and site.password_env:
         names.add(site.password_env)
     if login := bmc_login(cluster):
         names.add(login.password_env)
     told = receivers(cluster).values() if cluster.has_api else ()
-    return names | {name for _, found in told for name in (found.url_env, found.secret_env) if name}
+    return names | {name for _, to in told for name in (to.url_env, to.secret_env) if name}
 
 
 def stack_variables(cluster: ClusterPlan) -> set[str]:

@@ -52,9 +52,9 @@ def fit(workload: Workload, profile: Profile) -> Fit:
     shared = tuple(name for name, many in pool.volumes.items() if many and name not in closed)
     volumes = shared if workload.volumes is None else workload.volumes
     limits = share(pool.limits, gpus, workload.cpus, workload.memory) if pool.limits else None
-    found = Fit(profile, pool, gpus, volumes, fleet, limits, folders)
-    raise_all(list(_mistakes(workload, found)))
-    return found
+    fitted = Fit(profile, pool, gpus, volumes, fleet, limits, folders)
+    raise_all(list(_mistakes(workload, fitted)))
+    return fitted
 
 
 def _is_mpi(workload: Workload) -> bool:
@@ -72,14 +72,14 @@ def _own_folders(workload: Workload, pool: PoolProfile, login: str | None) -> di
     }
 
 
-def _folder_mistakes(workload: Workload, found: Fit) -> Iterator[SpecError]:
-    wanted = {name: "volumes" for name in found.volumes if name not in found.pool.common}
-    who = found.profile.login or "this job"
+def _folder_mistakes(workload: Workload, fitted: Fit) -> Iterator[SpecError]:
+    wanted = {name: "volumes" for name in fitted.volumes if name not in fitted.pool.common}
+    who = fitted.profile.login or "this job"
     if isinstance(workload, DevMachine):
-        home, who = home_volume(workload, found.pool), workload.user
+        home, who = home_volume(workload, fitted.pool), workload.user
         wanted |= {home: "user"} if home else {}
     for name, key in wanted.items():
-        if name not in found.pool.personal or name in found.folders:
+        if name not in fitted.pool.personal or name in fitted.folders:
             continue
         if _is_mpi(workload):
             message = f"'{name}' has personal folders, and every member can log in to an MPI job"
@@ -123,34 +123,34 @@ def _choose(workload: Workload, pools: dict[str, PoolProfile]) -> PoolProfile:
     return best[0]
 
 
-def _mistakes(workload: Workload, found: Fit) -> Iterator[SpecError]:
-    pool = found.pool
-    if found.gpus > pool.gpus:
+def _mistakes(workload: Workload, fitted: Fit) -> Iterator[SpecError]:
+    pool = fitted.pool
+    if fitted.gpus > pool.gpus:
         yield SpecError(f"a pod can have {pool.gpus} here", "ask for fewer", ("gpus",))
-    if pool.limits and (workload.memory or 0) > (most := pool.limits.most(found.gpus).memory):
-        fix = "ask for less, or for more GPUs" if found.gpus < pool.gpus else "ask for less"
+    if pool.limits and (workload.memory or 0) > (most := pool.limits.most(fitted.gpus).memory):
+        fix = "ask for less, or for more GPUs" if fitted.gpus < pool.gpus else "ask for less"
         message = f"this pod's share of a node is {most / 10**9:g}GB"
         yield SpecError(message, fix, ("memory",))
     for name, value in workload.env.items():
         if names_devices(name, value):
             fix = "remove it, and say how many in 'gpus'"
             yield SpecError("a job cannot choose its devices", fix, ("env", name))
-    for name in found.volumes:
+    for name in fitted.volumes:
         if name not in pool.volumes:
             yield _no_volume(name, pool, "volumes")
     if isinstance(workload, DevMachine) and workload.home and workload.home not in pool.volumes:
         yield _no_volume(workload.home, pool, "home")
-    yield from _folder_mistakes(workload, found)
+    yield from _folder_mistakes(workload, fitted)
     if isinstance(workload, Training):
-        yield from _training_mistakes(workload, found)
+        yield from _training_mistakes(workload, fitted)
     for component, key in _needed_components(workload):
-        if component not in found.profile.components:
-            message = f"this needs {component}, which is off in {found.profile.cluster}"
+        if component not in fitted.profile.components:
+            message = f"this needs {component}, which is off in {fitted.profile.cluster}"
             yield SpecError(message, "switch it on under 'platform.components'", (key,))
 
 
-def _training_mistakes(training: Training, found: Fit) -> Iterator[SpecError]:
-    pool = found.pool
+def _training_mistakes(training: Training, fitted: Fit) -> Iterator[SpecError]:
+    pool = fitted.pool
     if training.nodes > pool.nodes:
         yield SpecError(f"the pool has {pool.nodes} nodes", "ask for fewer", ("nodes",))
     if training.within and f"{LABEL}{training.within}" not in pool.levels:
@@ -158,7 +158,7 @@ def _training_mistakes(training: Training, found: Fit) -> Iterator[SpecError]:
     if training.screen and not pool.screened:
         fix = "ask for 'health.screen.image' in the cluster's spec, and use its own queue"
         yield SpecError("these nodes cannot be screened in pods", fix, ("screen",))
-    elif training.screen and found.gpus != pool.gpus:
+    elif training.screen and fitted.gpus != pool.gpus:
         yield SpecError("screening takes whole nodes", "remove 'gpus'", ("screen",))
 
 

@@ -93,25 +93,29 @@ class JobTest:
 
 
 def component_states(cluster: ClusterPlan) -> list[ComponentState]:
-    parts = (_part(cluster, name) for name in components.COMPONENTS if has(cluster, name))
-    found = [part for part in parts if part.release or part.prefix or part.kinds]
-    return [*found, *_without_a_switch(cluster)]
+    states = (
+        _component_state(cluster, name) for name in components.COMPONENTS if has(cluster, name)
+    )
+    testable = [state for state in states if state.release or state.prefix or state.kinds]
+    return [*testable, *_without_a_switch(cluster)]
 
 
-def _part(cluster: ClusterPlan, name: str) -> ComponentState:
-    part, kinds = components.COMPONENTS[name], _kinds(cluster, name)
+def _component_state(cluster: ClusterPlan, name: str) -> ComponentState:
+    component, kinds = components.COMPONENTS[name], _kinds(cluster, name)
     state = ComponentState(name, components.namespace_of(cluster, name), kinds=kinds)
     if not installs(cluster, name):
         return state
-    if part.chart:
+    if component.chart:
         own = ("ClusterPolicy",) if name == "gpu-operator" else ()
-        return replace(state, release=part.chart.name, without_chart=own, redundant=name == "rook")
+        return replace(
+            state, release=component.chart.name, without_chart=own, redundant=name == "rook"
+        )
     if name == "image-cache":
         return replace(state, prefix=name, least=len(cluster_caches(cluster)))
     if name == "image-gateway":
         least = len(gateway_caches(cluster))
         return replace(state, prefix="image-cache", least=least, central=True)
-    return replace(state, prefix=name) if part.tools else state
+    return replace(state, prefix=name) if component.tools else state
 
 
 def _kinds(cluster: ClusterPlan, name: str) -> dict[str, int]:
@@ -152,20 +156,22 @@ def _without_a_switch(cluster: ClusterPlan) -> Iterator[ComponentState]:
 
 def volume_tests(cluster: ClusterPlan) -> list[VolumeTest]:
     """Return one for each StorageClass that the spec declares or names."""
-    platform, found = cluster.spec.platform, dict[str, VolumeTest]()
+    platform, by_class = cluster.spec.platform, dict[str, VolumeTest]()
     for test in (test for name in stores(cluster) for test in _of_store(cluster, name)):
-        earlier = found.get(test.storage_class)  # two pools may name one class of the site's
-        found[test.storage_class] = replace(test, claims=(*(earlier or test).claims, *test.claims))
-    if (own := platform.storage_class) and own not in found:
+        earlier = by_class.get(test.storage_class)  # two pools may name one class of the site's
+        by_class[test.storage_class] = replace(
+            test, claims=(*(earlier or test).claims, *test.claims)
+        )
+    if (own := platform.storage_class) and own not in by_class:
         pools = tuple(filter(None, [components.service_pool(cluster)]))
-        found[own] = VolumeTest(own, pools, mode=_ONE, is_ours=False)
+        by_class[own] = VolumeTest(own, pools, mode=_ONE, is_ours=False)
     return [
         replace(
             test,
             claims=tuple(dict.fromkeys(test.claims)),
             mounts=test.mounts and name not in platform.verify.skip_classes,
         )
-        for name, test in found.items()
+        for name, test in by_class.items()
         if test.mounts or test.claims
     ]
 
@@ -241,16 +247,16 @@ def _is_in_service(cluster: ClusterPlan, pool: str) -> bool:
 
 def job_tests(cluster: ClusterPlan) -> list[JobTest]:
     """Return one for each pool whose nodes have to offer GPUs."""
-    found, parts = [], list(allowances(cluster).values())
+    tests, tenants = [], list(allowances(cluster).values())
     for flavor, pool in ((own, name) for own in flavors(cluster) for name in own.pools):
         offer, queued = gpu_offer(cluster, pool), has(cluster, "kueue")
         is_offered = offer and (cluster.spec.adopt or offer[0] in offered(cluster, pool))
         if not (offer and is_offered and _is_in_service(cluster, pool)):
             continue
-        given = [own[flavor.name, offer[0]] for own in parts]
+        given = [own[flavor.name, offer[0]] for own in tenants]
         kept = sum(part.guaranteed for part in given if part.lend == 0)
         selector = (flavor.labels if queued else {}) | components.pool_selector(cluster, pool)
-        found.append(
+        tests.append(
             JobTest(
                 pool,
                 offer[0],
@@ -260,7 +266,7 @@ def job_tests(cluster: ClusterPlan) -> list[JobTest]:
                 borrows=kept < flavor.capacity[offer[0]],
             )
         )
-    return found
+    return tests
 
 
 def _gpu_program(cluster: ClusterPlan, pool: str) -> tuple[str, tuple[str, ...], dict[str, str]]:

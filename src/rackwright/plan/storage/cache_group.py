@@ -96,8 +96,8 @@ def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
     members = member_pool(cluster)
     if members is None or cluster.spec.pools[pool].role != "worker":
         return None
-    found, cache = file_system(cluster, CENTRAL), cluster.spec.pools[pool].cache
-    url, share = urlsplit(found.objects.url), None
+    store, cache = file_system(cluster, CENTRAL), cluster.spec.pools[pool].cache
+    url, share = urlsplit(store.objects.url), None
     if cache and pool == members:
         share = Share(cache.mount, member_bytes(cluster, pool), CACHE_SHARE * (1 - OWN_SHARE))
     # A node in maintenance stays. The others pass over a member that is off, with no new settings.
@@ -110,10 +110,10 @@ def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
             scheme=url.scheme,
             host=str(url.hostname),
             port=url.port or _PORTS[url.scheme],
-            authority=found.objects.ca,
-            blocks=f"{url.path}/{found.name}/chunks/",
+            authority=store.objects.ca,
+            blocks=f"{url.path}/{store.name}/chunks/",
         ),
-        secret_variable=found.objects.secret_key_env,
+        secret_variable=store.objects.secret_key_env,
         share=share,
     )
 

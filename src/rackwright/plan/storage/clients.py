@@ -111,7 +111,7 @@ def _for_worker(cluster: ClusterPlan, every_node: StorageClients) -> StorageClie
     disks = tuple(
         RemoteDisk(f"{claim.tenant}/{claim.name}", claim.disk)
         for claim in claims(cluster)
-        if claim.way == "device"
+        if claim.access_mode == "device"
     )
     mkfs = ("xfs",) if disks else ()  # the kubelet formats them with the node's own
     return StorageClients(
@@ -169,7 +169,7 @@ def _login_folders(cluster: ClusterPlan) -> Iterator[LoginFolder]:
     mounted = [
         (claim, top)
         for claim in claims(cluster)
-        if claim.way in ("host", "static") and (top := mount_point(cluster, claim.storage))
+        if claim.access_mode in ("host", "static") and (top := mount_point(cluster, claim.storage))
     ]
     for name, tenant in cluster.spec.tenants.items():
         if not tenant.accounts:
@@ -201,9 +201,11 @@ def _mount(cluster: ClusterPlan, name: str, mount: Mount) -> KernelMount:
     )
 
 
-def _variables(found: FileSystem) -> dict[str, str]:
-    trusted = f"/etc/rackwright/storage/{found.storage}.authority/database.pem"
-    return found.variables | ({"PGSSLROOTCERT": trusted} if found.database_authority else {})
+def _variables(file_system: FileSystem) -> dict[str, str]:
+    trusted = f"/etc/rackwright/storage/{file_system.storage}.authority/database.pem"
+    return file_system.variables | (
+        {"PGSSLROOTCERT": trusted} if file_system.database_authority else {}
+    )
 
 
 def _file_systems(cluster: ClusterPlan, pool: str) -> tuple[JuiceMount, ...]:
@@ -212,15 +214,15 @@ def _file_systems(cluster: ClusterPlan, pool: str) -> tuple[JuiceMount, ...]:
         JuiceMount(
             name=name,
             path=path,
-            metadata=found.metadata,
-            variables=_variables(found),
-            secret_variables=found.secret_variables,
-            authority=found.objects.ca,
-            read_ahead=found.read_ahead,
+            metadata=file_system.metadata,
+            variables=_variables(file_system),
+            secret_variables=file_system.secret_variables,
+            authority=file_system.objects.ca,
+            read_ahead=file_system.read_ahead,
             cache_mount=cache.mount if cache else None,
             cache_size=own_bytes(cluster, name, pool),
-            lines=found.lines,
+            lines=file_system.lines,
         )
-        for name, found in file_systems(cluster).items()
+        for name, file_system in file_systems(cluster).items()
         if (path := mount_point(cluster, name))
     )

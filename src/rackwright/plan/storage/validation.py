@@ -29,8 +29,8 @@ _STORE: Key = ("central", "store")
 
 
 def storage_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
-    found = (*_pools(cluster), *_access(cluster), *_volumes(cluster), *_datasets(cluster))
-    for mistake in found:
+    mistakes = (*_pools(cluster), *_access(cluster), *_volumes(cluster), *_datasets(cluster))
+    for mistake in mistakes:
         yield SpecError(mistake.message, mistake.fix, ("clusters", cluster.name, *mistake.key))
     if hosts_store(cluster):
         yield from _central(cluster)

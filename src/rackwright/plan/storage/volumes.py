@@ -16,7 +16,7 @@ class Claim:
     tenant: str
     name: str
     storage: str
-    way: AccessMode
+    access_mode: AccessMode
     volume: Volume
     owner: str
     folder: str
@@ -61,22 +61,22 @@ def tiers(known: dict[str, AnyStore], first: str) -> list[str]:
 def claims(cluster: ClusterPlan) -> list[Claim]:
     """Return every tenant's claims: of its volumes, their older tiers, and those shared with it."""
     known, access = stores(cluster), cluster.spec.central
-    found = [
+    every = [
         claim
         for tenant_name, tenant in cluster.spec.tenants.items()
         for name, volume in tenant.volumes.items()
         for claim in _own(cluster, known, tenant_name, name, volume)
     ]
-    found += [
+    every += [
         replace(
             claim, tenant=reader, name=f"{claim.owner}-{claim.name}", read_only=True, older=None
         )
-        for claim in found
+        for claim in every
         for reader in claim.volume.shared_with
         if reader in cluster.spec.tenants
     ]
     mirrored = bool(access and access.mirror)
-    return [replace(c, read_only=True) if mirrored and c.storage == CENTRAL else c for c in found]
+    return [replace(c, read_only=True) if mirrored and c.storage == CENTRAL else c for c in every]
 
 
 def _own(
@@ -99,13 +99,13 @@ def _own(
             )
         )
         single = settings.block or (isinstance(store, StoragePool) and not store.many_nodes)
-        way, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{own}"
-        yield Claim(tenant, own, storage, way, settings, tenant, folder, not single, older=older)
+        mode, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{own}"
+        yield Claim(tenant, own, storage, mode, settings, tenant, folder, not single, older=older)
 
 
 def is_declared(claim: Claim) -> bool:
     """Return whether the stack declares the claim. A local pool has one for each tenant instead."""
-    return claim.way not in ("design", "local")
+    return claim.access_mode not in ("design", "local")
 
 
 def users_of(cluster: ClusterPlan, storage: str) -> list[ClusterPlan]:
@@ -116,11 +116,11 @@ def users_of(cluster: ClusterPlan, storage: str) -> list[ClusterPlan]:
 
 def quotas(clusters: Iterable[ClusterPlan], storage: str) -> list[FolderQuota]:
     """Return the limits of every folder of a store's volumes, each before those inside it."""
-    found = set()
+    limits = set()
     for claim in (claim for cluster in clusters for claim in claims(cluster)):
         if claim.storage == storage and claim.is_own:
-            found.add(FolderQuota(claim.folder, claim.volume.size, claim.volume.files or 0))
-            found |= {
+            limits.add(FolderQuota(claim.folder, claim.volume.size, claim.volume.files or 0))
+            limits |= {
                 FolderQuota(
                     f"{claim.folder}/users/{user}",
                     limit.size or claim.volume.size,
@@ -129,7 +129,7 @@ def quotas(clusters: Iterable[ClusterPlan], storage: str) -> list[FolderQuota]:
                 for user, limit in claim.volume.users.items()
                 if limit.size or limit.files
             }
-    return sorted(found)
+    return sorted(limits)
 
 
 def why_unlimited(store: StoragePool) -> str | None:

@@ -51,12 +51,14 @@ def enterprise_group(cluster: ClusterPlan, storage: str) -> str | None:
 
 
 def warmings(cluster: ClusterPlan) -> list[Warming]:
-    found = []
+    planned = []
     for name, dataset in cluster.spec.workload.datasets.items():
         if dataset.warm:
             group = cache_group(cluster, dataset.storage)
             pools = (group,) if group else dataset.pools or cached_pools(cluster)
             copies = 1 if group else sum(cluster.sizes[pool] for pool in pools)
             rate, folder = warm_rate(cluster, dataset.storage), f"{VOLUMES}/{dataset.warm}"
-            found.append(Warming(name, dataset.storage, folder, dataset.size, pools, copies, rate))
-    return found
+            planned.append(
+                Warming(name, dataset.storage, folder, dataset.size, pools, copies, rate)
+            )
+    return planned

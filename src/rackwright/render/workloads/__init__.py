@@ -11,14 +11,14 @@ from rackwright.spec.workloads import DataProcessing, DevMachine, Inference, Tra
 
 
 def manifests(name: str, workload: Workload, profile: Profile) -> list[Manifest]:
-    found = fit(workload, profile)
+    fitted = fit(workload, profile)
     match workload:
         case Training():
-            return [training_job(name, workload, found)]
+            return [training_job(name, workload, fitted)]
         case DataProcessing():
-            return [data_job(name, workload, found)]
+            return [data_job(name, workload, fitted)]
         case DevMachine():
-            return [dev_machine(name, workload, found)]
+            return [dev_machine(name, workload, fitted)]
         case Inference():
-            return inference_service(name, workload, found)
+            return inference_service(name, workload, fitted)
     raise TypeError(f"{type(workload).__name__} is no kind of workload")

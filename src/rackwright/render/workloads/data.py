@@ -12,14 +12,14 @@ from rackwright.render.workloads.pods import (
 from rackwright.spec.workloads import DataProcessing
 
 
-def data_job(name: str, data: DataProcessing, found: Fit) -> Manifest:
+def data_job(name: str, data: DataProcessing, fit: Fit) -> Manifest:
     """Return the Job. Its indexes are the queue: a pod for the next shard starts when one ends."""
-    pod, count = Pod(name, "data", data, found), data.shards or data.workers
+    pod, count = Pod(name, "data", data, fit), data.shards or data.workers
     pod.spec["restartPolicy"] = "Never"
     pod.main["command"] = command_of(data)
     unit = "SHARD" if data.shards else "WORKER"
     pod.env |= {unit: own_index(), f"{unit}S": str(count)}
-    own = metadata(name, "data", data, found)
+    own = metadata(name, "data", data, fit)
     # The pods go through the queue one by one, and the Job itself does not.
     own["labels"], pod.labels = pod.labels, own["labels"]
     deadline = {"activeDeadlineSeconds": max(1, round(data.time_limit))} if data.time_limit else {}

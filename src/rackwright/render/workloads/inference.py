@@ -22,12 +22,12 @@ def _arguments(name: str, inference: Inference, gpus: int) -> list[str]:
     return [literal(word) for word in (*own, "--port", str(PORT), *inference.args)]
 
 
-def inference_service(name: str, inference: Inference, found: Fit) -> list[Manifest]:
-    pod, health = Pod(name, "inference", inference, found), {"path": "/health", "port": PORT}
+def inference_service(name: str, inference: Inference, fit: Fit) -> list[Manifest]:
+    pod, health = Pod(name, "inference", inference, fit), {"path": "/health", "port": PORT}
     # TGI's image starts through a script that sets its libraries up.
     pod.main |= {"command": ["vllm"]} if inference.engine == "vllm" else {}
     pod.main |= {
-        "args": _arguments(name, inference, found.gpus),
+        "args": _arguments(name, inference, fit.gpus),
         "ports": [{"name": "http", "containerPort": PORT}],
         "startupProbe": {
             "httpGet": health,
@@ -39,7 +39,7 @@ def inference_service(name: str, inference: Inference, found: Fit) -> list[Manif
         # Long enough to leave the Service before it stops listening.
         "lifecycle": {"preStop": {"sleep": {"seconds": 5}}},
     }
-    own = metadata(name, "inference", inference, found)
+    own = metadata(name, "inference", inference, fit)
     plain = own | {"labels": pod.labels}
     deployment: Manifest = {
         "selector": {"matchLabels": pod.labels},

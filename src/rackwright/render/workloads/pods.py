@@ -46,32 +46,32 @@ def command_of(workload: Batch) -> list[str]:
     return list(map(literal, workload.command))
 
 
-def metadata(name: str, kind: str, workload: Workload, found: Fit) -> Manifest:
+def metadata(name: str, kind: str, workload: Workload, fit: Fit) -> Manifest:
     labels = {NAME: name, KIND: kind}
-    if "kueue" in found.profile.components:
-        labels[f"{KUEUE}queue-name"] = FLEET_QUEUE if found.fleet else DEFAULT_QUEUE
+    if "kueue" in fit.profile.components:
+        labels[f"{KUEUE}queue-name"] = FLEET_QUEUE if fit.fleet else DEFAULT_QUEUE
         labels[f"{KUEUE}priority-class"] = workload.priority
     if isinstance(workload, Training) and workload.time_limit:
         labels[f"{KUEUE}max-exec-time-seconds"] = str(max(1, round(workload.time_limit)))
-    return {"name": name, "namespace": found.profile.tenant, "labels": labels}
+    return {"name": name, "namespace": fit.profile.tenant, "labels": labels}
 
 
 class Pod:
     """A pod's template, to which each kind of workload adds its own parts."""
 
-    def __init__(self, name: str, kind: str, workload: Workload, found: Fit) -> None:
-        self._workload, self._found, pool = workload, found, found.pool
+    def __init__(self, name: str, kind: str, workload: Workload, fit: Fit) -> None:
+        self._workload, self._fit, pool = workload, fit, fit.pool
         self.labels = {NAME: name, KIND: kind}
         self.annotations: dict[str, str] = {}
-        if scc := pool.scc if found.fleet else found.profile.scc:
+        if scc := pool.scc if fit.fleet else fit.profile.scc:
             self.annotations["openshift.io/required-scc"] = scc
         if isinstance(workload, DevMachine):
             self.annotations[MEMBERS] = "\n".join(workload.members or [workload.user])
         # An image may ask for every GPU of the node, and a site's runtime would hand them over.
-        self._no_gpus = dict.fromkeys(found.profile.void, "void")
+        self._no_gpus = dict.fromkeys(fit.profile.void, "void")
         with_gpus = pool.env | dict.fromkeys(pool.void, "void")
-        self.env: dict[str, str | Manifest] = dict(with_gpus if found.gpus else self._no_gpus)
-        self.devices = {pool.resource: str(found.gpus)} if pool.resource and found.gpus else {}
+        self.env: dict[str, str | Manifest] = dict(with_gpus if fit.gpus else self._no_gpus)
+        self.devices = {pool.resource: str(fit.gpus)} if pool.resource and fit.gpus else {}
         self.main: Manifest = {"name": MAIN, "image": workload.image, "volumeMounts": []}
         self.spec: Manifest = {
             "containers": [self.main],
@@ -82,26 +82,26 @@ class Pod:
         }
         self._place()
         self.mount("scripts", SCRIPTS, {"configMap": {"name": CONFIG, "defaultMode": 0o555}})
-        size = {"sizeLimit": canonical(found.limits.memory)} if found.limits else {}
+        size = {"sizeLimit": canonical(fit.limits.memory)} if fit.limits else {}
         self.mount("shm", "/dev/shm", {"emptyDir": {"medium": "Memory", **size}})
-        for volume in found.volumes:
+        for volume in fit.volumes:
             if volume in pool.personal:
                 # This kind is read-only, so a file beside the folders is refused and not lost.
                 self.mount("empty", f"/mnt/{volume}", {"downwardAPI": {"defaultMode": 0o444}})
-                own = [f"users/{found.folders[volume]}"] if volume in found.folders else []
+                own = [f"users/{fit.folders[volume]}"] if volume in fit.folders else []
                 for folder in (*own, *pool.common.get(volume, ())):
                     self.claim(volume, f"/mnt/{volume}/{folder}", subPath=folder)
             else:
                 self.claim(volume, f"/mnt/{volume}")
-        if pool.driver_claim and found.gpus:
+        if pool.driver_claim and fit.gpus:
             self.claim(pool.driver_claim, "/usr/local/Ascend/driver", readOnly=True)
-        if workload.image.startswith(found.profile.saved or SAVED_HOST):
+        if workload.image.startswith(fit.profile.saved or SAVED_HOST):
             self.spec["imagePullSecrets"] = [{"name": REGISTRY_SECRET}]
 
     def _place(self) -> None:
-        pool, workload = self._found.pool, self._workload
+        pool, workload = self._fit.pool, self._workload
         tolerations = list(pool.tolerations)
-        if pool.resource and self._found.gpus:  # as clouds taint their GPU nodes
+        if pool.resource and self._fit.gpus:  # as clouds taint their GPU nodes
             tolerations.append({"key": pool.resource.removesuffix(".shared"), "operator": "Exists"})
         resting = {"key": f"{LABEL}state", "operator": "NotIn", "values": ["maintenance"]}
         terms = {"nodeSelectorTerms": [{"matchExpressions": [resting]}]}
@@ -109,7 +109,7 @@ class Pod:
             "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}
         }
         stated = workload.pool or workload.accelerator
-        if self._found.gpus or stated or self._found.volumes or not self._found.fits_any_pool:
+        if self._fit.gpus or stated or self._fit.volumes or not self._fit.fits_any_pool:
             self.spec["nodeSelector"] = pool.selector
         if tolerations:
             self.spec["tolerations"] = tolerations
@@ -120,7 +120,7 @@ class Pod:
         self.main["volumeMounts"].append({"name": name, "mountPath": path, **options})
 
     def claim(self, claim: str, path: str, **options: object) -> None:
-        only_read = {"readOnly": True} if claim in self._found.profile.read_only else {}
+        only_read = {"readOnly": True} if claim in self._fit.profile.read_only else {}
         source = {"persistentVolumeClaim": {"claimName": claim, **only_read}}
         # A file system that is mounted again, after its client's restart, then comes back.
         self.mount(f"volume-{claim}", path, source, mountPropagation="HostToContainer", **options)
@@ -130,7 +130,7 @@ class Pod:
 
         Where Rackwright builds the nodes, their runtime lifts the limit on pinned memory.
         """
-        pool = self._found.pool
+        pool = self._fit.pool
         self.devices |= {name: str(count) for name, count in rdma_request(pool).items()}
         if site := pool.site_rdma:
             self.env |= site.env
@@ -152,7 +152,7 @@ class Pod:
         mount = next(m for m in self.main["volumeMounts"] if m["name"] == volume)
         container = {
             "name": tool,
-            "image": self._found.profile.tools[tool],
+            "image": self._fit.profile.tools[tool],
             "command": list(map(literal, command)),
             "env": variables(self._no_gpus),
             "resources": _SMALL,
@@ -165,7 +165,7 @@ class Pod:
 
         Memory is reserved in full. Scratch space is not, since disks are often smaller.
         """
-        share, limits = self._found.limits, dict(self.devices)
+        share, limits = self._fit.limits, dict(self.devices)
         memory = share.memory if share else self._workload.memory
         requests = {"cpu": cores(self._workload.cpus)} | self.devices
         requests["memory"] = canonical(memory or _LITTLE_MEMORY)
@@ -176,7 +176,7 @@ class Pod:
         return {"requests": requests} | ({"limits": limits} if limits else {})
 
     def template(self) -> Manifest:
-        workload, pool = self._workload, self._found.pool
+        workload, pool = self._workload, self._fit.pool
         self.main["env"] = variables(self.env | workload.env)
         sources = [{"configMapRef": {"name": pool.env_from}}] if pool.env_from else []
         if sources := sources + [{"secretRef": {"name": name}} for name in workload.secrets]:

@@ -21,7 +21,7 @@ METRICS_PATH = "/metrics.txt"
 _REPORTS = "/run/rackwright-metrics"
 
 
-def training_job(name: str, training: Training, found: Fit) -> Manifest:
+def training_job(name: str, training: Training, fit: Fit) -> Manifest:
     job = {
         "completionMode": "Indexed",
         "completions": training.nodes,
@@ -29,7 +29,7 @@ def training_job(name: str, training: Training, found: Fit) -> Manifest:
         "backoffLimit": 0,  # one failed rank fails them all
         "podFailurePolicy": on_disruption("FailJob"),
         "podReplacementPolicy": "Failed",  # never beside a pod that may still run
-        "template": _pod(name, training, found).template(),
+        "template": _pod(name, training, fit).template(),
     }
     free_restart = {
         "name": "disrupted",
@@ -39,7 +39,7 @@ def training_job(name: str, training: Training, found: Fit) -> Manifest:
     return {
         "apiVersion": "jobset.x-k8s.io/v1alpha2",
         "kind": "JobSet",
-        "metadata": metadata(name, "training", training, found),
+        "metadata": metadata(name, "training", training, fit),
         "spec": {
             "failurePolicy": {
                 "maxRestarts": training.retries,
@@ -53,27 +53,27 @@ def training_job(name: str, training: Training, found: Fit) -> Manifest:
     }
 
 
-def _pod(name: str, training: Training, found: Fit) -> Pod:
-    pod, host = Pod(name, "training", training, found), f"{name}-{RANKS}-0-%d.{name}"
+def _pod(name: str, training: Training, fit: Fit) -> Pod:
+    pod, host = Pod(name, "training", training, fit), f"{name}-{RANKS}-0-%d.{name}"
     pod.spec["restartPolicy"] = "Never"
     pod.main["command"] = command_of(training)
     # torchrun takes each of its options from a variable, so the command needs none.
     pod.env |= {
         "PET_NNODES": str(training.nodes),
-        "PET_NPROC_PER_NODE": str(max(1, found.gpus)),
+        "PET_NPROC_PER_NODE": str(max(1, fit.gpus)),
         "PET_NODE_RANK": own_index(),
         "PET_MASTER_ADDR": host % 0,
         "PET_MASTER_PORT": "29500",
     }
-    if training.nodes > 1 and found.gpus:
+    if training.nodes > 1 and fit.gpus:
         pod.join_fabric()
     if training.launcher == "mpi":
         pod.serve_ssh()
         pod.main["command"] = [f"{SCRIPTS}/mpi", host, *pod.main["command"]]
     if training.within:
         pod.annotations[f"{KUEUE}podset-required-topology"] = f"{LABEL}{training.within}"
-    elif found.pool.levels and found.gpus and "kueue" in found.profile.components:
-        pod.annotations[f"{KUEUE}podset-preferred-topology"] = found.pool.levels[-1]
+    elif fit.pool.levels and fit.gpus and "kueue" in fit.profile.components:
+        pod.annotations[f"{KUEUE}podset-preferred-topology"] = fit.pool.levels[-1]
     if training.screen:
         pod.labels[SCREEN_GATE] = str(training.nodes)
         pod.spec["schedulingGates"] = [{"name": SCREEN_GATE}]

@@ -61,7 +61,7 @@ def _driver_values(plan: ClusterPlan, namespace: str) -> Manifest:
 
 
 def _placement(plan: ClusterPlan, pools: list[str]) -> Manifest:
-    tolerations = [found for pool in pools for found in pool_tolerations(plan, pool)]
+    tolerations = [toleration for pool in pools for toleration in pool_tolerations(plan, pool)]
     return pools_affinity(plan, pools) | {"tolerations": tolerations}
 
 
@@ -92,7 +92,12 @@ def _cluster(declarer: Declarer, pools: list[Ceph]) -> Manifest:
         placement["mon"] = {"topologySpreadConstraints": [apart]}
     fabric = plan.networks.get("storage")
     if fabric and all(pool in fabric.slots for pool in hosts):
-        own = [p for use, found in plan.ranges.items() if use.startswith("storage.") for p in found]
+        own = [
+            p
+            for use, prefixes in plan.ranges.items()
+            if use.startswith("storage.")
+            for p in prefixes
+        ]
         network |= {"addressRanges": {"cluster": own}} if own else {}
     named = "|".join(map(_pattern, pools[0].disks))
     return {

@@ -91,11 +91,11 @@ def declare(declarer: Declarer, names: list[str]) -> None:
     patch = {"patch.json": json.dumps(guarded())}
     declarer.add(manifest("v1", "ConfigMap", GUARD_PATCH, SYSTEM_NAMESPACE, data=patch))
     for name in names:
-        found = file_system(plan, name)
-        credentials = _credentials(declarer, found)
-        settings = _settings(declarer, found, credentials)
+        store = file_system(plan, name)
+        credentials = _credentials(declarer, store)
+        settings = _settings(declarer, store, credentials)
         made = declarer.secret(_secret(name), SYSTEM_NAMESPACE, settings)
-        if found.settings.is_enterprise:
+        if store.settings.is_enterprise:
             made = _log_in(declarer, name, credentials, settings, made)
             declarer.prerequisites.append(made)
         if pool := enterprise_group(plan, name):
@@ -131,14 +131,14 @@ def _secret(storage: str) -> str:
     return f"{storage}-csi"
 
 
-def _credentials(declarer: Declarer, found: FileSystem) -> dict[str, str]:
+def _credentials(declarer: Declarer, store: FileSystem) -> dict[str, str]:
     """Return the variables with which a client of this cluster reaches the file system."""
-    settings, access = found.settings, declarer.plan.spec.central
-    env = {own: from_environment(theirs) for own, theirs in found.secret_variables.items()}
+    settings, access = store.settings, declarer.plan.spec.central
+    env = {own: from_environment(theirs) for own, theirs in store.secret_variables.items()}
     if not settings.is_enterprise:
         return env
-    env |= {"NAME": found.name} | ({"BASE_URL": settings.console} if settings.console else {})
-    if mirror := access and found.storage == CENTRAL and access.mirror:
+    env |= {"NAME": store.name} | ({"BASE_URL": settings.console} if settings.console else {})
+    if mirror := access and store.storage == CENTRAL and access.mirror:
         env |= {"NAME": mirror.name, "META_PASSWORD": from_environment(mirror.token_env)}
         if near := mirror.objects:
             env |= {
@@ -185,9 +185,9 @@ def _log_in(
     return declarer.job(name, namespace, pod, secret, *needed, reads=reads)
 
 
-def _settings(declarer: Declarer, found: FileSystem, credentials: dict[str, str]) -> dict[str, str]:
+def _settings(declarer: Declarer, store: FileSystem, credentials: dict[str, str]) -> dict[str, str]:
     """Return the driver's secret."""
-    settings, env = found.settings, dict(credentials)
+    settings, env = store.settings, dict(credentials)
     if settings.is_enterprise:
         # The driver and the operator would put a token on `juicefs auth`'s command line. The
         # operator requires the key, so it is empty.
@@ -196,26 +196,26 @@ def _settings(declarer: Declarer, found: FileSystem, credentials: dict[str, str]
         if settings.encryption:
             login["encrypt_rsa_key"] = declarer.read(settings.encryption.key)
     else:  # with no bucket named, the driver does not format
-        login = {"name": found.name, "metaurl": found.metadata}
+        login = {"name": store.name, "metaurl": store.metadata}
     configs = {}
-    if found.database_authority:
-        secret = _database_secret(found.storage)
+    if store.database_authority:
+        secret = _database_secret(store.storage)
         configs[secret], env["PGSSLROOTCERT"] = f"/{secret}", f"/{secret}/{DATABASE_AUTHORITY}"
-    if found.objects.ca:
-        trusted = f"{found.storage}-csi-authority"
+    if store.objects.ca:
+        trusted = f"{store.storage}-csi-authority"
         declarer.secret(
-            trusted, declarer.namespace("juicefs-csi"), {"ca.pem": declarer.read(found.objects.ca)}
+            trusted, declarer.namespace("juicefs-csi"), {"ca.pem": declarer.read(store.objects.ca)}
         )
         configs[trusted], env["SSL_CERT_DIR"] = "/authorities", "/authorities:/etc/ssl/certs"
     login |= {"configs": json.dumps(configs)} if configs else {}
-    return login | {"envs": json.dumps(env | found.variables)}
+    return login | {"envs": json.dumps(env | store.variables)}
 
 
 def source(plan: ClusterPlan, storage: str, folder: str, volume: str, read_only: bool) -> Manifest:
-    found = file_system(plan, storage)
-    options = ["backup-meta=0", f"max-readahead={found.read_ahead}B"]
-    if found.settings.is_enterprise:
-        options = [f"max-readahead={max(found.read_ahead >> 20, 1)}"]
+    store = file_system(plan, storage)
+    options = ["backup-meta=0", f"max-readahead={store.read_ahead}B"]
+    if store.settings.is_enterprise:
+        options = [f"max-readahead={max(store.read_ahead >> 20, 1)}"]
     options.append("enable-xattr")
     if enterprise_group(plan, storage):
         options += [f"cache-group={plan.name}", "no-sharing"]
@@ -242,11 +242,11 @@ def capped_source(plan: ClusterPlan, storage: str) -> Manifest | None:
     ]
     if not own:
         return None
-    found = source(plan, storage, "", f"{storage}.warm", False)
+    capped = source(plan, storage, "", f"{storage}.warm", False)
     if rates := [w.rate / max(w.copies, 1) for w in own if w.rate]:
         megabits = max(int(min(rates) * 1000 / BYTES_PER_GIGABIT), 1)
-        found["mountOptions"].append(f"download-limit={megabits}")
-    return found
+        capped["mountOptions"].append(f"download-limit={megabits}")
+    return capped
 
 
 def _cache_group(declarer: Declarer, storage: str, pool: str, secret: After) -> None:
