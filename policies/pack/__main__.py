@@ -8,7 +8,7 @@ from rackwright.policies.pack.rules import HIDDEN, RULES, Resource, Rule
 
 
 def _plain(value: Any) -> Any:
-    """Plain data, in which a secret or a value that is not known yet is HIDDEN."""
+    """Return plain data, in which a secret or a value that is not known yet is HIDDEN."""
     if isinstance(value, policy.Secret):
         return HIDDEN
     if isinstance(value, Mapping):
@@ -25,16 +25,19 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _policy(rule: Rule) -> policy.ResourceValidationPolicy:
-    """Only a remediation is shown which values are secret. So that step looks, and changes
-    nothing, and the validation that follows it reports."""
-    found: dict[str, list[str]] = {}
+    """Return a rule as a Pulumi policy.
+
+    Only a remediation is shown which values are secret. So that step looks, and changes nothing,
+    and the validation that follows it reports.
+    """
+    pending: dict[str, list[str]] = {}
 
     def look(args: policy.ResourceValidationArgs) -> None:
         resource = Resource(args.resource_type, _plain(args.props), args.opts.protect)
-        found[args.urn] = list(rule.test(resource))
+        pending[args.urn] = list(rule.test(resource))
 
     def report(args: policy.ResourceValidationArgs, violation: policy.ReportViolation) -> None:
-        for message in found[args.urn]:
+        for message in pending[args.urn]:
             violation(message, None)
 
     return policy.ResourceValidationPolicy(rule.name, rule.reason, report, remediate=look)

@@ -7,20 +7,23 @@ from rackwright.policies.pack.rules import HIDDEN, RULES, Resource
 
 
 def violations(objects: Iterable[dict[str, Any]], secrets: Sequence[str]) -> Iterator[str]:
-    """`secrets` are the values that reached the chart as Pulumi secrets."""
-    for found in objects:
-        kind, about = found.get("kind"), found.get("metadata") or {}
+    """Yield each violation of a rule by a chart's objects.
+
+    `secrets` are the values that reached the chart as Pulumi secrets.
+    """
+    for manifest in objects:
+        kind, about = manifest.get("kind"), manifest.get("metadata") or {}
         if kind == "Secret":  # it goes to the cluster, and never into Pulumi's state
             continue
         kept = (about.get("annotations") or {}).get("helm.sh/resource-policy") == "keep"
-        resource = Resource(f"rendered:{kind}", _hidden(in_force(found), secrets), kept)
+        resource = Resource(f"rendered:{kind}", _hidden(in_force(manifest), secrets), kept)
         for rule in RULES:
-            for said in rule.test(resource):
-                yield f"{rule.name}: {kind} {about.get('name')}: {said}"
+            for message in rule.test(resource):
+                yield f"{rule.name}: {kind} {about.get('name')}: {message}"
 
 
 def in_force(value: Any) -> Any:
-    """Without the parts of a custom resource that are switched off."""
+    """Return a custom resource without the parts that are switched off."""
     if isinstance(value, list):
         return list(map(in_force, value))
     if not isinstance(value, dict):

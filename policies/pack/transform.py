@@ -23,12 +23,12 @@ _LARGEST_MESSAGE = 400 << 20
 
 
 def under_engine() -> bool:
-    """False under mocks, and outside a Pulumi program."""
+    """Return whether Pulumi's engine runs this process, which under mocks it does not."""
     return isinstance(settings.get_monitor(), resource_pb2_grpc.ResourceMonitorStub)
 
 
 def enforce() -> None:
-    """Applies to every resource from here on. Outside a run of the engine it does nothing."""
+    """Hold every later resource to the rules. Outside a run of the engine, do nothing."""
     root, monitor = settings.get_root_resource(), settings.get_monitor()
     if root is None or not isinstance(monitor, resource_pb2_grpc.ResourceMonitorStub):
         return
@@ -39,8 +39,14 @@ def enforce() -> None:
 
 @cache
 def _server() -> tuple[grpc.Server, str]:
-    """With its address. It lasts as long as this process, which may run several programs."""
-    limits = [(f"grpc.max_{way}_message_length", _LARGEST_MESSAGE) for way in ("send", "receive")]
+    """Start the transform's server, and return it with its address.
+
+    It lasts as long as this process, which may run several programs.
+    """
+    limits = [
+        (f"grpc.max_{direction}_message_length", _LARGEST_MESSAGE)
+        for direction in ("send", "receive")
+    ]
     server = grpc.server(ThreadPoolExecutor(4), options=limits)
     callback_pb2_grpc.add_CallbacksServicer_to_server(_Transform(), server)
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
@@ -54,7 +60,10 @@ class _Transform(callback_pb2_grpc.CallbacksServicer):
         """By type and name."""
 
     def _is_protected(self, asked: resource_pb2.TransformRequest) -> bool:
-        """The engine passes a parent's `protect` on only after the transforms."""
+        """Return whether the resource is protected, itself or through its parent.
+
+        The engine passes a parent's `protect` on only after the transforms.
+        """
         types, _, name = asked.parent.split("::", 2)[-1].partition("::")
         inherited = self._protected.get((types.rpartition("$")[2], name), False)
         own = asked.options.protect if asked.options.HasField("protect") else inherited
@@ -67,15 +76,19 @@ class _Transform(callback_pb2_grpc.CallbacksServicer):
         asked = resource_pb2.TransformRequest.FromString(request.request)
         inputs = _plain(MessageToDict(asked.properties))
         resource = Resource(asked.type, inputs, self._is_protected(asked))
-        if found := [f"{rule.name}: {said}" for rule in RULES for said in rule.test(resource)]:
+        if violations := [
+            f"{rule.name}: {message}" for rule in RULES for message in rule.test(resource)
+        ]:
             heading = f"The policies refuse the {resource.kind} {asked.name}:"
-            context.abort(grpc.StatusCode.FAILED_PRECONDITION, "\n  ".join([heading, *found[:20]]))
+            context.abort(
+                grpc.StatusCode.FAILED_PRECONDITION, "\n  ".join([heading, *violations[:20]])
+            )
         same = resource_pb2.TransformResponse(properties=asked.properties, options=asked.options)
         return callback_pb2.CallbackInvokeResponse(response=same.SerializeToString())
 
 
 def _plain(value: Any) -> Any:
-    """Plain data, in which a secret or a value that is not known yet is HIDDEN."""
+    """Return plain data, in which a secret or a value that is not known yet is HIDDEN."""
     if isinstance(value, list):
         return list(map(_plain, value))
     if not isinstance(value, dict):

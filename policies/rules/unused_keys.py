@@ -16,12 +16,11 @@ from rackwright.plan.platform.fitting import unused_keys as unused_workload_keys
 from rackwright.plan.platform.profile import profiles
 from rackwright.plan.storage.file_systems import file_systems
 from rackwright.plan.storage.stores import (
-    AnyStore,
     access_mode,
     csi_stores,
+    juicefs_stores,
     mount_point,
     stores,
-    type_of,
 )
 from rackwright.plan.storage.volumes import claims
 from rackwright.spec.platform import Tenant
@@ -45,9 +44,6 @@ _NODE_SETTINGS = (
         "nvidia.source nvidia.modules nvidia.gpudirect nvidia.storage",
     )
     + " pools.*.os_disk zero_touch switches"
-)
-_FILE_SYSTEM = (
-    "name metadata metadata_ca password_env console encryption trash rpo backups snapshots offsite"
 )
 _PATCH_TARGETS = (
     "etcd",
@@ -90,24 +86,33 @@ def _kind_of_cluster(cluster: ClusterPlan) -> Unused:
         yield f"{_NODE_SETTINGS} pools.*.cache pools.*.isolate", reason
         yield _under("software", "os mirror nccl ucx hccl"), reason
         yield _under("storage.*", "address options client mount targets transport"), reason
-    if not spec.has_kubernetes:
-        reason = "the cluster has no control-plane pool, and so no Kubernetes"
-        yield "platform fabrics.*.pods_per_rail", reason
-        yield _under("software", "kubernetes containerd image_mirrors"), reason
-        yield _under("pools.*", "labels taints gpu_shares"), reason
-        yield (
-            _under("tenants.*", "groups viewers quota privileged dev inference notify rotation"),
-            reason,
-        )
-        yield _under("tenants.*.volumes.*", "s3 users.*.login"), reason
-        if not any(tenant.accounts for tenant in spec.tenants.values()):
-            yield "tenants.*.volumes.*.shared_with", reason
-        yield _under("storage.*", "storage_class shared size"), reason
-        has_local_folders = any(store.type == "local-nvme" for store in spec.storage.values())
-        for name, tenant in spec.tenants.items():
-            if not (spec.managed and (tenant.volumes or has_local_folders)):
-                yield f"tenants.{name}", reason
-        yield _under("health", "fence limit silent_after screen.image"), reason
+
+
+def _without_kubernetes(cluster: ClusterPlan) -> Unused:
+    spec = cluster.spec
+    if spec.has_kubernetes:
+        return
+    reason = "the cluster has no control-plane pool, and so no Kubernetes"
+    yield "platform fabrics.*.pods_per_rail", reason
+    yield _under("software", "kubernetes containerd image_mirrors"), reason
+    yield _under("pools.*", "labels taints gpu_shares"), reason
+    yield (
+        _under("tenants.*", "groups viewers quota privileged dev inference notify rotation"),
+        reason,
+    )
+    yield _under("tenants.*.volumes.*", "s3 users.*.login"), reason
+    if not any(tenant.accounts for tenant in spec.tenants.values()):
+        yield "tenants.*.volumes.*.shared_with", reason
+    yield _under("storage.*", "storage_class shared size"), reason
+    has_local_folders = any(store.type == "local-nvme" for store in spec.storage.values())
+    for name, tenant in spec.tenants.items():
+        if not (spec.managed and (tenant.volumes or has_local_folders)):
+            yield f"tenants.{name}", reason
+    yield _under("health", "fence limit silent_after screen.image"), reason
+
+
+def _health(cluster: ClusterPlan) -> Unused:
+    spec = cluster.spec
     if spec.health and not (spec.health.fence and cluster.control_nodes):
         yield "health.power_off", "only a built cluster that fences powers its nodes off"
     if spec.health and not spec.health.notify:
@@ -191,59 +196,35 @@ def _switch_settings(cluster: ClusterPlan) -> Unused:
             yield f"{scope}.management_vrf", "those switches' management ports are not moved"
 
 
-def _store(cluster: ClusterPlan, store: AnyStore) -> Unused:
-    kind = type_of(store)
-    if kind == "juicefs" and not store.objects:
-        yield (
-            _FILE_SYSTEM + " metadata_memory metadata_size",
-            "without 'objects', no file system is set up",
-        )
-    if store.is_enterprise:
-        yield "rpo metadata_memory metadata_size", "the Enterprise edition's service does this work"
-    if store.metadata:
-        yield "metadata_memory metadata_size", "'metadata' names a database of the site's"
-    if not isinstance(store, StoragePool):
-        return
+def _pool(store: StoragePool) -> Unused:
     for key, only in (("size", "local-nvme"), ("replicas", "ceph"), ("heads", "nfs")):
-        if kind != only:
+        if store.type != only:
             yield key, f"it applies only to {only}"
-    if store.erasure and not store.disks:
-        yield "replicas", "the pool has 'erasure'"
-    if kind in ("gpfs", "weka", "vast") and not store.api:
-        yield "user password_env ca cluster_id vip_pool view_policy", "the pool has no 'api'"
-    if kind in ("gpfs", "weka", "vast", "nfs", "lustre") and not store.address:
-        yield "options client mount", "the pool has no 'address' to mount"
-    if kind == "ceph" and not store.disks:
-        yield "serves device_class key_type plain_http", "the pool has no 'disks'"
-    elif kind == "ceph" and "object" not in store.serves:
-        yield "plain_http", "the pool serves no objects"
-    if kind == "nvme-of" and not store.targets:
-        yield "transport", "the pool has no 'targets'"
-    if kind == "local-nvme":
-        yield "storage_class", "local disks have a class of their own"
 
 
 def _storage(cluster: ClusterPlan) -> Unused:
     spec, central = cluster.spec, cluster.fleet.central
     for name, store in spec.storage.items():
-        for keys, reason in _store(cluster, store):
+        for keys, reason in (*_pool(store), *store.unused_keys()):
             yield _under(f"storage.{name}", keys), reason
     usable = stores(cluster)
     on_nodes = {
-        c.tenant for c in claims(cluster) if mount_point(cluster, c.storage) and c.way != "class"
+        c.tenant
+        for c in claims(cluster)
+        if mount_point(cluster, c.storage) and c.access_mode != "class"
     }
     for tenant_name, tenant in spec.tenants.items():
         if not (spec.managed and tenant_name in on_nodes):
             yield f"tenants.{tenant_name}.accounts", "no worker mounts a volume of the tenant's"
         for name, volume in tenant.volumes.items():
-            if (way := access_mode(cluster, usable[volume.storage])) in ("design", "local"):
+            if (mode := access_mode(cluster, usable[volume.storage])) in ("design", "local"):
                 lacks = (
                     "is not set up by this spec"
-                    if way == "design"
+                    if mode == "design"
                     else "has one claim for each tenant"
                 )
                 yield f"tenants.{tenant_name}.volumes.{name}", f"{volume.storage} {lacks}"
-    if not any(store.objects and not store.is_enterprise for store in usable.values()):
+    if all(store.is_enterprise for store in juicefs_stores(cluster).values()):
         yield "software.juicefs", "the nodes mount no JuiceFS"
     if all(pool.role != "worker" for pool in spec.pools.values()):
         keys = _under("storage.*", "client mount transport")
@@ -266,12 +247,15 @@ def _components(cluster: ClusterPlan) -> Unused:
             yield _under(at, "version chart values"), "the site runs it"
         if components.from_catalogue(cluster, name):
             yield f"{at}.chart", "it comes from OpenShift's catalogue"
-        if name in ("tenant-guard", "gpfs-csi"):
+        if not components.COMPONENTS[name].runs_pods:
             yield f"{at}.values", "it has no chart and no pods of ours"
         if name == "lustre-csi":
             yield _under(at, "version chart"), "its driver is installed without a chart"
         if name in ("tenant-guard", "ceph-csi"):
             yield f"{at}.namespace", "it has no namespace of its own"
+
+
+def _platform(cluster: ClusterPlan) -> Unused:
     for keys, users in (
         ("platform.monitoring", ("monitoring", "loki")),
         ("platform.images.preheat", ("preheat",)),
@@ -296,6 +280,9 @@ def _components(cluster: ClusterPlan) -> Unused:
     ):
         if not any(components.has(cluster, name) for name in users):
             yield keys, f"the cluster has no {' or '.join(users)}"
+
+
+def _images_and_patches(cluster: ClusterPlan) -> Unused:
     running = {*components.used_tools(cluster)}
     running |= {"nginx" for claim in claims(cluster) if claim.volume.s3}
     running |= {"ceph" for _ in csi_stores(cluster, "ceph")}
@@ -312,10 +299,9 @@ def _standing_workloads(cluster: ClusterPlan) -> Unused:
     tenants = cluster.spec.tenants
     if any(tenant.dev or tenant.inference for tenant in tenants.values()):
         for tenant, profile in profiles(cluster).items():
-            for kind in ("dev", "inference"):
-                for name, workload in getattr(tenants[tenant], kind).items():
-                    for key, reason in unused_workload_keys(workload, profile):
-                        yield f"tenants.{tenant}.{kind}.{name}.{key}", reason
+            for (kind, name), workload in tenants[tenant].workloads.items():
+                for key, reason in unused_workload_keys(workload, profile):
+                    yield f"tenants.{tenant}.{kind}.{name}.{key}", reason
 
 
 def _stated(node: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -341,24 +327,28 @@ def _stated(node: Any, pattern: Path, at: Path = ()) -> Iterator[tuple[Path, Any
 
 def unused(cluster: ClusterPlan) -> dict[Path, str]:
     """Map the path of each of a cluster's keys that has no effect to the reason."""
-    found: dict[Path, str] = {}
+    reasons: dict[Path, str] = {}
     for part in (
         _kind_of_cluster,
+        _without_kubernetes,
+        _health,
         _hardware,
         _networks,
         _storage,
         _components,
+        _platform,
+        _images_and_patches,
         _standing_workloads,
     ):
         for keys, reason in part(cluster):
             for key in keys.split():
                 for path, _ in _stated(cluster.spec, tuple(key.split("."))):
-                    found.setdefault(path, reason)
-    return {path: why for path, why in found.items() if not _within(path[:-1], found)}
+                    reasons.setdefault(path, reason)
+    return {path: why for path, why in reasons.items() if not _within(path[:-1], reasons)}
 
 
-def _within(path: Path, found: dict[Path, str]) -> bool:
-    return any(path[:length] in found for length in range(1, len(path) + 1))
+def _within(path: Path, reasons: dict[Path, str]) -> bool:
+    return any(path[:length] in reasons for length in range(1, len(path) + 1))
 
 
 def _is_default(cluster: ClusterPlan, path: Path) -> bool:
@@ -376,7 +366,7 @@ def _serves_another_cluster(cluster: ClusterPlan, path: Path) -> bool:
     ((_, value),) = _stated(cluster.spec, pattern)
     for name in cluster.fleet.clusters if _is_default(cluster, path) else ():
         other = cluster.sibling(name)
-        theirs = [found for _, found in _stated(other.spec, pattern)]
+        theirs = [stated for _, stated in _stated(other.spec, pattern)]
         is_same = theirs and (theirs == [value] or isinstance(value, BaseModel | dict))
         if is_same and not _within(path, other.once(_unused_in, "")):
             return True
@@ -391,7 +381,7 @@ def _fleet_keys(cluster: ClusterPlan) -> Unused:
     """Yield keys of the top level, each for the one cluster whose findings are to show it."""
     fleet, central = cluster.fleet, cluster.fleet.central
     if central and central.cluster == cluster.name:
-        for names, reason in _store(cluster, central.store):
+        for names, reason in central.store.unused_keys():
             for name in sorted(central.store.model_fields_set.intersection(names.split())):
                 yield f"central.store.{name}", reason
     is_first = cluster.name == next(iter(fleet.clusters))

@@ -59,7 +59,7 @@ def app(name: str) -> dict[str, str]:
 
 
 def fingerprint(content: object) -> pulumi.Output[str]:
-    """For a pod's annotations, so that it restarts when a file that it has read changes."""
+    """Return a digest for a pod's annotations, so that it restarts when `content` changes."""
     return pulumi.Output.from_input(content).apply(
         lambda known: hashlib.sha256(json.dumps(known, sort_keys=True).encode()).hexdigest()[:16]
     )
@@ -75,10 +75,12 @@ class Declarer:
         namespaces: Mapping[str, pulumi.Resource],
         folder: Path,
     ) -> None:
-        self.plan, self._parent, self.folder = plan, parent, folder
-        self._namespaces = dict(namespaces)
+        self.plan, self.parent, self.folder = plan, parent, folder
+        self.namespaces = dict(namespaces)
         self.releases: dict[str, pulumi.Resource] = {}
         self.installed: dict[str, str] = {}
+        self.prerequisites: list[pulumi.Resource] = []
+        """What the tenants' claims or workloads wait for, such as a login, a guard or a queue."""
 
     def installs(self, component: str) -> bool:
         return components.installs(self.plan, component)
@@ -90,7 +92,7 @@ class Declarer:
         return components.tool(self.plan, name)
 
     def tool_values(self, name: str) -> dict[str, str]:
-        """The image in the parts that charts take, where their own default floats."""
+        """Return a tool's image as registry, repository and tag, for a chart whose own floats."""
         registry, _, rest = self.tool(name).partition("/")
         repository, _, tag = rest.partition(":")
         return {"registry": registry, "repository": repository, "tag": tag}
@@ -103,22 +105,25 @@ class Declarer:
         name: str | None = None,
         **options: Any,
     ) -> Object:
-        """With `keep`, it stays in the cluster when it leaves the stack."""
+        """Declare an object that waits for `after` and for its namespace, and return it.
+
+        With `keep`, it stays in the cluster when it leaves the stack.
+        """
         own, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace")
         annotations = FORCE | (KEEP if keep else {})
         annotations |= {"pulumi.com/skipAwait": "true"} if wanted["kind"] in _UNAWAITED else {}
-        needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        needed = [resource for resource in (*after, self.namespaces.get(namespace)) if resource]
         labels = site_labels(self.plan, wanted["kind"]) | OURS
         return Object(
             name or (f"{namespace}/{own}" if namespace else own),
             with_metadata(wanted, labels=labels, annotations=annotations),
             pulumi.ResourceOptions(
-                parent=self._parent, depends_on=needed, retain_on_delete=keep or None, **options
+                parent=self.parent, depends_on=needed, retain_on_delete=keep or None, **options
             ),
         )
 
     def namespace(self, component: str, security: str = "privileged", *, keep: bool = False) -> str:
-        """The component's, which is made unless it is there already."""
+        """Return the component's namespace, and declare it if we install the component."""
         name = components.namespace_of(self.plan, component)
         if self.installs(component):
             keep |= name != components.COMPONENTS[component].namespace  # it may hold more than ours
@@ -126,14 +131,14 @@ class Declarer:
         return name
 
     def make_namespace(self, name: str, security: str = "privileged", *, keep: bool) -> None:
-        if name not in (*self._namespaces, "kube-system"):
+        if name not in (*self.namespaces, "kube-system"):
             wanted = with_metadata(manifest("v1", "Namespace", name), labels={SECURITY: security})
-            self._namespaces[name] = self.add(wanted, keep=keep)
+            self.namespaces[name] = self.add(wanted, keep=keep)
             for needed in admission_objects(self.plan, name, security):
-                self._namespaces[name] = self.add(needed)  # whatever follows waits for it too
+                self.namespaces[name] = self.add(needed)  # whatever follows waits for it too
 
     def read(self, path: str) -> str:
-        """A file that the spec names."""
+        """Return the text of a file that the spec names."""
         try:
             return read_text(self.folder / Path(path).expanduser())
         except BadInputError as error:
@@ -142,7 +147,10 @@ class Declarer:
     def job(
         self, name: str, namespace: str, pod: Manifest, *after: After, reads: object = None
     ) -> Object:
-        """The update waits for it. It runs again when it has failed, or when `reads` changes."""
+        """Declare a Job that the update waits for, and return it.
+
+        It runs again when it has failed, or when `reads` changes.
+        """
         spec = self._job_spec(pod)
         spec["template"]["metadata"] = {"annotations": {"rackwright.io/reads": fingerprint(reads)}}
         wanted = manifest("batch/v1", "Job", name, namespace, spec=spec)
@@ -152,7 +160,7 @@ class Declarer:
     def scheduled(
         self, name: str, namespace: str, cron: str | None, pod: Manifest, *after: After
     ) -> Object:
-        """With no schedule it is only a template, for a command to start."""
+        """Declare a CronJob and return it. Without `cron`, only a command starts its job."""
         spec = {
             "schedule": cron or "@yearly",
             "suspend": cron is None,
@@ -190,7 +198,7 @@ class Declarer:
         )
 
     def account(self, name: str, namespace: str, rules: list[Manifest]) -> Object:
-        """A service account with these rights across the cluster."""
+        """Declare a service account that has these rights across the cluster, and return it."""
         role = f"rackwright-{name}"
         subject = {"kind": "ServiceAccount", "name": name, "namespace": namespace}
         self.bind(
@@ -223,7 +231,10 @@ class Declarer:
         labels: Mapping[str, str] | None = None,
         **spec: object,
     ) -> Object:
-        """A Deployment where the services run, or a DaemonSet. It restarts when `reads` changes."""
+        """Declare a DaemonSet, or a Deployment on the services' pool, and return it.
+
+        Its pods restart when `reads` changes.
+        """
         if kind == "DaemonSet":
             place: Manifest = {"tolerations": EVERYWHERE}
             spec = {"updateStrategy": {"rollingUpdate": {"maxUnavailable": "10%"}}} | spec
@@ -243,11 +254,18 @@ class Declarer:
     def release(
         self, component: str, values: Manifest, *after: After, wait: bool = False, **options: Any
     ) -> pulumi.Resource | None:
-        """None where the site runs it. `wait` is for one whose webhook the next objects need."""
+        """Declare the component's Helm release and return it, or None where the site runs it.
+
+        It waits for the releases of the component's `after`. With `wait`, the update waits until
+        its pods are ready, as objects that pass through its webhook need.
+        """
         if not self.installs(component):
             return None
         chart, namespace = components.chart_of(self.plan, component), self.namespace(component)
-        needed = [found for found in (*after, self._namespaces.get(namespace)) if found]
+        earlier = map(self.releases.get, components.COMPONENTS[component].after)
+        needed = [
+            resource for resource in (*after, *earlier, self.namespaces.get(namespace)) if resource
+        ]
         placed = placement_values(self.plan, component)
         self.releases[component] = helm.Release(
             component,
@@ -257,7 +275,7 @@ class Declarer:
             skip_await=not wait,
             timeout=900,
             max_history=5,
-            opts=pulumi.ResourceOptions(parent=self._parent, depends_on=needed, **options),
+            opts=pulumi.ResourceOptions(parent=self.parent, depends_on=needed, **options),
             **self._source(chart),
         )
         self.installed[component] = chart.version
@@ -290,14 +308,14 @@ class Declarer:
 
 
 def from_environment(name: str) -> str:
-    """One of the operator's variables. It has to reach Pulumi inside a secret."""
+    """Return the value of one of the operator's variables. Give it to Pulumi only in a secret."""
     if not os.environ.get(name):
         raise pulumi.RunError(f"The spec needs the variable {name}, which is not set.")
     return os.environ[name]
 
 
 def _with_secrets(value: Any, expanded: tuple[str, ...], *, escape: bool = False) -> Any:
-    """`{secret_env: NAME}` stands for that variable of the operator's environment.
+    """Return the value with each `{secret_env: NAME}` replaced by that variable, as a secret.
 
     Under the keys in `expanded` it is escaped, so that Kubernetes leaves it as it is.
     """

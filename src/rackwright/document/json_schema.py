@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from rackwright.document import units
+from rackwright.document.choices import resolved
 from rackwright.document.types import OneOrMore
 
 Schema = dict[str, Any]
@@ -97,6 +98,7 @@ class Writer:
         return {"anyOf": options} | ({"description": meaning} if meaning else {})
 
     def _of(self, annotation: Any, metadata: Sequence[Any] = ()) -> Schema:
+        annotation = resolved(annotation)
         origin, arguments = get_origin(annotation), get_args(annotation)
         readers = [getattr(item, "func", None) for item in metadata]
         if origin is Annotated:
@@ -114,7 +116,7 @@ class Writer:
         if origin is dict:
             keys = (
                 {"propertyNames": self._of(arguments[0])}
-                if get_origin(arguments[0]) is Literal
+                if get_origin(resolved(arguments[0])) is Literal
                 else {}
             )
             return {"type": "object", "additionalProperties": self._of(arguments[1]), **keys}

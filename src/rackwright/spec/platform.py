@@ -12,72 +12,23 @@ from pydantic import (
 )
 
 from rackwright.core.errors import SpecError, spelled
+from rackwright.document.choices import OneOf
 from rackwright.document.letter_case import with_keys
 from rackwright.document.schema import Section
 from rackwright.document.types import HostName, Image, Label, Name, OneOrMore, Settings, matching
 from rackwright.document.units import Bytes, Retention, Seconds
+from rackwright.spec.components import COMPONENTS, default_images
 from rackwright.spec.health import Receivers
 from rackwright.spec.software import Registry
 from rackwright.spec.storage import NodeAccount, Volume
 from rackwright.spec.workloads import DevMachine, Inference
 
-ComponentName = Literal[
-    "gpu-operator",
-    "amd-gpu-operator",
-    "cert-manager",
-    "ascend-device-plugin",
-    "network-operator",
-    "network-policy",
-    "tenant-guard",
-    "health-agent",
-    "jobset",
-    "kueue",
-    "metallb",
-    "gateway",
-    "autoscaler",
-    "dragonfly",
-    "image-cache",
-    "image-gateway",
-    "registry",
-    "preheat",
-    "monitoring",
-    "loki",
-    "log-shipper",
-    "juicefs-csi",
-    "juicefs-operator",
-    "rook",
-    "ceph-csi",
-    "lustre-csi",
-    "gpfs-csi",
-    "weka-csi",
-    "vast-csi",
-]
-ToolName = Literal[
-    "amd-device-plugin",
-    "amd-metrics-exporter",
-    "amd-operator-utils",
-    "ascend-device-plugin",
-    "busybox",
-    "ceph",
-    "crane",
-    "csi-registrar",
-    "fluent-bit",
-    "juicefs",
-    "juicefs-enterprise",
-    "lustre-csi",
-    "network-policy",
-    "nginx",
-    "postgres",
-    "python",
-    "rclone",
-    "redis",
-    "registry",
-    "ttyd",
-]
+ComponentName = Annotated[str, OneOf(lambda: COMPONENTS)]
+ToolName = Annotated[str, OneOf(default_images)]
 
 
 def _switch(value: Any) -> Any:
-    """Tools that rewrite YAML turn `on` and `off` into `true` and `false`."""
+    """Read `true` and `false` as `on` and `off`, which tools that rewrite YAML turn into them."""
     words = {"true": "on", "yes": "on", "false": "off", "no": "off"}
     return words.get(value.lower(), value) if isinstance(value, str) else value
 
@@ -140,6 +91,12 @@ class Tenant(Section):
     """Told of its jobs, and of the nodes that were fenced under them."""
     rotation: int = Field(0, ge=0)
     """Another number gives the tenant new generated credentials."""
+
+    @property
+    def workloads(self) -> dict[tuple[str, str], DevMachine | Inference]:
+        """Its dev machines and inference services, by their key and name in the spec."""
+        dev = {("dev", name): machine for name, machine in self.dev.items()}
+        return dev | {("inference", name): service for name, service in self.inference.items()}
 
 
 class DevicePlugin(Section):

@@ -9,8 +9,7 @@ import pulumi
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.gpu_access import overrides
 from rackwright.plan.platform.components import CONTROL_PLANE, SYSTEM_NAMESPACE
-from rackwright.plan.storage.clients import mount_options
-from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
+from rackwright.plan.storage.stores import access_mode, juicefs_stores, mount_point, stores, type_of
 from rackwright.plan.storage.volumes import (
     VOLUMES,
     Claim,
@@ -24,9 +23,10 @@ from rackwright.render.workloads.quantities import canonical
 
 from ..metadata import OURS
 from ..objects import UNPRIVILEGED, After, Declarer, Manifest, manifest, mount
-from ..platform.isolation import guard
-from . import juicefs_csi, lustre
+from ..platform.admission import guard
 from .classes import BY_HAND, storage_class
+from .kinds import stack_module
+from .kinds.juicefs import capped_source
 from .personal_folders import guard_personal_folders
 
 _WORKERS = {"matchExpressions": [{"key": CONTROL_PLANE, "operator": "DoesNotExist"}]}
@@ -37,31 +37,28 @@ _MAKE_FOLDERS = f'mkdir -p -m 1777 "$@"; chmod 700 /top/{VOLUMES}'
 """Whoever else mounts the file system then cannot pass through to a tenant's volume."""
 
 
-def declare_claims(declarer: Declarer, *ready: pulumi.Resource) -> dict[Claim, pulumi.Resource]:
+def declare_claims(declarer: Declarer) -> dict[Claim, pulumi.Resource]:
     plan, made = declarer.plan, {}
     for name, store in stores(plan).items():
         if access_mode(plan, store) in ("host", "static", "device"):
             storage_class(declarer, name, BY_HAND)  # so a tenant can have no volume but ours
         _for_operators(declarer, name)
     wanted = list(filter(is_declared, claims(plan)))
-    guards = [*ready, *_guards(declarer, wanted), *_limit_classes(declarer, wanted)]
+    guards = [
+        *declarer.prerequisites,
+        *_guards(declarer, wanted),
+        *_limit_classes(declarer, wanted),
+    ]
     guards += guard_personal_folders(declarer, wanted)
     for claim in claims(plan):
         if is_declared(claim):
             made[claim] = _tenants(declarer, claim, guards)
         else:
-            why = "is local" if claim.way == "local" else "is only part of the design"
+            why = "is local" if claim.access_mode == "local" else "is only part of the design"
             pulumi.log.warn(
                 f"{claim.tenant}'s volume {claim.name} is not declared: '{claim.storage}' {why}"
             )
     return made
-
-
-def _nfs(plan: ClusterPlan, storage: str, folder: str, read_only: bool) -> Manifest:
-    store = plan.spec.storage[storage]
-    server, _, export = str(store.address).partition(":")
-    source = {"server": server, "path": f"{export.rstrip('/')}/{folder}", "readOnly": read_only}
-    return {"nfs": source, "mountOptions": list(mount_options(store))}
 
 
 def _source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: bool) -> Manifest:
@@ -69,20 +66,18 @@ def _source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: 
     if access_mode(plan, store) == "host":
         # With the file system unmounted the folder is not there, and the pod waits.
         return {"local": {"path": f"{mount_point(plan, storage)}/{folder}"}, **_ON_WORKERS}
-    if type_of(store) == "juicefs":
-        return juicefs_csi.source(plan, storage, folder, name, read_only)
-    return (lustre.source if type_of(store) == "lustre" else _nfs)(plan, storage, folder, read_only)
+    return stack_module(type_of(store)).source(plan, storage, folder, name, read_only)
 
 
 def _tenants(declarer: Declarer, claim: Claim, guards: list[pulumi.Resource]) -> pulumi.Resource:
     plan, volume = declarer.plan, f"{claim.storage}.{claim.tenant}.{claim.name}"
     mode = "ReadOnlyMany" if not claim.is_own else _MANY if claim.many_nodes else "ReadWriteOnce"
     source = None
-    if claim.way == "device":
+    if claim.access_mode == "device":
         # Every worker sees the disk, so only the scheduler can keep it to one of them.
         disk = {"path": claim.disk, "fsType": "xfs"}
         source, mode = {"local": disk, **_ON_WORKERS}, "ReadWriteOncePod"
-    elif claim.way != "class":
+    elif claim.access_mode != "class":
         source = _source(plan, claim.storage, claim.folder, volume, claim.read_only)
     kind = class_of(plan, claim.storage, block=claim.volume.block)
     place = (claim.tenant, claim.name, volume)
@@ -98,7 +93,10 @@ def _claim(
     source: Manifest | None,
     *after: After,
 ) -> pulumi.Resource:
-    """`place` is the namespace, the claim's name, and the volume's."""
+    """Declare a claim and return it. With `source`, declare its PersistentVolume too.
+
+    `place` is the namespace, the claim's name, and the volume's.
+    """
     (namespace, name, volume), amount = place, {"storage": canonical(size)}
     keep = mode != "ReadOnlyMany"  # what is no longer shared has to go
     common = {"storageClassName": kind, "accessModes": [mode]}
@@ -122,20 +120,21 @@ def _claim(
 def _for_operators(declarer: Declarer, storage: str) -> None:
     plan, name = declarer.plan, operators_claim(storage)
     store, checkpoint = stores(plan)[storage], plan.spec.workload.checkpoint
-    way, place = access_mode(plan, store), (SYSTEM_NAMESPACE, name, f"{storage}.top")
+    mode, place = access_mode(plan, store), (SYSTEM_NAMESPACE, name, f"{storage}.top")
     if mount_point(plan, storage):
         return
-    if way == "class" and checkpoint and checkpoint.to == storage:
+    if mode == "class" and checkpoint and checkpoint.to == storage:
         _claim(declarer, place, class_of(plan, storage), _MANY, checkpoint.size * 5 // 4, None)
-    if way != "static":
+    if mode != "static":
         return
     top = _claim(
         declarer, place, storage, _MANY, _ANY_SIZE, _source(plan, storage, "", place[2], False)
     )
-    if store.objects and (source := juicefs_csi.capped_source(plan, storage)):
+    is_juicefs = storage in juicefs_stores(plan)
+    if is_juicefs and (source := capped_source(plan, storage)):
         warm = (SYSTEM_NAMESPACE, f"{name}-warm", f"{storage}.warm")
         _claim(declarer, warm, storage, _MANY, _ANY_SIZE, source)
-    if not store.objects and (folders := [f"/top/{q.folder}" for q in quotas([plan], storage)]):
+    if not is_juicefs and (folders := [f"/top/{q.folder}" for q in quotas([plan], storage)]):
         container = {
             "name": "folders",
             "image": declarer.tool("busybox"),
@@ -152,7 +151,7 @@ def claimed(name: str, claim: str) -> Manifest:
 
 
 def no_devices(plan: ClusterPlan) -> Manifest:
-    """What the tenants' guard asks of a container where the GPUs' runtime is the site's."""
+    """Return what the tenants' guard asks of a container where the GPUs' runtime is the site's."""
     variables = [{"name": own.variable, "value": "void"} for own in overrides(plan)]
     return {"env": variables} if variables else {}
 
@@ -169,7 +168,7 @@ def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
         )
         tests = {"another tenant's volume can be claimed only with readOnly: true": test}
         made.append(guard(declarer, "rackwright-shared-volumes", "pods", tests, ("CREATE",)))
-    if any(claim.way != "class" for claim in wanted):
+    if any(claim.access_mode != "class" for claim in wanted):
         ((label, value),) = OURS.items()
         test = (
             f"oldObject.metadata.?labels[?'{label}'].orValue('') != '{value}' || "
@@ -182,11 +181,11 @@ def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
 
 
 def _limit_classes(declarer: Declarer, wanted: list[Claim]) -> Iterator[pulumi.Resource]:
-    """Of a class that we declare, a tenant gets what the spec gives it and no more."""
+    """Yield the quotas that hold each tenant to what the spec gives it of our classes."""
     plan, classes, sizes = declarer.plan, [], Counter[tuple[str, str]]()
     for name, store in plan.spec.storage.items():
         if access_mode(plan, store) == "class" and not store.storage_class:
-            classes += [name, *([class_of(plan, name, block=True)] if store.disks else [])]
+            classes += [name, *([class_of(plan, name, block=True)] if store.offers_blocks else [])]
     for claim in wanted:
         kind = class_of(plan, claim.storage, block=claim.volume.block)
         sizes[claim.tenant, kind] += claim.volume.size

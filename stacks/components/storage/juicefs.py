@@ -33,9 +33,13 @@ def declare_file_system(
     tool = "juicefs-enterprise" if file_system.settings.is_enterprise else "juicefs"
     ready = [jobs.on_database("ready")] if postgres else []
     declarer.job(
-        *(f"{file_system.storage}-prepare", file_system.namespace),
+        f"{file_system.storage}-prepare",
+        file_system.namespace,
         jobs.pod(*ready, jobs.step("prepare", tool)),
-        *(*after, *(postgres.made if postgres else ()), *jobs.made, *protection),
+        *after,
+        *(postgres.made if postgres else ()),
+        *jobs.made,
+        *protection,
         reads=[jobs.files, jobs.client.settings] if postgres else jobs.files,
     )
 
@@ -63,7 +67,7 @@ class _Jobs:
         trusted = (offsite.ca if offsite else None,)
         self.client = Client(declarer, file_system, namespace, self._name, more, trusted)
         scripts = (*_SCRIPTS, *(_DATABASE_SCRIPTS if postgres else ()))
-        scripts += ("log_in.py",) * file_system.settings.is_enterprise
+        scripts += ("log_in.py",) if file_system.settings.is_enterprise else ()
         self.files = {name: script(name) for name in scripts} | {"quotas": self._quotas()}
         self.made = [
             *self.client.made,
@@ -90,15 +94,15 @@ class _Jobs:
         return {"key.pem": key}
 
     def step(self, name: str, tool: str = "juicefs", *words: str, **env: str) -> Manifest:
-        found = self._file_system
+        file_system = self._file_system
         env |= {
-            "NAME": found.name,
-            "EDITION": found.settings.edition,
-            "BUCKET": found.objects.url,
-            "TRASH_DAYS": f"{found.settings.trash / DAY:.0f}",
+            "NAME": file_system.name,
+            "EDITION": file_system.settings.edition,
+            "BUCKET": file_system.objects.url,
+            "TRASH_DAYS": f"{file_system.settings.trash / DAY:.0f}",
         }
-        if found.settings.console:
-            env["BASE_URL"] = found.settings.console
+        if file_system.settings.console:
+            env["BASE_URL"] = file_system.settings.console
         command = [
             "sh" if tool in ("rclone", "redis") else "bash",
             f"/rackwright/{name}.sh",
@@ -124,9 +128,9 @@ class _Jobs:
         return pod | {"initContainers": list(steps[:-1])}
 
     def _transfer(self, what: str, **more: str) -> Manifest:
-        found = self._file_system
-        keep = f"{found.settings.backups.keep:.0f}"
-        env = _remote("STORE", found.objects) | {"KEEP_SECONDS": keep}
+        file_system = self._file_system
+        keep = f"{file_system.settings.backups.keep:.0f}"
+        env = _remote("STORE", file_system.objects) | {"KEEP_SECONDS": keep}
         return self.step("transfer", "rclone", what, **env, **more)
 
     def _restore(self) -> list[Manifest]:
@@ -155,7 +159,7 @@ class _Jobs:
         return [self._schedule(task, every, pod) for task, (every, pod) in tasks.items()]
 
     def migration(self) -> None:
-        """Templates for `storage migrate`."""
+        """Declare the suspended CronJobs that `storage migrate` starts."""
         assert self._postgres
         redis = str(vip(self._declarer.plan, REDIS))
         urls = {
@@ -170,14 +174,19 @@ class _Jobs:
             return self.step("migrate", "juicefs", what, **urls) | {"name": what}
 
         copy = [
-            *(self.on_database("stage"), on_redis("quiet"), on_both("copy"), on_both("compare")),
-            *(self._transfer("backup"), on_redis("seal"), self.on_database("publish")),
+            self.on_database("stage"),
+            on_redis("quiet"),
+            on_both("copy"),
+            on_both("compare"),
+            self._transfer("backup"),
+            on_redis("seal"),
+            self.on_database("publish"),
         ]
         self._schedule("state", None, self.pod(self.on_database("ready"), on_redis("state")))
         self._schedule("migration", None, self.pod(*copy))
         self._schedule("undoing", None, self.pod(on_redis("undo")))
 
     def _schedule(self, task: str, every: float | None, pod: Manifest) -> After:
-        found, when = self._file_system, cron(every) if every else None
-        name = f"{found.storage}-{task}"
-        return self._declarer.scheduled(name, found.namespace, when, pod, *self.made)
+        file_system, when = self._file_system, cron(every) if every else None
+        name = f"{file_system.storage}-{task}"
+        return self._declarer.scheduled(name, file_system.namespace, when, pod, *self.made)

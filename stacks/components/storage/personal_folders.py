@@ -99,20 +99,29 @@ def _policies(
         _policy(declarer, tenant, "mounts", _WORKLOADS, changes, mounts),
         _policy(declarer, tenant, "entry", _WAYS_IN, ["CONNECT"], entry, every_pod),
         _policy(
-            *(declarer, tenant, "scripts", {"": ["configmaps"]}, [*changes, "DELETE"]),
+            declarer,
+            tenant,
+            "scripts",
+            {"": ["configmaps"]},
+            [*changes, "DELETE"],
             {"validations": [scripts]},
         ),
         _policy(
-            *(declarer, tenant, "clones", {"": ["persistentvolumeclaims"]}, ["CREATE"]),
+            declarer,
+            tenant,
+            "clones",
+            {"": ["persistentvolumeclaims"]},
+            ["CREATE"],
             {"variables": [known], "validations": [clones]},
         ),
     ]
 
 
 def _not_a_controller(declarer: Declarer, tenant: str) -> str:
-    """A controller may create objects only if this policy has judged what it creates them from.
+    """Return the condition that exempts controllers from a policy.
 
-    Any service outside the tenant, such as Kueue, may update them as far as its role allows.
+    A controller may create objects only if this policy has judged what it creates them from. Any
+    service outside the tenant, such as Kueue, may update them as far as its role allows.
     """
     user = "request.userInfo.username"
     creators = ["kube-system", namespace_of(declarer.plan, "jobset")]

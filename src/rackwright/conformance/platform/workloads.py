@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rackwright.agent.kube import Item, condition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reading import Reading
-from rackwright.conformance.platform.reasons import describe_pod, last_warning, said
+from rackwright.conformance.platform.reasons import describe_pod, last_warning, reason_of
 from rackwright.core.labels import HOSTNAME
 from rackwright.core.progress import counted
 from rackwright.plan.platform.state import tolerated
@@ -62,7 +62,10 @@ def title(item: Item) -> str:
 
 
 def judge_workload(reading: Reading, workload: Item, *, is_backed_up: bool) -> Iterator[Finding]:
-    """`is_backed_up` says that another workload does the same work."""
+    """Yield what is wrong with a workload's pods or its rollout.
+
+    `is_backed_up` says that another workload does the same work.
+    """
     counts, subject = Counts.of(workload), title(workload)
     is_daemon = workload["kind"] == "DaemonSet"
     if not counts.is_seen:
@@ -96,7 +99,9 @@ def _explain(reading: Reading, workload: Item, counts: Counts, can_lose: bool) -
             expected = f"{expected} and up to date"
         yield Finding(subject, expected, _listed(f"{ready} ready", shown, len(pods.broken)))
     elif ready + max(excused, 0) < counts.wanted:
-        refusal = said(condition(workload, "ReplicaFailure")) or last_warning(reading.api, workload)
+        refusal = reason_of(condition(workload, "ReplicaFailure")) or last_warning(
+            reading.api, workload
+        )
         yield Finding(subject, expected, "; ".join(filter(None, (f"{ready} ready", refusal))))
     elif pods.lost:
         away = reading.out_of_service
@@ -114,7 +119,7 @@ def _explain(reading: Reading, workload: Item, counts: Counts, can_lose: bool) -
 
 
 def _listed(head: str, shown: list[str], count: int) -> str:
-    more = [f"and {count - len(shown):,} more"] * (count > len(shown))
+    more = [f"and {count - len(shown):,} more"] if count > len(shown) else []
     return "; ".join([head, *shown, *more])
 
 

@@ -21,7 +21,6 @@ from rackwright.render.workloads.inference import LOAD_METRIC
 
 _VERSIONS = {"kueue": "v1beta2", "jobset": "v1alpha2"}
 _RDMA = re.compile(r"rdma/.+|vpc\.amazonaws\.com/efa|networking\.gke\.io\.networks/[^.]*rdma[^.]*")
-_NO_PODS = ("tenant-guard", "gpfs-csi")
 
 
 @dataclass(frozen=True)
@@ -55,11 +54,11 @@ def require_no_errors(reviews: Iterable[Review]) -> None:
 
 
 def _clashes(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    found, stated = site_of(cluster).distribution, distribution(cluster)
-    if found != stated and "kubernetes" not in (found, stated):
-        yield f"it is {found}, but 'adopt.distribution' says {stated}"
+    surveyed, stated = site_of(cluster).distribution, distribution(cluster)
+    if surveyed != stated and "kubernetes" not in (surveyed, stated):
+        yield f"it is {surveyed}, but 'adopt.distribution' says {stated}"
     installed = [n for n in components.COMPONENTS if components.installs(cluster, n)]
-    for name in (name for name in installed if name not in _NO_PODS):
+    for name in (name for name in installed if components.COMPONENTS[name].runs_pods):
         key, home = f"platform.components.{name}", components.namespace_of(cluster, name)
         if name in survey.theirs:
             yield f"the site runs {name}, and a second would clash with it; set '{key}' to site"
@@ -79,12 +78,18 @@ def _absent(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
             if not any(own["name"] == version and own["served"] for own in versions):
                 key = f"platform.components.{name}"
                 yield f"the site has no {name} with the API {version}; ask for one, or set '{key}'"
+    yield from _absent_rdma(cluster, survey)
+
+
+def _absent_rdma(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
     pools = {p: own for p in cluster.spec.pools if (own := components.adopted_rdma(cluster, p))}
-    for key, api, plural in (
-        ("networks", "k8s.cni.cncf.io/v1", "network-attachment-definitions"),
-        ("gke_networks", "networking.gke.io/v1", "networks"),
+    attachments = [(pool, name) for pool, rdma in pools.items() for name in rdma.networks]
+    of_gke = [(pool, name) for pool, rdma in pools.items() for name in rdma.gke_networks]
+    for key, wanted, api, plural in (
+        ("networks", attachments, "k8s.cni.cncf.io/v1", "network-attachment-definitions"),
+        ("gke_networks", of_gke, "networking.gke.io/v1", "networks"),
     ):
-        if wanted := [(pool, name) for pool, own in pools.items() for name in getattr(own, key)]:
+        if wanted:
             listed = (item["metadata"] for item in survey.reader.items(api, plural))
             names = {"/".join(filter(None, (m.get("namespace"), m["name"]))) for m in listed}
             for pool, name in (pair for pair in wanted if pair[1] not in names):
@@ -96,7 +101,10 @@ def _absent(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
 
 
 def _pools(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    """A pool may be scaled to nothing, or a plugin be starting, so these do not stop an update."""
+    """Yield warnings about the pools' nodes.
+
+    A pool may be scaled to nothing, or a plugin be starting, so these do not stop an update.
+    """
     selectors = pool_selectors(cluster)
     for pool in (pool for pool in selectors if selectors[pool]["has_gpus"]):
         nodes = [node for node in survey.nodes if pool_of(node, selectors) == pool]
@@ -118,7 +126,7 @@ def _offers(node: dict[str, dict[str, dict[str, str]]], name: str) -> bool:
 
 
 def _monitoring(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    """The settings are the site's, so what they lack is only named."""
+    """Yield warnings about what the site's monitoring lacks, whose settings are the site's."""
     if "autoscaler" in survey.theirs and components.has(cluster, "autoscaler"):
         yield f"inference scales only if the site's metrics adapter serves {LOAD_METRIC}"
     if not (is_openshift(cluster) and components.state(cluster, "monitoring") == "site"):
@@ -127,10 +135,10 @@ def _monitoring(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
     def setting(namespace: str, name: str, key: str) -> object:
         data = (survey.reader.config_map(namespace, name) or {}).get("data", {})
         try:
-            found = yaml.safe_load(data.get("config.yaml", ""))
+            config = yaml.safe_load(data.get("config.yaml", ""))
         except yaml.YAMLError:
             return None
-        return found.get(key) if isinstance(found, dict) else None
+        return config.get(key) if isinstance(config, dict) else None
 
     name, key = "cluster-monitoring-config", "enableUserWorkload"
     if setting("openshift-monitoring", name, key) is not True:

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from rackwright.agent.node_pools import pool_of
-from rackwright.operations.adoption.operators import SIGNATURES, Signature
+from rackwright.operations.adoption.operators import matches, signatures
 from rackwright.operations.adoption.reader import Item, Reader
 from rackwright.plan import ClusterPlan
 from rackwright.plan.lock.model import SiteLock
 from rackwright.plan.platform import components
 from rackwright.plan.platform.adoption import OPENSHIFT_PROMETHEUS, pool_selectors, site_of
 from rackwright.spec.access import Distribution
+from rackwright.spec.components import Signature
 
 _OWNER = ("app.kubernetes.io/managed-by", "rackwright")
 _MONITOR_SELECTORS = ("ruleSelector", "serviceMonitorSelector", "podMonitorSelector")
@@ -22,7 +23,10 @@ def is_ours(item: Item) -> bool:
 
 
 def _has_pods(workload: Item) -> bool:
-    """GKE has its device plugin's DaemonSets also where every node has opted out of them."""
+    """Return whether a workload has pods to run.
+
+    GKE has its device plugin's DaemonSets also where every node has opted out of them.
+    """
     status = workload.get("status", {})
     return "observedGeneration" not in status or status.get("desiredNumberScheduled") != 0
 
@@ -49,8 +53,8 @@ class Survey:
     @cached_property
     def crds(self) -> dict[str, Item]:
         """By component, the CRD by which it is known, if that exists."""
-        found = {name: own.crd and self.reader.crd(own.crd) for name, own in SIGNATURES.items()}
-        return {name: crd for name, crd in found.items() if crd}
+        crds = {name: own.crd and self.reader.crd(own.crd) for name, own in signatures().items()}
+        return {name: crd for name, crd in crds.items() if crd}
 
     @cached_property
     def _distribution(self) -> Distribution:
@@ -65,7 +69,10 @@ class Survey:
         return "aks" if "kubernetes.azure.com/cluster" in labels else "kubernetes"
 
     def _is_ours(self, component: str, workload: Item) -> bool:
-        """A chart's objects have Helm's labels, so their namespace tells whose they are."""
+        """Return whether Rackwright installed a workload.
+
+        A chart's objects have Helm's labels, so their namespace tells whose they are.
+        """
         about = workload["metadata"]
         if is_ours(workload) or is_ours(self.namespaces.get(about["namespace"], {"metadata": {}})):
             return True
@@ -81,12 +88,15 @@ class Survey:
 
     def _running(self, component: str, *, ours: bool) -> list[str]:
         """Return the namespaces in which it runs."""
-        found = filter(SIGNATURES[component].matches, self._workloads)
+        signature = signatures()[component]
+        workloads = [workload for workload in self._workloads if matches(signature, workload)]
         if not ours and (
             self._has_gpu_nodes or components.is_insisted_on(self._cluster, component)
         ):
-            found = filter(_has_pods, found)
-        return [w["metadata"]["namespace"] for w in found if self._is_ours(component, w) == ours]
+            workloads = list(filter(_has_pods, workloads))
+        return [
+            w["metadata"]["namespace"] for w in workloads if self._is_ours(component, w) == ours
+        ]
 
     @cached_property
     def _has_gpu_nodes(self) -> bool:
@@ -104,16 +114,16 @@ class Survey:
     @cached_property
     def theirs(self) -> dict[str, str]:
         """What the site runs now, with its namespace. One of ours that runs beside it stays."""
-        found = {}
-        for name, signature in SIGNATURES.items():
+        running = {}
+        for name, signature in signatures().items():
             if not self._running(name, ours=True):
                 if namespaces := self._running(name, ours=False):
-                    found[name] = namespaces[0]
+                    running[name] = namespaces[0]
                 elif self._is_offered(signature):
-                    found[name] = ""
-        if "monitoring" in found and self._prometheus:
-            found["monitoring"] = self._prometheus["metadata"]["namespace"]
-        return found
+                    running[name] = ""
+        if "monitoring" in running and self._prometheus:
+            running["monitoring"] = self._prometheus["metadata"]["namespace"]
+        return running
 
     @cached_property
     def _prometheus(self) -> Item | None:
@@ -125,7 +135,10 @@ class Survey:
         return {k: v for own in selectors for k, v in own.get("matchLabels", {}).items()}
 
     def _made_by_us(self, component: str, crd: Item) -> bool:
-        """A chart's CRDs name no owner. Ours are younger than the namespace that we made for it."""
+        """Return whether a CRD came with our release.
+
+        A chart's CRDs name no owner. Ours are younger than the namespace that we made for it.
+        """
         home = self.namespaces.get(components.namespace_of(self._cluster, component))
         if not (home and is_ours(home)):
             return bool(self._running(component, ours=True)) and is_helms(crd, component)
@@ -140,11 +153,14 @@ class Survey:
     def _has_user_alertmanager(self) -> bool:
         if self._distribution != "openshift":
             return False
-        found = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
-        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in found)
+        alertmanagers = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
+        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in alertmanagers)
 
     def site(self) -> SiteLock:
-        """An operator that is down, or is being reinstalled, is still the site's."""
+        """Return what the lock is to record about the site.
+
+        An operator that is down, or is being reinstalled, is still the site's.
+        """
         before = site_of(self._cluster)
         gone = self._still_the_sites(before.components)
         theirs = {name: before.components[name] for name in gone} | self.theirs
@@ -164,7 +180,7 @@ class Survey:
         return [
             name
             for name in names
-            if name in SIGNATURES
+            if name in signatures()
             and name not in self.theirs
             and not self._running(name, ours=True)
             and not components.is_insisted_on(self._cluster, name)

@@ -39,7 +39,10 @@ class Declared:
 
 
 def declared(project: Project, stack: str) -> Declared:
-    """Nothing is written, and the lock may be behind the spec."""
+    """Return what a stack would declare.
+
+    Nothing is written, and the lock may be behind the spec.
+    """
     module = "rackwright.stacks.rehearsal"
     command = [sys.executable, "-P", "-m", module, str(project.spec_path.absolute()), stack]
     done = subprocess.run(
@@ -47,16 +50,19 @@ def declared(project: Project, stack: str) -> Declared:
     )
     if done.returncode:
         raise StepFailedError(f"The stack {stack} cannot be declared:\n{done.stderr[-3000:]}")
-    found = json.loads(done.stdout)
-    if "error" in found:
-        raise StepFailedError(found["error"])
+    rehearsal = json.loads(done.stdout)
+    if "error" in rehearsal:
+        raise StepFailedError(rehearsal["error"])
     releases = [
         Release(
-            *(component, inputs["name"], inputs["namespace"], inputs["chart"]),
+            component=component,
+            name=inputs["name"],
+            namespace=inputs["namespace"],
+            chart=inputs["chart"],
             repository=inputs.get("repositoryOpts", {}).get("repo"),
             version=inputs.get("version"),
             values=inputs.get("values", {}),
         )
-        for component, inputs in sorted(found["releases"].items())
+        for component, inputs in sorted(rehearsal["releases"].items())
     ]
-    return Declared(releases, found["objects"], found["secrets"])
+    return Declared(releases, rehearsal["objects"], rehearsal["secrets"])

@@ -10,16 +10,24 @@ from rackwright.operations.sources.registries import Answer, Reference, Registri
 from rackwright.plan import ClusterPlan
 from rackwright.plan.platform.components import installs, tool
 from rackwright.plan.platform.images import CEPH_IMAGE_SET, SAVED_HOST, origin_url
-from rackwright.plan.storage.stores import csi_stores
+from rackwright.plan.storage.stores import csi_stores, is_enterprise
 from rackwright.policies.pack.rendered import in_force
 from rackwright.render.software.downloads import UNKNOWN_TAG, kubernetes_images
 
 _IMAGE_KEY = re.compile(r"image|\w+Image")
 _VERSIONED = re.compile(r"[\w.:/-]+[:@][\w.:-]+")
 _NOT_AS_NAMED = (
-    *("driver", "gds", "gdrcopy", "vgpuManager"),  # the operator adds each node's system to the tag
-    *("ccManager", "vfioManager", "vgpuDeviceManager"),  # NVIDIA's, for virtual machines alone
-    *("sandboxDevicePlugin", "kataSandboxDevicePlugin"),
+    # The operator adds each node's system to the tags of these.
+    "driver",
+    "gds",
+    "gdrcopy",
+    "vgpuManager",
+    # NVIDIA runs these for virtual machines alone.
+    "ccManager",
+    "vfioManager",
+    "vgpuDeviceManager",
+    "sandboxDevicePlugin",
+    "kataSandboxDevicePlugin",
 )
 _RELOADER = "--prometheus-config-reloader="
 _CEPH_IMAGES = ("plugin", "provisioner", "attacher", "resizer", "registrar")
@@ -34,15 +42,15 @@ class Use:
     """Whether a pull secret may come with it."""
 
 
-def named_by(found: Manifest, user: str) -> Iterator[Use]:
-    """The images of an object's pods, and those that it tells an operator to run."""
-    part = "driver" if found.get("kind") == "NVIDIADriver" else ""
-    mappings = list(_mappings(in_force(found.get("spec")), part))
+def named_by(manifest: Manifest, user: str) -> Iterator[Use]:
+    """Yield the images of an object's pods, and those that it tells an operator to run."""
+    part = "driver" if manifest.get("kind") == "NVIDIADriver" else ""
+    mappings = list(_mappings(in_force(manifest.get("spec")), part))
     may_log_in = any(mapping.get("imagePullSecrets") for mapping in mappings)
     for mapping in mappings:
         yield from (Use(image, user, may_log_in) for image in _images(mapping))
-    if (found.get("metadata") or {}).get("name") == CEPH_IMAGE_SET:
-        named = found.get("data") or {}
+    if (manifest.get("metadata") or {}).get("name") == CEPH_IMAGE_SET:
+        named = manifest.get("data") or {}
         yield from (Use(named[key], user) for key in _CEPH_IMAGES if named.get(key))
 
 
@@ -72,16 +80,19 @@ def _images(mapping: Manifest) -> Iterator[str]:
 
 
 def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]:
-    """A tenant's service account may have been given a pull secret."""
-    for found in objects:
-        about = found["metadata"]
-        for use in named_by(found, f"{found['kind']} {about['name']}"):
+    """Yield the images that a stack's own objects run.
+
+    A tenant's service account may have been given a pull secret.
+    """
+    for manifest in objects:
+        about = manifest["metadata"]
+        for use in named_by(manifest, f"{manifest['kind']} {about['name']}"):
             is_tenants = about.get("namespace") in cluster.spec.tenants
             yield Use(use.image, use.user, use.may_log_in or is_tenants)
     for store in (
         csi_stores(cluster, "juicefs").values() if installs(cluster, "juicefs-csi") else ()
     ):
-        name = "juicefs-enterprise" if store.is_enterprise else "juicefs"
+        name = "juicefs-enterprise" if is_enterprise(store) else "juicefs"
         yield Use(tool(cluster, name), "JuiceFS's mount pods", may_log_in=True)
     health = cluster.spec.health
     if health and health.screen and health.screen.image:
@@ -89,11 +100,14 @@ def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]
 
 
 def of_chart(cluster: ClusterPlan, objects: Sequence[Manifest], component: str) -> Iterator[Use]:
-    """Some charts give the pull secret to a service account."""
-    logs_in = any(found.get("imagePullSecrets") for found in objects)
+    """Yield the images that a chart's objects run.
+
+    Some charts give the pull secret to a service account.
+    """
+    logs_in = any(manifest.get("imagePullSecrets") for manifest in objects)
     # A tag may be the version of Kubernetes, which for an adopted cluster was only assumed.
     assumed = f":v{cluster.spec.software.kubernetes.version}"
-    for use in (use for found in objects for use in named_by(found, component)):
+    for use in (use for manifest in objects for use in named_by(manifest, component)):
         if not (cluster.spec.adopt and use.image.endswith(assumed)):
             yield Use(use.image, use.user, use.may_log_in or logs_in)
 
@@ -105,7 +119,10 @@ def of_kubernetes(cluster: ClusterPlan) -> Iterator[Use]:
 
 
 def look_up(cluster: ClusterPlan, use: Use, registries: Registries) -> Answer:
-    """A node tries the site's mirror, and then the origin. The answer is never `denied`."""
+    """Return whether a node could pull the image, from the site's mirror or else the origin.
+
+    The answer is never `denied`.
+    """
     image = Reference.of(use.image)
     if image.registry == SAVED_HOST:
         return Answer("unknown", "the registry of saved images is inside the cluster")

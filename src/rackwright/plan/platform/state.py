@@ -12,7 +12,14 @@ from rackwright.plan.platform.images import cluster_caches, gateway_caches
 from rackwright.plan.platform.queues import allowances, flavors, fleet_workers
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, members, runs_postgres, runs_redis
 from rackwright.plan.storage.stores import access_mode, mount_point, stores
-from rackwright.plan.storage.volumes import VOLUMES, claims, class_of, is_declared, operators_claim
+from rackwright.plan.storage.volumes import (
+    VOLUMES,
+    Claim,
+    claims,
+    class_of,
+    is_declared,
+    operators_claim,
+)
 from rackwright.spec.storage import CENTRAL
 
 DEVICE_PLUGIN = "nvidia-device-plugin"
@@ -86,25 +93,29 @@ class JobTest:
 
 
 def component_states(cluster: ClusterPlan) -> list[ComponentState]:
-    parts = (_part(cluster, name) for name in components.COMPONENTS if has(cluster, name))
-    found = [part for part in parts if part.release or part.prefix or part.kinds]
-    return [*found, *_without_a_switch(cluster)]
+    states = (
+        _component_state(cluster, name) for name in components.COMPONENTS if has(cluster, name)
+    )
+    testable = [state for state in states if state.release or state.prefix or state.kinds]
+    return [*testable, *_without_a_switch(cluster)]
 
 
-def _part(cluster: ClusterPlan, name: str) -> ComponentState:
-    part, kinds = components.COMPONENTS[name], _kinds(cluster, name)
+def _component_state(cluster: ClusterPlan, name: str) -> ComponentState:
+    component, kinds = components.COMPONENTS[name], _kinds(cluster, name)
     state = ComponentState(name, components.namespace_of(cluster, name), kinds=kinds)
     if not installs(cluster, name):
         return state
-    if part.chart:
+    if component.chart:
         own = ("ClusterPolicy",) if name == "gpu-operator" else ()
-        return replace(state, release=part.chart.name, without_chart=own, redundant=name == "rook")
+        return replace(
+            state, release=component.chart.name, without_chart=own, redundant=name == "rook"
+        )
     if name == "image-cache":
         return replace(state, prefix=name, least=len(cluster_caches(cluster)))
     if name == "image-gateway":
         least = len(gateway_caches(cluster))
         return replace(state, prefix="image-cache", least=least, central=True)
-    return replace(state, prefix=name) if part.tools else state
+    return replace(state, prefix=name) if component.tools else state
 
 
 def _kinds(cluster: ClusterPlan, name: str) -> dict[str, int]:
@@ -124,7 +135,7 @@ def _kinds(cluster: ClusterPlan, name: str) -> dict[str, int]:
 
 
 def _without_a_switch(cluster: ClusterPlan) -> Iterator[ComponentState]:
-    """The parts that follow from other sections of the spec than `platform.components`."""
+    """Yield the services that follow from other sections than `platform.components`."""
     spec, nvidia = cluster.spec, components.pools_of(cluster, "nvidia")
     if spec.platform.device_plugin.enabled and nvidia and not spec.adopt:
         shared = sum(bool(spec.pools[pool].gpu_shares) for pool in nvidia)
@@ -145,67 +156,87 @@ def _without_a_switch(cluster: ClusterPlan) -> Iterator[ComponentState]:
 
 def volume_tests(cluster: ClusterPlan) -> list[VolumeTest]:
     """Return one for each StorageClass that the spec declares or names."""
-    platform, found = cluster.spec.platform, dict[str, VolumeTest]()
+    platform, by_class = cluster.spec.platform, dict[str, VolumeTest]()
     for test in (test for name in stores(cluster) for test in _of_store(cluster, name)):
-        earlier = found.get(test.storage_class)  # two pools may name one class of the site's
-        found[test.storage_class] = replace(test, claims=(*(earlier or test).claims, *test.claims))
-    if (own := platform.storage_class) and own not in found:
+        earlier = by_class.get(test.storage_class)  # two pools may name one class of the site's
+        by_class[test.storage_class] = replace(
+            test, claims=(*(earlier or test).claims, *test.claims)
+        )
+    if (own := platform.storage_class) and own not in by_class:
         pools = tuple(filter(None, [components.service_pool(cluster)]))
-        found[own] = VolumeTest(own, pools, mode=_ONE, is_ours=False)
+        by_class[own] = VolumeTest(own, pools, mode=_ONE, is_ours=False)
     return [
         replace(
             test,
             claims=tuple(dict.fromkeys(test.claims)),
             mounts=test.mounts and name not in platform.verify.skip_classes,
         )
-        for name, test in found.items()
+        for name, test in by_class.items()
         if test.mounts or test.claims
     ]
 
 
 def _of_store(cluster: ClusterPlan, name: str) -> Iterator[VolumeTest]:
-    store, spec = stores(cluster)[name], cluster.spec
-    way, own = access_mode(cluster, store), [c for c in claims(cluster) if c.storage == name]
-    workers = tuple(pool for pool in spec.pools if spec.pools[pool].role == "worker")
-    workers = tuple(pool for pool in workers if _is_in_service(cluster, pool))
-
-    def claimed(kind: str) -> tuple[tuple[str, str], ...]:
-        declared = (c for c in own if is_declared(c))
-        return tuple(
-            (c.tenant, c.name)
-            for c in declared
-            if class_of(cluster, name, block=c.volume.block) == kind
-        )
-
-    test = VolumeTest(class_of(cluster, name), workers, claimed(class_of(cluster, name)))
-    if way == "local" and spec.tenants:
-        pool = str(spec.storage[name].pool)
-        cache, every = spec.pools[pool].cache, tuple((tenant, name) for tenant in spec.tenants)
-        assert cache
-        folder = f"{cache.mount}/0/{VOLUMES}/{name}"
-        yield VolumeTest(name, (pool,), every, folder=folder, mounts=_is_in_service(cluster, pool))
-    elif way == "host":
+    mode = access_mode(cluster, stores(cluster)[name])
+    on_store = [claim for claim in claims(cluster) if claim.storage == name]
+    pools = cluster.spec.pools
+    workers = tuple(p for p in pools if pools[p].role == "worker" and _is_in_service(cluster, p))
+    storage_class = class_of(cluster, name)
+    test = VolumeTest(storage_class, workers, _claims_on(cluster, on_store, storage_class))
+    if mode == "local" and cluster.spec.tenants:
+        yield _of_local_disks(cluster, name)
+    elif mode == "host":
         folder = f"{mount_point(cluster, name)}/{VOLUMES}"
-        yield replace(test, folder=folder, mounts=bool(own and workers))
-    elif way == "static":
-        is_mirror = bool(name == CENTRAL and spec.central and spec.central.mirror)
-        test = replace(test, writes=bool(own) and not is_mirror, mounts=bool(workers))
-        if not mount_point(cluster, name):
-            yield replace(test, claim=operators_claim(name))
-        elif model := next((claim for claim in own if claim.is_own), None):
-            volume = f"{name}.{model.tenant}.{model.name}"
-            yield replace(test, like=(volume, model.folder.removeprefix(VOLUMES)))
-    elif way == "device":
+        yield replace(test, folder=folder, mounts=bool(on_store and workers))
+    elif mode == "static":
+        yield from _of_static_volumes(cluster, name, on_store, test)
+    elif mode == "device":
         yield replace(test, mounts=False)
-    elif way == "class":
-        pool_spec = spec.storage[name]
-        serves = pool_spec.serves if pool_spec.disks else ("file",)
-        if "file" in serves:
-            mode = _MANY if pool_spec.shared else _ONE
-            yield replace(test, mode=mode, is_ours=not pool_spec.storage_class)
-        if "block" in serves:
-            block = class_of(cluster, name, block=True)
-            yield VolumeTest(block, workers, claimed(block), _ONE)
+    elif mode == "class":
+        yield from _of_classes(cluster, name, on_store, test)
+
+
+def _claims_on(
+    cluster: ClusterPlan, among: list[Claim], storage_class: str
+) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (claim.tenant, claim.name)
+        for claim in filter(is_declared, among)
+        if class_of(cluster, claim.storage, block=claim.volume.block) == storage_class
+    )
+
+
+def _of_local_disks(cluster: ClusterPlan, name: str) -> VolumeTest:
+    pool = str(cluster.spec.storage[name].pool)
+    cache = cluster.spec.pools[pool].cache
+    assert cache
+    every = tuple((tenant, name) for tenant in cluster.spec.tenants)
+    folder = f"{cache.mount}/0/{VOLUMES}/{name}"
+    return VolumeTest(name, (pool,), every, folder=folder, mounts=_is_in_service(cluster, pool))
+
+
+def _of_static_volumes(
+    cluster: ClusterPlan, name: str, on_store: list[Claim], test: VolumeTest
+) -> Iterator[VolumeTest]:
+    is_mirror = bool(name == CENTRAL and cluster.spec.central and cluster.spec.central.mirror)
+    test = replace(test, writes=bool(on_store) and not is_mirror, mounts=bool(test.pools))
+    if not mount_point(cluster, name):
+        yield replace(test, claim=operators_claim(name))
+    elif model := next((claim for claim in on_store if claim.is_own), None):
+        volume = f"{name}.{model.tenant}.{model.name}"
+        yield replace(test, like=(volume, model.folder.removeprefix(VOLUMES)))
+
+
+def _of_classes(
+    cluster: ClusterPlan, name: str, on_store: list[Claim], test: VolumeTest
+) -> Iterator[VolumeTest]:
+    store = cluster.spec.storage[name]
+    if "file" in store.volume_types:
+        mode = _MANY if store.many_nodes else _ONE
+        yield replace(test, mode=mode, is_ours=not store.storage_class)
+    if "block" in store.volume_types:
+        block = class_of(cluster, name, block=True)
+        yield VolumeTest(block, test.pools, _claims_on(cluster, on_store, block), _ONE)
 
 
 def _is_in_service(cluster: ClusterPlan, pool: str) -> bool:
@@ -216,23 +247,26 @@ def _is_in_service(cluster: ClusterPlan, pool: str) -> bool:
 
 def job_tests(cluster: ClusterPlan) -> list[JobTest]:
     """Return one for each pool whose nodes have to offer GPUs."""
-    found, parts = [], list(allowances(cluster).values())
+    tests, tenants = [], list(allowances(cluster).values())
     for flavor, pool in ((own, name) for own in flavors(cluster) for name in own.pools):
         offer, queued = gpu_offer(cluster, pool), has(cluster, "kueue")
         is_offered = offer and (cluster.spec.adopt or offer[0] in offered(cluster, pool))
         if not (offer and is_offered and _is_in_service(cluster, pool)):
             continue
-        given = [own[flavor.name, offer[0]] for own in parts]
+        given = [own[flavor.name, offer[0]] for own in tenants]
         kept = sum(part.guaranteed for part in given if part.lend == 0)
         selector = (flavor.labels if queued else {}) | components.pool_selector(cluster, pool)
-        found.append(
+        tests.append(
             JobTest(
-                *(pool, offer[0], selector, *_gpu_program(cluster, pool)),
+                pool,
+                offer[0],
+                selector,
+                *_gpu_program(cluster, pool),
                 flavor=flavor.name if queued else None,
                 borrows=kept < flavor.capacity[offer[0]],
             )
         )
-    return found
+    return tests
 
 
 def _gpu_program(cluster: ClusterPlan, pool: str) -> tuple[str, tuple[str, ...], dict[str, str]]:

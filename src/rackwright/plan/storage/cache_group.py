@@ -71,7 +71,7 @@ class GroupClient:
 
 
 def member_pool(cluster: ClusterPlan) -> str | None:
-    """None without a group, and where the group is the Enterprise edition's."""
+    """Return the pool of our own cache group. The Enterprise edition's group does not count."""
     pool = cluster.spec.central.cache_group if cluster.spec.central else None
     is_ours = pool and CENTRAL in stores(cluster) and mount_point(cluster, CENTRAL)
     return pool if is_ours else None
@@ -82,7 +82,7 @@ def own_share(cluster: ClusterPlan, storage: str, pool: str) -> float:
 
 
 def own_bytes(cluster: ClusterPlan, storage: str, pool: str) -> int | None:
-    """What a node's own client may keep of a file system."""
+    """Return how many bytes of a file system a node's own client may cache."""
     size = cache_bytes(cluster, pool)
     return size and int(size * own_share(cluster, storage, pool))
 
@@ -96,8 +96,8 @@ def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
     members = member_pool(cluster)
     if members is None or cluster.spec.pools[pool].role != "worker":
         return None
-    found, cache = file_system(cluster, CENTRAL), cluster.spec.pools[pool].cache
-    url, share = urlsplit(found.objects.url), None
+    store, cache = file_system(cluster, CENTRAL), cluster.spec.pools[pool].cache
+    url, share = urlsplit(store.objects.url), None
     if cache and pool == members:
         share = Share(cache.mount, member_bytes(cluster, pool), CACHE_SHARE * (1 - OWN_SHARE))
     # A node in maintenance stays. The others pass over a member that is off, with no new settings.
@@ -107,10 +107,13 @@ def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
         name=f"cache.{cluster.name}.rackwright.internal",
         members=" ".join(map(str, ranges)),
         origin=Origin(
-            *(url.scheme, str(url.hostname), url.port or _PORTS[url.scheme], found.objects.ca),
-            blocks=f"{url.path}/{found.name}/chunks/",
+            scheme=url.scheme,
+            host=str(url.hostname),
+            port=url.port or _PORTS[url.scheme],
+            authority=store.objects.ca,
+            blocks=f"{url.path}/{store.name}/chunks/",
         ),
-        secret_variable=found.objects.secret_key_env,
+        secret_variable=store.objects.secret_key_env,
         share=share,
     )
 

@@ -9,7 +9,8 @@ from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.storage.stores import AnyStore, hosts_store
+from rackwright.plan.storage.stores import hosts_store, juicefs_stores
+from rackwright.spec.file_systems import JuiceFs
 from rackwright.spec.storage import CENTRAL
 
 Stage = Literal["redis", "migrating", "postgres"]
@@ -28,7 +29,7 @@ def runs_database(cluster: ClusterPlan) -> bool:
 
 
 def stage(cluster: ClusterPlan) -> Stage:
-    """Of the fleet's own database. A new host of the store takes it over as it was."""
+    """Return which database the fleet's own metadata is in. A new host takes it over as it was."""
     placed = {
         data for name in cluster.fleet.clusters for data in cluster.sibling(name).lock.data or ()
     }
@@ -46,7 +47,10 @@ def runs_postgres(cluster: ClusterPlan) -> bool:
 
 
 def member_pools(host: ClusterPlan) -> list[str]:
-    """Where members on a StorageClass may run: off the GPU nodes, if enough others are left."""
+    """Return the pools on which members with a StorageClass may run.
+
+    They keep off the GPU nodes, if enough others are left.
+    """
     if host.spec.platform.pool:
         return [host.spec.platform.pool]
     plain = [pool for pool in host.spec.pools if not host.server(pool).gpus]
@@ -61,16 +65,17 @@ def max_connections(memory: int) -> int:
     return min(max(memory // _BYTES_PER_CONNECTION, _CONNECTIONS[0]), _CONNECTIONS[-1])
 
 
-def formatted_stores(cluster: ClusterPlan) -> dict[str, AnyStore]:
-    """The community edition's file systems that this cluster formats and protects."""
+def formatted_stores(cluster: ClusterPlan) -> dict[str, JuiceFs]:
+    """Return the community edition's file systems that this cluster formats and protects."""
     central = cluster.fleet.central
-    hosted = {CENTRAL: central.store} if central and hosts_store(cluster) else {}
-    own: dict[str, AnyStore] = {**cluster.spec.storage, **hosted}
-    return {name: store for name, store in own.items() if store.objects and not store.is_enterprise}
+    hosted = {name: store for name, store in juicefs_stores(cluster).items() if name != CENTRAL}
+    if central and hosts_store(cluster):
+        hosted[CENTRAL] = central.store
+    return {name: store for name, store in hosted.items() if not store.is_enterprise}
 
 
-def database_of(store: AnyStore) -> str:
-    """What tells one database from another. A user's name and the options for TLS do not."""
+def database_of(store: JuiceFs) -> str:
+    """Return what tells the store's database from another, without its user and TLS options."""
     if not store.metadata:
         return OURS
     url = urlsplit(store.metadata)

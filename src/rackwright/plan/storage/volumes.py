@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.storage.stores import AccessMode, AnyStore, access_mode, stores, type_of
-from rackwright.spec.storage import CENTRAL, PersonalFolder, StoragePool, Volume
+from rackwright.plan.storage.stores import AnyStore, access_mode, site_class, stores
+from rackwright.spec.storage import CENTRAL, AccessMode, PersonalFolder, StoragePool, Volume
 
 VOLUMES = "volumes"
 """The folder, at the top of a file system, that holds TENANT/VOLUME."""
@@ -16,7 +16,7 @@ class Claim:
     tenant: str
     name: str
     storage: str
-    way: AccessMode
+    access_mode: AccessMode
     volume: Volume
     owner: str
     folder: str
@@ -51,7 +51,7 @@ class FolderQuota:
 
 
 def tiers(known: dict[str, AnyStore], first: str) -> list[str]:
-    """A store, and those that its files age to, in order."""
+    """Return a store, and then those that its files age to, in order."""
     chain = [first]
     while (following := known[chain[-1]].ages_to) in known and following not in chain:
         chain.append(following)
@@ -59,23 +59,24 @@ def tiers(known: dict[str, AnyStore], first: str) -> list[str]:
 
 
 def claims(cluster: ClusterPlan) -> list[Claim]:
+    """Return every tenant's claims: of its volumes, their older tiers, and those shared with it."""
     known, access = stores(cluster), cluster.spec.central
-    found = [
+    every = [
         claim
         for tenant_name, tenant in cluster.spec.tenants.items()
         for name, volume in tenant.volumes.items()
         for claim in _own(cluster, known, tenant_name, name, volume)
     ]
-    found += [
+    every += [
         replace(
             claim, tenant=reader, name=f"{claim.owner}-{claim.name}", read_only=True, older=None
         )
-        for claim in found
+        for claim in every
         for reader in claim.volume.shared_with
         if reader in cluster.spec.tenants
     ]
     mirrored = bool(access and access.mirror)
-    return [replace(c, read_only=True) if mirrored and c.storage == CENTRAL else c for c in found]
+    return [replace(c, read_only=True) if mirrored and c.storage == CENTRAL else c for c in every]
 
 
 def _own(
@@ -97,14 +98,14 @@ def _own(
                 None, storage=storage, size=volume.size, users=users, common=volume.common
             )
         )
-        single = settings.block or type_of(store) == "nvme-of" or not getattr(store, "shared", True)
-        way, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{own}"
-        yield Claim(tenant, own, storage, way, settings, tenant, folder, not single, older=older)
+        single = settings.block or (isinstance(store, StoragePool) and not store.many_nodes)
+        mode, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{own}"
+        yield Claim(tenant, own, storage, mode, settings, tenant, folder, not single, older=older)
 
 
 def is_declared(claim: Claim) -> bool:
-    """A local pool has one claim for every tenant, which is not among these."""
-    return claim.way not in ("design", "local")
+    """Return whether the stack declares the claim. A local pool has one for each tenant instead."""
+    return claim.access_mode not in ("design", "local")
 
 
 def users_of(cluster: ClusterPlan, storage: str) -> list[ClusterPlan]:
@@ -114,12 +115,12 @@ def users_of(cluster: ClusterPlan, storage: str) -> list[ClusterPlan]:
 
 
 def quotas(clusters: Iterable[ClusterPlan], storage: str) -> list[FolderQuota]:
-    """Every folder of a store's volumes, each before those inside it."""
-    found = set()
+    """Return the limits of every folder of a store's volumes, each before those inside it."""
+    limits = set()
     for claim in (claim for cluster in clusters for claim in claims(cluster)):
         if claim.storage == storage and claim.is_own:
-            found.add(FolderQuota(claim.folder, claim.volume.size, claim.volume.files or 0))
-            found |= {
+            limits.add(FolderQuota(claim.folder, claim.volume.size, claim.volume.files or 0))
+            limits |= {
                 FolderQuota(
                     f"{claim.folder}/users/{user}",
                     limit.size or claim.volume.size,
@@ -128,27 +129,24 @@ def quotas(clusters: Iterable[ClusterPlan], storage: str) -> list[FolderQuota]:
                 for user, limit in claim.volume.users.items()
                 if limit.size or limit.files
             }
-    return sorted(found)
+    return sorted(limits)
 
 
 def why_unlimited(store: StoragePool) -> str | None:
     """Return why nothing that Rackwright declares holds the pool's volumes to their size."""
-    if store.type == "local-nvme":
-        return "a folder on a local disk has no limit"
-    if store.storage_class:
+    if store.storage_class and store.type != "local-nvme":
         return f"Rackwright cannot know whether the site's class {store.storage_class} has limits"
-    if store.type in ("nfs", "lustre"):
-        return f"a folder on {store.type} has no limit"
-    if store.address and not store.api:
-        return "without 'api' a volume is a plain folder, which has no limit"
-    return None
+    return store.why_unlimited()
 
 
 def class_of(cluster: ClusterPlan, storage: str, *, block: bool = False) -> str:
-    given = getattr(stores(cluster)[storage], "storage_class", None)
-    return given or f"{storage}-block" * block or storage
+    """Return the name of the StorageClass of a store's shared folders, or of its disks."""
+    return site_class(stores(cluster)[storage]) or (f"{storage}-block" if block else storage)
 
 
 def operators_claim(storage: str) -> str:
-    """In the system's namespace: the top of a file system, or a volume to measure a class with."""
+    """Return the name of the operators' own claim on a store, in the system's namespace.
+
+    It has the top of a file system, or a volume to measure a class with.
+    """
     return f"store-{storage}"

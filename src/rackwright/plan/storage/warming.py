@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.storage.paths import BYTES_PER_GIGABIT
-from rackwright.plan.storage.stores import stores
+from rackwright.plan.storage.stores import is_enterprise, stores
 from rackwright.plan.storage.volumes import VOLUMES
 from rackwright.spec.storage import CENTRAL
 
@@ -45,18 +45,20 @@ def cache_group(cluster: ClusterPlan, storage: str) -> str | None:
 
 
 def enterprise_group(cluster: ClusterPlan, storage: str) -> str | None:
-    """The pool of a cache group that the vendor's operator runs."""
+    """Return the pool of the store's cache group, if the vendor's operator runs one."""
     group = cache_group(cluster, storage)
-    return group if group and stores(cluster)[storage].is_enterprise else None
+    return group if group and is_enterprise(stores(cluster)[storage]) else None
 
 
 def warmings(cluster: ClusterPlan) -> list[Warming]:
-    found = []
+    planned = []
     for name, dataset in cluster.spec.workload.datasets.items():
         if dataset.warm:
             group = cache_group(cluster, dataset.storage)
             pools = (group,) if group else dataset.pools or cached_pools(cluster)
             copies = 1 if group else sum(cluster.sizes[pool] for pool in pools)
             rate, folder = warm_rate(cluster, dataset.storage), f"{VOLUMES}/{dataset.warm}"
-            found.append(Warming(name, dataset.storage, folder, dataset.size, pools, copies, rate))
-    return found
+            planned.append(
+                Warming(name, dataset.storage, folder, dataset.size, pools, copies, rate)
+            )
+    return planned
