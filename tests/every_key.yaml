@@ -62,6 +62,7 @@ clusters:
         nos: sonic
         nos_version: "4.1"
         prefixes: 172.16.0.0/14
+        topology: clos
         layout: tor
         tiers: 2
         oversubscription: {leaf: "2:1", spine: "2:1"}

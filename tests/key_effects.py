@@ -18,6 +18,7 @@ from rackwright.plan import make_plan
 from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project
 from rackwright.render import folder as rendering
+from rackwright.render.inputs import Inputs
 from rackwright.render.plan_json import plan_document
 from rackwright.spec import parse_spec
 from rackwright.stacks import program
@@ -174,11 +175,11 @@ def _findings(project, plan):
 def _files(project, plan):
     cluster = plan.clusters["a"]
     parts = () if cluster.spec.adopt else rendering.PARTS
-    inputs = rendering.Inputs(cluster)
+    inputs = Inputs(cluster)
     return [
         file
         for part in parts
-        for file in rendering._part(part)(inputs)
+        for file in rendering.PARTS[part](inputs)
         if not file[0].endswith(".xlsx")
     ]
 
@@ -199,7 +200,7 @@ EXCUSED = {
     "a limit that the sample keeps within": "addressing.* *.racks.r.power *.racks.r.cooling* "
     "*.max_weight *.holds *.osd.per_rack *.floor.* *.checks.* *.nfs.pool *.read_ahead *.readers_per_gpu",
     "the sample gives the default": "*.storage.breakout *.storage.planes *.management.switch "
-    "*.management.nos *.nvidia.source *.nvidia.gpudirect *.device_plugin.enabled "
+    "*.compute.topology *.management.nos *.nvidia.source *.nvidia.gpudirect *.device_plugin.enabled "
     "*.platform.default *.loki.state",
     "another key of the sample goes before it": "*.software.mirror *.image_mirrors.* "
     "*.switches.tacacs.*",

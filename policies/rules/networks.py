@@ -102,7 +102,7 @@ def sonic_image(cluster: ClusterPlan, tolerated_nodes: float) -> Iterator[str]:
             continue
         if lock.type == "ethernet" and lock.spread:
             yield f"the {name} network's bonds need a SONiC image with iccpd"
-        if name == "management" and cluster.boot_server and lock.tree.tiers > 1:
+        if name == "management" and cluster.boot_server and network.has_switch_links:
             yield "network boot needs a SONiC image whose DHCP relay hears unnumbered links"
         if lock.type == "roce" and not (platform and platform.packet_buffer):
             yield f"lossless RoCE on the {name} fabric needs buffer tables for the {lock.switch}"

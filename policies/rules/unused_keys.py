@@ -153,9 +153,9 @@ def _networks(cluster: ClusterPlan) -> Unused:
     management = cluster.spec.fabrics.management
     for name, network in cluster.networks.items():
         if name in cluster.spec.fabrics.rdma():
-            if network.lock.tree.tiers < 3:
-                yield f"fabrics.{name}.oversubscription.spine", "the fabric has under three tiers"
-            if network.lock.tree.tiers < 2:
+            for key, why in network.graph.unused_keys():
+                yield f"fabrics.{name}.{key}", why
+            if not network.has_switch_links:
                 yield f"fabrics.{name}.adaptive_routing", "the fabric has one path between nodes"
             elif network.hardware.nos != "infiniband" and (
                 network.hardware.access.asic not in ADAPTIVE_ASICS.get(network.hardware.nos, ())

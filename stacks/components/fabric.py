@@ -59,7 +59,7 @@ def _describe(plan: ClusterPlan, name: str) -> dict[str, Any]:
     ]
     return {
         "type": spec.type,
-        "tiers": network.tree.tiers,
+        "tiers": len(network.tiers),
         "mtu": mtu_of(spec),
         "rails": rails,
         "traffic_class": spec.qos.traffic_class if spec.type == "roce" else 0,

@@ -178,7 +178,7 @@ def test_each_doubling_of_the_spines_moves_half_the_uplinks(uplinks):
         network = plan.clusters["a"].networks["compute"]
         ends = [end[:2] for cable in network.cables for end in (cable.a, cable.b)]
         assert len(ends) == len(set(ends))
-        bundles.add(network.tree.bundle)
+        bundles.add(network.graph.shape.bundle)
         if before:
             built = before.clusters["a"].networks["compute"].switch_cables
             assert len(plan.moves) == len(built) // 2

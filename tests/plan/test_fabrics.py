@@ -28,7 +28,7 @@ def host_cables(plan, fabric="compute"):
 
 @pytest.mark.parametrize(("nodes", "tiers"), [(8, 1), (9, 2), (256, 2), (257, 3)])
 def test_tiers_are_chosen_by_size(nodes, tiers):
-    assert planned(nodes).networks["compute"].tree.tiers == tiers
+    assert len(planned(nodes).networks["compute"].tiers) == tiers
 
 
 def test_top_of_rack_puts_a_node_on_one_leaf_in_its_own_rack():

@@ -40,7 +40,7 @@ def test_a_new_pool_can_have_the_room_that_another_gives_up():
     assert not moves(before, fleet(cluster({"gpu": gpus(64, grow_to=96), "new": gpus(32)})))
 
 
-def test_a_listed_node_keeps_its_seat_whatever_happens_around_it():
+def test_a_listed_node_keeps_its_index_whatever_happens_around_it():
     def spec(*nodes):
         return fleet(
             cluster({"gpu": {"server": "dgx-h100", "nodes": list(nodes), "grow_to": 6}}, ROCE)

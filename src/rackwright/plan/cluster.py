@@ -11,8 +11,8 @@ from netaddr import cidr_merge
 from rackwright.plan.cabling.harness import Harness
 from rackwright.plan.cabling.parts import Run
 from rackwright.plan.lock.model import ClusterLock, PoolLock
+from rackwright.plan.lock.node_records import records
 from rackwright.plan.lock.runs import pack_names
-from rackwright.plan.lock.seats import records
 from rackwright.plan.network.model import Cable, Network, Switch
 from rackwright.plan.network.wiring import Wiring
 from rackwright.plan.racks.model import Place, Rack, build_racks
@@ -29,7 +29,8 @@ class Node:
     name: str
     cluster: str
     pool: str
-    seat: int
+    index: int
+    """In its pool. Ports, rack slots and addresses belong to it."""
     role: Role
     state: State
     server: str
@@ -98,17 +99,17 @@ class ClusterPlan:
         wiring, nodes = self.wiring, []
         for pool_name, pool in () if self.spec.adopt else self.spec.pools.items():
             known = records(pool)
-            for seat, name in enumerate(wiring.sets[pool_name]):
+            for index, name in enumerate(wiring.sets[pool_name]):
                 if name is None or name in wiring.retired:
                     continue
                 record = known.get(name)
-                address, gateway = wiring.address("management", pool_name, seat)
-                rack, unit = wiring.places[pool_name][seat]
+                address, gateway = wiring.address("management", pool_name, index)
+                rack, unit = wiring.places[pool_name][index]
                 node = Node(
                     name=name,
                     cluster=self.name,
                     pool=pool_name,
-                    seat=seat,
+                    index=index,
                     role=pool.role,
                     state=record.state if record else "active",
                     server=pool.server,
@@ -116,8 +117,8 @@ class ClusterPlan:
                     unit=unit,
                     address=str(address),
                     gateway=gateway,
-                    bmc=wiring.address("oob", pool_name, seat)[0],
-                    pods=wiring.pod_range(pool_name, seat),
+                    bmc=wiring.address("oob", pool_name, index)[0],
+                    pods=wiring.pod_range(pool_name, index),
                     macs=record.macs if record else (),
                     serial=record.serial if record else None,
                     description=record.description if record else "",
@@ -191,14 +192,14 @@ class ClusterPlan:
         }
 
     def at_size(self, sizes: Mapping[str, int], *, refill: bool = False) -> "ClusterPlan":
-        """The cluster with only the first seats of these pools filled.
+        """Return the cluster with only so many of the first indexes of these pools filled.
 
-        With `refill`, a retired node's seat is filled too.
+        With `refill`, a retired node's index is filled too.
         """
         pools, gone = dict(self.lock.pools), self.wiring.retired if refill else frozenset()
         for pool in sizes.keys() & pools.keys():
-            seats = [*self.wiring.sets[pool], *[None] * sizes[pool]][: sizes[pool]]
-            names = (n if n and n not in gone else f"{pool}.{seat}" for seat, n in enumerate(seats))
+            held = [*self.wiring.sets[pool], *[None] * sizes[pool]][: sizes[pool]]
+            names = (n if n and n not in gone else f"{pool}.{i}" for i, n in enumerate(held))
             pools[pool] = PoolLock(seats=tuple(pack_names(names)), reserved=pools[pool].reserved)
         if pools == self.lock.pools:
             return self
@@ -210,7 +211,7 @@ class ClusterPlan:
         return self.at_size({n: pool.reserved for n, pool in self.lock.pools.items()}, refill=True)
 
     def harness(self, network: str) -> Harness:
-        """It is planned with every reserved seat filled, so that growth replaces no part."""
+        """It is planned with every reserved node in place, so that growth replaces no part."""
         if self._origin:
             return self._origin.harness(network)
         if network not in self._harnesses:
@@ -232,7 +233,7 @@ class ClusterPlan:
     def management_of(self, switch: Switch) -> tuple[str | None, str | None]:
         """The address and gateway of a switch's own management port."""
         members = self.networks[switch.fabric].set_of(switch.level)
-        return self.wiring.address("oob", members, switch.seat)
+        return self.wiring.address("oob", members, switch.set_index)
 
     @cached_property
     def inner_prefixes(self) -> tuple[str, ...]:

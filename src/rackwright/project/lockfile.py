@@ -13,6 +13,7 @@ from rackwright.core.files import write_atomic
 from rackwright.document.text import read_text
 from rackwright.plan.lock.model import LOCK_VERSION, Lock
 from rackwright.plan.network.address_space import first_clash
+from rackwright.plan.network.topologies import topologies
 
 _WIDTH = 110
 _RESTORE = "restore it from version control; deleting it would renumber live clusters"
@@ -80,8 +81,8 @@ def loads(text: str, path: Path) -> Lock:
     try:
         lock = Lock.model_validate(body)
     except ValidationError as error:
-        key = ".".join(map(str, error.errors()[0]["loc"]))
-        raise BadInputError.of(path, f"is damaged at {key}", _RESTORE) from None
+        raise _damaged(path, error) from None
+    _require_topologies(lock, path)
     if clash := first_clash(lock):
         raise BadInputError.of(
             path,
@@ -89,3 +90,25 @@ def loads(text: str, path: Path) -> Lock:
             "take the lock that is already deployed, then run 'rackwright lock'",
         )
     return lock
+
+
+def _require_topologies(lock: Lock, path: Path) -> None:
+    """Refuse a network whose topology is not here, or does not understand its record."""
+    known = topologies()
+    for cluster, held in lock.clusters.items():
+        for name, network in held.networks.items():
+            if network.topology not in known:
+                message = (
+                    f"{cluster}'s {name} network has the topology '{network.topology}', "
+                    "which this Rackwright does not know"
+                )
+                raise BadInputError.of(path, message, "upgrade Rackwright")
+            try:
+                known[network.topology].shape.model_validate(network.shape)
+            except ValidationError as error:
+                raise _damaged(path, error, "clusters", cluster, "networks", name) from None
+
+
+def _damaged(path: Path, error: ValidationError, *within: str) -> BadInputError:
+    key = ".".join(map(str, (*within, *error.errors()[0]["loc"])))
+    return BadInputError.of(path, f"is damaged at {key}", _RESTORE)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rackwright.plan import ClusterPlan
 from rackwright.plan.cabling.identify import identify
 from rackwright.plan.network.model import Network
 from rackwright.plan.network.rails import mtu_of
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.jinja import fill
 
 SHARED_KEY = 0x0100
@@ -20,24 +21,23 @@ class Partition(NamedTuple):
 
 
 def files(inputs: Inputs) -> Iterator[File]:
-    found = [identify(inputs.cluster, one) for one in inputs.discoveries if one.infiniband]
-    ends = {end for one in found for link in one.links for end in (link.a, link.b) if end.planned}
+    sweeps = [identify(inputs.cluster, one) for one in inputs.discoveries if one.infiniband]
+    ends = {end for one in sweeps for link in one.links for end in (link.a, link.b) if end.planned}
     guids = {(end.device, end.port): end.guid for end in ends if end.guid}
     for network in inputs.cluster.networks.values():
-        for plane in range(network.lock.planes if network.lock.type == "infiniband" else 0):
-            folder = network.name + (f"-{'ab'[plane]}" if network.lock.planes > 1 else "")
+        for (_, plane), folder in network.subnets.items():
             for name, text in _subnet(inputs, network, plane, guids):
                 yield f"opensm/{folder}/{name}", text
 
 
 def installed_files(inputs: Inputs, fabric: str) -> dict[str, str]:
-    """By their paths on a node, which may run a manager for several subnets."""
-    found = {}
+    """Return a fabric's files by their paths on a node, which may manage several subnets."""
+    by_path = {}
     for path, text in files(inputs):
         folder = path.split("/")[1]
         if folder.partition("-")[0] == fabric:
-            found[f"/etc/{path}"] = str(text).replace("/etc/opensm", f"/etc/opensm/{folder}")
-    return found
+            by_path[f"/etc/{path}"] = str(text).replace("/etc/opensm", f"/etc/opensm/{folder}")
+    return by_path
 
 
 def _subnet(
@@ -46,7 +46,7 @@ def _subnet(
     spec = inputs.cluster.spec.fabrics.rdma()[network.name]
     by_device = {device: guid for (device, _), guid in guids.items()}
     switches = [s for s in network.switches if s.plane == plane and s.name in by_device]
-    roots = [by_device[s.name] for s in switches if s.level == network.tree.tiers - 1]
+    roots = [by_device[s.name] for s in switches if network.graph.is_root(s.level, s.index)]
     members: dict[str, list[int]] = {pool: [] for pool in network.attached}
     names = {by_device[switch.name]: switch.name for switch in switches}
     for pool, _, node in network.installed():
@@ -54,17 +54,8 @@ def _subnet(
             if guid := guids.get((node, port)):
                 members[pool].append(guid)
                 names[guid] = f"{node} {port}"
-
-    isolated = network.lock.partitions
-    partitions = [Partition(f"pool-{p}", SHARED_KEY + n, members[p]) for p, n in isolated.items()]
-    if isolated and (shared := members.keys() - isolated.keys()):
-        ports = [guid for pool in members if pool in shared for guid in members[pool]]
-        partitions.insert(0, Partition("shared", SHARED_KEY, ports))
-    settings = {"tiers": network.tree.tiers, "sharp": spec.sharp, "discovered": bool(roots)}
-    # Nodes get NVIDIA's OpenSM with DOCA, and otherwise the distribution's, which is static.
-    static = bool(spec.subnet_managers) and inputs.cluster.spec.software.rdma.stack != "doca"
-    adaptive = spec.adaptive_routing and not static
-    yield "opensm.conf", fill("opensm/opensm.conf.j2", adaptive=adaptive, **settings)
+    yield "opensm.conf", _configuration(inputs.cluster, network, discovered=bool(roots))
+    partitions = _partitions(network.lock.partitions, members)
     code = 4 if mtu_of(spec) <= 2044 else 5  # 2048 or 4096 bytes
     yield (
         "partitions.conf",
@@ -73,3 +64,25 @@ def _subnet(
     if roots:
         yield "root-guids", "".join(f"0x{guid:016x}\n" for guid in roots)
         yield "node-name-map", "".join(f'0x{guid:016x} "{name}"\n' for guid, name in names.items())
+
+
+def _configuration(cluster: ClusterPlan, network: Network, *, discovered: bool) -> str:
+    spec = cluster.spec.fabrics.rdma()[network.name]
+    # Nodes get NVIDIA's OpenSM with DOCA, and otherwise the distribution's, which is static.
+    static = bool(spec.subnet_managers) and cluster.spec.software.rdma.stack != "doca"
+    return fill(
+        "opensm/opensm.conf.j2",
+        routing=network.graph.subnet_routing(adaptive=spec.adaptive_routing and not static),
+        has_switch_links=network.has_switch_links,
+        sharp=spec.sharp,
+        discovered=discovered,
+    )
+
+
+def _partitions(isolated: dict[str, int], members: dict[str, list[int]]) -> list[Partition]:
+    """Return a partition for each isolated pool, after one that the other pools share."""
+    partitions = [Partition(f"pool-{p}", SHARED_KEY + n, members[p]) for p, n in isolated.items()]
+    if isolated and (shared := members.keys() - isolated.keys()):
+        ports = [guid for pool in members if pool in shared for guid in members[pool]]
+        partitions.insert(0, Partition("shared", SHARED_KEY, ports))
+    return partitions

@@ -112,7 +112,7 @@ def _network(network: Network) -> dict[str, Any]:
         "type": lock.type,
         "switch": lock.switch,
         "nos": network.hardware.nos,
-        "tiers": lock.tree.tiers,
+        "tiers": len(network.tiers),
         "planes": lock.planes,
         "gbps": lock.speed,
         "uplink_gbps": lock.link_speed,

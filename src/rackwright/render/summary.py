@@ -24,6 +24,7 @@ def _system(cluster: ClusterPlan, network: Network) -> str:
 
 
 def network_choices(cluster: ClusterPlan, network: Network) -> Iterator[str]:
+    """Yield a phrase for each choice in the network's design."""
     lock, fabric = network.lock, cluster.spec.fabrics.rdma().get(network.name)
     models = " under ".join(dict.fromkeys((lock.switch, lock.upper_switch)))
     if fabric is None:
@@ -33,11 +34,8 @@ def network_choices(cluster: ClusterPlan, network: Network) -> Iterator[str]:
     roce = fabric.type == "roce"
     yield f"RoCE on {models} ({_system(cluster, network)})" if roce else f"InfiniBand on {models}"
     yield f"{lock.speed}G" + (f" x {lock.planes} planes" if lock.planes > 1 else "")
-    if lock.tree.tiers == 1:
-        yield "one switch" + (" a plane" if lock.planes > 1 else "")
-    else:
-        yield f"{lock.tree.tiers} tiers, {'rail-optimised' if lock.spread else 'top-of-rack'}"
-        ratios = network.oversubscription
+    yield network.graph.describe()
+    if ratios := network.oversubscription:
         blocking = " and ".join(f"{float(ratio):.3g}:1" for ratio in ratios)
         yield "non-blocking" if max(ratios) <= 1 else f"oversubscribed {blocking}"
     yield _LINKS[lock.host_links] + (f", MTU {mtu_of(fabric)}" if lock.blocks else "")

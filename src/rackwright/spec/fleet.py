@@ -246,7 +246,7 @@ class Fleet(Section):
                     if pool not in pools:
                         yield SpecError("there is no such pool", suggest(pool, pools), at)
                     elif size > pools[pool].reserved:
-                        message = f"{size} is more than the pool's {pools[pool].reserved} seats"
+                        message = f"{size} is more than the pool's {pools[pool].reserved} nodes"
                         yield SpecError(message, "raise the pool's 'grow_to'", at)
                     elif size < before:
                         message = f"{size} is fewer than the {before} of an earlier phase"

@@ -7,6 +7,7 @@ from netaddr import IPAddress, IPNetwork
 from pydantic import Field, field_validator, model_validator
 
 from rackwright.core.errors import SpecError, raise_all
+from rackwright.document.letter_case import LowerCase
 from rackwright.document.schema import Section
 from rackwright.document.types import (
     Address,
@@ -19,6 +20,7 @@ from rackwright.document.types import (
     PublicKey,
     Url,
     Version,
+    matching,
 )
 from rackwright.document.units import Gbps, Ratio
 from rackwright.spec.catalog.references import NosId, SwitchId
@@ -27,6 +29,9 @@ from rackwright.spec.switches import PasswordHash
 Asn = Annotated[int, Field(ge=1, le=4_294_967_294)]
 Dscp = Annotated[int, Field(ge=0, le=63)]
 Priority = Annotated[int, Field(ge=1, le=7)]
+TopologyName = Annotated[
+    str, LowerCase, matching(r"[a-z][a-z0-9+-]*", "a topology's name", "write it like clos")
+]
 Prefixes = Annotated[tuple[Prefix, ...], OneOrMore]
 
 
@@ -87,6 +92,8 @@ class Switched(Section):
 class RdmaFabric(Switched):
     type: Literal["infiniband", "roce"]
     switch: SwitchId
+    topology: TopologyName = "clos"
+    """How the switches are cabled to each other. Rackwright has `clos`, a fat tree."""
     layout: Literal["rail", "tor"] = "rail"
     tiers: int | None = Field(None, ge=1, le=3)
     """By default, the fewest that hold the cluster."""

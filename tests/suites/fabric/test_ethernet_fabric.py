@@ -79,7 +79,7 @@ def uplinks(lab, switch):
 def test_every_rail_reaches_every_other_over_ecmp(clos):
     assert eventually(lambda: not unreachable_pairs(clos)), unreachable_pairs(clos)
     far = addresses(clos)[FAR][1]
-    for switch in [LEAF, SPINE][: clos.plan.networks["compute"].tree.tiers - 1]:
+    for switch in [LEAF, SPINE][: clos.plan.networks["compute"].top_level]:
         assert len(uplinks(clos, switch)) == 2
         assert eventually(lambda s=switch: paths(clos, s, far) == set(uplinks(clos, s)))
     for switch in clos.plan.switches:

@@ -5,9 +5,10 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from rackwright.plan.cabling.cage_kinds import CAGE_KINDS, Family
-from rackwright.plan.network.clos import LEAF, UFM_LINKS
+from rackwright.plan.network.graph import LEAF
 from rackwright.plan.network.model import Network
 from rackwright.plan.network.ports import Port, server_nic, switch_port
+from rackwright.plan.network.switch_layout import UFM_LINKS
 from rackwright.spec.catalog.entries import Cage, Server, Switch
 
 
@@ -44,7 +45,7 @@ def network_sockets(network: Network, servers: Mapping[str, Server]) -> dict[str
     ufm = _nic_position(None, network.lock.speed, network.lock.speed)
     adapters = {f"mlx5_{n}": Socket(f"HCA{n + 1}", str(n), ufm) for n in range(UFM_LINKS)}
     found |= dict.fromkeys(network.appliances, adapters)
-    levels = [_switch_sockets(network, level) for level in range(network.tree.tiers)]
+    levels = [_switch_sockets(network, level) for level in range(len(network.tiers))]
     return found | {switch.name: levels[switch.level] for switch in network.switches}
 
 

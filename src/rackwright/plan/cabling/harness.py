@@ -48,7 +48,7 @@ class Harness:
         return {end[:2]: n for n, cable in enumerate(self._cables) for end in (cable.a, cable.b)}
 
     def _find(self, cables: Sequence[Cable]) -> Iterable[int]:
-        """By the switch's end, since a seat's node may change its name."""
+        """By the switch's end, since the node at the other end may change its name."""
         if cables is self._cables:
             return range(len(cables))
         return (self._numbers[cable.b[:2]] for cable in cables)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from rackwright.core.errors import Key, MistakesError, SpecError, raise_all, suggest
-from rackwright.plan.lock.claims import SEAT, vacated_claims
+from rackwright.plan.lock.claims import INDEX, vacated_claims
 from rackwright.plan.lock.installed import with_installed
 from rackwright.plan.lock.model import (
     API_VIP,
@@ -16,16 +16,16 @@ from rackwright.plan.lock.model import (
     PoolLock,
     RacksLock,
 )
+from rackwright.plan.lock.node_records import assign_indexes, check_records, node_names, records
 from rackwright.plan.lock.runs import unpack_names
-from rackwright.plan.lock.seats import assign_seats, check_records, node_names, records
 from rackwright.plan.network.access_networks import design_access
 from rackwright.plan.network.address_space import AddressSpace
 from rackwright.plan.network.addresses import address_network
-from rackwright.plan.network.clos import Clos
 from rackwright.plan.network.existing_networks import FIXED_FIELD, ExistingAddresses, Occupant
 from rackwright.plan.network.model import device_name
 from rackwright.plan.network.rdma_fabrics import RdmaDesigner
 from rackwright.plan.network.site_addresses import site_addresses
+from rackwright.plan.network.switch_layout import SwitchLayout
 from rackwright.plan.network.switch_settings import lock_outs
 from rackwright.plan.racks.placement import Placer
 from rackwright.plan.racks.rack_sets import followers, rack_sets
@@ -39,15 +39,16 @@ VIRTUAL_ADDRESSES = 256
 
 @contextmanager
 def _gathering(mistakes: list[SpecError], key: Key = ()) -> Iterator[None]:
-    """Note a pass's mistakes, under `key`, and carry on with the passes that do not need it."""
+    """Note a pass's errors, under `key`, and carry on with the passes that do not need it."""
     try:
         yield
     except (SpecError, MistakesError) as error:
-        found = error.mistakes if isinstance(error, MistakesError) else (error,)
-        mistakes += [SpecError(m.message, m.fix, key + m.key) for m in found]
+        raised = error.mistakes if isinstance(error, MistakesError) else (error,)
+        mistakes += [SpecError(m.message, m.fix, key + m.key) for m in raised]
 
 
 def allocate(fleet: Fleet, locked: Lock) -> Lock:
+    """Return the allocations that the spec needs, keeping each locked one that is still valid."""
     mistakes: list[SpecError] = []
     with _gathering(mistakes):
         check_records(fleet)
@@ -98,7 +99,7 @@ class _Allocator:
         if self.spec.adopt:  # its owner names the nodes, and has racked and addressed them
             nowhere = RacksLock(order=(), row_length=1, places={})
             return ClusterLock(pools={}, networks={}, existing={}, racks=nowhere, blocks={})
-        pools = self._seats()
+        pools = self._index_nodes()
         networks = self._design_networks(pools)
         existing = self._existing_networks(pools, networks)
         raise_all(self.mistakes)
@@ -110,11 +111,11 @@ class _Allocator:
         if named := self.spec.switches.by_name:
             with _gathering(self.mistakes, self.key):
                 _require_switches(named, self._switch_names(networks), ("switches", "by_name"))
-        graphs = [Clos(name, network) for name, network in networks.items()]
+        layouts = [SwitchLayout(name, network) for name, network in networks.items()]
         with _gathering(self.mistakes, self.key):
-            sets = rack_sets(self.spec, self.catalog, pools, graphs)
+            sets = rack_sets(self.spec, self.catalog, pools, layouts)
             before = self.locked.racks if self.locked else None
-            racks = Placer(self.name, self.spec, sets, followers(graphs), before).place()
+            racks = Placer(self.name, self.spec, sets, followers(layouts), before).place()
         with _gathering(self.mistakes):
             networks = {name: self._address(name, lock) for name, lock in networks.items()}
             blocks = self._kubernetes_ranges(pools)
@@ -126,14 +127,14 @@ class _Allocator:
     def _before(self, network: str) -> NetworkLock | None:
         return self.locked.networks.get(network) if self.locked else None
 
-    def _seats(self) -> dict[str, PoolLock]:
+    def _index_nodes(self) -> dict[str, PoolLock]:
         before = self.locked.pools if self.locked else {}
-        vacated = list(vacated_claims(self.locked, use=SEAT))
+        vacated = list(vacated_claims(self.locked, use=INDEX))
         pools = {}
         for name, pool in self.spec.pools.items():
             former = {c.holder: c.start for c in vacated if c.where == f"{self.name}.{name}"}
             names = node_names(self.name, name, pool)
-            pools[name] = assign_seats(names, pool.reserved, before.get(name), former)
+            pools[name] = assign_indexes(names, pool.reserved, before.get(name), former)
         return pools
 
     def _design_networks(self, pools: Mapping[str, PoolLock]) -> dict[str, NetworkLock]:
@@ -143,13 +144,13 @@ class _Allocator:
                 designer = RdmaDesigner(name, self.spec, self.catalog, pools, self._before(name))
                 networks[name] = designer.design()
         for name, network in self.spec.fabrics.access().items():
-            seats = {pool: record.reserved for pool, record in pools.items()}
+            sizes = {pool: record.reserved for pool, record in pools.items()}
             for other, lock in networks.items() if name == "oob" else ():
-                seats |= Clos(other, lock).seats()
+                sizes |= SwitchLayout(other, lock).set_sizes()
             if not network.existing:
                 with _gathering(self.mistakes, (*self.key, "fabrics", name)):
                     before = self._before(name)
-                    networks[name] = design_access(name, self.spec, self.catalog, seats, before)
+                    networks[name] = design_access(name, self.spec, self.catalog, sizes, before)
         return networks
 
     def _address(self, name: str, lock: NetworkLock) -> NetworkLock:
@@ -159,21 +160,21 @@ class _Allocator:
     def _existing_networks(
         self, pools: Mapping[str, PoolLock], networks: Mapping[str, NetworkLock]
     ) -> dict[str, ExistingLock]:
-        found = {}
+        assigned = {}
         for name, network in self.spec.fabrics.access().items():
             if network.existing and not self.mistakes:
                 with _gathering(self.mistakes, (*self.key, "fabrics", name)):
-                    seats = self._node_occupants(FIXED_FIELD[name], pools)
-                    seats |= self._switch_occupants(
+                    occupants = self._node_occupants(FIXED_FIELD[name], pools)
+                    occupants |= self._switch_occupants(
                         network.existing, networks if name == "oob" else {}
                     )
                     kubernetes = self.spec.software.kubernetes
                     has_vip = self.spec.has_kubernetes and not kubernetes.load_balancer
                     if name == "management" and has_vip:
-                        seats[API_VIP] = [Occupant(self.name, kubernetes.vip)]
+                        occupants[API_VIP] = [Occupant(self.name, kubernetes.vip)]
                     before = self.locked.existing.get(name) if self.locked else None
-                    found[name] = self.existing.assign(name, network.existing, seats, before)
-        return found
+                    assigned[name] = self.existing.assign(name, network.existing, occupants, before)
+        return assigned
 
     def _node_occupants(
         self, field: str, pools: Mapping[str, PoolLock]
@@ -184,25 +185,25 @@ class _Allocator:
             fixed = {n: getattr(r, field) for n, r in records(pool).items() if n not in retired}
             locked = self.locked.pools.get(name) if self.locked else None
             before = set(unpack_names(locked.seats if locked else ()))
-            seats = [
+            named = [
                 Occupant(node, fixed.get(node), node not in before, node in retired)
                 if node
                 else Occupant()
                 for node in unpack_names(pools[name].seats)
             ]
-            occupants[name] = seats + [Occupant()] * (pools[name].reserved - len(seats))
+            occupants[name] = named + [Occupant()] * (pools[name].reserved - len(named))
         return occupants
 
     def _switch_names(self, networks: Mapping[str, NetworkLock]) -> dict[str, list[str]]:
-        """By set and seat, with those that are only reserved."""
+        """Return the names by set and index, with those that are only reserved."""
         names = {}
         for name, lock in networks.items():
-            clos = Clos(name, lock)
-            for members, count in clos.seats().items():
-                planes = 1 if members == clos.ufm_set else lock.planes
+            layout = SwitchLayout(name, lock)
+            for members, count in layout.set_sizes().items():
+                planes = 1 if members == layout.ufm_set else lock.planes
                 tier = members.rpartition(".")[2]
                 names[members] = [
-                    device_name(self.name, name, tier, seat, planes) for seat in range(count)
+                    device_name(self.name, name, tier, index, planes) for index in range(count)
                 ]
         return names
 

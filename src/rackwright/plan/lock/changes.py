@@ -150,8 +150,8 @@ def nic_moves(plan: ClusterPlan, locked: ClusterLock) -> Iterator[Move]:
 def _rack_moves(old: Wiring, new: Wiring) -> Iterator[Move]:
     def places(wiring: Wiring) -> dict[str, str]:
         return {
-            name: "{} unit {}".format(*wiring.places[members][seat])
-            for members, seat, name in wiring.installed()
+            name: "{} unit {}".format(*wiring.places[members][index])
+            for members, index, name in wiring.installed()
         }
 
     wanted = places(new)

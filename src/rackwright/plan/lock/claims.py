@@ -6,7 +6,7 @@ a short one, are seen to overlap. The lock stores the claims of devices that hav
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from rackwright.plan.lock.model import ClaimKind, ClusterLock, Vacated
 from rackwright.plan.lock.runs import pack_names, pack_places, unpack_names, unpack_places
@@ -15,7 +15,9 @@ FLEET = "fleet"
 """Where addresses and AS numbers count: no two clusters may share one."""
 PORT_PARTS = 16
 """A front-panel port spans this many numbers, which a breakout cable's links share."""
-SEAT, API_ADDRESS = "seat", "API address"
+INDEX: Final = "seat"
+"""The stored use and kind of the claim on a node's index in its pool."""
+API_ADDRESS = "API address"
 ADDRESS_ON = {"management": "management address", "oob": "out-of-band address"}
 
 

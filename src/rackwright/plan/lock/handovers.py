@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.lock.changes import Move, MoveKind, locked_wiring
-from rackwright.plan.lock.claims import PORT_PARTS, Claim, pack_claims, vacated_claims
+from rackwright.plan.lock.claims import INDEX, PORT_PARTS, Claim, pack_claims, vacated_claims
 from rackwright.plan.lock.holdings import all_claims
 from rackwright.plan.lock.model import Lock, Vacated
 from rackwright.plan.network.address_space import dotted, prefix_length
@@ -104,7 +104,7 @@ def _moves(
     A claim that passes from a relocated device to another is reported as the relocation. If that
     device is retired, it is reported as the handover.
     """
-    pairs = sorted(pair for pair in pairs if pair[0].kind != "seat")  # a seat is not physical
+    pairs = sorted(pair for pair in pairs if pair[0].kind != INDEX)  # an index is not physical
     handed: dict[tuple[str, str], list[Claim]] = defaultdict(list)
     for old, new in pairs:
         if old[:2] != new[:2] and (old not in relocated or old.holder in retired):

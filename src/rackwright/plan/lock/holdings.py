@@ -1,14 +1,14 @@
-"""Lists the claims of a cluster's devices. A seat that is only reserved claims nothing."""
+"""Lists the claims of a cluster's devices. An index that is only reserved claims nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from netaddr import IPNetwork
 
-from rackwright.plan.lock.claims import ADDRESS_ON, API_ADDRESS, FLEET, PORT_PARTS, SEAT, Claim
+from rackwright.plan.lock.claims import ADDRESS_ON, API_ADDRESS, FLEET, INDEX, PORT_PARTS, Claim
 from rackwright.plan.lock.runs import unpack_numbers
 from rackwright.plan.network.address_space import power_of_two
 from rackwright.plan.network.addresses import FIRST_HOST, rail_series
-from rackwright.plan.network.clos import LEAF
+from rackwright.plan.network.graph import LEAF, SwitchLink
 from rackwright.plan.network.model import Network, Switch
 from rackwright.plan.network.ports import Port
 from rackwright.plan.network.wiring import Wiring
@@ -19,12 +19,12 @@ def all_claims(wiring: Wiring) -> Iterator[Claim]:
     cluster, lock = wiring.name, wiring.lock
     heights = lock.installed.heights if lock.installed else {}
     for members, places in wiring.places.items():
-        for seat, name in _named(wiring, members):
-            rack, unit = places[seat]
+        for index, name in _named(wiring, members):
+            rack, unit = places[index]
             height = heights.get(members, 1)
             yield Claim(name, "rack slot", "rack", f"{cluster}.{rack}", unit, height)
             if members in lock.pools:
-                yield Claim(name, SEAT, "seat", f"{cluster}.{members}", seat)
+                yield Claim(name, INDEX, INDEX, f"{cluster}.{members}", index)
     for network in wiring.networks.values():
         yield from _host_ports(wiring, network)
         yield from _switch_ports(network)
@@ -42,8 +42,8 @@ def existing_addresses(wiring: Wiring) -> Iterator[Claim]:
         first = IPNetwork(record.prefix).first
         for members, runs in record.members.items():
             offsets = unpack_numbers(runs)
-            for seat, name in _named(wiring, members):
-                yield _address(name, ADDRESS_ON[network], first + offsets[seat])
+            for index, name in _named(wiring, members):
+                yield _address(name, ADDRESS_ON[network], first + offsets[index])
     if "management" in wiring.lock.existing:
         yield from _api_address(wiring)
 
@@ -52,8 +52,8 @@ def planned_addresses(wiring: Wiring) -> Iterator[Claim]:
     """Yield the addresses and ranges that are held in the plan's own blocks."""
     for name, series in wiring.series.items():
         if name.startswith("pods."):
-            for seat, node in _named(wiring, name.removeprefix("pods.")):
-                yield _address(node, "pod range", series.start(seat), series.size)
+            for index, node in _named(wiring, name.removeprefix("pods.")):
+                yield _address(node, "pod range", series.start(index), series.size)
         else:
             yield _address(wiring.name, f"range for {name}", series.start(0), series.size)
     for network in wiring.networks.values():
@@ -74,7 +74,7 @@ def _api_address(wiring: Wiring) -> Iterator[Claim]:
 
 
 def _named(wiring: Wiring, members: str) -> list[tuple[int, str]]:
-    return [(seat, name) for seat, name in enumerate(wiring.sets.get(members, ())) if name]
+    return [(index, name) for index, name in enumerate(wiring.sets.get(members, ())) if name]
 
 
 def _link_name(network: Network, nic: int, plane: int) -> str:
@@ -97,29 +97,40 @@ def _host_ports(wiring: Wiring, network: Network) -> Iterator[Claim]:
         for plane in range(network.lock.planes):
             for nic in range(network.lock.members[members].nics):
                 use = f"{_link_name(network, nic, plane)} port"
-                for seat, name in named:
-                    leaf, link = network.attachment(slots[seat], nic)
+                for index, name in named:
+                    leaf, link = network.attachment(slots[index], nic)
                     switch = network.switch_name(LEAF, leaf, plane)
                     yield Claim(name, use, "port", switch, *spans[link])
 
 
 def _switch_ports(network: Network) -> Iterator[Claim]:
-    tree = network.tree
-    spans = [_span(port, link) for link, port in enumerate(network.upper_ports)]
+    """A switch claims both ends of the links that start at it."""
+    spans = [
+        [_span(port, link) for link, port in enumerate(network.link_ports(level))]
+        for level in range(len(network.tiers))
+    ]
     for switch in network.switches:
-        name, top = switch.name, switch.level + 1 == tree.tiers
-        if top:
-            own = spans[len(spans) - tree.border :]
-        elif switch.level == LEAF:
-            own = [_span(port, link) for link, port in enumerate(network.uplink_ports)]
-        else:
-            own = spans[tree.pod : tree.pod + tree.spine_up]
-        if own:
-            yield Claim(name, "uplink ports", "port", name, own[0][0], sum(own[-1]) - own[0][0])
-        uplinks = () if top else network.uplinks(switch.level, switch.index)
-        for number, (index, link) in enumerate(uplinks, 1):
-            upper = network.switch_name(switch.level + 1, index, switch.plane)
-            yield Claim(name, f"uplink {number}", "port", upper, *spans[link])
+        name, links = switch.name, list(network.graph.links_from(switch.level, switch.index))
+        if near := _near_ports(network, switch, links):
+            start, end = spans[switch.level][near[0]][0], sum(spans[switch.level][near[-1]])
+            yield Claim(name, "uplink ports", "port", name, start, end - start)
+        for number, link in enumerate(links, 1):
+            if network.is_cabled(link):
+                far = network.switch_name(link.level, link.switch, switch.plane)
+                yield Claim(
+                    name, f"uplink {number}", "port", far, *spans[link.level][link.far_port]
+                )
+
+
+def _near_ports(network: Network, switch: Switch, links: Iterable[SwitchLink]) -> list[int]:
+    """Return a switch's ports for its own links, then those to its peer or to the border."""
+    leaf, graph = network.leaf, network.graph
+    ports = [link.port for link in links]
+    if switch.level == LEAF:
+        ports += range(leaf.up, leaf.up + leaf.peers)
+    if switch.level == network.top_level:
+        ports += range(graph.radix - graph.border, graph.radix)
+    return ports
 
 
 def _as_numbers(network: Network) -> Iterator[Claim]:
@@ -137,7 +148,9 @@ def _host_addresses(wiring: Wiring, network: Network) -> Iterator[Claim]:
     groups, ethernet = range(len(network.groups)), lock.type == "ethernet"
     for members in network.attached:
         slots = network.slots[members]
-        placed = [(name, *divmod(slots[seat], per_leaf)) for seat, name in _named(wiring, members)]
+        placed = [
+            (name, *divmod(slots[index], per_leaf)) for index, name in _named(wiring, members)
+        ]
         for plane in range(lock.planes):
             for nic in range(1 if ethernet else lock.members[members].nics):
                 link, series = _link_name(network, nic, plane), rail_series(lock, nic, plane)
@@ -155,11 +168,11 @@ def _host_addresses(wiring: Wiring, network: Network) -> Iterator[Claim]:
 def _switch_addresses(network: Network, switch: Switch) -> Iterator[Claim]:
     lock = network.lock
     uses = {f"{switch.tier}.loopbacks": "loopback", f"{switch.tier}.links": "uplink addresses"}
-    if switch.level + 1 == network.tree.tiers:
+    if switch.level == network.top_level:
         uses["border"] = "border addresses"
     for name, use in uses.items():
         if series := network.series.get(name):
-            yield _address(switch.name, use, series.start(switch.seat), series.size)
+            yield _address(switch.name, use, series.start(switch.set_index), series.size)
     if switch.group is None or lock.host_links != "subnet":
         return
     if lock.type == "ethernet":  # a pair shares its subnet

@@ -7,8 +7,8 @@ from netaddr import IPNetwork
 from rackwright.plan.lock.model import API_VIP, ClusterLock, Installed, NetworkLock
 from rackwright.plan.lock.runs import unpack_numbers
 from rackwright.plan.network.address_space import Series, dotted, prefix_length
-from rackwright.plan.network.clos import Clos
 from rackwright.plan.network.ports import server_nic
+from rackwright.plan.network.switch_layout import SwitchLayout
 from rackwright.plan.racks.rack_sets import UFM_APPLIANCE
 from rackwright.spec import Cluster
 from rackwright.spec.catalog import Catalog
@@ -26,7 +26,7 @@ def with_installed(
     heights = {pool: server.units for pool, server in servers.items()}
     ports: dict[str, dict[str, tuple[str, ...]]] = {}
     for name, network in lock.networks.items():
-        heights |= _switch_heights(Clos(name, network), catalog)
+        heights |= _switch_heights(SwitchLayout(name, network), catalog)
         for pool in servers.keys() & network.members.keys() if name != "oob" else ():
             ports.setdefault(pool, {})[name] = tuple(_ports(name, network, pool, servers[pool]))
     possible = list(_api_addresses(lock, spec))
@@ -36,11 +36,11 @@ def with_installed(
     return lock.model_copy(update={"installed": installed})
 
 
-def _switch_heights(clos: Clos, catalog: Catalog) -> dict[str, int]:
-    heights = {clos.ufm_set: UFM_APPLIANCE.units} if clos.ufm_set in clos.slots else {}
-    for level in range(clos.tree.tiers):
-        if model := catalog.switches.get(clos.lock.upper_switch if level else clos.lock.switch):
-            heights[clos.set_of(level)] = model.units
+def _switch_heights(layout: SwitchLayout, catalog: Catalog) -> dict[str, int]:
+    heights = {layout.ufm_set: UFM_APPLIANCE.units} if layout.ufm_set in layout.slots else {}
+    for level in range(len(layout.tiers)):
+        if model := catalog.switches.get(layout.model_of(level)):
+            heights[layout.set_of(level)] = model.units
     return heights
 
 

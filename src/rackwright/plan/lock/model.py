@@ -2,18 +2,20 @@
 
 docs/lock.md describes the format.
 
-A *set* is a list of like devices: a pool (`gpu`) or a tier of switches (`compute.leaf`). A device's
-index in its set is its *seat*. Ports, rack slots and addresses belong to seats, so a device keeps
-them whatever happens to its neighbours, and `grow_to` reserves them by making empty seats.
+A *set* is a list of like devices: a pool (`gpu`) or a tier of switches (`compute.leaf`). Ports,
+rack slots and addresses belong to a device's *index* in its set, so it keeps them whatever happens
+to its neighbours. `grow_to` reserves them by adding indexes that no device has yet.
 """
 
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     NonNegativeInt,
     PlainSerializer,
     PositiveInt,
@@ -23,7 +25,9 @@ from pydantic import (
 
 LOCK_VERSION = 2
 API_VIP = "kubernetes.api"
-"""A set of one seat on an existing management network."""
+"""A set with one member, on an existing management network."""
+CLOS = "clos"
+"""The topology of a network whose record names none."""
 
 
 class Record(BaseModel):
@@ -56,39 +60,10 @@ class Leaf(Record):
         return self.down // self.stride
 
 
-class Tree(Record):
-    """The tiers above the leaves."""
-
-    tiers: Literal[1, 2, 3]
-    radix: NonNegativeInt = 0
-    pod: PositiveInt = 1
-    """Leaves that one set of spines can serve."""
-    spines: NonNegativeInt = 0
-    """In each pod."""
-    pods: PositiveInt = 1
-    spine_up: NonNegativeInt = 0
-    cores: NonNegativeInt = 0
-    """For each spine of a pod."""
-    border: NonNegativeInt = 0
-    """Each top switch's last ports, for the site's routers."""
-    bundle: PositiveInt = 1
-    """A leaf's uplinks are dealt this many at a time, so that a cage's links end in one cage."""
-    spine_bundle: PositiveInt = 1
-    """The same for a spine's uplinks."""
-
-    @model_serializer(mode="wrap")
-    def _without_single_bundles(self, whole: SerializerFunctionWrapHandler) -> dict[str, int]:
-        return {k: v for k, v in whole(self).items() if v != 1 or not k.endswith("bundle")}
-
-    @property
-    def leaves(self) -> int:
-        return self.pod * self.pods
-
-
 class Members(Record):
     nics: PositiveInt
     slots: str
-    """Each seat's slot, counted across the groups."""
+    """Each index's slot, counted across the groups."""
 
 
 class NetworkLock(Record):
@@ -102,7 +77,9 @@ class NetworkLock(Record):
     link_speed: PositiveInt
     host_links: Literal["p2p", "subnet", "ipoib", "none"]
     leaf: Leaf
-    tree: Tree
+    topology: str = CLOS
+    shape: dict[str, JsonValue] = Field(validation_alias=AliasChoices("shape", "tree"))
+    """The topology's own record of the design, which only the topology reads."""
     groups: str
     """How many leaves each group has. A group serves one set of nodes: a scalable unit."""
     members: dict[str, Members]
@@ -111,15 +88,25 @@ class NetworkLock(Record):
     partitions: dict[str, int] = {}
     """Isolated pools, with the number behind each one's P_Key or VRF."""
 
+    @model_serializer(mode="wrap")
+    def _clos_as_in_format_1(self, whole: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A Clos keeps the keys of format 1, so that no lock changes without a reason."""
+        stored: dict[str, Any] = whole(self)
+        if self.topology == CLOS:
+            del stored["topology"]
+            stored["tree"] = stored.pop("shape")
+        return stored
+
 
 class ExistingLock(Record):
     prefix: str
     members: dict[str, str]
-    """Each seat's offset in the prefix."""
+    """Each index's offset in the prefix."""
 
 
 class PoolLock(Record):
     seats: tuple[str, ...]
+    """The nodes' names by index, packed into runs."""
     reserved: NonNegativeInt
 
 
@@ -140,10 +127,11 @@ class Installed(Record):
 
 
 ClaimKind = Literal["address", "asn", "partition", "port", "rack", "seat"]
+"""`seat` is the stored word for a node's index in its pool."""
 
 
 class Vacated(Record):
-    """What devices held for one use before they left the spec. See `plan.claims`."""
+    """What devices held for one use before they left the spec. See `plan.lock.claims`."""
 
     use: str
     kind: ClaimKind
@@ -153,7 +141,7 @@ class Vacated(Record):
 
 
 class DataPlace(Record):
-    """Where one kind of the platform's data is. See `plan.data_places`."""
+    """Where one kind of the platform's data is. See `plan.platform.data_places`."""
 
     medium: Literal["local", "class", "pod"]
     """`pod` is the temporary folder in which Rackwright 0.1 kept metrics and logs."""
@@ -187,7 +175,7 @@ Words = Annotated[
 
 
 class Configured(Record):
-    """What the spec sets up where no role or stack can take it back. See `plan.leftovers`."""
+    """What the spec sets up where no role or stack can take it back. See `plan.lock.leftovers`."""
 
     boot_server: str | None = None
     capped_pools: Words = ()
@@ -218,7 +206,7 @@ class ClusterLock(Record):
     blocks: dict[str, Blocks]
     """Kubernetes' ranges: services, VIPs, and pods by pool."""
     versions: dict[str, Annotated[str, Field(pattern=r"^\w[\w./:@+~-]*$")]] = {}
-    """By the names of `plan.versions`."""
+    """By the names of `plan.lock.versions`."""
     installed: Installed | None = None
     """None in a lock of format 1."""
     vacated: tuple[Vacated, ...] = ()
@@ -226,7 +214,7 @@ class ClusterLock(Record):
     components: Words | None = None
     """The platform components that the cluster may get. None in a lock of format 1."""
     data: dict[str, DataPlace] | None = None
-    """By the names of `plan.data_places`. None in a lock of format 1."""
+    """By the names of `plan.platform.data_places`. None in a lock of format 1."""
     databases: dict[str, str] = {}
     """By JuiceFS store that the cluster formats, where its metadata is."""
     site: SiteLock | None = None

@@ -19,12 +19,12 @@ FIXED_FIELD = {"management": "address", "oob": "bmc"}
 
 
 class Occupant(NamedTuple):
-    """Who needs a seat's address."""
+    """The device, if there is one yet, that needs an index's address."""
 
     name: str | None = None
     fixed: str | None = None
     is_new: bool = False
-    """The lock has another name in this seat, or none."""
+    """The lock has another name at this index, or none."""
     is_retired: bool = False
 
 
@@ -74,7 +74,7 @@ class ExistingAddresses:
         occupants: Mapping[str, list[Occupant]],
         locked: ExistingLock | None,
     ) -> ExistingLock:
-        """Give an address to each seat of each set.
+        """Give an address to each index of each set.
 
         A locked device keeps even a site's address, which `check` then reports.
         """
@@ -103,9 +103,9 @@ class ExistingAddresses:
         def choose(occupant: Occupant, held: int | None) -> int | None:
             if occupant.fixed:
                 return int(IPAddress(occupant.fixed))
-            own = former.get(occupant.name or "")
-            if own and (occupant.is_new or held is None) and is_free(own):
-                return own
+            previous = former.get(occupant.name or "")
+            if previous and (occupant.is_new or held is None) and is_free(previous):
+                return previous
             stays = held and usable(held, even_if_barred=occupant.is_retired)
             if stays and not (occupant.is_new and held in site):
                 return held
@@ -113,11 +113,11 @@ class ExistingAddresses:
 
         members = {}
         base = IPNetwork(locked.prefix).first if locked else 0
-        for members_name, seats in occupants.items():
+        for members_name, devices in occupants.items():
             before = unpack_numbers(locked.members.get(members_name, "")) if locked else []
             offsets = []
-            for seat, occupant in enumerate(seats):
-                address = choose(occupant, base + before[seat] if seat < len(before) else None)
+            for index, occupant in enumerate(devices):
+                address = choose(occupant, base + before[index] if index < len(before) else None)
                 if address is None:
                     raise _full(network, sum(map(len, occupants.values())))
                 self._held.add(address)

@@ -1,5 +1,6 @@
-"""A locked network with names and addresses: its switches, its cables and each seat's links."""
+"""A locked network with names and addresses: its switches, its cables and each node's links."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +10,9 @@ from rackwright.plan.lock.model import NetworkLock
 from rackwright.plan.lock.runs import unpack_numbers
 from rackwright.plan.network.address_space import Series, dotted, power_of_two, prefix_length
 from rackwright.plan.network.addresses import FIRST_HOST, rail_series
-from rackwright.plan.network.clos import LEAF, SPINE, UFM, UFM_LINKS, Clos
+from rackwright.plan.network.graph import LEAF, SwitchLink
 from rackwright.plan.network.ports import Port, switch_port
+from rackwright.plan.network.switch_layout import UFM, UFM_LINKS, SwitchLayout
 from rackwright.spec.catalog.entries import Switch as SwitchModel
 from rackwright.spec.catalog.entries import SwitchSystem
 
@@ -22,7 +24,7 @@ class End(NamedTuple):
 
 
 class Cable(NamedTuple):
-    """`a` is the node, or the lower switch."""
+    """`a` is the node, or the switch at which the link starts: the lower one, between tiers."""
 
     fabric: str
     rail: int | None
@@ -49,8 +51,10 @@ class Switch:
     tier: str
     level: int
     index: int
+    """Within its level and plane."""
     plane: int
-    seat: int
+    set_index: int
+    """Within its level's set, which has every plane."""
     model: str
     group: int | None
     rail: int | None
@@ -63,7 +67,7 @@ class Attached:
     """A set of devices, as one network sees it."""
 
     names: Sequence[str | None]
-    """By seat; None where the seat is only reserved."""
+    """By index; None where the index is only reserved."""
     ports: Sequence[Sequence[str]]
     """By plane, then NIC."""
     speed: int
@@ -76,13 +80,14 @@ class Hardware(NamedTuple):
     system: SwitchSystem
 
 
-def device_name(cluster: str, network: str, tier: str, seat: int, planes: int) -> str:
-    index, plane = divmod(seat, planes)
+def device_name(cluster: str, network: str, tier: str, set_index: int, planes: int) -> str:
+    """Return the name of a switch or a UFM appliance."""
+    index, plane = divmod(set_index, planes)
     middle = f"{network}-{'ab'[plane]}" if planes > 1 else network
     return f"{cluster}-{middle}-{tier}-{index + 1:03}"
 
 
-class Network(Clos):
+class Network(SwitchLayout):
     def __init__(
         self,
         cluster: str,
@@ -107,19 +112,24 @@ class Network(Clos):
             for n in range(leaf.up + leaf.peers)
         ]
         self.upper_ports = [
-            switch_port(upper, system, 0, n, links, links) for n in range(self.tree.radix)
+            switch_port(upper, system, 0, n, links, links) for n in range(self.graph.radix)
         ]
 
     def ports(self, level: int) -> list[Port]:
+        """Return the ports that the plan may use on a switch of this level."""
         return self.host_ports + self.uplink_ports if level == LEAF else self.upper_ports
+
+    def link_ports(self, level: int) -> list[Port]:
+        """Return a switch's ports for links to other switches, as `SwitchLink` numbers them."""
+        return self.uplink_ports if level == LEAF else self.upper_ports
 
     @cached_property
     def _names(self) -> list[list[str]]:
         planes = self.lock.planes
         return [
             [
-                device_name(self.cluster, self.name, tier, seat, planes)
-                for seat in range(self.count(level) * planes)
+                device_name(self.cluster, self.name, tier, index, planes)
+                for index in range(self.graph.counts[level] * planes)
             ]
             for level, tier in enumerate(self.tiers)
         ]
@@ -129,12 +139,12 @@ class Network(Clos):
 
     @cached_property
     def appliances(self) -> list[str]:
-        count = self.seats().get(self.ufm_set, 0)
-        return [device_name(self.cluster, self.name, UFM, seat, 1) for seat in range(count)]
+        count = self.set_sizes().get(self.ufm_set, 0)
+        return [device_name(self.cluster, self.name, UFM, index, 1) for index in range(count)]
 
     @cached_property
     def built_groups(self) -> list[int]:
-        """Groups with a named seat. A retired node still counts: retiring takes no switch away."""
+        """Groups that have a device. A retired node still counts: retiring takes no switch away."""
         slots = [
             slot
             for name, devices in self.attached.items()
@@ -146,45 +156,45 @@ class Network(Clos):
 
     @cached_property
     def switches(self) -> tuple[Switch, ...]:
-        planes, rails = self.lock.planes, self.lock.spread and self.lock.type != "ethernet"
-        group_of = {leaf: group for group in self.built_groups for leaf in self.leaves_of(group)}
-        switches = []
-        for level, indexes in enumerate(self.built(self.built_groups)):
-            tier = self.tiers[level]
-            loopbacks = self.series.get(f"{tier}.loopbacks")
-            asns = unpack_numbers(self.lock.asns.get(tier, ""))
-            for plane in range(planes):
-                for index in indexes:
-                    seat = index * planes + plane
-                    group = group_of[index] if level == LEAF else None
-                    system = (index, index // (self.tree.spines or 1), 0)[level]
-                    switch = Switch(
-                        name=self._names[level][seat],
-                        fabric=self.name,
-                        tier=tier,
-                        level=level,
-                        index=index,
-                        plane=plane,
-                        seat=seat,
-                        model=self.lock.upper_switch if level else self.lock.switch,
-                        group=group,
-                        rail=index - self.first_leaf[group]
-                        if rails and group is not None
-                        else None,
-                        loopback=dotted(loopbacks.start(seat)) if loopbacks else None,
-                        asn=asns[system * planes + plane] if asns else None,
-                    )
-                    switches.append(switch)
-        return tuple(switches)
+        """Those that are installed now. A partly filled group has all of its leaves."""
+        leaves = [leaf for group in self.built_groups for leaf in self.leaves_of(group)]
+        built = self.graph.built(leaves)
+        return tuple(s for level, indexes in enumerate(built) for s in self._tier(level, indexes))
+
+    def _tier(self, level: int, indexes: Sequence[int]) -> Iterator[Switch]:
+        planes, has_rails = self.lock.planes, self.lock.spread and self.lock.type != "ethernet"
+        tier = self.tiers[level]
+        loopbacks = self.series.get(f"{tier}.loopbacks")
+        asns = unpack_numbers(self.lock.asns.get(tier, ""))
+        for plane in range(planes):
+            for index in indexes:
+                set_index = index * planes + plane
+                group = bisect_right(self.first_leaf, index) - 1 if level == LEAF else None
+                rail = index - self.first_leaf[group] if has_rails and group is not None else None
+                yield Switch(
+                    name=self._names[level][set_index],
+                    fabric=self.name,
+                    tier=tier,
+                    level=level,
+                    index=index,
+                    plane=plane,
+                    set_index=set_index,
+                    model=self.model_of(level),
+                    group=group,
+                    rail=rail,
+                    loopback=dotted(loopbacks.start(set_index)) if loopbacks else None,
+                    asn=asns[self.graph.as_index(level, index) * planes + plane] if asns else None,
+                )
 
     def rail_prefixes(self, rail: int, plane: int) -> tuple[str, ...]:
-        """Everything on one rail: its hosts' prefixes, then its pods'."""
+        """Return the prefixes of one rail: its hosts', then its pods'."""
         name = rail_series(self.lock, rail, plane)
-        found = (self.series.get(name), self.series.get(f"{name}.pods"))
-        return tuple(prefix for series in found if series for prefix in series.prefixes)
+        both = (self.series.get(name), self.series.get(f"{name}.pods"))
+        return tuple(prefix for series in both if series for prefix in series.prefixes)
 
-    def links(self, members: str, seat: int) -> list[HostLink]:
-        slot, nics = self.slots[members][seat], self.lock.members[members].nics
+    def links(self, members: str, index: int) -> list[HostLink]:
+        """Return the links of one device of the set `members`, by plane and then by NIC."""
+        slot, nics = self.slots[members][index], self.lock.members[members].nics
         group, position = divmod(slot, self.leaf.slots)
         links = []
         for plane in range(self.lock.planes):
@@ -221,11 +231,11 @@ class Network(Clos):
         return address, dotted(start + 1), pods
 
     def installed(self) -> Iterator[tuple[str, int, str]]:
-        """The set, seat and name of each device that is plugged in now."""
+        """Yield the set, index and name of each device that is plugged in now."""
         for members, devices in self.attached.items():
-            for seat, name in enumerate(devices.names):
+            for index, name in enumerate(devices.names):
                 if name and name not in self.retired:
-                    yield members, seat, name
+                    yield members, index, name
 
     @cached_property
     def cables(self) -> tuple[Cable, ...]:
@@ -238,9 +248,9 @@ class Network(Clos):
         lock = self.lock
         # A bond holds the address, not its members. IPoIB is not the link's own address.
         addressed = lock.type == "roce" or (lock.type == "ethernet" and not lock.spread)
-        for members, seat, name in self.installed():
+        for members, index, name in self.installed():
             devices = self.attached[members]
-            for link in self.links(members, seat):
+            for link in self.links(members, index):
                 near = link.address if addressed else None
                 far = f"{link.gateway}/31" if lock.host_links == "p2p" else None
                 yield Cable(
@@ -266,38 +276,47 @@ class Network(Clos):
                 )
 
     @cached_property
+    def _built(self) -> frozenset[tuple[int, int]]:
+        return frozenset((switch.level, switch.index) for switch in self.switches)
+
+    def is_cabled(self, link: SwitchLink) -> bool:
+        """Return whether the switch at a link's far end is installed."""
+        return (link.level, link.switch) in self._built
+
+    @cached_property
     def switch_cables(self) -> tuple[Cable, ...]:
         return tuple(self._between_switches())
 
     def _between_switches(self) -> Iterator[Cable]:
-        speed, above = self.lock.link_speed, [port.name for port in self.upper_ports]
-        uplinks = {LEAF: [port.name for port in self.uplink_ports], SPINE: above[self.tree.pod :]}
+        speed = self.lock.link_speed
+        ports = [[port.name for port in self.link_ports(n)] for n in range(len(self.tiers))]
         for switch in self.switches:
-            if switch.level + 1 == self.tree.tiers:
-                continue
-            plane, ports = self._plane(switch.plane), uplinks[switch.level]
+            plane = self._plane(switch.plane)
             series = self.series.get(f"{switch.tier}.links")
-            start = series.start(switch.seat) if series else 0
-            for n, (index, link) in enumerate(self.uplinks(switch.level, switch.index)):
-                near = f"{dotted(start + 2 * n + 1)}/31" if series else None
-                far = f"{dotted(start + 2 * n)}/31" if series else None
-                upper = self.switch_name(switch.level + 1, index, switch.plane)
-                ends = End(switch.name, ports[n], near), End(upper, above[link], far)
-                yield Cable(self.name, None, plane, speed, *ends)
+            start = series.start(switch.set_index) if series else 0
+            for number, link in enumerate(self.graph.links_from(switch.level, switch.index)):
+                if not self.is_cabled(link):
+                    continue
+                port, level, index, far_port = link
+                near = f"{dotted(start + 2 * number + 1)}/31" if series else None
+                far = f"{dotted(start + 2 * number)}/31" if series else None
+                a = End(switch.name, ports[switch.level][port], near)
+                b = End(self.switch_name(level, index, switch.plane), ports[level][far_port], far)
+                yield Cable(self.name, None, plane, speed, a, b)
             if switch.level == LEAF and switch.index % 2 == 0:
-                for port in ports[self.leaf.up :]:
+                for name in ports[LEAF][self.leaf.up :]:
                     peer = self.switch_name(LEAF, switch.index + 1, switch.plane)
-                    ends = End(switch.name, port, None), End(peer, port, None)
+                    ends = End(switch.name, name, None), End(peer, name, None)
                     yield Cable(self.name, None, plane, speed, *ends)
 
     @cached_property
     def border_links(self) -> tuple[Cable, ...]:
         """Uplinks to the site's routers, which are outside the plan."""
-        links = []
+        links, border = [], self.graph.border
         for switch in self.switches:
-            for n in range(self.tree.border if switch.level + 1 == self.tree.tiers else 0):
-                start = self.series["border"].start(switch.seat) + 2 * n
-                port = self.upper_ports[n - self.tree.border].name
+            for n in range(border if switch.level == self.top_level else 0):
+                start = self.series["border"].start(switch.set_index) + 2 * n
+                port = self.upper_ports[n - border].name
                 near = End(switch.name, port, f"{dotted(start + 1)}/31")
                 far = End(f"site-border-{n + 1}", "", f"{dotted(start)}/31")
                 links.append(Cable(self.name, None, None, self.lock.link_speed, near, far))

@@ -57,10 +57,11 @@ def mtu_of(fabric: RdmaFabric) -> int:
 
 
 def node_rails(cluster: ClusterPlan, node: Node) -> tuple[Rail, ...]:
+    """Return a node's links on the compute fabric, and then those on the storage fabric."""
     rails: list[Rail] = []
     for name, fabric in cluster.spec.fabrics.rdma().items():
         network, nics = cluster.networks[name], cluster.server(node.pool).nics(name)
-        for link in network.links(node.pool, node.seat) if node.pool in network.slots else ():
+        for link in network.links(node.pool, node.index) if node.pool in network.slots else ():
             nic = server_nic(nics, name, fabric.type == "infiniband", link.rail, link.plane)
             sockets = cluster.wiring.sockets[name]
             port = network.attached[node.pool].ports[link.plane][link.rail]
@@ -94,20 +95,22 @@ def node_rails(cluster: ClusterPlan, node: Node) -> tuple[Rail, ...]:
 
 
 def _routes(network: Network, pool: str, link: HostLink, table: int) -> Iterator[Route]:
-    """Traffic from a rail's address leaves by that rail, also when it is bound for another.
+    """Yield the routes that go through one rail.
 
+    Traffic from a rail's address leaves by that rail, also when it is bound for another.
     Unbound traffic leaves by its destination's rail, or by the first if the node lacks that one.
     """
     if link.address is None:
         return
-    own = None if network.lock.host_links == "p2p" else _subnet(link.address)
+    subnet = None if network.lock.host_links == "p2p" else _subnet(link.address)
     yield Route("0.0.0.0/0", link.gateway, table)
-    if own and link.gateway:
-        yield Route(own, None, table)
-    lacking = range(network.lock.members[pool].nics, network.rails) if link.rail == 0 else ()
+    if subnet and link.gateway:
+        yield Route(subnet, None, table)
+    is_fallback = link.rail == 0 and network.graph.joins_rails
+    lacking = range(network.lock.members[pool].nics, network.rails) if is_fallback else ()
     for rail in (link.rail, *lacking):
         for prefix in network.rail_prefixes(rail, link.plane):
-            if prefix != own:
+            if prefix != subnet:
                 yield Route(prefix, link.gateway, MAIN_TABLE)
 
 

@@ -1,18 +1,20 @@
-"""Designs a compute or storage fabric: speeds, the number of tiers, and each seat's slot."""
+"""Designs a compute or storage fabric: settles its speeds, and has its topology lay it out."""
 
 from collections.abc import Mapping
-from fractions import Fraction
-from math import ceil, gcd
-from typing import Literal, NamedTuple
+from dataclasses import replace
+from math import gcd
+from typing import Any, Literal
 
-from rackwright.core.errors import SpecError
+from rackwright.core.errors import SpecError, suggest
+from rackwright.document.schema import describe
 from rackwright.plan.cabling.cage_kinds import lanes_needed
-from rackwright.plan.lock.model import Leaf, NetworkLock, PoolLock, Tree
+from rackwright.plan.lock.model import NetworkLock, PoolLock
 from rackwright.plan.lock.runs import pack_numbers
-from rackwright.plan.lock.slots import Demand, Slots, assign_slots
-from rackwright.plan.network import trees
-from rackwright.plan.network.clos import UFM, Clos
+from rackwright.plan.lock.slots import Demand
+from rackwright.plan.network.fabric_request import FabricRequest
 from rackwright.plan.network.hardware_limits import require_second_ports, require_system
+from rackwright.plan.network.switch_layout import UFM
+from rackwright.plan.network.topologies import Topology, graph_of, topologies
 from rackwright.spec import Cluster
 from rackwright.spec.catalog import Catalog
 from rackwright.spec.catalog.entries import Nics, Switch
@@ -22,6 +24,7 @@ UNICAST_LIDS = 49_151
 
 
 def attached_pools(name: str, cluster: Cluster, catalog: Catalog) -> dict[str, Nics]:
+    """Return the NICs that each pool has on the fabric `name`."""
     return {
         pool_name: nics
         for pool_name, pool in cluster.pools.items()
@@ -30,15 +33,23 @@ def attached_pools(name: str, cluster: Cluster, catalog: Catalog) -> dict[str, N
     }
 
 
-class _Design(NamedTuple):
-    spread: bool
-    leaf: Leaf
-    tree: Tree
-    slots: Slots
+def _split_for(switch: Switch, speed: int, *, breakout: bool) -> int | None:
+    """Return how many links of `speed` one port carries, or None if it cannot run at that speed."""
+    for split in switch.splits:
+        if split * speed == switch.speed and (breakout or split == 1):
+            return split
+    return 1 if switch.runs_at(speed) else None
+
+
+def _topology_named(name: str) -> Topology[Any]:
+    known = topologies()
+    if name not in known:
+        raise SpecError(f"{describe(name)} is not a topology", suggest(name, known), ("topology",))
+    return known[name]
 
 
 class RdmaDesigner:
-    """Mistakes are keyed relative to the fabric's section of the spec."""
+    """Designs one fabric. Its errors are keyed relative to the fabric's section of the spec."""
 
     def __init__(
         self,
@@ -50,6 +61,7 @@ class RdmaDesigner:
     ) -> None:
         self.name, self.cluster, self.catalog = name, cluster, catalog
         self.spec: RdmaFabric = cluster.fabrics.rdma()[name]
+        self.topology = _topology_named(self.spec.topology)
         self.switch = catalog.switches[self.spec.switch]
         self.locked = locked if locked and locked.type == self.spec.type else None
         self.nics = attached_pools(name, cluster, catalog)
@@ -66,22 +78,35 @@ class RdmaDesigner:
         host_split = link_split = self._host_split()
         if self.spec.uplink_speed:
             link_split = self._split(self.link_speed, "uplink_speed")
-        found = self._fit(self.switch, host_split, link_split)
-        if found is None:
-            raise self._too_large(host_split, link_split)
+        request = FabricRequest(
+            spec=self.spec,
+            switch=self.switch,
+            speed=self.speed,
+            host_split=host_split,
+            link_speed=self.link_speed,
+            link_split=link_split,
+            demands=self.demands,
+            rails=self.width,
+            stride=self._stride(),
+            locked=self.locked,
+        )
+        design = self.topology.design(request)
+        if design is None:
+            raise self._too_large(request)
         lock = NetworkLock(
             type=self.spec.type,
             switch=self.spec.switch,
             upper_switch=self.spec.switch,
-            spread=found.spread,
+            spread=design.spread,
             planes=self.spec.planes,
             speed=self.speed,
             link_speed=self.link_speed,
             host_links=self._host_links(),
-            leaf=found.leaf,
-            tree=found.tree,
-            groups=pack_numbers(found.slots.groups),
-            members=found.slots.members,
+            leaf=design.leaf,
+            topology=self.topology.name,
+            shape=design.shape.model_dump(mode="json"),
+            groups=pack_numbers(design.slots.groups),
+            members=design.slots.members,
             partitions=self._partitions(),
         )
         if self.spec.type == "infiniband":
@@ -93,8 +118,8 @@ class RdmaDesigner:
             return self.spec.host_links
         return "ipoib" if self.spec.ipoib else "none"
 
-    def _kin(self) -> dict[str, Switch]:
-        """The catalogue's switches that could build this type of fabric."""
+    def _candidates(self) -> dict[str, Switch]:
+        """Return the catalogue's switches that could build this type of fabric."""
         kind = "infiniband" if self.spec.type == "infiniband" else "ethernet"
         return {
             name: switch
@@ -103,11 +128,11 @@ class RdmaDesigner:
         }
 
     def _check_hardware(self) -> None:
-        if self.spec.switch not in self._kin():
+        if self.spec.switch not in self._candidates():
             kind = "an access" if self.switch.uplinks else f"an {self.switch.type}"
             raise SpecError(
                 f"{self.spec.switch} is {kind} switch, unfit for this {self.spec.type} fabric",
-                f"use one of: {', '.join(self._kin())}",
+                f"use one of: {', '.join(self._candidates())}",
                 ("switch",),
             )
         if not self.nics:
@@ -141,13 +166,13 @@ class RdmaDesigner:
         return speed
 
     def _split(self, speed: int, key: str) -> int:
-        split = trees.split_for(self.switch, speed, breakout=self.spec.breakout)
+        split = _split_for(self.switch, speed, breakout=self.spec.breakout)
         if split:
             return split
         switch = self.switch
         speeds = sorted({*switch.slower, *(switch.speed // n for n in switch.splits)}, reverse=True)
         fixes = [f"set '{key}: {s}G'" for s in speeds if s < speed][:1]
-        if others := [name for name, other in self._kin().items() if other.runs_at(speed)]:
+        if others := [name for name, other in self._candidates().items() if other.runs_at(speed)]:
             fixes.append(f"use a switch that runs at {speed}G: {', '.join(others)}")
         raise SpecError(
             f"links of {speed}G do not match {self.spec.switch}, "
@@ -173,126 +198,44 @@ class RdmaDesigner:
             return self.locked.leaf.stride
         return gcd(*(nics.count for nics in self.nics.values()))
 
-    def _fit(self, switch: Switch, host_split: int, link_split: int) -> _Design | None:
-        """The fewest tiers that hold every seat, but never fewer than are already built."""
-        built = self.locked.tree.tiers if self.locked else 1
-        for tiers in [self.spec.tiers] if self.spec.tiers else range(built, 4):
-            if tiers == 1:
-                found = self._one_switch(switch, host_split)
-            else:
-                found = self._fat_tree(tiers, switch, host_split, link_split)
-            if found:
-                return found
-        return None
-
-    def _one_switch(self, switch: Switch, split: int) -> _Design | None:
-        down = switch.ports * split
-        if sum(demand.seats * demand.nics for demand in self.demands.values()) > down:
-            return None
-        for stride in (self._stride(), 1):
-            leaf = Leaf(down=down, host_split=split, stride=stride)
-            if not self._node_fits(leaf):
-                continue
-            slots = assign_slots(self.demands, leaf, False, self.locked)
-            if slots.leaves <= 1:
-                return _Design(False, leaf, Tree(tiers=1), slots)
-        return None
-
-    def _node_fits(self, leaf: Leaf) -> bool:
-        return all(ceil(d.nics / leaf.stride) <= leaf.slots for d in self.demands.values())
-
-    def _leaf(self, switch: Switch, host_split: int, link_split: int) -> Leaf | None:
-        spread = self.spec.layout == "rail"
-        leaf = trees.divide_leaf(
-            switch.ports,
-            (self.speed, host_split),
-            (self.link_speed, link_split),
-            self.spec.oversubscription.leaf,
-            1 if spread else self._stride(),
-        )
-        return leaf if leaf and (spread or self._node_fits(leaf)) else None
-
-    def _fat_tree(
-        self, tiers: int, switch: Switch, host_split: int, link_split: int
-    ) -> _Design | None:
-        spread = self.spec.layout == "rail"
-        leaf = self._leaf(switch, host_split, link_split)
-        if leaf is None:
-            return None
-        slots = assign_slots(self.demands, leaf, spread, self.locked)
-        radix, ratio = switch.ports * link_split, self.spec.oversubscription.spine
-        before = self._locked_tree(tiers, leaf, radix, ratio)
-        tree: Tree | None
-        if before and slots.leaves <= before.leaves:
-            tree = before
-        elif tiers == 2:
-            tree = trees.two_tiers(slots.leaves, leaf, radix)
-        else:
-            pod = before.pod if before else self._pod(radix)
-            tree = trees.three_tiers(slots.leaves, leaf, radix, ratio, pod)
-        if tree is None:
-            return None
-        cage, cabled = switch.ports_per_cage * link_split, self.locked.tree if self.locked else None
-        return _Design(spread, leaf, trees.bundled(tree, leaf, cage, cabled), slots)
-
-    def _pod(self, radix: int) -> int:
-        width = self.width if self.spec.layout == "rail" else 1
-        return trees.pod_size(radix, self.spec.oversubscription.spine, width)
-
-    def _locked_tree(self, tiers: int, leaf: Leaf, radix: int, ratio: Fraction) -> Tree | None:
-        if not self.locked or self.locked.leaf != leaf:
-            return None
-        tree = self.locked.tree
-        same_ratio = tiers == 2 or tree.spine_up == ceil(tree.pod / ratio)
-        return tree if (tree.tiers, tree.radix) == (tiers, radix) and same_ratio else None
-
-    def _too_large(self, host_split: int, link_split: int) -> SpecError:
-        spec, radix = self.spec, self.switch.ports * link_split
-        leaf = self._leaf(self.switch, host_split, link_split)
-        tiers = spec.tiers or 3
-        if tiers == 1:
-            most = self.switch.ports * host_split // self.width
-        elif leaf is None:
-            most = 0
-        else:
-            leaves = radix if tiers == 2 else radix * self._pod(radix)
-            rails = spec.layout == "rail"
-            most = leaves // self.width * leaf.down if rails else leaves * (leaf.down // self.width)
-        fixes = [f"keep to {most:,} nodes"] if most else []
-        if not most and spec.layout == "tor":
+    def _too_large(self, request: FabricRequest) -> SpecError:
+        capacity = self.topology.capacity(request)
+        fixes = [f"keep to {capacity.nodes:,} nodes"] if capacity.nodes else []
+        if not capacity.nodes and self.spec.layout == "tor":
             fixes.append("use 'layout: rail'")
-        if spec.tiers in (1, 2):
-            fixes.append("remove 'tiers'")
-        larger = [
-            name
-            for name, other in self._kin().items()
-            if (hosts := trees.split_for(other, self.speed, breakout=spec.breakout))
-            and (links := trees.split_for(other, self.link_speed, breakout=spec.breakout))
-            and self._fit(other, hosts, links)
-        ]
+        fixes += capacity.fixes
+        larger = [name for name, other in self._candidates().items() if self._fits(request, other)]
         fixes.append(f"use {' or '.join(larger)}" if larger else "split the cluster")
-        seats = sum(demand.seats for demand in self.demands.values())
         return SpecError(
-            f"{seats:,} nodes, with growth, do not fit: {tiers} "
-            f"tier{'s' if tiers > 1 else ''} of {spec.switch} can hold {most:,} nodes "
-            f"of {self.width} NICs",
+            f"{self._node_count():,} nodes, with growth, do not fit: {capacity.subject} "
+            f"of {self.spec.switch} can hold {capacity.nodes:,} nodes of {self.width} NICs",
             ", or ".join(fixes),
             ("switch",),
         )
 
+    def _fits(self, request: FabricRequest, switch: Switch) -> bool:
+        """Return whether the fabric could be built of another model."""
+        hosts = _split_for(switch, self.speed, breakout=self.spec.breakout)
+        links = _split_for(switch, self.link_speed, breakout=self.spec.breakout)
+        if not (hosts and links):
+            return False
+        other = replace(request, switch=switch, host_split=hosts, link_split=links)
+        return self.topology.design(other) is not None
+
+    def _node_count(self) -> int:
+        return sum(demand.devices for demand in self.demands.values())
+
     def _check_lids(self, lock: NetworkLock) -> None:
-        clos = Clos(self.name, lock)
-        switches = sum(clos.count(level) for level in range(lock.tree.tiers))
-        ports = sum(demand.seats * demand.nics for demand in self.demands.values())
+        switches = sum(graph_of(lock).counts)
+        ports = sum(demand.devices * demand.nics for demand in self.demands.values())
         # A SHARP switch's aggregation node takes a LID of its own, whether or not it is used.
         lids = ports + switches * (2 if self.switch.sharp else 1)
         if lids > UNICAST_LIDS:
-            seats = sum(demand.seats for demand in self.demands.values())
+            most = self._node_count() * UNICAST_LIDS // lids
             raise SpecError(
                 f"{ports:,} ports and {switches:,} switches need {lids:,} LIDs, "
                 f"and an InfiniBand subnet has {UNICAST_LIDS:,}",
-                f"split it into clusters of under {seats * UNICAST_LIDS // lids:,} nodes, "
-                "or use RoCE",
+                f"split it into clusters of under {most:,} nodes, or use RoCE",
                 ("type",),
             )
 
@@ -312,5 +255,8 @@ class RdmaDesigner:
 
 
 def host_speed(nics: Nics, fabric_speed: int, spec: RdmaFabric) -> int:
-    """A slower NIC runs at its own speed. Planes share a NIC's speed unless the spec gives one."""
+    """Return the speed of a NIC's link, which is the fabric's unless the NIC is slower.
+
+    Planes share a NIC's speed unless the spec gives one.
+    """
     return min(fabric_speed, nics.speed if spec.speed else nics.speed // spec.planes)

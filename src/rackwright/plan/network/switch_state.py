@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.address_space import dotted, prefix_length
 from rackwright.plan.network.addresses import rail_series
-from rackwright.plan.network.clos import LEAF
+from rackwright.plan.network.graph import LEAF
 from rackwright.plan.network.model import End, Network, Switch
 from rackwright.plan.network.ports import Port, switch_port
 from rackwright.plan.network.switch_settings import Settings, settings_of
@@ -106,7 +106,7 @@ class SwitchState:
     management_port: str
     qos: Qos | None
     evpn: bool
-    """Some pool of the fabric is isolated, so its VRF has to cross the spines."""
+    """Some pool of the fabric is isolated, so its VRF has to cross the links between switches."""
     adaptive_routing: bool = False
     mtu: int = SWITCH_MTU
     settings: Settings = field(default_factory=Settings)
@@ -147,6 +147,7 @@ class SwitchState:
 
 
 def switch_states(cluster: ClusterPlan) -> Iterator[SwitchState]:
+    """Yield the desired state of each Ethernet switch of the cluster."""
     for network in cluster.networks.values():
         if network.lock.type != "infiniband":
             yield from _Builder(cluster, network).states()
@@ -158,7 +159,7 @@ class _Builder:
         self.switches = {switch.name: switch for switch in network.switches}
         self.ports = [
             {port.name: port for port in network.ports(level)}
-            for level in range(network.tree.tiers)
+            for level in range(len(network.tiers))
         ]
         self.paired = network.lock.type == "ethernet" and network.lock.spread
         self.vrfs = {
@@ -219,7 +220,7 @@ class _Builder:
             settings=settings_of(
                 self.cluster.spec, network.name, switch.name, network.hardware.nos
             ),
-            evpn=bool(self.vrfs) and network.tree.tiers > 1,
+            evpn=bool(self.vrfs) and network.has_switch_links,
             pair=self._pair(switch) if self.paired and switch.level == LEAF else None,
         )
 
@@ -242,10 +243,10 @@ class _Builder:
         network, routed = self.network, self.network.lock.host_links == "p2p"
         vips = vip_route(self.cluster)
         first_control = vips and self.cluster.control_nodes[0].name
-        for members, seat, name in network.installed():
+        for members, index, name in network.installed():
             devices, vrf = network.attached[members], self.vrfs.get(members)
             vrf_name = vrf.name if vrf else None
-            for link in network.links(members, seat):
+            for link in network.links(members, index):
                 state, port = states[link.switch], self.ports[LEAF][link.switch_port]
                 far = End(name, devices.ports[link.plane][link.rail], link.address)
                 state.interfaces.append(
@@ -264,7 +265,7 @@ class _Builder:
                     state.vrfs.append(vrf)
                 pods = link.pods
                 if network.name == "management":
-                    pods = self.cluster.wiring.pod_range(members, seat)
+                    pods = self.cluster.wiring.pod_range(members, index)
                 if pods:
                     via = str(link.address).partition("/")[0]
                     state.routes.append(StaticRoute(pods, via, vrf_name))
@@ -277,25 +278,26 @@ class _Builder:
         return FIRST_VLAN + (0 if self.network.lock.type == "ethernet" else rail)
 
     def _add_switch_links(self, states: dict[str, SwitchState]) -> None:
-        found: dict[str, list[Interface]] = defaultdict(list)
+        by_switch: dict[str, list[Interface]] = defaultdict(list)
         for cable in self.network.switch_cables:
-            lower, upper = self.switches[cable.a.device], self.switches[cable.b.device]
-            role: Literal["peer", "fabric"] = "peer" if lower.level == upper.level else "fabric"
+            first, second = self.switches[cable.a.device], self.switches[cable.b.device]
+            is_pair = self.paired and first.level == second.level
+            role: Literal["peer", "fabric"] = "peer" if is_pair else "fabric"
             for near, switch, far, other in (
-                (cable.a, lower, cable.b, upper),
-                (cable.b, upper, cable.a, lower),
+                (cable.a, first, cable.b, second),
+                (cable.b, second, cable.a, first),
             ):
                 port = self.ports[switch.level][near.port]
-                found[switch.name].append(
+                by_switch[switch.name].append(
                     Interface(port, role, cable.speed, near.address, far, other.asn)
                 )
         for cable in self.network.border_links:
             asn = self.cluster.spec.fabrics.access()[self.network.name].border_asn
             port = self.ports[-1][cable.a.port]
-            found[cable.a.device].append(
+            by_switch[cable.a.device].append(
                 Interface(port, "border", cable.speed, cable.a.address, cable.b, asn)
             )
-        for name, interfaces in found.items():
+        for name, interfaces in by_switch.items():
             states[name].interfaces += interfaces
 
     def _add_subnets(self, switch: Switch, state: SwitchState) -> None:

@@ -1,4 +1,4 @@
-"""A cluster's lock, expanded: who sits in each seat, where, on which ports, at which addresses.
+"""A cluster's lock, expanded: each device's name, rack position, ports and addresses.
 
 The spec gives only names and speeds here. That is what lets an old lock be expanded beside a new
 one, and compared.
@@ -14,10 +14,10 @@ from rackwright.plan.lock.model import ClusterLock, NetworkLock
 from rackwright.plan.lock.runs import unpack_names, unpack_numbers, unpack_places
 from rackwright.plan.network.access_networks import BMC_SPEED
 from rackwright.plan.network.address_space import Series, dotted
-from rackwright.plan.network.clos import UFM
 from rackwright.plan.network.model import Attached, Hardware, Network
 from rackwright.plan.network.ports import server_nic
 from rackwright.plan.network.rdma_fabrics import host_speed
+from rackwright.plan.network.switch_layout import UFM
 from rackwright.spec import Cluster
 from rackwright.spec.catalog import Catalog
 
@@ -31,7 +31,7 @@ class Wiring:
         self.retired = frozenset(
             node.name for p in spec.pools.values() for node in p.nodes if node.state == "retired"
         )
-        self.sets = {pool: unpack_names(seats.seats) for pool, seats in lock.pools.items()}
+        self.sets = {pool: unpack_names(held.seats) for pool, held in lock.pools.items()}
         self.networks: dict[str, Network] = {}
         for network_name in NETWORK_ORDER:
             if network_name in lock.networks:
@@ -53,9 +53,9 @@ class Wiring:
         }
         network = Network(self.name, name, lock, self._hardware(name, lock), attached, self.retired)
         self.networks[name] = network
-        self.sets |= {members: [None] * count for members, count in network.seats().items()}
+        self.sets |= {members: [None] * count for members, count in network.set_sizes().items()}
         for switch in network.switches:
-            self.sets[network.set_of(switch.level)][switch.seat] = switch.name
+            self.sets[network.set_of(switch.level)][switch.set_index] = switch.name
         if network.appliances:
             self.sets[network.ufm_set] = list(network.appliances)
 
@@ -95,11 +95,11 @@ class Wiring:
         )
 
     def installed(self) -> Iterator[tuple[str, int, str]]:
-        """The set, seat and name of every device."""
+        """Yield the set, index and name of every device."""
         for members, names in self.sets.items():
-            for seat, name in enumerate(names):
+            for index, name in enumerate(names):
                 if name and name not in self.retired:
-                    yield members, seat, name
+                    yield members, index, name
 
     @cached_property
     def places(self) -> dict[str, list[tuple[str, int]]]:
@@ -113,58 +113,58 @@ class Wiring:
 
     @cached_property
     def _unplanned_labels(self) -> dict[str | None, dict[str, str]]:
-        found: dict[str | None, dict[str, str]] = {}
+        by_device: dict[str | None, dict[str, str]] = {}
         for name, pool in self._spec.pools.items():
             labels = server_labels(self._catalog.servers[pool.server])
-            found |= dict.fromkeys(self.sets.get(name, ()), labels)
-        return found
+            by_device |= dict.fromkeys(self.sets.get(name, ()), labels)
+        return by_device
 
     def port_label(self, device: str, port: str) -> str:
-        """What the chassis calls a port. One that is not known keeps its name."""
+        """Return what the chassis calls a port. One that is not known keeps its name."""
         for devices in self.sockets.values():
             if device in devices and (socket := devices[device].get(port)):
                 return socket.label
         return self._unplanned_labels.get(device, {}).get(port, port)
 
     def at(self, device: str, port: str) -> str:
-        """A port, for a message to an installer."""
+        """Return a port's name for a message to an installer."""
         return f"{device} port {self.port_label(device, port)}"
 
-    def address(self, network: str, members: str, seat: int) -> tuple[str | None, str | None]:
-        """A seat's address, with prefix length, and gateway on `management` or `oob`."""
+    def address(self, network: str, members: str, index: int) -> tuple[str | None, str | None]:
+        """Return a device's address, as CIDR, and its gateway on `management` or `oob`."""
         if network in self.networks and members in self.networks[network].slots:
-            link = self.networks[network].links(members, seat)[0]
+            link = self.networks[network].links(members, index)[0]
             return link.address, link.gateway
         subnet, offsets = self._existing.get(network, (None, {}))
         if subnet is None or members not in offsets:
             return None, None
         spec = self._spec.fabrics.access().get(network)
-        address = f"{dotted(subnet.first + offsets[members][seat])}/{subnet.prefixlen}"
+        address = f"{dotted(subnet.first + offsets[members][index])}/{subnet.prefixlen}"
         return address, spec.existing.gateway if spec and spec.existing else None
 
     @property
     def api_vip(self) -> str | None:
-        """As CIDR."""
+        """The Kubernetes API's virtual address, as CIDR."""
         return self.lock.installed.api_address if self.lock.installed else None
 
-    def pod_range(self, pool: str, seat: int) -> str | None:
+    def pod_range(self, pool: str, index: int) -> str | None:
         series = self.series.get(f"pods.{pool}")
-        return series.cidr(seat) if series else None
+        return series.cidr(index) if series else None
 
     def addresses(self) -> Iterator[tuple[str, str, str | None]]:
-        """Each device's addresses and AS number, by use. One that it does not have is None."""
-        for members, seat, name in self.installed():
-            yield name, "management address", self.address("management", members, seat)[0]
-            yield name, "out-of-band address", self.address("oob", members, seat)[0]
-            yield name, "pod range", self.pod_range(members, seat)
+        """Yield a device, a use and its address or AS number, which is None if it has none."""
+        for members, index, name in self.installed():
+            yield name, "management address", self.address("management", members, index)[0]
+            yield name, "out-of-band address", self.address("oob", members, index)[0]
+            yield name, "pod range", self.pod_range(members, index)
         for network in self.networks.values():
             for switch in network.switches:
                 yield switch.name, "loopback", switch.loopback
                 yield switch.name, "AS number", str(switch.asn) if switch.asn else None
-            for members, seat, name in (
+            for members, index, name in (
                 () if network.lock.type == "ethernet" else network.installed()
             ):
-                for link in network.links(members, seat):
+                for link in network.links(members, index):
                     rail = f"{network.name} rail {link.rail}{'b' if link.plane else ''}"
                     yield name, f"{rail} address", link.address
                     yield name, f"{rail} pod range", link.pods

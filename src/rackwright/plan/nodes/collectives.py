@@ -33,13 +33,14 @@ def nccl_settings(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> dic
         return settings | ({"NCCL_IB_HCA": f"^={storage}"} if storage else {}) | own
     if fabric is None or not devices:
         return settings | {"NCCL_IB_DISABLE": "1"} | own
-    lock = cluster.networks["compute"].lock
+    network = cluster.networks["compute"]
     settings["NCCL_IB_HCA"] = "=" + ",".join(devices)  # "=" matches whole names, not prefixes
-    # Planes do not meet, so a ring must keep to one NIC. Under one switch any NIC will do.
-    settings["NCCL_CROSS_NIC"] = "0" if lock.planes > 1 else "2" if lock.spread else "1"
+    # Where planes or rails do not meet, a ring must keep to one NIC. Under one switch any will do.
+    is_split = network.lock.planes > 1 or not network.graph.joins_rails
+    settings["NCCL_CROSS_NIC"] = "0" if is_split else "2" if network.lock.spread else "1"
     if fabric.type == "roce":
         settings["NCCL_IB_TC"] = str(fabric.qos.traffic_class)
-        if lock.tree.tiers > 1:  # more flows spread better over ECMP paths
+        if network.has_switch_links:  # more flows spread better over ECMP paths
             settings["NCCL_IB_QPS_PER_CONNECTION"] = "4"
     if fabric.sharp:
         settings["NCCL_COLLNET_ENABLE"] = "1"

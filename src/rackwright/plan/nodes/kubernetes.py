@@ -69,7 +69,7 @@ def topology_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
     labels = {f"{LABEL}rack": node.rack}
     network = cluster.networks.get("compute")
     if network and node.pool in network.slots:
-        group = network.slots[node.pool][node.seat] // network.leaf.slots
+        group = network.slots[node.pool][node.index] // network.leaf.slots
         labels[LEAF_GROUP] = f"group-{group + 1:03}"
         labels[f"{LABEL}pod"] = f"pod-{network.pod_of(group) + 1:03}"
         if node.pool in network.lock.partitions:

@@ -205,9 +205,10 @@ def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) 
 def _rdma(cluster: ClusterPlan, node: Node, rails: tuple[Rail, ...], gpus: bool) -> Rdma:
     software, fabrics = cluster.spec.software, cluster.spec.fabrics.rdma()
     managers = tuple(
-        SubnetManager(rail.fabric + (f"-{'ab'[rail.plane]}" * (fabric.planes > 1)), rail.device)
+        SubnetManager(subnet, rail.device)
         for rail in rails
-        if rail.rail == 0 and node.name in (fabric := fabrics[rail.fabric]).subnet_managers
+        if node.name in fabrics[rail.fabric].subnet_managers
+        and (subnet := cluster.networks[rail.fabric].subnets.get((rail.rail, rail.plane)))
     )
     version = software.rdma.doca if software.rdma.stack == "doca" else None
     return Rdma(software.rdma.stack, version, gpus and software.pcie_acs == "off", managers)

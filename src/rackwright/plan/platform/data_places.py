@@ -13,8 +13,8 @@ from rackwright.core.labels import HOSTNAME
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.lock.changes import Move
 from rackwright.plan.lock.model import ClusterLock, DataPlace
+from rackwright.plan.lock.node_records import records
 from rackwright.plan.lock.runs import unpack_names
-from rackwright.plan.lock.seats import records
 from rackwright.plan.platform import components
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, members, runs_postgres, runs_redis
 
@@ -151,7 +151,7 @@ def describe(name: str, place: DataPlace) -> str:
 
 
 def pool_nodes(cluster: ClusterPlan, pool: str, lock: ClusterLock | None = None) -> list[str]:
-    """Return the names of a pool's nodes by seat, without the retired ones."""
+    """Return the names of a pool's nodes by index, without the retired ones."""
     retired = {node.name for node in cluster.spec.pools[pool].nodes if node.state == "retired"}
     seats = unpack_names((lock or cluster.lock).pools[pool].seats)
     return [name for name in seats if name and name not in retired]

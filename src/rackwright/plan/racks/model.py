@@ -84,8 +84,8 @@ def build_racks(wiring: Wiring, cluster: Cluster, sets: Mapping[str, RackSet]) -
     slots: dict[str, list[Slot]] = {name: [] for name in order}
     for members, places in wiring.places.items():
         names = wiring.sets[members]
-        for seat, (rack, unit) in enumerate(places):
-            name = names[seat] if seat < len(names) else None
+        for index, (rack, unit) in enumerate(places):
+            name = names[index] if index < len(names) else None
             name = None if name in wiring.retired else name
             slots[rack].append(Slot(name, members, unit, sets[members].load))
 

@@ -1,4 +1,4 @@
-"""Build phases: what each adds. A phase fills seats of the final plan, so none moves anything."""
+"""What each build phase adds. A phase installs a part of the final plan, so it moves nothing."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Puts every seat in a rack, within its units, power, cooling and weight.
+"""Puts every device, installed or reserved, in a rack, within its units, power, cooling and weight.
 
 Locked devices stay. Servers fill racks from the bottom, switches from the top. With no rack
 declared, racks are made as needed, in floor order, so that switches stand among their nodes.
@@ -11,7 +11,7 @@ from rackwright.core.errors import SpecError, raise_all
 from rackwright.document.units import kilowatts
 from rackwright.plan.lock.model import RacksLock
 from rackwright.plan.lock.runs import pack_names, pack_places, unpack_names, unpack_places
-from rackwright.plan.racks.rack_sets import RackSet, Seat
+from rackwright.plan.racks.rack_sets import DeviceKey, RackSet
 from rackwright.plan.racks.rack_space import BREAKER_LOAD, RackSpace, budget
 from rackwright.spec import Cluster
 from rackwright.spec.fleet import NETWORK_GEAR
@@ -31,14 +31,14 @@ _LONGEST_ROW = 96
 
 
 class Placer:
-    """Mistakes are keyed relative to the cluster's section of the spec."""
+    """Places a cluster's devices. Its errors are keyed relative to the cluster's section."""
 
     def __init__(
         self,
         name: str,
         cluster: Cluster,
         sets: Mapping[str, RackSet],
-        follow: Mapping[Seat, list[Seat]],
+        follow: Mapping[DeviceKey, list[DeviceKey]],
         locked: RacksLock | None,
     ) -> None:
         self.name, self.cluster, self.sets, self.follow = name, cluster, sets, follow
@@ -46,7 +46,7 @@ class Placer:
         self.declared = bool(cluster.racks)
         self.racks: list[RackSpace] = []
         self.by_name: dict[str, RackSpace] = {}
-        self.placed: dict[Seat, tuple[RackSpace, int]] = {}
+        self.placed: dict[DeviceKey, tuple[RackSpace, int]] = {}
         self.cursors: dict[tuple[str, int | None], int] = {}
         for rack, entry in cluster.rack_names().items():
             self._new_rack(rack, cluster.racks[entry])
@@ -62,12 +62,12 @@ class Placer:
         pools = [group for group in self.sets.values() if group.is_pool]
         if self.declared:  # servers first, or switches would take the power they need
             for group in sorted(pools, key=lambda group: group.kind != "gpu"):
-                for seat in range(group.seats):
-                    self._settle(group, seat, None)
-        visited: set[Seat] = set()
+                for index in range(group.size):
+                    self._settle(group, index, None)
+        visited: set[DeviceKey] = set()
         for group in (*pools, *(group for group in self.sets.values() if not group.is_pool)):
-            for seat in range(group.seats):
-                self._visit((group.name, seat), None, visited)
+            for index in range(group.size):
+                self._visit((group.name, index), None, visited)
         return self._lock()
 
     def _lock(self) -> RacksLock:
@@ -77,15 +77,15 @@ class Placer:
         square = min(max(isqrt(5 * len(self.racks)) // 16 * 16, 16), _LONGEST_ROW)
         chosen = self.locked.row_length if self.locked else square
         places = {
-            name: [self.placed[name, seat] for seat in range(group.seats)]
+            name: [self.placed[name, index] for index in range(group.size)]
             for name, group in self.sets.items()
         }
         return RacksLock(
             order=tuple(pack_names(rack.name for rack in self.racks)),
             row_length=self.cluster.floor.racks_per_row or chosen,
             places={
-                name: tuple(pack_places((rack.name, unit) for rack, unit in found))
-                for name, found in places.items()
+                name: tuple(pack_places((rack.name, unit) for rack, unit in held))
+                for name, held in places.items()
             },
         )
 
@@ -98,14 +98,14 @@ class Placer:
         self.by_name[name] = rack
         return rack
 
-    def _put(self, group: RackSet, seat: int, rack: RackSpace, unit: int) -> None:
+    def _put(self, group: RackSet, index: int, rack: RackSpace, unit: int) -> None:
         # Its first server says what a made rack is for. With switches alone it is a network rack.
         if not self.declared and (not rack.used or (group.is_pool and self._is_network(rack))):
             rack.holds = (self._purpose(group),)
             watts, units = _USUAL_FILL[group.kind]
             rack.max_watts, rack.max_units = max(watts, group.load.watts), units
         rack.add(group.name, group.load, unit)
-        self.placed[group.name, seat] = (rack, unit)
+        self.placed[group.name, index] = (rack, unit)
 
     def _purpose(self, group: RackSet) -> str:
         if not group.is_pool:
@@ -115,27 +115,27 @@ class Placer:
     def _restore(self, *, installed: bool) -> None:
         for name, group in self.sets.items():
             before = unpack_places(self.locked.places.get(name, ())) if self.locked else []
-            for seat, (rack_name, unit) in enumerate(before[: group.seats]):
-                rack, pin = self.by_name.get(rack_name), group.pins.get(seat)
+            for index, (rack_name, unit) in enumerate(before[: group.size]):
+                rack, pin = self.by_name.get(rack_name), group.pins.get(index)
                 if (
-                    installed == (group.installed is None or seat in group.installed)
+                    installed == (group.installed is None or index in group.installed)
                     and (pin is None or (pin.rack == rack_name and pin.unit in (None, unit)))
                     and rack is not None
                     and rack.is_free(unit, group.load.units)
                     and (installed or not self.declared or rack.can_carry(group.load))
                 ):
-                    self._put(group, seat, rack, unit)
+                    self._put(group, index, rack, unit)
 
     def _pin(self) -> Iterator[SpecError]:
         """A pin is a fact, so only space can refuse it. `check` judges its power and weight."""
-        pins = [(g, seat, pin) for g in self.sets.values() for seat, pin in g.pins.items()]
-        for group, seat, pin in sorted(pins, key=lambda entry: entry[2].unit is None):
-            if (group.name, seat) in self.placed:
+        pins = [(g, index, pin) for g in self.sets.values() for index, pin in g.pins.items()]
+        for group, index, pin in sorted(pins, key=lambda entry: entry[2].unit is None):
+            if (group.name, index) in self.placed:
                 continue
             rack = self.by_name.get(pin.rack) or self._new_rack(pin.rack)
             unit = pin.unit or rack.gap(group.load.units, top=False)
             if unit and rack.is_free(unit, group.load.units):
-                self._put(group, seat, rack, unit)
+                self._put(group, index, rack, unit)
             else:
                 where = f"from unit {pin.unit}" if pin.unit else "in a row"
                 yield SpecError(
@@ -144,24 +144,24 @@ class Placer:
                     pin.key,
                 )
 
-    def _visit(self, device: Seat, beside: RackSpace | None, visited: set[Seat]) -> None:
+    def _visit(self, device: DeviceKey, beside: RackSpace | None, visited: set[DeviceKey]) -> None:
         if device not in visited:
             visited.add(device)
             rack = self._settle(self.sets[device[0]], device[1], beside)
             for follower in self.follow.get(device, ()):
                 self._visit(follower, rack, visited)
 
-    def _settle(self, group: RackSet, seat: int, beside: RackSpace | None) -> RackSpace:
-        if (group.name, seat) not in self.placed:
+    def _settle(self, group: RackSet, index: int, beside: RackSpace | None) -> RackSpace:
+        if (group.name, index) not in self.placed:
             racks = self._for_server(group) if group.is_pool else self._for_switch(group, beside)
             for rack in racks:
                 unit = rack.gap(group.load.units, top=not group.is_pool)
                 if unit and rack.can_carry(group.load):
-                    self._put(group, seat, rack, unit)
+                    self._put(group, index, rack, unit)
                     break
             else:
                 raise self._no_room(group)
-        return self.placed[group.name, seat][0]
+        return self.placed[group.name, index][0]
 
     def _for_server(self, group: RackSet) -> Iterator[RackSpace]:
         limits = [group.per_rack or group.usual_per_rack]
@@ -207,11 +207,11 @@ class Placer:
                     yield self.racks[index]
 
     def _no_room(self, group: RackSet) -> SpecError:
-        left = sum((group.name, seat) not in self.placed for seat in range(group.seats))
+        left = sum((group.name, index) not in self.placed for index in range(group.size))
         load = group.load
         what = f"pool '{group.name}'" if group.is_pool else group.name.replace(".", " ")
         return SpecError(
-            f"the racks have no room for {left:,} of the {group.seats:,} devices of {what}, "
+            f"the racks have no room for {left:,} of the {group.size:,} devices of {what}, "
             f"with growth; each takes {load.units}U, {kilowatts(load.watts)} and "
             f"{load.kilograms:g} kg",
             f"declare more racks that can hold '{group.name if group.is_pool else NETWORK_GEAR}': "

@@ -1,17 +1,21 @@
 """A network's diagram. It draws groups and pods, not cables, so its size does not grow."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rackwright.core.progress import counted
-from rackwright.plan.network.clos import LEAF, SPINE
+from rackwright.plan.network.graph import LEAF
 from rackwright.plan.network.model import Network, Switch
 
 WIDTH, BOX, GAP, MARGIN = 1100, 56, 46, 16
 MAX_COLUMNS = 6
 MAX_COLUMN_WIDTH = 260
 CELL = 11
+ROW = BOX + GAP
+_HOSTS = LEAF - 1
+"""The level of the nodes."""
 
 
 class Box(NamedTuple):
@@ -42,64 +46,96 @@ class Diagram:
     cell: int = CELL
 
 
+@dataclass
+class _Column:
+    """A group of leaves or a pod, with what is cabled to it."""
+
+    switches: list[Switch] = field(default_factory=list)
+    hosts: set[str] = field(default_factory=set)
+    links: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """By the level from which they leave, and by speed."""
+
+
 def draw(network: Network) -> Diagram:
-    """One plane. A column is a group of leaves, or with three tiers a pod."""
-    tiers, tree = network.tree.tiers, network.tree
+    """Return the diagram of one plane.
+
+    A column is a pod if the pods have switches of their own above the leaves, and otherwise a
+    group of leaves. A box across the top has the switches that serve every column, or stands for
+    the links that join the columns directly.
+    """
     switches = [switch for switch in network.switches if switch.plane == 0]
-    noun = "pod" if tiers == 3 else "group"
-
-    def column(switch: Switch) -> int:
-        if tiers < 3:
-            return switch.group or 0
-        return switch.index // (tree.pod if switch.level == LEAF else tree.spines)
-
-    lower = [s for s in switches if s.level < max(tiers - 1, 1)]
-    columns: dict[int, list[Switch]] = {}
-    for switch in lower:
-        columns.setdefault(column(switch), []).append(switch)
-    where = {s.name: (column(s), s.level) for s in lower}
-    planned = {switch.name for switch in network.switches}
-    links: Counter[tuple[int, int, int]] = Counter()
-    hosts: dict[int, set[str]] = {number: set() for number in columns}
-    for cable in network.cables:
-        if cable.a.device not in planned and cable.b.device in where:
-            links[where[cable.b.device][0], -1, cable.speed] += 1
-            hosts[where[cable.b.device][0]].add(cable.a.device)
-        elif cable.a.device in where and where.get(cable.b.device) != where[cable.a.device]:
-            links[*where[cable.a.device], cable.speed] += 1
+    pods = {switch.name: network.graph.pod_of(switch.level, switch.index) for switch in switches}
+    top = [switch for switch in switches if pods[switch.name] is None]
+    lower = [switch for switch in switches if pods[switch.name] is not None]
+    levels = max((switch.level for switch in lower), default=LEAF) + 1
+    noun = "pod" if levels > 1 else "group"
+    columns = _columns(network, {s: (pods[s.name] if levels > 1 else s.group) or 0 for s in lower})
+    is_joined = bool(top) or (network.has_switch_links and len(columns) > 1)
+    rows = levels + 1 if is_joined else levels
 
     shown: list[int | None] = list(columns)
     if len(shown) > MAX_COLUMNS:
         shown[MAX_COLUMNS - 2 : -1] = [None]
     pitch = min(WIDTH / max(len(shown), 1), MAX_COLUMN_WIDTH)
-    left, row = (WIDTH - pitch * len(shown)) / 2, BOX + GAP
-    found = Diagram(tiers * row + BOX + 2)
-    if tiers > 1 and switches:
-        top = [switch for switch in switches if switch.level == tiers - 1]
-        found.boxes.append(_switch_box(left + MARGIN / 2, 1, pitch * len(shown) - MARGIN, top))
+    left = (WIDTH - pitch * len(shown)) / 2
+    diagram = Diagram(rows * ROW + BOX + 2)
+    if is_joined:
+        diagram.boxes.append(_top_box(left + MARGIN / 2, pitch * len(shown) - MARGIN, top, noun))
     for place, number in enumerate(shown):
         x, middle = left + place * pitch + MARGIN / 2, left + (place + 0.5) * pitch
         if number is None:
             more = len(columns) - MAX_COLUMNS + 1
-            found.gaps.append((middle, (tiers + 1) / 2 * row + BOX / 2, f"{more:,} more {noun}s"))
+            diagram.gaps.append((middle, (rows + 1) / 2 * ROW + BOX / 2, f"{more:,} more {noun}s"))
             continue
-        for level in (LEAF, SPINE)[: max(tiers - 1, 1)]:
-            members = [switch for switch in columns[number] if switch.level == level]
-            found.boxes.append(
-                _switch_box(x, (tiers - 1 - level) * row + 1, pitch - MARGIN, members)
-            )
-        kind = "device" if network.name == "oob" else "node"
-        nodes = hosts[number] - set(network.appliances)
-        title = counted(len(nodes), kind) + (" + UFM" if nodes != hosts[number] else "")
-        found.boxes.append(
-            Box(x, tiers * row + 1, pitch - MARGIN, title, f"{noun} {number + 1}", [])
-        )
-        for level in range(-1, tiers - 1):
-            label = " + ".join(
-                f"{n:,} × {k[2]}G" for k, n in links.items() if k[:2] == (number, level)
-            )
-            found.bundles.append(Bundle(middle, (tiers - 1 - level) * row - GAP + 1, label))
-    return found
+        column, width = columns[number], pitch - MARGIN
+        diagram.boxes += _switch_boxes(column, x, width, levels, rows)
+        title = _hosts_title(network, column)
+        diagram.boxes.append(Box(x, rows * ROW + 1, width, title, f"{noun} {number + 1}", []))
+        diagram.bundles += _bundles(column, middle, rows)
+    return diagram
+
+
+def _columns(network: Network, numbers: Mapping[Switch, int]) -> dict[int, _Column]:
+    """Return the columns by number. `numbers` has each switch that is in one."""
+    columns: dict[int, _Column] = {}
+    for switch, number in numbers.items():
+        columns.setdefault(number, _Column()).switches.append(switch)
+    where = {switch.name: (number, switch.level) for switch, number in numbers.items()}
+    planned = {switch.name for switch in network.switches}
+    for cable in network.cables:
+        a, b = where.get(cable.a.device), where.get(cable.b.device)
+        if b and cable.a.device not in planned:
+            columns[b[0]].links[_HOSTS, cable.speed] += 1
+            columns[b[0]].hosts.add(cable.a.device)
+        elif a and a != b:
+            columns[a[0]].links[a[1], cable.speed] += 1
+            if b and b[1] == a[1]:  # it joins two columns, and so leaves both
+                columns[b[0]].links[b[1], cable.speed] += 1
+    return columns
+
+
+def _top_box(x: float, width: float, switches: list[Switch], noun: str) -> Box:
+    if switches:
+        return _switch_box(x, 1, width, switches)
+    return Box(x, 1, width, f"Direct links between {noun}s", "", [])
+
+
+def _switch_boxes(column: _Column, x: float, width: float, levels: int, rows: int) -> Iterator[Box]:
+    for level in range(levels):
+        members = [switch for switch in column.switches if switch.level == level]
+        yield _switch_box(x, (rows - 1 - level) * ROW + 1, width, members)
+
+
+def _hosts_title(network: Network, column: _Column) -> str:
+    nodes = column.hosts - set(network.appliances)
+    title = counted(len(nodes), "device" if network.name == "oob" else "node")
+    return title if nodes == column.hosts else f"{title} + UFM"
+
+
+def _bundles(column: _Column, x: float, rows: int) -> Iterator[Bundle]:
+    for level in range(_HOSTS, rows - 1):
+        counts = (f"{n:,} × {speed}G" for (at, speed), n in column.links.items() if at == level)
+        yield Bundle(x, (rows - 1 - level) * ROW - GAP + 1, " + ".join(counts))
 
 
 def _switch_box(x: float, y: float, width: float, switches: list[Switch]) -> Box:

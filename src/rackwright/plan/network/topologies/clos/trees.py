@@ -1,50 +1,50 @@
-"""Fat-tree arithmetic: how to divide a leaf's ports, and how many switches stand above."""
+"""Fat-tree arithmetic: how many switches stand above the leaves."""
 
 from fractions import Fraction
 from math import ceil, floor, gcd
+from typing import Literal
 
-from rackwright.plan.lock.model import Leaf, Tree
-from rackwright.spec.catalog.entries import Switch
+from pydantic import NonNegativeInt, PositiveInt, SerializerFunctionWrapHandler, model_serializer
+
+from rackwright.plan.lock.model import Leaf, Record
 
 BORDER_LINKS = 2
 ACCESS_UPLINKS = 2
 
 
-def split_for(switch: Switch, speed: int, *, breakout: bool = True) -> int | None:
-    """How many links of `speed` one port carries, or None if it cannot run at that speed."""
-    for split in switch.splits:
-        if split * speed == switch.speed and (breakout or split == 1):
-            return split
-    return 1 if switch.runs_at(speed) else None
+class Tree(Record):
+    """The tiers above the leaves."""
 
+    tiers: Literal[1, 2, 3]
+    radix: NonNegativeInt = 0
+    pod: PositiveInt = 1
+    """Leaves that one set of spines can serve."""
+    spines: NonNegativeInt = 0
+    """In each pod."""
+    pods: PositiveInt = 1
+    spine_up: NonNegativeInt = 0
+    cores: NonNegativeInt = 0
+    """For each spine of a pod."""
+    border: NonNegativeInt = 0
+    """Each top switch's last ports, for the site's routers."""
+    bundle: PositiveInt = 1
+    """A leaf's uplinks are dealt this many at a time, so that a cage's links end in one cage."""
+    spine_bundle: PositiveInt = 1
+    """The same for a spine's uplinks."""
 
-def divide_leaf(
-    ports: int, host: tuple[int, int], link: tuple[int, int], ratio: Fraction, stride: int
-) -> Leaf | None:
-    """The most node links that the remaining ports can carry upward at `ratio`.
+    @model_serializer(mode="wrap")
+    def _without_single_bundles(self, whole: SerializerFunctionWrapHandler) -> dict[str, int]:
+        return {k: v for k, v in whole(self).items() if v != 1 or not k.endswith("bundle")}
 
-    `host` and `link` are each a speed and a split. None if not even one node fits.
-    """
-    (host_speed, host_split), (link_speed, link_split) = host, link
-    for host_ports in range(ports - 1, 0, -1):
-        down = host_ports * host_split // stride * stride
-        up = ceil(down * host_speed / (ratio * link_speed))
-        if down and up <= (ports - host_ports) * link_split:
-            return Leaf(
-                down=down,
-                host_split=host_split,
-                stride=stride,
-                up=up,
-                link_split=link_split,
-                first_uplink=host_ports,
-            )
-    return None
+    @property
+    def leaves(self) -> int:
+        return self.pod * self.pods
 
 
 def _fewest_above(lower: int, uplinks: int, radix: int) -> int | None:
-    """The fewest switches over which `lower` switches can each spread their uplinks evenly.
+    """Return the fewest switches over which `lower` switches can spread their uplinks evenly.
 
-    At least two where the uplinks allow it, so that losing one does not cut the fabric.
+    That is at least two where the uplinks allow it, so that losing one does not cut the fabric.
     """
     for count in range(min(2, uplinks), uplinks + 1):
         if uplinks % count == 0 and lower * (uplinks // count) <= radix:
@@ -60,7 +60,7 @@ def two_tiers(leaves: int, leaf: Leaf, radix: int) -> Tree | None:
 
 
 def pod_size(radix: int, ratio: Fraction, width: int) -> int:
-    """Leaves under one set of spines: whole scalable units, where a spine has room for one."""
+    """Return how many leaves share spines: whole scalable units, if a spine has room for one."""
     down = floor(radix * ratio / (1 + ratio))
     return down // width * width or down
 
@@ -105,7 +105,7 @@ def bundled(tree: Tree, leaf: Leaf, cage: int, locked: Tree | None) -> Tree:
 
 
 def access_tree(leaves: int, radix: int) -> Tree:
-    """An Ethernet access network's upper tiers.
+    """Return the upper tiers of a management or out-of-band network.
 
     Every switch has one link to each switch above it, and aggregation switches keep ports free for
     a backbone, so growth adds switches and leaves the access cabling alone.
