@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from rackwright.render import sheets
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 
 SWITCH_CAGES = {
     **dict.fromkeys(["qm9700", "q3400", "sn5600"], "OSFP finned"),

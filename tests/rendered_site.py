@@ -10,7 +10,7 @@ from unittest import mock
 import yaml
 
 from rackwright.render import inventory, netbox, sheets, switches
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 
 PARTS = (sheets.cable_sheets, sheets.node_list, sheets.outlet_list)
 PARTS += (switches.configs, inventory.files, netbox.files)

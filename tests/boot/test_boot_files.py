@@ -12,7 +12,7 @@ from rackwright.core.files import write_atomic
 from rackwright.core.systems import SYSTEMS
 from rackwright.plan.network.switch_state import switch_states
 from rackwright.render import boot
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 from rackwright.render.nos import system_for
 from rackwright.runners.tools.cache import run
 

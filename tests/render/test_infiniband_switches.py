@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rackwright.render import opensm
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 from rackwright.render.switches import configs
 
 from support import INFINIBAND, planned

@@ -10,7 +10,7 @@ import pytest
 
 from rackwright.plan.racks.materials import cost, materials
 from rackwright.render import cable_labels, sheets
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 
 from support import cluster, fleet, plan_of, planned, refusal
 

@@ -7,7 +7,7 @@ import openpyxl
 
 from rackwright.plan.lock.runs import unpack_names
 from rackwright.render import opensm, sheets, topology
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 
 from support import INFINIBAND, gpus, planned
 

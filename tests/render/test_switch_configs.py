@@ -9,7 +9,7 @@ import yaml
 
 from rackwright.plan.network.switch_state import switch_states
 from rackwright.plan.nodes.state import node_state
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 from rackwright.render.nos import system_for
 from rackwright.render.switches import configs, zero_touch
 

@@ -11,7 +11,7 @@ import yaml
 from whole_switch import HASH, KEY, SETTINGS, SYSTEMS, design, switch, with_values
 
 from rackwright.core.files import write_atomic
-from rackwright.render.folder import Inputs
+from rackwright.render.inputs import Inputs
 from rackwright.render.nos import system_for
 from rackwright.render.nos.cumulus.config import tree
 from rackwright.render.nos.cumulus.dialect import VERSIONS

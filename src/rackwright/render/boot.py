@@ -10,7 +10,7 @@ from netaddr import IPNetwork
 from rackwright.core.systems import SYSTEMS
 from rackwright.plan import ClusterPlan, Node
 from rackwright.plan.nodes.base_system import base_system, management
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.installers import UBUNTU_ARCHIVES, installer
 from rackwright.render.jinja import fill
 from rackwright.render.management import management_files

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rackwright.render.cable_ends import by_rack
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.jinja import fill
 
 

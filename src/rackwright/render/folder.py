@@ -1,57 +1,53 @@
-"""Writes a render: everything is made before anything is replaced."""
+"""Writes a render: everything is made before anything is replaced.
 
-import importlib
+This module imports every renderer, so only the commands that render should import it.
+"""
+
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from rackwright.core.errors import BadInputError, Problem, suggest
-from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan import Plan
 from rackwright.project import Project
+from rackwright.render import (
+    boot,
+    cable_labels,
+    inventory,
+    netbox,
+    opensm,
+    sheets,
+    switches,
+    topology,
+)
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.manifest import Manifest, digest
 
-if TYPE_CHECKING:
-    from rackwright.agent.parsers.discovered import Discovery
+__all__ = ["ALL_PARTS", "PARTS", "Inputs", "choose_parts", "render", "write_folder"]
 
-File = tuple[str, str | bytes]
-
-
-@dataclass(frozen=True)
-class Inputs:
-    cluster: ClusterPlan
-    discoveries: Sequence["Discovery"] = ()
-
-
-PARTS = {
-    "switches": "switches.configs",
-    "ztp": "switches.zero_touch",
-    "boot": "boot.files",
-    "opensm": "opensm.files",
-    "cables": "sheets.cable_sheets",
-    "labels": "cable_labels.files",
-    "nodes": "sheets.node_list",
-    "materials": "sheets.bill_of_materials",
-    "power": "sheets.outlet_list",
-    "inventory": "inventory.files",
-    "topology": "topology.files",
-    "netbox": "netbox.files",
+PARTS: dict[str, Callable[[Inputs], Iterator[File]]] = {
+    "switches": switches.configs,
+    "ztp": switches.zero_touch,
+    "boot": boot.files,
+    "opensm": opensm.files,
+    "cables": sheets.cable_sheets,
+    "labels": cable_labels.files,
+    "nodes": sheets.node_list,
+    "materials": sheets.bill_of_materials,
+    "power": sheets.outlet_list,
+    "inventory": inventory.files,
+    "topology": topology.files,
+    "netbox": netbox.files,
 }
-"""Imported only when asked for, so that rendering one part pays for no other."""
+"""What writes each of a cluster's parts, by the name that `--only` takes."""
 ALL_PARTS = (*(name for name in PARTS if name != "netbox"), "report")
-"""Those of a render that names none."""
-
-
-def _part(name: str) -> Callable[[Inputs], Iterator[File]]:
-    module, _, function = PARTS[name].partition(".")
-    part = getattr(importlib.import_module(f"rackwright.render.{module}"), function)
-    return cast(Callable[[Inputs], Iterator[File]], part)
+"""The parts of a render that names none."""
 
 
 def choose_parts(only: Iterable[str]) -> Sequence[str]:
+    """Return the parts that `--only` names, or the usual ones if it names none."""
     chosen = [name.strip().lower() for entry in only for name in entry.split(",")]
     known = [*PARTS, "report"]
     for name in set(chosen) - set(known):
@@ -69,7 +65,7 @@ def render(
     """Write each cluster's parts under a folder of its name, and return the paths."""
 
     def files(inputs: Inputs, part: str) -> Iterator[File]:
-        for path, content in _part(part)(inputs):
+        for path, content in PARTS[part](inputs):
             yield f"{inputs.cluster.name}/{path}", content
 
     groups = {
@@ -102,7 +98,7 @@ def write_folder(out: Path, groups: dict[str, Iterator[File]]) -> list[str]:
                 group: {path: _put(draft / path, content) for path, content in files}
                 for group, files in groups.items()
             }
-            _require_room(out, manifest, {p: d for own in written.values() for p, d in own.items()})
+            _require_room(out, manifest, {p: d for one in written.values() for p, d in one.items()})
             for group, digests in written.items():
                 _replace(draft, out, manifest, group, digests)
     except BaseException:

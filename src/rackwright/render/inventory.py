@@ -10,7 +10,7 @@ import yaml
 from rackwright.plan import ClusterPlan, Node
 from rackwright.plan.nodes.state import NodeState, as_data, node_state
 from rackwright.project import Project
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.roles import roles_for
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rackwright.plan import ClusterPlan
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.sheets import Row, to_csv
 
 _MAKER, _GREY = "Generic", "9e9e9e"

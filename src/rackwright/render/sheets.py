@@ -10,7 +10,7 @@ import xlsxwriter
 from rackwright.plan.racks.materials import lines, materials
 from rackwright.plan.racks.power import outlets
 from rackwright.render.cable_ends import CableEnd, by_rack
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 
 Row = Sequence[object]
 

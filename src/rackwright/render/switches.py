@@ -10,7 +10,7 @@ from rackwright.plan.network.model import End, Network
 from rackwright.plan.network.switch_settings import settings_of, system_of
 from rackwright.plan.network.switch_state import switch_states
 from rackwright.render import infiniband_settings
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.jinja import fill
 from rackwright.render.nos import system_for
 from rackwright.render.nos.first_boot import has_way_in, with_logins

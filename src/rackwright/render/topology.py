@@ -7,7 +7,7 @@ import yaml
 
 from rackwright.plan.lock.runs import hostlist
 from rackwright.plan.nodes.kubernetes import LABEL, topology_labels
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 
 
 def files(inputs: Inputs) -> Iterator[File]:

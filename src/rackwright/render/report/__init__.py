@@ -12,7 +12,7 @@ from rackwright.plan import ClusterPlan, Plan
 from rackwright.plan.racks import materials
 from rackwright.plan.racks.phases import phases
 from rackwright.plan.racks.power import supply
-from rackwright.render.folder import File
+from rackwright.render.inputs import File
 from rackwright.render.jinja import fill
 from rackwright.render.report import diagram, floor, tables
 from rackwright.render.summary import network_choices
