@@ -10,10 +10,12 @@ from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
 from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
-from rackwright.spec.editors import spec_writer
+from rackwright.document.schema import sections
+from rackwright.spec.editors import spec_schema
 from rackwright.spec.fleet import Fleet
 
 GENERATED = "Generated from the code by `make docs`."
+SCHEMA = spec_schema()
 UNITS = {
     "a size": (
         ("TiB", 2**40),
@@ -43,7 +45,7 @@ def summary(function):
 
 def kind(schema):
     if "$ref" in schema:
-        name = schema["$ref"].rpartition("/")[2]
+        name = SCHEMA["definitions"][schema["$ref"].rpartition("/")[2]]["title"]
         return f"[{name}](#{name.lower()})"
     if "anyOf" in schema:
         first, *others = (
@@ -85,17 +87,16 @@ def default(field, noun, is_built_in):
 
 
 def spec():
-    writer = spec_writer()
-    writer.document(Fleet)
+    by_title = {own["title"]: own for own in SCHEMA["definitions"].values()} | {"Fleet": SCHEMA}
     parts = [f"# Every key of the spec\n\n{GENERATED} [The spec](../spec.md) is the guide.\n"]
-    for name, model in writer.models.items():
-        fields = writer.sections[name]["properties"]
+    for name, model in sections(Fleet).items():
+        fields = by_title[name]["properties"]
         rows = [
             (
                 f"`{key}`",
                 kind(own),
                 default(model.model_fields[key], kind(own), "catalog" in (key, name.lower())),
-                own.get("description", ""),
+                " ".join(own.get("description", "").split()),
             )
             for key, own in fields.items()
         ]

@@ -20,6 +20,7 @@ from rackwright.core.errors import StepFailedError
 from rackwright.operations.onboarding import discovered_nodes as sightings
 from rackwright.operations.onboarding import survey
 from rackwright.plan.nodes.state import node_state
+from rackwright.spec import parse_spec
 from rackwright.spec.editors import job_schema, spec_schema
 
 import stack_support
@@ -149,6 +150,7 @@ def test_the_schema_takes_every_example_and_no_misspelt_key():
     texts = [path.read_text() for path in assets.locate("inventories").glob("*/fleet.yaml")]
     for text in (
         *texts,
+        (Path(__file__).parents[1] / "every_key.yaml").read_text(),
         platform_spec(),
         storage_spec(),
         health_spec(),
@@ -168,6 +170,29 @@ def test_the_schema_takes_every_example_and_no_misspelt_key():
         jsonschema.Draft7Validator(job_schema()),
     )
     assert (jobs.is_valid(job), jobs.is_valid(job | {"shards": 2})) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"fabrics": {"oob": "off", "compute": ROCE | {"oversubscription": 2, "mtu": None}}},
+        {"fabrics": {"compute": ROCE | {"prefixes": "172.16.0.0/14", "speed": "200 Gb/s"}}},
+        {"pools": {"gpu": {"server": "DGX-H100", "nodes": ["one", {"name": "two", "serial": 7}]}}},
+        {"switches": {"syslog": "log.example.com"}, "software": None},
+        {"platform": {"components": {"Loki": False}}, "health": {"screen": {"tolerance": "5%"}}},
+    ],
+)
+def test_the_schema_takes_a_short_spelling_that_the_reader_takes(written):
+    text = fleet(cluster(1) | written)
+    assert parse_spec(text).fleet.clusters["a"].model_fields_set >= written.keys()
+    jsonschema.Draft7Validator(spec_schema()).validate(yaml.safe_load(text))
+
+
+def test_the_schema_has_each_keys_note_and_refuses_a_quantity_without_a_unit():
+    schema = spec_schema()
+    assert "fewest" in schema["definitions"]["RdmaFabric"]["properties"]["tiers"]["description"]
+    bare = yaml.safe_load(fleet(cluster(1, ROCE | {"speed": 400})))
+    assert not jsonschema.Draft7Validator(schema).is_valid(bare)
 
 
 def test_netbox_gets_every_object_after_those_that_it_names(rackwright, spec, tmp_path):

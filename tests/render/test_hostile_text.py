@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from rackwright import api
-from rackwright.spec.editors import spec_writer
+from rackwright.document.schema import sections
 from rackwright.spec.fleet import Fleet
 
 from stack_support import declare_fleet
@@ -101,11 +101,9 @@ def test_every_free_text_field_is_known_here():
             and any(map(is_free, typing.get_args(kind)))
         )
 
-    writer = spec_writer()
-    writer.document(Fleet)
     found = {
         f"{model.__name__}.{key}"
-        for model in writer.models.values()
+        for model in sections(Fleet).values()
         for key, field in model.model_fields.items()
         if is_free(field.annotation)
         and not (field.metadata and field.annotation is str)

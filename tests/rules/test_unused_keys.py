@@ -5,7 +5,7 @@ import random
 import pytest
 from pydantic import BaseModel
 
-from rackwright.spec.editors import spec_writer
+from rackwright.document.schema import sections
 from rackwright.spec.fleet import Fleet
 from rackwright.spec.workloads import Workload
 
@@ -42,11 +42,9 @@ def stated(value):
 
 
 def test_a_new_key_has_to_be_added_to_the_sample(trials):
-    writer = spec_writer()
-    writer.document(Fleet)
     models = [
         m
-        for m in writer.models.values()
+        for m in sections(Fleet).values()
         if "catalog" not in m.__module__ and not issubclass(m, Workload)
     ]
     seen = {key for trial in trials.values() for key in stated(trial.plan.spec.fleet)}

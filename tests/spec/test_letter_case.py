@@ -8,8 +8,9 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
+from rackwright.document.schema import sections
 from rackwright.spec import parse_spec
-from rackwright.spec.editors import job_schema, spec_schema, spec_writer
+from rackwright.spec.editors import job_schema, spec_schema
 from rackwright.spec.fleet import Fleet
 from rackwright.spec.workloads import KINDS
 
@@ -56,9 +57,8 @@ def spellings(kind):
 
 
 def test_every_enumerated_value_of_the_spec_and_of_a_job():
-    writer, tried = spec_writer(), 0
-    writer.document(Fleet)
-    for model in {*writer.models.values(), *KINDS.values()}:
+    tried = 0
+    for model in {*sections(Fleet).values(), *KINDS.values()}:
         for key, field in model.model_fields.items():
             for value in spellings(field.annotation):
                 tried += 1

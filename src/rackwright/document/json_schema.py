@@ -1,47 +1,42 @@
-"""A JSON Schema of a typed file, for editors. It takes every spelling that the reader takes."""
+"""A JSON Schema of a typed file, for editors. It takes every spelling that the reader takes.
 
-import ast
-import inspect
-import textwrap
-from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+pydantic writes the schema. This module adjusts it where the reader is more lenient than the types.
+A type with a spelling of its own, such as a quantity, says so with `WithJsonSchema`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema
 
-from rackwright.document import units
-from rackwright.document.types import OneOrMore
+from rackwright.document.schema import TEXT_TYPES, Section, sections
 
 Schema = dict[str, Any]
-_TEXT = ["string", "number", "boolean"]
-"""An editor takes `12.10` for a number, which we do not."""
-_SCALARS = {int: "integer", float: "number", bool: "boolean"}
 
 
-@cache
-def meanings(model: type[BaseModel]) -> dict[str, str]:
-    """The text under each field, in the class and its bases."""
-    found = {}
-    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
-        if issubclass(base, BaseModel):
-            (definition,) = ast.parse(textwrap.dedent(inspect.getsource(base))).body
-            for field, text in pairwise(getattr(definition, "body", [])):
-                match field, text:
-                    case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(
-                        value=ast.Constant(value=said)
-                    ):
-                        found[name] = " ".join(str(said).split())
-    return found
+def json_schema(model: type[Section], offered: Mapping[Any, Sequence[str]] | None = None) -> Schema:
+    """Return the schema in draft 7, which is what editors read.
+
+    `offered` has values for an editor to suggest, by the validator of a type that takes others too.
+    """
+    model.model_rebuild()
+    schema = _Generator(model, offered or {}).generate(model.__pydantic_core_schema__)
+    definitions = schema.pop("$defs", {})
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        **schema,
+        "definitions": definitions,
+    }
 
 
 def choice(words: Sequence[str]) -> Schema:
-    """The `enum` is what an editor offers, and the pattern takes it in any letter case."""
+    """Return a schema whose `enum` an editor offers, and whose pattern takes any letter case."""
     retyped = [{"on": True, "off": False}.get(w, int(w) if w.isdigit() else w) for w in words]
     either_case = (
-        "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else "[.]" if c == "." else c for c in w)
-        for w in words
+        "".join(f"[{c.lower()}{c.upper()}]" if c.isalpha() else _literal(c) for c in word)
+        for word in words
     )
     return {
         "anyOf": [
@@ -51,80 +46,56 @@ def choice(words: Sequence[str]) -> Schema:
     }
 
 
-class Writer:
-    def __init__(self, known: dict[Any, Sequence[str]]) -> None:
-        """`known` has values to offer, by the validator of a type that takes others too."""
-        self._known = known
-        self.sections: dict[str, Schema] = {}
-        self.models: dict[str, type[BaseModel]] = {}
+def _literal(character: str) -> str:
+    return f"[{character}]" if character in ".+" else character
 
-    def document(self, model: type[BaseModel]) -> Schema:
-        top = self.sections[self._section(model)["$ref"].rpartition("/")[2]]
-        return {
-            "$schema": "http://json-schema.org/draft-07/schema#",
-            **top,
-            "definitions": self.sections,
-        }
 
-    def _section(self, model: type[BaseModel]) -> Schema:
-        name = model.__name__
-        if self.models.setdefault(name, model) is not model:
-            name = f"{model.__module__.rpartition('.')[2].title().replace('_', '')}{name}"
-            self.models[name] = model
-        if name not in self.sections:
-            # Nothing is required, since `defaults`, `like` or a merge key may supply it.
-            schema = self.sections[name] = {
-                "type": ["object", "null"],
-                "additionalProperties": False,
-            }
-            schema["properties"] = {
-                key: self._field(field.annotation, field.metadata, meanings(model).get(key))
-                for key, field in model.model_fields.items()
-            }
-            schema["patternProperties"] = {"^<<$": {}}
-            if model.__pydantic_decorators__.model_validators.keys() & {
-                "_name_alone",
-                "_state_alone",
-                "_one_ratio",
-                "_file_alone",
-                "_host_alone",
-            }:
-                schema["type"] = ["object", "null", *_TEXT]
-        return {"$ref": f"#/definitions/{name}"}
+class _Generator(GenerateJsonSchema):
+    def __init__(self, top: type[Section], offered: Mapping[Any, Sequence[str]]) -> None:
+        super().__init__(ref_template="#/definitions/{model}")
+        self._offered = offered
+        self._titles = {model: title for title, model in sections(top).items()}
 
-    def _field(self, annotation: Any, metadata: Sequence[Any], meaning: str | None) -> Schema:
-        options = [self._of(annotation, metadata), {"type": "null"}]
-        return {"anyOf": options} | ({"description": meaning} if meaning else {})
+    def model_schema(self, schema: core_schema.ModelSchema) -> Schema:
+        """A section may be empty, have a merge key, or be written as its shorthand."""
+        model: type[BaseModel] = schema["cls"]
+        types = ["object", "null"]
+        if issubclass(model, Section) and model.shorthand:
+            types += TEXT_TYPES
+        written = super().model_schema(schema) | {"type": types, "patternProperties": {"^<<$": {}}}
+        # Nothing is required, since `defaults`, `like` or a merge key may supply it.
+        written.pop("required", None)
+        return written | {"title": self._titles.get(model, model.__name__)}
 
-    def _of(self, annotation: Any, metadata: Sequence[Any] = ()) -> Schema:
-        origin, arguments = get_origin(annotation), get_args(annotation)
-        readers = [getattr(item, "func", None) for item in metadata]
-        if origin is Annotated:
-            return self._of(arguments[0], [*arguments[1:], *metadata])
-        if origin in (Union, UnionType):
-            options = [self._of(part, metadata) for part in arguments if part is not NoneType]
-            return options[0] if len(options) == 1 else {"anyOf": options}
-        if quantity := next((r for r in readers if isinstance(r, units.Quantity)), None):
-            return {"type": _TEXT if "" in quantity.units else "string", "title": quantity.noun}
-        if origin is Literal:
-            return choice(arguments)
-        if origin is tuple:
-            listed = {"type": "array", "items": self._of(arguments[0])}
-            return {"anyOf": [listed, listed["items"]]} if OneOrMore in metadata else listed
-        if origin is dict:
-            keys = (
-                {"propertyNames": self._of(arguments[0])}
-                if get_origin(arguments[0]) is Literal
-                else {}
-            )
-            return {"type": "object", "additionalProperties": self._of(arguments[1]), **keys}
-        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-            return self._section(annotation)
-        if annotation in _SCALARS and not any(readers):
-            return {"type": _SCALARS[annotation]}
-        offered = next((self._known[r] for r in readers if r in self._known), None)
-        return (
-            {}
-            if annotation is Any
-            else {"type": _TEXT} | ({"examples": list(offered)} if offered else {})
-        )
+    def model_field_schema(self, schema: core_schema.ModelField) -> Schema:
+        """A key with nothing after it means the default."""
+        return self.get_union_of_schemas([super().model_field_schema(schema), {"type": "null"}])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> Schema:
+        """A default is left out: it is in base units, which nobody may write."""
+        return self.generate_inner(schema["schema"])
+
+    def str_schema(self, schema: core_schema.StringSchema) -> Schema:
+        return {"type": list(TEXT_TYPES)}
+
+    def literal_schema(self, schema: core_schema.LiteralSchema) -> Schema:
+        return choice([str(word) for word in schema["expected"]])
+
+    def dict_schema(self, schema: core_schema.DictSchema) -> Schema:
+        """Keys that are a choice are listed, for an editor to offer."""
+        keys = self.generate_inner(schema.get("keys_schema", core_schema.any_schema()))
+        values = self.generate_inner(schema.get("values_schema", core_schema.any_schema()))
+        written: Schema = {"type": "object", "additionalProperties": values}
+        return written | {"propertyNames": keys} if "anyOf" in keys else written
+
+    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> Schema:
+        """No key is required, so more than one kind can match and `oneOf` would refuse it."""
+        return self.get_union_of_schemas(super().tagged_union_schema(schema)["oneOf"])
+
+    def function_after_schema(self, schema: core_schema.AfterValidatorFunctionSchema) -> Schema:
+        written = super().function_after_schema(schema)
+        examples = self._offered.get(schema["function"]["function"])
+        return written | {"examples": list(examples)} if examples else written

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, TypeVar, get_args
+from typing import Any, ClassVar, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -19,6 +19,8 @@ from rackwright.core.errors import BadInputError, Key, MistakesError, Problem, S
 from rackwright.document.letter_case import Respell, respelling
 from rackwright.document.tree import Document
 
+TEXT_TYPES = ("string", "number", "boolean")
+"""The JSON types of what we read as text. An editor takes `12.10` for a number, and we do not."""
 _WRONG_KIND = {
     "int_parsing": "a whole number",
     "int_parsing_size": "a smaller number",
@@ -37,14 +39,24 @@ _WRONG_KIND = {
 
 class Section(BaseModel):
     # Schemas are built on first use, so that importing the command line stays quick.
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        defer_build=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+    )
+    shorthand: ClassVar[str | None] = None
+    """The key whose value may be written alone, in place of the whole section."""
 
     @model_validator(mode="before")
     @classmethod
-    def _empty_is_absent(cls, data: Any) -> Any:
-        """`key:` with nothing after it (its lines commented out, say) means the default."""
+    def _written_out(cls, data: Any) -> Any:
+        """Expand the shorthand. `key:` with nothing after it means the default."""
         if data is None:
             return {}
+        if isinstance(data, str) and cls.shorthand:
+            return {cls.shorthand: data}
         if isinstance(data, dict) and None in data.values():
             return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
         return data
@@ -79,6 +91,7 @@ S = TypeVar("S", bound=Section)
 
 
 def validate(model: type[S], document: Document, context: object = None) -> S:
+    """Return the document as a `model`, or raise `BadInputError` with every problem in it."""
     problems = list(document.problems)
     try:
         value = model.model_validate(document.tree, context=context)
@@ -95,6 +108,7 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
 
 
 def locate(document: Document, error: SpecError | MistakesError, at: Key = ()) -> list[Problem]:
+    """Return the errors as problems that have a file and a line. Their keys are under `at`."""
     mistakes = error.mistakes if isinstance(error, MistakesError) else (error,)
     return [document.problem(at + m.key, m.message, m.fix) for m in mistakes]
 
@@ -125,6 +139,7 @@ def _explain(model: type[Section], document: Document, detail: ErrorDetails) -> 
 
 
 def describe(value: object) -> str:
+    """Return a value as an error message quotes it, shortened if it is long."""
     if isinstance(value, dict):
         return "a mapping"
     if isinstance(value, list):
@@ -133,6 +148,26 @@ def describe(value: object) -> str:
         return "nothing"
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def sections(top: type[BaseModel]) -> dict[str, type[BaseModel]]:
+    """Return `top` and every section under it, in the order of their keys, each by a title.
+
+    The title is the name of the class, after that of its module if another class has that name.
+    """
+    by_title: dict[str, type[BaseModel]] = {}
+
+    def visit(model: type[BaseModel]) -> None:
+        if model in by_title.values():
+            return
+        module = model.__module__.rpartition(".")[2].title().replace("_", "")
+        by_title[module + model.__name__ if model.__name__ in by_title else model.__name__] = model
+        for field in model.model_fields.values():
+            for section in _sections(field.annotation):
+                visit(section)
+
+    visit(top)
+    return by_title
 
 
 def _keys_at(model: type[BaseModel], key: Key) -> list[str]:

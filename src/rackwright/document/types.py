@@ -8,15 +8,19 @@ import re
 from typing import Annotated, Any
 
 from netaddr import AddrFormatError, IPAddress, IPNetwork
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, GetJsonSchemaHandler, WithJsonSchema
+from pydantic_core import CoreSchema
 
 from rackwright.core.errors import SpecError
-from rackwright.document.schema import describe
+from rackwright.document.schema import TEXT_TYPES, describe
 from rackwright.document.tree import Plain
 
 
 def matching(pattern: str, noun: str, fix: str, *, echo: bool = True) -> AfterValidator:
-    """`echo` is off where a wrong value may well be a secret."""
+    """Return a validator that refuses text which does not match `pattern`.
+
+    Turn `echo` off where a wrong value may well be a secret.
+    """
 
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value, re.ASCII):
@@ -77,7 +81,19 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
 
-OneOrMore = BeforeValidator(_listed)
+class _OneOrMore(BeforeValidator):
+    """Reads a single entry as a list of one, and says so in the JSON Schema."""
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        listed = handler(schema)
+        return {"anyOf": [listed, listed["items"]]}
+
+
+OneOrMore = _OneOrMore(_listed)
+WrittenAsText = WithJsonSchema({"type": list(TEXT_TYPES)})
+"""For a number whose validator also reads text, such as `3%`."""
 
 _LABEL = r"[a-z0-9]([a-z0-9-]{0,%d}[a-z0-9])?"
 _LABEL_FIX = "use up to %d lower-case letters, digits and inner hyphens"

@@ -4,12 +4,13 @@ import re
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainValidator
+from pydantic import BeforeValidator, PlainValidator, WithJsonSchema
 
 from rackwright.core.errors import SpecError
 from rackwright.core.figures import decimal_bytes as decimal_bytes
 from rackwright.core.figures import kilowatts as kilowatts
-from rackwright.document.schema import describe
+from rackwright.document.schema import TEXT_TYPES, describe
+from rackwright.document.types import WrittenAsText
 
 _NUMBER = r"(\d{1,15}(?:\.\d{1,9})?)"
 _QUANTITY = re.compile(_NUMBER + r"\s*(\S*)")
@@ -57,6 +58,11 @@ class Quantity:
             message = f"{describe(value)} would have to be rounded"
             raise SpecError(message, f"write a whole number, like {self.example}")
         return round(size) if self.whole else float(size)
+
+    def json_schema(self) -> WithJsonSchema:
+        """Return the annotation that tells editors to expect text, since a unit is needed."""
+        types = list(TEXT_TYPES) if "" in self.units else "string"
+        return WithJsonSchema({"type": types, "title": self.noun})
 
     def _unit(self, text: str) -> str:
         # Case matters only where it tells bits from bytes: 400 GB/s is not 400 Gb/s.
@@ -141,7 +147,7 @@ throughput = Quantity(
 
 
 def number(value: object) -> float:
-    """A plain number, or a percentage."""
+    """Read a plain number, or a percentage as a fraction."""
     match = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
     if not match or match[2] not in ("", "%"):
         raise SpecError(f"{describe(value)} is not a number", "write it like 1.2 or 20%")
@@ -149,20 +155,21 @@ def number(value: object) -> float:
 
 
 def ratio(value: object) -> Fraction:
+    """Read a ratio of 1:1 or more, written as `2:1` or as `2`."""
     match = _RATIO.fullmatch(value.strip()) if isinstance(value, str) else None
     if not match or not 0 < Fraction(match[2] or 1) <= Fraction(match[1]):
         raise SpecError(f"{describe(value)} is not a ratio of 1:1 or more", "write it like 2:1")
     return Fraction(match[1]) / Fraction(match[2] or 1)
 
 
-Gbps = Annotated[int, BeforeValidator(speed)]
-Bytes = Annotated[int, BeforeValidator(size)]
-Watts = Annotated[int, BeforeValidator(power)]
-Kilograms = Annotated[float, BeforeValidator(weight)]
-Metres = Annotated[float, BeforeValidator(length)]
-KilonewtonsPerSquareMetre = Annotated[float, BeforeValidator(floor_load)]
-Amount = Annotated[int, BeforeValidator(amount)]
-Seconds = Annotated[float, BeforeValidator(duration)]
-Retention = Annotated[float, BeforeValidator(retention)]
-BytesPerSecond = Annotated[int, BeforeValidator(throughput)]
-Ratio = Annotated[Fraction, PlainValidator(ratio)]
+Gbps = Annotated[int, BeforeValidator(speed), speed.json_schema()]
+Bytes = Annotated[int, BeforeValidator(size), size.json_schema()]
+Watts = Annotated[int, BeforeValidator(power), power.json_schema()]
+Kilograms = Annotated[float, BeforeValidator(weight), weight.json_schema()]
+Metres = Annotated[float, BeforeValidator(length), length.json_schema()]
+KilonewtonsPerSquareMetre = Annotated[float, BeforeValidator(floor_load), floor_load.json_schema()]
+Amount = Annotated[int, BeforeValidator(amount), amount.json_schema()]
+Seconds = Annotated[float, BeforeValidator(duration), duration.json_schema()]
+Retention = Annotated[float, BeforeValidator(retention), retention.json_schema()]
+BytesPerSecond = Annotated[int, BeforeValidator(throughput), throughput.json_schema()]
+Ratio = Annotated[Fraction, PlainValidator(ratio), WrittenAsText]

@@ -1,15 +1,16 @@
 """The JSON Schemas of the spec and of a job's file."""
 
-from typing import get_args
+from typing import Any, get_args
 
-from rackwright.document.json_schema import Schema, Writer, choice
+from rackwright.document.json_schema import Schema, choice, json_schema
 from rackwright.spec import catalog
 from rackwright.spec.catalog import references
 from rackwright.spec.fleet import Fleet
 from rackwright.spec.workloads import KINDS
 
 
-def spec_writer() -> Writer:
+def _catalogue_ids() -> dict[Any, list[str]]:
+    """Return the built-in ids, by the validator of the type that names one."""
     entries = catalog.extended()
     kinds = {
         "accelerators": references.AcceleratorId,
@@ -17,11 +18,12 @@ def spec_writer() -> Writer:
         "switches": references.SwitchId,
         "switch_systems": references.NosId,
     }
-    return Writer({get_args(kind)[1].func: list(entries[name]) for name, kind in kinds.items()})
+    return {get_args(kind)[1].func: list(entries[name]) for name, kind in kinds.items()}
 
 
 def spec_schema() -> Schema:
-    schema = spec_writer().document(Fleet)
+    """Return the JSON Schema of `fleet.yaml`."""
+    schema = json_schema(Fleet, _catalogue_ids())
     schema["properties"]["defaults"]["anyOf"][0] = {"$ref": "#/definitions/Cluster"}
     switch = choice(["on", "off", "yes", "no", "none", "true", "false"])
     schema["definitions"]["Fabrics"]["properties"]["oob"]["anyOf"].append(switch)
@@ -34,16 +36,18 @@ def spec_schema() -> Schema:
 
 
 def job_schema() -> Schema:
-    options = []
+    """Return the JSON Schema of a job's file, which has one of the kinds of workload."""
+    options, definitions = [], {}
     for kind, model in KINDS.items():
-        own = Writer({}).document(model)
-        own["properties"] |= {"kind": choice([kind]), "name": {"type": "string"}}
-        options.append(
-            {key: value for key, value in own.items() if key not in ("$schema", "definitions")}
-        )
+        option = json_schema(model)
+        option["properties"] |= {"kind": choice([kind]), "name": {"type": "string"}}
+        dialect = option.pop("$schema")
+        definitions |= option.pop("definitions")
+        options.append(option)
     return {
-        "$schema": own["$schema"],
+        "$schema": dialect,
         "title": "Rackwright job",
         "required": ["kind", "name"],
         "anyOf": options,
+        "definitions": definitions,
     }

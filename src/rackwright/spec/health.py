@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from rackwright.core.errors import SpecError
 from rackwright.document.letter_case import LowerCaseKeys
 from rackwright.document.schema import Section, describe
-from rackwright.document.types import Image, Label, LocalPath, OneOrMore, matching
+from rackwright.document.types import Image, Label, LocalPath, OneOrMore, WrittenAsText, matching
 from rackwright.document.units import BytesPerSecond, Seconds, number
 from rackwright.spec.access import EnvironmentVariable
 
@@ -73,7 +73,7 @@ class Screen(Section):
     """For the shell of a group's first node. By default, all_reduce_perf under mpirun."""
     floor: BytesPerSecond | None = None
     """The least bus bandwidth with which a pair passes. By default it comes from the catalogue."""
-    tolerance: Annotated[float, BeforeValidator(_share)] = 0.1
+    tolerance: Annotated[float, BeforeValidator(_share), WrittenAsText] = 0.1
     timeout: Seconds = 300
 
 

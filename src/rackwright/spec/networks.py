@@ -47,10 +47,7 @@ class Oversubscription(Section):
     spine: Ratio = Fraction(1)
     """Applies once the fabric has three tiers."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _one_ratio(cls, data: Any) -> Any:
-        return {"leaf": data} if isinstance(data, str) else data
+    shorthand = "leaf"
 
 
 class Qos(Section):

@@ -157,10 +157,7 @@ class ComponentSettings(Section):
     values: Settings = {}
     """Over a chart's values. For a component that has no chart, over its pods' spec."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _state_alone(cls, data: Any) -> Any:
-        return {"state": data} if isinstance(data, str) else data
+    shorthand = "state"
 
 
 class Images(Section):

@@ -1,6 +1,6 @@
 """Pools of like servers, and the record of each node."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -79,10 +79,7 @@ class NodeRecord(Section):
     serial: str | None = None
     description: str = ""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _name_alone(cls, data: Any) -> Any:
-        return {"name": data} if isinstance(data, str) else data
+    shorthand = "name"
 
     @model_validator(mode="after")
     def _unit_is_in_a_rack(self) -> Self:
@@ -102,10 +99,7 @@ class HostList(Section):
     encoding: Label | None = None
     """Such as `cp1251`. Unicode, Windows-1252, GBK and Shift-JIS are recognised without it."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _file_alone(cls, data: Any) -> Any:
-        return {"file": data} if isinstance(data, str) else data
+    shorthand = "file"
 
 
 class Cache(Section):

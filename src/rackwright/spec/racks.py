@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from rackwright.core.errors import SpecError
 from rackwright.document.schema import Section
-from rackwright.document.types import Label, Name, OneOrMore
+from rackwright.document.types import Label, Name, OneOrMore, WrittenAsText
 from rackwright.document.units import Kilograms, KilonewtonsPerSquareMetre, Metres, Watts, number
 
 Cooling = Literal["air", "rear-door", "cold-plate", "immersion"]
@@ -53,5 +53,5 @@ def _percentage(value: object) -> float:
 
 
 class Materials(Section):
-    spares: Annotated[float, BeforeValidator(_percentage)] = 0
+    spares: Annotated[float, BeforeValidator(_percentage), WrittenAsText] = 0
     """A percentage to add to each kind of module, cable and cord, rounded up."""

@@ -83,10 +83,7 @@ class SyslogServer(Section):
     port: Port = 514
     protocol: Literal["udp", "tcp"] = "udp"
 
-    @model_validator(mode="before")
-    @classmethod
-    def _host_alone(cls, data: Any) -> Any:
-        return {"host": data} if isinstance(data, str) else data
+    shorthand = "host"
 
 
 class SnmpUser(Section):
