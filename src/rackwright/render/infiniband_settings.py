@@ -9,6 +9,13 @@ _PORTS = (("tcp", 22), ("udp", 161))
 
 
 def mlnx_os(settings: Settings) -> Iterator[str]:
+    yield from _mlnx_os_services(settings)
+    yield from _mlnx_os_logins(settings)
+    yield from _mlnx_os_filter(settings)
+    yield from settings.filled_extra()
+
+
+def _mlnx_os_services(settings: Settings) -> Iterator[str]:
     yield from (f"ntp server {host}" for host in settings.ntp)
     yield from ["ntp enable"] if settings.ntp else ()
     yield from (f"ip name-server {address}" for address in settings.dns)
@@ -19,10 +26,13 @@ def mlnx_os(settings: Settings) -> Iterator[str]:
     if snmp := settings.snmp:
         texts = {"contact": snmp.contact, "location": snmp.location}
         yield from (f'snmp-server {key} "{text}"' for key, text in texts.items() if text)
-        for name, own in snmp.users.items():
-            auth, privacy = map(settings.secret, (own.auth_password_env, own.privacy_password_env))
+        for name, keys in snmp.users.items():
+            auth, privacy = map(settings.secret, (keys.auth_password_env, keys.privacy_password_env))
             yield f"snmp-server user {name} v3 auth sha {auth} priv aes-128 {privacy}"
             yield f"snmp-server user {name} v3 enable"
+
+
+def _mlnx_os_logins(settings: Settings) -> Iterator[str]:
     if login := settings.login:
         options = f"auth-port {login.port} key {settings.secret(login.key_env)}"
         yield from (f"{login.protocol}-server host {host} {options}" for host in login.servers)
@@ -37,6 +47,9 @@ def mlnx_os(settings: Settings) -> Iterator[str]:
     if settings.banner:
         text = settings.banner.replace('"', '\\"').replace("\n", "\\n")
         yield f'banner login "{text}"'
+
+
+def _mlnx_os_filter(settings: Settings) -> Iterator[str]:
     for protocol, port in _PORTS if settings.acl else ():
         rule = "ip filter chain input rule append tail target {} dup-delete"
         rule += f" protocol {protocol} dest-port {port}"
@@ -44,7 +57,6 @@ def mlnx_os(settings: Settings) -> Iterator[str]:
             yield f"{rule.format('accept')} source-addr {prefix.replace('/', ' /')}"
         yield rule.format("drop")
     yield from ["ip filter enable"] if settings.acl else ()
-    yield from settings.filled_extra()
 
 
 def nvos(settings: Settings) -> Iterator[str]:
@@ -71,13 +83,13 @@ def _nvos_settings(settings: Settings) -> Iterator[str]:
                 yield f"system aaa {login.protocol} server {host} {key} {shlex.quote(str(value))}"
         yield f"system aaa authentication order {login.protocol},local"
     for user in settings.users:
-        own = f"system aaa user {user.name}"
-        yield f"{own} role {'admin' if user.is_admin else 'monitor'}"
+        account = f"system aaa user {user.name}"
+        yield f"{account} role {'admin' if user.is_admin else 'monitor'}"
         if given := settings.hash_of(user):
-            yield f"{own} hashed-password {shlex.quote(given)}"
+            yield f"{account} hashed-password {shlex.quote(given)}"
         for number, key in enumerate(user.keys, 1):
             for field, word in zip(("type", "key"), key.split(), strict=False):
-                yield f"{own} ssh authorized-key rackwright-{number} {field} {word}"
+                yield f"{account} ssh authorized-key rackwright-{number} {field} {word}"
     if settings.banner:
         yield f"system message pre-login {shlex.quote(settings.banner)}"
     if settings.acl:

@@ -11,16 +11,20 @@ _STATUSES = {"spare": "inventory", "maintenance": "offline"}
 _MANAGEMENT, _BMC = "management", "bmc"
 """Interfaces that hold an address, whatever ports are under them."""
 
+_Device = tuple[str, str, str, str, str | None, str]
+"""Name, role, model, status, serial and description."""
+_Tables = dict[str, tuple[str, list[Row]]]
+"""Each file's headings and rows, by its name."""
+
 
 def _slug(name: str) -> str:
     return name.lower().replace(".", "-")
 
 
-def _devices(cluster: ClusterPlan) -> Iterator[tuple[str, str, str, str, str | None, str]]:
-    """Name, role, model, status, serial and description."""
+def _devices(cluster: ClusterPlan) -> Iterator[_Device]:
     for node in cluster.nodes:
-        status, said = _STATUSES.get(node.state, "active"), " ".join(node.description.split())
-        yield node.name, node.role, node.server, status, node.serial, said[:200]
+        status, note = _STATUSES.get(node.state, "active"), " ".join(node.description.split())
+        yield node.name, node.role, node.server, status, node.serial, note[:200]
     for switch in cluster.switches:
         yield switch.name, switch.tier, switch.model, "active", None, ""
 
@@ -53,27 +57,18 @@ def _nodes(cluster: ClusterPlan, _: str) -> set[str]:
 
 
 def files(inputs: Inputs) -> Iterator[File]:
-    cluster, site = inputs.cluster, inputs.cluster.name
-    devices, places = list(_devices(cluster)), cluster.places
+    devices = list(_devices(inputs.cluster))
     known = {device[0] for device in devices}
-    cables = [
-        (c, run)
-        for c, run in zip(cluster.cables, cluster.cable_runs, strict=True)
-        if {c.a.device, c.b.device} <= known
-    ]
-    # NetBox takes an address once, and a switch's side of a subnet is on many ports.
-    addresses = {
-        row[0]: row for row in reversed(list(_addresses(cluster))) if row[0] and row[1] in known
-    }
-    ports: dict[tuple[str, str], Row] = {
-        (d, port): ("virtual", None) for _, d, port, _ in addresses.values()
-    }
-    ports |= {
-        (end.device, end.port): ("other", c.speed * 10**6) for c, _ in cables for end in (c.a, c.b)
-    }
+    tables = _device_tables(inputs.cluster, devices) | _network_tables(inputs.cluster, known)
+    for number, (name, (header, rows)) in enumerate(tables.items(), 1):
+        yield f"netbox/{number:02}-{name}.csv", to_csv(header.split(), rows)
+
+
+def _device_tables(cluster: ClusterPlan, devices: list[_Device]) -> _Tables:
+    site, places = cluster.name, cluster.places
     heights = {name: entry.units for name, entry in cluster.catalog.servers.items()}
     heights |= {name: entry.units for name, entry in cluster.catalog.switches.items()}
-    tables: dict[str, tuple[str, list[Row]]] = {
+    return {
         "sites": ("name slug status", [(site, site, "active")]),
         "manufacturers": ("name slug", [(_MAKER, _slug(_MAKER))]),
         "device-roles": (
@@ -98,13 +93,35 @@ def files(inputs: Inputs) -> Iterator[File]:
                 for d in devices
             ],
         ),
+    }
+
+
+def _network_tables(cluster: ClusterPlan, known: set[str]) -> _Tables:
+    """`known` names the devices that NetBox has by then."""
+    site = cluster.name
+    cables = [
+        (c, run)
+        for c, run in zip(cluster.cables, cluster.cable_runs, strict=True)
+        if {c.a.device, c.b.device} <= known
+    ]
+    # NetBox takes an address once, and a switch's side of a subnet is on many ports.
+    addresses = {
+        row[0]: row for row in reversed(list(_addresses(cluster))) if row[0] and row[1] in known
+    }
+    ports: dict[tuple[str, str], Row] = {
+        (d, port): ("virtual", None) for _, d, port, _ in addresses.values()
+    }
+    ports |= {
+        (end.device, end.port): ("other", c.speed * 10**6) for c, _ in cables for end in (c.a, c.b)
+    }
+    return {
         "interfaces": (
             "device name type speed",
             [(*key, *rest) for key, rest in sorted(ports.items())],
         ),
         "prefixes": (
             "prefix status description",
-            [(p, "active", f"{site} {use}") for use, own in cluster.ranges.items() for p in own],
+            [(p, "active", f"{site} {use}") for use, held in cluster.ranges.items() for p in held],
         ),
         "ip-addresses": (
             "address device interface is_primary status",
@@ -119,5 +136,3 @@ def files(inputs: Inputs) -> Iterator[File]:
             ],
         ),
     }
-    for number, (name, (header, rows)) in enumerate(tables.items(), 1):
-        yield f"netbox/{number:02}-{name}.csv", to_csv(header.split(), rows)

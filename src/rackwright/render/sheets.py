@@ -7,7 +7,8 @@ from datetime import datetime
 
 import xlsxwriter
 
-from rackwright.plan.racks.materials import lines, materials
+from rackwright.plan import Node
+from rackwright.plan.racks.materials import Line, lines, materials
 from rackwright.plan.racks.power import outlets
 from rackwright.render.cable_ends import CableEnd, by_rack
 from rackwright.render.inputs import File, Inputs
@@ -15,18 +16,18 @@ from rackwright.render.inputs import File, Inputs
 Row = Sequence[object]
 
 CABLE_COLUMNS = (
-    *("label_here", "label_there", "network", "rail", "speed", "medium", "length_m"),
-    *("unit", "device", "port", "to_rack", "to_unit", "to_device", "to_port", "pull_from_here"),
-    *("cable", "parts", "os_port", "to_os_port"),
-)
+    "label_here", "label_there", "network", "rail", "speed", "medium", "length_m",
+    "unit", "device", "port", "to_rack", "to_unit", "to_device", "to_port", "pull_from_here",
+    "cable", "parts", "os_port", "to_os_port",
+)  # fmt: skip
 MATERIAL_COLUMNS = (
-    *("kind", "item", "quantity", "price", "cost"),
-    *("spares", "length_m", "maker", "part_number", "id"),
-)
+    "kind", "item", "quantity", "price", "cost",
+    "spares", "length_m", "maker", "part_number", "id",
+)  # fmt: skip
 NODE_COLUMNS = (
-    *("name", "pool", "server", "state", "rack", "unit", "address", "bmc"),
-    *("macs", "serial", "description"),
-)
+    "name", "pool", "server", "state", "rack", "unit", "address", "bmc",
+    "macs", "serial", "description",
+)  # fmt: skip
 
 
 def to_csv(header: Row, rows: Iterable[Row]) -> str:
@@ -75,36 +76,35 @@ def cable_rows(inputs: Inputs) -> Iterator[tuple[str, list[Row]]]:
 def _cable_row(end: CableEnd) -> Row:
     here, there = end.here, end.there
     return (
-        *(f"{here} > {there}", f"{there} > {here}", end.network, end.rail, f"{end.speed}G"),
-        *(end.medium, end.metres, here.unit, here.device, here.label),
-        *(there.rack, there.unit, there.device, there.label, "yes" if end.pull else "no"),
-        *(end.cable, end.parts, here.port, there.port),
-    )
+        f"{here} > {there}", f"{there} > {here}", end.network, end.rail, f"{end.speed}G",
+        end.medium, end.metres, here.unit, here.device, here.label,
+        there.rack, there.unit, there.device, there.label, "yes" if end.pull else "no",
+        end.cable, end.parts, here.port, there.port,
+    )  # fmt: skip
 
 
 def node_list(inputs: Inputs) -> Iterator[File]:
-    rows = (
-        [" ".join(n.macs) if key == "macs" else getattr(n, key) for key in NODE_COLUMNS]
-        for n in inputs.cluster.nodes
-    )
-    yield "nodes.csv", to_csv(NODE_COLUMNS, rows)
+    yield "nodes.csv", to_csv(NODE_COLUMNS, map(_node_row, inputs.cluster.nodes))
+
+
+def _node_row(node: Node) -> Row:
+    return (
+        node.name, node.pool, node.server, node.state, node.rack, node.unit, node.address, node.bmc,
+        " ".join(node.macs), node.serial, node.description,
+    )  # fmt: skip
 
 
 def bill_of_materials(inputs: Inputs) -> Iterator[File]:
-    rows = (
-        (
-            *(line.item.kind, line.item.label, line.quantity, line.item.price, line.cost),
-            *(
-                line.spares,
-                line.item.metres or None,
-                line.item.maker,
-                line.item.number,
-                line.item.id,
-            ),
-        )
-        for line in lines(materials(inputs.cluster))
-    )
+    rows = map(_material_row, lines(materials(inputs.cluster)))
     yield "materials.csv", to_csv(MATERIAL_COLUMNS, rows)
+
+
+def _material_row(line: Line) -> Row:
+    item = line.item
+    return (
+        item.kind, item.label, line.quantity, item.price, line.cost,
+        line.spares, item.metres or None, item.maker, item.number, item.id,
+    )  # fmt: skip
 
 
 def outlet_list(inputs: Inputs) -> Iterator[File]:

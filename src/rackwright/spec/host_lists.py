@@ -1,6 +1,6 @@
 """Turns each pool's `hosts` into its `nodes`. A mistake in one is then shown in its own file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -38,16 +38,16 @@ def expand(document: Document, folder: Path) -> None:
     clusters: Any = document.tree.get("clusters")
     for name, cluster in _mappings(clusters):
         pools = cluster.get("pools")
-        listed = {own: pool for own, pool in _mappings(pools) if pool.get("hosts")}
+        listed = {pool_name: pool for pool_name, pool in _mappings(pools) if pool.get("hosts")}
         if listed:  # they may be shared with other clusters, through an anchor or `defaults`
             clusters[name] = overlay(cluster, Mapping())
             clusters[name]["pools"] = overlay(pools, Mapping())
-        for own, pool in listed.items():
-            clusters[name]["pools"][own] = expansion.with_nodes(
-                pool, ("clusters", name, "pools", own), _existing_prefixes(cluster)
+        for pool_name, pool in listed.items():
+            clusters[name]["pools"][pool_name] = expansion.with_nodes(
+                pool, ("clusters", name, "pools", pool_name), _existing_prefixes(cluster)
             )
     expansion.finish()
-    every = (pool for _, own in _mappings(clusters) for _, pool in _mappings(own.get("pools")))
+    every = (pool for _, one in _mappings(clusters) for _, pool in _mappings(one.get("pools")))
     lists = (pool["nodes"] for pool in every if isinstance(pool.get("nodes"), list))
     require_few(sum(map(len, lists)), document.file)  # before the schema takes seconds over them
 
@@ -90,7 +90,7 @@ class _Expansion:
         for host in hosts:
             nodes.append(overlay(entry_of(host), details.get(host.name, Mapping())))
             nodes.lines.append(Line(host.line, host.file))
-        absent = {field for field, own in source.columns.items() if own.lower() == NO_COLUMN}
+        absent = {field for field, heading in source.columns.items() if heading.lower() == NO_COLUMN}
         for field in prefixes.keys() - absent:
             lacking = (host for host, node in zip(hosts, nodes, strict=True) if not node.get(field))
             self._refuse_renumbering(lacking, field, prefixes[field])
@@ -116,12 +116,15 @@ class _Expansion:
     def _note(self, key: Key, message: str, fix: str) -> None:
         self._problems.append(self._document.problem(key, message, fix))
 
+    def _read_file(self, source: HostList) -> Listing:
+        columns = {str(name): heading for name, heading in source.columns.items()}
+        path = self._folder / Path(source.file).expanduser()
+        return read_hosts(path, columns, source.sheet, source.encoding)
+
     def _members(self, source: HostList, key: Key) -> tuple[Listing, list[Host]]:
         which = source.model_dump_json(exclude={"group"})
         if which not in self._read:
-            columns = {str(name): heading for name, heading in source.columns.items()}
-            path = self._folder / Path(source.file).expanduser()
-            self._read[which] = read_hosts(path, columns, source.sheet, source.encoding)
+            self._read[which] = self._read_file(source)
         listing = self._read[which]
         groups = dict.fromkeys(group for host in listing.hosts for group in host.groups)
         names = source.group or [str(key[-1])]
@@ -133,36 +136,42 @@ class _Expansion:
         if "all" in wanted or not (groups or source.group):
             return listing, listing.hosts
         self._taken |= {(which, name) for name in wanted}
+        return listing, self._in_groups(listing, names, list(groups), source.file, key)
+
+    def _in_groups(
+        self, listing: Listing, names: Collection[str], groups: list[str], file: str, key: Key
+    ) -> list[Host]:
+        """Return the hosts in the groups `names`, and report a name that is not among `groups`."""
         # Another spelling will do, unless the inventory has a group that is spelt just so.
         exact = {name for name in names if any(name in h.ansible_groups for h in listing.hosts)}
         loose = {group_name(name) for name in names if name not in exact}
-        for name in loose - groups.keys():
+        for name in loose - set(groups):
             fix = f"choose with 'group'; {suggest(name, [*groups, 'all'])}"
-            self._note((*key, "hosts"), f"{source.file} has no group '{name}'", fix)
-        return listing, [
+            self._note((*key, "hosts"), f"{file} has no group '{name}'", fix)
+        return [
             host for host in listing.hosts if exact & host.ansible_groups or loose & {*host.groups}
         ]
 
     def _details(self, written: Any, hosts: list[Host], key: Key) -> dict[str, Mapping]:
-        names, found = {host.name for host in hosts}, {}
-        for index, entry in enumerate(
-            written if isinstance(written, list) else [written] * bool(written)
-        ):
+        names, by_name = {host.name for host in hosts}, {}
+        if not isinstance(written, list):
+            written = [written] if written else []
+        for index, entry in enumerate(written):
             name = str(entry.get("name")) if isinstance(entry, Mapping) else str(entry)
-            if name not in names or name in found:
-                why = "is here twice" if name in found else "is not in the host list"
+            if name not in names or name in by_name:
+                why = "is here twice" if name in by_name else "is not in the host list"
                 self._note((*key, "nodes", index), f"'{name}' {why}", suggest(name, names))
-            found[name] = entry if isinstance(entry, Mapping) else Mapping()
-        return found
+            by_name[name] = entry if isinstance(entry, Mapping) else Mapping()
+        return by_name
 
     def finish(self) -> None:
         """A misspelt pool in a row would otherwise drop its node without a word."""
         for which in self._read.keys() - self._partial if not self._problems else ():
-            known = sorted(name for own, name in self._taken if own == which)
+            known = sorted(name for file, name in self._taken if file == which)
             for host in self._read[which].hosts:
                 if not set(host.groups) & set(known):
-                    said = f"no pool takes '{host.groups[0]}'" if host.groups else "is empty"
+                    message = f"no pool takes '{host.groups[0]}'" if host.groups else "is empty"
                     fix = f"use one of: {', '.join(known)}, or choose rows with 'hosts.group'"
-                    self._problems.append(Problem(host.file, host.line, "pool", said, fix))
+                    self._problems.append(Problem(host.file, host.line, "pool", message, fix))
         if self._problems:
             raise BadInputError([*self._document.problems, *self._problems])

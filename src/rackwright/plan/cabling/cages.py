@@ -68,16 +68,15 @@ def _switch_label(nos: str, model: Switch, port: Port) -> str:
     """The maker's name that has the cage's number in it. Most systems' own names are that."""
     twin, is_split = (port.number - 1) % model.ports_per_cage + 1, port.split > 1
     if nos == "sonic":
-        return port.alias or f"etp{port.number}{ascii_lowercase[port.part % 26] * is_split}"
+        letter = ascii_lowercase[port.part % 26] if is_split else ""
+        return port.alias or f"etp{port.number}{letter}"
     if nos != "infiniband":
         return port.name
     if "nvos" in model.systems:
-        return f"sw{port.cage}p{twin}" + f"s{port.part + 1}" * is_split
-    return (
-        f"IB1/{port.cage}"
-        + f"/{twin}" * (model.ports_per_cage > 1)
-        + f"/{port.part + 1}" * is_split
-    )
+        whole = f"sw{port.cage}p{twin}"
+        return f"{whole}s{port.part + 1}" if is_split else whole
+    whole = f"IB1/{port.cage}/{twin}" if model.ports_per_cage > 1 else f"IB1/{port.cage}"
+    return f"{whole}/{port.part + 1}" if is_split else whole
 
 
 def _switch_position(model: Switch, port: Port) -> Position:

@@ -99,24 +99,10 @@ def _name_switches(links: list[Link], peers: dict[Plug, Plug]) -> list[Link]:
     arrivals: dict[Plug, list[str]] = defaultdict(list)
     for (switch, port), (far_device, _) in peers.items():
         arrivals[far_device, port].append(switch)
-    while True:  # leaves by their hosts, then spines by their leaves, then cores
+    while True:  # leaves by their hosts, then each further switch by those that have been named
         ends = _both_ways(links)
         taken = {near.device for near, _ in ends if near.planned}
-        unnamed = [(near, far) for near, far in ends if near.is_switch and not near.planned]
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
-        for near, far in (pair for pair in unnamed if pair[1].planned):
-            planned = peers.get(far[:2])
-            votes[near.key].update(planned[:1] if planned else arrivals[far.device, near.port])
-        for near, far in (pair for pair in unnamed if pair[1].is_switch and not pair[1].planned):
-            # Among a host's leaves, the port numbers at both ends of the uplinks tell which.
-            tally = votes[near.key]
-            tally.update([n for n in tally if peers.get((n, near.port), ("", ""))[1] == far.port])
-        names: dict[str, str] = {}
-        ballots = [(n, key, name) for key, tally in votes.items() for name, n in tally.items()]
-        for _, key, name in sorted(ballots, reverse=True):
-            if key not in names and name not in taken:
-                names[key] = name
-                taken.add(name)
+        names = _best_names(_switch_votes(ends, peers, arrivals), taken)
         if not names:
             return links
 
@@ -124,6 +110,33 @@ def _name_switches(links: list[Link], peers: dict[Plug, Plug]) -> list[Link]:
             return end._replace(device=names[end.key], planned=True) if end.key in names else end
 
         links = [link._replace(a=named(link.a), b=named(link.b)) for link in links]
+
+
+def _switch_votes(
+    ends: list[tuple[Seen, Seen]], peers: dict[Plug, Plug], arrivals: dict[Plug, list[str]]
+) -> dict[str, Counter[str]]:
+    """Count, for each unnamed switch, the links that agree with each planned switch."""
+    unnamed = [(near, far) for near, far in ends if near.is_switch and not near.planned]
+    votes: dict[str, Counter[str]] = defaultdict(Counter)
+    for near, far in (pair for pair in unnamed if pair[1].planned):
+        planned = peers.get(far[:2])
+        votes[near.key].update(planned[:1] if planned else arrivals[far.device, near.port])
+    for near, far in (pair for pair in unnamed if pair[1].is_switch and not pair[1].planned):
+        # Among a host's leaves, the port numbers at both ends of the uplinks tell which.
+        tally = votes[near.key]
+        tally.update([n for n in tally if peers.get((n, near.port), ("", ""))[1] == far.port])
+    return votes
+
+
+def _best_names(votes: dict[str, Counter[str]], taken: set[str]) -> dict[str, str]:
+    """Give each switch the name with the most votes that is not taken, and take that name."""
+    names: dict[str, str] = {}
+    ballots = [(n, key, name) for key, tally in votes.items() for name, n in tally.items()]
+    for _, key, name in sorted(ballots, reverse=True):
+        if key not in names and name not in taken:
+            names[key] = name
+            taken.add(name)
+    return names
 
 
 def _name_adapters(links: list[Link], peers: dict[Plug, Plug], cluster: ClusterPlan) -> list[Link]:

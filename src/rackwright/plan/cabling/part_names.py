@@ -75,7 +75,7 @@ def transceiver(plug: Plug, connectors: int, lanes: int, optics: Optics, infinib
     return Part(
         "transceiver",
         _id(plug.name, speed, standard, suffix),
-        f"{plug.name} {'twin-port ' * (connectors > 1)}{speed} {standard}, {optics.medium}, "
+        f"{plug.name} {'twin-port ' if connectors > 1 else ''}{speed} {standard}, {optics.medium}, "
         f"{each}{_connector(optics, lanes)}{protocol}",
     )
 
@@ -105,7 +105,7 @@ def coupler(optics: Optics, lanes: int) -> Part:
 def direct_attach(medium: str, head: Plug, tail: Plug, legs: int, infiniband: bool) -> Part:
     ends = f"{head.lanes * head.lane_speed:g}G {head.name}"
     if legs > 1 or tail.name != head.name:
-        ends += f" to {f'{legs}x ' * (legs > 1)}{tail.name}"
+        ends += f" to {legs}x {tail.name}" if legs > 1 else f" to {tail.name}"
     suffix, protocol = _protocol(infiniband, head.lane_speed)
     kind = f"{medium} splitter" if legs > 1 else medium
     return Part("dac", _id(medium, ends, suffix), f"{kind}, {ends}{protocol}")

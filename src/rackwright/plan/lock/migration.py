@@ -59,12 +59,12 @@ FORMAT_1_DEFAULTS = {
 """Live clusters run these, so this table never changes."""
 
 FORMAT_1_COMPONENTS = (
-    *("amd-gpu-operator", "ascend-device-plugin", "autoscaler", "ceph-csi", "cert-manager"),
-    *("dragonfly", "gateway", "gpfs-csi", "gpu-operator", "image-cache", "image-gateway", "jobset"),
-    *("juicefs-csi", "juicefs-operator", "kueue", "log-shipper", "loki", "lustre-csi", "metallb"),
-    *("monitoring", "network-operator", "network-policy", "preheat", "registry", "rook"),
-    *("tenant-guard", "vast-csi", "weka-csi"),
-)
+    "amd-gpu-operator", "ascend-device-plugin", "autoscaler", "ceph-csi", "cert-manager",
+    "dragonfly", "gateway", "gpfs-csi", "gpu-operator", "image-cache", "image-gateway", "jobset",
+    "juicefs-csi", "juicefs-operator", "kueue", "log-shipper", "loki", "lustre-csi", "metallb",
+    "monitoring", "network-operator", "network-policy", "preheat", "registry", "rook",
+    "tenant-guard", "vast-csi", "weka-csi",
+)  # fmt: skip
 """Nor does this one."""
 _IN_FOLDERS, _IN_PODS = ("central-metadata", "saved-images"), ("metrics", "logs")
 """Where they were without a StorageClass."""

@@ -174,11 +174,12 @@ class RdmaDesigner:
         fixes = [f"set '{key}: {s}G'" for s in speeds if s < speed][:1]
         if others := [name for name, other in self._candidates().items() if other.runs_at(speed)]:
             fixes.append(f"use a switch that runs at {speed}G: {', '.join(others)}")
+        is_stated = self.spec.speed if key == "speed" else self.spec.uplink_speed
         raise SpecError(
             f"links of {speed}G do not match {self.spec.switch}, "
             f"whose ports run at {', '.join(f'{s}G' for s in speeds)}",
             ", or ".join(fixes) or "add a switch that matches under 'catalog'",
-            (key if getattr(self.spec, key) else "switch",),
+            (key if is_stated else "switch",),
         )
 
     def _host_split(self) -> int:

@@ -21,15 +21,15 @@ _ADDRESS = re.compile(r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\w)(?:/\d\d?(?!
 _IMAGE_TAG = re.compile(r"^((?!.*://)\S*/[\w.-]+):[\w.-]+(@\S+)?$")
 
 _NOT_SEARCHED = {
-    *("addressing", "prefixes", "prefix", "exclude"),  # ranges
-    *("nodes", "fixed", "vip"),  # the fleet's own devices
-    *("defaults", "catalog", "checks", "description", "version", "driver", "banner"),
-}
+    "addressing", "prefixes", "prefix", "exclude",  # ranges
+    "nodes", "fixed", "vip",  # the fleet's own devices
+    "defaults", "catalog", "checks", "description", "version", "driver", "banner",
+}  # fmt: skip
 _FREE_FORM = {
-    *("cluster", "kubelet", "proxy", "patches", "corefile", "values", "env", "args", "command"),
-    *("sysctls", "nccl", "ucx", "hccl", "labels", "selector", "taints", "kernel_arguments"),
-    *("extra", "management_acl"),
-}
+    "cluster", "kubelet", "proxy", "patches", "corefile", "values", "env", "args", "command",
+    "sysctls", "nccl", "ucx", "hccl", "labels", "selector", "taints", "kernel_arguments",
+    "extra", "management_acl",
+}  # fmt: skip
 """Keys whose text is passed on unread. It may as well mean one of the fleet's own devices."""
 
 

@@ -14,9 +14,9 @@ from rackwright.spec.catalog.entries import Product
 CORD_METRES = 2
 _OUT_OF_REACH = "out of reach"
 _ORDER = (
-    *("server", "switch", "appliance", "rack"),
-    *("transceiver", "fibre", "splitter", "dac", "patch-cable", "adapter", "power-cord", "cable"),
-)
+    "server", "switch", "appliance", "rack",
+    "transceiver", "fibre", "splitter", "dac", "patch-cable", "adapter", "power-cord", "cable",
+)  # fmt: skip
 
 
 class Item(NamedTuple):

@@ -34,13 +34,13 @@ def _addresses(cluster: ClusterPlan) -> Iterator[Row]:
 
 def cables(clusters: Iterable[ClusterPlan]) -> Table:
     columns = ("Network", "Rail", "From", "Port", "To", "Port", "Address", "Speed", "Cable")
-    rows = (
-        (
-            *(c.fabric, c.rail, c.a.device, cluster.wiring.port_label(*c.a[:2])),
-            *(c.b.device, cluster.wiring.port_label(*c.b[:2]), c.a.address),
-            *(f"{c.speed}G", f"{run.metres:g} m {run.medium or 'out of reach'}"),
-        )
-        for cluster in clusters
-        for c, run in zip(cluster.cables, cluster.cable_runs, strict=True)
-    )
-    return _pack(columns, rows)
+    return _pack(columns, (row for cluster in clusters for row in _cables(cluster)))
+
+
+def _cables(cluster: ClusterPlan) -> Iterator[Row]:
+    label = cluster.wiring.port_label
+    for cable, run in zip(cluster.cables, cluster.cable_runs, strict=True):
+        a, b = cable.a, cable.b
+        ends = a.device, label(a.device, a.port), b.device, label(b.device, b.port)
+        part = f"{run.metres:g} m {run.medium or 'out of reach'}"
+        yield cable.fabric, cable.rail, *ends, a.address, f"{cable.speed}G", part

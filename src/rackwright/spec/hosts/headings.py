@@ -78,25 +78,31 @@ def field_of(heading: str, *, sure: bool = True) -> str | None:
     return None if is_of_something_else(remark) else match(plain(heading)) or name
 
 
+def _given_columns(headings: Mapping[int, str], given: Mapping[str, str]) -> dict[int, str]:
+    """Map the columns that `given` names to their fields. An exact spelling goes first."""
+    fields: dict[int, str] = {}
+    for name, heading in given.items():
+        exact = [index for index, text in headings.items() if text == heading]
+        close = [index for index, text in headings.items() if plain(text) == plain(heading)]
+        fields |= dict.fromkeys(exact or close if heading != NO_COLUMN else (), name)
+    return fields
+
+
 def fields_of(headings: Sequence[str], given: Mapping[str, str]) -> dict[int, str]:
     """Map columns to fields. A field that is `given` has that heading and no other."""
     filled = {index: text for index, text in enumerate(headings) if text}
     spellings = {plain(text) for text in filled.values()}
-    found: dict[int, str] = {}
-    for name, heading in given.items():
-        exact = [index for index, text in filled.items() if text == heading]
-        close = [index for index, text in filled.items() if plain(text) == plain(heading)]
-        found |= dict.fromkeys(exact or close if heading != NO_COLUMN else (), name)
+    fields = _given_columns(filled, given)
     if {"ipaddress", "ipv4address"} <= spellings:  # NetBox's first is IPv6 where a device has both
         filled = {index: text for index, text in filled.items() if plain(text) != "ipaddress"}
     for sure in (True, False):
-        taken = {*given, *found.values()}
+        taken = {*given, *fields.values()}
         for index, text in filled.items():
-            field = field_of(text, sure=sure) if index not in found else None
+            field = field_of(text, sure=sure) if index not in fields else None
             if field and field not in taken:
-                found[index] = field
+                fields[index] = field
                 # Several possible columns of addresses are not guessed between.
                 taken |= set() if sure or field in ("address", "macs") else {field}
-    if "pool" not in {*given, *found.values()}:
-        found |= {index: "pool" for index, text in filled.items() if plain(text) == OMNIA_GROUP}
-    return found
+    if "pool" not in {*given, *fields.values()}:
+        fields |= {index: "pool" for index, text in filled.items() if plain(text) == OMNIA_GROUP}
+    return fields

@@ -13,6 +13,14 @@ def account_for_addresses(listing: Listing, given: Mapping[str, str]) -> None:
 
     A host without an address would be given a new one, so it is refused if it may have one here.
     """
+    sources = _note_unread(listing)
+    _keep_doubtful(listing, sources)
+    if given.get("address") != NO_COLUMN:
+        _refuse_hosts_without_address(listing)
+
+
+def _note_unread(listing: Listing) -> list[str]:
+    """Note the columns or variables that have addresses which no field took, and return them."""
     for host in listing.hosts:
         known = host.values.get("address"), host.values.get("bmc")
         host.unread = [(source, address) for source, address in host.unread if address not in known]
@@ -20,13 +28,18 @@ def account_for_addresses(listing: Listing, given: Mapping[str, str]) -> None:
     if sources:
         listing.notes.append(f"These hold addresses that are not read: {listed(sources)}")
     listing.ignored = [heading for heading in listing.ignored if heading not in sources]
+    return list(sources)
 
+
+def _keep_doubtful(listing: Listing, sources: Iterable[str]) -> None:
+    """Drop an address that several hosts have, or whose heading names something else."""
     holders = Counter(a for host in listing.hosts for a in {a for _, a in host.unread})
     doubtful = {source for source in sources if not is_of_something_else(source)}
     for host in listing.hosts:
         host.unread = [(s, a) for s, a in host.unread if s in doubtful and holders[a] == 1]
-    if given.get("address") == NO_COLUMN:
-        return
+
+
+def _refuse_hosts_without_address(listing: Listing) -> None:
     # What stands beside one host's address is something else for the other hosts too.
     beside = {s for host in listing.hosts if "address" in host.values for s, _ in host.unread}
     problems: dict[str, Problem] = {}

@@ -19,6 +19,8 @@ _INTERFACES, _NETWORKS = "network_interfaces", "networks"
 """BlueBanquise's."""
 _DNS_NAME = re.compile(r"(https?://)?[\w.-]*[a-zA-Z][\w.-]*/?")
 _MOST_PROBLEMS = 100
+_Paths = dict[str | None, list[str]]
+"""The paths of variables, by field."""
 
 
 def listing_of(inventory: Inventory, files: Files, given: Mapping[str, str]) -> Listing:
@@ -77,6 +79,26 @@ def _main_interface(variables: Variables) -> str | None:
     return next((f"{_INTERFACES}.{index}" for index in (*managing, *unnamed)), None)
 
 
+def _candidates(variables: Variables, host_vars: Variables) -> tuple[_Paths, _Paths]:
+    """Return the variables that surely give each field, and those that possibly do."""
+    sure: _Paths = defaultdict(list)
+    possible: _Paths = defaultdict(list)
+    for key in variables:
+        field, variable = field_of(key), _find(variables, key) or variables[key]
+        if field == "bmc" and isinstance(variable.value, dict):
+            inner = (k for k in map(str, variable.value) if field_of(k) == "address")
+            sure[field] += [f"{key}.{k}" for k in inner]
+        elif isinstance(variable.value, dict) or not _text(variable.value):
+            continue
+        elif field == "address" and _DNS_NAME.fullmatch(_text(variable.value)):
+            continue  # a name fixes no address
+        elif field in _READ:
+            sure[field].append(key)
+        elif key in host_vars and (field := field_of(key, sure=False)) in _READ:
+            possible[field].append(key)
+    return sure, possible
+
+
 class _Reader:
     def __init__(self, inventory: Inventory, files: Files, given: Mapping[str, str]) -> None:
         self._inventory, self._files, self._given = inventory, files, given
@@ -115,16 +137,16 @@ class _Reader:
 
     def take(self, name: str, entry: InventoryHost) -> None:
         groups, exact, shared = self._of_groups(entry.groups)
-        own = entry.variables | self._files.variables("host_vars", name, self._is_read)
-        variables = shared | own
+        host_vars = entry.variables | self._files.variables("host_vars", name, self._is_read)
+        variables = shared | host_vars
         host = Host(entry.file, entry.line, {}, list(groups), ansible_groups=exact)
         host.take("name", name)
         host.values.setdefault("name", name.lower())
         connection = next((_text(variables[k].value) for k in _CONNECTION if k in variables), name)
         host.ssh_name = connection if _DNS_NAME.fullmatch(connection) else None
-        for field, paths in self._sources(variables, own).items():
+        for field, paths in self._sources(variables, host_vars).items():
             self._take_field(host, field, paths, variables)
-        for key, variable in own.items():
+        for key, variable in host_vars.items():
             for path, leaf in _leaves(key, variable.value):
                 host.unread += [(path, address) for address in addresses_in(_text(leaf))]
         vault = self._files.vaults.get(("host_vars", name))
@@ -134,23 +156,9 @@ class _Reader:
             self.problems.append(Problem(str(vault), 0, "", message, fix))
         self._listing.hosts.append(host)
 
-    def _sources(self, variables: Variables, own: Variables) -> dict[str, list[str]]:
+    def _sources(self, variables: Variables, host_vars: Variables) -> dict[str, list[str]]:
         """Map each field to the paths of the variables that give it."""
-        sure: dict[str | None, list[str]] = defaultdict(list)
-        possible: dict[str | None, list[str]] = defaultdict(list)
-        for key in variables:
-            field, variable = field_of(key), _find(variables, key) or variables[key]
-            if field == "bmc" and isinstance(variable.value, dict):
-                inner = (k for k in map(str, variable.value) if field_of(k) == "address")
-                sure[field] += [f"{key}.{k}" for k in inner]
-            elif isinstance(variable.value, dict) or not _text(variable.value):
-                continue
-            elif field == "address" and _DNS_NAME.fullmatch(_text(variable.value)):
-                continue  # a name fixes no address
-            elif field in _READ:
-                sure[field].append(key)
-            elif key in own and (field := field_of(key, sure=False)) in _READ:
-                possible[field].append(key)
+        sure, possible = _candidates(variables, host_vars)
         # A tunnel's end is not the node's address.
         addresses = [k for k in sure["address"] if not _text(variables[k].value).startswith("127.")]
         sure["address"] = [key for key in addresses if key in _CONNECTION] or addresses
