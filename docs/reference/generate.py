@@ -10,7 +10,7 @@ from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
 from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
-from rackwright.document.schema import sections
+from rackwright.document.json_schema import sections
 from rackwright.spec.editors import spec_schema
 from rackwright.spec.fleet import Fleet
 

@@ -32,7 +32,7 @@ def made_up(monkeypatch):
 
 
 def mesh(nodes, fabric=INFINIBAND, **pool):
-    """Each leaf of these 64-port switches has four nodes."""
+    """A leaf has four nodes on a qm9700, and two on an sn4700."""
     return fleet(cluster({"gpu": gpus(nodes, **pool), "control": CONTROL}, fabric | MESH))
 
 
@@ -49,13 +49,16 @@ def test_plan_cables_every_leaf_to_every_other(rackwright, spec):
     assert "400G, a full mesh of 5 leaves, non-blocking" in rackwright("plan", "fleet.yaml").out
 
 
-@pytest.mark.parametrize("fabric", [INFINIBAND, FRR], ids=["infiniband", "roce"])
-def test_the_lock_records_it_and_growth_moves_nothing(rackwright, spec, fabric):
+@pytest.mark.parametrize(
+    ("fabric", "parallel"), [(INFINIBAND, 32 // 3), (FRR, 16 // 7)], ids=["infiniband", "roce"]
+)
+def test_the_lock_records_it_and_growth_moves_nothing(rackwright, spec, fabric, parallel):
+    """With growth, a leaf shares its 32 uplinks among 3 others, or its 16 among 7."""
     spec(mesh(9, fabric, grow_to=16))
     rackwright("lock", "fleet.yaml")
     networks = json.loads(Path("fleet.lock").read_text())["clusters"]["a"]["networks"]
     assert networks["compute"]["topology"] == "full-mesh"
-    assert networks["compute"]["shape"] == {"parallel": 4 if fabric is FRR else 8}
+    assert networks["compute"]["shape"] == {"parallel": parallel}
     assert networks["management"].keys() & {"topology", "shape", "tree"} == {"tree"}
     rackwright("plan", "fleet.yaml", "--check")
     small = plan_of(mesh(9, fabric, grow_to=16))

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from rackwright import api
-from rackwright.document.schema import sections
+from rackwright.document.json_schema import sections
 from rackwright.spec.fleet import Fleet
 
 from stack_support import declare_fleet

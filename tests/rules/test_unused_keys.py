@@ -5,7 +5,7 @@ import random
 import pytest
 from pydantic import BaseModel
 
-from rackwright.document.schema import sections
+from rackwright.document.json_schema import sections
 from rackwright.spec.fleet import Fleet
 from rackwright.spec.workloads import Workload
 

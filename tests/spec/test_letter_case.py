@@ -8,7 +8,7 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
-from rackwright.document.schema import sections
+from rackwright.document.json_schema import sections
 from rackwright.spec import parse_spec
 from rackwright.spec.editors import job_schema, spec_schema
 from rackwright.spec.fleet import Fleet

@@ -4,16 +4,17 @@ pydantic writes the schema. This module adjusts it where the reader is more leni
 A type with a spelling of its own, such as a quantity, says so with `WithJsonSchema`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from rackwright.document.schema import TEXT_TYPES, Section, sections
+from rackwright.document.schema import TEXT_TYPES, Section
 
 Schema = dict[str, Any]
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 
 def json_schema(model: type[Section], offered: Mapping[Any, Sequence[str]] | None = None) -> Schema:
@@ -21,14 +22,17 @@ def json_schema(model: type[Section], offered: Mapping[Any, Sequence[str]] | Non
 
     `offered` has values for an editor to suggest, by the validator of a type that takes others too.
     """
-    model.model_rebuild()
-    schema = _Generator(model, offered or {}).generate(model.__pydantic_core_schema__)
-    definitions = schema.pop("$defs", {})
-    return {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        **schema,
-        "definitions": definitions,
-    }
+    return _Generator(offered or {}).document(model)
+
+
+def sections(top: type[Section]) -> dict[str, type[BaseModel]]:
+    """Return `top` and every section under it, in the order of their keys, by title.
+
+    The title is the name of the class, after that of its module if another class has that name.
+    """
+    generator = _Generator({})
+    generator.document(top)
+    return generator.by_title
 
 
 def choice(words: Sequence[str]) -> Schema:
@@ -50,11 +54,41 @@ def _literal(character: str) -> str:
     return f"[{character}]" if character in ".+" else character
 
 
+def _references(schema: Any) -> Iterator[str]:
+    """Yield the name of each definition that a schema refers to."""
+    if isinstance(schema, dict):
+        if "$ref" in schema:
+            yield schema["$ref"].rpartition("/")[2]
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        yield from _references(part)
+
+
 class _Generator(GenerateJsonSchema):
-    def __init__(self, top: type[Section], offered: Mapping[Any, Sequence[str]]) -> None:
+    def __init__(self, offered: Mapping[Any, Sequence[str]]) -> None:
         super().__init__(ref_template="#/definitions/{model}")
         self._offered = offered
-        self._titles = {model: title for title, model in sections(top).items()}
+        self._by_path: dict[str, type[BaseModel]] = {}
+        self.by_title: dict[str, type[BaseModel]] = {}
+
+    def document(self, model: type[Section]) -> Schema:
+        model.model_rebuild()
+        schema = self.generate(model.__pydantic_core_schema__)
+        definitions = schema.pop("$defs", {})
+        self._give_titles(schema, definitions)
+        return {"$schema": DRAFT_7, **schema, "definitions": definitions}
+
+    def _give_titles(self, section: Schema, definitions: Mapping[str, Schema]) -> None:
+        """Replace each class's dotted path with a short title. Of two alike, the first keeps it."""
+        model = self._by_path.get(section.get("title", ""))
+        if model is None:  # it has been visited
+            return
+        title = model.__name__
+        if title in self.by_title:
+            title = model.__module__.rpartition(".")[2].title().replace("_", "") + title
+        section["title"], self.by_title[title] = title, model
+        for name in _references(section):
+            self._give_titles(definitions[name], definitions)
 
     def model_schema(self, schema: core_schema.ModelSchema) -> Schema:
         """A section may be empty, have a merge key, or be written as its shorthand."""
@@ -65,7 +99,9 @@ class _Generator(GenerateJsonSchema):
         written = super().model_schema(schema) | {"type": types, "patternProperties": {"^<<$": {}}}
         # Nothing is required, since `defaults`, `like` or a merge key may supply it.
         written.pop("required", None)
-        return written | {"title": self._titles.get(model, model.__name__)}
+        path = f"{model.__module__}.{model.__qualname__}"
+        self._by_path[path] = model
+        return written | {"title": path}
 
     def model_field_schema(self, schema: core_schema.ModelField) -> Schema:
         """A key with nothing after it means the default."""
@@ -83,6 +119,13 @@ class _Generator(GenerateJsonSchema):
 
     def literal_schema(self, schema: core_schema.LiteralSchema) -> Schema:
         return choice([str(word) for word in schema["expected"]])
+
+    def tuple_schema(self, schema: core_schema.TupleSchema) -> Schema:
+        """Draft 7 has no `prefixItems`."""
+        written = super().tuple_schema(schema)
+        if items := written.pop("prefixItems", None):
+            written["items"] = self.get_union_of_schemas(items)
+        return written
 
     def dict_schema(self, schema: core_schema.DictSchema) -> Schema:
         """Keys that are a choice are listed, for an editor to offer."""

@@ -150,26 +150,6 @@ def describe(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def sections(top: type[BaseModel]) -> dict[str, type[BaseModel]]:
-    """Return `top` and every section under it, in the order of their keys, each by a title.
-
-    The title is the name of the class, after that of its module if another class has that name.
-    """
-    by_title: dict[str, type[BaseModel]] = {}
-
-    def visit(model: type[BaseModel]) -> None:
-        if model in by_title.values():
-            return
-        module = model.__module__.rpartition(".")[2].title().replace("_", "")
-        by_title[module + model.__name__ if model.__name__ in by_title else model.__name__] = model
-        for field in model.model_fields.values():
-            for section in _sections(field.annotation):
-                visit(section)
-
-    visit(top)
-    return by_title
-
-
 def _keys_at(model: type[BaseModel], key: Key) -> list[str]:
     for part in key:
         # Any other part is a name that the user chose, or a list index.

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from rackwright.document.json_schema import Schema, choice, json_schema
+from rackwright.document.json_schema import DRAFT_7, Schema, choice, json_schema
 from rackwright.spec import catalog
 from rackwright.spec.catalog import references
 from rackwright.spec.fleet import Fleet
@@ -37,15 +37,16 @@ def spec_schema() -> Schema:
 
 def job_schema() -> Schema:
     """Return the JSON Schema of a job's file, which has one of the kinds of workload."""
-    options, definitions = [], {}
+    options: list[Schema] = []
+    definitions: Schema = {}
     for kind, model in KINDS.items():
         option = json_schema(model)
         option["properties"] |= {"kind": choice([kind]), "name": {"type": "string"}}
-        dialect = option.pop("$schema")
+        del option["$schema"]
         definitions |= option.pop("definitions")
         options.append(option)
     return {
-        "$schema": dialect,
+        "$schema": DRAFT_7,
         "title": "Rackwright job",
         "required": ["kind", "name"],
         "anyOf": options,

@@ -90,7 +90,9 @@ class _Expansion:
         for host in hosts:
             nodes.append(overlay(entry_of(host), details.get(host.name, Mapping())))
             nodes.lines.append(Line(host.line, host.file))
-        absent = {field for field, heading in source.columns.items() if heading.lower() == NO_COLUMN}
+        absent = {
+            field for field, heading in source.columns.items() if heading.lower() == NO_COLUMN
+        }
         for field in prefixes.keys() - absent:
             lacking = (host for host, node in zip(hosts, nodes, strict=True) if not node.get(field))
             self._refuse_renumbering(lacking, field, prefixes[field])

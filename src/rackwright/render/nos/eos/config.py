@@ -45,8 +45,14 @@ def _ports(switch: SwitchState) -> list[tuple[object, ...]]:
     """Flat, because Jinja's attribute look-ups are most of the time of a large render."""
     return [
         (
-            i.name, i.description, _speed(i.port, i.speed), i.role == "peer",
-            i.address, i.vlan, i.bond, i.vrf,
+            i.name,
+            i.description,
+            _speed(i.port, i.speed),
+            i.role == "peer",
+            i.address,
+            i.vlan,
+            i.bond,
+            i.vrf,
         )
         for i in switch.interfaces
     ]
