@@ -73,7 +73,7 @@ def rule(
 
 
 def load_rules(site: Path | None = None) -> dict[str, Rule]:
-    """Ours, then those in the `policies` folder of `site`."""
+    """Return the rules by id: Rackwright's, then those in the `policies` folder of `site`."""
     folders = [assets.locate("policies"), *([site / "policies"] if site else [])]
     rules: dict[str, Rule] = {}
     for folder in dict.fromkeys(folder.resolve() for folder in folders):
@@ -82,12 +82,12 @@ def load_rules(site: Path | None = None) -> dict[str, Rule]:
                 names = runpy.run_path(str(path))
             except Exception as error:
                 raise _crash(path, error) from None
-            for found in (value for value in names.values() if isinstance(value, Rule)):
-                if found.id in rules:
+            for defined in (value for value in names.values() if isinstance(value, Rule)):
+                if defined.id in rules:
                     raise BadInputError.of(
-                        path, f"the rule id {found.id} is taken", "choose another"
+                        path, f"the rule id {defined.id} is taken", "choose another"
                     )
-                rules[found.id] = found
+                rules[defined.id] = defined
     return rules
 
 
@@ -98,17 +98,20 @@ def _crash(path: Path | str, error: Exception) -> BadInputError:
 
 
 def review(project: Project, plan: Plan, only: str | None = None) -> Review:
+    """Run the design rules over a plan, and return the findings and those that are waived."""
     rules = load_rules(project.folder)
     problems: list[Problem] = []
-    found: list[Finding] = []
+    findings: list[Finding] = []
     for cluster in plan.clusters.values():
         thresholds = _thresholds(plan, cluster, rules, problems)
         if only in (None, cluster.name) and not problems:
-            found += _findings(cluster, rules.values(), thresholds)
+            findings += _findings(cluster, rules.values(), thresholds)
     if problems:
         raise BadInputError(problems)
-    found.sort(key=lambda finding: finding.severity)
-    return Review(tuple(f for f in found if not f.waiver), tuple(f for f in found if f.waiver))
+    findings.sort(key=lambda finding: finding.severity)
+    return Review(
+        tuple(f for f in findings if not f.waiver), tuple(f for f in findings if f.waiver)
+    )
 
 
 def threshold_of(project: Project, plan: Plan, cluster: str, name: str) -> float:
@@ -166,7 +169,11 @@ def _findings(
 def require_sound(
     project: Project, plan: Plan, only: str | None = None, *, besides: tuple[str, ...] = ()
 ) -> Review:
-    """`besides` names rules about something that the caller does not do."""
+    """Return the review, or raise an error if the design has a finding that is an error.
+
+    `besides` names rules to disregard, because they are about something that the caller does not
+    do.
+    """
     result = review(project, plan, only)
     if errors := [finding for finding in result.errors if finding.rule not in besides]:
         lines = [f"  {f.cluster}: {f.rule}: {f.message}" for f in errors[:20]]

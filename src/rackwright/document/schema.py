@@ -71,12 +71,12 @@ class Section(BaseModel):
 @cache
 def _readers(model: type[BaseModel]) -> dict[str | None, Respell]:
     """Map each field that people spell in several ways to what reads it before pydantic does."""
-    found: dict[str | None, Respell] = {}
+    readers: dict[str | None, Respell] = {}
     for name, field in model.model_fields.items():
         is_whole = field.annotation in (int, int | None)
         if read := _ungrouped if is_whole else respelling(field.annotation):
-            found[name] = read
-    return found
+            readers[name] = read
+    return readers
 
 
 def _ungrouped(value: Any) -> Any:

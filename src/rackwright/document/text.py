@@ -28,6 +28,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """Return a file's content. Raise `BadInputError` if it is unreadable or over `limit` bytes."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)

@@ -61,7 +61,7 @@ class Document:
     problems: tuple[Problem, ...] = ()
 
     def problem(self, key: Key, message: str, fix: str = "") -> Problem:
-        """A problem at `key`, on the line of the deepest part of it that the file has."""
+        """Return a problem at `key`, on the line of the deepest part of it that the file has."""
         node, line = self.tree, 1
         for part in key:
             if isinstance(node, Mapping) and (typed := spelled(str(part), node)) in node:
@@ -81,7 +81,7 @@ def dotted(key: Key) -> str:
 
 
 def overlay(base: Any, top: Any) -> Any:
-    """`top` over `base`: mappings merge, anything else replaces. Lines are kept."""
+    """Return `top` over `base`, with their lines. Mappings merge, and anything else replaces."""
     if not (isinstance(base, Mapping) and isinstance(top, Mapping)):
         return top
     merged = Mapping()
@@ -93,7 +93,7 @@ def overlay(base: Any, top: Any) -> Any:
 
 
 def as_text(node: Any) -> Any:
-    """Ordinary dictionaries, lists and strings, which can be written as YAML again."""
+    """Return a tree as ordinary dictionaries, lists and strings, which can be written as YAML."""
     if isinstance(node, dict):
         return {key: as_text(value) for key, value in node.items()}
     if isinstance(node, list):
@@ -102,6 +102,7 @@ def as_text(node: Any) -> Any:
 
 
 def parse(text: str, file: str) -> Document:
+    """Read YAML into a tree whose values are all text, and which remembers their lines."""
     if sum(map(text.count, "\n,")) > MAX_ENTRIES:  # now, before they fill the memory
         raise BadInputError.of(file, f"is over the limit of {MAX_ENTRIES:,} lines and commas")
     builder = _Builder(file)

@@ -1,7 +1,7 @@
 """The plan: a pure function of spec, catalogue and lock, and the only place that decides.
 
-`allocation` and `versions` make the new lock. `cluster` expands it into nodes, switches, cables and
-racks. `node_state` and `switch_state` say what each device should look like.
+`lock.allocation` and `lock.versions` make the new lock. `cluster` expands it into nodes, switches,
+cables and racks. `nodes.state` and `network.switch_state` say what each device should be.
 """
 
 from collections.abc import Mapping
@@ -46,7 +46,7 @@ class Plan:
     platforms: Mapping[str, PlatformChanges] = field(default_factory=dict)
 
     def home_of(self, stack: str) -> ClusterPlan:
-        """The cluster in which a stack declares its objects."""
+        """Return the cluster in which a stack declares its objects."""
         central = self.spec.fleet.central
         return self.clusters[central.cluster if central and stack == CENTRAL else stack]
 
@@ -80,11 +80,13 @@ class Plan:
     def _changes_of(self, name: str) -> Changes | None:
         plan, locked = self.clusters[name], self.previous.clusters.get(name)
         used = {version.name for version in self.versions[name]}
-        found = compare(plan, locked, used, self.handovers.get(name, ()))
-        found = self.platforms[name].added_to(name, found)
-        if locked and (left := tuple(left_by_edit(plan, locked, found.removed if found else ()))):
-            return replace(found or Changes(name), left=left)
-        return found
+        changes = compare(plan, locked, used, self.handovers.get(name, ()))
+        changes = self.platforms[name].added_to(name, changes)
+        if locked and (
+            left := tuple(left_by_edit(plan, locked, changes.removed if changes else ()))
+        ):
+            return replace(changes or Changes(name), left=left)
+        return changes
 
     @property
     def moves(self) -> tuple[Move, ...]:
@@ -97,20 +99,25 @@ def make_plan(
     upgrade: Upgrade | None = None,
     sites: Mapping[str, SiteLock] | None = None,
 ) -> Plan:
-    """`sites` has what a survey has just found in adopted clusters, to replace the lock's."""
+    """Return the plan of a spec, keeping what the `previous` lock holds.
+
+    `sites` has what a survey has just found in adopted clusters, to replace the lock's.
+    """
     fleet = spec.fleet
     if previous and previous.fleet not in (None, fleet.name):
         raise foreign_lock(spec, f"belongs to the fleet '{previous.fleet}'")
     offered = {name: offers(cluster, fleet.catalog) for name, cluster in fleet.clusters.items()}
     previous = migrated(previous or Lock(), offered)
-    chosen = {name: choose(own, _locked_versions(previous, name)) for name, own in offered.items()}
+    chosen = {
+        name: choose(offer, _locked_versions(previous, name)) for name, offer in offered.items()
+    }
     chosen, kept = upgraded(upgrade, fleet, offered, chosen) if upgrade else (chosen, ())
     try:
         fleet = with_versions(fleet, chosen)
-        found = {name: cluster.site for name, cluster in previous.clusters.items()}
-        found = {n: s for n, s in (found | dict(sites or {})).items() if _is_adopted(spec, n)}
+        surveyed = {name: cluster.site for name, cluster in previous.clusters.items()}
+        surveyed = {n: s for n, s in (surveyed | dict(sites or {})).items() if _is_adopted(spec, n)}
         held = {
-            name: cluster.model_copy(update={"versions": chosen[name], "site": found.get(name)})
+            name: cluster.model_copy(update={"versions": chosen[name], "site": surveyed.get(name)})
             for name, cluster in allocate(fleet, previous).clusters.items()
         }
         clusters: dict[str, ClusterPlan] = {}

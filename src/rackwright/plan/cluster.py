@@ -68,13 +68,13 @@ class ClusterPlan:
         self._known: dict[tuple[object, str], object] = {}
 
     def once(self, work: "Callable[[ClusterPlan, str], T]", pool: str) -> T:
-        """What is the same for every node of a pool is worked out for the first."""
+        """Return `work(self, pool)`, computed only once, for what all the nodes of a pool share."""
         if (work, pool) not in self._known:
             self._known[work, pool] = work(self, pool)
         return cast(T, self._known[work, pool])
 
     def sibling(self, name: str) -> "ClusterPlan":
-        """Any cluster of the same fleet."""
+        """Return the plan of any cluster of the same fleet."""
         return self if name == self.name else self._siblings[name]
 
     @cached_property
@@ -211,7 +211,10 @@ class ClusterPlan:
         return self.at_size({n: pool.reserved for n, pool in self.lock.pools.items()}, refill=True)
 
     def harness(self, network: str) -> Harness:
-        """It is planned with every reserved node in place, so that growth replaces no part."""
+        """Return a network's modules and cables.
+
+        They are planned with every reserved node in place, so that growth replaces no part.
+        """
         if self._origin:
             return self._origin.harness(network)
         if network not in self._harnesses:
@@ -226,28 +229,28 @@ class ClusterPlan:
         """In the order of `cables`."""
         return tuple(
             run
-            for name, own in self.networks.items()
-            for run in self.harness(name).runs(own.cables)
+            for name, network in self.networks.items()
+            for run in self.harness(name).runs(network.cables)
         )
 
     def management_of(self, switch: Switch) -> tuple[str | None, str | None]:
-        """The address and gateway of a switch's own management port."""
+        """Return the address and gateway of a switch's own management port."""
         members = self.networks[switch.fabric].set_of(switch.level)
         return self.wiring.address("oob", members, switch.set_index)
 
     @cached_property
     def inner_prefixes(self) -> tuple[str, ...]:
         """Where the cluster's nodes and pods send from."""
-        held = [p for use, found in self.ranges.items() if not use.startswith("oob") for p in found]
+        held = [p for use, cidrs in self.ranges.items() if not use.startswith("oob") for p in cidrs]
         return tuple(map(str, cidr_merge(held)))
 
     @cached_property
     def ranges(self) -> dict[str, tuple[str, ...]]:
         """Every prefix that the cluster holds, by use."""
-        found: dict[str, tuple[str, ...]] = {
+        by_use: dict[str, tuple[str, ...]] = {
             name: (record.prefix,) for name, record in self.lock.existing.items()
         }
         for name, network in self.networks.items():
-            found |= {f"{name}.{use}": s.prefixes for use, s in network.series.items()}
-        found |= {f"kubernetes.{use}": s.prefixes for use, s in self.wiring.series.items()}
-        return dict(sorted(found.items()))
+            by_use |= {f"{name}.{use}": s.prefixes for use, s in network.series.items()}
+        by_use |= {f"kubernetes.{use}": s.prefixes for use, s in self.wiring.series.items()}
+        return dict(sorted(by_use.items()))

@@ -4,7 +4,10 @@ from typing import Any
 
 
 def merged(base: Any, top: Any) -> Any:
-    """Mappings merge, and so do lists of named entries, such as arguments. The rest is replaced."""
+    """Return `top` merged over `base`.
+
+    Mappings merge, and so do lists of named entries, such as arguments. Anything else is replaced.
+    """
     if isinstance(base, dict) and isinstance(top, dict):
         return base | {key: merged(base.get(key), value) for key, value in top.items()}
     if _are_named(base) and _are_named(top):

@@ -37,7 +37,7 @@ class Project:
         return make_plan(load_spec(self.spec_path), read_lock(self.lock_path), sites=self.sites)
 
     def locked_plan(self) -> Plan:
-        """The plan for anything that touches machines: only locked allocations may reach them."""
+        """Return the plan if it is locked, since only locked allocations may reach a machine."""
         plan = self.plan()
         if not plan.is_locked:
             cause = "is behind the spec" if self.lock_path.exists() else "does not exist yet"
@@ -46,7 +46,9 @@ class Project:
         return plan
 
     def require_ssh_files(self, plan: Plan, clusters: Iterable[ClusterPlan]) -> None:
-        """Without the files that the spec names, every connection would fail, so none is tried."""
+        """Refuse to go on if an SSH file that the spec names is missing: every connection would
+        fail.
+        """
         problems = [
             plan.spec.document.problem(
                 ("clusters", cluster.name, "access", key),
@@ -61,7 +63,7 @@ class Project:
             raise BadInputError(problems)
 
     def reachable_plan(self, selection: "Selection") -> Plan:
-        """The locked plan, for a command that is about to connect to the selected devices."""
+        """Return the locked plan, for a command that will connect to the selected devices."""
         plan = self.locked_plan()
         selection.nodes(plan)
         self.require_ssh_files(plan, selection.clusters(plan))
@@ -92,9 +94,12 @@ class Project:
         return plan
 
     def record_stated_versions(self, plan: Plan) -> bool:
-        """Before a locked plan is rolled out. Otherwise, taking a version out of the spec would
-        send the nodes back to the one that was locked before it. Says whether it wrote."""
-        stated = (offer.stated for own in plan.offered.values() for offer in own.values())
+        """Write the versions that the spec states into the lock, and return whether it changed.
+
+        Call it before a locked plan is rolled out. Otherwise, taking a version out of the spec
+        would send the nodes back to the one that was locked before it.
+        """
+        stated = (offer.stated for offers in plan.offered.values() for offer in offers.values())
         if plan.lock == plan.previous or not any(stated):
             return False
         with exclusive(self.folder):
@@ -119,8 +124,10 @@ class Project:
         if plan.previous.fleet or not plan.previous.clusters:
             return
 
-        def distance(found: Plan, path: Path) -> tuple[int, bool]:
-            differences = sum(len(c.added) + len(c.removed) + len(c.moves) for c in found.changes)
+        def distance(candidate: Plan, path: Path) -> tuple[int, bool]:
+            differences = sum(
+                len(c.added) + len(c.removed) + len(c.moves) for c in candidate.changes
+            )
             return differences, path.name != "fleet.yaml"
 
         for path in sorted([*self.folder.glob("*.yaml"), *self.folder.glob("*.yml")]):
@@ -149,14 +156,16 @@ class Project:
         )
 
     def state(self, *parts: str) -> Path:
-        """A path in the state folder, which holds credentials: private, and ignored by git."""
+        """Return a path in the state folder, which holds credentials, is private and is ignored by
+        git.
+        """
         if not self.state_path.is_dir():
             self.state_path.mkdir(mode=0o700, exist_ok=True)
             (self.state_path / ".gitignore").write_text("*\n")
         return self.state_path.joinpath(*parts)
 
     def authority(self, fleet: Fleet, *, dry_run: bool = False) -> "Authority":
-        """The fleet's certificate authority, made on first use. A dry run writes nothing."""
+        """Return the fleet's certificate authority, made on first use. A dry run writes nothing."""
         from rackwright.project.tls.store import AuthorityStore
 
         return AuthorityStore(self, fleet.name, fleet.authority).open(dry_run=dry_run)
@@ -169,7 +178,7 @@ class Project:
         return self.resolve(adopt.kubeconfig) if adopt else self.kubeconfig(cluster.name)
 
     def resolve(self, path: str) -> Path:
-        """A path that the spec gives."""
+        """Return a path that the spec gives, taken from the spec's folder."""
         return self.folder / Path(path).expanduser()
 
 
@@ -200,7 +209,10 @@ class Selection:
         return not (self.rack or self.limit)
 
     def nodes(self, plan: Plan) -> list[Node]:
-        """Refuses a rack or name that matches no device: a typo must not pass as success."""
+        """Return the selected nodes.
+
+        A rack or name that matches no device is refused, so that a typo does not pass as success.
+        """
         clusters = self.clusters(plan)
         racks = [rack.name for cluster in clusters for rack in cluster.racks] if self.rack else []
         if self.rack and self.rack not in racks:

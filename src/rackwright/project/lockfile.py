@@ -24,6 +24,7 @@ def _checksum(body: dict[str, Any]) -> str:
 
 
 def dumps(lock: Lock) -> str:
+    """Return the text of the lock's file, with a checksum for each cluster."""
     body = lock.model_dump(mode="json")
     # A checksum a cluster: edits by hand are caught, and branches that each change a different
     # cluster still merge.
@@ -54,6 +55,7 @@ def read_lock(path: Path) -> Lock | None:
 
 
 def loads(text: str, path: Path) -> Lock:
+    """Read a lock of any format. Raise `BadInputError` if it is damaged or was edited by hand."""
     if conflict := re.search(r"^<<<<<<<", text, re.MULTILINE):
         raise BadInputError.of(
             path,

@@ -69,7 +69,7 @@ class BootFiles:
 
 
 def served(cluster: ClusterPlan) -> dict[str, Any]:
-    """The boot_server role's input."""
+    """Return the boot_server role's input."""
     files = BootFiles(cluster)
     nodes = {n.ip: {"name": n.name, "files": files.for_node(n)} for n in files.nodes if n.macs}
     return {

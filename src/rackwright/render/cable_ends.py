@@ -39,8 +39,8 @@ class CableEnd(NamedTuple):
 
 
 def by_rack(cluster: ClusterPlan) -> dict[str, list[CableEnd]]:
-    """From the top of each rack down. A cable between two racks is in both."""
-    found: dict[str, list[CableEnd]] = defaultdict(list)
+    """Return each rack's cable ends, from the top down. A cable between two racks is in both."""
+    racks: dict[str, list[CableEnd]] = defaultdict(list)
     places, label = cluster.places, cluster.wiring.port_label
 
     def spot(end: End) -> Spot:
@@ -54,17 +54,18 @@ def by_rack(cluster: ClusterPlan) -> dict[str, list[CableEnd]]:
 
     for name, network in cluster.networks.items():
         cables, harness = network.cables, cluster.harness(name)
-        for cable, run, own in zip(
+        for cable, run, cable_id in zip(
             cables, harness.runs(cables), harness.cable_ids(cables), strict=True
         ):
             a, b = spot(cable.a), spot(cable.b)
-            common = name, cable.rail, cable.speed, run.medium or "none reaches", run.metres, own
-            found[str(a.rack)].append(CableEnd(a, b, True, *common, listed(run.pieces)))
+            medium = run.medium or "none reaches"
+            common = name, cable.rail, cable.speed, medium, run.metres, cable_id
+            racks[str(a.rack)].append(CableEnd(a, b, True, *common, listed(run.pieces)))
             if run.between_racks:
-                found[str(b.rack)].append(CableEnd(b, a, False, *common, listed(run.pieces[::-1])))
+                racks[str(b.rack)].append(CableEnd(b, a, False, *common, listed(run.pieces[::-1])))
         for cable in network.border_links:
             a, b = spot(cable.a), spot(cable.b)
-            found[str(a.rack)].append(CableEnd(a, b, True, name, None, cable.speed, "by site"))
+            racks[str(a.rack)].append(CableEnd(a, b, True, name, None, cable.speed, "by site"))
     return {
-        rack: sorted(ends, key=lambda end: -(end.here.unit or 0)) for rack, ends in found.items()
+        rack: sorted(ends, key=lambda end: -(end.here.unit or 0)) for rack, ends in racks.items()
     }

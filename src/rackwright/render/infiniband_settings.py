@@ -26,10 +26,9 @@ def _mlnx_os_services(settings: Settings) -> Iterator[str]:
     if snmp := settings.snmp:
         texts = {"contact": snmp.contact, "location": snmp.location}
         yield from (f'snmp-server {key} "{text}"' for key, text in texts.items() if text)
-        for name, keys in snmp.users.items():
-            auth, privacy = map(
-                settings.secret, (keys.auth_password_env, keys.privacy_password_env)
-            )
+        for name, user in snmp.users.items():
+            variables = user.auth_password_env, user.privacy_password_env
+            auth, privacy = map(settings.secret, variables)
             yield f"snmp-server user {name} v3 auth sha {auth} priv aes-128 {privacy}"
             yield f"snmp-server user {name} v3 enable"
 

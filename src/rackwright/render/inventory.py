@@ -15,7 +15,8 @@ from rackwright.render.roles import roles_for
 
 
 def groups(clusters: Iterable[ClusterPlan]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = defaultdict(list)
+    """Return the nodes of each Ansible group, by a name that Ansible accepts."""
+    by_group: dict[str, list[str]] = defaultdict(list)
     for cluster in clusters:
         for node in cluster.nodes:
             rack = node.rack.removeprefix(f"{cluster.name}-")
@@ -27,9 +28,9 @@ def groups(clusters: Iterable[ClusterPlan]) -> dict[str, list[str]]:
                 f"state_{node.state}",
             ]
             for name in names:
-                found[name].append(node.name)
+                by_group[name].append(node.name)
     safe: dict[str, list[str]] = defaultdict(list)
-    for name, members in found.items():
+    for name, members in by_group.items():
         safe[re.sub(r"\W", "_", name)] += members
     return dict(safe)
 
@@ -44,8 +45,8 @@ def host_variables(cluster: ClusterPlan, node: Node) -> dict[str, Any]:
 
 
 def subnet_variables(project: Project, cluster: ClusterPlan) -> dict[str, dict[str, Any]]:
-    """OpenSM's files, for each node that runs it."""
-    found: dict[str, dict[str, Any]] = {}
+    """Return the host variables that hold OpenSM's files, for each node that runs it."""
+    by_node: dict[str, dict[str, Any]] = {}
     for name, fabric in cluster.spec.fabrics.rdma().items():
         if fabric.subnet_managers:
             from rackwright.plan.cabling.files import read_files
@@ -54,8 +55,8 @@ def subnet_variables(project: Project, cluster: ClusterPlan) -> dict[str, dict[s
             saved = read_files([project.resolve(fabric.discovery)]) if fabric.discovery else []
             files = installed_files(Inputs(cluster, saved), name)
             for node in fabric.subnet_managers:
-                found.setdefault(node, {"rackwright_opensm": {}})["rackwright_opensm"] |= files
-    return found
+                by_node.setdefault(node, {"rackwright_opensm": {}})["rackwright_opensm"] |= files
+    return by_node
 
 
 def boot_servers(cluster: ClusterPlan) -> dict[str, str | None]:
@@ -81,7 +82,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 
 def files(inputs: Inputs) -> Iterator[File]:
-    """A snapshot for a site's own playbooks. Rackwright's read the spec through its plugin."""
+    """Yield a static inventory for a site's playbooks. Rackwright's own use its plugin instead."""
     cluster = inputs.cluster
     hosts = {node.name: host_variables(cluster, node) for node in cluster.nodes}
     children = {

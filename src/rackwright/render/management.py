@@ -5,6 +5,7 @@ from rackwright.render.jinja import fill
 
 
 def management_files(link: Management, backend: str) -> dict[str, str]:
+    """Return the files that configure a node's management link, by path."""
     if backend == "netplan":
         return {"/etc/netplan/50-management.yaml": fill("management/netplan.yaml.j2", link=link)}
     macs = dict(zip(link.ports, link.macs, strict=False))

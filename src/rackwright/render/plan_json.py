@@ -16,6 +16,7 @@ from rackwright.plan.racks.power import supply
 
 
 def plan_document(plan: Plan, clusters: Iterable[ClusterPlan]) -> dict[str, Any]:
+    """Return what `plan --json` prints for these clusters."""
     return {
         "name": plan.spec.fleet.name,
         "locked": plan.is_locked,

@@ -62,7 +62,10 @@ def to_xlsx(title: str, header: Row, rows: Sequence[Row]) -> bytes:
 
 
 def cable_sheets(inputs: Inputs) -> Iterator[File]:
-    """A cable between two racks is on both sheets, and is pulled from one of them."""
+    """Yield each rack's cable sheet, as CSV and as xlsx.
+
+    A cable between two racks is on both sheets, and is pulled from one of them.
+    """
     for rack, rows in cable_rows(inputs):
         yield f"cables/{rack}.csv", to_csv(CABLE_COLUMNS, rows)
         yield f"cables/{rack}.xlsx", to_xlsx(rack, CABLE_COLUMNS, rows)

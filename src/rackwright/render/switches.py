@@ -51,6 +51,7 @@ def _infiniband(cluster: ClusterPlan, network: Network) -> Iterator[File]:
 
 
 def zero_touch(inputs: Inputs) -> Iterator[File]:
+    """Yield the files that new switches fetch, and the DHCP configuration that points to them."""
     settings = inputs.cluster.spec.zero_touch
     url = settings.url and settings.url.rstrip("/")
     leases, closed, subnets = [], [], {}

@@ -11,6 +11,7 @@ from rackwright.render.inputs import File, Inputs
 
 
 def files(inputs: Inputs) -> Iterator[File]:
+    """Yield the nodes' labels for Kubernetes, and `topology.conf` for Slurm."""
     labels = {node.name: topology_labels(inputs.cluster, node) for node in inputs.cluster.nodes}
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     yield "topology/kubernetes-labels.yaml", yaml.dump(labels, Dumper=dumper, sort_keys=False)
@@ -24,11 +25,11 @@ def files(inputs: Inputs) -> Iterator[File]:
 def _slurm(labels: dict[str, dict[str, str]]) -> Iterator[str]:
     """An isolated pool is a tree of its own, since Slurm lets no job span two."""
     trees: dict[str, dict[str, dict[str, list[str]]]] = defaultdict(dict)
-    for node, found in labels.items():
-        if group := found.get(f"{LABEL}leaf-group"):
-            partition = found.get(f"{LABEL}partition")
+    for node, values in labels.items():
+        if group := values.get(f"{LABEL}leaf-group"):
+            partition = values.get(f"{LABEL}partition")
             prefix = f"{partition}-" if partition else ""
-            pod = trees[prefix].setdefault(prefix + found[f"{LABEL}pod"], defaultdict(list))
+            pod = trees[prefix].setdefault(prefix + values[f"{LABEL}pod"], defaultdict(list))
             pod[prefix + group].append(node)
     for prefix, pods in trees.items():
         for groups in pods.values():

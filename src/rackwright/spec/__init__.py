@@ -33,7 +33,7 @@ def load_spec(path: Path) -> Spec:
 
 
 def parse_spec(text: str, file: str = "fleet.yaml") -> Spec:
-    """Host lists are looked for beside `file`."""
+    """Read a spec from its text. Host lists are looked for beside `file`."""
     if len(text) > 10 * MAX_NODES and len(_RECORD.findall(text)) > MAX_NODES:
         raise BadInputError.of(file, f"is over the limit of {MAX_NODES:,} nodes", "split the fleet")
     document = parse(text, file)

@@ -58,7 +58,7 @@ class Cluster(Section):
         return bool(self.adopt) or any(p.role == "control-plane" for p in self.pools.values())
 
     def rack_names(self) -> dict[str, str]:
-        """Each declared rack in floor order, with the entry that declares it."""
+        """Map each declared rack, in floor order, to the entry that declares it."""
         names = {}
         for entry, rack in self.racks.items():
             if rack.count is None:

@@ -34,6 +34,7 @@ def entry_of(host: Host) -> Mapping:
 
 
 def expand(document: Document, folder: Path) -> None:
+    """Read each pool's host list, and put its hosts into the document as the pool's `nodes`."""
     expansion = _Expansion(document, folder)
     clusters: Any = document.tree.get("clusters")
     for name, cluster in _mappings(clusters):
@@ -90,9 +91,7 @@ class _Expansion:
         for host in hosts:
             nodes.append(overlay(entry_of(host), details.get(host.name, Mapping())))
             nodes.lines.append(Line(host.line, host.file))
-        absent = {
-            field for field, heading in source.columns.items() if heading.lower() == NO_COLUMN
-        }
+        absent = {field for field, text in source.columns.items() if text.lower() == NO_COLUMN}
         for field in prefixes.keys() - absent:
             lacking = (host for host, node in zip(hosts, nodes, strict=True) if not node.get(field))
             self._refuse_renumbering(lacking, field, prefixes[field])

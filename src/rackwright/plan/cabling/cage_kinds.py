@@ -28,7 +28,7 @@ CAGE_KINDS: dict[Cage, CageKind] = {
 
 
 def lanes_needed(nics: Nics, speed: int) -> int:
-    """The fewest lanes on which these NICs reach a speed. Without a known cage, one is assumed."""
+    """Return the fewest lanes on which these NICs reach a speed, or 1 if their cage is unknown."""
     if nics.cage is None:
         return 1
     kind = CAGE_KINDS[nics.cage]

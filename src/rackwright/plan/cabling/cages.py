@@ -37,16 +37,16 @@ Sockets = Mapping[str, Socket]
 
 
 def network_sockets(network: Network, servers: Mapping[str, Server]) -> dict[str, Sockets]:
-    """By device. `servers` has each pool's model."""
-    found: dict[str, Sockets] = {}
+    """Return the sockets of each device on a network. `servers` has each pool's model."""
+    by_device: dict[str, Sockets] = {}
     for members, devices in network.attached.items():
-        own = dict(_device_sockets(network, members, servers.get(members)))
-        found |= dict.fromkeys(filter(None, devices.names), own)
+        sockets = dict(_device_sockets(network, members, servers.get(members)))
+        by_device |= dict.fromkeys(filter(None, devices.names), sockets)
     ufm = _nic_position(None, network.lock.speed, network.lock.speed)
     adapters = {f"mlx5_{n}": Socket(f"HCA{n + 1}", str(n), ufm) for n in range(UFM_LINKS)}
-    found |= dict.fromkeys(network.appliances, adapters)
+    by_device |= dict.fromkeys(network.appliances, adapters)
     levels = [_switch_sockets(network, level) for level in range(len(network.tiers))]
-    return found | {switch.name: levels[switch.level] for switch in network.switches}
+    return by_device | {switch.name: levels[switch.level] for switch in network.switches}
 
 
 def _switch_sockets(network: Network, level: int) -> Sockets:
@@ -137,7 +137,7 @@ def _device_sockets(
 
 
 def server_labels(server: Server) -> dict[str, str]:
-    """By each of their names, the labels of the catalogue's ports, on a planned fabric or not."""
+    """Map each name of a server's ports to its label, whether or not its fabric is planned."""
     return {
         name: label
         for nics in filter(None, (server.compute, server.storage))

@@ -38,7 +38,10 @@ class Comparison:
 def compare(
     cluster: ClusterPlan, discoveries: Sequence[Discovery], down: Collection[str] = ()
 ) -> Comparison:
-    """A node that is `down`, like one in maintenance, need not be heard."""
+    """Return how the discovered links differ from the planned cables.
+
+    A node that is `down`, like one in maintenance, need not have been discovered.
+    """
     comparer = _Comparer(cluster, [identify(cluster, discovery) for discovery in discoveries])
     comparer.in_maintenance.update(down)
     cables = comparer.covered()
@@ -58,8 +61,8 @@ class _Comparer:
         """The ports that hear several neighbours, of which none is the planned one."""
         self.notes: list[str] = []
         heard: dict[Plug, dict[Plug, Link]] = {}
-        swept = [link for own in discoveries if own.infiniband for link in own.links]
-        for link in (link for own in discoveries if not own.infiniband for link in own.links):
+        swept = [link for sweep in discoveries if sweep.infiniband for link in sweep.links]
+        for link in (link for sweep in discoveries if not sweep.infiniband for link in sweep.links):
             heard.setdefault(link.a[:2], {})[link.b[:2]] = link
         # A port that hears one neighbour is the better witness, so its link comes later and counts.
         by_doubt = sorted(heard.items(), key=lambda item: -len(item[1]))
@@ -120,11 +123,11 @@ class _Comparer:
         a, b = cable.a[:2], cable.b[:2]
         if a in self.explained:
             return
-        found, intruder = self.peer.get(a), self.peer.get(b)
-        if found == b:
+        actual, intruder = self.peer.get(a), self.peer.get(b)
+        if actual == b:
             self.explained |= {a, b}
             yield from self._quality(cable)
-        elif aliased := self._unknown_alias(found, b) or self._unknown_alias(intruder, a):
+        elif aliased := self._unknown_alias(actual, b) or self._unknown_alias(intruder, a):
             self.explained |= {a, b, aliased}
             text = (
                 f"check that {self._at(a)} is cabled to {self._at(b)}: "
@@ -132,8 +135,8 @@ class _Comparer:
                 "which is no name or alias that the plan knows"
             )
             yield self._fault("unclear", aliased, text)
-        elif found:
-            yield self._misplaced(cable, found)
+        elif actual:
+            yield self._misplaced(cable, actual)
         elif intruder and intruder[0] == a[0] and self._is_spare(intruder):
             self.explained |= {intruder, b}
             yield self._fault("misplaced", intruder, self._move(intruder, a, b))
@@ -146,25 +149,25 @@ class _Comparer:
             self.unheard.add(cable.a.device)
             yield self._fault("missing", a, text)
 
-    def _unknown_alias(self, found: Plug | None, planned: Plug) -> Plug | None:
+    def _unknown_alias(self, actual: Plug | None, planned: Plug) -> Plug | None:
         """`found`, if it is on the planned switch and may be the planned port by another name."""
-        if not (found and found[0] == planned[0] and (switch := self.switches.get(found[0]))):
+        if not (actual and actual[0] == planned[0] and (switch := self.switches.get(actual[0]))):
             return None
         network = self.cluster.networks[switch.fabric]
         aliases = port_aliases(network, switch.level, planned[1])
         names = (planned[1], network.hardware.system.management, *aliases)
         return (
-            None if network.lock.type == "infiniband" or is_spelt_like(found[1], names) else found
+            None if network.lock.type == "infiniband" or is_spelt_like(actual[1], names) else actual
         )
 
     def _is_spare(self, plug: Plug) -> bool:
         """The plan has no cable that starts there, so no other instruction will move this one."""
         return plug not in self.planned or self.planned[plug].a[:2] != plug
 
-    def _misplaced(self, cable: Cable, found: Plug) -> CablingFault:
+    def _misplaced(self, cable: Cable, actual: Plug) -> CablingFault:
         a, b = cable.a[:2], cable.b[:2]
-        self.explained |= {a, found}
-        leaf, planned = self.switches.get(found[0]), self.switches[b[0]]
+        self.explained |= {a, actual}
+        leaf, planned = self.switches.get(actual[0]), self.switches[b[0]]
         off_rail = bool(
             leaf
             and leaf.level == 0
@@ -172,18 +175,18 @@ class _Comparer:
             and (leaf.fabric, leaf.plane, leaf.rail)
             != (planned.fabric, planned.plane, planned.rail)
         )
-        other = self.planned.get(found)
-        if other and other.b[:2] == found and self.peer.get(other.a[:2]) == b:
+        other = self.planned.get(actual)
+        if other and other.b[:2] == actual and self.peer.get(other.a[:2]) == b:
             second = other.a[:2]
             self.explained |= {second, b}
             # Two cables of one device are most easily swapped at that device.
-            one, two = (a, second) if second[0] == a[0] else (found, b)
+            one, two = (a, second) if second[0] == a[0] else (actual, b)
             text = f"swap the cables in {self._at(one)} and {self._at(two)}"
             if one == a:
-                text += f" (other ends: {self._at(found)} and {self._at(b)})"
+                text += f" (other ends: {self._at(actual)} and {self._at(b)})"
             return self._fault("wrong-rail" if off_rail else "swapped", one, text)
         kind: Kind = "wrong-rail" if off_rail else "misplaced"
-        return self._fault(kind, found, self._move(found, b, a))
+        return self._fault(kind, actual, self._move(actual, b, a))
 
     def _move(self, source: Plug, target: Plug, other: Plug) -> str:
         at = self._at

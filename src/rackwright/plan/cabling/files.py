@@ -21,7 +21,7 @@ def _parse(text: str, source: str, reporter: str) -> Discovery | None:
 
 
 def parse(text: str, source: str, reporter: str) -> Discovery:
-    """The output of one command on one device."""
+    """Read the links from the output of one command on one device."""
     if discovery := _parse(plain_text(text), source, reporter):
         return discovery
     raise BadInputError.of(
@@ -48,7 +48,10 @@ def _read_file(file: Path, device: str | None) -> list[Discovery]:
 def read_files(
     paths: Sequence[Path], device: str | None = None, *, allow_parts: bool = False
 ) -> list[Discovery]:
-    """`allow_parts` takes a part of a sweep, which can be summarised but not held to a plan."""
+    """Read the links from files, and from the files in folders.
+
+    `allow_parts` accepts a part of a sweep, which can be summarised but not compared with a plan.
+    """
     files = [
         file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])
     ]

@@ -36,11 +36,13 @@ class Harness:
         """By group. Most groups are alike, so each kind is planned once."""
         known: dict[tuple[_Link, ...], int] = {}
         for group in self._groups:
-            own = _renumbered(map(links.__getitem__, group))
-            layout = known.setdefault(own, len(known))
+            renumbered = _renumbered(map(links.__getitem__, group))
+            layout = known.setdefault(renumbered, len(known))
             if layout == len(self._layouts):
                 is_infiniband = network.lock.type == "infiniband"
-                self._layouts.append(plan_group([Link(*k) for k in own], catalog, is_infiniband))
+                self._layouts.append(
+                    plan_group([Link(*k) for k in renumbered], catalog, is_infiniband)
+                )
             self._layout_of.append(layout)
 
     @cached_property
@@ -64,11 +66,16 @@ class Harness:
         return list(map(self._runs.__getitem__, self._find(cables)))
 
     def run_at(self, switch: str, port: str) -> Run | None:
-        """None for a port without a planned cable, such as one to the site's border."""
+        """Return the run at a switch's port, or None if no cable is planned, as to the site's
+        border.
+        """
         return self._runs.get(self._numbers.get((switch, port), -1))
 
     def cable_ids(self, cables: Sequence[Cable]) -> list[str]:
-        """A name for each link's cable: the first port at its head. A splitter's legs share one."""
+        """Return a name for each link's cable, which is the first port at the cable's head.
+
+        A splitter's legs share one name.
+        """
         ids = {}
         for group in self._groups:
             for number in group:
@@ -79,18 +86,21 @@ class Harness:
         return [ids[number] for number in self._find(cables)]
 
     def parts(self, cables: Sequence[Cable]) -> Counter[Use]:
-        """What these links need. A part that several share is counted once."""
+        """Count the parts that these links need.
+
+        A part that several links share is counted once.
+        """
         wanted = set(self._find(cables))
         alike = Counter(
             (layout, tuple(map(wanted.__contains__, group)))
             for group, layout in zip(self._groups, self._layout_of, strict=True)
         )
-        found: Counter[Use] = Counter()
+        needed: Counter[Use] = Counter()
         for (layout, used), count in alike.items():
             runs = list(compress(self._layouts[layout], used))
             for piece in dict.fromkeys(piece for run in runs for piece in run.pieces):
-                found[piece.part, piece.metres, runs[0].medium] += count
-        return found
+                needed[piece.part, piece.metres, runs[0].medium] += count
+        return needed
 
 
 def _links(

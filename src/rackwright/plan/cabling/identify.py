@@ -23,7 +23,11 @@ def planned_peers(cluster: ClusterPlan) -> dict[Plug, Plug]:
 
 
 def name_reporter(clusters: Sequence[ClusterPlan], discovery: Discovery) -> Discovery | None:
-    """For LLDP in a file that is not named after a device: the one that should see most of it."""
+    """Return the discovery with its reporter's planned name.
+
+    For LLDP in a file that is not named after a device, the reporter is taken to be the device that
+    should see most of those links.
+    """
     if discovery.reporter is None or any(_short(discovery.reporter) in c.places for c in clusters):
         return discovery
     peers = {near: far for cluster in clusters for near, far in planned_peers(cluster).items()}
@@ -44,6 +48,8 @@ def _short(device: str) -> str:
 
 
 def identify(cluster: ClusterPlan, discovery: Discovery) -> Discovery:
+    """Return the discovery with the plan's names on the devices and ports that it can identify."""
+
     def by_name(end: Seen) -> Seen:
         name = _short(end.device)
         return end._replace(device=name, planned=True) if name in cluster.places else end
@@ -67,9 +73,9 @@ def _name_ports(links: list[Link], cluster: ClusterPlan) -> list[Link]:
     @cache
     def names(fabric: str, level: int) -> dict[str, str]:
         network = cluster.networks[fabric]
-        own = [port.name for port in network.ports(level)]
-        aliases = {alias: name for name in own for alias in port_aliases(network, level, name)}
-        return aliases | {name: name for name in own}
+        planned = [port.name for port in network.ports(level)]
+        aliases = {alias: name for name in planned for alias in port_aliases(network, level, name)}
+        return aliases | {name: name for name in planned}
 
     @cache
     def peers() -> dict[Plug, Plug]:

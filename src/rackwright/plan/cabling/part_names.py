@@ -40,7 +40,10 @@ def _id(*words: str) -> str:
 
 
 def osfp(lanes: int, lane_speed: float, *, finned: bool) -> Plug:
-    """An air-cooled switch needs fins on the module. A server has the heat sink on its cage."""
+    """Return an OSFP plug, with fins or with a flat top.
+
+    An air-cooled switch needs fins on the module. A server has the heat sink on its cage.
+    """
     return Plug("OSFP finned" if finned else "OSFP flat-top", lanes, lane_speed)
 
 

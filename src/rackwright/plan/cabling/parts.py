@@ -50,13 +50,15 @@ class Run(NamedTuple):
 
 
 def plan_group(links: Sequence[Link], catalog: Catalog, infiniband: bool) -> tuple[Run, ...]:
-    """The runs of the catalogue's first medium that fits the cages and reaches."""
-    ways = [_KINDS[m.kind](links, name, catalog, infiniband) for name, m in catalog.media.items()]
-    possible = [way for way in ways if way.fits()]
-    reaches = [max((way.reach(link) for way in possible), default=0) for link in links]
-    for way in possible:
-        if all(link.metres <= way.reach(link) for link in links):
-            return tuple(way.run(number, reach) for number, reach in enumerate(reaches))
+    """Return the links' runs in the catalogue's first medium that fits the cages and reaches."""
+    options = [
+        _KINDS[m.kind](links, name, catalog, infiniband) for name, m in catalog.media.items()
+    ]
+    possible = [option for option in options if option.fits()]
+    reaches = [max((option.reach(link) for option in possible), default=0) for link in links]
+    for option in possible:
+        if all(link.metres <= option.reach(link) for link in links):
+            return tuple(option.run(number, reach) for number, reach in enumerate(reaches))
     return tuple(
         Run(link.metres, None, link.between_racks, reach, head=(number, 0))
         for number, (link, reach) in enumerate(zip(links, reaches, strict=True))
@@ -76,7 +78,7 @@ def _lane_speed(link: Link, infiniband: bool) -> float:
     return min(link.speed / lanes, max(slowest, 100))
 
 
-class _Way:
+class _MediumOption:
     """One medium, tried on a group."""
 
     def __init__(
@@ -101,10 +103,10 @@ class _Way:
 
     def reach(self, link: Link) -> float:
         """A link on fewer lanes than usual reaches no further than a whole port of such lanes."""
-        own = self.medium.reach.get(link.speed, 0)
+        rated = self.medium.reach.get(link.speed, 0)
         if self.lanes(link) < _usual_lanes(link.speed):
-            return min(own, self.medium.reach.get(round(4 * self.lane_speed), own))
-        return own
+            return min(rated, self.medium.reach.get(round(4 * self.lane_speed), rated))
+        return rated
 
     def is_single_lane(self, link: Link) -> bool:
         return _usual_lanes(link.speed) == 1 or min(end.width for end in link.ends) == 1
@@ -136,7 +138,7 @@ class _Way:
         return Piece(part, metres if metres % 1 else int(metres), key)
 
 
-class _TwistedPair(_Way):
+class _TwistedPair(_MediumOption):
     def fits(self) -> bool:
         link = self.links[0]
         has_jack = link.speed == 1 or any(end.family == "rj45" for end in link.ends)
@@ -154,7 +156,7 @@ class _TwistedPair(_Way):
         return Run(cable.metres, self.name, link.between_racks, reach, (*near, cable, *far[::-1]))
 
 
-class _DirectAttach(_Way):
+class _DirectAttach(_MediumOption):
     """The cable joins two cages lane for lane, or splits one cage among whole ones."""
 
     def fits(self) -> bool:
@@ -218,7 +220,7 @@ class _Tap(NamedTuple):
     width: int
 
 
-class _Optical(_Way):
+class _Optical(_MediumOption):
     def __init__(
         self, links: Sequence[Link], name: str, catalog: Catalog, infiniband: bool
     ) -> None:
@@ -306,7 +308,7 @@ class _Optical(_Way):
         return [short, Piece(names.coupler(optics, leg), 0, number), long], head
 
 
-_KINDS: dict[str, type[_Way]] = {
+_KINDS: dict[str, type[_MediumOption]] = {
     "twisted-pair": _TwistedPair,
     "direct-attach": _DirectAttach,
     "optical": _Optical,

@@ -61,7 +61,10 @@ def locked_wiring(plan: ClusterPlan, locked: ClusterLock) -> Wiring | None:
 def compare(
     plan: ClusterPlan, locked: ClusterLock | None, used: Collection[str], handovers: Sequence[Move]
 ) -> Changes | None:
-    """`used` names the versions in use. That the lock lacks another one is no difference."""
+    """Return how a cluster's plan differs from its lock, or None if it does not.
+
+    `used` names the versions in use. It is no difference if the lock lacks any other version.
+    """
     if locked is None:
         added = tuple(name for *_, name in plan.wiring.installed())
         return Changes(plan.name, added=added, moves=tuple(handovers))
@@ -76,27 +79,30 @@ def compare(
     old, new = locked_wiring(plan, locked) or plan.wiring, plan.wiring
     before, now = ([name for *_, name in wiring.installed()] for wiring in (old, new))
     staying = set(now) & set(before)
-    own = (*_cable_moves(old, new, staying), *_rack_moves(old, new), *_address_moves(old, new))
-    listed = {move.device for move in own}
+    direct = (*_cable_moves(old, new, staying), *_rack_moves(old, new), *_address_moves(old, new))
+    listed = {move.device for move in direct}
     others = (move for move in handovers if move.kind == "handover" or move.device not in listed)
     return Changes(
         plan.name,
         added=tuple(name for name in now if name not in staying),
         removed=tuple(name for name in before if name not in staying),
-        moves=(*others, *own, *nic_moves(plan, locked)),
+        moves=(*others, *direct, *nic_moves(plan, locked)),
         versions=versions,
     )
 
 
 def dropped(cluster: str) -> Changes:
-    """A cluster has left the spec. A misspelt name looks the same, so it counts as a move."""
+    """Return the changes for a cluster that has left the spec.
+
+    A misspelt name looks the same, so it counts as a move.
+    """
     text = f"release every address, port and rack slot of {cluster}, which has left the spec"
     left = f"its machines as they are; 'pulumi destroy -s {cluster}' removes its stack, but no data"
     return Changes(cluster, moves=(Move("address", cluster, "locked", None, text),), left=(left,))
 
 
 def at(end: End) -> str:
-    """By the system's name for the port, which is how the plan's JSON lists it."""
+    """Return a port by the system's name for it, which is how the plan's JSON lists it."""
     return f"{end.device} port {end.port}"
 
 

@@ -110,12 +110,12 @@ def _moves(
         if old[:2] != new[:2] and (old not in relocated or old.holder in retired):
             handed[old.holder, new.holder].append(old)
     reported = {claim for claims in handed.values() for claim in claims}
-    own: dict[tuple[str, MoveKind], tuple[Claim, Claim]] = {}
+    by_device: dict[tuple[str, MoveKind], tuple[Claim, Claim]] = {}
     for old, new in pairs:
         moved = old[:2] == new[:2] and (old.where, old.start) != (new.where, new.start)
         if moved and old not in reported:
-            own.setdefault((old.holder, _MOVE_KINDS.get(old.kind, "address")), (old, new))
-    for (device, kind), (old, new) in own.items():
+            by_device.setdefault((old.holder, _MOVE_KINDS.get(old.kind, "address")), (old, new))
+    for (device, kind), (old, new) in by_device.items():
         text = f"change {device}'s {old.use} from {describe(old)} to {describe(new)}"
         yield Move(kind, device, describe(old), describe(new), text)
     for (giver, taker), claims in handed.items():

@@ -10,6 +10,7 @@ from rackwright.spec.storage import CENTRAL
 
 
 def configured(cluster: ClusterPlan) -> Configured:
+    """Return what the lock records of the settings that no role or stack can take back."""
     central = cluster.fleet.central
     return Configured(
         boot_server=cluster.boot_server,
@@ -21,7 +22,10 @@ def configured(cluster: ClusterPlan) -> Configured:
 def left_by_edit(
     cluster: ClusterPlan, locked: ClusterLock, removed: Sequence[str]
 ) -> Iterator[str]:
-    """`removed` names the devices that have left the plan."""
+    """Yield a phrase for each thing that an edit of the spec leaves as it is.
+
+    `removed` names the devices that have left the plan.
+    """
     before, now = locked.configured, cluster.lock.configured
     if removed:
         nodes = {name for pool in locked.pools.values() for name in unpack_names(pool.seats)}

@@ -72,13 +72,16 @@ _ALWAYS_IN_PODS = ("silences", "dashboards")
 
 
 def migrated(lock: Lock, offered: Mapping[str, Mapping[str, Offer]]) -> Lock:
-    """With the versions that it stood for. `version` still tells the format of the file."""
+    """Return a lock with the versions that format 1 implied.
+
+    Its `version` still tells the format of the file.
+    """
     if lock.version != 1:
         return lock
     clusters = {}
     for name, cluster in lock.clusters.items():
-        own = {n: offer for n, offer in offered.get(name, {}).items() if n in FORMAT_1_DEFAULTS}
-        versions = choose(own, {n: FORMAT_1_DEFAULTS[n] for n in own} | cluster.versions)
+        old = {n: offer for n, offer in offered.get(name, {}).items() if n in FORMAT_1_DEFAULTS}
+        versions = choose(old, {n: FORMAT_1_DEFAULTS[n] for n in old} | cluster.versions)
         clusters[name] = cluster.model_copy(update={"versions": versions})
     return lock.model_copy(update={"clusters": clusters})
 

@@ -13,7 +13,7 @@ _NUMBER_RUN = re.compile(r"(\d+)(?:-(\d+)(?:/([1-9]\d*))?|x(\d+))?")
 
 
 def pack_numbers(numbers: Sequence[int]) -> str:
-    """`0-63`, with a step `0-56/8`, repeated `8x4`, joined by commas."""
+    """Return numbers as runs joined by commas: `0-63`, `0-56/8` with a step, `8x4` repeated."""
     parts = []
     start = 0
     while start < len(numbers):
@@ -47,7 +47,7 @@ def unpack_numbers(text: str) -> list[int]:
 
 
 def pack_names(names: Iterable[str | None]) -> list[str]:
-    """`gpu-[001-064]` for names that count up, and `(3 vacant)` for Nones."""
+    """Return names as runs: `gpu-[001-064]` if they count up, and `(3 vacant)` for Nones."""
     runs: list[str] = []
     for vacant, group in groupby(names, lambda name: name is None):
         members = list(group)
@@ -93,7 +93,10 @@ def hostlist(names: Iterable[str]) -> str:
 
 
 def pack_places(places: Iterable[tuple[str, int]]) -> list[str]:
-    """`r[001-008] 1-25/8`: these racks, each filled at these units, in turn."""
+    """Return rack positions as runs.
+
+    `r[001-008] 1-25/8` fills each of these racks at these units.
+    """
     by_rack = [
         (rack, pack_numbers([unit for _, unit in group]))
         for rack, group in groupby(places, lambda place: place[0])

@@ -24,11 +24,13 @@ class Upgrade:
         return named and self.cluster in (None, cluster)
 
     def require_known(self, offered: Mapping[str, Mapping[str, Offer]]) -> None:
-        """A typo must not pass as 'up to date'."""
+        """Refuse an unknown cluster or version, so that a typo does not pass as 'up to date'."""
         if self.cluster is not None and self.cluster not in offered:
             fix = suggest(self.cluster, offered)
             raise BadInputError.of("--cluster", f"there is no cluster '{self.cluster}'", fix)
-        known = {n for name, own in offered.items() if self.cluster in (None, name) for n in own}
+        known = {
+            n for name, names in offered.items() if self.cluster in (None, name) for n in names
+        }
         known |= {*(f"component/{name}" for name in COMPONENTS), *(f"data/{name}" for name in DATA)}
         for pattern in self.names:
             if not any(fnmatchcase(name, pattern) for name in known):
@@ -52,9 +54,9 @@ def upgraded(
     offered: Mapping[str, Mapping[str, Offer]],
     chosen: Mapping[str, Mapping[str, str]],
 ) -> tuple[dict[str, dict[str, str]], tuple[Kept, ...]]:
-    """Each cluster's versions afterwards, and those that had to stay."""
+    """Return each cluster's versions after the upgrade, and the versions that had to stay."""
     upgrade.require_known(offered)
-    versions, kept = {cluster: dict(own) for cluster, own in chosen.items()}, []
+    versions, kept = {cluster: dict(locked) for cluster, locked in chosen.items()}, []
     for cluster, spec in fleet.clusters.items():
         for name, offer in offered[cluster].items():
             held = chosen[cluster][name]
@@ -82,7 +84,7 @@ def _numbers(version: str) -> tuple[int, ...]:
 
 
 def obstacle(spec: Cluster, catalog: Catalog, name: str, locked: str, default: str) -> str | None:
-    """Why the default cannot take the locked version's place."""
+    """Return why the default cannot replace the locked version, or None if it can."""
     old, new = _numbers(locked), _numbers(default)
     if new < old:
         return f"the default, {default}, is older"

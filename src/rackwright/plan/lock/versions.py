@@ -92,7 +92,7 @@ SETTINGS = {
 
 
 def offers(spec: Cluster, catalog: Catalog) -> dict[str, Offer]:
-    """Every version that a cluster's lock has to hold. `spec` is as it was written."""
+    """Return every version that a cluster's lock has to hold. `spec` is as it was written."""
     found = {}
     for name, setting in SETTINGS.items():
         if setting.recorded(spec, catalog):
@@ -112,13 +112,16 @@ def offers(spec: Cluster, catalog: Catalog) -> dict[str, Offer]:
 
 
 def choose(offered: Mapping[str, Offer], locked: Mapping[str, str]) -> dict[str, str]:
-    """Nothing is forgotten, so a pool or a control plane that comes back finds its version."""
+    """Return the versions to lock: the spec's, then those already locked, then the defaults.
+
+    Nothing is forgotten, so a pool or a control plane that comes back finds its version.
+    """
     taken = {name: o.version for name, o in offered.items() if o.stated or name not in locked}
     return {**locked, **taken}
 
 
 def unfit_pools(spec: Cluster, catalog: Catalog, driver: str) -> list[str]:
-    """Those with a GPU that this NVIDIA driver does not support."""
+    """Return a phrase for each pool whose GPU this NVIDIA driver does not support."""
     branch = int(driver.partition(".")[0])
     return [
         f"the {model.names[0]} of pool {pool}"
@@ -128,7 +131,7 @@ def unfit_pools(spec: Cluster, catalog: Catalog, driver: str) -> list[str]:
 
 
 def with_versions(fleet: Fleet, chosen: Mapping[str, Mapping[str, str]]) -> Fleet:
-    """The spec with each cluster's chosen versions in place of the defaults.
+    """Return the spec with each cluster's chosen versions in place of the defaults.
 
     Charts and tools have no default in the spec, and `components` reads them from the lock.
     """
@@ -172,6 +175,7 @@ def _replaced(section: S, key: tuple[str, ...], version: str) -> S:
 def in_use(
     cluster: ClusterPlan, offered: Mapping[str, Offer], locked: Mapping[str, str]
 ) -> Iterator[Version]:
+    """Yield each version that the cluster uses, with where it comes from."""
     charts = [name for name in components.COMPONENTS if components.installs(cluster, name)]
     used = {f"chart/{name}" for name in charts}
     used |= {f"image/{name}" for name in components.used_tools(cluster)}

@@ -39,7 +39,7 @@ class Series:
         self._spans = [(n.first, n.size) for n in map(IPNetwork, blocks.prefixes)]
 
     def locate(self, item: int) -> tuple[int, int]:
-        """The item's first address, and the length of the prefix that holds it."""
+        """Return the item's first address, and the length of the prefix that holds it."""
         offset = item * self.size
         for first, size in self._spans:
             if offset < size:
@@ -68,7 +68,7 @@ def _held_asns(lock: Lock) -> Iterator[int]:
 
 
 def held_hosts(lock: Lock) -> Iterator[int]:
-    """Single addresses held in existing networks."""
+    """Yield each single address that the lock holds in an existing network."""
     for cluster in lock.clusters.values():
         for network in cluster.existing.values():
             first = IPNetwork(network.prefix).first
@@ -77,7 +77,7 @@ def held_hosts(lock: Lock) -> Iterator[int]:
 
 
 def first_clash(lock: Lock) -> str | None:
-    """Something that the lock has given out twice."""
+    """Describe the first prefix, AS number or address that the lock holds twice, if any."""
     for low, high in pairwise(sorted(_held_prefixes(lock))):
         if high.first <= low.last:
             return f"{low} and {high} overlap"
@@ -126,10 +126,16 @@ class AddressSpace:
         self._asn_range = range(self._rules.first_asn, self._rules.last_asn + 1)
 
     def blocks(
-        self, what: str, items: int, size: int, locked: Blocks | None, own: Sequence[str], key: Key
+        self,
+        what: str,
+        items: int,
+        size: int,
+        locked: Blocks | None,
+        within: Sequence[str],
+        key: Key,
     ) -> Blocks:
-        """Room for `items` ranges of `size`. Growth appends a prefix and moves no range."""
-        source = tuple(own)
+        """Return room for `items` ranges of `size`. Growth appends a prefix and moves no range."""
+        source = tuple(within)
         if source not in self._allowed:
             self._allowed[source] = IPSet(source or self._rules.prefixes) - self._forbidden
         prefixes: list[str] = []

@@ -15,6 +15,7 @@ from rackwright.spec.catalog.entries import Nics
 def require_system(
     catalog: Catalog, model: str, nos: str, locked: NetworkLock | None, key: str
 ) -> None:
+    """Refuse a switch that cannot run the operating system `nos`, unless it is already locked."""
     switch = catalog.switches[model]
     if switch.can_run(nos) or (locked and model in (locked.switch, locked.upper_switch)):
         return
@@ -31,7 +32,7 @@ def require_system(
 
 
 def require_second_ports(pools: Mapping[str, Nics], locked: NetworkLock | None) -> None:
-    """A dual-plane fabric takes two ports of each NIC."""
+    """Refuse single-port NICs on a dual-plane fabric, unless they are already locked."""
     for pool, nics in pools.items():
         if nics.has_one_port and not (locked and locked.planes > 1 and pool in locked.members):
             raise SpecError(

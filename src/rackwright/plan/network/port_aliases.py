@@ -6,9 +6,10 @@ from rackwright.plan.network.model import Network
 
 
 def port_aliases(network: Network, level: int, name: str) -> tuple[str, ...]:
-    """SONiC announces the front-panel name, which each platform spells in its own way.
+    """Return the other names by which a switch may announce a port.
 
-    The spellings are those of NVIDIA's and Arista's port_config.ini, and of dynamic breakout.
+    SONiC announces the front-panel name, which each platform spells in its own way. The spellings
+    are those of NVIDIA's and Arista's port_config.ini, and of dynamic breakout.
     """
     if network.hardware.nos != "sonic":
         return ()

@@ -28,7 +28,7 @@ class Port(NamedTuple):
 def switch_port(
     switch: Switch, system: SwitchSystem, first: int, link: int, split: int, finest: int
 ) -> Port:
-    """Link number `link`, from 0, of the ports that start at `first` and are split `split` ways.
+    """Return link number `link`, from 0, of the ports from `first` on, each split `split` ways.
 
     `finest` is the switch's finest split: InfiniBand numbers every port as if it were so split.
     """
@@ -79,7 +79,10 @@ class Nic(NamedTuple):
 
 
 def server_nic(nics: Nics | None, fabric: str, infiniband: bool, rail: int, plane: int) -> Nic:
-    """The catalogue's names, or plain ones. The rdma role gives them to the node's ports."""
+    """Return a NIC's names: the catalogue's, or plain ones.
+
+    The rdma role gives them to the ports.
+    """
     stem, other = ("rail", "") if fabric == "compute" else ("stor", "s")
     device = f"mlx5_{other}{rail}{'b' if plane else ''}"
     interface = f"{stem}{rail}{'b' if plane else ''}"

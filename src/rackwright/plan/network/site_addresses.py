@@ -46,12 +46,12 @@ class SiteAddress(NamedTuple):
 
 def site_addresses(fleet: Fleet) -> dict[int, SiteAddress]:
     """Return each address with a key that names it, a certain one if there is any."""
-    found: dict[int, SiteAddress] = {}
+    addresses: dict[int, SiteAddress] = {}
     for text, named in _texts(fleet, (), certain=True):
         for address in _hosts_in(text):
-            if _outranks(named, found.get(address)):
-                found[address] = named
-    return found
+            if _outranks(named, addresses.get(address)):
+                addresses[address] = named
+    return addresses
 
 
 def _hosts_in(text: str) -> Iterator[int]:

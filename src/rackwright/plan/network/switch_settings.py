@@ -103,13 +103,14 @@ def _each_text(tree: Any, change: Callable[[str], str]) -> Any:
 
 
 def system_of(network: Network) -> str:
-    """The key of `extra` that is meant for the network's switches."""
+    """Return the key of `extra` that is meant for the network's switches."""
     if network.lock.type != "infiniband":
         return network.hardware.nos
     return "nvos" if "nvos" in network.hardware.access.systems else "infiniband"
 
 
 def settings_of(cluster: Cluster, fabric: str, switch: str, nos: str) -> Settings:
+    """Return a switch's settings: its own, over its fabric's, over its cluster's."""
     section = cluster.switches
     narrower = [own for name, own in section.by_fabric.items() if name == fabric]
     narrower += [section.by_name[switch]] if switch in section.by_name else []
@@ -153,8 +154,8 @@ def lock_outs(cluster: Cluster) -> Iterator[SpecError]:
     """Yield each setting that takes away an account with which switches are managed."""
     section = cluster.switches
     scopes: dict[Key, SwitchSettings] = {(): section}
-    scopes |= {("by_fabric", name): own for name, own in section.by_fabric.items()}
-    scopes |= {("by_name", name): own for name, own in section.by_name.items()}
+    scopes |= {("by_fabric", name): settings for name, settings in section.by_fabric.items()}
+    scopes |= {("by_name", name): settings for name, settings in section.by_name.items()}
     for at, scope in scopes.items():
         for name in sorted(_needed(cluster) & set(scope.users)):
             user = scope.users[name]

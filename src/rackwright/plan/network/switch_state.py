@@ -314,7 +314,7 @@ class _Builder:
                 state.summaries.append(series.cidr(group))
                 continue
             start, length = series.start(group), prefix_length(series.size)
-            own = start + 2 + switch.index % 2 if self.paired else start + 1
+            address = start + 2 + switch.index % 2 if self.paired else start + 1
             shared = dotted(start + 1) if self.paired else None
             state.dhcp_server = self.cluster.boot_server if network.name == "management" else None
-            state.vlans.append(Vlan(self._vlan(rail), f"{dotted(own)}/{length}", shared))
+            state.vlans.append(Vlan(self._vlan(rail), f"{dotted(address)}/{length}", shared))

@@ -59,7 +59,7 @@ class Cost(NamedTuple):
 
 
 def materials(cluster: ClusterPlan) -> Bill:
-    """What is installed now, and its spares."""
+    """Return the bill for what is installed now, with its spares."""
     bill = _links(cluster) + _link_parts(cluster) + _cords(cluster)
     # Rounded first, since 7% of 100 is a little over 7 in floating point.
     share = cluster.spec.materials.spares
@@ -129,15 +129,15 @@ def combined(bills: Iterable[Bill]) -> Bill:
 def lines(bill: Bill) -> list[Line]:
     items = {item._replace(is_spare=False) for item in bill}
     listed = (i for i in items if i.kind != "cable" or i.price is not None or not i.id)
-    found = []
+    result = []
     for item in sorted(listed, key=lambda i: (_ORDER.index(i.kind), i.name, i.metres, str(i))):
         spares = bill[item._replace(is_spare=True)]
-        found.append(Line(item, bill[item] + spares, spares))
-    return found
+        result.append(Line(item, bill[item] + spares, spares))
+    return result
 
 
 def count_of(bill: Bill, kind: str) -> int:
-    """Without spares."""
+    """Return how many items of a kind the bill has, without spares."""
     return sum(count for item, count in bill.items() if item.kind == kind and not item.is_spare)
 
 

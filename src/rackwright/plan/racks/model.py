@@ -73,13 +73,14 @@ class Rack:
         return next((kind for kind in enough if not self.unsuited_to(kind)), "custom")
 
     def unsuited_to(self, cooling: Cooling) -> list[str]:
-        """The pools in it whose servers are not built for this cooling."""
+        """Return the pools in the rack whose servers are not built for this cooling."""
         built_for = "air" if cooling in _FOR_AIR else cooling
         servers = (slot for slot in self.slots if not slot.is_switch)
         return list(dict.fromkeys(s.members for s in servers if built_for not in s.load.cooling))
 
 
 def build_racks(wiring: Wiring, cluster: Cluster, sets: Mapping[str, RackSet]) -> tuple[Rack, ...]:
+    """Return the locked racks in floor order, each with its position and its devices."""
     order = [str(name) for name in unpack_names(wiring.lock.racks.order)]
     slots: dict[str, list[Slot]] = {name: [] for name in order}
     for members, places in wiring.places.items():
@@ -114,7 +115,7 @@ class Place(NamedTuple):
 
 
 def cable_metres(a: Place, b: Place) -> float:
-    """The stock length for a run up to the tray, along rows and across them, and down again."""
+    """Return the stock length of a cable up to the tray, along rows and across, and down again."""
     if a.rack is b.rack:
         run = abs(a.unit - b.unit) * UNIT_METRES
     else:

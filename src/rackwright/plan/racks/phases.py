@@ -23,9 +23,10 @@ class Phase(NamedTuple):
 
 
 def phases(plan: Plan) -> list[Phase]:
-    """A cluster starts at the first phase that names it, and a pool likewise within its cluster.
+    """Return what each build phase adds.
 
-    What no phase names is there from the start, at its present size.
+    A cluster starts at the first phase that names it, and a pool likewise within its cluster. What
+    no phase names is there from the start, at its present size.
     """
     schedule = plan.spec.fleet.phases
     if not schedule:
@@ -35,7 +36,7 @@ def phases(plan: Plan) -> list[Phase]:
         for name, pools in clusters.items():
             sizes.setdefault(name, {}).update(dict.fromkeys(pools, 0))
     stages = {name: _stage(c) for name, c in plan.clusters.items() if name not in sizes}
-    found, before = [], Stage(0, 0, Bill())
+    result, before = [], Stage(0, 0, Bill())
     for phase, clusters in schedule.items():
         for name, pools in clusters.items():
             sizes[name] |= pools
@@ -43,9 +44,9 @@ def phases(plan: Plan) -> list[Phase]:
         gpus, watts, bills = zip(*stages.values(), strict=True) if stages else ((), (), ())
         now = Stage(sum(gpus), sum(watts), combined(bills))
         adds = Stage(now.gpus - before.gpus, now.it_watts - before.it_watts, now.bill - before.bill)
-        found.append(Phase(phase, adds, now))
+        result.append(Phase(phase, adds, now))
         before = now
-    return found
+    return result
 
 
 def _stage(cluster: ClusterPlan) -> Stage:

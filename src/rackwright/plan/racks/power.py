@@ -22,35 +22,36 @@ class Outlet(NamedTuple):
 
 
 def outlets(rack: Rack) -> dict[Slot, list[Outlet]]:
-    """Cords go round the feeds, each to that feed's lightest phase.
+    """Return the outlets that each device of a rack is plugged into.
 
-    Servers are taken from the bottom and switches from the top, which is how they are added, and
-    the two are balanced apart. So a new device re-plugs no other.
+    Cords go round the feeds, each to that feed's lightest phase. Servers are taken from the bottom
+    and switches from the top, which is how they are added, and the two are balanced apart. So a new
+    device re-plugs no other.
     """
     feeds, phases = "ABCD"[: rack.spec.feeds], range(1, int(rack.spec.phases) + 1)
     servers = [slot for slot in rack.slots if not slot.is_switch]
     switches = [slot for slot in reversed(rack.slots) if slot.is_switch]
-    found: dict[Slot, list[Outlet]] = {}
+    by_slot: dict[Slot, list[Outlet]] = {}
     for slots, order in ((servers, phases), (switches, phases[::-1])):
         watts: Counter[Outlet] = Counter()
         turn = 0
         for slot in slots:
-            found[slot] = []
+            by_slot[slot] = []
             for _ in range(slot.load.cords):
                 choices = [Outlet(feeds[turn % len(feeds)], phase) for phase in order]
-                found[slot].append(outlet := min(choices, key=watts.__getitem__))
+                by_slot[slot].append(outlet := min(choices, key=watts.__getitem__))
                 watts[outlet] += slot.load.watts // slot.load.cords
                 turn += 1
-    return found
+    return by_slot
 
 
 def inlet(load: Load) -> Inlet:
-    """Where the catalogue does not say, the smallest that carries the load on half the cords."""
+    """Return the catalogue's inlet, or the smallest that carries the load on half the cords."""
     return load.inlet or ("c20" if load.watts >= C14_WATTS * max(load.cords // 2, 1) else "c14")
 
 
 def phase_watts(rack: Rack, lost: str | None = None) -> dict[Outlet, float]:
-    """The full rack's load on each phase. A device's cords share its load, those that are live."""
+    """Return the full rack's load on each phase. A device's live cords share its load."""
     watts: dict[Outlet, float] = {}
     for slot, plugged in outlets(rack).items():
         live = [outlet for outlet in plugged if outlet.feed != lost]
@@ -60,7 +61,7 @@ def phase_watts(rack: Rack, lost: str | None = None) -> dict[Outlet, float]:
 
 
 def worst_phase_watts(rack: Rack) -> float:
-    """On any one phase, with any one feed lost."""
+    """Return the highest load on any one phase, with any one feed lost."""
     cases = [None, *("ABCD"[: rack.spec.feeds] if rack.spec.feeds > 1 else "")]
     return max((w for lost in cases for w in phase_watts(rack, lost).values()), default=0)
 
@@ -81,7 +82,7 @@ class Supply(NamedTuple):
 
 
 def supply(cluster: ClusterPlan) -> Supply:
-    """For what is installed now, at every device's maximum draw."""
+    """Return what the building must supply for the installed devices at their maximum draw."""
     facility = cluster.spec.facility
     watts = sum(rack.load(reserved=False).watts for rack in cluster.racks)
     return Supply(watts, CHAIN_EFFICIENCY[facility.power_chain], facility.pue)

@@ -37,7 +37,7 @@ def surviving_feeds(rack: Rack) -> int:
 
 
 def budget(rack: Rack) -> tuple[float, float]:
-    """The watts and kilograms that may be placed in a declared rack."""
+    """Return the watts and kilograms that may be placed in a declared rack."""
     feed = rack.power * surviving_feeds(rack) * BREAKER_LOAD if rack.power else float("inf")
     return min(feed, cooling_limit(rack) or float("inf")), rack.max_weight or MAX_KILOGRAMS
 
@@ -61,7 +61,7 @@ class RackSpace:
         return unit + height - 1 <= self.height and not self.used & ((1 << height) - 1) << unit
 
     def gap(self, height: int, *, top: bool) -> int | None:
-        """The lowest unit of a free stretch: the rack's lowest stretch, or its highest."""
+        """Return where the rack's lowest free stretch starts, or with `top` its highest."""
         units = range(1, self.height - height + 2)
         return next((u for u in (units[::-1] if top else units) if self.is_free(u, height)), None)
 

@@ -33,7 +33,7 @@ def _switches(catalog: Catalog, server: str) -> list[str]:
 def design(
     catalog: Catalog, additions: Any, server: str, count: int, switch: str | None = None
 ) -> Design:
-    """On `switch`, or else on the first of the usual switches that holds them."""
+    """Design a cluster of `count` servers on `switch`, or the first usual one that holds them."""
 
     def attempt(name: str | None) -> Design:
         pool = "gpu" if catalog.servers[server].gpus else "cpu"

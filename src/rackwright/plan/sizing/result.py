@@ -40,27 +40,27 @@ class SizingResult:
     spec: str | None = None
 
 
-def answer(question: SizingRequest) -> SizingResult:
-    found = SizingResult()
-    if question.demand.needs_gpus or question.demand.vcpus:
-        _add_cluster(found, question)
-    _add_storage(found, question)
-    return found
+def answer(request: SizingRequest) -> SizingResult:
+    result = SizingResult()
+    if request.demand.needs_gpus or request.demand.vcpus:
+        _add_cluster(result, request)
+    _add_storage(result, request)
+    return result
 
 
 def _catalog(path: Path | None) -> tuple[Catalog, Any]:
-    """The catalogue, and what a spec has added to it."""
+    """Return the catalogue, and what a spec has added to it."""
     if path is None:
         return validate(Catalog, Document("catalogue", extended())), None
     spec = load_spec(path)
     return spec.fleet.catalog, as_text(spec.own_catalog)
 
 
-def _add_cluster(found: SizingResult, question: SizingRequest) -> None:
-    catalog, additions = _catalog(question.catalog)
-    usual = "dgx-h100" if question.demand.needs_gpus else "cpu-80"
-    name = spelled(question.server or usual, catalog.servers)
-    switch = question.switch and spelled(question.switch, catalog.switches)
+def _add_cluster(result: SizingResult, request: SizingRequest) -> None:
+    catalog, additions = _catalog(request.catalog)
+    usual = "dgx-h100" if request.demand.needs_gpus else "cpu-80"
+    name = spelled(request.server or usual, catalog.servers)
+    switch = request.switch and spelled(request.switch, catalog.switches)
     for flag, value, known in (
         ("--server", name, catalog.servers),
         ("--switch", switch, catalog.switches),
@@ -71,11 +71,11 @@ def _add_cluster(found: SizingResult, question: SizingRequest) -> None:
             )
     server = catalog.servers[name]
     gpu = catalog.accelerators[server.accelerator] if server.accelerator else None
-    servers = count_servers(question.demand, name, server, gpu)
+    servers = count_servers(request.demand, name, server, gpu)
     designed = design(catalog, additions, name, servers.count, switch)
     plan, power = designed.plan, supply(designed.plan)
-    found.spec = designed.text
-    found.figures = {
+    result.spec = designed.text
+    result.figures = {
         "server": name,
         "servers": servers.count,
         "gpus": plan.gpus,
@@ -90,11 +90,11 @@ def _add_cluster(found: SizingResult, question: SizingRequest) -> None:
     title = f"{counted(servers.count, 'server')} of {name}" + (
         f", {plan.gpus:,} GPUs" if gpu else ""
     )
-    found.steps[title] = list(servers.steps)
+    result.steps[title] = list(servers.steps)
     title = f"{counted(len(plan.switches), 'switch', 'switches')}, {len(plan.cables):,} cables"
-    found.steps[title] = _network_steps(plan)
+    result.steps[title] = _network_steps(plan)
     others = power.it_watts - servers.count * server.power
-    found.steps[f"{counted(len(plan.racks), 'rack')}, {kilowatts(power.facility_watts)}"] = [
+    result.steps[f"{counted(len(plan.racks), 'rack')}, {kilowatts(power.facility_watts)}"] = [
         f"{servers.count:,} x {kilowatts(server.power)} + {kilowatts(others)} of switches = "
         f"{kilowatts(power.it_watts)} of IT load",
         f"/ {power.efficiency:.0%} through a UPS x PUE {power.pue:g} = "
@@ -116,16 +116,16 @@ def _network_steps(plan: ClusterPlan) -> list[str]:
     return steps
 
 
-def _add_storage(found: SizingResult, question: SizingRequest) -> None:
+def _add_storage(result: SizingResult, request: SizingRequest) -> None:
     steps, figures = [], {}
-    if gpus := found.figures["gpus"]:
-        figures["read_bytes_per_second"], step = storage.read_rate(gpus, question.read_per_gpu)
+    if gpus := result.figures["gpus"]:
+        figures["read_bytes_per_second"], step = storage.read_rate(gpus, request.read_per_gpu)
         steps.append(step)
-    if parameters := question.demand.parameters:
+    if parameters := request.demand.parameters:
         figures["write_bytes_per_second"], step = storage.write_rate(parameters)
         steps.append(step)
-    tiers = [storage.capacity(question.daily or 0, tier, question.fill) for tier in question.tiers]
-    found.figures["storage"] = figures | {
+    tiers = [storage.capacity(request.daily or 0, tier, request.fill) for tier in request.tiers]
+    result.figures["storage"] = figures | {
         "raw_bytes": sum(tier.raw_bytes for tier in tiers),
         "tiers": [
             {"name": t.tier, "usable_bytes": t.usable_bytes, "raw_bytes": t.raw_bytes}
@@ -133,4 +133,4 @@ def _add_storage(found: SizingResult, question: SizingRequest) -> None:
         ],
     }
     if steps := steps + [tier.step for tier in tiers]:
-        found.steps["Storage"] = steps
+        result.steps["Storage"] = steps

@@ -50,7 +50,10 @@ def figure(value: float | Fraction) -> str:
 
 
 def count_servers(demand: Demand, name: str, server: Server, gpu: Accelerator | None) -> Servers:
-    """The largest of what each demand needs. Fractions keep a whole result from rounding up."""
+    """Return the most servers that any part of the demand needs.
+
+    The arithmetic is in fractions, so that a whole result is not rounded up.
+    """
     steps: list[str] = []
     count = gpus = 0
     if demand.needs_gpus:

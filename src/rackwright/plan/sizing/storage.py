@@ -31,7 +31,7 @@ class Capacity:
 
 
 def make_tier(name: str, retention: str, protection: str) -> Tier:
-    """`protection` is replicas, as `3x`, or erasure coding, as `8+3`."""
+    """Return a storage tier. `protection` is replicas, as `3x`, or erasure coding, as `8+3`."""
     days = Fraction(str(units.retention(retention))) / 86_400
     if copies := re.fullmatch(r"([1-9]\d?)[xX]?", protection):
         return Tier(name, days, f"{copies[1]} replicas", Fraction(int(copies[1])))
@@ -48,6 +48,7 @@ def parse_tier(text: str) -> Tier:
 
 
 def capacity(daily: int, tier: Tier, fill: Fraction) -> Capacity:
+    """Return the usable and raw bytes that a tier needs for a daily volume."""
     usable = ceil(daily * tier.days)
     raw = ceil(usable * tier.overhead / fill)
     headroom = f" / {figure(fill * 100)}% full" if fill < 1 else ""
@@ -65,6 +66,7 @@ def read_rate(gpus: int, per_gpu: int) -> tuple[int, str]:
 
 
 def write_rate(parameters: int) -> tuple[int, str]:
+    """Return the bytes a second that a model's checkpoints need, and the calculation in words."""
     size = parameters * CHECKPOINT_BYTES
     rate = ceil(size / CHECKPOINT_SECONDS)
     return rate, (

@@ -53,7 +53,7 @@ class Authority:
     @property
     def expires(self) -> datetime:
         """When the certificates that it issues today do."""
-        return min(self._issued + 2 * RENEWAL, *(own.not_valid_after_utc for own in self.chain))
+        return min(self._issued + 2 * RENEWAL, *(cert.not_valid_after_utc for cert in self.chain))
 
     @property
     def revision(self) -> str:
@@ -68,7 +68,7 @@ class Authority:
     def issue(
         self, name: str, hosts: Iterable[str] = (), *, client: bool = False, cluster: str = ""
     ) -> Certificate:
-        """A server's certificate for these DNS names and addresses, or without any a client's.
+        """Issue a server's certificate for these DNS names and addresses, or with none a client's.
 
         `name` is its common name. With `client`, a server may also present it as a client.
         """
@@ -94,12 +94,18 @@ class Authority:
 
 
 def period_start(first: datetime, period: timedelta, now: datetime) -> datetime:
-    """A period is not used on its first day, which a machine's slow clock may not have reached."""
+    """Return the start of the period that is in use at `now`.
+
+    A period is not used on its first day, which a machine's slow clock may not have reached.
+    """
     return first + max(0, (now - CLOCK_SKEW - first) // period) * period
 
 
 def root_certificate(key: SigningKey, subject: x509.Name, start: datetime) -> x509.Certificate:
-    """Renewed with the same key and subject, it verifies whatever the earlier one did."""
+    """Return a self-signed root certificate.
+
+    When it is renewed with the same key and subject, it verifies whatever the earlier one did.
+    """
     draft = (
         _draft(subject, subject, key, start, start + 2 * ROOT_RENEWAL)
         .add_extension(x509.BasicConstraints(True, 0), True)
@@ -120,7 +126,7 @@ def distinguished_name(organisation: str, unit: str, name: str) -> x509.Name:
 
 
 def pem(certificates: Iterable[x509.Certificate]) -> str:
-    return "".join(own.public_bytes(serialization.Encoding.PEM).decode() for own in certificates)
+    return "".join(one.public_bytes(serialization.Encoding.PEM).decode() for one in certificates)
 
 
 def private_pem(key: SigningKey) -> str:

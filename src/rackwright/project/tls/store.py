@@ -52,7 +52,10 @@ class AuthorityStore:
         return read_certificates(self.roots_path) if self.roots_path.exists() else ()
 
     def open(self, *, dry_run: bool = False, now: datetime | None = None) -> Authority:
-        """The authority, made on first use. A dry run then gets one that is never stored."""
+        """Return the authority, making it on first use.
+
+        A dry run then gets one that is not stored.
+        """
         now = now or datetime.now(UTC)
         with nullcontext() if dry_run else exclusive(self._project.folder):
             roots = self.roots()
@@ -95,7 +98,7 @@ class AuthorityStore:
         password = site.password_env and os.environ.get(site.password_env)
         if site.password_env and not password:
             raise StepFailedError(f"The spec needs the variable {site.password_env}.")
-        path, key_path = (self._project.resolve(own) for own in (site.certificate, site.key))
+        path, key_path = (self._project.resolve(file) for file in (site.certificate, site.key))
         key, chain = _read_key(key_path, password), site_chain(path, now)
         if chain[0].public_key() != key.public_key():
             fix = "put the certificate of that key first in the file"
@@ -129,7 +132,10 @@ def same_authority(one: x509.Certificate, other: x509.Certificate) -> bool:
 
 
 def trusts_any(bundle: str, roots: Sequence[x509.Certificate]) -> bool:
-    """A damaged bundle names no other authority, so it may be replaced."""
+    """Return whether a bundle has one of these authorities.
+
+    A damaged bundle counts as having one: it names no other authority, so it may be replaced.
+    """
     try:
         trusted = x509.load_pem_x509_certificates(bundle.encode())
     except ValueError:
@@ -142,9 +148,11 @@ def key_id(certificate: x509.Certificate) -> str:
 
 
 def lineage(roots: Sequence[x509.Certificate]) -> str | None:
-    """What the authorities that Rackwright has made for one fleet have in common."""
+    """Return the unit name that all the authorities which Rackwright made for one fleet share."""
     unit = x509.NameOID.ORGANIZATIONAL_UNIT_NAME
-    units = (str(own.value) for root in roots for own in root.subject.get_attributes_for_oid(unit))
+    units = (
+        str(part.value) for root in roots for part in root.subject.get_attributes_for_oid(unit)
+    )
     return next((text for text in units if text.startswith("Rackwright ")), None)
 
 
@@ -157,20 +165,22 @@ def read_certificates(path: Path) -> Chain:
 
 
 def site_chain(path: Path, now: datetime) -> Chain:
+    """Read a site's chain of certificates, and refuse one that cannot serve as the authority."""
     chain = read_certificates(path)
-    for own, issuer in pairwise((*chain, chain[-1])):
-        name = own.subject.rfc4514_string()
+    for certificate, issuer in pairwise((*chain, chain[-1])):
+        name = certificate.subject.rfc4514_string()
         constraints = (
-            e.value for e in own.extensions if isinstance(e.value, x509.BasicConstraints)
+            e.value for e in certificate.extensions if isinstance(e.value, x509.BasicConstraints)
         )
-        if not any(found.ca for found in constraints):
+        if not any(constraint.ca for constraint in constraints):
             fix = "have it issued with basicConstraints CA:TRUE"
             raise BadInputError.of(path, f"{name} may not issue certificates", fix)
-        if not own.not_valid_before_utc <= now < own.not_valid_after_utc:
-            span = f"{own.not_valid_before_utc:%Y-%m-%d} to {own.not_valid_after_utc:%Y-%m-%d}"
+        start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
+        if not start <= now < end:
+            span = f"{start:%Y-%m-%d} to {end:%Y-%m-%d}"
             raise BadInputError.of(path, f"{name} is valid from {span}", "have it renewed")
         try:
-            own.verify_directly_issued_by(issuer)
+            certificate.verify_directly_issued_by(issuer)
         except (ValueError, TypeError, InvalidSignature):
             fix = "append each issuer's certificate in turn, up to and including the root"
             raise BadInputError.of(path, f"{name} is not followed by its issuer", fix) from None

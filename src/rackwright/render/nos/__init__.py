@@ -1,4 +1,4 @@
-"""Switch operating systems. Each package has a `SYSTEM` that spells out a `SwitchState`.
+"""Switch operating systems. Each has a `SYSTEM`, which renders and pushes a `SwitchState`.
 
 A new one is a module or a package here, and its port names under `switch_systems` in the catalogue.
 """
@@ -38,29 +38,29 @@ class System(ABC):
 
     @abstractmethod
     def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-        """Files by name; DHCP points to the first. They let the public SSH `key` in.
+        """Return a new switch's files by name. DHCP points to the first.
 
-        They hold no secret, and leave no factory password.
+        They let the public SSH `key` in, hold no secret, and leave no factory password.
         """
 
     @abstractmethod
     def version(self, shell: Shell) -> str:
-        """The release that the switch runs."""
+        """Return the release that the switch runs."""
 
     @abstractmethod
     def sessions(self, shell: Shell) -> list["Session"]:
-        """Every configured BGP session, up or not."""
+        """Return every configured BGP session, up or not."""
 
     @abstractmethod
     def hold_time(self, shell: Shell) -> int:
-        """The most seconds for which an established session outlasts a peer that falls silent."""
+        """Return the most seconds for which a BGP session outlasts a peer that falls silent."""
 
     @abstractmethod
     def links(self, shell: Shell) -> list["Link"]: ...
 
     @abstractmethod
     def diff(self, switch: SwitchState, shell: Shell) -> str:
-        """What a push would change; empty if nothing. Changes nothing."""
+        """Return what a push would change, which is empty if nothing. This changes nothing."""
 
     @abstractmethod
     def stage(self, switch: SwitchState, shell: Shell) -> "TimedChange":
@@ -68,22 +68,23 @@ class System(ABC):
 
     @abstractmethod
     def pending(self, shell: Shell) -> "TimedChange | None":
-        """The change, whoever made it, that is still to be confirmed or rolled back."""
+        """Return the change, whoever made it, that is still to be confirmed or rolled back."""
 
     def is_blank(self, shell: Shell) -> bool:
-        """Whether it is as it left the factory, and so carries nobody's traffic."""
+        """Return whether the switch is as it left the factory, and so carries no traffic."""
         return False
 
 
 def system_for(nos: str) -> System:
+    """Return the `SYSTEM` of the module here that is named `nos`."""
     try:
-        found: System = importlib.import_module(f"{__name__}.{nos}").SYSTEM
+        system: System = importlib.import_module(f"{__name__}.{nos}").SYSTEM
     except ModuleNotFoundError:
         message = "the catalogue names its ports, but no module writes its configuration"
         raise BadInputError.of(f"nos {nos}", message, "use cumulus, sonic, eos or frr") from None
-    return found
+    return system
 
 
-def text_diff(name: str, found: str, wanted: str) -> str:
-    lines = unified_diff(found.splitlines(), wanted.splitlines(), name, name, n=1, lineterm="")
+def text_diff(name: str, current: str, wanted: str) -> str:
+    lines = unified_diff(current.splitlines(), wanted.splitlines(), name, name, n=1, lineterm="")
     return "\n".join(lines)

@@ -25,5 +25,5 @@ def _call(user: Account, password_hash: str | None) -> str:
 
 def diff(settings: Settings, shell: Shell) -> str:
     check = script(settings, apply=False)
-    found = check and as_root(shell, check).strip()
-    return f"--- users\n{found}" if found else ""
+    output = check and as_root(shell, check).strip()
+    return f"--- users\n{output}" if output else ""

@@ -37,6 +37,7 @@ def fec(output: str) -> str:
 
 
 def module(output: str) -> list[Reading]:
+    """Return a module's readings from ethtool's output."""
     pairs = re.findall(r"^[ \t]*(\S.*?)[ \t]*: (.*)", output, re.MULTILINE)
     fields = {" ".join(name.split()): value for name, value in pairs}
     if "Identifier" not in fields:
@@ -63,7 +64,7 @@ class EthtoolInspector(Inspector):
 
     @abstractmethod
     def commands(self) -> dict[str, str]:
-        """The system's own, by name."""
+        """Return the commands that are particular to the system, by name."""
 
     @cached_property
     def answers(self) -> Answers:

@@ -25,14 +25,18 @@ def with_logins(switch: SwitchState, cluster: Cluster, administrator: str) -> Sw
     given, login = cluster.zero_touch, cluster.access.switch_user or administrator
     # Only a factory's password is replaced, and root's is the site's.
     if administrator != "root" and given.password_hash:
-        own = account_of(switch, administrator)
-        switch = with_account(switch, own._replace(first_hash=given.password_hash))
-    if given.public_key and login != administrator and not (own := account_of(switch, login)).keys:
-        switch = with_account(switch, own._replace(keys=(given.public_key,)))
+        account = account_of(switch, administrator)
+        switch = with_account(switch, account._replace(first_hash=given.password_hash))
+    if (
+        given.public_key
+        and login != administrator
+        and not (account := account_of(switch, login)).keys
+    ):
+        switch = with_account(switch, account._replace(keys=(given.public_key,)))
     return switch
 
 
 def has_way_in(switch: SwitchState, cluster: Cluster) -> bool:
-    """Whether an administrator can log in once the factory's password is gone."""
+    """Return whether an administrator can log in once the factory's password is gone."""
     has_key = any(user.is_admin and user.keys for user in switch.settings.users)
     return bool(cluster.zero_touch.public_key or cluster.zero_touch.password_hash or has_key)

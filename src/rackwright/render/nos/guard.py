@@ -68,15 +68,15 @@ class GuardedChange(TimedChange):
         as_root(self._shell, arm)
 
     def phase(self) -> Phase:
-        said = self._while_running(
+        state = self._while_running(
             "if [ -e applied ] && [ ! -L verdict ]; then echo awaiting; else echo busy; fi",
             otherwise=f"sed -n 's/^{self.name} //p' {FOLDER}/outcome 2>/dev/null || true",
         )
-        if said in ("awaiting", "busy"):
-            return Phase(said)
-        if said and said not in _OUTCOMES:
+        if state in ("awaiting", "busy"):
+            return Phase(state)
+        if state and state not in _OUTCOMES:
             raise StepFailedError("the state of the change could not be understood")
-        return _OUTCOMES.get(said, Phase.OVER)
+        return _OUTCOMES.get(state, Phase.OVER)
 
     def confirm(self) -> None:
         self._give_verdict("confirm")

@@ -42,23 +42,23 @@ class Inspector(ABC):
 
     @abstractmethod
     def speed(self, port: Interface) -> float:
-        """In Gb/s."""
+        """Return the port's speed in Gb/s."""
 
     @abstractmethod
     def fec(self, port: Interface) -> str:
-        """The one in use: rs, fc or none."""
+        """Return the FEC that the port uses: rs, fc or none."""
 
     @abstractmethod
     def pfc(self, port: Interface) -> list[int]:
-        """The priorities that are lossless."""
+        """Return the priorities that are lossless."""
 
     @abstractmethod
     def ecn(self, port: Interface, priority: int) -> Ecn | None:
-        """How the queue of that priority marks, if it does."""
+        """Return how the queue of that priority marks packets, or None if it does not."""
 
     @abstractmethod
     def optics(self, port: Interface) -> list[Reading]:
-        """Empty for copper."""
+        """Return the readings of the port's module, which are none for copper."""
 
     @abstractmethod
     def fans(self) -> Units: ...
@@ -68,12 +68,12 @@ class Inspector(ABC):
 
 
 def may_lack_module(port: Interface) -> bool:
-    """Twisted pair goes up to 10G."""
+    """Return whether a port is slow enough for twisted pair, which goes up to 10G."""
     return port.speed <= 10
 
 
-def unit_state(said: str, good: str, bad: tuple[str, ...]) -> str | Unknown:
-    return OK if said == good else said if said in bad else Unknown(said)
+def unit_state(state: str, good: str, bad: tuple[str, ...]) -> str | Unknown:
+    return OK if state == good else state if state in bad else Unknown(state)
 
 
 class Answers:
@@ -105,12 +105,12 @@ class Answers:
             output = self._shell("sh -s", "\n".join([*lines, ""]))
         except StepFailedError as error:
             self._trouble, output = str(error), ""
-        found = {}
-        said: list[str] = []
+        results = {}
+        printed: list[str] = []
         for line in output.splitlines():
             if line.startswith(_MARK):
                 _, status, name = line.split(" ", 2)
-                found[name], said = (status == "0", "\n".join(said)), []
+                results[name], printed = (status == "0", "\n".join(printed)), []
             else:
-                said.append(line)
-        return found
+                printed.append(line)
+        return results

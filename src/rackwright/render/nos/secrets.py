@@ -22,7 +22,10 @@ _FORMS: dict[SecretKind, tuple[str, str]] = {
 
 
 def with_secrets(switches: Iterable[SwitchState]) -> list[SwitchState]:
-    """Refuses them all if any secret is missing, before a switch is contacted."""
+    """Return the switches with their secrets filled in from the environment.
+
+    If any secret is missing they are all refused, before a switch is contacted.
+    """
     filled, problems = [], []
     for switch in switches:
         users = switch.settings.users

@@ -52,14 +52,14 @@ def frr_sessions(shell: Shell, vtysh: str) -> list[Session]:
         if _NO_BGP.search(output):
             return []
         raise StepFailedError(f"vtysh did not list the BGP sessions: {output.strip()[-200:]}")
-    found: dict[tuple[str, str], Session] = {}
+    by_peer: dict[tuple[str, str], Session] = {}
     with understanding("BGP summary"):
         for vrf, families in json_in(output).items():
             for name, peer in (item for f in families.values() for item in _peers(f)):
-                other = found.get((vrf, name))
+                other = by_peer.get((vrf, name))
                 received = peer.get("pfxRcd", 0) + (other.received if other else 0)
-                found[vrf, name] = Session(vrf, name, peer["state"] == "Established", received)
-    return list(found.values())
+                by_peer[vrf, name] = Session(vrf, name, peer["state"] == "Established", received)
+    return list(by_peer.values())
 
 
 def _peers(family: Any) -> list[tuple[str, Any]]:
@@ -67,6 +67,7 @@ def _peers(family: Any) -> list[tuple[str, Any]]:
 
 
 def frr_hold_time(shell: Shell, vtysh: str) -> int:
+    """Return the longest hold time of FRR's established sessions, in seconds."""
     output = shell(f"{vtysh} -c 'show bgp vrf all neighbors json'")
     with understanding("list of BGP neighbours"):
         return max(

@@ -45,7 +45,7 @@ class TimedChange(ABC):
         """Roll back without waiting for the timer."""
 
     def complaint(self) -> str:
-        """What the switch said about a step that failed after `start` had returned."""
+        """Return what the switch said about a step that failed after `start` had returned."""
         return ""
 
 
@@ -58,11 +58,11 @@ class History(ABC):
 
     @abstractmethod
     def listing(self, shell: Shell) -> str:
-        """Text that has the name of each."""
+        """Return text that has the name of each earlier configuration."""
 
     @abstractmethod
     def diff(self, name: str, shell: Shell) -> str:
-        """What going back to one would change; empty if nothing."""
+        """Return what going back to the configuration `name` would change, if anything."""
 
     @abstractmethod
     def stage(self, name: str, shell: Shell) -> TimedChange: ...

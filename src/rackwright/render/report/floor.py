@@ -48,6 +48,8 @@ def floor_plan(cluster: ClusterPlan) -> FloorPlan:
 
 
 def rack_data(cluster: ClusterPlan) -> list[dict[str, Any]]:
+    """Return each rack's devices and outlets, from which the page draws its elevation."""
+
     def device(slot: Slot, plugged: str) -> list[object]:
         name = (slot.device or f"{slot.members}, reserved").removeprefix(f"{cluster.name}-")
         return [name, slot.unit, slot.load.units, _kind(cluster, slot), plugged]

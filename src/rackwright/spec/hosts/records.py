@@ -84,9 +84,9 @@ class Host:
             self.values["macs"] = [*self.values.get("macs", ()), *_macs(text.lower())]
         elif name == "pool":
             self.groups.append(group_name(text))
-        elif name in ("address", "bmc") and (found := IPV4.fullmatch(text)):
-            self.values[name] = ".".join(str(int(part)) for part in found.groups()[:4])
-            self.lengths |= {name: int(found[5])} if found[5] else {}
+        elif name in ("address", "bmc") and (match := IPV4.fullmatch(text)):
+            self.values[name] = ".".join(str(int(part)) for part in match.groups()[:4])
+            self.lengths |= {name: int(match[5])} if match[5] else {}
         else:
             if name == "name" and IPV4.fullmatch(text) and "address" not in self.values:
                 self.take("address", text)
@@ -122,8 +122,8 @@ def cleaned(text: str) -> str:
 
 def addresses_in(text: str) -> list[str]:
     """Return the IPv4 addresses that occur in the text."""
-    found = _DOTTED.findall(unicodedata.normalize("NFKC", text)) if len(text) > 6 else ()
-    numbers = ([int(part) for part in address.split(".")] for address in found)
+    candidates = _DOTTED.findall(unicodedata.normalize("NFKC", text)) if len(text) > 6 else ()
+    numbers = ([int(part) for part in address.split(".")] for address in candidates)
     return [".".join(map(str, parts)) for parts in numbers if max(parts) < 256]
 
 
@@ -133,15 +133,15 @@ def is_mac(text: str) -> bool:
 
 def _name(text: str) -> str:
     """Return a host's short name. One that is known only by its address is named after it."""
-    if IPV4.fullmatch(text) and (found := addresses_in(text)):
-        return f"ip-{found[0].replace('.', '-')}"
+    if IPV4.fullmatch(text) and (addresses := addresses_in(text)):
+        return f"ip-{addresses[0].replace('.', '-')}"
     return text.lower().partition(".")[0]
 
 
 def _macs(text: str) -> list[str]:
     if re.fullmatch(r"\d{1,11}", text):
         raise SpecError(f"{text} is not a MAC address; a spreadsheet drops leading zeros", AS_TEXT)
-    found, rest = [], text
+    macs, rest = [], text
     while match := _MAC.match(rest):
         parts = re.split("[:-]", match[0])
         digits = (
@@ -149,21 +149,21 @@ def _macs(text: str) -> list[str]:
             if len(parts) == 6
             else re.sub("^0x|[-:. ]", "", match[0])
         )
-        found.append(":".join(re.findall("..", digits)))
+        macs.append(":".join(re.findall("..", digits)))
         if (rest := rest[match.end() :]) and not re.match(r"[\s,;|/、]", rest):
             break
         rest = rest.lstrip(" ,;|/、")
-    return [text] if rest else found
+    return [text] if rest else macs
 
 
 def _unit(text: str) -> str:
     """Of a range, the lowest."""
     if re.fullmatch(r"\d(\.\d+)?e\+0?[01]", text, re.I | re.ASCII):
         return f"{float(text):g}"
-    found = re.fullmatch(
+    match = re.fullmatch(
         r"r?u? ?(\d{1,2})(?:[.,][05]0*)?u?(?: ?[-~] ?u?(\d{1,2})u?)?", text, re.I | re.ASCII
     )
-    return str(min(int(part) for part in found.groups() if part)) if found else text
+    return str(min(int(part) for part in match.groups() if part)) if match else text
 
 
 _SPELLINGS: dict[str, Callable[[str], str]] = {

@@ -34,7 +34,7 @@ def _texts(cells: Sequence[Cell]) -> list[str]:
 
 
 def find_headings(rows: Sequence[Row], given: Mapping[str, str]) -> tuple[int, int]:
-    """How many fields the best of the rows names, and its index."""
+    """Find the row that names the most fields, and return that number and the row's index."""
     best = 0, False, 0
     for index, (_, cells) in enumerate(rows):
         texts = _texts(list(islice(filter(None, cells), _SCORED_CELLS)))
@@ -45,6 +45,7 @@ def find_headings(rows: Sequence[Row], given: Mapping[str, str]) -> tuple[int, i
 
 
 def no_headings(file: str, given: Mapping[str, str]) -> BadInputError:
+    """Return the error for a table in which no row has a heading for the name."""
     if "name" in given:
         return BadInputError.of(file, f"no column is headed {given['name']!r}", "correct 'columns'")
     fix = f"add one, such as 'name,rack,address,bmc,mac,serial', or {_COLUMNS % 'name'}"
@@ -54,6 +55,7 @@ def no_headings(file: str, given: Mapping[str, str]) -> BadInputError:
 
 
 def read_text(text: str, file: str, given: Mapping[str, str]) -> Listing:
+    """Read the hosts from a table in text, finding out its separator."""
     lines = text[: TITLE_ROWS * 2 * limits.MAX_COLUMNS].split("\n", TITLE_ROWS)[:TITLE_ROWS]
     head = "\n".join(line.rstrip(",;\t") for line in lines)[:100_000]
     headings = {
@@ -64,7 +66,9 @@ def read_text(text: str, file: str, given: Mapping[str, str]) -> Listing:
     score, at = headings[mark]
     if score == 1:  # each separator finds a lone heading; spaces would split a title or a total
         mark = max(
-            (own for own in _SEPARATORS[:-1] if headings[own][0]), key=text.count, default=mark
+            (other for other in _SEPARATORS[:-1] if headings[other][0]),
+            key=text.count,
+            default=mark,
         )
     limits.require_narrow_rows(text, "\n", mark, file)
     above = sum(1 for line in lines[: at + 1] if _FILLED.search(line))
@@ -81,7 +85,7 @@ def _rows(text: str, mark: str, file: str, *, strict: bool) -> Iterator[Row]:
 
     def lines() -> Iterator[str]:
         nonlocal ended
-        yield from (found[0] for found in re.finditer(r".*\n|.+", text))
+        yield from (match[0] for match in re.finditer(r".*\n|.+", text))
         ended = True
 
     reader, line = csv.reader(lines(), delimiter=mark, skipinitialspace=True), 1
@@ -109,7 +113,10 @@ def _swallows(cell: str, mark: str, cells: Sequence[str]) -> bool:
 def read_rows(
     rows: Iterable[Row], file: str, given: Mapping[str, str], *, aligned: bool = False
 ) -> Listing:
-    """With `aligned`, only spaces part the cells, so an empty one would shift the others."""
+    """Read the hosts from rows of cells.
+
+    With `aligned`, only spaces separate the cells, so an empty one would shift the others.
+    """
     rows = iter(rows)
     first = list(islice(rows, TITLE_ROWS))
     score, at = find_headings(first, given)
@@ -140,7 +147,7 @@ class _Table:
         self.problems: list[Problem] = []
         counts = Counter(self._fields.values())
         for name in (name for name, count in counts.items() if count > 1 and name != "macs"):
-            both = [repr(self._headings[n]) for n, own in self._fields.items() if own == name]
+            both = [repr(self._headings[n]) for n, field in self._fields.items() if field == name]
             fix = f"choose one: {_COLUMNS % name}"
             self._note(line, name, f"both {' and '.join(both[:4])} could be it", fix)
         for name in given.keys() - counts.keys():
@@ -171,11 +178,11 @@ class _Table:
                 return self._fields
         elif any(c.isdigit() for c in self._name_in(texts)) or not self._name_in(texts):
             return {}
-        found = fields_of(texts, self._given)
+        fields = fields_of(texts, self._given)
         # A host may well be called `server`, and have the role `node` or the note `status`.
-        enough = len(found) > 1 and 2 * len(found) > len(self._fields) - 2
-        is_heading = enough and "name" in found.values() and not self._identifies_a_host(texts)
-        return found if is_heading else {}
+        enough = len(fields) > 1 and 2 * len(fields) > len(self._fields) - 2
+        is_heading = enough and "name" in fields.values() and not self._identifies_a_host(texts)
+        return fields if is_heading else {}
 
     def _is_comment(self, texts: Sequence[str]) -> bool:
         """A `#` may also start a note or a row's number, in a row that does have a host."""

@@ -20,6 +20,7 @@ _FILLED_ROW = re.compile(rb"</c>(?:<c [^<>]*/>)*+</row>")
 
 
 def read(data: bytes, file: str, given: Mapping[str, str], sheet: str | None) -> Listing:
+    """Read the hosts from the bytes of an xlsx file."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:

@@ -83,10 +83,10 @@ class _Settings:
         }
 
     def _address(self, address: str, vrf: str | None = None, **more: Any) -> Tree:
-        own: Tree = {self.ip: {"address": {address: {}}, **more}}
+        interface: Tree = {self.ip: {"address": {address: {}}, **more}}
         if vrf:
-            (own if self.new else own["ip"])["vrf"] = vrf
-        return own
+            (interface if self.new else interface["ip"])["vrf"] = vrf
+        return interface
 
     def _interfaces(self) -> Iterator[tuple[str, Tree]]:
         switch = self.switch
@@ -180,17 +180,17 @@ class _Settings:
 
     def _vrfs(self) -> Iterator[tuple[str, Tree]]:
         for vrf in self.switch.vrfs:
-            own: Tree = {"router": self._static(vrf.name)}
+            section: Tree = {"router": self._static(vrf.name)}
             if self.switch.evpn:
                 export = {
                     "redistribute": {"connected": self.on, "static": self.on},
                     "route-export": {"to-evpn": self.on},
                 }
-                own["router"]["bgp"] = self.on | {
+                section["router"]["bgp"] = self.on | {
                     "address-family": {"ipv4-unicast": self.on | export}
                 }
-                own["evpn"] = self.on | {"vni": {str(vrf.vni): {}}}
-            yield vrf.name, own
+                section["evpn"] = self.on | {"vni": {str(vrf.vni): {}}}
+            yield vrf.name, section
 
 
 def document(**operations: Tree) -> str:

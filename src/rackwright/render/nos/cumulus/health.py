@@ -52,7 +52,7 @@ def paused(roce: dict[str, str]) -> list[int]:
     if roce["mode"] == "lossy":
         return []
     states = {"enabled": True, "yes": True, "disabled": False, "no": False}
-    is_on = all(states[roce[f"{way}-enabled"]] for way in ("rx", "tx"))
+    is_on = all(states[roce[f"{side}-enabled"]] for side in ("rx", "tx"))
     return [int(priority) for priority in roce["pfc-priority"].split(",")] if is_on else []
 
 
@@ -66,4 +66,6 @@ def marking(roce: dict[str, str]) -> Ecn | None:
 
 def units(output: str, names: str) -> Units:
     rows = re.findall(r"^(\S+) .*?: +(.*?) *$", output, re.MULTILINE)
-    return {name: unit_state(said, "OK", _BAD) for name, said in rows if re.fullmatch(names, name)}
+    return {
+        name: unit_state(state, "OK", _BAD) for name, state in rows if re.fullmatch(names, name)
+    }

@@ -54,7 +54,10 @@ def port_settings() -> Tree:
 
 
 def tunnel_settings() -> Tree:
-    """Spines queue a VXLAN packet by its outer header, and the far NIC by its inner one."""
+    """Return the settings that carry a packet's DSCP through a VXLAN tunnel.
+
+    Spines queue a VXLAN packet by its outer header, and the far NIC by its inner one.
+    """
     return {
         "encapsulation": {"dscp": {"action": "copy"}},
         "decapsulation": {"dscp": {"action": "preserve"}},

@@ -12,7 +12,7 @@ _POOL_VRF = re.compile(r"part[\d,-]+")
 
 
 def unset(switch: SwitchState, applied: Tree) -> Tree:
-    """What is cleared before ours is set, so that a hand edit goes.
+    """Return what is cleared before our configuration is set, so that a hand edit goes.
 
     `applied` is what the switch has now, and is empty for zero touch. The management port stays,
     and so does every setting that the spec does not give.
@@ -29,12 +29,12 @@ def unset(switch: SwitchState, applied: Tree) -> Tree:
 
 
 def wanted(switch: SwitchState, applied: Tree) -> Tree:
-    """What is then set. eth0 stays in the VRF that it is in, unless the spec names one."""
-    found = tree(settings.as_found(switch, applied))
+    """Return what is set after `unset`. eth0 stays in its VRF, unless the spec names one."""
+    planned = tree(settings.as_found(switch, applied))
     if switch.management and not switch.settings.vrf:
-        eth0 = at(found, "interface eth0")
+        eth0 = at(planned, "interface eth0")
         eth0.get("ip", eth0).pop("vrf")
-    return found
+    return planned
 
 
 def is_management(interface: str) -> bool:

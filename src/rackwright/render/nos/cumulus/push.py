@@ -13,8 +13,8 @@ from rackwright.render.nos.timed import TimedChange
 
 def _edits(switch: SwitchState, shell: Shell) -> list[revision.Edit]:
     """NVUE keeps no order within a patch, so what is unset and what is set are two."""
-    found = applied(shell)
-    documents = document(unset=unset(switch, found)), document(set=wanted(switch, found))
+    current = applied(shell)
+    documents = document(unset=unset(switch, current)), document(set=wanted(switch, current))
     return [revision.patch(text) for text in documents]
 
 
@@ -27,6 +27,6 @@ def stage(switch: SwitchState, shell: Shell) -> TimedChange:
 
 
 def is_blank(shell: Shell) -> bool:
-    """Cumulus Linux starts with every front port disabled."""
+    """Return whether every front port is disabled, which is how Cumulus Linux starts."""
     ports = re.findall(r"^\d+: swp\S+ <(\S*)>", shell("ip -oneline link"), re.MULTILINE)
     return bool(ports) and not any("UP" in flags.split(",") for flags in ports)

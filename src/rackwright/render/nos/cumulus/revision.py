@@ -45,9 +45,9 @@ def difference(shell: Shell, edits: Sequence[Edit]) -> str:
 def _stage(shell: Shell, edits: Sequence[Edit]) -> str:
     """Put the edits into one new revision, and return its number."""
     first, *rest = edits
-    said = shell(f"exec 2>&1; nv config detach >/dev/null; {first.command}", first.stdin)
+    output = shell(f"exec 2>&1; nv config detach >/dev/null; {first.command}", first.stdin)
     with understanding("number for the new revision"):
-        revision = str(re.findall(r"created \[rev_id: (\d+)]", said)[0])
+        revision = str(re.findall(r"created \[rev_id: (\d+)]", output)[0])
     try:
         for edit in rest:
             if "created [" in shell(edit.command, edit.stdin):
@@ -59,9 +59,9 @@ def _stage(shell: Shell, edits: Sequence[Edit]) -> str:
 
 
 def _checked_diff(shell: Shell, revision: str) -> str:
-    found = shell(f"nv config diff applied {revision}").strip()
+    output = shell(f"nv config diff applied {revision}").strip()
     try:
-        parts = yaml.load(found, yaml.BaseLoader) or []
+        parts = yaml.load(output, yaml.BaseLoader) or []
     except yaml.YAMLError:
         raise StepFailedError("the switch's difference could not be understood") from None
     with understanding("difference"):
@@ -72,7 +72,7 @@ def _checked_diff(shell: Shell, revision: str) -> str:
                 for name, part in by_kind(ports).items()
             ):
                 raise StepFailedError("the change would remove the management port's settings")
-    return found if parts else ""
+    return output if parts else ""
 
 
 def _discard(shell: Shell, revision: str) -> None:
@@ -82,6 +82,7 @@ def _discard(shell: Shell, revision: str) -> None:
 
 
 def staged(shell: Shell, edits: Sequence[Edit]) -> TimedChange:
+    """Put the edits into a new revision, and return it as a change that has not started."""
     revision = _stage(shell, edits)
     try:
         _checked_diff(shell, revision)

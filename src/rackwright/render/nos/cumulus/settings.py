@@ -16,7 +16,7 @@ _KEY_PREFIX = "rackwright-"
 
 
 def port_vrf(switch: SwitchState) -> str:
-    """Cumulus Linux has one name for a management VRF."""
+    """Return the management port's VRF. Cumulus Linux has only one name for a management VRF."""
     return "default" if switch.settings.vrf == "default" else "mgmt"
 
 
@@ -35,7 +35,7 @@ def tree(switch: SwitchState) -> Tree:
 
 
 def unset(switch: SwitchState, applied: Tree) -> Tree:
-    """The lists that the spec gives anew, and what it gave earlier under our own names."""
+    """Return the lists that the spec gives anew, and what it gave earlier under our own names."""
     paths = [stale for _, _, replaced in _Speller(switch).parts() for stale in replaced]
     if not applied:  # a new switch, which has the factory's servers
         return reduce(combined, [nested(path, None) for path in paths], {})
@@ -48,16 +48,16 @@ def unset(switch: SwitchState, applied: Tree) -> Tree:
 
 
 def account(user: Account, password_hash: str | None, prefix: str = _KEY_PREFIX) -> Tree:
-    found: Tree = {"role": "system-admin" if user.is_admin else "nvue-monitor"}
+    entry: Tree = {"role": "system-admin" if user.is_admin else "nvue-monitor"}
     if password_hash:
-        found["hashed-password"] = password_hash
+        entry["hashed-password"] = password_hash
     if user.keys:
         keys = {
             f"{prefix}{number}": dict(zip(("type", "key"), key.split(), strict=False))
             for number, key in enumerate(user.keys, 1)
         }
-        found["ssh"] = {"authorized-key": keys}
-    return found
+        entry["ssh"] = {"authorized-key": keys}
+    return entry
 
 
 Part = tuple[str, Any, list[str]]
@@ -94,8 +94,8 @@ class _Speller:
     def _ntp(self) -> Part:
         servers = {"server": {s: {"iburst": self.dialect.enabled} for s in self.settings.ntp}}
         if self.dialect.new:
-            own = {"vrf": self.vrf, "state": "enabled"}
-            return "system ntp", servers | own, ["system ntp server"]
+            common = {"vrf": self.vrf, "state": "enabled"}
+            return "system ntp", servers | common, ["system ntp server"]
         return "service ntp", {self.vrf: servers}, ["service ntp"]
 
     def _dns(self) -> Part:
@@ -118,9 +118,9 @@ class _Speller:
             f"{'system' if self.minor > 10 else 'service'} snmp-server",
             self.settings.secret,
         )
-        found: Tree = {"state": "enabled"} if self.minor > 10 else {"enable": "on"}
-        found["listening-address"] = {"all": {} if self.vrf == "default" else {"vrf": self.vrf}}
-        found["username"] = {
+        section: Tree = {"state": "enabled"} if self.minor > 10 else {"enable": "on"}
+        section["listening-address"] = {"all": {} if self.vrf == "default" else {"vrf": self.vrf}}
+        section["username"] = {
             name: {
                 "auth-sha": {
                     secret(user.auth_password_env): {
@@ -131,19 +131,19 @@ class _Speller:
             for name, user in snmp.users.items()
         }
         texts = {"system-location": snmp.location, "system-contact": snmp.contact}
-        found |= {key: text for key, text in texts.items() if text}
-        return path, found, [f"{path} username {name}" for name in snmp.users]
+        section |= {key: text for key, text in texts.items() if text}
+        return path, section, [f"{path} username {name}" for name in snmp.users]
 
     def _login(self, login: Login) -> Iterator[Part]:
         common = {"port": login.port, "secret": self.settings.secret(login.key_env)}
         ranked = list(enumerate(login.servers, 1))
-        found: Tree = {"vrf": self.vrf} | ({"enable": "on"} if self.minor < 12 else {})
+        section: Tree = {"vrf": self.vrf} | ({"enable": "on"} if self.minor < 12 else {})
         if self.minor < 12 and login.protocol == "tacacs":
-            found["server"] = {str(n): {"host": server} | common for n, server in ranked}
+            section["server"] = {str(n): {"host": server} | common for n, server in ranked}
         else:
-            found["server"] = {server: {"priority": n} | common for n, server in ranked}
+            section["server"] = {server: {"priority": n} | common for n, server in ranked}
         path = f"system aaa {login.protocol}"
-        yield path, found, [f"{path} server"]
+        yield path, section, [f"{path} server"]
         if self.dialect.new:
             yield "system aaa authentication order", [login.protocol, "local"], []
         else:

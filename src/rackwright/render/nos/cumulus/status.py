@@ -29,15 +29,15 @@ def applied(shell: Shell) -> Tree:
 
 
 def by_kind(objects: Tree) -> Tree:
-    """NVUE lists settings that are alike under one key, such as `eth0,swp1-4,7`.
+    """Give each kind of name a key of its own: `eth0,swp1-4,7` becomes `eth0` and `swp1-4,7`.
 
-    Give each kind of name its own key: `eth0` and `swp1-4,7`.
+    NVUE lists settings that are alike under one key.
     """
-    found: Tree = {}
+    result: Tree = {}
     for names, settings in objects.items():
         for name in re.split(r",(?=\D)", names):
-            found[name] = _merged(found[name], settings) if name in found else settings
-    return found
+            result[name] = _merged(result[name], settings) if name in result else settings
+    return result
 
 
 def _merged(one: object, other: object) -> object:
@@ -47,20 +47,23 @@ def _merged(one: object, other: object) -> object:
 
 
 def sessions(shell: Shell) -> list[Session]:
-    found = []
+    result = []
     for vrf, settings in applied(shell).get("vrf", {}).items():
         if settings.get("router", {}).get("bgp", {}).get("neighbor"):
             output = shell(f"nv show vrf {shlex.quote(vrf)} router bgp neighbor -o json")
             with understanding("list of BGP neighbours"):
-                found += [
+                result += [
                     Session(vrf, name, peer.get("state", "").lower() == "established", None)
                     for name, peer in json_in(output).items()
                 ]
-    return found
+    return result
 
 
 def hold_time(shell: Shell) -> int:
-    """The longest that is configured. A session agrees on the shorter of its two ends' times."""
+    """Return the longest configured hold time.
+
+    A session uses the shorter of its two ends' times.
+    """
     holds = []
     for settings in applied(shell).get("vrf", {}).values():
         bgp = at(settings, "router bgp") or {}

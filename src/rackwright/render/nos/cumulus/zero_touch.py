@@ -48,5 +48,5 @@ def _patches(switch: SwitchState, minor: int) -> tuple[str, str]:
 def _dhcp(switch: SwitchState) -> Tree:
     """The factory's way for eth0 to get an address, which a planned address replaces."""
     path = "ipv4 dhcp-client" if Dialect.of(switch).new else "ip address dhcp"
-    found: Tree = nested(f"interface eth0 {path}", None)
-    return found if switch.management else {}
+    setting: Tree = nested(f"interface eth0 {path}", None)
+    return setting if switch.management else {}

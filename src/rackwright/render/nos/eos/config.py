@@ -12,7 +12,10 @@ _MOST_LANES = {50: 2, 100: 4, 200: 4, 400: 8, 800: 8, 1600: 8}
 
 
 def config(switch: SwitchState, running: str | None = None) -> str:
-    """Without a `running` configuration, it is the whole of a new switch's."""
+    """Return a switch's configuration.
+
+    Without a `running` one, it is the whole of a new switch's.
+    """
     return fill(
         "switches/eos.cfg.j2",
         s=switch,

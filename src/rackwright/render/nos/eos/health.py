@@ -26,20 +26,20 @@ _PRIORITIES = r"[0-7]+(?:[, ][0-7])*(?![.\d])"
 class EosInspector(Inspector):
     def __init__(self, switch: SwitchState, shell: Shell) -> None:
         super().__init__(switch, shell)
-        self._said: dict[str, str | StepFailedError] = {}
+        self._outputs: dict[str, str | StepFailedError] = {}
         self._parsed: dict[str, Any] = {}
 
     def _text(self, command: str) -> str:
-        if command not in self._said:
+        if command not in self._outputs:
             try:
-                self._said[command] = self.shell("", f"enable\nterminal length 0\n{command}\n")
+                self._outputs[command] = self.shell("", f"enable\nterminal length 0\n{command}\n")
             except StepFailedError as error:
-                self._said[command] = error
-        if isinstance(said := self._said[command], StepFailedError):
-            raise said
-        if refusal := re.search(r"^% .*", without_banners(said), re.MULTILINE):
+                self._outputs[command] = error
+        if isinstance(output := self._outputs[command], StepFailedError):
+            raise output
+        if refusal := re.search(r"^% .*", without_banners(output), re.MULTILINE):
             raise StepFailedError(f"{command} failed: {refusal[0]}")
-        return said
+        return output
 
     def _json(self, command: str) -> Any:
         if command not in self._parsed:
@@ -52,24 +52,24 @@ class EosInspector(Inspector):
         return dict(re.findall(r"^(\S.*)\n((?: .*\n)*)", running, re.MULTILINE))
 
     def speed(self, port: Interface) -> float:
-        found = self._json("show interfaces status")["interfaceStatuses"][port.name]
-        return int(found["bandwidth"]) / 1e9
+        status = self._json("show interfaces status")["interfaceStatuses"][port.name]
+        return int(status["bandwidth"]) / 1e9
 
     def fec(self, port: Interface) -> str:
-        found = self._json("show interfaces error-correction")["interfaceErrCorrStatuses"]
-        return _FECS[found[port.name]["errCorrEncodingStatus"]]
+        statuses = self._json("show interfaces error-correction")["interfaceErrCorrStatuses"]
+        return _FECS[statuses[port.name]["errCorrEncodingStatus"]]
 
     def pfc(self, port: Interface) -> list[int]:
         return paused(self._text("show priority-flow-control status"), port.name)
 
     def ecn(self, port: Interface, priority: int) -> Ecn | None:
-        """From the running configuration: the port's own queue, or else its profile's."""
-        own = self._sections[f"interface {port.name}"]
-        profiles = re.findall(r"service-profile (\S+)", own)
-        for section in (own, *(self._sections.get(f"qos profile {p}", "") for p in profiles)):
+        """Read the running configuration of the port's own queue, or else of its profile's."""
+        interface = self._sections[f"interface {port.name}"]
+        profiles = re.findall(r"service-profile (\S+)", interface)
+        for section in (interface, *(self._sections.get(f"qos profile {p}", "") for p in profiles)):
             queue = rf"tx-queue {priority}\n(?: {{6}}.*\n)*? +random-detect ecn (.*)"
-            if found := re.search(queue, section):
-                sizes = re.findall(r"imum-threshold (\d+) (\w+)", found[1])
+            if match := re.search(queue, section):
+                sizes = re.findall(r"imum-threshold (\d+) (\w+)", match[1])
                 return Ecn(*(int(number) * _BYTES[unit] for number, unit in sizes))
         return None
 
@@ -89,15 +89,15 @@ class EosInspector(Inspector):
         ]
 
     def fans(self) -> Units:
-        cooling, found = self._json("show system environment cooling"), {}
+        cooling, states = self._json("show system environment cooling"), {}
         for slot in cooling["fanTraySlots"] + cooling["powerSupplySlots"]:
             for fan in slot["fans"] or [slot]:  # an empty slot lists no fan
-                found[f"fan {fan['label']}"] = unit_state(fan["status"], "ok", _BAD)
-        return found
+                states[f"fan {fan['label']}"] = unit_state(fan["status"], "ok", _BAD)
+        return states
 
     def supplies(self) -> Units:
-        found = self._json("show system environment power")["powerSupplies"]
-        return {f"supply {n}": unit_state(own["state"], "ok", _BAD) for n, own in found.items()}
+        units = self._json("show system environment power")["powerSupplies"]
+        return {f"supply {n}": unit_state(unit["state"], "ok", _BAD) for n, unit in units.items()}
 
 
 def _limits(threshold: dict[str, float]) -> tuple[float, float] | None:
@@ -106,7 +106,10 @@ def _limits(threshold: dict[str, float]) -> tuple[float, float] | None:
 
 
 def paused(output: str, port: str) -> list[int]:
-    """A row has Yes or No for enabled and active, or in later releases the letters E and A."""
+    """Return the priorities on which a port's PFC is active.
+
+    A row has Yes or No for enabled and active, or in later releases the letters E and A.
+    """
     short = re.escape(port.replace("Ethernet", "Et"))
     row = re.findall(rf"^{short} +(.*)", output, re.MULTILINE)[0]
     if words := re.match(rf"(Yes|No) +({_PRIORITIES})? *(Yes|No)\b", row):

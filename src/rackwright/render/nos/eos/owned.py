@@ -17,7 +17,7 @@ _BALANCING = "ip hardware fib load-balance distribution"
 
 
 def commands(switch: SwitchState, running: str) -> list[str]:
-    """What turns the `running` configuration into the planned one, in a session."""
+    """Return a session's commands that turn the `running` configuration into the planned one."""
     management = Management(switch, running)
     resets = [
         f"default {line}" if line.startswith("interface Ethernet") else f"no {line}"

@@ -21,7 +21,7 @@ def stage(switch: SwitchState, shell: Shell) -> TimedChange:
 
 
 def is_blank(shell: Shell) -> bool:
-    """It has no name, routing or VLAN, and no setting on a front port."""
+    """Return whether the switch has no name, routing or VLAN, and no setting on a front port."""
     running = shell("", _SHOW_RUNNING)
     is_whole = re.search(r"^end\s*$", running, re.MULTILINE)
     return bool(is_whole) and not _CONFIGURED.search(running)

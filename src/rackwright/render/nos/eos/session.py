@@ -15,21 +15,24 @@ _ERROR = re.compile(r"^(?:> .*\n)?% .*", re.MULTILINE)
 
 
 def run(shell: Shell, *commands: str) -> str:
-    """EOS carries on after a line that it refuses, so no step may share a call with the last."""
-    said = shell("", "\n".join(["enable", "terminal length 0", *commands, ""]))
-    if errors := _ERROR.findall(said):
+    """Run commands on the switch and return their output, or raise an error if it refused one.
+
+    EOS carries on after a line that it refuses, so no step may share a call with the last.
+    """
+    output = shell("", "\n".join(["enable", "terminal length 0", *commands, ""]))
+    if errors := _ERROR.findall(output):
         raise StepFailedError("\n".join(["the switch refused a command:", *errors]))
-    return said
+    return output
 
 
 def _timed_session(shell: Shell) -> str | None:
     """The name of the session whose commit timer is running."""
     output = run(shell, "show configuration sessions detail | json")
     with understanding("list of sessions"):
-        found = json_in(output)
+        listing = json_in(output)
         # From 4.32 the timer is reported beside the sessions, and before that in their state.
-        named = (n for n, s in found["sessions"].items() if s["state"] == "pendingCommitTimer")
-        return found.get("commitTimerSessionName") or next(named, None)
+        named = (n for n, s in listing["sessions"].items() if s["state"] == "pendingCommitTimer")
+        return listing.get("commitTimerSessionName") or next(named, None)
 
 
 def pending(shell: Shell) -> TimedChange | None:
@@ -43,9 +46,9 @@ def _new_name() -> str:
 
 def difference(shell: Shell, commands: Sequence[str]) -> str:
     session = f"configure session {_new_name()}"
-    said = run(shell, session, *commands, "show session-config diffs", "abort")
-    start = said.find("--- system:/running-config")
-    return said[start:].strip() if start >= 0 else ""
+    output = run(shell, session, *commands, "show session-config diffs", "abort")
+    start = output.find("--- system:/running-config")
+    return output[start:].strip() if start >= 0 else ""
 
 
 class TimedSession(TimedChange):

@@ -16,12 +16,15 @@ _TYPE_7 = b"dsfd;kfoA,.iyewrkldJKDHSUBsgvca69834ncxv9873254k;fg87"
 
 
 def without_banners(running: str) -> str:
-    """A banner's lines are text, even if they look like commands."""
+    """Return a configuration without its banners, whose lines may look like commands."""
     return re.sub(r"(?ms)^banner \w+\n.*?^EOF\n", "", running.replace("\r\n", "\n"))
 
 
 def type_7(secret: str) -> str:
-    """With a fixed salt. EOS would choose a new one each time, and then see a difference."""
+    """Return a secret in EOS's type 7 encoding.
+
+    The salt is fixed. EOS would choose a new one each time, and then see a difference.
+    """
     hidden = bytes(c ^ _TYPE_7[n % len(_TYPE_7)] for n, c in enumerate(secret.encode()))
     return "00" + hidden.hex().upper()
 
@@ -33,21 +36,21 @@ class Management:
         self.switch, self.settings = switch, switch.settings
         self.running = without_banners(running or "")
         self.port = self._section(f"interface {switch.management_port}")
-        found = re.search(r"^ +vrf (?:forwarding )?(\S+)$", self.port, re.MULTILINE)
-        self.found_vrf = None if running is None else found[1] if found else "default"
+        match = re.search(r"^ +vrf (?:forwarding )?(\S+)$", self.port, re.MULTILINE)
+        self.found_vrf = None if running is None else match[1] if match else "default"
         usual = (self.found_vrf or _NEW_VRF) if switch.management else "default"
         self.vrf = self.settings.vrf or usual
         self.in_vrf = "" if self.vrf == "default" else f" vrf {self.vrf}"
 
     def _section(self, heading: str) -> str:
-        found = re.search(rf"^{heading}\n((?: .*\n)*)", self.running, re.MULTILINE)
-        return found[1] if found else ""
+        match = re.search(rf"^{heading}\n((?: .*\n)*)", self.running, re.MULTILINE)
+        return match[1] if match else ""
 
     def _found(self, pattern: str) -> list[str]:
         return [match[0] for match in re.finditer(f"^{pattern}", self.running, re.MULTILINE)]
 
     def serves(self, route: str) -> bool:
-        """Whether a static route leaves by the management port, and so is the site's."""
+        """Return whether a static route leaves by the management port, and so is the site's."""
         addresses = re.findall(r"ip address ([\d.]+/\d+)", self.port)
         addresses += [self.switch.management] if self.switch.management else []
         hops = re.findall(r" (\d+(?:\.\d+){3})(?= |$)", route)
@@ -145,9 +148,9 @@ class Management:
             return
         rights = "15 role network-admin" if user.is_admin else "1 role network-operator"
         pattern = rf"^username {re.escape(user.name)} (?!ssh-?key).*?\b(secret .*|nopassword)$"
-        found = re.search(pattern, self.running, re.MULTILINE)
+        match = re.search(pattern, self.running, re.MULTILINE)
         given = self.settings.hash_of(user)
-        password = f"secret sha512 {given}" if given else found[1] if found else "secret *"
+        password = f"secret sha512 {given}" if given else match[1] if match else "secret *"
         yield f"username {user.name} privilege {rights} {password}"
         for place, key in zip(("ssh-key", "ssh-key secondary"), user.keys, strict=False):
             yield f"username {user.name} {place} {key}"

@@ -6,7 +6,10 @@ from rackwright.render.nos.first_boot import account_of, with_account, without_s
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-    """The factory's admin has no password at all. Here it gets the given one, or is locked."""
+    """Return a new switch's start-up configuration, by its file's name.
+
+    The factory's admin has no password at all. Here it gets the given one, or is locked.
+    """
     switch = without_secrets(switch)
     admin = account_of(switch, "admin")
     keys = tuple(dict.fromkeys([key, *admin.keys] if key else admin.keys))[:2]

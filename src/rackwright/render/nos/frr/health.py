@@ -40,7 +40,10 @@ class FrrInspector(EthtoolInspector):
 
 
 def marking(output: str, *, has_asic: bool) -> Ecn | None:
-    """A qdisc that the ASIC has not taken over marks none of the packets that it forwards."""
+    """Return a port's ECN thresholds from tc's output, or None if it does not mark.
+
+    A qdisc that the ASIC has not taken over marks none of the packets that it forwards.
+    """
     for qdisc in json.loads(output):
         is_ours = qdisc["kind"] == "red" and qdisc.get("parent") == _ROCE_BAND
         if is_ours and qdisc["options"].get("ecn") and (qdisc.get("offloaded") or not has_asic):
@@ -54,34 +57,37 @@ def _chips(output: str) -> Iterator[tuple[str, dict[str, str]]]:
         yield name, dict(re.findall(r"^(\S[^:\n]*): +(.*(?:\n .*)*)", body, re.MULTILINE))
 
 
-def _is_fan(name: str, said: str) -> bool:
-    return " RPM" in said or bool(re.search(r"fan ?\d", name, re.IGNORECASE))
+def _is_fan(name: str, text: str) -> bool:
+    return " RPM" in text or bool(re.search(r"fan ?\d", name, re.IGNORECASE))
 
 
-def _state(said: str, unit: str, idle: str) -> str | Unknown:
-    if flag := re.search(r"ALARM|FAULT", said):
+def _state(text: str, unit: str, idle: str) -> str | Unknown:
+    if flag := re.search(r"ALARM|FAULT", text):
         return flag[0].lower()
-    value = re.match(rf"\+?([\d.]+) {unit}", said)
-    return Unknown(said) if not value else OK if float(value[1]) else idle
+    value = re.match(rf"\+?([\d.]+) {unit}", text)
+    return Unknown(text) if not value else OK if float(value[1]) else idle
 
 
 def fans(output: str) -> Units:
-    """A supply's chip may list fans that the supply lacks, so only its first counts."""
-    found: Units = {}
+    """Return each fan's state from the output of lm-sensors.
+
+    A supply's chip may list fans that the supply lacks, so only its first counts.
+    """
+    states: Units = {}
     for chip, sensors in _chips(output):
-        own = [(name, said) for name, said in sensors.items() if _is_fan(name, said)]
-        for name, said in own[:1] if _input_of(sensors) else own:
-            found[f"{chip} {name}"] = _state(said, "RPM", "stopped")
-    return found
+        listed = [(name, text) for name, text in sensors.items() if _is_fan(name, text)]
+        for name, text in listed[:1] if _input_of(sensors) else listed:
+            states[f"{chip} {name}"] = _state(text, "RPM", "stopped")
+    return states
 
 
 def _input_of(sensors: dict[str, str]) -> str | None:
     """The input voltage, on a PMBus chip that has a fan. A voltage regulator has none."""
-    has_fan = any(_is_fan(name, said) for name, said in sensors.items())
+    has_fan = any(_is_fan(name, text) for name, text in sensors.items())
     names = (name for name in sensors if re.search(r"^vin$|Rail \(in\)$", name))
     return next((sensors[name] for name in names if has_fan), None)
 
 
 def supplies(output: str) -> Units:
     inputs = {chip: _input_of(sensors) for chip, sensors in _chips(output)}
-    return {chip: _state(said, "V", "no input") for chip, said in inputs.items() if said}
+    return {chip: _state(text, "V", "no input") for chip, text in inputs.items() if text}

@@ -14,7 +14,10 @@ _HEADINGS = {"Lines To Delete": "-", "Lines To Add": "+"}
 
 
 def guarded(shell: Shell, apply: str, save: str = "") -> TimedChange:
-    """FRR's files are its saved configuration, so the rollback is needed after a reboot too."""
+    """Return a change that records the switch's state first, and restores it unless confirmed.
+
+    FRR's files are its saved configuration, so the rollback is needed after a reboot too.
+    """
     apply, undo = _RESET + apply, _RESET + _restore("before", with_addresses=True)
     prepare = f"(mkdir before\ncd before\n{_record()})"
     return GuardedChange(shell, apply=apply, undo=undo, save=save, after_boot=undo, prepare=prepare)
@@ -30,7 +33,7 @@ def _restore(folder: str, *, with_addresses: bool) -> str:
 
 
 def running_diff(report: str) -> str:
-    """frr-reload's report: commands that would be run, under two headings."""
+    """Turn frr-reload's report, which lists commands under two headings, into a diff."""
     lines, mark = [], ""
     for line in report.splitlines():
         if line in _HEADINGS:

@@ -21,8 +21,8 @@ def site_lines(switch: SwitchState, shell: Shell) -> str:
     running = shell(_READ)
     listed = shell(f"ip -json address show dev {switch.management_port} 2>/dev/null || echo []")
     with understanding("management port"):
-        found = "".join(line for port in json.loads(listed) for line in _serving(port, running))
-    return found and HEADING + found
+        kept = "".join(line for port in json.loads(listed) for line in _serving(port, running))
+    return kept and HEADING + kept
 
 
 def _serving(port: dict[str, Any], running: str) -> Iterator[str]:

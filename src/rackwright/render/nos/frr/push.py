@@ -32,14 +32,14 @@ def diff(switch: SwitchState, shell: Shell) -> str:
 
 def _link_diff(switch: SwitchState, shell: Shell) -> str:
     listing = shell("ip -oneline link")
-    found = {
+    current = {
         match[1]: f"mtu {match[3]} {'up' if 'UP' in match[2].split(',') else 'down'}"
         for match in re.finditer(r"^\d+: ([^:@]+)\S* <(\S*)> mtu (\d+)", listing, re.MULTILINE)
     }
     names = [interface.name for interface in switch.interfaces]
     return text_diff(
         "ports",
-        "\n".join(f"{name} {found.get(name, 'is missing')}" for name in names),
+        "\n".join(f"{name} {current.get(name, 'is missing')}" for name in names),
         "\n".join(f"{name} mtu {switch.mtu} up" for name in names),
     )
 
@@ -50,7 +50,10 @@ def stage(switch: SwitchState, shell: Shell) -> TimedChange:
 
 
 def is_blank(shell: Shell) -> bool:
-    """It neither routes nor bridges, and no port but the management port has an address."""
+    """Return whether the switch neither routes nor bridges, and only one port has an address.
+
+    That one is the management port.
+    """
     config = shell(f"{AS_ROOT}cat {CONFIG} 2>/dev/null || true")
     links = shell("ip -oneline link show type bridge_slave")
     addresses = shell("ip -oneline -4 address show scope global").splitlines()

@@ -84,16 +84,16 @@ def _login(login: Login, key: str) -> Iterator[File]:
 
 
 def manifest(settings: Settings) -> str:
-    """Calls of the functions in the `loader`. Empty if the spec gives no setting."""
-    found = list(files(settings))
-    lines = [f"need {file.package}" for file in found if file.package]
-    lines += [f"want {f.path} {600 if f.is_secret else 644} <<'END'\n{f.text}END" for f in found]
+    """Return the calls of the `loader`'s functions, which are none if the spec gives no setting."""
+    managed = list(files(settings))
+    lines = [f"need {file.package}" for file in managed if file.package]
+    lines += [f"want {f.path} {600 if f.is_secret else 644} <<'END'\n{f.text}END" for f in managed]
     lines += [f"prepend {path} '{_INCLUDE}'" for path in _PAM_SERVICES if settings.login]
     return "".join(f"{line}\n" for line in lines)
 
 
 def loader() -> str:
-    """A script that makes the switch follow its manifest, whichever that is."""
+    """Return a script that makes the switch follow its manifest, whichever that is."""
     return fill("switches/frr-settings.sh.j2", manifest=SETTINGS, acl=ACL)
 
 
@@ -103,9 +103,9 @@ def diff(switch: SwitchState, shell: Shell) -> str:
 
     settings, parts = switch.settings, []
     for file in (*files(settings), File(SETTINGS, manifest(settings), is_secret=True)):
-        if (found := read(file.path)) != file.text:
+        if (current := read(file.path)) != file.text:
             hidden = f"--- {file.path}\n{NOT_SHOWN}"
-            parts.append(hidden if file.is_secret else text_diff(file.path, found, file.text))
+            parts.append(hidden if file.is_secret else text_diff(file.path, current, file.text))
     for path in _PAM_SERVICES if settings.login else ():
         if _INCLUDE not in read(path).splitlines():
             parts.append(f"--- {path}\n+{_INCLUDE}")

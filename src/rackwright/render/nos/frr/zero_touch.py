@@ -10,7 +10,7 @@ from rackwright.render.nos.frr.owned import SETTINGS
 
 
 def installer(switch: SwitchState, key: str | None = None, site: str = "") -> str:
-    """`site` is the site's part of FRR's configuration."""
+    """Return the script that configures a switch. `site` is the site's part of FRR's file."""
     parts = {"config": config(switch) + site, "ports": ports(switch)}
     parts |= {"manifest": settings.manifest(switch.settings), "loader": settings.loader()}
     return fill("ztp/frr.sh.j2", s=switch, key=key, manifest_path=SETTINGS, **parts)

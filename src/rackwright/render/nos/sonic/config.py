@@ -28,6 +28,7 @@ def dump(document: object) -> str:
 
 
 def tables(switch: SwitchState) -> Tables:
+    """Return the tables of config_db that the plan gives a switch."""
     db: Tables = defaultdict(dict)
     db["DEVICE_METADATA"]["localhost"] = {
         "hostname": switch.name,

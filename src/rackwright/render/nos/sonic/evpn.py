@@ -33,7 +33,10 @@ def unit_for(db: Tables) -> str:
 
 
 def diff(wanted: Tables, shell: Shell) -> str:
-    """A new image of SONiC keeps the config_db, and loses the unit."""
+    """Return how the switch's unit for this command differs from the one that it needs.
+
+    A new image of SONiC keeps the config_db, and loses the unit.
+    """
     text = unit_for(wanted)
     return text and text_diff(_PATH, shell(READ), text)
 

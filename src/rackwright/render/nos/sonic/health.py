@@ -63,19 +63,19 @@ class SonicInspector(Inspector):
 
     def _in_use(self, port: Interface, field: str, attribute: str) -> str:
         """Not every ASIC reports it. A link that is up then runs as the ASIC was told."""
-        said = self._rows("ports")[f"PORT_TABLE|{port.name}"].get(field, "")
-        return self._object("PORT", port.name)[attribute] if said in _UNREAD else said
+        reported = self._rows("ports")[f"PORT_TABLE|{port.name}"].get(field, "")
+        return self._object("PORT", port.name)[attribute] if reported in _UNREAD else reported
 
     def speed(self, port: Interface) -> float:
         return int(self._in_use(port, "speed", "SAI_PORT_ATTR_SPEED")) / 1000
 
     def fec(self, port: Interface) -> str:
-        said = self._in_use(port, "fec", "SAI_PORT_ATTR_FEC_MODE")
-        return _FECS[said.removeprefix("SAI_PORT_FEC_MODE_").lower()]
+        reported = self._in_use(port, "fec", "SAI_PORT_ATTR_FEC_MODE")
+        return _FECS[reported.removeprefix("SAI_PORT_FEC_MODE_").lower()]
 
     def pfc(self, port: Interface) -> list[int]:
-        found, name = self._object("PORT", port.name), "SAI_PORT_ATTR_PRIORITY_FLOW_CONTROL"
-        mask = int(found.get(name) or found.get(f"{name}_TX") or 0)
+        attributes, name = self._object("PORT", port.name), "SAI_PORT_ATTR_PRIORITY_FLOW_CONTROL"
+        mask = int(attributes.get(name) or attributes.get(f"{name}_TX") or 0)
         return [priority for priority in range(8) if mask >> priority & 1]
 
     def ecn(self, port: Interface, priority: int) -> Ecn | None:
@@ -106,15 +106,15 @@ def rows(output: str) -> dict[str, Row]:
 
 
 def readings(values: Row, thresholds: Row) -> list[Reading]:
-    found = []
+    result = []
     for name, sensor, limited, unit in _SENSORS:
         low, high = (thresholds.get(f"{limited}{end}warning", "") for end in ("low", "high"))
         limits = None if low in _UNREAD or high in _UNREAD else (float(low), float(high))
         for field, value in values.items():
             if (match := re.fullmatch(sensor, field)) and value not in _UNREAD:
                 lane = f" of lane {match[1]}" if match[1] else ""
-                found.append(Reading(name + lane, float(value), unit, limits))
-    return found
+                result.append(Reading(name + lane, float(value), unit, limits))
+    return result
 
 
 def units(table: dict[str, Row]) -> Units:

@@ -32,15 +32,15 @@ class UnfitSwitchError(ValueError):
     """The switch would take the configuration, but could not do what it says."""
 
 
-def merge(ours: Tables, found: Tables) -> Tables:
+def merge(ours: Tables, current: Tables) -> Tables:
     """Return the whole config_db that the switch is to have."""
-    _require_support(ours, found)
-    wanted = {name: rows for name, rows in found.items() if name not in CLEARED}
+    _require_support(ours, current)
+    wanted = {name: rows for name, rows in current.items() if name not in CLEARED}
     for name, rows in ours.items():
-        before = found.get(name, {}) if name in MERGED else {}
+        before = current.get(name, {}) if name in MERGED else {}
         wanted[name] = before | {key: before.get(key, {}) | row for key, row in rows.items()}
     planned = ours.get("PORT", {})
-    for name, kept in _platform_fields(planned, found.get("PORT", {})).items():
+    for name, kept in _platform_fields(planned, current.get("PORT", {})).items():
         wanted["PORT"][name] |= kept
     if "CABLE_LENGTH" in ours and "BUFFER_POOL" not in ours:
         _fit_platform_buffers(wanted, ours)
@@ -50,13 +50,13 @@ def merge(ours: Tables, found: Tables) -> Tables:
     return {name: rows for name, rows in _without(wanted, swallowed).items() if rows}
 
 
-def _require_support(ours: Tables, found: Tables) -> None:
-    if "MCLAG_DOMAIN" in ours and "iccpd" not in found.get("FEATURE", {}):
+def _require_support(ours: Tables, current: Tables) -> None:
+    if "MCLAG_DOMAIN" in ours and "iccpd" not in current.get("FEATURE", {}):
         raise UnfitSwitchError(
             "this SONiC image has no iccpd, which bonds to two switches need. "
             "Install one that was built with INCLUDE_ICCPD=y, or give the network 'bond: false'"
         )
-    pools = ours.get("BUFFER_POOL") or found.get("BUFFER_POOL", {})
+    pools = ours.get("BUFFER_POOL") or current.get("BUFFER_POOL", {})
     if "CABLE_LENGTH" in ours and _LOSSLESS_POOL not in pools:
         raise UnfitSwitchError(
             f"the switch has no {_LOSSLESS_POOL}, so RoCE would lose packets. "
@@ -75,19 +75,19 @@ def _by_cage(ports: dict[str, Row]) -> dict[str, list[str]]:
     return cages
 
 
-def _platform_fields(planned: dict[str, Row], found: dict[str, Row]) -> dict[str, Row]:
+def _platform_fields(planned: dict[str, Row], current: dict[str, Row]) -> dict[str, Row]:
     """The switch knows its own lanes and aliases better than the catalogue does."""
     kept: dict[str, Row] = {}
-    cages = _by_cage(found)
+    cages = _by_cage(current)
     for names in _by_cage(planned).values():
-        first = found.get(names[0], {})
-        present = cages[first["index"]] if "index" in first else [n for n in names if n in found]
-        lanes = [lane for name in present for lane in _lanes(found[name])]
+        first = current.get(names[0], {})
+        present = cages[first["index"]] if "index" in first else [n for n in names if n in current]
+        lanes = [lane for name in present for lane in _lanes(current[name])]
         width = len(_lanes(planned[names[0]]))
         for part, name in enumerate(names):
-            if len(_lanes(found.get(name, {}))) == width:
+            if len(_lanes(current.get(name, {}))) == width:
                 kept[name] = {
-                    k: v for k, v in found[name].items() if k in ("lanes", "alias", "index")
+                    k: v for k, v in current[name].items() if k in ("lanes", "alias", "index")
                 }
             elif len(lanes) == width * len(names):
                 kept[name] = {"lanes": ",".join(lanes[part * width : (part + 1) * width])}

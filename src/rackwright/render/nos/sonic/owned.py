@@ -8,11 +8,11 @@ from rackwright.render.nos.sonic.merge import Tables, UnfitSwitchError, merge
 from rackwright.render.nos.trees import combined
 
 
-def merged(switch: SwitchState, found: Tables) -> Tables:
-    """The whole config_db that a switch is to have, given the one that it has."""
+def merged(switch: SwitchState, current: Tables) -> Tables:
+    """Return the whole config_db that a switch is to have, given the one that it has."""
     try:
-        fabric = merge(tables(switch), found)
+        fabric = merge(tables(switch), current)
     except UnfitSwitchError as error:
         raise StepFailedError(f"{switch.name}: {error}") from None
-    whole = combined(settings.management_routes(found), fabric)
-    return settings.laid_over(settings.as_found(switch, found), whole)
+    whole = combined(settings.management_routes(current), fabric)
+    return settings.laid_over(settings.as_found(switch, current), whole)

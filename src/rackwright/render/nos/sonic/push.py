@@ -13,26 +13,29 @@ from rackwright.render.nos.timed import TimedChange
 
 
 def is_blank(shell: Shell) -> bool:
-    """The factory's sample has ports up and BGP neighbours, none of which ever answers."""
+    """Return whether the switch still has the factory's configuration.
+
+    The factory's sample has ports up and BGP neighbours, none of which ever answers.
+    """
     try:
-        found = json.loads(shell(READ))
-        name = found["DEVICE_METADATA"]["localhost"]["hostname"]
+        current = json.loads(shell(READ))
+        name = current["DEVICE_METADATA"]["localhost"]["hostname"]
     except (ValueError, LookupError, TypeError):
         return False
-    if name != "sonic" or any(map(found.get, ("VLAN", "PORTCHANNEL", "STATIC_ROUTE"))):
+    if name != "sonic" or any(map(current.get, ("VLAN", "PORTCHANNEL", "STATIC_ROUTE"))):
         return False
     return "Established" not in shell("sudo -n vtysh -c 'show bgp summary json'")
 
 
-def _found_and_wanted(switch: SwitchState, shell: Shell) -> tuple[Tables, Tables]:
-    found = parse(shell(READ))
-    return found, merged(switch, found)
+def _current_and_wanted(switch: SwitchState, shell: Shell) -> tuple[Tables, Tables]:
+    current = parse(shell(READ))
+    return current, merged(switch, current)
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
-    found, wanted = _found_and_wanted(switch, shell)
+    current, wanted = _current_and_wanted(switch, shell)
     parts = (
-        difference(found, wanted),
+        difference(current, wanted),
         evpn.diff(wanted, shell),
         accounts.diff(switch.settings, shell),
     )
@@ -40,6 +43,6 @@ def diff(switch: SwitchState, shell: Shell) -> str:
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
-    found, wanted = _found_and_wanted(switch, shell)
+    current, wanted = _current_and_wanted(switch, shell)
     marks = marks_of(switch.settings)
-    return guarded(shell, found, wanted, marks, then=accounts.script(switch.settings))
+    return guarded(shell, current, wanted, marks, then=accounts.script(switch.settings))

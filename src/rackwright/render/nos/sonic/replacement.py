@@ -25,17 +25,17 @@ _SECRET_TABLES = ("SNMP_COMMUNITY", "NTP_KEY")
 
 def parse(output: str) -> Tables:
     with understanding("config_db"):
-        found: Tables = json_in(output)
+        tables: Tables = json_in(output)
         # `config replace` ignores this entry, and refuses an empty table.
-        return {name: rows for name, rows in found.items() if rows and name != "bgpraw"}
+        return {name: rows for name, rows in tables.items() if rows and name != "bgpraw"}
 
 
-def difference(found: Tables, wanted: Tables) -> str:
-    found, wanted = _comparable(found), _comparable(wanted)
+def difference(current: Tables, wanted: Tables) -> str:
+    current, wanted = _comparable(current), _comparable(wanted)
     for name in _SECRET_TABLES:
-        if found.pop(name, None) != wanted.pop(name, None):
+        if current.pop(name, None) != wanted.pop(name, None):
             wanted[name] = {"(hidden)": {}}
-    return text_diff("config_db", dump(found), dump(wanted))
+    return text_diff("config_db", dump(current), dump(wanted))
 
 
 def _comparable(db: Tables) -> Tables:
@@ -48,14 +48,16 @@ def _comparable(db: Tables) -> Tables:
 
 
 def guarded(
-    shell: Shell, found: Tables, wanted: Tables, marks: Marks, then: str = ""
+    shell: Shell, current: Tables, wanted: Tables, marks: Marks, then: str = ""
 ) -> TimedChange:
-    """Nothing is saved before the confirmation, so a reboot rolls the change back too.
+    """Return the change from the config_db `current` to `wanted`, undone unless it is confirmed.
+
+    Nothing is saved before the confirmation, so a reboot rolls the change back too.
 
     `then` runs once it is saved.
     """
-    apply, undo, files = _scripts(found, wanted, marks)
-    old_unit, new_unit = (evpn.installer(evpn.unit_for(db)) for db in (found, wanted))
+    apply, undo, files = _scripts(current, wanted, marks)
+    old_unit, new_unit = (evpn.installer(evpn.unit_for(db)) for db in (current, wanted))
     return GuardedChange(
         shell,
         apply=f"{apply}\n{new_unit}",
@@ -66,55 +68,55 @@ def guarded(
     )
 
 
-def _scripts(found: Tables, wanted: Tables, marks: Marks) -> tuple[str, str, dict[str, str]]:
+def _scripts(current: Tables, wanted: Tables, marks: Marks) -> tuple[str, str, dict[str, str]]:
     """Return the scripts that apply and undo the change, and the files that they read."""
-    if _needs_reload(found, wanted):
-        files = {"wanted.json": dump(wanted), "found.json": dump(found)}
+    if _needs_reload(current, wanted):
+        files = {"wanted.json": dump(wanted), "found.json": dump(current)}
         apply, undo = (f'{_RELOAD} "$PWD/{name}"' for name in files)
         return apply, undo, files
-    apply, wanted_files = _gently(found, wanted, marks, "wanted")
-    undo, found_files = _gently(wanted, found, marks, "found")
-    files = wanted_files | found_files | {"whole.json": dump(found)}
+    apply, wanted_files = _gently(current, wanted, marks, "wanted")
+    undo, found_files = _gently(wanted, current, marks, "found")
+    files = wanted_files | found_files | {"whole.json": dump(current)}
     # A reload restarts every service, but depends on nothing that the change has left half done.
     fallback = f'sh -ec {shlex.quote(undo)} || {_RELOAD} "$PWD/whole.json"'
     return apply, fallback, files
 
 
-def _needs_reload(found: Tables, wanted: Tables) -> bool:
+def _needs_reload(current: Tables, wanted: Tables) -> bool:
     """`config replace` refuses most changes of buffers, and swss reads their model as it starts."""
 
     def buffers(db: Tables) -> tuple[object, ...]:
         model = db["DEVICE_METADATA"]["localhost"].get("buffer_model")
         return model, db.get("BUFFER_POOL"), db.get("BUFFER_PROFILE")
 
-    return buffers(found) != buffers(wanted)
+    return buffers(current) != buffers(wanted)
 
 
-def _gently(found: Tables, wanted: Tables, marks: Marks, name: str) -> tuple[str, dict[str, str]]:
+def _gently(current: Tables, wanted: Tables, marks: Marks, name: str) -> tuple[str, dict[str, str]]:
     """Return a script that needs no reload, and its files, whose names start with `name`."""
-    steps = loads(found, wanted, marks)
-    script, replaced = _steps(found, steps.replaced, f"{name}.json")
+    steps = loads(current, wanted, marks)
+    script, replaced = _steps(current, steps.replaced, f"{name}.json")
     lines, files = [script], {f"{name}.json": replaced}
     for place, part, rows in ((0, "before", steps.before), (2, "after", steps.after)):
         if rows:
             files[f"{name}-{part}.json"] = dump(rows)
             lines.insert(place, f'config load -y "$PWD/{name}-{part}.json"')
     # snmpd reads its users only when it starts, and `config replace` does not restart it.
-    if any(found.get(table) != wanted.get(table) for table in _SNMP_TABLES):
+    if any(current.get(table) != wanted.get(table) for table in _SNMP_TABLES):
         lines += ["systemctl reset-failed snmp", "systemctl restart snmp"]
     return "\n".join(lines), files
 
 
-def _steps(found: Tables, wanted: Tables, file: str) -> tuple[str, str]:
+def _steps(current: Tables, wanted: Tables, file: str) -> tuple[str, str]:
     """Return a script, and the content of its `file`.
 
     `config replace` makes the smallest change, but refuses to create the watchdog's table, and on
     some platforms to touch it. So the file has that table as the script has left it by then.
     """
-    old, new = (_comparable(db).get(_WATCHDOG, {}) for db in (found, wanted))
+    old, new = (_comparable(db).get(_WATCHDOG, {}) for db in (current, wanted))
     changed = sorted(name for name in old | new if old.get(name) != new.get(name))
     ports = [name for name in changed if name != "GLOBAL"]
-    left = {name: row for name, row in found.get(_WATCHDOG, {}).items() if name not in changed}
+    left = {name: row for name, row in current.get(_WATCHDOG, {}).items() if name not in changed}
     lines = [shlex.join(["pfcwd", "stop", *ports])] if ports else []
     if "GLOBAL" in changed:
         lines.append(f"sonic-db-cli CONFIG_DB del '{_WATCHDOG}|GLOBAL'")
@@ -126,7 +128,7 @@ def _steps(found: Tables, wanted: Tables, file: str) -> tuple[str, str]:
     for port in (port for port in ports if port in new):
         alike[json.dumps(new[port], sort_keys=True)].append(port)
     lines += [_start_command(new[names[0]], names) for names in alike.values()]
-    before, after = (db["DEVICE_METADATA"]["localhost"] for db in (found, wanted))
+    before, after = (db["DEVICE_METADATA"]["localhost"] for db in (current, wanted))
     if any(before.get(key) != after.get(key) for key in _READ_AT_START):
         lines += ["systemctl reset-failed bgp", "systemctl restart bgp"]
     replaced = {name: rows for name, rows in (wanted | {_WATCHDOG: left}).items() if rows}

@@ -30,6 +30,7 @@ class Loads(NamedTuple):
 
 
 def marks_of(settings: Settings) -> Marks:
+    """Return the fields of the spec's `extra` that hold a secret, by table and key."""
     marks: dict[tuple[str, str], set[str]] = defaultdict(set)
     for table, rows in (item for part in settings.extra for item in part.items()):
         for key, row in rows.items():
@@ -39,10 +40,10 @@ def marks_of(settings: Settings) -> Marks:
     return dict(marks)
 
 
-def loads(found: Tables, wanted: Tables, marks: Marks) -> Loads:
+def loads(current: Tables, wanted: Tables, marks: Marks) -> Loads:
     steps = Loads({}, {table: dict(rows) for table, rows in wanted.items()}, {})
-    for table in found | wanted:
-        old_rows, new_rows = found.get(table, {}), wanted.get(table, {})
+    for table in current | wanted:
+        old_rows, new_rows = current.get(table, {}), wanted.get(table, {})
         for key in (key for key in old_rows | new_rows if old_rows.get(key) != new_rows.get(key)):
             old, new = old_rows.get(key, {}), new_rows.get(key)
             secret = _secret_fields(table, new or {}, marks.get((table, key), set()))

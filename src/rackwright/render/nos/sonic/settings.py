@@ -18,17 +18,17 @@ _LISTS = ("NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_SERVER", "TACPLUS_SERVER", "RA
 """Where the spec gives servers, they take the place of the site's."""
 
 
-def as_found(switch: SwitchState, found: Tables) -> SwitchState:
+def as_found(switch: SwitchState, current: Tables) -> SwitchState:
     """Keep the management VRF on if it is on, unless the spec names a VRF."""
-    is_on = at(found, "MGMT_VRF_CONFIG vrf_global mgmtVrfEnabled") == "true"
+    is_on = at(current, "MGMT_VRF_CONFIG vrf_global mgmtVrfEnabled") == "true"
     if switch.settings.vrf or not (is_on and switch.management):
         return switch
     return replace(switch, settings=replace(switch.settings, vrf="mgmt"))
 
 
-def management_routes(found: Tables) -> Tables:
-    """The static routes that leave by the management port, which are the site's."""
-    addresses = [key.partition("|")[2] for key in found.get("MGMT_INTERFACE", ())]
+def management_routes(current: Tables) -> Tables:
+    """Return the static routes that leave by the management port, which are the site's."""
+    addresses = [key.partition("|")[2] for key in current.get("MGMT_INTERFACE", ())]
     subnets = [ip_interface(address).network for address in addresses if address]
 
     def is_theirs(key: str, row: dict[str, Any]) -> bool:
@@ -36,7 +36,7 @@ def management_routes(found: Tables) -> Tables:
         is_near = any(hop in subnet for hop in hops for subnet in subnets)
         return is_near or key.startswith("mgmt|") or "eth0" in row.get("ifname", "")
 
-    rows = {key: row for key, row in found.get("STATIC_ROUTE", {}).items() if is_theirs(key, row)}
+    rows = {key: row for key, row in current.get("STATIC_ROUTE", {}).items() if is_theirs(key, row)}
     return {"STATIC_ROUTE": rows} if rows else {}
 
 

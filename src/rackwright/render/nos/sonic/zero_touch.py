@@ -14,7 +14,10 @@ _MERGE = inspect.getsource(merge)
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
-    """The logins come first. If the rest fails, a push can finish it."""
+    """Return a new switch's files by name.
+
+    The logins come first, so that a push can finish the work if the rest fails.
+    """
     switch, base = without_secrets(switch), url or "http://ZERO_TOUCH_URL"
     logins = fill("ztp/sonic-logins.sh.j2", key=key, accounts=accounts.script(switch.settings))
     config = fill(

@@ -28,7 +28,7 @@ _TABLES, _DOCUMENTS = (".csv", ".tsv", ".txt"), (".yml", ".yaml", ".json")
 
 
 def is_inventory(text: str, path: Path, given: Mapping[str, str]) -> bool:
-    """Tell an inventory from a table, by its content and then by its name."""
+    """Return whether a file is an inventory and not a table, by its content and then its name."""
     suffix, head = path.suffix.lower(), text[:_HEAD]
     if suffix in (".ini", ".toml", *_DOCUMENTS) or text.startswith("$ANSIBLE_VAULT"):
         return True

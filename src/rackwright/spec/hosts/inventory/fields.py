@@ -24,6 +24,7 @@ _Paths = dict[str | None, list[str]]
 
 
 def listing_of(inventory: Inventory, files: Files, given: Mapping[str, str]) -> Listing:
+    """Return an inventory's hosts, each with the fields that its variables give."""
     inventory.set_depths()
     reader = _Reader(inventory, files, given)
     for name, entry in inventory.hosts.items():
@@ -67,9 +68,9 @@ def _text(value: Any) -> str:
 
 def _main_interface(variables: Variables) -> str | None:
     """Return the path of BlueBanquise's first interface on a management network, or on none."""
-    found = variables.get(_INTERFACES)
+    given = variables.get(_INTERFACES)
     managing, unnamed = [], []
-    for index, one in enumerate(found.value if found and isinstance(found.value, list) else ()):
+    for index, one in enumerate(given.value if given and isinstance(given.value, list) else ()):
         if not (isinstance(one, dict) and one.get("ip4")):
             continue
         if re.match(r"(net|ice)\d*-", str(one.get("network"))):
@@ -164,8 +165,8 @@ class _Reader:
         sure["address"] = [key for key in addresses if key in _CONNECTION] or addresses
         if main := _main_interface(variables):
             possible["address"], possible["macs"] = [f"{main}.ip4"], [f"{main}.mac"]
-        found = {field: sure[field] or possible[field] for field in _READ}
-        return found | {f: [] if path == NO_COLUMN else [path] for f, path in self._given.items()}
+        paths = {field: sure[field] or possible[field] for field in _READ}
+        return paths | {f: [] if path == NO_COLUMN else [path] for f, path in self._given.items()}
 
     def _take_field(self, host: Host, field: str, paths: list[str], variables: Variables) -> None:
         first: tuple[str, object] | None = None

@@ -51,9 +51,9 @@ class Files:
         """Return what `group_vars` or `host_vars` holds for a name, under its first spelling."""
         entries = self._entries.get(kind)
         entry = entries and next((name + end for end in _SUFFIXES if name + end in entries), None)
-        found: Variables = {}
+        merged: Variables = {}
         if not entry:
-            return found
+            return merged
         top = self.folder / kind / entry
         for path in _walk(top, _has_variables) if top.is_dir() else [top]:
             if (text := self.text(path)).startswith("$ANSIBLE_VAULT"):
@@ -71,8 +71,8 @@ class Files:
                 raise BadInputError(problems)
             if not isinstance(tree := document.tree or Mapping(), Mapping):
                 raise BadInputError.of(path, "does not hold variables", "write 'key: value'", 1)
-            found |= variables_of(tree, str(path))
-        return found
+            merged |= variables_of(tree, str(path))
+        return merged
 
 
 def _has_variables(path: Path) -> bool:

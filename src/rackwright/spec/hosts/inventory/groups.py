@@ -67,7 +67,9 @@ class Inventory:
                 message = "ansible_group_priority is not a whole number"
                 raise BadInputError.of(priority.file, message, "", priority.line) from None
 
-    def add_hosts(self, pattern: str, group: str, own: Variables, file: str, line: int) -> None:
+    def add_hosts(
+        self, pattern: str, group: str, variables: Variables, file: str, line: int
+    ) -> None:
         names, member = expand(pattern, file, line), frozenset([group])
         self._mentions += len(names)
         require_few_mentions(self._mentions, file, line)
@@ -78,9 +80,9 @@ class Inventory:
             else:
                 host = self.hosts[name] = InventoryHost(file, line, member)
             if name in self.groups:  # Ansible gives them to the group of that name
-                self.set_variables(name, own)
-            elif own:
-                host.variables = host.variables | own if host.variables else own
+                self.set_variables(name, variables)
+            elif variables:
+                host.variables = host.variables | variables if host.variables else variables
 
     def set_depths(self) -> None:
         """Give each group its longest distance from `all`. Call it when every file is read."""
@@ -104,9 +106,9 @@ class Inventory:
 
     def lineage(self, direct: frozenset[str]) -> list[str]:
         """Return the groups of a host that is directly in `direct`, the weakest first."""
-        pending, found = list(direct - {"all", "ungrouped"} or ["ungrouped"]), set()
+        pending, visited = list(direct - {"all", "ungrouped"} or ["ungrouped"]), set()
         while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
+            if (name := pending.pop()) not in visited:
+                visited.add(name)
                 pending += self.groups[name].parents
-        return sorted(found, key=lambda n: (self.groups[n].depth, self.groups[n].priority, n))
+        return sorted(visited, key=lambda n: (self.groups[n].depth, self.groups[n].priority, n))

@@ -17,6 +17,7 @@ _LONGEST_LITERAL = 100_000
 
 
 def read(text: str, file: str, inventory: Inventory) -> None:
+    """Add the groups, hosts and variables of an INI file to `inventory`."""
     group, kind = "ungrouped", "hosts"
     declared, used = set(inventory.groups), dict[str, int]()
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
@@ -46,8 +47,8 @@ def read(text: str, file: str, inventory: Inventory) -> None:
                 inventory.add_child(group, child[1], file, number)
                 used.setdefault(child[1], number)
             else:
-                pattern, own = _host(line, file, number)
-                inventory.add_hosts(pattern, group, own, file, number)
+                pattern, host_vars = _host(line, file, number)
+                inventory.add_hosts(pattern, group, host_vars, file, number)
         except ValueError as error:
             message = "is not a line of an inventory"
             raise BadInputError.of(file, message, str(error), number) from None

@@ -96,7 +96,7 @@ def require_few_names(sources: Iterable[tuple[str, str, str]]) -> None:
 
 def _size(pattern: str) -> int:
     try:
-        return prod(len(_range(*own, file="", line=0)[0]) for own in _RANGE.findall(pattern))
+        return prod(len(_range(*bounds, file="", line=0)[0]) for bounds in _RANGE.findall(pattern))
     except BadInputError:
         return 0
 

@@ -38,6 +38,7 @@ def read_yaml(text: str, file: str, inventory: Inventory) -> None:
 
 
 def read_toml(text: str, file: str, inventory: Inventory) -> None:
+    """Add the groups, hosts and variables of a TOML file to `inventory`."""
     if text.count(".") > MAX_DEPTH and _LONG_KEY.search(f"\n{text}"):  # tomllib is slow on one
         raise BadInputError.of(file, _TOO_DEEP, "flatten it")
     try:
@@ -64,8 +65,8 @@ def read_toml(text: str, file: str, inventory: Inventory) -> None:
         mapping = Mapping()
         for key, item in value.items():
             at = bisect_left(places[key], line)
-            own = places[key][at] if at < len(places[key]) else line
-            mapping.put(key, located(item, own, depth + 1), own)
+            key_line = places[key][at] if at < len(places[key]) else line
+            mapping.put(key, located(item, key_line, depth + 1), key_line)
         return mapping
 
     _read_groups(located(top, 1, 0), file, inventory, toml=True)
@@ -116,5 +117,7 @@ def _read_group(parent: Mapping, name: str, file: str, inventory: Inventory, *, 
             _read_group(section, entry, file, inventory, toml=toml)
             inventory.add_child(name, entry, file, section.lines[entry])
         for entry in section if key == "hosts" else ():
-            own = variables_of(_mapping(section, entry, file, "write 'key: value' below it"), file)
-            inventory.add_hosts(entry, name, own, file, section.lines[entry])
+            host_vars = variables_of(
+                _mapping(section, entry, file, "write 'key: value' below it"), file
+            )
+            inventory.add_hosts(entry, name, host_vars, file, section.lines[entry])

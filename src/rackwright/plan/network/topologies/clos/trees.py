@@ -53,6 +53,7 @@ def _fewest_above(lower: int, uplinks: int, radix: int) -> int | None:
 
 
 def two_tiers(leaves: int, leaf: Leaf, radix: int) -> Tree | None:
+    """Return the tree with the fewest spines that holds the leaves, or None if none does."""
     spines = _fewest_above(leaves, leaf.up, radix)
     if spines is None:
         return None
@@ -66,6 +67,7 @@ def pod_size(radix: int, ratio: Fraction, width: int) -> int:
 
 
 def three_tiers(leaves: int, leaf: Leaf, radix: int, ratio: Fraction, pod: int) -> Tree | None:
+    """Return the tree with the fewest cores that holds the leaves, or None if none does."""
     spine_up = ceil(pod / ratio)
     cores = _fewest_above(ceil(leaves / pod), spine_up, radix)
     if cores is None:
