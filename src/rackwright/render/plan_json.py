@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from rackwright.plan import ClusterPlan, Plan
+from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.plan.network.model import Cable, Network
 from rackwright.plan.nodes.state import as_data
 from rackwright.plan.platform.components import held_back
@@ -53,7 +53,7 @@ def _cluster(cluster: ClusterPlan) -> dict[str, Any]:
         "gpus": cluster.gpus,
         "it_watts": supply(cluster).it_watts,
         "facility_watts": round(supply(cluster).facility_watts),
-        "nodes": as_data(cluster.nodes),
+        "nodes": list(map(_node, cluster.nodes)),
         "switches": [
             placed(s.name)
             | {"fabric": s.fabric, "tier": s.tier, "model": s.model, "rail": s.rail}
@@ -77,6 +77,11 @@ def _phase(phase: Phase) -> dict[str, Any]:
     counts = {kind: count_of(bill, kind) for kind in ("server", "switch", "cable", "rack")}
     adds = {"gpus": gpus, "it_watts": watts, "cost": cost(bill).total, "items": counts}
     return {"name": phase.name, "gpus": phase.reaches.gpus, "adds": adds}
+
+
+def _node(node: Node) -> dict[str, Any]:
+    """A node's index has the key `seat`, as in the lock."""
+    return {"seat" if key == "index" else key: value for key, value in as_data(node).items()}
 
 
 def _cable(cable: Cable) -> dict[str, Any]:
