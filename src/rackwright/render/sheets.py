@@ -5,8 +5,6 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-import xlsxwriter
-
 from rackwright.plan import Node
 from rackwright.plan.racks.materials import Line, lines, materials
 from rackwright.plan.racks.power import outlets
@@ -43,6 +41,8 @@ def _inert(cell: object) -> object:
 
 
 def to_xlsx(title: str, header: Row, rows: Sequence[Row]) -> bytes:
+    import xlsxwriter  # slow to import, and only the cable sheets need it
+
     content = io.BytesIO()
     options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
     with xlsxwriter.Workbook(content, options) as book:
