@@ -11,8 +11,8 @@ from netaddr import cidr_merge
 from rackwright.plan.cabling.harness import Harness
 from rackwright.plan.cabling.parts import Run
 from rackwright.plan.lock.model import ClusterLock, PoolLock
+from rackwright.plan.lock.node_records import records
 from rackwright.plan.lock.runs import pack_names
-from rackwright.plan.lock.seats import records
 from rackwright.plan.network.model import Cable, Network, Switch
 from rackwright.plan.network.wiring import Wiring
 from rackwright.plan.racks.model import Place, Rack, build_racks
@@ -29,7 +29,8 @@ class Node:
     name: str
     cluster: str
     pool: str
-    seat: int
+    index: int
+    """In its pool. Ports, rack slots and addresses belong to it."""
     role: Role
     state: State
     server: str
@@ -67,13 +68,13 @@ class ClusterPlan:
         self._known: dict[tuple[object, str], object] = {}
 
     def once(self, work: "Callable[[ClusterPlan, str], T]", pool: str) -> T:
-        """What is the same for every node of a pool is worked out for the first."""
+        """Return `work(self, pool)`, computed only once, for what all the nodes of a pool share."""
         if (work, pool) not in self._known:
             self._known[work, pool] = work(self, pool)
         return cast(T, self._known[work, pool])
 
     def sibling(self, name: str) -> "ClusterPlan":
-        """Any cluster of the same fleet."""
+        """Return the plan of any cluster of the same fleet."""
         return self if name == self.name else self._siblings[name]
 
     @cached_property
@@ -98,17 +99,17 @@ class ClusterPlan:
         wiring, nodes = self.wiring, []
         for pool_name, pool in () if self.spec.adopt else self.spec.pools.items():
             known = records(pool)
-            for seat, name in enumerate(wiring.sets[pool_name]):
+            for index, name in enumerate(wiring.sets[pool_name]):
                 if name is None or name in wiring.retired:
                     continue
                 record = known.get(name)
-                address, gateway = wiring.address("management", pool_name, seat)
-                rack, unit = wiring.places[pool_name][seat]
+                address, gateway = wiring.address("management", pool_name, index)
+                rack, unit = wiring.places[pool_name][index]
                 node = Node(
                     name=name,
                     cluster=self.name,
                     pool=pool_name,
-                    seat=seat,
+                    index=index,
                     role=pool.role,
                     state=record.state if record else "active",
                     server=pool.server,
@@ -116,8 +117,8 @@ class ClusterPlan:
                     unit=unit,
                     address=str(address),
                     gateway=gateway,
-                    bmc=wiring.address("oob", pool_name, seat)[0],
-                    pods=wiring.pod_range(pool_name, seat),
+                    bmc=wiring.address("oob", pool_name, index)[0],
+                    pods=wiring.pod_range(pool_name, index),
                     macs=record.macs if record else (),
                     serial=record.serial if record else None,
                     description=record.description if record else "",
@@ -191,14 +192,14 @@ class ClusterPlan:
         }
 
     def at_size(self, sizes: Mapping[str, int], *, refill: bool = False) -> "ClusterPlan":
-        """The cluster with only the first seats of these pools filled.
+        """Return the cluster with only so many of the first indexes of these pools filled.
 
-        With `refill`, a retired node's seat is filled too.
+        With `refill`, a retired node's index is filled too.
         """
         pools, gone = dict(self.lock.pools), self.wiring.retired if refill else frozenset()
         for pool in sizes.keys() & pools.keys():
-            seats = [*self.wiring.sets[pool], *[None] * sizes[pool]][: sizes[pool]]
-            names = (n if n and n not in gone else f"{pool}.{seat}" for seat, n in enumerate(seats))
+            held = [*self.wiring.sets[pool], *[None] * sizes[pool]][: sizes[pool]]
+            names = (n if n and n not in gone else f"{pool}.{i}" for i, n in enumerate(held))
             pools[pool] = PoolLock(seats=tuple(pack_names(names)), reserved=pools[pool].reserved)
         if pools == self.lock.pools:
             return self
@@ -210,7 +211,10 @@ class ClusterPlan:
         return self.at_size({n: pool.reserved for n, pool in self.lock.pools.items()}, refill=True)
 
     def harness(self, network: str) -> Harness:
-        """It is planned with every reserved seat filled, so that growth replaces no part."""
+        """Return a network's modules and cables.
+
+        They are planned with every reserved node in place, so that growth replaces no part.
+        """
         if self._origin:
             return self._origin.harness(network)
         if network not in self._harnesses:
@@ -225,28 +229,28 @@ class ClusterPlan:
         """In the order of `cables`."""
         return tuple(
             run
-            for name, own in self.networks.items()
-            for run in self.harness(name).runs(own.cables)
+            for name, network in self.networks.items()
+            for run in self.harness(name).runs(network.cables)
         )
 
     def management_of(self, switch: Switch) -> tuple[str | None, str | None]:
-        """The address and gateway of a switch's own management port."""
+        """Return the address and gateway of a switch's own management port."""
         members = self.networks[switch.fabric].set_of(switch.level)
-        return self.wiring.address("oob", members, switch.seat)
+        return self.wiring.address("oob", members, switch.set_index)
 
     @cached_property
     def inner_prefixes(self) -> tuple[str, ...]:
         """Where the cluster's nodes and pods send from."""
-        held = [p for use, found in self.ranges.items() if not use.startswith("oob") for p in found]
+        held = [p for use, cidrs in self.ranges.items() if not use.startswith("oob") for p in cidrs]
         return tuple(map(str, cidr_merge(held)))
 
     @cached_property
     def ranges(self) -> dict[str, tuple[str, ...]]:
         """Every prefix that the cluster holds, by use."""
-        found: dict[str, tuple[str, ...]] = {
+        by_use: dict[str, tuple[str, ...]] = {
             name: (record.prefix,) for name, record in self.lock.existing.items()
         }
         for name, network in self.networks.items():
-            found |= {f"{name}.{use}": s.prefixes for use, s in network.series.items()}
-        found |= {f"kubernetes.{use}": s.prefixes for use, s in self.wiring.series.items()}
-        return dict(sorted(found.items()))
+            by_use |= {f"{name}.{use}": s.prefixes for use, s in network.series.items()}
+        by_use |= {f"kubernetes.{use}": s.prefixes for use, s in self.wiring.series.items()}
+        return dict(sorted(by_use.items()))

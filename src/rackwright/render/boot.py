@@ -10,7 +10,7 @@ from netaddr import IPNetwork
 from rackwright.core.systems import SYSTEMS
 from rackwright.plan import ClusterPlan, Node
 from rackwright.plan.nodes.base_system import base_system, management
-from rackwright.render.folder import File, Inputs
+from rackwright.render.inputs import File, Inputs
 from rackwright.render.installers import UBUNTU_ARCHIVES, installer
 from rackwright.render.jinja import fill
 from rackwright.render.management import management_files
@@ -69,7 +69,7 @@ class BootFiles:
 
 
 def served(cluster: ClusterPlan) -> dict[str, Any]:
-    """The boot_server role's input."""
+    """Return the boot_server role's input."""
     files = BootFiles(cluster)
     nodes = {n.ip: {"name": n.name, "files": files.for_node(n)} for n in files.nodes if n.macs}
     return {

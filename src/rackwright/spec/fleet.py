@@ -59,7 +59,7 @@ class Cluster(Section):
         return bool(self.adopt) or any(p.role == "control-plane" for p in self.pools.values())
 
     def rack_names(self) -> dict[str, str]:
-        """Each declared rack in floor order, with the entry that declares it."""
+        """Map each declared rack, in floor order, to the entry that declares it."""
         names = {}
         for entry, rack in self.racks.items():
             if rack.count is None:
@@ -247,7 +247,7 @@ class Fleet(Section):
                     if pool not in pools:
                         yield SpecError("there is no such pool", suggest(pool, pools), at)
                     elif size > pools[pool].reserved:
-                        message = f"{size} is more than the pool's {pools[pool].reserved} seats"
+                        message = f"{size} is more than the pool's {pools[pool].reserved} nodes"
                         yield SpecError(message, "raise the pool's 'grow_to'", at)
                     elif size < before:
                         message = f"{size} is fewer than the {before} of an earlier phase"

@@ -5,9 +5,10 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from rackwright.plan.cabling.cage_kinds import CAGE_KINDS, Family
-from rackwright.plan.network.clos import LEAF, UFM_LINKS
+from rackwright.plan.network.graph import LEAF
 from rackwright.plan.network.model import Network
 from rackwright.plan.network.ports import Port, server_nic, switch_port
+from rackwright.plan.network.switch_layout import UFM_LINKS
 from rackwright.spec.catalog.entries import Cage, Server, Switch
 
 
@@ -36,16 +37,16 @@ Sockets = Mapping[str, Socket]
 
 
 def network_sockets(network: Network, servers: Mapping[str, Server]) -> dict[str, Sockets]:
-    """By device. `servers` has each pool's model."""
-    found: dict[str, Sockets] = {}
+    """Return the sockets of each device on a network. `servers` has each pool's model."""
+    by_device: dict[str, Sockets] = {}
     for members, devices in network.attached.items():
-        own = dict(_device_sockets(network, members, servers.get(members)))
-        found |= dict.fromkeys(filter(None, devices.names), own)
+        sockets = dict(_device_sockets(network, members, servers.get(members)))
+        by_device |= dict.fromkeys(filter(None, devices.names), sockets)
     ufm = _nic_position(None, network.lock.speed, network.lock.speed)
     adapters = {f"mlx5_{n}": Socket(f"HCA{n + 1}", str(n), ufm) for n in range(UFM_LINKS)}
-    found |= dict.fromkeys(network.appliances, adapters)
-    levels = [_switch_sockets(network, level) for level in range(network.tree.tiers)]
-    return found | {switch.name: levels[switch.level] for switch in network.switches}
+    by_device |= dict.fromkeys(network.appliances, adapters)
+    levels = [_switch_sockets(network, level) for level in range(len(network.tiers))]
+    return by_device | {switch.name: levels[switch.level] for switch in network.switches}
 
 
 def _switch_sockets(network: Network, level: int) -> Sockets:
@@ -67,16 +68,15 @@ def _switch_label(nos: str, model: Switch, port: Port) -> str:
     """The maker's name that has the cage's number in it. Most systems' own names are that."""
     twin, is_split = (port.number - 1) % model.ports_per_cage + 1, port.split > 1
     if nos == "sonic":
-        return port.alias or f"etp{port.number}{ascii_lowercase[port.part % 26] * is_split}"
+        letter = ascii_lowercase[port.part % 26] if is_split else ""
+        return port.alias or f"etp{port.number}{letter}"
     if nos != "infiniband":
         return port.name
     if "nvos" in model.systems:
-        return f"sw{port.cage}p{twin}" + f"s{port.part + 1}" * is_split
-    return (
-        f"IB1/{port.cage}"
-        + f"/{twin}" * (model.ports_per_cage > 1)
-        + f"/{port.part + 1}" * is_split
-    )
+        whole = f"sw{port.cage}p{twin}"
+        return f"{whole}s{port.part + 1}" if is_split else whole
+    whole = f"IB1/{port.cage}/{twin}" if model.ports_per_cage > 1 else f"IB1/{port.cage}"
+    return f"{whole}/{port.part + 1}" if is_split else whole
 
 
 def _switch_position(model: Switch, port: Port) -> Position:
@@ -137,7 +137,7 @@ def _device_sockets(
 
 
 def server_labels(server: Server) -> dict[str, str]:
-    """By each of their names, the labels of the catalogue's ports, on a planned fabric or not."""
+    """Map each name of a server's ports to its label, whether or not its fabric is planned."""
     return {
         name: label
         for nics in filter(None, (server.compute, server.storage))

@@ -59,12 +59,12 @@ FORMAT_1_DEFAULTS = {
 """Live clusters run these, so this table never changes."""
 
 FORMAT_1_COMPONENTS = (
-    *("amd-gpu-operator", "ascend-device-plugin", "autoscaler", "ceph-csi", "cert-manager"),
-    *("dragonfly", "gateway", "gpfs-csi", "gpu-operator", "image-cache", "image-gateway", "jobset"),
-    *("juicefs-csi", "juicefs-operator", "kueue", "log-shipper", "loki", "lustre-csi", "metallb"),
-    *("monitoring", "network-operator", "network-policy", "preheat", "registry", "rook"),
-    *("tenant-guard", "vast-csi", "weka-csi"),
-)
+    "amd-gpu-operator", "ascend-device-plugin", "autoscaler", "ceph-csi", "cert-manager",
+    "dragonfly", "gateway", "gpfs-csi", "gpu-operator", "image-cache", "image-gateway", "jobset",
+    "juicefs-csi", "juicefs-operator", "kueue", "log-shipper", "loki", "lustre-csi", "metallb",
+    "monitoring", "network-operator", "network-policy", "preheat", "registry", "rook",
+    "tenant-guard", "vast-csi", "weka-csi",
+)  # fmt: skip
 """Nor does this one."""
 _IN_FOLDERS, _IN_PODS = ("central-metadata", "saved-images"), ("metrics", "logs")
 """Where they were without a StorageClass."""
@@ -72,13 +72,16 @@ _ALWAYS_IN_PODS = ("silences", "dashboards")
 
 
 def migrated(lock: Lock, offered: Mapping[str, Mapping[str, Offer]]) -> Lock:
-    """With the versions that it stood for. `version` still tells the format of the file."""
+    """Return a lock with the versions that format 1 implied.
+
+    Its `version` still tells the format of the file.
+    """
     if lock.version != 1:
         return lock
     clusters = {}
     for name, cluster in lock.clusters.items():
-        own = {n: offer for n, offer in offered.get(name, {}).items() if n in FORMAT_1_DEFAULTS}
-        versions = choose(own, {n: FORMAT_1_DEFAULTS[n] for n in own} | cluster.versions)
+        old = {n: offer for n, offer in offered.get(name, {}).items() if n in FORMAT_1_DEFAULTS}
+        versions = choose(old, {n: FORMAT_1_DEFAULTS[n] for n in old} | cluster.versions)
         clusters[name] = cluster.model_copy(update={"versions": versions})
     return lock.model_copy(update={"clusters": clusters})
 
