@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from rackwright.agent import pci_scan
 from rackwright.agent.facts import Facts
+from rackwright.agent.vendor import pci_accelerators
 from rackwright.lab.hardware.description import description
 
 LAYERS = {"infiniband": "InfiniBand", "ethernet": "Ethernet"}
@@ -58,7 +59,7 @@ def build(root, machine):
 
 def scanned(machine):
     with TemporaryDirectory() as folder:
-        return pci_scan.scan(build(Path(folder), machine))
+        return pci_scan.scan(build(Path(folder), machine), pci_accelerators())
 
 
 @cache

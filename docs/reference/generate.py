@@ -6,7 +6,6 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from rackwright.agent.check import all_checks
-from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
 from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
@@ -121,7 +120,7 @@ def checks():
             summary(c.compare),
             ", ".join(c.roles),
             "yes" * c.adopted,
-            "yes" * (c.name in FENCING_CHECKS),
+            "yes" * c.fences,
         )
         for c in sorted(all_checks(), key=lambda check: check.name)
     ]

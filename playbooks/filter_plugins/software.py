@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from rackwright.core.systems import System, system_of
+from rackwright.plan.vendors.nvidia import nvidia_packages
 from rackwright.render.software import packages
 from rackwright.render.software.repositories import kernel_vault, vendor_repositories
 
@@ -15,22 +16,23 @@ def _system(facts: Mapping[str, Any]) -> System:
 
 
 def rackwright_packages(facts: Mapping[str, Any], *purposes: str | None) -> list[str]:
-    """A purpose that is none or false is passed over."""
+    """Return the packages for these purposes. A purpose that is none or false is passed over."""
     return packages.packages(_system(facts), *filter(None, purposes))
 
 
 def rackwright_nvidia_packages(facts: Mapping[str, Any], *choices: Any) -> dict[str, Any]:
-    return asdict(packages.nvidia_packages(_system(facts), *choices))
+    return asdict(nvidia_packages(_system(facts), *choices))
 
 
 def rackwright_repositories(facts: Mapping[str, Any], sources: Mapping[str, Any]) -> Any:
     return vendor_repositories(_system(facts), sources["vendors"], sources["mirror"])
 
 
-def rackwright_vault(facts: Mapping[str, Any], node: Mapping[str, Any]) -> Any:
-    """A site that names its own repositories gets no other."""
-    own = node["repositories"] is not None
-    return None if own else kernel_vault(_system(facts), node["sources"]["mirror"])
+def rackwright_vault(
+    facts: Mapping[str, Any], site_repositories: object, mirror: str | None
+) -> Any:
+    """Return Rocky's vault for the running kernel, unless the site names its own repositories."""
+    return kernel_vault(_system(facts), mirror) if site_repositories is None else None
 
 
 class FilterModule:

@@ -25,20 +25,18 @@
   when: "'rails' in bringup_roles"
   tags: [rails]
 
-- name: Run nvidia_driver
-  ansible.builtin.include_role: {name: nvidia_driver, apply: {tags: [nvidia_driver]}}
-  when: "'nvidia_driver' in bringup_roles"
-  tags: [nvidia_driver]
-
-- name: Run amd_driver
-  ansible.builtin.include_role: {name: amd_driver, apply: {tags: [amd_driver]}}
-  when: "'amd_driver' in bringup_roles"
-  tags: [amd_driver]
-
-- name: Run ascend_driver
-  ansible.builtin.include_role: {name: ascend_driver, apply: {tags: [ascend_driver]}}
-  when: "'ascend_driver' in bringup_roles"
-  tags: [ascend_driver]
+# A task's tags cannot depend on the host, so the condition does the work of the role's own tag.
+- name: Run the role of the accelerators' driver
+  ansible.builtin.include_role:
+    name: "{{ bringup_driver | rackwright_role_location }}"
+    apply: {tags: [always]}
+  vars:
+    bringup_driver: "{{ bringup_roles | rackwright_driver_role }}"
+  when:
+    - bringup_driver != ''
+    - ansible_run_tags | intersect(['all', 'tagged', bringup_driver]) | length > 0
+    - bringup_driver not in ansible_skip_tags
+  tags: [always]
 
 - name: Run nccl
   ansible.builtin.include_role: {name: nccl, apply: {tags: [nccl]}}

@@ -12,6 +12,7 @@ from rackwright.plan.nodes.state import NodeState, pool_states
 from rackwright.plan.platform import components
 from rackwright.plan.platform.profile import open_pools, profiles, rdma_request
 from rackwright.plan.platform.queues import fleet_tenants, fleet_workers
+from rackwright.plan.vendors import has_own_ports
 
 
 def _training_pools(cluster: ClusterPlan, most_nodes: float) -> Iterator[str]:
@@ -30,7 +31,7 @@ def _transport_obstacle(nccl: dict[str, str], keys: str) -> str | None:
 
 
 def _adopted_obstacle(cluster: ClusterPlan, pool: str) -> str | None:
-    if pool in components.pools_of(cluster, "huawei"):  # its ports are part of the NPU
+    if has_own_ports(cluster, pool):
         return None
     if not (rdma := components.adopted_rdma(cluster, pool)):
         return "it is adopted and has no 'rdma', so its pods are given no RDMA device"

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from rackwright.core.availability import kernel_is_too_old, unpublished
+from rackwright.agent.releases import unpublished
+from rackwright.core.availability import kernel_is_too_old
 from rackwright.core.systems import SYSTEMS
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.state import pool_states
 from rackwright.spec.catalog.entries import Accelerator
+from rackwright.spec.vendors.nvidia import settings as nvidia_settings
 
 CUDA_NEEDS = {10: 410, 11: 450, 12: 525, 13: 580}
 """The oldest driver branch that runs each major version."""
@@ -15,14 +17,17 @@ CUDA_NEEDS = {10: 410, 11: 450, 12: 525, 13: 580}
 
 def _nvidia_pools(cluster: ClusterPlan) -> dict[str, Accelerator]:
     """An adopted cluster's driver is its owner's, and is judged only if the spec states it."""
-    if cluster.spec.adopt and "driver" not in cluster.spec.software.nvidia.model_fields_set:
+    if (
+        cluster.spec.adopt
+        and "driver" not in nvidia_settings(cluster.spec.software).model_fields_set
+    ):
         return {}
     found = {pool: cluster.accelerator(pool) for pool in cluster.spec.pools}
     return {pool: gpu for pool, gpu in found.items() if gpu and gpu.vendor == "nvidia"}
 
 
 def _branch(cluster: ClusterPlan) -> int:
-    return int(cluster.spec.software.nvidia.driver.split(".")[0])
+    return int(nvidia_settings(cluster.spec.software).driver.split(".")[0])
 
 
 @rule(
@@ -34,7 +39,7 @@ def _branch(cluster: ClusterPlan) -> int:
 )
 def gpu(cluster: ClusterPlan, oldest_branch: float) -> Iterator[str]:
     """The driver or its modules do not support a GPU, or its branch is older than this."""
-    nvidia, branch = cluster.spec.software.nvidia, _branch(cluster)
+    nvidia, branch = nvidia_settings(cluster.spec.software), _branch(cluster)
     for pool, model in _nvidia_pools(cluster).items():
         name, first = model.names[0], max(model.first_driver or 0, oldest_branch)
         if branch < first:
@@ -86,7 +91,7 @@ def system(cluster: ClusterPlan, _: float) -> Iterator[str]:
 )
 def fabric_manager(cluster: ClusterPlan, parts: float) -> Iterator[str]:
     """Fabric Manager is not to be had, or differs from the driver in this many leading parts."""
-    nvidia = cluster.spec.software.nvidia
+    nvidia = nvidia_settings(cluster.spec.software)
     switched = [pool for pool in _nvidia_pools(cluster) if cluster.server(pool).nvswitch]
     if nvidia.source == "debian" and cluster.spec.software.repositories is None:
         for pool in switched:
@@ -106,7 +111,7 @@ def fabric_manager(cluster: ClusterPlan, parts: float) -> Iterator[str]:
 )
 def cuda(cluster: ClusterPlan, majors_ahead: float) -> Iterator[str]:
     """`nvidia.cuda` is more major versions than this ahead of the driver."""
-    nvidia = cluster.spec.software.nvidia
+    nvidia = nvidia_settings(cluster.spec.software)
     if nvidia.cuda and _nvidia_pools(cluster):
         major = int(nvidia.cuda.split(".")[0]) - majors_ahead
         needs = max((branch for known, branch in CUDA_NEEDS.items() if known <= major), default=0)

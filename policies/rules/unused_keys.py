@@ -24,6 +24,7 @@ from rackwright.plan.storage.stores import (
     type_of,
 )
 from rackwright.plan.storage.volumes import claims
+from rackwright.plan.vendors import nccl_pools, vendors, vendors_in
 from rackwright.spec.platform import Tenant
 from rackwright.spec.storage import StoragePool
 from rackwright.spec.switches import Extra
@@ -41,11 +42,12 @@ _NODE_SETTINGS = (
     _under(
         "software",
         "repositories time_servers name_servers users harden_ssh audit tuning sysctls "
-        "kernel_arguments pcie_acs rdma amd ascend juicefs containerd kubernetes "
-        "nvidia.source nvidia.modules nvidia.gpudirect nvidia.storage",
+        "kernel_arguments pcie_acs rdma juicefs containerd kubernetes "
+        + " ".join(key for vendor in vendors().values() for key in vendor.bringup_keys),
     )
     + " pools.*.os_disk zero_touch switches"
 )
+_NCCL_GPUS = " or ".join(own.title for own in vendors().values() if own.uses_nccl) + " GPUs"
 _FILE_SYSTEM = (
     "name metadata metadata_ca password_env console encryption trash rpo backups snapshots offsite"
 )
@@ -80,7 +82,7 @@ def _kind_of_cluster(cluster: ClusterPlan) -> Unused:
         elif has_site_driver(cluster):
             yield "software.nvidia.driver", "the site installs the driver"
         for name in (name for name in spec.pools if not components.adopted_rdma(cluster, name)):
-            yield f"pools.{name}.rdma", "the pool has no NVIDIA or AMD GPUs"
+            yield f"pools.{name}.rdma", f"the pool has no {_NCCL_GPUS}"
         yield "platform.device_plugin.image", "the GPU operator brings its own"
     else:
         yield "pools.*.selector", "the cluster is not adopted, so its nodes have our own labels"
@@ -116,21 +118,17 @@ def _kind_of_cluster(cluster: ClusterPlan) -> Unused:
 
 def _hardware(cluster: ClusterPlan) -> Unused:
     spec, software = cluster.spec, cluster.spec.software
-    vendors = {model.vendor for pool in spec.pools if (model := cluster.accelerator(pool))}
-    for keys, users, lacking in (
-        ("nvidia", {"nvidia"}, "NVIDIA GPUs"),
-        ("amd", {"amd"}, "AMD GPUs"),
-        ("ascend hccl", {"huawei"}, "Ascend NPUs"),
-        ("nccl", {"nvidia", "amd"}, "NVIDIA or AMD GPUs"),
-        ("ucx pcie_acs", vendors, "GPUs"),
-    ):
-        if not vendors & users:
-            yield _under("software", keys), f"no pool has {lacking}"
-    if "nvidia" not in vendors:
+    used = vendors_in(cluster)
+    for vendor in vendors().values():
+        if vendor not in used:
+            keys = _under("software", " ".join(vendor.keys))
+            yield keys, f"no pool has {vendor.title} {vendor.noun}"
+    if not nccl_pools(cluster):
+        yield "software.nccl health.screen", f"no pool has {_NCCL_GPUS}"
+    if not components.pools_of(cluster, "nvidia"):
         yield "platform.device_plugin health.xids", "no pool has NVIDIA GPUs"
-    if not vendors & {"nvidia", "amd"}:
-        yield "health.screen", "no pool has NVIDIA or AMD GPUs"
-    if not vendors:
+    if not used:
+        yield _under("software", "ucx pcie_acs"), "no pool has GPUs"
         yield _under("tenants.*.quota", "guaranteed borrow lend"), "no pool has GPUs"
     for id in cluster.catalog.accelerators:
         if all(cluster.server(pool).accelerator != id for pool in spec.pools):

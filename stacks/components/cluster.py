@@ -4,8 +4,8 @@ import pulumi
 from pulumi_kubernetes.core import v1 as core
 from pulumi_kubernetes.rbac import v1 as rbac
 
+from rackwright.agent.vendor import gpu_resources
 from rackwright.plan import ClusterPlan
-from rackwright.plan.nodes.devices import GPU_RESOURCES
 from rackwright.plan.platform.components import LABEL, has, pools_of
 from rackwright.plan.platform.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
 from rackwright.plan.platform.queues import QUEUED
@@ -75,6 +75,6 @@ class Cluster(pulumi.ComponentResource):
 
 def _limits(plan: ClusterPlan, quota: Quota) -> dict[str, str]:
     limits = {"requests.cpu": quota.cpus, "requests.memory": quota.memory}
-    vendors = [vendor for vendor in GPU_RESOURCES if vendor == "nvidia" or pools_of(plan, vendor)]
-    limits |= {f"requests.{GPU_RESOURCES[vendor]}": quota.gpus for vendor in vendors}
+    vendors = [vendor for vendor in gpu_resources() if vendor == "nvidia" or pools_of(plan, vendor)]
+    limits |= {f"requests.{gpu_resources()[vendor]}": quota.gpus for vendor in vendors}
     return {key: canonical(value) for key, value in limits.items() if value is not None}

@@ -43,13 +43,13 @@ queues:
       - &flavor "{{cluster_queue}} {{flavor}}"
       - >-
         max by (cluster_queue, flavor)
-        (kueue_cluster_queue_resource_usage{resource=~".+[.]com/(gpu|Ascend.+)", replica_role!="follower"}) > 0
+        (kueue_cluster_queue_resource_usage{resource=~"GPU_RESOURCES", replica_role!="follower"}) > 0
     GPUs guaranteed:
       - short
       - *flavor
       - >-
         max by (cluster_queue, flavor)
-        (kueue_cluster_queue_nominal_quota{resource=~".+[.]com/(gpu|Ascend.+)", replica_role!="follower"}) > 0
+        (kueue_cluster_queue_nominal_quota{resource=~"GPU_RESOURCES", replica_role!="follower"}) > 0
     # Kueue's counters appear with their first event, which `increase` misses. So a new one counts whole.
     Wait of nine in ten:
       - s

@@ -61,6 +61,7 @@ def digests(folder, pool=None, fabric=None, **software):
         ({"image_mirrors": {"example.com": "https://mirror.example.com"}}, "containerd"),
         ({"kubernetes": {"kubelet": {"maxPods": 50}}}, "kubeadm"),
         ({"pool": {"cache": {"raid": True}}}, "cache_disks"),
+        ({"mirror": "https://mirror.example.com"}, "base rdma nvidia_driver"),
         ({"pool": {"count": 3}}, ""),
         ({"fabric": {"qos": {"dscp": 24}}}, "rdma nccl"),
     ],
@@ -75,3 +76,9 @@ def test_a_sites_own_variables_are_inputs_too(tmp_path):
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars/all.yml").write_text("rails_wait: 5\n")
     assert digests(tmp_path)["rails"] != before["rails"]
+
+
+def test_what_a_sites_variable_reads_is_an_input_too(tmp_path):
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all").write_text("rails_wait: '{{ rackwright_node.nccl | length }}'\n")
+    assert digests(tmp_path)["rails"] != digests(tmp_path, nccl={"NCCL_DEBUG": "WARN"})["rails"]

@@ -17,8 +17,7 @@ from rackwright.agent.check import checks_for
 from rackwright.agent.facts import Facts
 from rackwright.core import assets
 from rackwright.core.errors import StepFailedError
-from rackwright.operations.onboarding import discovered_nodes as sightings
-from rackwright.operations.onboarding import survey
+from rackwright.operations.onboarding import discovered_nodes, survey
 from rackwright.plan.nodes.state import node_state
 from rackwright.spec.editors import job_schema, spec_schema
 
@@ -221,7 +220,7 @@ def running_nodes():
             {"gpu": "nvidia-smi", "amd": "rocm-smi"}.get(node.pool)
         }:
             facts["commands"][tool] = {"status": 127, "out": "", "err": "No such file or directory"}
-        facts["links"][sightings._API_SERVER] = ["x"] * (node.pool == "control")
+        facts["links"][discovered_nodes._API_SERVER] = ["x"] * (node.pool == "control")
         facts["files"][f"{DMI}/product_name"] = node.server
     return found
 
@@ -230,13 +229,13 @@ def running_nodes():
 def nodes(monkeypatch):
     found = running_nodes()
 
-    def sight(ssh, user, target):
+    def discover_node(ssh, user, target):
         assert "StrictHostKeyChecking=yes" in ssh
         if target not in found:
             raise StepFailedError(f"{target}: Host key verification failed.")
-        return sightings.sighting_of(Facts(found[target]), target)
+        return discovered_nodes.node_from_facts(Facts(found[target]), target)
 
-    monkeypatch.setattr(survey, "sight", sight)
+    monkeypatch.setattr(survey, "discover_node", discover_node)
     return found
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from rackwright.agent import nics, pci_scan, rail_ports
 from rackwright.agent.check import checks_for
+from rackwright.agent.vendor import pci_accelerators
 from rackwright.lab.hardware.description import described, description
 from rackwright.plan.nodes.state import node_state
 from rackwright.spec import parse_spec
@@ -175,7 +176,7 @@ def test_the_kernels_names_follow_the_order_in_which_it_found_the_ports(tmp_path
     devices = build(tmp_path, node.machine) / "bus/pci/devices"
     for number, address in enumerate(found, 9):
         (devices / address / f"infiniband_verbs/uverbs{number}").mkdir(parents=True)
-    node.scan = pci_scan.scan(tmp_path)
+    node.scan = pci_scan.scan(tmp_path, pci_accelerators())
     assert node.found("compute") == node.fitted("compute")[:-3:-1]
 
 

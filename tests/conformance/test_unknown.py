@@ -8,7 +8,6 @@ from node_states import states
 from rackwright.agent import probe
 from rackwright.agent.check import checks_for
 from rackwright.agent.facts import Facts
-from rackwright.agent.health.findings import FENCING_CHECKS
 
 from node_facts import healthy
 
@@ -99,7 +98,7 @@ def test_no_spoilt_answer_passes_or_fences():
     for state in states().values():
         gathered = healthy(state)
         for check in checks_for(state):
-            if check.name in seen and check.name not in FENCING_CHECKS:
+            if check.name in seen and not check.fences:
                 continue
             seen.add(check.name)
             for name, how, facts in spoilt(state, check, gathered):
@@ -114,7 +113,7 @@ def test_no_spoilt_answer_passes_or_fences():
                     excused |= excuses
                 elif not faults:
                     wrong.append(f"{check.name} passes with {name} {how}")
-                elif check.name in FENCING_CHECKS and all(f.unknown for f in faults) == hangs:
+                elif check.fences and all(f.unknown for f in faults) == hangs:
                     wrong.append(f"{check.name} {'spares' if hangs else 'fences'} {name} {how}")
     assert not wrong, "\n".join(wrong)
     assert excused == set(PASSES)

@@ -9,11 +9,9 @@ from itertools import count
 import pytest
 
 from rackwright.agent import probe
-from rackwright.agent.check import all_checks
 from rackwright.agent.fencing.cluster_state import Node
 from rackwright.agent.health import agent, reporting, sensors
 from rackwright.agent.health.check_runner import REST, Record
-from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.agent.health.kernel_log import Classifier
 from rackwright.agent.kube import condition
 from rackwright.core import labels
@@ -398,7 +396,3 @@ def test_what_is_shipped_runs_on_a_bare_python(tmp_path, program):
     subprocess.run(
         [sys.executable, "-ESsc", f"import {','.join(modules)}"], cwd=tmp_path, check=True
     )
-
-
-def test_the_checks_that_fence_exist():
-    assert {check.name for check in all_checks()} >= FENCING_CHECKS

@@ -1,6 +1,6 @@
 """containerd and Kubernetes."""
 
-from rackwright.plan.nodes.devices import GPU_RESOURCES
+from rackwright.agent.vendor import gpu_resources
 
 TOOLKIT = "/etc/nvidia-container-runtime/config.toml"
 
@@ -15,7 +15,7 @@ def add(state, commands, files, links):
         "status": {
             "conditions": [{"type": "Ready", "status": "True"}],
             "nodeInfo": {"kubeletVersion": "v1.34.3"},
-            "allocatable": dict.fromkeys(GPU_RESOURCES.values(), "8") | {"rdma/compute": "63"},
+            "allocatable": dict.fromkeys(gpu_resources().values(), "8") | {"rdma/compute": "63"},
         },
     }
     commands["limits"] = "".join(

@@ -22,7 +22,7 @@ from rackwright.plan.platform import components
 from rackwright.project import Project
 from rackwright.project.lockfile import dumps, loads, read_lock
 from rackwright.render.software.downloads import downloads
-from rackwright.spec.software import Software
+from rackwright.spec.vendors import Software
 
 from stack_support import declare_fleet, everything
 from support import CONTROL, cluster, fleet, gpus, plan_of, refusal
@@ -76,7 +76,7 @@ def later(tmp_path_factory):
         (root / name).symlink_to(assets.locate(name))
     offered = Project(RELEASE).plan().offered.values()
     defaults = {offer.version for own in offered for offer in own.values() if not offer.stated}
-    for path in (*source.glob("spec/*.py"), source / "plan/components.py"):
+    for path in (*source.glob("spec/**/*.py"), source / "plan/platform/components.py"):
         raised = re.sub(
             r'"([^"\s]+)"',
             lambda text: f'"{bumped(text[1])}"' if text[1] in defaults else text[0],

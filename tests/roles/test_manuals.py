@@ -5,7 +5,7 @@ import yaml
 
 from rackwright.agent.check import all_checks
 from rackwright.core import assets
-from rackwright.render.roles import ROLES
+from rackwright.render.roles import DRIVER_ROLES, ROLES
 
 FOLDERS = sorted(assets.locate("roles").iterdir())
 
@@ -20,7 +20,9 @@ def test_each_variable_has_a_spec_and_a_place_in_the_readme(role):
 
 def test_the_playbook_runs_the_roles_in_their_order():
     tasks = yaml.safe_load(assets.locate("playbooks/tasks/roles.yml").read_text())
-    assert [task["ansible.builtin.include_role"]["name"] for task in tasks] == ["preflight", *ROLES]
+    names = [task["ansible.builtin.include_role"]["name"] for task in tasks]
+    roles = [role for name in names for role in (DRIVER_ROLES if "driver" in name else [name])]
+    assert roles == ["preflight", *ROLES]
 
 
 def test_every_check_names_real_roles():

@@ -9,6 +9,7 @@ from jinja2 import Environment
 
 from rackwright.agent import pci_scan
 from rackwright.agent.check import checks_for
+from rackwright.agent.vendor import pci_accelerators
 from rackwright.core import assets
 from rackwright.lab.hardware.description import description
 from rackwright.plan.nodes.state import as_data, node_state
@@ -61,7 +62,10 @@ class Machine:
         return ""
 
     def work(self):
-        outputs = {"pci scan": pci_scan.scan(self.root), "ip address": self.links}
+        outputs = {
+            "pci scan": pci_scan.scan(self.root, pci_accelerators()),
+            "ip address": self.links,
+        }
         commands = {name: {"status": 0, "out": json.dumps(out)} for name, out in outputs.items()}
         probed = json.dumps({"hostname": "n", "commands": commands, "files": {}})
         work = load("playbooks/filter_plugins/rdma.py").rackwright_ports(
@@ -72,7 +76,9 @@ class Machine:
 
     def wrong_names(self):
         (check,) = checks_for(self.state, "rdma-names")
-        return check.faults(self.state, facts_of(pci_scan.scan(self.root), self.links))
+        return check.faults(
+            self.state, facts_of(pci_scan.scan(self.root, pci_accelerators()), self.links)
+        )
 
     def names(self, bus):
         return [p.name for p in sorted(self.root.glob(f"bus/pci/devices/0000:{bus}/[in]*/*"))]

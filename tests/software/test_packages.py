@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from rackwright.core.availability import unpublished
+from rackwright.agent.releases import unpublished
 from rackwright.core.systems import SYSTEMS, system_of
-from rackwright.render.software.packages import nvidia_packages, packages
+from rackwright.plan.vendors.nvidia import nvidia_packages
+from rackwright.render.software.packages import packages
 from rackwright.render.software.repositories import kernel_vault, vendor_repositories
 
 from support import CONTROL, ROCE, cluster, fleet, gpus

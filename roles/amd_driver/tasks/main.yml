@@ -35,7 +35,7 @@
     family: ^amdgpu-
     newest: "{{ amd_driver_installed.stdout != amd_driver_release }}"
     hold: true
-    vault: "{{ ansible_facts | rackwright_vault(rackwright_node) }}"
+    vault: "{{ ansible_facts | rackwright_vault(rackwright_node.repositories, rackwright_node.sources.mirror) }}"
 
 - name: Install and hold rocm-smi
   pinned_packages:

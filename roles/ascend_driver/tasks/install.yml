@@ -2,7 +2,7 @@
 - name: Install the build tools
   pinned_packages:
     names: "{{ ansible_facts | rackwright_packages('ascend') }}"
-    vault: "{{ ansible_facts | rackwright_vault(rackwright_node) }}"
+    vault: "{{ ansible_facts | rackwright_vault(rackwright_node.repositories, rackwright_node.sources.mirror) }}"
 
 # The installer needs a login shell for this user. It has neither a password nor a key.
 - name: Make the driver's own user

@@ -4,7 +4,7 @@
   pinned_packages:
     names: "{{ nvidia_driver_packages.first }}"
     replaces: "{{ nvidia_driver_pins }}"
-    vault: "{{ ansible_facts | rackwright_vault(rackwright_node) }}"
+    vault: "{{ ansible_facts | rackwright_vault(rackwright_node.repositories, rackwright_node.sources.mirror) }}"
     fetch: true
 
 - name: Fetch the driver and Fabric Manager

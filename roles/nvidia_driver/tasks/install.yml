@@ -8,7 +8,7 @@
   pinned_packages:
     names: "{{ nvidia_driver_packages.first }}"
     replaces: "{{ nvidia_driver_pins }}"
-    vault: "{{ ansible_facts | rackwright_vault(rackwright_node) }}"
+    vault: "{{ ansible_facts | rackwright_vault(rackwright_node.repositories, rackwright_node.sources.mirror) }}"
 
 - name: Install and hold the driver and Fabric Manager
   pinned_packages:

@@ -19,7 +19,7 @@
     family: ^(doca|mlnx|kmod-mlnx)-
     newest: "{{ rdma_doca.stdout != rdma_doca_version }}"
     hold: true
-    vault: "{{ ansible_facts | rackwright_vault(rackwright_node) }}"
+    vault: "{{ ansible_facts | rackwright_vault(rackwright_node.repositories, rackwright_node.sources.mirror) }}"
 
 - name: Compare the loaded NIC driver with the installed one
   ansible.builtin.shell: test "$(cat /sys/module/mlx5_core/version)" = "$(modinfo -F version mlx5_core)"

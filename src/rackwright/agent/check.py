@@ -1,13 +1,11 @@
 """A check says which facts it needs and compares them with the desired state.
 
-Every module under `checks/` is loaded, so a new check is one new file there. The node agent
-runs them too, so they may import the plan for its types only.
+Every module under `checks/` and `vendors/` is loaded, so a new check is one new file. The node
+agent runs them too, so they may import the plan for its types only.
 """
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,10 +13,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rackwright.agent import checks
+from rackwright.agent import checks, vendors
 from rackwright.agent.facts import DriverError, Facts, Needs, UnreadableError
 from rackwright.agent.faults import Fault
 from rackwright.agent.unknown import Unknown
+from rackwright.core.extensions import members
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
@@ -47,6 +46,8 @@ class Check:
     """The roles that a fault is work for. Hardware faults have none."""
     adopted: bool = False
     """It applies to nodes that someone else has built, too."""
+    fences: bool = False
+    """A fault takes the node out of service. The node agent only warns of other checks' faults."""
 
     def faults(
         self, state: NodeState, facts: Facts, peers: Callable[[], Census] = dict
@@ -101,19 +102,24 @@ def _usual(counts: Counter[object] | None, own: object) -> object:
 
 
 def check(
-    name: str, needs: Wants, *roles: str, adopted: bool = False
+    name: str, needs: Wants, *roles: str, adopted: bool = False, fences: bool = False
 ) -> Callable[[Compare], Check]:
-    return lambda compare: Check(name, needs, compare, roles, adopted)
+    """Return a decorator that makes a `Check` of a function that yields comparisons."""
+    return lambda compare: Check(name, needs, compare, roles, adopted, fences)
 
 
 @cache
 def all_checks() -> tuple[Check, ...]:
+    """Return the checks of every module under `checks/` and `vendors/`, in order of module name."""
     modules = [
-        importlib.import_module(f"{checks.__name__}.{module.name}")
-        for module in pkgutil.iter_modules(checks.__path__)
+        *members(checks.__name__, checks.__path__).items(),
+        *members(vendors.__name__, vendors.__path__).items(),
     ]
     return tuple(
-        item for module in modules for item in vars(module).values() if type(item) is Check
+        item
+        for _, module in sorted(modules, key=lambda pair: pair[0])
+        for item in vars(module).values()
+        if type(item) is Check
     )
 
 

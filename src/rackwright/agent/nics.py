@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rackwright.agent import pci_scan
 from rackwright.agent.facts import Facts, UnreadableError
+from rackwright.agent.vendor import pci_accelerators
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
@@ -66,7 +68,13 @@ class Hardware:
 @cache
 def commands() -> dict[str, list[str]]:
     return {
-        "pci scan": ["python3", "-IS", "-c", inspect.getsource(pci_scan)],
+        "pci scan": [
+            "python3",
+            "-IS",
+            "-c",
+            inspect.getsource(pci_scan),
+            json.dumps(pci_accelerators()),
+        ],
         "ip address": ["ip", "-json", "address"],
     }
 

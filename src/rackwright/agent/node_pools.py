@@ -1,19 +1,19 @@
 """Which pool a Node of an adopted cluster is in. `verify` and the agents decide it alike."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
-_GPU_KEY = re.compile(r"nvidia\.com/(gpu|mig-)|amd\.com/(gpu|[a-z]px_nps)|huawei\.com/")
+from rackwright.agent.vendor import is_gpu_key
 
 
 def pool_of(node: Mapping[str, Any], pools: Mapping[str, Mapping[str, Any]]) -> str | None:
-    """Each pool has a `selector`, and says whether it `has_gpus`.
+    """Return the name of the pool that a Node belongs to, or None.
 
-    A pool with no selector takes the nodes that are left, and that have GPUs if it does.
+    Each pool has a `selector`, and says whether it `has_gpus`. A pool with no selector takes those
+    of the remaining nodes that have GPUs if it does, and none if it does not.
     """
     labels = node["metadata"].get("labels", {})
-    has_gpus = any(map(_GPU_KEY.match, [*node.get("status", {}).get("capacity", {}), *labels]))
+    has_gpus = any(map(is_gpu_key, [*node.get("status", {}).get("capacity", {}), *labels]))
     for name, pool in sorted(pools.items(), key=lambda pool: not pool[1]["selector"]):
         is_alike = pool["selector"] or has_gpus == pool["has_gpus"]
         if is_alike and pool["selector"].items() <= labels.items():
@@ -30,4 +30,4 @@ def allocatable(node: Mapping[str, Any], resource: str) -> int:
 
 def offers_gpus(node: Mapping[str, Any]) -> bool:
     offered = node.get("status", {}).get("allocatable", {})
-    return any(count != "0" for name, count in offered.items() if _GPU_KEY.match(name))
+    return any(count != "0" for name, count in offered.items() if is_gpu_key(name))

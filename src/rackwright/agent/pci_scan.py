@@ -13,11 +13,10 @@ from pathlib import Path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
 MELLANOX = "15b3"
-_GPU_VENDORS, _HUAWEI = ("10de", "1002"), "19e5"
-_VGA, _ACCELERATORS = "0300", ("0302", "0380", "1200")
 
 
 def _text(path: Path) -> str:
@@ -50,13 +49,12 @@ def _port(folder: Path, vendor: str, kind: str) -> dict[str, Any]:
     }
 
 
-def scan(sysfs: Path) -> dict[str, Any]:
+def scan(sysfs: Path, accelerators: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+    """Return the ports and accelerators. `accelerators` has their PCI classes by vendor id."""
     ports, gpus = [], []
     for folder in sorted(sysfs.glob("bus/pci/devices/*")):
         kind, vendor = _text(folder / "class")[2:6], _text(folder / "vendor")[2:]
-        # Huawei's BMC shows up as a VGA controller.
-        kinds = _ACCELERATORS if vendor == _HUAWEI else (_VGA, *_ACCELERATORS)
-        is_gpu = vendor in (*_GPU_VENDORS, _HUAWEI) and kind in kinds
+        is_gpu = kind in accelerators.get(vendor, ())
         if not (is_gpu or kind.startswith("02")) or (folder / "physfn").exists():
             continue
         above = folder.resolve().parts[:-1]
@@ -75,4 +73,4 @@ def scan(sysfs: Path) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    sys.stdout.write(json.dumps(scan(Path("/sys"))))
+    sys.stdout.write(json.dumps(scan(Path("/sys"), json.loads(sys.argv[1]))))

@@ -19,6 +19,7 @@ from rackwright.core.errors import BadInputError, StepFailedError
 
 _MODULES = {
     "starting": ["init", "doctor", "hosts", "discover", "schema"],
+    "catalog": ["catalog"],
     "size": ["size"],
     "design": ["plan", "lock", "check", "render"],
     "adoption": ["adopt"],

@@ -23,6 +23,7 @@ from rackwright.plan.storage.cache_group import member_bytes, member_pool, own_b
 from rackwright.plan.storage.file_systems import CACHE_SHARE
 from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
 from rackwright.plan.storage.warming import cached_pools, warmings
+from rackwright.plan.vendors import vendors_in
 from rackwright.render.summary import network_choices
 
 _KINDS = {"server": "servers", "switch": "switches", "cable": "cables", "rack": "racks"}
@@ -124,9 +125,7 @@ def _software(cluster: ClusterPlan) -> Iterator[Row]:
     if cluster.spec.adopt:
         yield "adopted", f"through {cluster.spec.adopt.kubeconfig}"
         return
-    vendors = {found.vendor for pool in cluster.spec.pools if (found := cluster.accelerator(pool))}
-    parts = [f"NVIDIA driver {software.nvidia.driver}"] if "nvidia" in vendors else []
-    parts += [f"amdgpu {software.amd.driver}"] if "amd" in vendors else []
+    parts = [text for vendor in vendors_in(cluster) if (text := vendor.summary(software))]
     parts += [f"{software.rdma.stack} RDMA"] if cluster.spec.fabrics.rdma() else []
     if address := endpoint(cluster):
         parts.append(f"Kubernetes {software.kubernetes.version} at {address}")

@@ -4,7 +4,6 @@ LABEL = "rackwright.io/"
 NAME, KIND = f"{LABEL}workload", f"{LABEL}kind"
 HOSTNAME = "kubernetes.io/hostname"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
-GPU_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "huawei": "huawei.com/Ascend910"}
 
 POOL, STATE, LEAF_GROUP = f"{LABEL}pool", f"{LABEL}state", f"{LABEL}leaf-group"
 SPARE = f"{LABEL}spare"

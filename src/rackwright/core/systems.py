@@ -8,11 +8,7 @@ from typing import Literal
 class System:
     name: str
     family: Literal["debian", "redhat"]
-    nvidia: str
-    """Its folder in NVIDIA's CUDA repository."""
     doca: str
-    amd: str
-    """Its apt suite in AMD's repositories."""
     linux: str
     """The kernel series that its installer puts in."""
     codename: str = ""
@@ -24,17 +20,27 @@ class System:
     def apt(self) -> bool:
         return self.family == "debian"
 
+    @property
+    def header_packages(self) -> list[str]:
+        """Return the packages that building a module for the running kernel needs."""
+        if self.apt:
+            kernel = self.kernel if self.kernel == System.kernel else self.kernel.lower()
+            return [f"linux-headers-{kernel}"]
+        # dkms requires kernel-devel-matched, and the newest of those would bring a new kernel.
+        kinds = ("devel", "devel-matched")
+        return [*(f"kernel-{kind}-{self.kernel}" for kind in kinds), "kernel-headers"]
+
 
 SYSTEMS = {
     system.name: system
     for system in (
-        System("ubuntu-22.04", "debian", "ubuntu2204", "ubuntu22.04", "jammy", "5.15"),
-        System("ubuntu-24.04", "debian", "ubuntu2404", "ubuntu24.04", "noble", "6.8"),
-        System("debian-12", "debian", "debian12", "debian12", "jammy", "6.1", "bookworm"),
-        System("debian-13", "debian", "debian13", "debian13", "noble", "6.12", "trixie"),
-        System("rhel-9", "redhat", "rhel9", "rhel9", "", "5.14"),
-        System("rocky-9", "redhat", "rhel9", "rhel9", "", "5.14"),
-        System("centos-stream-9", "redhat", "rhel9", "rhel9", "", "5.14"),
+        System("ubuntu-22.04", "debian", "ubuntu22.04", "5.15"),
+        System("ubuntu-24.04", "debian", "ubuntu24.04", "6.8"),
+        System("debian-12", "debian", "debian12", "6.1", "bookworm"),
+        System("debian-13", "debian", "debian13", "6.12", "trixie"),
+        System("rhel-9", "redhat", "rhel9", "5.14"),
+        System("rocky-9", "redhat", "rhel9", "5.14"),
+        System("centos-stream-9", "redhat", "rhel9", "5.14"),
     )
 }
 

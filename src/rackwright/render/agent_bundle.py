@@ -5,18 +5,20 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from rackwright.agent import checks, vendors
+from rackwright.core.extensions import members
+
 _TOP = Path(__file__).resolve().parent.parent
 AGENT, CONTROLLER = "rackwright.agent.health.agent", "rackwright.agent.fencing.controller"
 POD_AGENT = "rackwright.agent.health.pod_agent"
-_LOADED_BY_NAME = {"rackwright.agent.check": "agent/checks/[!_]*.py"}
+_LOADED_BY_NAME = {"rackwright.agent.check": checks, "rackwright.agent.vendor": vendors}
 
 
 def _file(module: str) -> Path:
+    package, _, name = module.rpartition(".")
+    if package == vendors.__name__:  # another distribution may have added it
+        return Path(str(members(package, vendors.__path__)[name].__file__))
     return _TOP.joinpath(*module.split(".")[1:]).with_suffix(".py")
-
-
-def _module(path: Path) -> str:
-    return ".".join(("rackwright", *path.relative_to(_TOP).with_suffix("").parts))
 
 
 def _imports(module: str) -> Iterator[str]:
@@ -27,8 +29,10 @@ def _imports(module: str) -> Iterator[str]:
         ):
             names = [f"{statement.module}.{alias.name}" for alias in statement.names]
             yield from (name for name in (str(statement.module), *names) if _file(name).is_file())
-    if module in _LOADED_BY_NAME:
-        yield from map(_module, _TOP.glob(_LOADED_BY_NAME[module]))
+    if package := _LOADED_BY_NAME.get(module):
+        yield from (
+            member.__name__ for member in members(package.__name__, package.__path__).values()
+        )
 
 
 @cache

@@ -39,8 +39,7 @@ class BootFiles:
     def for_node(self, node: Node) -> dict[str, str]:
         backend = "netplan" if self.system.apt else "networkmanager"
         mirrored = UBUNTU_ARCHIVES if self.software.mirror else {}
-        accelerator = self.cluster.accelerator(node.pool)
-        base = base_system(self.cluster, node.pool, accelerator.vendor if accelerator else None)
+        base = base_system(self.cluster, node.pool)
         values = {
             "node": node,
             "url": self.url,

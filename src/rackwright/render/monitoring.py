@@ -1,25 +1,37 @@
 """Prometheus's rules and Grafana's dashboards, from `templates/monitoring/`."""
 
+import re
 from typing import Any
 
 import yaml
 
 from rackwright.agent.health.kernel_log import NO_ALERT
 from rackwright.core import assets
+from rackwright.plan.vendors import vendors
 from rackwright.render.jinja import fill
 
 _SOURCE = {"type": "prometheus", "uid": "${source}"}
 _WIDTH, _HEIGHT = 12, 8
+_USUAL_RESOURCES = ".+[.]com/(gpu|Ascend.+)"
+
+
+def _gpu_resources() -> str:
+    """Return a pattern for every vendor's resource, as Kueue's metrics name it."""
+    names = (vendor.resource for vendor in vendors().values())
+    others = (n.replace(".", "[.]") for n in names if not re.fullmatch(_USUAL_RESOURCES, n))
+    return "|".join([_USUAL_RESOURCES, *others])
 
 
 def rule_groups() -> list[dict[str, Any]]:
-    text = fill("monitoring/rules.yaml.j2", quiet_xids=NO_ALERT)
+    gpu_metrics = "|".join(vendor.resource_metric for vendor in vendors().values())
+    text = fill("monitoring/rules.yaml.j2", quiet_xids=NO_ALERT, gpu_metrics=gpu_metrics)
     groups: list[dict[str, Any]] = yaml.safe_load(text)
     return groups
 
 
 def dashboards() -> dict[str, dict[str, Any]]:
     text = assets.locate("templates", "monitoring", "dashboards.yaml").read_text(encoding="utf-8")
+    text = text.replace("GPU_RESOURCES", _gpu_resources())
     return {
         name: {
             "uid": f"rackwright-{name}",

@@ -2,29 +2,31 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from rackwright.core import assets, availability, systems
+from rackwright.core.errors import StepFailedError
+from rackwright.core.extensions import VENDORS, extension_folders
+from rackwright.plan import vendors
 from rackwright.plan.nodes.state import NodeState
 from rackwright.render import agent_bundle, software
+from rackwright.render.role_reads import Reads
 
 
-def _vendor(name: str) -> Callable[[NodeState], object]:
-    return lambda state: state.gpus and state.gpus.vendor == name
+def _needs_driver(vendor: str) -> Callable[[NodeState], object]:
+    return lambda state: state.gpus and state.gpus.vendor == vendor
 
 
+DRIVER_ROLES = {vendor.role: _needs_driver(name) for name, vendor in vendors.vendors().items()}
 ROLES: dict[str, Callable[[NodeState], object]] = {
     "base": lambda state: True,
     "management": lambda state: state.management,
     "rdma": lambda state: state.rails,
     "rails": lambda state: any(rail.address for rail in state.rails),
-    "nvidia_driver": _vendor("nvidia"),
-    "amd_driver": _vendor("amd"),
-    "ascend_driver": _vendor("huawei"),
+    **DRIVER_ROLES,
     "nccl": lambda state: state.gpus,
     "cache_disks": lambda state: state.cache,
     "cache_group": lambda state: state.cache_group,
@@ -38,24 +40,30 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
 """In the playbook's order. As a step, `drain` lifts a cordon that an earlier run left."""
 
 UNRECORDED = frozenset({"cleanup", "drain"})
-"""These keep nothing in order, so the ledger has no entry for them."""
+"""These leave nothing to keep in order, so a node's applied state has no entry for them."""
 
 DISRUPTIVE = frozenset(
-    {"management", "rdma", "nvidia_driver", "amd_driver", "ascend_driver", "kubeadm", "drain"}
-    | {"storage_clients", "cleanup"}
+    {"management", "rdma", *DRIVER_ROLES, "storage_clients", "kubeadm", "cleanup", "drain"}
 )
 """These may take a node out of service."""
 
-_READ = re.compile(r"\b(rackwright_node(?:\.\w+)+|rackwright_opensm)\b")
-
 
 def roles_for(state: NodeState) -> list[str]:
+    """Return the roles that a node gets, in the order in which they run."""
     return [name for name, applies in ROLES.items() if applies(state) and not state.adopted]
 
 
-def _files(folders: Iterable[Path]) -> list[Path]:
-    found = (path for folder in folders for path in sorted(folder.rglob("*")))
-    return [p for p in found if p.is_file() and p.suffix not in (".pyc", ".md")]
+def role_folder(role: str) -> Path:
+    """Return the folder of one of Rackwright's roles, or of one that a vendor's package adds."""
+    for parent in (assets.locate("roles"), *map(Path, extension_folders(VENDORS, "roles"))):
+        if (parent / role).is_dir():
+            return parent / role
+    raise StepFailedError(f"The role {role} is not installed.")
+
+
+def _files(*folders: Path) -> list[Path]:
+    paths = (path for folder in folders for path in sorted(folder.rglob("*")))
+    return [p for p in paths if p.is_file() and p.suffix not in (".pyc", ".md")]
 
 
 def _digest(files: Iterable[Path]) -> str:
@@ -63,38 +71,46 @@ def _digest(files: Iterable[Path]) -> str:
 
 
 @cache
-def _source(role: str) -> tuple[str, tuple[str, ...]]:
-    """A digest of the role's files, and the parts of the desired state that they name."""
-    files = _files([assets.locate("roles", role)])
-    named = {name for path in files for name in _READ.findall(path.read_text())}
-    if role == "health_agent":  # it installs our own code, and the whole state
+def _source_digest(role: str) -> str:
+    digest = _digest(_files(role_folder(role)))
+    if role == "health_agent":  # it installs our own code
         code = repr(agent_bundle.sources(agent_bundle.AGENT)).encode()
-        return _digest(files) + hashlib.sha256(code).hexdigest(), ("rackwright_node",)
-    return _digest(files), tuple(sorted(named))
+        digest += hashlib.sha256(code).hexdigest()
+    return digest
+
+
+@cache
+def _role_reads(role: str) -> Reads:
+    return Reads(_files(role_folder(role)), UNRECORDED)
 
 
 @cache
 def uses_authority(role: str) -> bool:
-    """Such a role has work whenever the trust bundle or the certificates are renewed."""
-    return any("'fleet_tls'" in path.read_text() for path in _files([assets.locate("roles", role)]))
+    """Return whether a role has work whenever the trust bundle or the certificates are renewed."""
+    return any(b"fleet_tls" in path.read_bytes() for path in _files(role_folder(role)))
 
 
 class Inputs:
+    """Digests of what decides each role's work. A role runs again when its digest changes."""
+
     def __init__(self, spec_folder: Path) -> None:
         # Ansible takes role variables from group_vars and host_vars beside the inventory.
-        site = [spec_folder / "group_vars", spec_folder / "host_vars"]
-        ours = [assets.locate("playbooks"), assets.locate("templates", "management")]
-        ours.append(Path(software.__file__).parent)
+        site = _files(spec_folder / "group_vars", spec_folder / "host_vars")
+        ours = _files(
+            assets.locate("playbooks"),
+            assets.locate("templates", "management"),
+            *map(Path, software.__path__),
+            *map(Path, vendors.__path__),
+        )
         versions = [Path(systems.__file__), Path(availability.__file__)]
-        self._shared = _digest([*_files([*site, *ours]), *versions])
+        self._shared = _digest([*site, *ours, *versions])
+        self._site_reads = Reads(site, UNRECORDED)
 
     def of(self, role: str, variables: Mapping[str, Any], more: str = "") -> str:
-        source, named = _source(role)
-        values = [_at(variables, name.split(".")) for name in named]
-        return hashlib.sha256(json.dumps([self._shared, source, values, more]).encode()).hexdigest()
+        """Return the digest of the role's files, the site's variables and what either reads.
 
-
-def _at(value: Any, keys: list[str]) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else value
-    return value
+        `variables` are the node's, and `more` is anything else that the role's work depends on.
+        """
+        values = [reads.values(variables) for reads in (_role_reads(role), self._site_reads)]
+        inputs = [self._shared, _source_digest(role), values, more]
+        return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()

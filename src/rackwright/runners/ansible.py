@@ -115,7 +115,8 @@ class _Listener:
         kind, data = event.get("event"), event.get("event_data", {})
         host, task, outcome = data.get("host", ""), data.get("task", ""), data.get("res", {})
         if kind == "runner_on_ok":
-            self._succeeded(host, data.get("role", ""), task, outcome)
+            role = Path(data.get("role", "")).name  # one from another distribution has its path
+            self._succeeded(host, role, task, outcome)
         elif kind in ("runner_on_failed", "runner_on_unreachable") and not data.get(
             "ignore_errors"
         ):

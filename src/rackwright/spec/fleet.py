@@ -15,9 +15,9 @@ from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant
 from rackwright.spec.pools import MAX_NODES, Pool
 from rackwright.spec.racks import Facility, Floor, Materials, Rack
-from rackwright.spec.software import Software
 from rackwright.spec.storage import CENTRAL, Central, CentralAccess, StoragePool, Workload
 from rackwright.spec.switches import Switches
+from rackwright.spec.vendors import Software
 
 SPEC_VERSION = 1
 NETWORK_GEAR = "network"

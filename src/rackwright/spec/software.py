@@ -1,11 +1,11 @@
 """What runs on the nodes, and where it comes from."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from rackwright.core.errors import SpecError
-from rackwright.document.schema import Section
+from rackwright.document.schema import S, Section
 from rackwright.document.types import (
     Address,
     Host,
@@ -52,38 +52,6 @@ class Account(Section):
     sudo: bool = False
 
 
-class Nvidia(Section):
-    driver: Version = "580.178.04"
-    """On Debian 13, for which NVIDIA publishes no 580, the default is 595.91.07."""
-    source: Literal["nvidia", "debian"] = "nvidia"
-    """Whose packages of the driver to install. Debian's come without Fabric Manager."""
-    modules: Literal["open", "proprietary"] | None = None
-    """By default open, where the GPU supports it."""
-    gpudirect: Literal["dma-buf", "peermem"] | None = None
-    """How NICs reach GPU memory. By default dma-buf with the open modules, else peermem on DOCA."""
-    storage: bool = False
-    """GPUDirect Storage."""
-    fabric_manager: Version | None = None
-    """What a site's image or mirror pins, for `check`. The roles install the driver's version."""
-    cuda: Version | None = None
-    """What the workloads are built with, for `check`."""
-
-
-class Amd(Section):
-    driver: Version = "6.4.4"
-    """The release of AMD's amdgpu repository. On Debian 13 the default is 30.10.2."""
-    rocm: Version = "6.4.4"
-    """On Debian 13 the default is 7.0.2."""
-
-
-class Ascend(Section):
-    """Huawei gives its driver to customers only, so the site says where its copy is."""
-
-    driver: Annotated[str, matching(r"\d[\w.]*", "a version", "write it like 24.1.0 or 24.1.rc3")]
-    url: Url
-    sha256: Sha256
-
-
 class Rdma(Section):
     stack: Literal["inbox", "doca"] = "inbox"
     doca: Version = "3.2.2"
@@ -97,7 +65,7 @@ class JuiceFsClient(Section):
 
     @property
     def archive(self) -> str:
-        """ARCH stands for the node's amd64 or arm64."""
+        """Return the archive's URL, in which ARCH stands for the node's amd64 or arm64."""
         releases = "https://github.com/juicedata/juicefs/releases/download"
         return self.url or f"{releases}/v{self.version}/juicefs-{self.version}-linux-ARCH.tar.gz"
 
@@ -107,13 +75,9 @@ class Containerd(Section):
     apparmor: bool = True
 
 
-_DEBIAN_13_DEFAULTS = {
-    "nvidia": {"driver": "595.91.07"},
-    "amd": {"driver": "30.10.2", "rocm": "7.0.2"},
-}
+class BaseSoftware(Section):
+    """The keys of `software` that belong to no accelerator vendor. `spec.vendors` adds the rest."""
 
-
-class Software(Section):
     os: SystemName | None = None
     mirror: Url | None = None
     """What would come from https://HOST/PATH comes from MIRROR/HOST/PATH."""
@@ -130,9 +94,6 @@ class Software(Section):
     kernel_arguments: Annotated[tuple[KernelArgument, ...], OneOrMore] | None = None
     """Added to those that the hardware needs. An empty list gives none at all."""
     pcie_acs: Literal["off", "keep"] = "off"
-    nvidia: Nvidia = Field(default_factory=Nvidia, validate_default=True)
-    amd: Amd = Field(default_factory=Amd, validate_default=True)
-    ascend: Ascend | None = None
     rdma: Rdma = Field(default_factory=Rdma)
     nccl: dict[Variable, OneLine] = {}
     ucx: dict[Variable, OneLine] = {}
@@ -141,42 +102,32 @@ class Software(Section):
     containerd: Containerd = Field(default_factory=Containerd)
     kubernetes: Kubernetes = Field(default_factory=Kubernetes)
 
-    @field_validator("nvidia", "amd")
-    @classmethod
-    def _defaults_of_the_system(cls, section: Section, info: ValidationInfo) -> Section:
-        """`model_fields_set` stays as it is: it tells what the spec itself states."""
-        if info.data.get("os") != "debian-13":
-            return section
-        stated = {key: getattr(section, key) for key in section.model_fields_set}
-        values: dict[str, Any] = _DEBIAN_13_DEFAULTS[str(info.field_name)] | stated
-        return type(section).model_construct(set(stated), **values)
-
     @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
+    def _root_is_not_managed(self) -> Self:
         if "root" in self.users:
             raise SpecError("root is not managed here", "remove it", ("users", "root"))
-        nvidia, key = self.nvidia, ("nvidia", "gpudirect")
-        if nvidia.gpudirect == "dma-buf" and nvidia.modules == "proprietary":
-            raise SpecError("dma-buf needs the open modules", "use peermem", key)
-        if nvidia.gpudirect == "peermem" and self.rdma.stack != "doca":
-            fix = "add 'rdma: {stack: doca}', or use dma-buf"
-            raise SpecError("peermem needs NVIDIA's RDMA stack", fix, key)
-        key = ("nvidia", "source")
-        if nvidia.source == "debian" and not (self.os or "").startswith("debian"):
-            fix = "set 'os' to debian-12 or debian-13"
-            raise SpecError("Debian's driver packages need Debian", fix, key)
-        if nvidia.source == "debian" and "driver" not in nvidia.model_fields_set:
-            fix = "set 'driver' to a version that 'apt-cache madison libcuda1' lists"
-            raise SpecError("Debian's driver has no default version", fix, key)
         return self
 
     def source(self, url: str) -> str:
+        """Return the URL from which the cluster fetches what is published at `url`."""
         return through_mirror(url, self.mirror)
 
 
 def through_mirror(url: str, mirror: str | None) -> str:
-    """A URL on the mirror's own host, or of a file on the node, is the site's already."""
+    """Return the URL's counterpart on the mirror.
+
+    A URL on the mirror's own host, or of a file on the node, is the site's already, and is kept.
+    """
     scheme, _, rest = url.partition("://")
     if not mirror or scheme == "file" or rest.split("/")[0] == mirror.split("/")[2]:
         return url
     return f"{mirror.rstrip('/')}/{rest}"
+
+
+def with_defaults(section: S, **defaults: Any) -> S:
+    """Return the section with other defaults for the keys that the spec does not state.
+
+    `model_fields_set` stays as it is, since it tells what the spec itself states.
+    """
+    stated = {key: getattr(section, key) for key in section.model_fields_set}
+    return cast(S, type(section).model_construct(set(stated), **(defaults | stated)))

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from rackwright.plan.nodes.devices import GPU_RESOURCES
+from rackwright.agent.vendor import gpu_resources
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
 from rackwright.plan.platform.amd_driver import builds_amd_driver
 from rackwright.plan.platform.components import (
@@ -17,6 +17,7 @@ from rackwright.plan.platform.components import (
 from rackwright.plan.platform.profile import ASCEND_DRIVER
 from rackwright.render.jinja import fill
 from rackwright.render.workloads.pods import literal
+from rackwright.spec.vendors.nvidia import settings as nvidia_settings
 
 from ..objects import (
     EVERYWHERE,
@@ -76,7 +77,7 @@ def declare_devices(declarer: Declarer) -> None:
 
 def _time_slicing(shares: int) -> str:
     """Under another name, so that no training job is given a part of a GPU for a whole one."""
-    resources = [{"name": GPU_RESOURCES["nvidia"], "replicas": shares}]
+    resources = [{"name": gpu_resources()["nvidia"], "replicas": shares}]
     slicing = {"renameByDefault": True, "failRequestsGreaterThanOne": True, "resources": resources}
     return json.dumps({"version": "v1", "sharing": {"timeSlicing": slicing}})
 
@@ -175,8 +176,8 @@ def _nvidia_operator(declarer: Declarer, shares: set[int]) -> Manifest:
         values |= {"cdi": {"enabled": True}, "toolkit": {"env": [ignored | {"value": "false"}]}}
     # Left to itself, it evicts every GPU pod of a node to change the driver.
     values["driver"] = {"upgradePolicy": {"autoUpgrade": False}}
-    if "driver" in spec.software.nvidia.model_fields_set:
-        values["driver"]["version"] = spec.software.nvidia.driver
+    if "driver" in (stated := nvidia_settings(spec.software)).model_fields_set:
+        values["driver"]["version"] = stated.driver
     return values
 
 

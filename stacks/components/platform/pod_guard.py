@@ -10,7 +10,7 @@ import pulumi
 
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.devices import gpu_offer
-from rackwright.plan.nodes.gpu_access import DEVICE_VARIABLES, NO_DEVICES, Override, overrides
+from rackwright.plan.nodes.gpu_access import NO_DEVICES, Override, device_variables, overrides
 from rackwright.plan.nodes.pod_limits import HELPERS, Limits, default_limits, worker_limits
 from rackwright.plan.platform.components import LABEL, namespace_of, pool_selector
 from rackwright.plan.platform.queues import FLAVOR, flavor_name, fleet_workers
@@ -120,7 +120,7 @@ def _device_tests(needed: list[Override]) -> dict[str, str]:
     env = "c.?env.orValue([])"
     tests = {
         f"a variable such as NVIDIA_VISIBLE_DEVICES may only be void: {_ASK}": _each_container(
-            f"{env}.all(e, !e.name.matches('^({DEVICE_VARIABLES})$') || "
+            f"{env}.all(e, !e.name.matches('^({device_variables()})$') || "
             f"!has(e.valueFrom) && e.?value.orValue('') in {_NO_DEVICES})"
         ),
         f"an annotation may not name devices: {_ASK}": (

@@ -14,7 +14,7 @@ from rackwright.core.systems import system_of
 from rackwright.lab.images.debs import add_archive, write_index
 from rackwright.lab.images.recipes import SUITE, cache_name
 from rackwright.lab.images.roots import machine_root
-from rackwright.render.software.packages import nvidia_packages
+from rackwright.plan.vendors.nvidia import nvidia_packages
 from rackwright.render.software.repositories import vendor_repositories
 from rackwright.runners.tools.cache import cached, run
 from rackwright.runners.tools.debian import debian_mirror, download, private_apt

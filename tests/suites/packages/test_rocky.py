@@ -4,7 +4,7 @@ import pytest
 
 from rackwright.core.systems import system_of
 from rackwright.lab.images.recipes import bootstrap, cache_name
-from rackwright.render.software.packages import nvidia_packages
+from rackwright.plan.vendors.nvidia import nvidia_packages
 from rackwright.runners.tools.cache import cached
 
 PACKAGES = "python3,dnf,dnf-plugins-core,rpm,createrepo-c,gnupg"

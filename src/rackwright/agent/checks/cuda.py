@@ -36,7 +36,7 @@ def _needs(state: NodeState) -> Needs | None:
     return Needs({"cuda": _COMMAND, **nvidia_smi.NEEDS.commands}, omit=nvidia_smi.NEEDS.omit)
 
 
-@check("gpu-cuda", _needs, "nvidia_driver")
+@check("gpu-cuda", _needs, "nvidia_driver", fences=True)
 def cuda(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """CUDA initialises on each GPU, and a tiny kernel gives the right result on each idle one.
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers.settings import kernel_release, shell_variables
-from rackwright.core.availability import kernel_is_too_old, numbers, unpublished
+from rackwright.agent.releases import unpublished
+from rackwright.core.availability import kernel_is_too_old, numbers
 from rackwright.core.systems import SYSTEMS, System, system_name
 
 if TYPE_CHECKING:

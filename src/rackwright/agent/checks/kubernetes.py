@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
-from rackwright.agent.parsers import nvidia_smi, rocm_smi
 from rackwright.agent.services import ask_about, is_running
 from rackwright.agent.unknown import Unknown
-from rackwright.core.labels import CORDONED_FOR, FENCED, GPU_RESOURCES, SPARE, STANDS_IN
+from rackwright.agent.vendor import Partitions, gpu_resources, node_vendors
+from rackwright.core.labels import CORDONED_FOR, FENCED, SPARE, STANDS_IN
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
@@ -22,11 +23,6 @@ CERTIFICATE_DAYS = 30
 OPEN_FILES = 1048576
 _LIMITS = "cat /proc/1/limits /proc/$(systemctl show --value --property=MainPID containerd)/limits"
 _REPLICAS = "nvidia.com/gpu.replicas"
-_PARTITIONS = {
-    "nvidia": r"nvidia\.com/(gpu|mig-[^/]+?)(\.shared)?",
-    "amd": r"amd\.com/(gpu|[a-z]px_nps\d+)",
-}
-"""The resources as which each vendor's device plugin offers GPUs and parts of GPUs."""
 
 
 def _units(state: NodeState) -> list[str]:
@@ -53,7 +49,7 @@ def _own_object(state: NodeState) -> Needs | None:
 
 def _resources(state: NodeState) -> dict[str, int]:
     if state.adopted and state.gpus:
-        return {GPU_RESOURCES[state.gpus.vendor]: state.gpus.count}
+        return {gpu_resources()[state.gpus.vendor]: state.gpus.count}
     return state.kubernetes.resources if state.kubernetes else {}
 
 
@@ -136,39 +132,39 @@ def fence(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     yield "fence", None, "one that 'rackwright repaired' lifts" if is_fenced else None
 
 
+def _partitions(state: NodeState) -> Partitions | None:
+    return node_vendors()[state.gpus.vendor].partitions if state.gpus else None
+
+
 def _device_needs(state: NodeState) -> Needs | None:
     if not (_resources(state) and (own := _own_object(state))):
         return None
-    tools = {"nvidia": nvidia_smi.NEEDS, "amd": Needs({"rocm-smi": rocm_smi.COMMAND})}
-    tool = tools.get(state.gpus.vendor if state.gpus else "", Needs())
-    return Needs({**own.commands, **tool.commands}, omit=tool.omit)
-
-
-def _further_partitions(vendor: str, facts: Facts) -> int:
-    """How many more devices than GPUs the node has, by MIG or by AMD's compute partitions."""
-    if vendor == "amd":
-        report = rocm_smi.read_report(facts)
-        return sum(gpu.partitions - 1 for gpu in report.gpus) + len(report.unread)
-    return sum(max(gpu.mig_instances - 1, 0) for gpu in nvidia_smi.read_report(facts).gpus)
+    tool = partitions.needs if (partitions := _partitions(state)) else Needs()
+    return replace(tool, commands={**own.commands, **tool.commands})
 
 
 @check("kubernetes-devices", _device_needs, adopted=True)
 def devices(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The GPUs, or all of their partitions, and the RDMA devices are allocatable."""
-    node, vendor = facts.json(NODE), state.gpus.vendor if state.gpus else ""
+    node, partitions = facts.json(NODE), _partitions(state)
     allocatable = node["status"].get("allocatable", {})
     for resource, count in _resources(state).items():
-        found, names = allocatable.get(resource, "0"), _PARTITIONS.get(vendor)
-        if state.gpus and names and re.fullmatch(names, resource) and found != str(count):
-            offered = sum(int(n) for name, n in allocatable.items() if re.fullmatch(names, name))
+        actual = allocatable.get(resource, "0")
+        is_gpu = partitions and re.fullmatch(partitions.resources, resource)
+        if state.gpus and partitions and is_gpu and actual != str(count):
+            offered = sum(
+                int(n)
+                for name, n in allocatable.items()
+                if re.fullmatch(partitions.resources, name)
+            )
             if offered:
                 shares = count // state.gpus.count
                 if state.adopted:  # its own device plugin may share each GPU
                     shares = int(node["metadata"].get("labels", {}).get(_REPLICAS, 0)) or 1
-                expected = (state.gpus.count + _further_partitions(vendor, facts)) * shares
+                expected = (state.gpus.count + partitions.extra_devices(facts)) * shares
                 yield f"allocatable {resource}", str(expected), str(offered)
                 continue
-        yield f"allocatable {resource}", str(count), found
+        yield f"allocatable {resource}", str(count), actual
 
 
 @check("kubernetes-api", _control, "kubeadm")

@@ -48,7 +48,7 @@ def _doubt(gpus: Gpus, links: Links, is_last: bool, beside_mig: bool) -> Unknown
     return None
 
 
-@check("gpu-nvlink", _needs, adopted=True)
+@check("gpu-nvlink", _needs, adopted=True, fences=True)
 def nvlink(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each GPU has the catalogue's NVLinks, at the catalogue's speed or else at its peers'.
 

@@ -39,7 +39,7 @@ def resources(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield f"allocatable {name}", enough, enough if found >= count else str(found)
 
 
-@check("rdma-devices", _states, adopted=True)
+@check("rdma-devices", _states, adopted=True, fences=True)
 def devices(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each of an adopted pool's `rdma.devices` is active."""
     assert state.rdma_offer

@@ -47,7 +47,7 @@ def _links(state: NodeState, facts: Facts) -> Iterator[tuple[Rail, dict[str, Any
     return ((rail, links.get(rail.interface, {})) for rail in _addressed(state))
 
 
-@check("rail-link", _needs, "rails")
+@check("rail-link", _needs, "rails", fences=True)
 def link_state(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's interface is up."""
     for rail, link in _links(state, facts):
@@ -55,14 +55,14 @@ def link_state(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield rail.interface, "UP", "no carrier" if "NO-CARRIER" in link.get("flags", ()) else found
 
 
-@check("rail-mtu", _needs, "rails")
+@check("rail-mtu", _needs, "rails", fences=True)
 def mtu(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's MTU."""
     for rail, link in _links(state, facts):
         yield f"{rail.interface} MTU", rail.mtu, known(link.get("mtu")) if link else None
 
 
-@check("rail-address", _needs, "rails")
+@check("rail-address", _needs, "rails", fences=True)
 def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's address."""
     for rail, link in _links(state, facts):
@@ -77,7 +77,7 @@ def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield f"{rail.interface} address", rail.address, ", ".join(found) or None
 
 
-@check("rail-routes", _needs, "rails")
+@check("rail-routes", _needs, "rails", fences=True)
 def routes(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's routes and rule."""
 

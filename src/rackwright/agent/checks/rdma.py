@@ -38,7 +38,7 @@ def _read(facts: Facts, rail: Rail, name: str, form: str) -> str | Unknown | Non
     return None if text is None else matching(form, text)
 
 
-@check("rdma-port", _files(*_PORT))
+@check("rdma-port", _files(*_PORT), fences=True)
 def port(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's port is active, at its rate and in its mode."""
     for rail in state.rails:

@@ -35,7 +35,7 @@ def _mount_needs(state: NodeState) -> Needs | None:
     return Needs(commands, [_MOUNTS]) if commands else None
 
 
-@check("storage-mount", _mount_needs, _ROLE)
+@check("storage-mount", _mount_needs, _ROLE, fences=True)
 def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each store is mounted."""
     types = settings.mount_types(settings.mount_table(facts.required(_MOUNTS)))
@@ -51,7 +51,7 @@ def _answer_needs(state: NodeState) -> Needs | None:
     return Needs(commands) if commands else None
 
 
-@check("storage-answers", _answer_needs)
+@check("storage-answers", _answer_needs, fences=True)
 def answers(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each store answers within 30 s, and has room."""
     for mount in _mounts(state):

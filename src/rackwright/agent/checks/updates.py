@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers.settings import kernel_release
+from rackwright.agent.vendor import node_vendors
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
 
 RUNTIME = r"containerd(\.io)?|runc"
-_DRIVER = (
-    r"(nvidia-open|cuda-drivers)(-\d+)?|nvidia-dkms-\d+.*|nvidia-(open-)?kernel(-open)?-dkms"
-    r"|kmod-nvidia-.*dkms|amdgpu-dkms"
+_DRIVER = "|".join(own.held_packages for own in node_vendors().values() if own.held_packages)
+_PREFIXES = "|".join(
+    own.package_prefixes for own in node_vendors().values() if own.package_prefixes
 )
 _RELEASE = "/proc/sys/kernel/osrelease"
 # Each script prints the package manager's name, and then a line for each thing that it finds.
@@ -32,8 +33,8 @@ else
     all=$(echo "$all" | grep -Fx "$locks" | sed 's/^/held /'
         echo "$all" | grep -Fxv "$locks" | sed 's/^/free /')
 fi
-echo "$all" | grep -E ' (linux-|kernel|containerd|runc|(kmod-)?nvidia|cuda-drivers|amdgpu)' || :
-"""
+echo "$all" | grep -E ' (linux-|kernel|containerd|runc|DRIVERS)' || :
+""".replace("DRIVERS", _PREFIXES)
 _AUTOMATIC = r"""
 if command -v apt-get >/dev/null; then
     echo apt

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from rackwright.agent.fencing.cluster_state import Node, Snapshot
+from rackwright.agent.vendor import node_vendors
 
 SETTLE_SECONDS = 300
 """An outage is over when none of its nodes has come back for this long."""
@@ -20,9 +21,8 @@ _SMALLEST_OUTAGE = 3
 _BLIND_SECONDS = 30
 """After a longer pause between two looks, nodes may have gone and come back unseen."""
 _SHARED = "shared"
-_OWN_HARDWARE = re.compile(
-    r"(?:^|; )(s?xid|gpu|amd|amdgpu|npu-inventory|npu-health|coolant-leak)\b", re.IGNORECASE
-)
+_ACCELERATOR_FAULTS = "|".join(vendor.hardware_faults for vendor in node_vendors().values())
+_OWN_HARDWARE = re.compile(rf"(?:^|; )({_ACCELERATOR_FAULTS}|coolant-leak)\b", re.IGNORECASE)
 """No switch, store or power feed causes these, so only the same fault elsewhere explains them."""
 
 

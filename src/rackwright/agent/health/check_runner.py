@@ -13,7 +13,7 @@ from rackwright.agent.checks import cuda
 from rackwright.agent.facts import Facts, Needs, UnreadableError, probe_request
 from rackwright.agent.faults import Fault
 from rackwright.agent.health import sensors
-from rackwright.agent.health.findings import FENCING_CHECKS, UNREADABLE, Finding, Level
+from rackwright.agent.health.findings import UNREADABLE, Finding, Level
 from rackwright.agent.health.host import THIS_MACHINE, Host
 from rackwright.agent.health.trends import Trends
 from rackwright.agent.parsers import nvidia_smi
@@ -61,7 +61,7 @@ class CheckRunner:
         self._throttled = Counter[str]()
 
     def _level(self, check: Check) -> Level:
-        return self._levels.get(check.name, "fence" if check.name in FENCING_CHECKS else "warn")
+        return self._levels.get(check.name, "fence" if check.fences else "warn")
 
     def _counters(self) -> dict[str, tuple[str, str]]:
         """By file, the kind of trend and its subject."""

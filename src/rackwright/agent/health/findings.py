@@ -5,15 +5,6 @@ from typing import Literal
 
 Level = Literal["fence", "warn", "ignore"]
 
-FENCING_CHECKS = frozenset(
-    {
-        *("gpu-inventory", "gpu-ecc", "gpu-remap", "gpu-nvlink", "gpu-pcie", "fabric-manager"),
-        *("gpu-cuda", "amd-inventory", "amd-ecc", "npu-inventory", "npu-health", "npu-link"),
-        *("rdma-port", "rail-link", "rail-address", "rail-routes", "rail-mtu"),
-        *("storage-mount", "storage-answers", "rdma-devices"),
-    }
-)
-"""Any other conformance check warns. A driver that does not answer fails `gpu-inventory`."""
 OWN_KINDS = (
     *("xid", "sxid", "gpu-lost", "throttling", "power-supply", "fan", "coolant-leak"),
     *("link-flaps", "link-errors", "ecc-trend", "pcie-trend", "temperature", "checks-hang"),

@@ -12,8 +12,9 @@ from rackwright.agent.kube import Api, ApiError, Item
 from rackwright.agent.screening.commands import hung, rail_settings
 from rackwright.agent.screening.nccl_log import Result, judge
 from rackwright.agent.screening.pairs import Group
+from rackwright.agent.vendor import gpu_resources
 from rackwright.core.errors import StepFailedError
-from rackwright.core.labels import GPU_RESOURCES, LABEL
+from rackwright.core.labels import LABEL
 
 SERVICE, RUN = "screen", f"{LABEL}screening"
 HOSTS = "HOST_NAME_FORMAT"
@@ -23,7 +24,7 @@ _START_SECONDS = 900
 
 def holds_gpus(pod: Item) -> bool:
     limits = [c.get("resources", {}).get("limits", {}) for c in pod["spec"]["containers"]]
-    asks = any(name.startswith(tuple(GPU_RESOURCES.values())) for own in limits for name in own)
+    asks = any(name.startswith(tuple(gpu_resources().values())) for own in limits for name in own)
     return asks and pod["status"].get("phase") not in ("Succeeded", "Failed")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rackwright.agent.kube import Item, condition
+from rackwright.agent.vendor import is_partition
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.operators import KINDS
 from rackwright.conformance.platform.reasons import last_warning, said
@@ -20,7 +21,6 @@ from rackwright.render.workloads.pods import KUEUE, variables
 
 _KUEUE, _JOBSET = KINDS["ClusterQueue"].api, "jobset.x-k8s.io/v1alpha2"
 _EXPECTED = "a job that sees its GPU"
-_PARTITIONS = ("nvidia.com/mig-", "amd.com/")
 _OTHERS = {"cpu": "1k", "memory": "1T", "ephemeral-storage": "1T"}
 """The pod asks for none of these, but a site's admission controller may add them."""
 
@@ -74,7 +74,7 @@ class _Job:
                 continue
             offered = {k for k, v in node["status"].get("allocatable", {}).items() if v != "0"}
             if test.resource not in offered:
-                is_partitioned |= any(name.startswith(_PARTITIONS) for name in offered)
+                is_partitioned |= any(map(is_partition, offered))
             elif self._is_open(node):
                 return None
             else:

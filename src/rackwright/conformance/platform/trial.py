@@ -9,10 +9,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 from rackwright.agent.kube import ApiError, Item
+from rackwright.agent.vendor import gpu_resources
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reasons import containers, describe_pod
 from rackwright.core.errors import StepFailedError
-from rackwright.core.labels import GPU_RESOURCES, LABEL, STATE
+from rackwright.core.labels import LABEL, STATE
 from rackwright.plan import ClusterPlan
 from rackwright.plan.platform import components
 from rackwright.render.workloads.pods import away_from
@@ -83,7 +84,7 @@ class Trial(ExitStack):
     def pod(self, container: Item, pools: Sequence[str], avoid: Sequence[str]) -> Item:
         """Return the spec of a pod that may run on any working node of these pools."""
         tolerations = [t for pool in pools for t in components.pool_tolerations(self.cluster, pool)]
-        tolerations += [{"key": key, "operator": "Exists"} for key in GPU_RESOURCES.values()]
+        tolerations += [{"key": key, "operator": "Exists"} for key in gpu_resources().values()]
         affinity = components.pools_affinity(self.cluster, pools)
         required = affinity.setdefault("nodeAffinity", {}).setdefault(_REQUIRED, {})
         for term in required.setdefault("nodeSelectorTerms", [{}]):

@@ -43,9 +43,7 @@ def generic(cluster: ClusterPlan, pool: str) -> Description:
     return Description(
         sources=["Rackwright's catalogue"],
         dmi={"sys_vendor": "Simulated", "product_name": cluster.spec.pools[pool].server},
-        kernel_arguments=list(
-            base_system(cluster, pool, accelerator.vendor if accelerator else None).kernel_arguments
-        ),
+        kernel_arguments=list(base_system(cluster, pool).kernel_arguments),
         memory=server.memory or 0,
         gpu_model=GpuModel(
             name=accelerator.names[0],

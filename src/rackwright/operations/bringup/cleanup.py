@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from rackwright.operations.bringup import applied_state
+from rackwright.plan.vendors import vendors
 
 FILES = "/var/lib/rackwright/files"
 """Where `managed_files` records each owner's files."""
@@ -23,12 +24,9 @@ REMOVED = {
 }
 """The roles whose files and services are removed, each with what stays all the same."""
 
-_DRIVER = "the driver and its held packages"
 LEFT = {
     "management": "the management link, through which the node is reached",
-    "nvidia_driver": _DRIVER,
-    "amd_driver": _DRIVER,
-    "ascend_driver": "the driver",
+    **{vendor.role: vendor.role_leaves for vendor in vendors().values()},
     "cache_disks": "the cache disks, mounted and with their data; /etc/fstab lists them",
     "containerd": "containerd, with its images and containers",
     "kubeadm": "Kubernetes, and on a control node etcd's data; 'kubeadm reset' erases them",

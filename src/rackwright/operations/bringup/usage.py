@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers import settings
+from rackwright.agent.vendor import node_vendors
 from rackwright.operations.bringup import applied_state
 
 _BROUGHT_UP = (f"{applied_state.FOLDER}/base.seen", "/etc/kubernetes/kubelet.conf")
-_NVIDIA = "/proc/driver/nvidia/version"
 # The first line is the id of the listing's own process.
 _PROCESSES = "echo $$; exec ps -eww -o pid=,ppid=,uid=,comm:16=,cgroup="
-_GPU_USERS = (
-    f"if [ -e {_NVIDIA} ]; then nvidia-smi --query-compute-apps=pid --format=csv,noheader; fi"
-)
-_AMD_USERS = "/sys/class/kfd/kfd/proc/*"
+_GPU_USERS = " && ".join(filter(None, (own.process_command for own in node_vendors().values())))
+_GPU_USER_PATHS = [own.process_paths for own in node_vendors().values() if own.process_paths]
 # A node that has been brought up is in service whatever it runs, and may have thousands.
 _SOCKETS = f"test -e {_BROUGHT_UP[0]} || ss -Htanp"
 _MOUNTS, _EXPORTS = "/proc/self/mountinfo", "/var/lib/nfs/etab"
@@ -34,7 +32,7 @@ NEEDS = Needs(
         )
     },
     files=[_MOUNTS, _EXPORTS],
-    links=[*_BROUGHT_UP, _AMD_USERS, *_TARGETS.values()],
+    links=[*_BROUGHT_UP, *_GPU_USER_PATHS, *_TARGETS.values()],
     omit={"processes": r"(?m)^ *\d+ +2 +0 .{16} (-|0::/)\n"},  # the kernel's threads
 )
 
@@ -100,7 +98,7 @@ def _work(facts: Facts) -> tuple[str, ...]:
         for pid, process in table.items()
         if _is_work(process) and ours not in _ancestry(pid, table)
     }
-    on_gpus = facts.output("GPU processes").strip() or facts.targets(_AMD_USERS)
+    on_gpus = facts.output("GPU processes").strip() or any(map(facts.targets, _GPU_USER_PATHS))
     return (*(["work on its GPUs"] if on_gpus else []), *sorted(names))
 
 

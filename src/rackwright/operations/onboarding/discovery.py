@@ -1,6 +1,5 @@
 """A first spec from running nodes, and the nodes that differ from their peers."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from rackwright.core.systems import SYSTEMS
 from rackwright.operations.onboarding.discovered_nodes import DiscoveredNode, usual
 from rackwright.operations.onboarding.from_hosts import to_yaml
 from rackwright.operations.onboarding.subnets import existing_network
+from rackwright.plan.vendors import vendors
 from rackwright.spec import catalog
 
 _HEAD = """\
@@ -86,80 +86,84 @@ def _common(members: Sequence[DiscoveredNode], trait: str) -> Any:
 def _server(
     pool: str, members: Sequence[DiscoveredNode], accelerators: dict[str, Any]
 ) -> dict[str, Any]:
-    known, model = catalog.extended(), _common(members, "GPU")
+    """Return a pool's catalogue entry, and add to `accelerators` any entry that it needs."""
     server: dict[str, Any] = {"like": "cpu-80"}
-    if model:
-        vendor = usual(one.vendor for one in members if one.vendor)
-        count = max(
-            Counter(o.traits["GPUs"] for o in members if o.vendor).items(),
-            key=lambda pair: pair[::-1],
-        )[0]
-        accelerator = next(
-            (name for name, own in known["accelerators"].items() if _is_called(own, model)), None
-        )
-        if not accelerator:
-            accelerator, mib = f"{pool}-accelerator", _common(members, "GPU MiB") or 1
-            accelerators[accelerator] = {
-                "vendor": vendor,
-                "names": [model],
-                "memory": f"{mib}MiB",
-                "source": "Discovered.",
-            }
-        elif (
-            vendor == "nvidia"
-        ):  # one name is sold with several memories, and linked in several ways
-            seen = {}  # what no node reports stays as the catalogue has it
-            if mib := _common(members, "GPU MiB"):
-                seen["memory_mib"] = mib
-            if any("NVLinks" in one.traits for one in members):
-                seen["nvlinks"] = _common(members, "NVLinks") or 0
-            if any(
-                str(value) != known["accelerators"][accelerator].get(key, "0")
-                for key, value in seen.items()
-            ):
-                accelerators[f"{pool}-{accelerator}"] = {"like": accelerator, **seen}
-        alike = [(name, own) for name, own in known["servers"].items() if own.get("accelerator")]
-        like = min(
-            alike,
-            key=lambda pair: (pair[1]["accelerator"] != accelerator, pair[1]["gpus"] != str(count)),
-        )[0]
-        own = f"{pool}-{accelerator}"
-        server = {
-            "like": like,
-            "accelerator": own if own in accelerators else accelerator,
-            "gpus": count,
-        }
-    ports = dict(usual(tuple(sorted(one.ports.items())) for one in members))
-    if model and ports:
-        fastest = max(speed for speed, _ in ports.values())
-        devices = sorted(
-            (name for name, (speed, _) in ports.items() if speed == fastest),
-            key=lambda name: (len(name), name),
-        )
-        server["compute"] = {
-            "count": len(devices),
-            "speed": f"{fastest}G",
-            "devices": devices,
-            "interfaces": [],
-            "ipoib": [],
-        }
-    product = _common(members, "product")
+    if model := _common(members, "GPU"):
+        server = _gpu_server(pool, model, members, accelerators)
+        if compute := _compute_nics(members):
+            server["compute"] = compute
     if (memory := _common(members, "memory")) and memory != "0 GiB":
         server["memory"] = memory
     return server | {
         "vcpus": _common(members, "vCPUs") or 1,
-        "source": f"Discovered: {product or 'no product name'}.",
+        "source": f"Discovered: {_common(members, 'product') or 'no product name'}.",
     }
 
 
-def _is_called(accelerator: Mapping[str, Any], model: str) -> bool:
-    names = (
-        [accelerator["names"]] if isinstance(accelerator["names"], str) else accelerator["names"]
+def _gpu_server(
+    pool: str, model: str, members: Sequence[DiscoveredNode], accelerators: dict[str, Any]
+) -> dict[str, Any]:
+    """Return the keys that say which accelerators a server has, and which server it is like."""
+    known, answered = catalog.extended(), [one for one in members if one.vendor]
+    vendor = vendors()[usual(str(one.vendor) for one in answered)]
+    counts = Counter(one.traits["GPUs"] for one in answered)
+    count = max(counts, key=lambda count: (counts[count], count))
+    listed = next((id for id, own in known["accelerators"].items() if _is_model(own, model)), None)
+    accelerator = listed or f"{pool}-accelerator"
+    if not listed:
+        accelerators[accelerator] = {
+            "vendor": vendor.name,
+            "names": [model],
+            "memory": f"{_common(members, 'GPU MiB') or 1}MiB",
+            "source": "Discovered.",
+        }
+    elif vendor.discovers_board and (board := _board(members, known["accelerators"][listed])):
+        accelerator = f"{pool}-{listed}"
+        accelerators[accelerator] = {"like": listed, **board}
+    servers = {id: own for id, own in known["servers"].items() if own.get("accelerator")}
+    like = min(
+        servers,
+        key=lambda id: (servers[id]["accelerator"] != listed, servers[id]["gpus"] != str(count)),
     )
-    words = model.replace("]", " ").split()
-    return model in names or (
-        accelerator["vendor"] == "amd" and any(name.split()[-1] in words for name in names)
+    return {"like": like, "accelerator": accelerator, "gpus": count}
+
+
+def _board(members: Sequence[DiscoveredNode], entry: Mapping[str, Any]) -> dict[str, int]:
+    """Return the memory and NVLinks that the nodes report, unless the catalogue has the same.
+
+    What no node reports stays as the catalogue has it.
+    """
+    reported = {}
+    if mib := _common(members, "GPU MiB"):
+        reported["memory_mib"] = mib
+    if any("NVLinks" in one.traits for one in members):
+        reported["nvlinks"] = _common(members, "NVLinks") or 0
+    differs = any(str(value) != entry.get(key, "0") for key, value in reported.items())
+    return reported if differs else {}
+
+
+def _compute_nics(members: Sequence[DiscoveredNode]) -> dict[str, Any] | None:
+    """Return the catalogue's form of the fastest RDMA ports that most of the nodes have."""
+    ports = dict(usual(tuple(sorted(one.ports.items())) for one in members))
+    if not ports:
+        return None
+    fastest = max(speed for speed, _ in ports.values())
+    devices = sorted(
+        (name for name, (speed, _) in ports.items() if speed == fastest),
+        key=lambda name: (len(name), name),
     )
+    return {
+        "count": len(devices),
+        "speed": f"{fastest}G",
+        "devices": devices,
+        "interfaces": [],
+        "ipoib": [],
+    }
+
+
+def _is_model(entry: Mapping[str, Any], reported: str) -> bool:
+    names = [entry["names"]] if isinstance(entry["names"], str) else entry["names"]
+    return vendors()[entry["vendor"]].is_model(names, reported)
 
 
 def _record(
@@ -235,17 +239,18 @@ def spec_of(
     return _HEAD + to_yaml(spec | {"addressing": {"exclude": list(map(str, in_use))}})
 
 
-def _software(seen: Sequence[DiscoveredNode]) -> dict[str, Any]:
-    """Only what the whole cluster has in common can be pinned for it."""
-    systems = {one.traits["os"] for one in seen}
-    found: dict[str, Any] = (
+def _software(nodes: Sequence[DiscoveredNode]) -> dict[str, Any]:
+    """Return the `software` section. It pins only what the whole cluster has in common."""
+    systems = {one.traits["os"] for one in nodes}
+    software: dict[str, Any] = (
         {"os": systems.pop()} if len(systems) == 1 and systems <= SYSTEMS.keys() else {}
     )
-    nvidia = [one for one in seen if one.vendor == "nvidia"]
-    by_model = {
-        _common([o for o in nvidia if o.traits["GPU"] == model], "driver")
-        for model in {o.traits["GPU"] for o in nvidia}
-    }
-    if len(by_model) == 1 and re.fullmatch(r"\d+\.\d+(\.\d+)?", driver := str(by_model.pop())):
-        found["nvidia"] = {"driver": driver}
-    return found
+    for name, vendor in vendors().items():
+        by_model = defaultdict(list)
+        for one in nodes:
+            if one.vendor == name:
+                by_model[one.traits["GPU"]].append(one)
+        drivers = {_common(alike, "driver") for alike in by_model.values()}
+        if len(drivers) == 1 and (driver := drivers.pop()):
+            software |= vendor.discovered_software(str(driver))
+    return software

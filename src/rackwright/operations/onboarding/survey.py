@@ -11,7 +11,7 @@ from rackwright.core.files import write_atomic
 from rackwright.document.schema import validate
 from rackwright.document.tree import Document
 from rackwright.operations.onboarding import discovery
-from rackwright.operations.onboarding.discovered_nodes import DiscoveredNode, sight
+from rackwright.operations.onboarding.discovered_nodes import DiscoveredNode, discover_node
 from rackwright.plan import make_plan
 from rackwright.project import Project
 from rackwright.runners.ssh import options_for
@@ -29,18 +29,22 @@ class DiscoveryResult:
 def survey(
     targets: Mapping[str, Mapping[str, Any]], cluster: str, access: Mapping[str, str], out: Path
 ) -> DiscoveryResult:
+    """Probe the targets, write a spec of them to `out`, and return its pools and their outliers.
+
+    `targets` maps each SSH address to a host list's other fields for that machine.
+    """
     login = validate(Access, Document("discover", dict(access)))
     out.parent.mkdir(parents=True, exist_ok=True)  # the paths in `access` lead through it
     ssh = ["ssh", *options_for(Project(out), login)]
 
-    def look(target: str) -> DiscoveredNode | str:
+    def probe(target: str) -> DiscoveredNode | str:
         try:
-            return sight(ssh, login.user, target)
+            return discover_node(ssh, login.user, target)
         except StepFailedError as error:
             return " ".join(str(error).split())
 
     with ThreadPoolExecutor(64) as threads:
-        results = dict(zip(targets, threads.map(look, targets), strict=True))
+        results = dict(zip(targets, threads.map(probe, targets), strict=True))
     unreached = {target: why for target, why in results.items() if isinstance(why, str)}
     seen = {target: one for target, one in results.items() if isinstance(one, DiscoveredNode)}
     if not seen:
@@ -53,8 +57,12 @@ def survey(
         make_plan(parse_spec(text, str(out)))
     except BadInputError as error:
         lines = text.splitlines()
-        said = [f"{p.key}: {p.message}, in: {lines[p.line - 1].strip()}" for p in error.problems]
-        raise StepFailedError("\n  ".join(["What was found makes no valid spec:", *said])) from None
+        problems = [
+            f"{p.key}: {p.message}, in: {lines[p.line - 1].strip()}" for p in error.problems
+        ]
+        raise StepFailedError(
+            "\n  ".join(["What was found makes no valid spec:", *problems])
+        ) from None
     write_atomic(out, text)
     names = {pool: [one.name for one in members] for pool, members in pools.items()}
     return DiscoveryResult(names, list(discovery.differences(pools)), unreached)

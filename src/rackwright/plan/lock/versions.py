@@ -15,11 +15,12 @@ from rackwright.document.schema import S
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.platform import components
 from rackwright.plan.storage.clients import storage_clients
+from rackwright.plan.vendors import nvidia, vendors
 from rackwright.spec import Cluster, Fleet
 from rackwright.spec.catalog import Catalog
 from rackwright.spec.catalog.entries import Accelerator
 
-NVIDIA_DRIVER, KUBERNETES = "nvidia-driver", "kubernetes"
+NVIDIA_DRIVER, KUBERNETES = nvidia.LOCKED_DRIVER, "kubernetes"
 
 
 class Setting(NamedTuple):
@@ -70,9 +71,11 @@ def _mounts_juicefs(cluster: ClusterPlan) -> bool:
 
 
 SETTINGS = {
-    NVIDIA_DRIVER: Setting(("software", "nvidia", "driver"), _built_with("nvidia")),
-    "amdgpu": Setting(("software", "amd", "driver"), _built_with("amd")),
-    "rocm": Setting(("software", "amd", "rocm"), _built_with("amd")),
+    **{
+        name: Setting(("software", *key), _built_with(vendor.name))
+        for vendor in vendors().values()
+        for name, key in vendor.locked_versions.items()
+    },
     "doca": Setting(
         ("software", "rdma", "doca"),
         _built,

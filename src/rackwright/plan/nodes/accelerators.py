@@ -6,6 +6,7 @@ from netaddr import IPNetwork
 
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.rails import Rail
+from rackwright.plan.vendors import vendors
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Gpus:
 
 @dataclass(frozen=True, slots=True)
 class NpuPort:
-    """An Ascend's own RoCE port. Linux has no interface for it."""
+    """An accelerator's own RoCE port, as an Ascend has. Linux has no interface for it."""
 
     device: int
     address: str
@@ -44,41 +45,49 @@ class NpuPort:
     gateway: str | None
 
 
+def installs_drivers(cluster: ClusterPlan) -> bool:
+    """Return whether bring-up installs the drivers, and not the site or an operator."""
+    return cluster.spec.managed and not cluster.spec.adopt
+
+
 def gpus_of(cluster: ClusterPlan, pool: str, *, has_rails: bool) -> Gpus | None:
+    """Return the desired state of a pool's accelerators, or None if it has none."""
     model, server = cluster.accelerator(pool), cluster.server(pool)
     if model is None:
         return None
-    software, built = cluster.spec.software, cluster.spec.managed and not cluster.spec.adopt
-    nvidia, ascend = software.nvidia, software.ascend if model.vendor == "huawei" else None
-    ours = built and model.vendor == "nvidia"
-    drivers = {"nvidia": nvidia.driver, "amd": software.amd.driver}
-    open_modules = nvidia.modules == "open" if nvidia.modules else model.open_modules
-    usual = "dma-buf" if open_modules else "peermem" if software.rdma.stack == "doca" else None
-    said = model.vendor == "nvidia" and "driver" in nvidia.model_fields_set
-    pinned = built or (said and not cluster.spec.adopt)
-    return Gpus(
+    hardware = Gpus(
         vendor=model.vendor,
         names=model.names,
         count=server.gpus,
-        driver=drivers.get(model.vendor, ascend.driver if ascend else None) if pinned else None,
-        open_modules=open_modules,
-        fabric_manager=ours and server.nvswitch,
+        driver=None,
+        open_modules=model.open_modules,
+        fabric_manager=False,
         memory_mib=model.memory_mib,
         nvlinks=model.nvlinks if server.gpus > 1 else None,
         pcie_width=model.pcie_width,
-        nvlsm=ours and server.nvswitch and model.nvlsm,
-        gpudirect=(nvidia.gpudirect or usual) if ours and has_rails else None,
-        storage=ours and nvidia.storage,
-        installer={"url": software.source(ascend.url), "sha256": ascend.sha256} if ascend else None,
         first_kernel=model.first_kernel,
-        source=nvidia.source,
         nvlink_speed=model.nvlink_speed,
         ecc=model.ecc,
         memory_repair=model.memory_repair,
         fabric_registration=model.fabric_registration,
     )
+    return vendors()[model.vendor].with_driver(hardware, cluster, pool, has_rails=has_rails)
+
+
+def pool_gpus(cluster: ClusterPlan, pool: str, *, has_rails: bool) -> Gpus | None:
+    """Return `gpus_of`, worked out once for each pool."""
+    return cluster.once(_with_rails if has_rails else _without_rails, pool)
+
+
+def _with_rails(cluster: ClusterPlan, pool: str) -> Gpus | None:
+    return gpus_of(cluster, pool, has_rails=True)
+
+
+def _without_rails(cluster: ClusterPlan, pool: str) -> Gpus | None:
+    return gpus_of(cluster, pool, has_rails=False)
 
 
 def npu_port(rail: Rail) -> NpuPort:
+    """Return the rail's address in the form that an NPU's own port takes."""
     address = IPNetwork(str(rail.address))
     return NpuPort(rail.rail, str(address.ip), str(address.netmask), rail.routes[0].via)

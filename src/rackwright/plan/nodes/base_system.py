@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rackwright.plan.cluster import ClusterPlan, Node
+from rackwright.plan.vendors import vendor_of
 
 _RAIL_SYSCTLS = {
     # Answer ARP only on the rail that was asked, and accept a packet from another rail.
@@ -52,23 +53,24 @@ class Management:
 
 
 def _setting(argument: str) -> str:
-    """What the argument decides: `pci=realloc=off` decides `pci=realloc`."""
+    """Return the setting that an argument decides: `pci=realloc` for `pci=realloc=off`."""
     name = argument.rpartition("=")[0] or argument
     return "iommu" if name == "iommu.passthrough" else name
 
 
-def _kernel_arguments(cluster: ClusterPlan, pool: str, vendor: str | None) -> tuple[str, ...]:
-    """The spec's are added to the hardware's, and win over them. An empty list asks for none."""
+def _kernel_arguments(cluster: ClusterPlan, pool: str) -> tuple[str, ...]:
+    """Return the hardware's arguments and the spec's, which win. An empty list asks for none."""
     given = cluster.spec.software.kernel_arguments
     if given == ():
         return ()
-    usual: tuple[str, ...] = ("iommu=pt",) if vendor in ("nvidia", "amd") else ()
-    usual += cluster.server(pool).kernel_arguments
+    vendor = vendor_of(cluster, pool)
+    usual = (vendor.kernel_arguments if vendor else ()) + cluster.server(pool).kernel_arguments
     decided = set(map(_setting, given or ()))
     return tuple(dict.fromkeys((*(a for a in usual if _setting(a) not in decided), *(given or ()))))
 
 
-def base_system(cluster: ClusterPlan, pool: str, vendor: str | None) -> BaseSystem:
+def base_system(cluster: ClusterPlan, pool: str) -> BaseSystem:
+    """Return the operating system's settings for the nodes of a pool."""
     software = cluster.spec.software
     return BaseSystem(
         os=software.os,
@@ -76,11 +78,12 @@ def base_system(cluster: ClusterPlan, pool: str, vendor: str | None) -> BaseSyst
         users=tuple(Account(n, u.keys, u.uid, u.sudo) for n, u in software.users.items()),
         harden_ssh=software.harden_ssh,
         audit=software.audit,
-        kernel_arguments=_kernel_arguments(cluster, pool, vendor),
+        kernel_arguments=_kernel_arguments(cluster, pool),
     )
 
 
 def sysctls(cluster: ClusterPlan, *, rails: bool, gpus: bool, pods: bool) -> dict[str, str]:
+    """Return the kernel settings of a node that has these things, with the spec's own on top."""
     software = cluster.spec.software
     settings = dict(_RAIL_SYSCTLS) if rails else {}
     if pods:
@@ -91,6 +94,7 @@ def sysctls(cluster: ClusterPlan, *, rails: bool, gpus: bool, pods: bool) -> dic
 
 
 def management(cluster: ClusterPlan, node: Node) -> Management:
+    """Return the desired state of a node's link to the management network."""
     bonded = cluster.spec.fabrics.management.bonded
     ports = cluster.server(node.pool).management.interfaces[: 2 if bonded else 1]
     return Management(

@@ -1,4 +1,4 @@
-"""Settings for NCCL (which RCCL reads too), UCX and HCCL, derived from the fabric."""
+"""Settings for NCCL (which RCCL reads too) and UCX, derived from the fabric."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,7 +22,10 @@ def chooses_network(settings: Mapping[str, str]) -> bool:
 
 
 def nccl_settings(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> dict[str, str]:
-    """The GID index is left out on purpose: it differs between nodes, and NCCL 2.21 finds it."""
+    """Return NCCL's settings for a node with these rails, with the spec's own on top.
+
+    The GID index is left out on purpose: it differs between nodes, and NCCL 2.21 finds it.
+    """
     fabric, own = cluster.spec.fabrics.compute, cluster.spec.software.nccl
     devices = [f"{rail.device}:1" for rail in rails if rail.fabric == "compute"]
     not_for_bootstrap = ["lo", "docker", "veth", *(rail.interface for rail in rails)]
@@ -48,20 +51,10 @@ def nccl_settings(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> dic
 
 
 def ucx_settings(cluster: ClusterPlan, rails: Sequence[Rail]) -> dict[str, str]:
+    """Return UCX's settings for a node with these rails, with the spec's own on top."""
     fabric, settings = cluster.spec.fabrics.compute, {}
     if fabric and (devices := [f"{r.device}:1" for r in rails if r.fabric == "compute"]):
         settings["UCX_NET_DEVICES"] = ",".join(devices)
         if fabric.type == "roce":
             settings["UCX_IB_TRAFFIC_CLASS"] = str(fabric.qos.traffic_class)
     return settings | cluster.spec.software.ucx
-
-
-def hccl_settings(cluster: ClusterPlan) -> dict[str, str]:
-    """HCCL's default class, DSCP 33, is not the one that the switches keep lossless."""
-    fabric = cluster.spec.fabrics.compute
-    settings = {"HCCL_SOCKET_IFNAME": "^lo,docker,veth", "HCCL_CONNECT_TIMEOUT": "600"}
-    if fabric and fabric.type == "roce":
-        # HCCL takes only multiples of 4, so the ECN bits are left out.
-        settings["HCCL_RDMA_TC"] = str(fabric.qos.dscp * 4)
-        settings["HCCL_RDMA_SL"] = str(fabric.qos.priority)
-    return settings | cluster.spec.software.hccl

@@ -7,14 +7,17 @@ each container has to override its image's value with `void`.
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.platform.adoption import has_site_toolkit
-from rackwright.plan.platform.components import installs, pools_of, settings
+from rackwright.plan.platform.components import installs, settings
+from rackwright.plan.vendors import vendors, vendors_in
 
-NVIDIA_VARIABLE, ASCEND_VARIABLE = "NVIDIA_VISIBLE_DEVICES", "ASCEND_VISIBLE_DEVICES"
-DEVICE_VARIABLES = "(NVIDIA|AMD|ASCEND)_VISIBLE_DEVICES|NVIDIA_IMEX_CHANNELS|DOCKER_RESOURCE_.*"
-"""A pattern. The last are Docker Swarm's, which a runtime can be set to prefer."""
+NVIDIA_VARIABLE = "NVIDIA_VISIBLE_DEVICES"
+_VISIBLE = "_VISIBLE_DEVICES"
+_SWARM_VARIABLES = "DOCKER_RESOURCE_.*"
+"""A runtime can be set to prefer Docker Swarm's variables to its own."""
 NO_DEVICES = ("void", "none", "")
 TOOLKIT_SETTINGS = {
     "accept-nvidia-visible-devices-envvar-when-unprivileged": "false",
@@ -32,15 +35,26 @@ class Override:
     """A pattern of the resources whose device plugin sets the variable itself."""
 
     def applies_with(self, resource: str | None) -> bool:
+        """Return whether a container that asks for this resource, or for none, must set it."""
         return not (self.unless and resource and re.fullmatch(self.unless, resource))
 
 
+@cache
+def device_variables() -> str:
+    """Return a pattern for the variables by which a container can ask any runtime for devices."""
+    names = [name for vendor in vendors().values() for name in vendor.device_variables]
+    makers = "|".join(name.removesuffix(_VISIBLE) for name in names if name.endswith(_VISIBLE))
+    others = [name for name in names if not name.endswith(_VISIBLE)]
+    return "|".join([f"({makers}){_VISIBLE}", *others, _SWARM_VARIABLES])
+
+
 def names_devices(variable: str, value: str) -> bool:
-    return bool(re.fullmatch(DEVICE_VARIABLES, variable)) and value not in NO_DEVICES
+    """Return whether a container's variable with this value would ask a runtime for devices."""
+    return bool(re.fullmatch(device_variables(), variable)) and value not in NO_DEVICES
 
 
 def owns_nvidia_runtime(cluster: ClusterPlan) -> bool:
-    """Whether the toolkit and the device plugin, which have to agree, are both ours to set."""
+    """Return whether we configure both the toolkit and the device plugin, which have to agree."""
     if not cluster.spec.platform.device_plugin.enabled:
         return False
     if not cluster.spec.adopt:
@@ -52,11 +66,5 @@ def owns_nvidia_runtime(cluster: ClusterPlan) -> bool:
 
 
 def overrides(cluster: ClusterPlan) -> list[Override]:
-    """AMD needs none: its plugin passes device files, and no runtime of its own takes part."""
-    found = []
-    if pools_of(cluster, "nvidia") and not owns_nvidia_runtime(cluster):
-        found.append(Override(NVIDIA_VARIABLE, "nvidia[.]com/(gpu|mig-.+)([.]shared)?"))
-    if pools_of(cluster, "huawei") and cluster.spec.adopt:  # the roles do not install its runtime
-        passes_files = installs(cluster, "ascend-device-plugin")
-        found.append(Override(ASCEND_VARIABLE, None if passes_files else "huawei[.]com/Ascend.+"))
-    return found
+    """Return the variables that tenants' containers must set to `void` in this cluster."""
+    return [override for vendor in vendors_in(cluster) if (override := vendor.override(cluster))]

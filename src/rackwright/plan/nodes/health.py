@@ -9,7 +9,8 @@ from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.rails import Rail, node_rails
 from rackwright.plan.nodes.kubernetes import topology_labels
 from rackwright.plan.platform.adoption import OPENSHIFT_PROMETHEUS, is_openshift, site_of
-from rackwright.plan.platform.components import has, installs, namespace_of, pools_of
+from rackwright.plan.platform.components import has, installs, namespace_of
+from rackwright.plan.vendors import nccl_pools
 from rackwright.spec.health import Receiver
 
 CONTROLLER = "health"
@@ -75,9 +76,8 @@ def alertmanager(cluster: ClusterPlan) -> str | None:
 
 
 def screened_pools(cluster: ClusterPlan) -> list[str]:
-    """RCCL's tests are nccl-tests too. Ascend's are not."""
-    pools = (*pools_of(cluster, "nvidia"), *pools_of(cluster, "amd"))
-    return [pool for pool in pools if not cluster.spec.pools[pool].gpu_shares]
+    """Return the pools that nccl-tests can screen: those with whole GPUs that use NCCL or RCCL."""
+    return [pool for pool in nccl_pools(cluster) if not cluster.spec.pools[pool].gpu_shares]
 
 
 def screened_in_pods(cluster: ClusterPlan) -> list[str]:

@@ -8,7 +8,6 @@ from netaddr import IPNetwork
 
 from rackwright.core.labels import LEAF_GROUP, POOL, SPARE, STATE
 from rackwright.plan.cluster import ClusterPlan, Node
-from rackwright.plan.nodes.devices import GPU_RESOURCES as GPU_RESOURCES
 from rackwright.plan.nodes.devices import offered
 from rackwright.plan.nodes.pod_limits import kubelet_limits
 from rackwright.plan.nodes.power_off import bmc_labels

@@ -5,7 +5,7 @@ from typing import Any
 
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.network.rails import Rail, node_rails
-from rackwright.plan.nodes.accelerators import Gpus, NpuPort, gpus_of, npu_port
+from rackwright.plan.nodes.accelerators import Gpus, NpuPort, npu_port, pool_gpus
 from rackwright.plan.nodes.base_system import (
     BaseSystem,
     Management,
@@ -13,8 +13,8 @@ from rackwright.plan.nodes.base_system import (
     management,
     sysctls,
 )
-from rackwright.plan.nodes.collectives import hccl_settings, nccl_settings, ucx_settings
-from rackwright.plan.nodes.devices import GPU_RESOURCES, PodRail, pod_rails
+from rackwright.plan.nodes.collectives import nccl_settings, ucx_settings
+from rackwright.plan.nodes.devices import PodRail, pod_rails
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
 from rackwright.plan.nodes.health import AgentConfig, watch
 from rackwright.plan.nodes.kubernetes import Kubernetes, kubernetes_state, pause_image
@@ -23,6 +23,7 @@ from rackwright.plan.nodes.pod_rdma import RdmaOffer, rdma_offer
 from rackwright.plan.platform.images import PullRoute, pull_routes
 from rackwright.plan.storage.cache_group import CacheGroup, cache_group_of
 from rackwright.plan.storage.clients import StorageClients, storage_clients
+from rackwright.plan.vendors import Vendor, vendor_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +118,7 @@ class NodeState:
     npu_ports: tuple[NpuPort, ...] = ()
     ucx: dict[str, str] = field(default_factory=dict)
     hccl: dict[str, str] = field(default_factory=dict)
+    """The environment of HCCL, or of another vendor's collective library that is not NCCL."""
     adopted: bool = False
     storage: StorageClients | None = None
     cache_group: CacheGroup | None = None
@@ -126,25 +128,26 @@ class NodeState:
 
 
 def volume_folder(store: str, tenant: str) -> str:
-    """Relative to a node's first cache disk."""
+    """Return a tenant's folder of a local store, relative to a node's first cache disk."""
     return f"volumes/{store}/{tenant}"
 
 
 def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
+    """Return a node's desired state. Of a node that is not managed it has only the hardware."""
     if not cluster.spec.managed:
-        hardware = adopted_state(cluster, node.pool, node.name)
-        own = {key: getattr(node, key) for key in ("role", "state", "rack", "address", "serial")}
-        return replace(hardware, **own)
-    software, rails = cluster.spec.software, node_rails(cluster, node)
-    gpus = gpus_of(cluster, node.pool, has_rails=bool(rails))
-    vendor = gpus.vendor if gpus else None
-    on_npus = [rail for rail in rails if vendor == "huawei" and rail.fabric == "compute"]
-    if on_npus:
-        rails = tuple(rail for rail in rails if rail not in on_npus)
+        return replace(
+            adopted_state(cluster, node.pool, node.name),
+            role=node.role,
+            state=node.state,
+            rack=node.rack,
+            address=node.address,
+            serial=node.serial,
+        )
+    rails = node_rails(cluster, node)
+    gpus = pool_gpus(cluster, node.pool, has_rails=bool(rails))
+    vendor = vendor_of(cluster, node.pool)
+    rails, npu_ports = _split_ports(rails) if vendor and vendor.has_own_ports else (rails, ())
     kubernetes, network = kubernetes_state(cluster, node), cluster.spec.fabrics.management
-    repositories = None
-    if software.repositories is not None:
-        repositories = {name: dict(source) for name, source in software.repositories.items()}
     return NodeState(
         name=node.name,
         cluster=cluster.name,
@@ -153,23 +156,23 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         state=node.state,
         rack=node.rack,
         address=node.address,
-        repositories=repositories,
+        repositories=_site_repositories(cluster),
         sysctls=sysctls(cluster, rails=bool(rails), gpus=bool(gpus), pods=bool(kubernetes)),
         rails=rails,
         qos=_qos(cluster, rails),
         gpus=gpus,
-        nccl=nccl_settings(cluster, node.pool, rails) if vendor in ("nvidia", "amd") else {},
+        nccl=nccl_settings(cluster, node.pool, rails) if vendor and vendor.uses_nccl else {},
         cache=_cache(cluster, node),
         runtime=_runtime(cluster, node, vendor, rails) if kubernetes else None,
         kubernetes=kubernetes,
         serial=node.serial,
         sources=_sources(cluster, vendor, bool(rails), bool(kubernetes)),
-        system=base_system(cluster, node.pool, vendor),
+        system=base_system(cluster, node.pool),
         management=management(cluster, node) if network.bonded or not network.existing else None,
         rdma=_rdma(cluster, node, rails, bool(gpus)) if rails else None,
-        npu_ports=tuple(npu_port(rail) for rail in on_npus if rail.address and not rail.plane),
+        npu_ports=npu_ports,
         ucx=ucx_settings(cluster, rails) if gpus else {},
-        hccl=hccl_settings(cluster) if vendor == "huawei" else {},
+        hccl=vendor.collective_variables(cluster) if vendor else {},
         storage=cluster.once(storage_clients, node.pool),
         cache_group=cluster.once(cache_group_of, node.pool),
         health=watch(cluster),
@@ -177,24 +180,32 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
 
 
 def pool_states(cluster: ClusterPlan) -> dict[str, NodeState]:
-    """One node's state for each pool that has a node of ours."""
+    """Return one node's state for each pool that has a node of ours."""
     return {p: node_state(cluster, n) for p, n in {n.pool: n for n in cluster.nodes}.items()}
 
 
 def adopted_state(cluster: ClusterPlan, pool: str, name: str) -> NodeState:
-    """What the spec says of a node that someone else has built: its pool's hardware."""
-    gpus = gpus_of(cluster, pool, has_rails=False)
+    """Return the state of a node that someone else has built, which is its pool's hardware."""
+    gpus = pool_gpus(cluster, pool, has_rails=False)
     state = NodeState(name, cluster.name, pool, "worker", "active", "", "", gpus=gpus, adopted=True)
     return replace(state, health=watch(cluster), rdma_offer=rdma_offer(cluster, pool))
 
 
-def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) -> Sources:
+def _split_ports(rails: tuple[Rail, ...]) -> tuple[tuple[Rail, ...], tuple[NpuPort, ...]]:
+    """Return the rails that Linux drives, and the compute ports, which the accelerators drive."""
+    compute = [rail for rail in rails if rail.fabric == "compute"]
+    ports = tuple(npu_port(rail) for rail in compute if rail.address and not rail.plane)
+    return tuple(rail for rail in rails if rail.fabric != "compute"), ports
+
+
+def _site_repositories(cluster: ClusterPlan) -> dict[str, dict[str, Any]] | None:
+    stated = cluster.spec.software.repositories
+    return None if stated is None else {name: dict(source) for name, source in stated.items()}
+
+
+def _sources(cluster: ClusterPlan, vendor: Vendor | None, rails: bool, pods: bool) -> Sources:
     software = cluster.spec.software
-    vendors: dict[str, str] = {}
-    if vendor == "nvidia":
-        vendors[software.nvidia.source] = software.nvidia.driver
-    if vendor == "amd":
-        vendors |= {"amdgpu": software.amd.driver, "rocm": software.amd.rocm}
+    vendors = dict(vendor.sources(software)) if vendor else {}
     if rails and software.rdma.stack == "doca":
         vendors["doca"] = software.rdma.doca
     if pods:
@@ -205,7 +216,9 @@ def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) 
 def _rdma(cluster: ClusterPlan, node: Node, rails: tuple[Rail, ...], gpus: bool) -> Rdma:
     software, fabrics = cluster.spec.software, cluster.spec.fabrics.rdma()
     managers = tuple(
-        SubnetManager(rail.fabric + (f"-{'ab'[rail.plane]}" * (fabric.planes > 1)), rail.device)
+        SubnetManager(
+            f"{rail.fabric}-{'ab'[rail.plane]}" if fabric.planes > 1 else rail.fabric, rail.device
+        )
         for rail in rails
         if rail.rail == 0 and node.name in (fabric := fabrics[rail.fabric]).subnet_managers
     )
@@ -218,7 +231,11 @@ def _qos(cluster: ClusterPlan, rails: tuple[Rail, ...]) -> tuple[RoceQos, ...]:
         RoceQos(
             tuple(rail.interface for rail in own),
             tuple(rail.device for rail in own),
-            *(f.qos.dscp, f.qos.priority, f.qos.cnp_dscp, f.qos.cnp_priority, f.qos.traffic_class),
+            dscp=f.qos.dscp,
+            priority=f.qos.priority,
+            cnp_dscp=f.qos.cnp_dscp,
+            cnp_priority=f.qos.cnp_priority,
+            traffic_class=f.qos.traffic_class,
         )
         for name, f in cluster.spec.fabrics.rdma().items()
         if f.type == "roce" and (own := [rail for rail in rails if rail.fabric == name])
@@ -242,20 +259,20 @@ def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
 
 
 def _runtime(
-    cluster: ClusterPlan, node: Node, vendor: str | None, rails: tuple[Rail, ...]
+    cluster: ClusterPlan, node: Node, vendor: Vendor | None, rails: tuple[Rail, ...]
 ) -> Runtime:
-    software, ours = cluster.spec.software, vendor == "nvidia" and owns_nvidia_runtime(cluster)
+    software, is_nvidia = cluster.spec.software, bool(vendor and vendor.name == "nvidia")
     return Runtime(
         pause_image=pause_image(cluster),
         mirrors=software.image_mirrors,
-        nvidia=vendor == "nvidia",
+        nvidia=is_nvidia,
         restrict_oom_score=software.containerd.restrict_oom_score,
         apparmor=software.containerd.apparmor,
         routed_range=None if software.kubernetes.cni else node.pods,
         pull_routes=pull_routes(cluster, node.ip),
         pod_rails=pod_rails(cluster, rails),
-        nvidia_settings=TOOLKIT_SETTINGS if ours else {},
-        gpu_resource=GPU_RESOURCES.get(vendor or ""),
+        nvidia_settings=TOOLKIT_SETTINGS if is_nvidia and owns_nvidia_runtime(cluster) else {},
+        gpu_resource=vendor.resource if vendor else None,
         processes_per_gpu=processes_per_gpu(cluster, node.pool),
     )
 
@@ -264,7 +281,7 @@ _PLAIN = (str, int, bool, float, type(None))
 
 
 def as_data(value: Any) -> Any:
-    """Plain dictionaries, lists and scalars, as Ansible and JSON take them."""
+    """Return the value as plain dictionaries, lists and scalars, as Ansible and JSON take them."""
     if type(value) in _PLAIN:
         return value
     if names := getattr(value, "__dataclass_fields__", None):

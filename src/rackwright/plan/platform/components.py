@@ -11,6 +11,7 @@ from rackwright.plan.network.address_space import dotted
 from rackwright.plan.platform import adoption
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, runs_postgres, runs_redis
 from rackwright.plan.storage.stores import access_mode, csi_stores, hosts_store, stores
+from rackwright.plan.vendors import has_own_ports, nccl_pools, vendors_in
 from rackwright.spec.platform import ComponentSettings
 from rackwright.spec.rdma import PoolRdma
 from rackwright.spec.storage import CENTRAL
@@ -78,12 +79,12 @@ def rdma_pools(cluster: ClusterPlan) -> list[str]:
     """Those whose compute NICs Linux drives. An Ascend's are part of the NPU."""
     network = cluster.networks.get("compute")
     attached = [pool for pool in cluster.spec.pools if network and pool in network.slots]
-    return [pool for pool in attached if pool not in pools_of(cluster, "huawei")]
+    return [pool for pool in attached if not has_own_ports(cluster, pool)]
 
 
 def adopted_rdma(cluster: ClusterPlan, pool: str) -> PoolRdma | None:
     """Return the pool's `rdma`, where it has an effect."""
-    trains = pool in (*pools_of(cluster, "nvidia"), *pools_of(cluster, "amd"))
+    trains = pool in nccl_pools(cluster)
     return cluster.spec.pools[pool].rdma if cluster.spec.adopt and trains else None
 
 
@@ -324,7 +325,7 @@ def used_tools(cluster: ClusterPlan) -> Iterator[str]:
     )
     yield from ["python"] if cluster.spec.health else []
     has_classes = cluster.spec.platform.storage_class or stores(cluster)
-    if has_classes or pools_of(cluster, "amd") or pools_of(cluster, "huawei"):
+    if has_classes or any(vendor.device_files for vendor in vendors_in(cluster)):
         yield "busybox"  # for the test pods of `verify`
     central = cluster.fleet.central
     hosted = [central.store] if central and hosts_store(cluster) else []

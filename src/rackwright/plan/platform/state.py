@@ -13,16 +13,11 @@ from rackwright.plan.platform.queues import allowances, flavors, fleet_workers
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, members, runs_postgres, runs_redis
 from rackwright.plan.storage.stores import access_mode, mount_point, stores
 from rackwright.plan.storage.volumes import VOLUMES, claims, class_of, is_declared, operators_claim
+from rackwright.plan.vendors import vendor_of
 from rackwright.spec.storage import CENTRAL
 
 DEVICE_PLUGIN = "nvidia-device-plugin"
 _MANY, _ONE = "ReadWriteMany", "ReadWriteOnce"
-_DEVICE_FILES = {"amd": "/dev/kfd /dev/dri/renderD*", "huawei": "/dev/davinci[0-9]*"}
-_NVIDIA_PATHS = {
-    # GKE mounts the driver under /usr/local/nvidia, and no loader's cache knows of it.
-    "PATH": "/usr/local/nvidia/bin:/usr/local/bin:/usr/bin:/bin",
-    "LD_LIBRARY_PATH": "/usr/local/nvidia/lib64",
-}
 
 
 def tolerated(nodes: int) -> int:
@@ -236,11 +231,6 @@ def job_tests(cluster: ClusterPlan) -> list[JobTest]:
 
 
 def _gpu_program(cluster: ClusterPlan, pool: str) -> tuple[str, tuple[str, ...], dict[str, str]]:
-    """The runtime brings nvidia-smi, which needs glibc. Both images have it, and are in use."""
-    accelerator, adopt = cluster.accelerator(pool), cluster.spec.adopt
-    assert accelerator
-    if files := _DEVICE_FILES.get(accelerator.vendor):
-        return components.tool(cluster, "busybox"), ("sh", "-c", f"ls {files}"), {}
-    if adopt:
-        return adopt.probe_image, ("nvidia-smi", "-L"), _NVIDIA_PATHS
-    return cluster.spec.platform.device_plugin.image, ("nvidia-smi", "-L"), {}
+    vendor = vendor_of(cluster, pool)
+    assert vendor
+    return vendor.test_program(cluster)

@@ -7,6 +7,7 @@ import yaml
 
 from rackwright.core.errors import BadInputError
 from rackwright.plan import ClusterPlan, make_plan
+from rackwright.plan.vendors import vendors
 from rackwright.spec import parse_spec
 from rackwright.spec.catalog import Catalog
 
@@ -25,8 +26,11 @@ def _switches(catalog: Catalog, server: str) -> list[str]:
     """Those that run at the NICs' speed: smallest first, and InfiniBand first for NVIDIA."""
     model = catalog.servers[server]
     speed = model.compute.speed if model.compute else 0
-    nvidia = model.accelerator and catalog.accelerators[model.accelerator].vendor == "nvidia"
-    families = (_INFINIBAND, _ETHERNET) if nvidia and speed >= 200 else (_ETHERNET,)
+    vendor = (
+        vendors()[catalog.accelerators[model.accelerator].vendor] if model.accelerator else None
+    )
+    infiniband = vendor and vendor.prefers_infiniband and speed >= 200
+    families = (_INFINIBAND, _ETHERNET) if infiniband else (_ETHERNET,)
     return [name for family in families for name in family if catalog.switches[name].runs_at(speed)]
 
 

@@ -8,8 +8,9 @@ from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.kubernetes import pause_image
 from rackwright.plan.nodes.state import NodeState, node_state
 from rackwright.plan.platform import components
+from rackwright.plan.vendors import vendors, vendors_in
 from rackwright.render.installers import installer
-from rackwright.render.software.packages import nvidia_packages, packages
+from rackwright.render.software.packages import packages
 from rackwright.render.software.repositories import vendor_repositories
 
 UNKNOWN_TAG = "KUBEADM-DEFAULT"
@@ -23,7 +24,10 @@ class Download(NamedTuple):
 
 
 def downloads(cluster: ClusterPlan, system: System) -> list[Download]:
-    """At their origins: the spec's mirrors are left out, since this list is what fills them."""
+    """Return everything that the cluster fetches, each with the address of its origin.
+
+    The spec's mirrors are left out, since this list is what fills them.
+    """
     managers = {n for f in cluster.spec.fabrics.rdma().values() for n in f.subnet_managers}
     unlike = {(node.pool, node.name in managers): node for node in reversed(cluster.nodes)}
     found = set(_for_cluster(cluster, system))
@@ -52,9 +56,6 @@ def _packages(state: NodeState, system: System) -> Iterator[str]:
         state.rdma.stack if state.rdma else "inbox": state.rdma,
         "mstflint": state.rdma,
         "opensm": state.rdma and state.rdma.subnet_managers,
-        "amd": gpus and gpus.vendor == "amd",
-        "rocm": gpus and gpus.vendor == "amd",
-        "ascend": gpus and gpus.vendor == "huawei",
         "xfs": state.cache,
         "raid": state.cache and state.cache.raid,
         "cache_group": state.cache_group,
@@ -71,10 +72,8 @@ def _packages(state: NodeState, system: System) -> Iterator[str]:
         yield from (*packages(system, *state.storage.purposes), *state.storage.packages)
     if kubernetes:
         yield from (f"{name}={kubernetes.version}" for name in packages(system, "kubernetes"))
-    if gpus and gpus.vendor == "nvidia" and gpus.driver:
-        parts = (gpus.open_modules, gpus.fabric_manager, gpus.nvlsm, gpus.storage)
-        nvidia = nvidia_packages(system, gpus.driver, *parts, gpus.source)
-        yield from (*nvidia.first, *(f"{n}={gpus.driver}" for n in nvidia.pinned), *nvidia.later)
+    if gpus:
+        yield from vendors()[gpus.vendor].node_packages(system, gpus)
 
 
 def _for_cluster(cluster: ClusterPlan, system: System) -> Iterator[Download]:
@@ -83,9 +82,8 @@ def _for_cluster(cluster: ClusterPlan, system: System) -> Iterator[Download]:
     if spec.adopt:
         yield Download("image", spec.adopt.probe_image)
         return
-    vendors = {found.vendor for pool in spec.pools if (found := cluster.accelerator(pool))}
-    if software.ascend and "huawei" in vendors:
-        yield Download("file", software.ascend.url)
+    for vendor in vendors_in(cluster):
+        yield from (Download("file", url) for url in vendor.files(software))
     if spec.boot:
         chosen = installer(system.name, spec.boot)
         tools = packages(system, "boot", *([] if chosen.kernel and chosen.initrd else ["iso"]))
@@ -96,12 +94,12 @@ def _for_cluster(cluster: ClusterPlan, system: System) -> Iterator[Download]:
         yield from (Download("image", image) for image in kubernetes_images(cluster))
         cni = software.kubernetes.cni
         yield from (Download("file", manifest.url) for manifest in (cni.manifests if cni else ()))
-        if spec.platform.device_plugin.enabled and "nvidia" in vendors:
+        if spec.platform.device_plugin.enabled and components.pools_of(cluster, "nvidia"):
             yield Download("image", spec.platform.device_plugin.image)
 
 
 def _for_platform(cluster: ClusterPlan) -> Iterator[Download]:
-    """A chart's own images are named only inside it."""
+    """Yield the charts and images. A chart's own images are named only inside it, and left out."""
     for name, part in components.COMPONENTS.items():
         if part.chart and components.installs(cluster, name):
             chart = components.chart_of(cluster, name, mirrored=False)
@@ -115,15 +113,17 @@ def _for_platform(cluster: ClusterPlan) -> Iterator[Download]:
 
 
 def kubernetes_images(cluster: ClusterPlan) -> list[str]:
+    """Return the images that kubeadm pulls for the cluster's version of Kubernetes."""
     settings = cluster.spec.software.kubernetes
     home, version = settings.image_repository, settings.version
     etcd, dns = _KUBEADM_TAGS.get(version, (UNKNOWN_TAG, UNKNOWN_TAG))
     etcd = settings.cluster.get("etcd", {}).get("local", {}).get("imageTag", etcd)
     dns = settings.cluster.get("dns", {}).get("imageTag", dns)
     parts = ("apiserver", "controller-manager", "scheduler", "proxy")
+    dns_image = "coredns/coredns" if home == "registry.k8s.io" else "coredns"
     return [
         *(f"{home}/kube-{part}:v{version}" for part in parts),
-        f"{home}/{'coredns/' * (home == 'registry.k8s.io')}coredns:{dns}",
+        f"{home}/{dns_image}:{dns}",
         f"{home}/etcd:{etcd}",
         pause_image(cluster),
     ]

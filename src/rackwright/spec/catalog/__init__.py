@@ -7,6 +7,7 @@ from typing import Any
 from rackwright.core.errors import spelled
 from rackwright.document.tree import Mapping, overlay, parse
 from rackwright.spec.catalog.entries import Catalog
+from rackwright.spec.vendors import CATALOGS
 
 __all__ = ["Catalog", "extended"]
 
@@ -14,10 +15,20 @@ _NAMES = ("devices", "interfaces", "ipoib")
 
 
 @cache
+def _read(path: Path) -> Mapping:
+    tree: Mapping = _without_lines(parse(path.read_text(encoding="utf-8"), str(path)).tree)
+    return tree
+
+
+@cache
 def _built_in(kind: str) -> Mapping:
+    """Return the entries of one kind: those of its own file, if it has one, and the vendors'."""
     path = Path(__file__).parent / "data" / f"{kind}.yaml"
-    entries = _without_lines(parse(path.read_text(encoding="utf-8"), str(path)).tree)
-    return _resolve(entries, Mapping())
+    entries = _resolve(_read(path), Mapping()) if path.exists() else Mapping()
+    for file in CATALOGS.values():
+        if own := _read(file).get(kind):
+            entries = _resolve(own, entries)
+    return entries
 
 
 def _without_lines(node: Any) -> Any:
@@ -74,7 +85,7 @@ def _labels(inherited: Mapping, own: Mapping, *, is_same_chassis: bool) -> Any:
 
 
 def extended(additions: Any = None) -> Any:
-    """The built-in catalogue's tree with a spec's additions; `like:` starts from another entry."""
+    """Return the built-in catalogue's tree with a spec's additions, and with `like:` resolved."""
     if not isinstance(additions, Mapping | None):
         return additions
     tree: Mapping = overlay(additions or Mapping(), Mapping())

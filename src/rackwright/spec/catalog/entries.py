@@ -10,6 +10,7 @@ from rackwright.document.schema import Section
 from rackwright.document.types import Interface, KernelArgument, Label, OneOrMore, Version, matching
 from rackwright.document.units import Bytes, BytesPerSecond, Gbps, Kilograms, Metres, Watts
 from rackwright.spec.catalog.references import AcceleratorId, NosId, ServerId, SwitchId
+from rackwright.spec.vendors import VendorName
 
 Count = Annotated[int, Field(ge=1, le=1024)]
 Units = Annotated[int, Field(ge=1, le=60)]
@@ -66,7 +67,7 @@ class Entry(Section):
 
 class Accelerator(Entry):
     like: AcceleratorId | None = None
-    vendor: Literal["nvidia", "amd", "huawei"]
+    vendor: VendorName
     names: Annotated[tuple[str, ...], OneOrMore] = Field(min_length=1)
     """As the vendor's tool prints it."""
     memory: Bytes

@@ -12,6 +12,7 @@ from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import nvidia_smi
 from rackwright.agent.services import ask_about, is_running
 from rackwright.agent.unknown import Unknown, joined, known, matching
+from rackwright.agent.vendor import NodeVendor, Partitions, Release
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
@@ -23,6 +24,29 @@ _NAME = r"(?!.*(Unknown|Error|Insufficient))\w[\w ()/.+-]*"
 """The driver puts the words of an error in place of a name that it cannot read."""
 
 
+def _extra_mig_instances(facts: Facts) -> int:
+    return sum(max(gpu.mig_instances - 1, 0) for gpu in nvidia_smi.read_report(facts).gpus)
+
+
+VENDOR = NodeVendor(
+    resource="nvidia.com/gpu",
+    pci_vendor="10de",
+    hardware_faults="s?xid|gpu",
+    node_keys=r"nvidia\.com/(gpu|mig-)",
+    partitions=Partitions(
+        r"nvidia\.com/(gpu|mig-[^/]+?)(\.shared)?", nvidia_smi.NEEDS, _extra_mig_instances
+    ),
+    held_packages=r"(nvidia-open|cuda-drivers)(-\d+)?|nvidia-dkms-\d+.*"
+    r"|nvidia-(open-)?kernel(-open)?-dkms|kmod-nvidia-.*dkms",
+    package_prefixes="(kmod-)?nvidia|cuda-drivers",
+    # From NVIDIA/cuda-repo-management#38.
+    releases={"nvidia": Release("NVIDIA's driver", "software.nvidia.driver", {"debian-13": "590"})},
+    process_command=f"if [ -e {_MODULE} ]; then "
+    "nvidia-smi --query-compute-apps=pid --format=csv,noheader; fi",
+    order=10,
+)
+
+
 def _report(state: NodeState) -> Needs | None:
     nvidia = state.gpus and state.gpus.vendor == "nvidia"
     return replace(nvidia_smi.NEEDS, files=[_MODULE]) if nvidia else None
@@ -32,7 +56,7 @@ def _gpus(facts: Facts) -> tuple[nvidia_smi.Gpu, ...]:
     return nvidia_smi.read_report(facts).gpus
 
 
-@check("gpu-inventory", _report, _ROLE, adopted=True)
+@check("gpu-inventory", _report, _ROLE, adopted=True, fences=True)
 def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The number and model of NVIDIA GPUs."""
     assert state.gpus
@@ -87,7 +111,7 @@ def vbios(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     yield "VBIOS", LIKE_PEERS, joined(sorted(versions, key=str))
 
 
-@check("gpu-pcie", _report, adopted=True)
+@check("gpu-pcie", _report, adopted=True, fences=True)
 def pcie(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each GPU's PCIe width is the catalogue's, or without a figure its peers'.
 
@@ -102,7 +126,7 @@ def pcie(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield f"GPU {gpu.bus} PCIe width", f"{state.gpus.pcie_width}x", known(gpu.width)
 
 
-@check("gpu-ecc", _report, adopted=True)
+@check("gpu-ecc", _report, adopted=True, fences=True)
 def ecc(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """ECC is on, with no uncorrected error since the driver loaded.
 
@@ -120,7 +144,7 @@ def ecc(state: NodeState, facts: Facts) -> Iterator[Comparison]:
             yield f"GPU {gpu.bus} SRAM over its limit", "No", gpu.sram_threshold_exceeded
 
 
-@check("gpu-remap", _report, adopted=True)
+@check("gpu-remap", _report, adopted=True, fences=True)
 def remap(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """No remap, retirement, repair or reset is pending, and no remap or repair has failed.
 
@@ -169,7 +193,7 @@ def _manager(state: NodeState) -> Needs | None:
     return Needs(commands | ({"nvlsm": ["pgrep", "-x", "nvlsm"]} if state.gpus.nvlsm else {}))
 
 
-@check("fabric-manager", _manager, _ROLE)
+@check("fabric-manager", _manager, _ROLE, fences=True)
 def fabric_manager(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Fabric Manager and NVLSM run, at the driver's version, and the fabric is up."""
     assert state.gpus

@@ -11,17 +11,25 @@ from rackwright.agent.facts import DriverError, Facts, Needs, UnreadableError
 from rackwright.agent.parsers import npu_smi
 from rackwright.agent.parsers.settings import properties
 from rackwright.agent.unknown import Unknown, matching
+from rackwright.agent.vendor import ACCELERATOR_CLASSES, NodeVendor
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
 
-NPU_COMMAND = npu_smi.MAP
+VENDOR = NodeVendor(
+    resource="huawei.com/Ascend910",
+    pci_vendor="19e5",
+    hardware_faults="npu-inventory|npu-health",
+    pci_classes=ACCELERATOR_CLASSES,  # Huawei's BMC shows up as a VGA controller
+    node_keys=r"huawei\.com/",
+    order=30,
+)
 _DRIVER = "/usr/local/Ascend/driver"
 _VERSION, _SAVED = f"{_DRIVER}/version.info", "/etc/hccn.conf"
 
 
 def chips(text: str) -> list[tuple[str, str]]:
-    """Each NPU's number and model."""
+    """Return each NPU's number and model, from the output of `npu-smi info -m`."""
     found = npu_smi.parse_map(text)
     if found.unread:
         raise UnreadableError(f"npu-smi: a line is not understood: {found.unread[0]}")
@@ -30,7 +38,7 @@ def chips(text: str) -> list[tuple[str, str]]:
 
 def _needs(state: NodeState) -> Needs | None:
     ascend = state.gpus and state.gpus.vendor == "huawei"
-    return Needs({"npu-smi": NPU_COMMAND}, files=[_VERSION]) if ascend else None
+    return Needs({"npu-smi": npu_smi.MAP}, files=[_VERSION]) if ascend else None
 
 
 def _asking(what: str, state: NodeState) -> Needs | None:
@@ -47,7 +55,7 @@ def _asking(what: str, state: NodeState) -> Needs | None:
     return Needs(commands, files=[_SAVED]) if commands else None
 
 
-@check("npu-inventory", _needs, adopted=True)
+@check("npu-inventory", _needs, adopted=True, fences=True)
 def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The number and model of Ascend NPUs."""
     assert state.gpus
@@ -83,7 +91,7 @@ def _health(state: NodeState, facts: Facts, faults: tuple[str, ...]) -> Iterator
             yield "NPUs that give their health", listed, Unknown(str(len(found)))
 
 
-@check("npu-health", _status_needs, adopted=True)
+@check("npu-health", _status_needs, adopted=True, fences=True)
 def health(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """No Ascend NPU has a major or critical alarm, or has failed to start.
 
@@ -120,7 +128,7 @@ def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
             yield f"NPU {port.device} {key} in hccn.conf", getattr(port, key), found
 
 
-@check("npu-link", lambda state: _asking("-link", state))
+@check("npu-link", lambda state: _asking("-link", state), fences=True)
 def link(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each NPU port is up."""
     for port in state.npu_ports:

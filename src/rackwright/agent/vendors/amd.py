@@ -10,17 +10,46 @@ from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import rocm_smi
 from rackwright.agent.unknown import Unknown, joined, known, matching
+from rackwright.agent.vendor import NodeVendor, Partitions, Release
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
 
+NEEDS = Needs({"rocm-smi": rocm_smi.COMMAND})
+_FIRST_RELEASES = {"debian-12": "6.3.1", "ubuntu-24.04": "6.2"}
+"""From ROCm's compatibility matrix. Those for Debian 13 are from AMD's release notes."""
+
+
+def _extra_partitions(facts: Facts) -> int:
+    report = rocm_smi.read_report(facts)
+    return sum(gpu.partitions - 1 for gpu in report.gpus) + len(report.unread)
+
+
+VENDOR = NodeVendor(
+    resource="amd.com/gpu",
+    pci_vendor="1002",
+    hardware_faults="amd|amdgpu",
+    node_keys=r"amd\.com/(gpu|[a-z]px_nps)",
+    partitions=Partitions(r"amd\.com/(gpu|[a-z]px_nps\d+)", NEEDS, _extra_partitions),
+    held_packages="amdgpu-dkms",
+    package_prefixes="amdgpu",
+    releases={
+        "amdgpu": Release(
+            "AMD's driver", "software.amd.driver", _FIRST_RELEASES | {"debian-13": "30.10.2"}
+        ),
+        "rocm": Release("ROCm", "software.amd.rocm", _FIRST_RELEASES | {"debian-13": "7.0.2"}),
+    },
+    process_paths="/sys/class/kfd/kfd/proc/*",
+    order=20,
+)
+
 
 def _needs(state: NodeState) -> Needs | None:
     amd = state.gpus and state.gpus.vendor == "amd"
-    return Needs({"rocm-smi": rocm_smi.COMMAND}) if amd else None
+    return NEEDS if amd else None
 
 
-@check("amd-inventory", _needs, "amd_driver", adopted=True)
+@check("amd-inventory", _needs, "amd_driver", adopted=True, fences=True)
 def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The number and model of AMD GPUs. A GPU counts once, however it is partitioned."""
     assert state.gpus
@@ -58,7 +87,7 @@ def _counter_needs(state: NodeState) -> Needs | None:
     return needs and Needs({"amdgpu ras": rocm_smi.COUNTERS, **needs.commands})
 
 
-@check("amd-ecc", _counter_needs, adopted=True)
+@check("amd-ecc", _counter_needs, adopted=True, fences=True)
 def ecc(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """No AMD GPU has had an uncorrectable error since the driver loaded.
 

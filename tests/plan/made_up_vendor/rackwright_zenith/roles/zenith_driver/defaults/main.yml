@@ -1,0 +1,2 @@
+---
+zenith_driver_version: "{{ rackwright_node.gpus.driver }}"
