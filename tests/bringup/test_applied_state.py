@@ -5,7 +5,7 @@ import pytest
 from rackwright.operations.bringup import applied_state
 from rackwright.plan.nodes.state import node_state
 from rackwright.render.inventory import state_variables
-from rackwright.render.roles import ROLES, Inputs
+from rackwright.render.roles import ROLES, UNRECORDED, Inputs
 
 from support import CONTROL, ROCE, gpus, planned
 
@@ -47,7 +47,8 @@ def digests(folder, pool=None, fabric=None, **software):
         software=software,
     )
     variables, inputs = state_variables(node_state(plan, plan.nodes[1])), Inputs(folder)
-    return {role: inputs.of(role, variables) for role in variables["rackwright_roles"]}
+    recorded = set(variables["rackwright_roles"]) - UNRECORDED
+    return {role: inputs.of(role, variables) for role in recorded}
 
 
 @pytest.mark.parametrize(
