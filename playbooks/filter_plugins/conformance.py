@@ -19,11 +19,12 @@ def _chosen(node: dict[str, Any], role: str) -> tuple[NodeState, list[Check]]:
 
 
 def rackwright_probe(node: dict[str, Any], role: str) -> str:
-    """The command that gathers facts for the checks whose faults `role` answers for."""
+    """Return the command that gathers facts for the checks whose faults `role` mends."""
     return probe_command(needs_of(*_chosen(node, role)))
 
 
 def rackwright_faults(node: dict[str, Any], role: str, output: str) -> list[dict[str, str]]:
+    """Return the faults that those checks find in the probe's output."""
     (state, checks), facts = _chosen(node, role), Facts.from_output(output)
     return [as_data(f) | {"text": f.detail} for c in checks for f in c.faults(state, facts)]
 

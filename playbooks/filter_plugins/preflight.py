@@ -31,7 +31,7 @@ def rackwright_usage_probe(_: object) -> str:
 
 
 def rackwright_usage(node: dict[str, Any], output: str) -> str:
-    """Empty for a machine that is new and idle."""
+    """Return how the machine is in use, or an empty string if it is new and idle."""
     found = usage.usage(Facts.from_output(output), node["role"])
     return str(found) if found.in_service else ""
 
@@ -39,7 +39,9 @@ def rackwright_usage(node: dict[str, Any], output: str) -> str:
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
         offered = (
-            *(rackwright_preflight_probe, rackwright_preflight),
-            *(rackwright_usage_probe, rackwright_usage),
+            rackwright_preflight_probe,
+            rackwright_preflight,
+            rackwright_usage_probe,
+            rackwright_usage,
         )
         return {function.__name__: function for function in offered}

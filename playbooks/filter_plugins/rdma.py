@@ -14,7 +14,7 @@ _LINK_TYPES = {"InfiniBand": 1, "Ethernet": 2}
 
 
 def rackwright_ports(node: dict[str, Any], output: str) -> dict[str, Any]:
-    """What to save on the node, whether a name will change, and what to tell mstconfig."""
+    """Return what to save on the node, whether a name will change, and mstconfig's settings."""
     state, facts = _STATE.validate_python(as_data(node)), Facts.from_output(output)
     matches = rail_ports.match(state, facts, nics.hardware(state, facts))
     return {

@@ -28,8 +28,16 @@ OURS = "/etc/apt/sources.list.d/rackwright.sources"
 KEYS = "/usr/share/keyrings"
 HEADING = "# Written by Rackwright. Change the spec, not this file.\n"
 SHARED = (
-    *("Signed-By", "Trusted", "Allow-Insecure", "Allow-Weak", "Allow-Downgrade-To-Insecure"),
-    *("Check-Valid-Until", "Valid-Until-Min", "Valid-Until-Max", "Check-Date", "Date-Max-Future"),
+    "Signed-By",
+    "Trusted",
+    "Allow-Insecure",
+    "Allow-Weak",
+    "Allow-Downgrade-To-Insecure",
+    "Check-Valid-Until",
+    "Valid-Until-Min",
+    "Valid-Until-Max",
+    "Check-Date",
+    "Date-Max-Future",
     "InRelease-Path",
 )
 """The options that all entries for a repository have to agree on."""
@@ -45,7 +53,10 @@ class Entry(NamedTuple):
 
 
 def repository(url: str, suite: str, architecture: str) -> str:
-    """Where its Release file is. apt tells them apart by neither scheme nor credentials."""
+    """Return where the source's Release file is, without scheme or credentials.
+
+    apt tells repositories apart by neither.
+    """
     place = f"{url.rstrip('/')}/{suite if suite.endswith('/') else f'dists/{suite}/'}"
     place = re.sub(r"^[\w+]+:(//([^/@]*@)?)?", "", place.replace("$(ARCH)", architecture))
     return "/".join(part for part in place.split("/") if part not in ("", "."))

@@ -93,7 +93,10 @@ class Cache:
             self.module.atomic_move(str(draft), str(path))
 
     def forget(self, foreign: list[Disk]) -> None:
-        """The next boot would wait for an erased file system, and then stop in emergency mode."""
+        """Remove the disks that are erased from fstab and from mdadm's configuration.
+
+        The next boot would wait for an erased file system, and then stop in emergency mode.
+        """
         devices = erased_with(foreign)
         uuids = {device.member_of.replace("-", "") for device in devices if device.member_of}
         for path in filter(Path.exists, (FSTAB, *MDADM)):
@@ -123,8 +126,16 @@ class Cache:
     def stripe(self, disks: list[Disk]) -> Disk:
         # "any" lets the array assemble at boot whatever the host is called in the initramfs.
         self.run(
-            *("mdadm", "--create", f"/dev/md/{ARRAY}", "--run", "--level=0", "--metadata=1.2"),
-            *("--homehost=any", f"--name={ARRAY}", "--force", f"--raid-devices={len(disks)}"),
+            "mdadm",
+            "--create",
+            f"/dev/md/{ARRAY}",
+            "--run",
+            "--level=0",
+            "--metadata=1.2",
+            "--homehost=any",
+            f"--name={ARRAY}",
+            "--force",
+            f"--raid-devices={len(disks)}",
             *(disk.path for disk in disks),
         )
         return blank(min(Disk(disks[0].path).arrays, default=f"/dev/md/{ARRAY}"))
@@ -143,7 +154,7 @@ class Cache:
         return [*kept, *(blank(disk.path) for disk in new)]
 
     def place(self, devices: list[Disk]) -> dict[str, str]:
-        """Format and mount. Returns each mount point's UUID."""
+        """Format and mount the disks, and return each mount point's UUID."""
         free = [n for n in range(len(devices)) if n not in {disk.index for disk in devices}]
         uuids = {}
         for disk in devices:

@@ -57,6 +57,25 @@ def steps_for(unit: dict[str, str], name: str, stale: bool, units_changed: bool)
     return steps
 
 
+def run_steps(module: AnsibleModule, name: str, steps: list[list[str]]) -> None:
+    """Run each step with systemctl, and fail with the end of the unit's log if one fails."""
+    for step in steps:
+        status, _, err = module.run_command(["systemctl", *step])
+        if status:
+            log = module.run_command(["journalctl", "-n", "10", "-o", "cat", "-u", name])[1]
+            module.fail_json(msg=f"systemctl {' '.join(step)}: {err.strip()}\n{log}")
+
+
+def watch_command(module: AnsibleModule, name: str, patterns: list[str]) -> str:
+    """Return a command whose output changes when the unit's state or its files do."""
+    watch = f"systemctl show --property=ActiveState,UnitFileState {name}"
+    if module.params["wanted"] and not module.run_command(["systemctl", "is-active", name])[0]:
+        watch += f" && systemctl is-active {name}"
+    if patterns:  # a file may rightly be absent, and a watch that fails runs the role every time
+        watch += f" && {{ stat -Lc '%n %s %Y' {' '.join(patterns)} || true; }}"
+    return watch
+
+
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
@@ -85,18 +104,10 @@ def main() -> None:
         on = unit.get("ActiveState") == "active" or unit.get("UnitFileState") == "enabled"
         steps = [["disable", "--now", name]] if on else []
     if steps and not module.check_mode:
-        for step in steps:
-            status, _, err = module.run_command(["systemctl", *step])
-            if status:
-                log = module.run_command(["journalctl", "-n", "10", "-o", "cat", "-u", name])[1]
-                module.fail_json(msg=f"systemctl {' '.join(step)}: {err.strip()}\n{log}")
+        run_steps(module, name, steps)
         STAMPS.mkdir(parents=True, exist_ok=True)
         stamp.write_text(digest)
-    watch = f"systemctl show --property=ActiveState,UnitFileState {name}"
-    if module.params["wanted"] and not module.run_command(["systemctl", "is-active", name])[0]:
-        watch += f" && systemctl is-active {name}"
-    # A file may rightly be absent, and a watch that fails would run the role every time.
-    watch += f" && {{ stat -Lc '%n %s %Y' {' '.join(patterns)} || true; }}" if paths else ""
+    watch = watch_command(module, name, patterns if paths else [])
     module.exit_json(changed=bool(steps), steps=[" ".join(step) for step in steps], watch=[watch])
 
 

@@ -45,7 +45,7 @@ def proves_itself(address: str, url: str, trust: str) -> bool:
 
 
 def at_node_ports(routes: dict[str, Any]) -> dict[str, tuple[str, str]]:
-    """By registry, the node's address and the URL that stands for it."""
+    """Map each registry that is reached at a node's address to that address and its URL."""
     return {
         registry: (route["address"], route.get("cache") or route["home"])
         for registry, route in routes.items()
@@ -64,7 +64,7 @@ def still_plain(routes: dict[str, Any], trust: str, folder: Path = REGISTRIES) -
 
 
 def resolve_locally(routes: dict[str, Any], check_mode: bool, path: Path = HOSTS) -> bool:
-    """Says whether the file differs."""
+    """Write the registries' names into /etc/hosts, and return whether it differed."""
     ends = at_node_ports(routes).values()
     wanted = sorted({f"{address} {urlsplit(url).hostname} {TAG}" for address, url in ends})
     with path.open("r+") as file:  # in place and locked, as the storage clients write it too

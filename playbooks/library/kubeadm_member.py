@@ -62,8 +62,10 @@ NAME_IN_USE = "already exists in the cluster"
 
 def status(module: AnsibleModule) -> dict[str, Any]:
     member, api = is_member(), api_version()
-    said = module.run_command(["kubelet", "--version"])[1] if module.get_bin_path("kubelet") else ""
-    version = re.search(r"v(\d+\.\d+\.\d+)", said)
+    output = (
+        module.run_command(["kubelet", "--version"])[1] if module.get_bin_path("kubelet") else ""
+    )
+    version = re.search(r"v(\d+\.\d+\.\d+)", output)
     return {
         "member": member,
         "version": version and version[1],
@@ -75,8 +77,8 @@ def status(module: AnsibleModule) -> dict[str, Any]:
 
 
 def invite(module: AnsibleModule, node: dict[str, Any]) -> dict[str, Any]:
-    said = kubeadm(module, "token", "create", "--ttl=15m", "--print-join-command")
-    token, authority = re.findall(r"(?<=--token )\S+|sha256:\S+", said)
+    output = kubeadm(module, "token", "create", "--ttl=15m", "--print-join-command")
+    token, authority = re.findall(r"(?<=--token )\S+|sha256:\S+", output)
     files = {}
     if node["control_plane"]:  # the machine that it replaces may still be one of etcd's members
         module.run_command([ETCD, "forget", node["registration"]["name"]], check_rc=True)
@@ -104,7 +106,7 @@ def encryption() -> str:
 
 
 def reset(module: AnsibleModule, *options: str) -> None:
-    """kubeadm empties its folder of keys, where the roles keep a public certificate too."""
+    """Run `kubeadm reset`, and put back the OIDC certificate that it removes with its own keys."""
     kept = {path.name: path.read_text() for path in PKI.glob("oidc-ca-*.pem")}
     kubeadm(module, "reset", "--force", *options)
     for name, text in kept.items():

@@ -122,7 +122,7 @@ class Member:
                 self.kubectl.run("rollout", "restart", "-nkube-system", "daemonset/kube-proxy")
 
     def patiently(self, *words: str) -> None:
-        """kubeadm goes through the VIP, which may be on its way back to this node."""
+        """Run kubeadm with retries, since the VIP may be on its way back to this node."""
         for _ in range(5):
             if self.module.run_command(["kubeadm", *words])[0] == 0:
                 return
@@ -174,10 +174,13 @@ def main() -> None:
         supports_check_mode=True,
     )
     member, action = Member(module), module.params["action"]
-    if is_member() and action == "renew":
-        member.renew(always=True)
-    elif is_member():
-        getattr(member, action)()
+    actions = {
+        "upgrade": member.upgrade,
+        "settings": member.settings,
+        "renew": lambda: member.renew(always=True),
+    }
+    if is_member():
+        actions[action]()
     watch = [f"cat {APPLIED} && test ! -e {RESTARTING}"]
     if member.node["control_plane"]:
         watch.append(f"cksum {ADMIN}")

@@ -23,14 +23,14 @@ GROUP = "rackwright"
 """Its members are the accounts that this module answers for."""
 
 
-def main() -> None:
-    module = AnsibleModule(
-        argument_spec={"users": {"type": "list", "elements": "dict", "required": True}},
-        supports_check_mode=True,
-    )
-    wanted = {user["name"]: user.get("uid") for user in module.params["users"]}
+def steps_for(
+    module: AnsibleModule, wanted: dict[str, int | None], members: list[str] | None
+) -> list[list[str]]:
+    """Return the commands that make the wanted accounts and expire the group's other members.
+
+    `members` is None while the group does not exist.
+    """
     present = {entry.pw_name: entry.pw_uid for entry in pwd.getpwall()}
-    members = next((group.gr_mem for group in grp.getgrall() if group.gr_name == GROUP), None)
     rows = [line.split(":") for line in Path("/etc/shadow").read_text().splitlines()]
     expired = {row[0] for row in rows if row[7:8] == ["1"]}
     steps = [["groupadd", "--system", GROUP]] if wanted and members is None else []
@@ -43,6 +43,17 @@ def main() -> None:
         elif name in expired or name not in (members or ()):
             steps.append(["usermod", "--expiredate=", f"-aG{GROUP}", name])
     steps += [["usermod", "--expiredate=1", n] for n in set(members or ()) - {*wanted, *expired}]
+    return steps
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"users": {"type": "list", "elements": "dict", "required": True}},
+        supports_check_mode=True,
+    )
+    wanted = {user["name"]: user.get("uid") for user in module.params["users"]}
+    members = next((group.gr_mem for group in grp.getgrall() if group.gr_name == GROUP), None)
+    steps = steps_for(module, wanted, members)
     for step in () if module.check_mode else steps:
         module.run_command(step, check_rc=True)
     names = " ".join(sorted({*wanted, *(members or ())}))

@@ -79,7 +79,7 @@ class Files:
         )
 
     def digest(self, path: str) -> str | None:
-        """None for a download that has not been made yet."""
+        """Return the SHA-256 that a file is to have, or None for a download not yet made."""
         entry, known = self.wanted[path], self.known.get(path, {})
         if "content" in entry:
             return hashlib.sha256(entry["content"].encode()).hexdigest()
@@ -138,7 +138,7 @@ class Files:
         self.write(self.record, json.dumps({"files": files, "applied": applied}))
 
     def shell(self, command: str | None) -> str | None:
-        """Why it failed, if it did."""
+        """Run a shell command, and return why it failed, if it did."""
         status, out, err = (
             self.module.run_command(["sh", "-ec", command]) if command else (0, "", "")
         )

@@ -75,7 +75,7 @@ class Link:
         return [port for port in ports if port not in known]
 
     def reaches_gateway(self) -> bool:
-        """By ARP, since routers often drop pings."""
+        """Return whether the gateway answers ARP. Routers often drop pings."""
         if not (gateway := self.wanted["gateway"]):
             return True
         self.module.run_command(["ip", "neighbour", "flush", "to", gateway])
@@ -85,7 +85,7 @@ class Link:
         return any("REACHABLE" in entry["state"] for entry in self.ip("neighbour", "show", gateway))
 
     def apply(self, moving: bool, paths: list[str]) -> None:
-        """A failure shows as a lost gateway, which is what matters."""
+        """Apply the configuration. A failure shows as a lost gateway, which is what matters."""
         if self.module.params["backend"] == "netplan":
             script = "netplan apply" if moving else "netplan generate && networkctl reload"
         else:

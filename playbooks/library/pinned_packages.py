@@ -139,7 +139,10 @@ class Apt(Manager):
         return [name for name in names if name in found]
 
     def pin(self) -> list[str]:
-        """apt takes a dependency at its newest unless it is pinned, and reads this file first."""
+        """Write preferences that pin the family's version, and return apt's option that names them.
+
+        apt takes a dependency at its newest unless it is pinned, and reads this file first.
+        """
         if not (self.version and self.family):
             return []
         own = f"Package: /{self.family}/\nPin: version {self.version}-*\nPin-Priority: 1001\n\n"
@@ -149,7 +152,9 @@ class Apt(Manager):
 
     def install(self, names: list[str], purged: list[str], *options: str) -> None:
         wanted = [f"{name}={self.version}-*" for name in names] if self.version else names
-        options += ("--no-install-recommends", "--allow-downgrades", *["--purge"] * bool(purged))
+        options += ("--no-install-recommends", "--allow-downgrades")
+        if purged:
+            options += ("--purge",)
         wanted = wanted + [f"{name}-" for name in purged]
         try:
             self.run(*self.GET, *self.pin(), "install", *options, *wanted)
@@ -212,7 +217,9 @@ class Dnf(Manager):
         return [name for name in names if name in found]
 
     def install(self, names: list[str], purged: list[str]) -> None:
-        options = ["--setopt=install_weak_deps=False", *["--allowerasing"] * bool(self.version)]
+        options = ["--setopt=install_weak_deps=False"]
+        if self.version:
+            options.append("--allowerasing")
         if purged:
             self.run("dnf", "-qy", "remove", *purged)
         if names:

@@ -60,7 +60,7 @@ class Apt(Manager):
     UPGRADE = ("upgrade", "--with-new-pkgs", "--no-install-recommends")
 
     def installed(self) -> dict[str, bool]:
-        """Whether each is held."""
+        """Map each installed package to whether it is held."""
         rows = self.run("dpkg-query", "-Wf", "${db:Status-Abbrev}${Package}\\n")[1].splitlines()
         return {row[3:]: row[0] == "h" for row in rows if row[1] == "i"}
 
@@ -149,7 +149,7 @@ class Updates:
         return {"changed": bool(loose or timers), "held": loose}
 
     def release_old_kernels(self, current: list[str]) -> None:
-        """Held for good, they would fill /boot."""
+        """Release the holds on earlier kernels, which would otherwise fill /boot."""
         kernels = [name for name in self.ours if re.match(r"linux-(image|modules)-\d", name)]
         old = [name for name in kernels if name not in current]
         if old and any(name.startswith("linux-") for name in current):
@@ -182,7 +182,9 @@ def main() -> None:
         required_if=[("action", "hold", ["hold"])],
         supports_check_mode=True,
     )
-    module.exit_json(**getattr(Updates(module), module.params["action"])())
+    updates = Updates(module)
+    actions = {"hold": updates.hold, "look": updates.look, "upgrade": updates.upgrade}
+    module.exit_json(**actions[module.params["action"]]())
 
 
 if __name__ == "__main__":

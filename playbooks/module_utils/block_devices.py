@@ -49,25 +49,25 @@ class Disk:
         )
         # 2 stands for no signature, and for a device that cannot be opened.
         if done.returncode not in (0, 2) or (done.returncode and done.stderr):
-            said = done.stderr.strip()
-            raise UnreadableError(f"{self.path} cannot be probed, so it is left alone: {said}")
+            stderr = done.stderr.strip()
+            raise UnreadableError(f"{self.path} cannot be probed, so it is left alone: {stderr}")
         return dict(line.split("=", 1) for line in done.stdout.splitlines() if "=" in line)
 
     @property
     def index(self) -> int | None:
-        """Of a file system of ours."""
+        """Return the number in its label, if it holds one of our file systems."""
         ours = LABEL.fullmatch(self.signature.get("LABEL", ""))
         return int(ours[1]) if ours and self.signature.get("TYPE") == "xfs" else None
 
     @property
     def member_of(self) -> str | None:
-        """The UUID of the array that its superblock names, whether or not that array runs."""
+        """Return the UUID of the array that its superblock names, running or not."""
         member = self.signature.get("TYPE") == "linux_raid_member"
         return self.signature.get("UUID") if member else None
 
     @property
     def pool(self) -> str | None:
-        """The kind of pool that it is a member of, whether or not that pool is in use."""
+        """Return the kind of pool that it is a member of, whether or not that is in use."""
         kind = self.signature.get("TYPE", "")
         if kind == "btrfs":
             with open(self.path, "rb") as device:
@@ -77,7 +77,10 @@ class Disk:
 
     @property
     def over_fabrics(self) -> bool:
-        """Whether it is an NVMe-oF disk. Its device is a controller, or a subsystem of those."""
+        """Return whether it is an NVMe-oF disk.
+
+        Its device is a controller, or a subsystem of controllers.
+        """
         paths = [*self.sysfs.glob("device/transport"), *self.sysfs.glob("device/nvme*/transport")]
         is_nvme = self.sysfs.name.startswith("nvme")
         return is_nvme and any(path.read_text().strip() != "pcie" for path in paths)
@@ -101,12 +104,12 @@ class Disk:
 
     @property
     def arrays(self) -> set[str]:
-        """The assembled arrays that hold it or one of its partitions."""
+        """Return the assembled arrays that hold it or one of its partitions."""
         return {str(DEV / md.name) for part in self.parts for md in part.sysfs.glob("holders/md*")}
 
     @property
     def running(self) -> bool:
-        """Of an array. One that lacks members is assembled, but cannot be read."""
+        """Return whether this array runs. One that lacks members is assembled but unreadable."""
         state = (self.sysfs / "md/array_state").read_text().strip()
         return state not in ("inactive", "broken", "clear")
 
@@ -117,7 +120,10 @@ class Disk:
         return [row[1] for row in rows if row[0][0] == "/" and os.path.realpath(row[0]) in paths]
 
     def is_claimed(self) -> bool:
-        """The kernel refuses this while it or a partition is mounted, swap, or part of a volume."""
+        """Return whether it or a partition is mounted, is swap, or is part of a volume.
+
+        The kernel then refuses to open it exclusively.
+        """
         try:
             os.close(os.open(self.path, os.O_RDONLY | os.O_EXCL))
         except OSError:
@@ -136,7 +142,7 @@ class Disk:
 
 
 def names_in_fstab(devices: list[Disk], line: str) -> bool:
-    """Whether that line mounts one of these devices."""
+    """Return whether a line of fstab mounts one of these devices."""
     if len(line.split()) < 2 or line.lstrip().startswith("#"):
         return False
     source = line.split()[0].replace('"', "")
@@ -151,13 +157,13 @@ def names_in_fstab(devices: list[Disk], line: str) -> bool:
 
 
 def erased_with(disks: list[Disk]) -> list[Disk]:
-    """Each device whose contents go when these disks are erased."""
+    """Return each device whose contents go when these disks are erased."""
     arrays = [Disk(path) for path in sorted({path for disk in disks for path in disk.arrays})]
     return [part for whole in (*(a for a in arrays if a.running), *disks) for part in whole.parts]
 
 
 def running_array(disks: list[Disk]) -> Disk | None:
-    """Our array, if it runs and is made of exactly these disks."""
+    """Return our array, if it runs and is made of exactly these disks."""
     if all(disk.in_our_array for disk in disks):
         for array in map(Disk, set.intersection(*(disk.arrays for disk in disks))):
             count = array.running and (array.sysfs / "md/raid_disks").read_text().split()[0]
@@ -167,7 +173,7 @@ def running_array(disks: list[Disk]) -> Disk | None:
 
 
 def sort_out(disks: list[Disk], raid: bool) -> tuple[list[Disk], list[Disk]]:
-    """The devices that keep their file system, and those that are to be formatted."""
+    """Return the devices that keep their file system, and those that are to be formatted."""
     if raid and (array := running_array(disks)):
         disks, raid = [array], False
     kept = [disk for disk in disks if disk.index is not None and not raid]
@@ -186,7 +192,7 @@ def _system_mounts(disks: list[Disk]) -> list[str]:
 
 
 def _other_members(members: list[Disk], chosen: list[Disk]) -> list[str]:
-    """Members of their arrays that are not on the chosen disks."""
+    """Return the members of their arrays that are not on the chosen disks."""
     own = {part.sysfs.name for disk in chosen for part in disk.parts}
     uuids = {part.member_of for disk in members for part in disk.parts} - {None}
     arrays, found = {array for disk in members for array in disk.arrays}, []
@@ -203,7 +209,7 @@ def _other_members(members: list[Disk], chosen: list[Disk]) -> list[str]:
 
 
 def _array_name(disk: Disk) -> str | None:
-    """Of the foreign arrays that it is a member of."""
+    """Return the name of the foreign arrays that a disk is a member of."""
     superblocks = [part.signature for part in disk.parts if part.member_of]
     labels = sorted({found.get("LABEL") or found["UUID"] for found in superblocks})
     names = [*sorted(disk.arrays), *(f"'{label}'" for label in labels)]
@@ -256,7 +262,7 @@ def _refuse_disk(disk: Disk, wipe: bool) -> str | None:
 
 
 def judge(kept: list[Disk], new: list[Disk], wipe: bool) -> list[str]:
-    """Why `new` may not be formatted."""
+    """Return the reasons why the disks in `new` may not be formatted."""
     indexes = [disk.index for disk in kept]
     reasons: list[str | None] = [
         f"{d.path} has another disk's cache label" for d in kept if indexes.count(d.index) > 1
@@ -277,7 +283,10 @@ def judge(kept: list[Disk], new: list[Disk], wipe: bool) -> list[str]:
 
 
 def refusals(paths: list[str], raid: bool, wipe: bool) -> list[str]:
-    """For pre-flight. An array of ours that has only to be assembled is left to the role."""
+    """Return the reasons why pre-flight refuses these disks.
+
+    An array of ours that has only to be assembled is left to the role.
+    """
     disks = [Disk(path) for path in paths]
     try:
         if raid and all(disk.in_our_array and not disk.arrays for disk in disks):

@@ -19,8 +19,15 @@ PKI = Path("/etc/kubernetes/pki")
 PATCHES = Path("/etc/kubernetes/patches")
 ETCD = "/usr/local/sbin/rackwright-etcd"
 SHARED = (
-    *("ca.crt", "ca.key", "sa.pub", "sa.key", "front-proxy-ca.crt", "front-proxy-ca.key"),
-    *("etcd/ca.crt", "etcd/ca.key", "encryption.json"),
+    "ca.crt",
+    "ca.key",
+    "sa.pub",
+    "sa.key",
+    "front-proxy-ca.crt",
+    "front-proxy-ca.key",
+    "etcd/ca.crt",
+    "etcd/ca.key",
+    "encryption.json",
 )
 """What every control node has the same."""
 
@@ -46,7 +53,10 @@ def config_option(module: AnsibleModule, documents: list[dict[str, Any]]) -> str
 
 
 def checked_option(module: AnsibleModule, documents: list[dict[str, Any]]) -> str:
-    """Other commands of kubeadm's only warn of a key that they do not know, and drop it."""
+    """Validate a configuration, and return kubeadm's option that names it.
+
+    Other commands of kubeadm's only warn of a key that they do not know, and drop it.
+    """
     option = config_option(module, documents)
     status, _, err = module.run_command(["kubeadm", "config", "validate", option])
     if status:
@@ -62,7 +72,7 @@ def api_version() -> str | None:
 
 
 def digests(node: dict[str, Any]) -> dict[str, str]:
-    """Of each group of settings that is applied in a way of its own."""
+    """Return a digest for each group of settings that is applied in a way of its own."""
     parts = {"kubelet": node["kubelet"]}
     if node["init"]:
         parts |= {"control": [node["init"][:2], node["patches"]], "proxy": node["init"][3]}

@@ -43,7 +43,7 @@ class Kubectl:
             time.sleep(1)
 
     def get(self, *words: str) -> Any:
-        """None if there is no such object."""
+        """Return the object, or None if there is no such object."""
         return json.loads(self.run("get", *words, "--ignore-not-found", "--output=json") or "null")
 
     def patch(self, kind: str, name: str, change: dict[str, Any], *options: str) -> None:
@@ -54,7 +54,10 @@ class Kubectl:
         return self.attempt("get", "--raw=/readyz")[0] == 0
 
     def ready_node(self, name: str, timeout: float, boot: str | None = None) -> dict[str, Any]:
-        """Ready is stale after a reboot, until the kubelet has reported the new boot id."""
+        """Wait until the Node is Ready, and return it.
+
+        Ready is stale after a reboot, until the kubelet has reported the new boot id.
+        """
         deadline = time.monotonic() + timeout
         while True:
             node: dict[str, Any] = self.get("node", name) or {"status": {}}

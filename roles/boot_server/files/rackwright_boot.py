@@ -61,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
     timeout = 120
 
     def caller(self) -> tuple[str, dict[str, Any], dict[str, Any]] | None:
-        """Its cluster, entry and record, while it is armed."""
+        """Return the calling node's cluster, entry and record, if the node is armed."""
         for path in SERVED.glob("*/nodes.json"):
             node = nodes_in(path, path.stat().st_mtime_ns).get(self.client_address[0])
             record = read(path.parent.name, node["name"]) if node else None
@@ -98,11 +98,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         ending, length = self.path.removeprefix("/node/"), self.headers.get("Content-Length", "")
-        said = self.rfile.read(min(int(length), 1000) if length.isdigit() else 0)
+        posted = self.rfile.read(min(int(length), 1000) if length.isdigit() else 0)
         with TURNS:
             found = self.caller() if ending in ENDINGS else None
             if found:
-                news = {"stage": ending, "said": said.decode(errors="replace")}
+                news = {"stage": ending, "said": posted.decode(errors="replace")}
                 write(found[0], found[1]["name"], {**found[2], **news})
         self.answer(200 if found else 403)
 

@@ -73,7 +73,10 @@ class Proxy:
         }
 
     def ask(self, method: str, path: str, **more: str) -> http.client.HTTPResponse:
-        """A path that does not start with a slash is an object's name."""
+        """Send a request through the proxy, and return the response.
+
+        A path that does not start with a slash is an object's name.
+        """
         path = path if path.startswith("/") else f"{self._bucket.path}/{path}"
         if not hasattr(self._own, "connection"):
             self._own.connection = service.connect()
@@ -98,8 +101,8 @@ class Proxy:
             except FAILURES as error:
                 why = repr(error)
                 continue
-            if said := response.getheader("Rackwright-Cache"):
-                return said
+            if header := response.getheader("Rackwright-Cache"):
+                return header
             if response.status in (404, 412):
                 return "deleted" if response.status == 404 else "absent"
             why = "no member took it" if response.status < 300 else f"HTTP {response.status}"
@@ -146,7 +149,7 @@ def files(folder: str) -> Iterator[os.stat_result]:
 
 
 def in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """In any order, and with few items read ahead."""
+    """Yield the work's result for each item, in any order, reading few items ahead."""
     with ThreadPoolExecutor(THREADS) as pool:
         running: set[Future[U]] = set()
         for item in items:

@@ -55,7 +55,7 @@ def write(path: Path, text: str) -> None:
 
 
 def repeat(work: Callable[[], None], seconds: float) -> None:
-    """Each job has a thread, so that a hung disk or name server holds up no other."""
+    """Run the work at intervals in a thread, so that a hung disk or name server stops no other."""
 
     def loop() -> None:
         while True:
@@ -205,8 +205,11 @@ class Bucket:
 
 
 def trust_for_bucket() -> str:
-    """JuiceFS takes any certificate in `ca` for an anchor. OpenSSL takes only a root, unless the
-    certificate is followed by the purposes that it is trusted for."""
+    """Return the certificates that nginx is to trust for the bucket.
+
+    JuiceFS takes any certificate in `ca` for an anchor. OpenSSL takes only a root, unless the
+    certificate is followed by the purposes that it is trusted for.
+    """
     system = next((Path(path) for path in SYSTEM_TRUST if Path(path).exists()), None)
     texts, own = [system.read_text("utf-8") if system else ""], SETTINGS / "bucket-ca.crt"
     for_servers = bytes.fromhex("300c300a06082b06010505070301")
@@ -226,7 +229,10 @@ def addresses_in(ranges: str) -> Iterator[str]:
 
 
 def members_upstream(ranges: str, port: int) -> Iterator[str]:
-    """A member that has failed twice is passed over, and its blocks go to the next on the ring."""
+    """Yield nginx's upstream block for the ring of members.
+
+    A member that has failed twice is passed over, and its blocks go to the next on the ring.
+    """
     yield "upstream members {\n    zone members 32m;\n    hash $block consistent;"
     for address in addresses_in(ranges):
         yield f"    server {address}:{port} weight={WEIGHT} max_fails=2 fail_timeout=30s;"
@@ -241,7 +247,10 @@ def bucket_upstream(addresses: list[str]) -> Iterator[str]:
 
 
 def caches(limits: dict[Disk, int]) -> Iterator[str]:
-    """Each planned disk has its part of the blocks. Only a lost disk's part moves to the rest."""
+    """Yield nginx's settings that spread the blocks over the cache disks.
+
+    Each planned disk has its part of the blocks. Only a lost disk's part moves to the rest.
+    """
     zones = {disk: f"disk{disk.point.name}" for disk, limit in limits.items() if limit}
     for disk, zone in zones.items():
         index = max(limits[disk] // SMALLEST_MEAN_BLOCK * KEY_BYTES, 4 << 20)
@@ -261,8 +270,11 @@ def caches(limits: dict[Disk, int]) -> Iterator[str]:
 
 
 def proxy_user() -> str:
-    """Its length, with the colon, is a multiple of 3. So in base64 it ends between two characters,
-    and the rest of the credential is the password alone, which is the store's UUID."""
+    """Return the proxy's user name, which is derived from its key.
+
+    Its length, with the colon, is a multiple of 3. So in base64 it ends between two characters, and
+    the rest of the credential is the password alone, which is the store's UUID.
+    """
     return hashlib.sha256((SETTINGS / "proxy.key").read_bytes()).hexdigest()[:62]
 
 
@@ -306,8 +318,11 @@ def close_dead_connections() -> None:
 
 
 def forget_damaged() -> None:
-    """The client's service marks a block that has arrived damaged, and the proxy has it fetched
-    again while the mark is there. The client tries again within 10 s."""
+    """Remove the marks on damaged blocks that are over 15 s old.
+
+    The client's service marks a block that has arrived damaged, and the proxy has it fetched again
+    while the mark is there. The client tries again within 10 s.
+    """
     for mark in (RUN / "damaged").iterdir():
         if abs(time.time() - mark.stat().st_mtime) > 15:
             mark.unlink()
@@ -380,7 +395,7 @@ def credential(store: str) -> dict[str, str]:
 
 
 def running_state() -> dict[str, Any]:
-    """As nginx has it, which keeps its old settings if it refuses the new."""
+    """Return the state that nginx runs with. It keeps the old one if it refuses a new one."""
     with contextlib.closing(connect(10)) as connection:
         connection.request("GET", "/.state", headers=credential("none"))
         return dict(json.loads(connection.getresponse().read()))

@@ -39,7 +39,7 @@
   ansible.builtin.debug:
     msg: "{{ cleanup_found.left }}"
 
-- name: Take the roles out of the ledger
+- name: Take the roles out of the node's applied state
   ansible.builtin.file:
     path: /var/lib/rackwright/applied/{{ item | join('.') }}
     state: absent

@@ -21,7 +21,10 @@ MOST = 4 * 1024 * 1024
 
 
 def gpus_by_pod(checkpoint: str, resource: str) -> dict[str, int]:
-    """A container takes over the devices of the init containers, so each is counted once."""
+    """Map each pod's UID to its number of GPUs, from the kubelet's checkpoint.
+
+    A container takes over the devices of the init containers, so each is counted once.
+    """
     devices: dict[str, set[str]] = defaultdict(set)
     for entry in json.loads(checkpoint)["Data"]["PodDeviceEntries"] or ():
         if entry["ResourceName"] == resource:
@@ -30,7 +33,7 @@ def gpus_by_pod(checkpoint: str, resource: str) -> dict[str, int]:
 
 
 def limit_files(cgroups: Path, pod: str) -> list[Path]:
-    """Where the pod's limit can be: in cgroup v2 or v1, and in any class of service."""
+    """Return the files that may hold a pod's limit, in cgroup v2 or v1 and in any QoS class."""
     name = f"pod{pod.replace('-', '_')}.slice"
     slices = [f"kubepods-{name}"]
     slices += [f"kubepods-{c}.slice/kubepods-{c}-{name}" for c in ("burstable", "besteffort")]

@@ -24,13 +24,23 @@ MANIFESTS = Path("/etc/kubernetes/manifests")
 PKI = Path("/etc/kubernetes/pki")
 BACKUPS = Path("/var/backups/etcd")
 KEYS = (
-    *("ca.crt", "ca.key", "sa.pub", "sa.key", "front-proxy-ca.crt", "front-proxy-ca.key"),
-    *("etcd/ca.crt", "etcd/ca.key", "encryption.json"),
+    "ca.crt",
+    "ca.key",
+    "sa.pub",
+    "sa.key",
+    "front-proxy-ca.crt",
+    "front-proxy-ca.key",
+    "etcd/ca.crt",
+    "etcd/ca.key",
+    "encryption.json",
 )
 CTR = ("ctr", "--namespace=k8s.io")
 CLIENT = (
-    *("etcdctl", "--endpoints=https://127.0.0.1:2379", f"--cacert={PKI}/etcd/ca.crt"),
-    *(f"--cert={PKI}/etcd/healthcheck-client.crt", f"--key={PKI}/etcd/healthcheck-client.key"),
+    "etcdctl",
+    "--endpoints=https://127.0.0.1:2379",
+    f"--cacert={PKI}/etcd/ca.crt",
+    f"--cert={PKI}/etcd/healthcheck-client.crt",
+    f"--key={PKI}/etcd/healthcheck-client.key",
     "--command-timeout=10m",
 )
 
@@ -89,7 +99,7 @@ def forget(name: str) -> None:
 
 
 def read(path: str) -> dict[str, bytes]:
-    """Only the names that a backup has, so that an archive cannot write anywhere else."""
+    """Return a backup's files. Only the expected names are read, so it can write nowhere else."""
     try:
         with tarfile.open(path) as archive:
             names = ("about.json", "snapshot.db", *(f"pki/{name}" for name in KEYS))
@@ -108,9 +118,16 @@ def unpack_snapshot(files: dict[str, bytes], work: str, name: str, address: str)
     peer = f"https://{address}:2380"
     Path(work, "snapshot.db").write_bytes(files["snapshot.db"])
     in_image(
-        *(image, [Path(work)], "etcdutl" if version >= (3, 5) else "etcdctl"),
-        *("snapshot", "restore", f"{work}/snapshot.db", f"--data-dir={work}/data", *jump),
-        *(f"--name={name}", f"--initial-cluster={name}={peer}"),
+        image,
+        [Path(work)],
+        "etcdutl" if version >= (3, 5) else "etcdctl",
+        "snapshot",
+        "restore",
+        f"{work}/snapshot.db",
+        f"--data-dir={work}/data",
+        *jump,
+        f"--name={name}",
+        f"--initial-cluster={name}={peer}",
         f"--initial-advertise-peer-urls={peer}",
     )
 

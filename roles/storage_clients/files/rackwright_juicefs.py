@@ -190,10 +190,10 @@ class Group:
         """The group keeps blocks by the store's UUID, which the client gives as its password."""
         if not self.settings:
             return subprocess.Popen(command, env=env, **more)
-        said = subprocess.run(
+        printed = subprocess.run(
             [CLIENT, "config", command[-2]], env=env, stdout=subprocess.PIPE, check=False
         )
-        self.store = "none" if said.returncode else json.loads(said.stdout)["UUID"]
+        self.store = "none" if printed.returncode else json.loads(printed.stdout)["UUID"]
         user = hashlib.sha256((GROUP / "proxy.key").read_bytes()).hexdigest()[:62]
         proxy = f"https://{user}:{self.store}@127.0.0.1:{self.settings['proxy_port']}"
         env = {name: value for name, value in env.items() if not name.lower().endswith("_proxy")}
@@ -203,9 +203,9 @@ class Group:
         threading.Thread(target=self._follow, args=[client.stderr], daemon=True).start()
         return client
 
-    def _follow(self, said: IO[bytes]) -> None:
+    def _follow(self, printed: IO[bytes]) -> None:
         """The client would ask for a damaged copy again and again, so the proxy is told of it."""
-        for line in said:
+        for line in printed:
             with contextlib.suppress(OSError):
                 os.write(sys.stderr.fileno(), line)
             if found := self._DAMAGED.search(line):
@@ -213,7 +213,10 @@ class Group:
                     (GROUP_RUN / "damaged" / found[1].decode()).touch()
 
     def has_its_store(self, mount: Path) -> bool:
-        """It has not if the store was formatted just as the client started."""
+        """Return whether the client has the store whose UUID it gave the proxy.
+
+        It has not if the store was formatted just as the client started.
+        """
         if not self.settings:
             return True
         if json.loads((mount / ".config").read_text())["Format"]["UUID"] != self.store:
@@ -223,8 +226,11 @@ class Group:
 
 
 def close_dead_connections(metadata: str) -> None:
-    """A primary whose node has lost power closes nothing, and the client has no time-out. Its calls
-    would wait for TCP to give up, a quarter of an hour after another member has taken over."""
+    """Close the client's connections to a database that no longer answers.
+
+    A primary whose node has lost power closes nothing, and the client has no time-out. Its calls
+    would wait for TCP to give up, a quarter of an hour after another member has taken over.
+    """
     url, most = urlsplit(metadata), {"on": 6, "keepalive": 2}  # unanswered for 13 s, or for 30 s
     to_database = ["dst", f"{url.hostname}:{url.port or 5432}"]
     listing = ["ss", "-Htno", "state", "established", *to_database]
@@ -249,7 +255,11 @@ def start_client(settings: dict[str, Any], more: list[str], guard: Guard, group:
     secrets = json.loads((SETTINGS / f"{name}.secret").read_text())
     trust = {"SSL_CERT_DIR": f"{SETTINGS}/{name}.authority:/etc/ssl/certs"}
     options = [
-        *("--no-agent", "--no-usage-report", "--no-syslog", "--hide-internal", "--backup-meta=0"),
+        "--no-agent",
+        "--no-usage-report",
+        "--no-syslog",
+        "--hide-internal",
+        "--backup-meta=0",
         "--enable-xattr",
         f"--max-readahead={settings['read_ahead']}B",
         "--io-retries=60",  # a reader then waits out a change of line
@@ -264,7 +274,7 @@ def start_client(settings: dict[str, Any], more: list[str], guard: Guard, group:
 
 
 def close(top: Path) -> None:
-    """A new store's top, with its trash, is open to all.
+    """Close a new store's top folder, which with its trash is open to all.
 
     The mode alone does not close it: when the database takes over 0.3 s to answer for the top,
     JuiceFS reports 0777. The kernel then asks for the ACL, and for that JuiceFS does wait.

@@ -80,7 +80,7 @@ class Binds:
             raise OSError(f"{source} goes through a link")
         source.mkdir(parents=True, exist_ok=True)
         path.mkdir(0o555, exist_ok=True)
-        options = "bind,nosuid,nodev" + ",ro" * bind["read_only"]
+        options = "bind,nosuid,nodev,ro" if bind["read_only"] else "bind,nosuid,nodev"
         subprocess.run(["mount", "--options", options, source, path], check=True)
         self.made[path] = bind
 

@@ -52,6 +52,7 @@ class Check:
     def faults(
         self, state: NodeState, facts: Facts, peers: Callable[[], Census] = dict
     ) -> list[Fault]:
+        """Return the node's faults. Facts that cannot be read or understood are a fault too."""
         found: list[Fault] = []
         try:
             for fault in differences(state.name, self.name, self.compare(state, facts), peers):
@@ -60,11 +61,12 @@ class Check:
             unknown = not isinstance(error, DriverError)
             found.append(Fault(state.name, self.name, "probe", "an answer", str(error), unknown))
         except MALFORMED as error:
-            said = f"output in an unknown form ({error!r})"
-            found.append(Fault(state.name, self.name, "probe", "an answer", said, unknown=True))
+            problem = f"output in an unknown form ({error!r})"
+            found.append(Fault(state.name, self.name, "probe", "an answer", problem, unknown=True))
         return found
 
     def census(self, pool: Iterable[tuple[NodeState, Facts]]) -> Census:
+        """Count the values that a pool's nodes have for each subject compared with peers."""
         counts: dict[str, Counter[object]] = defaultdict(Counter)
         for state, facts in pool:
             with suppress(UnreadableError, *MALFORMED):
@@ -77,6 +79,7 @@ class Check:
 def differences(
     device: str, check: str, comparisons: Iterable[Comparison], peers: Callable[[], Census]
 ) -> Iterator[Fault]:
+    """Yield a fault for each comparison whose values differ, or whose actual value is unknown."""
     for subject, expected, actual in comparisons:
         wanted, unknown = expected, isinstance(actual, Unknown)
         if expected is LIKE_PEERS:
@@ -87,14 +90,14 @@ def differences(
 
 
 def chassis_port(state: NodeState, subject: str) -> str:
-    """The label of the rail with whose name the subject starts, if it has one."""
+    """Return the chassis label of the rail whose name starts the subject, if it has one."""
     name = subject.partition(" ")[0]
     rails = (rail for rail in state.rails if name in (rail.device, rail.interface))
     return next((rail.label or "" for rail in rails), "")
 
 
 def _usual(counts: Counter[object] | None, own: object) -> object:
-    """In a tie nobody is right, so every side is reported."""
+    """Return the value that most peers have. In a tie nobody is right, so all are reported."""
     others = [(value, n) for value, n in (counts or Counter()).most_common() if value != own]
     if not counts or not others or others[0][1] < counts[own]:
         return own
@@ -124,6 +127,7 @@ def all_checks() -> tuple[Check, ...]:
 
 
 def checks_for(state: NodeState, prefix: str = "") -> list[Check]:
+    """Return the checks that apply to a node, and whose names start with `prefix`."""
     return [
         one
         for one in all_checks()

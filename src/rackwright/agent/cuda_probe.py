@@ -57,7 +57,7 @@ class CudaError(Exception):
 
 
 def _driver(announce: Callable[[str], object]) -> Callable[..., None]:
-    """A function that calls the driver's API by name, and raises its errors."""
+    """Return a function that calls the driver's API by name, and raises its errors."""
     announce("libcuda.so.1")
     library = ctypes.CDLL("libcuda.so.1")
 
@@ -110,7 +110,10 @@ def _try_gpu(uuid: str, spared: str | None, announce: Callable[[str], object]) -
 
 
 def _start(uuid: str, spared: str | None, deadline: float) -> Callable[[], str]:
-    """A process for each GPU, so that a crash or a hang names its own. Returns how to await it."""
+    """Start a GPU's test in its own process, and return a function that waits for its outcome.
+
+    A crash or a hang then names the GPU that caused it.
+    """
     reader, writer = os.pipe()
     if not (pid := os.fork()):
         status = 1

@@ -28,6 +28,7 @@ _TRANSPORTS = [f"/sys/class/block/nvme*/device/{path}transport" for path in ("",
 lsblk gives the transport of all such disks as nvme, or as nothing.
 """
 _MD, _OUR_LABEL = "linux_raid_member", re.compile(r"(.*:)?rw-cache(-\d+)?")
+_STRIPE = {_MD, "raid0"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def needs(cache: Cache) -> Needs:
 
 
 def _over_fabrics(facts: Facts) -> set[str]:
-    """The NVMe-oF disks. Other nodes see these too, and they may be tenants' volumes."""
+    """Return the NVMe-oF disks. Other nodes see these too, and they may be tenants' volumes."""
     return {
         f"/dev/{path.split('/')[4]}"
         for pattern in _TRANSPORTS
@@ -70,7 +71,7 @@ def _is_ours(disk: lsblk.Disk, cache: Cache) -> bool:
 
 
 def _memberships(disk: lsblk.Disk) -> set[str]:
-    """The signatures of pools and arrays on the disk, and the kinds of volume that run on it."""
+    """Return the signatures of pools and arrays on a disk, and the kinds of volume on it."""
     signatures = {layer.signature for layer in disk.layers if _POOLED.fullmatch(layer.signature)}
     return signatures | {layer.type for layer in disk.layers[1:] if layer.type != "part"}
 
@@ -80,34 +81,48 @@ def _arrays(disk: lsblk.Disk) -> set[str]:
 
 
 def _by_attributes(cache: Cache, every: list[lsblk.Disk]) -> tuple[list[str], dict[str, str]]:
-    """The disks that fit and are free, and what each other disk that fits belongs to.
+    """Return the disks that fit and are free, and what each other disk that fits belongs to.
 
     A DGX comes with all its data disks in one stripe. Where the free disks are too few, such a
     stripe is put before the role, which names it and erases it only with --wipe-disks.
     """
     fitting = [disk for disk in every if _fits(disk, cache)]
+    taken = _taken(cache, fitting, every)
+    if len(fitting) - len(taken) < (cache.count or 1):
+        for disk in _only_striped(fitting, every, taken):
+            taken.pop(disk.path, None)
+    free = [disk.path for disk in fitting if disk.path not in taken]
+    return free, {path: ", ".join(sorted(uses)) for path, uses in taken.items()}
+
+
+def _taken(cache: Cache, fitting: list[lsblk.Disk], every: list[lsblk.Disk]) -> dict[str, set[str]]:
+    """Map the path of each fitting disk that is part of something to what it is part of."""
     paths = Counter(disk.identity for disk in every if disk.identity)
     taken = {}
     for disk in fitting:
         if disk.identity and paths[disk.identity] > 1:
             taken[disk.path] = {"multipath"}
-        elif found := _memberships(disk) - ({_MD, "raid0"} if _is_ours(disk, cache) else set()):
-            taken[disk.path] = found
-    if len(fitting) - len(taken) < (cache.count or 1):
-        elsewhere = {uuid for disk in every if disk not in fitting for uuid in _arrays(disk)}
-        mirrored = [disk for disk in fitting if taken.get(disk.path, set()) - {_MD, "raid0"}]
-        elsewhere.update(*map(_arrays, mirrored))
-        for disk in fitting:
-            if disk not in mirrored and not _arrays(disk) & elsewhere:
-                taken.pop(disk.path, None)
-    free = [disk.path for disk in fitting if disk.path not in taken]
-    return free, {path: ", ".join(sorted(found)) for path, found in taken.items()}
+        elif uses := _memberships(disk) - (_STRIPE if _is_ours(disk, cache) else set()):
+            taken[disk.path] = uses
+    return taken
+
+
+def _only_striped(
+    fitting: list[lsblk.Disk], every: list[lsblk.Disk], taken: dict[str, set[str]]
+) -> list[lsblk.Disk]:
+    """Return the fitting disks that are in nothing but a stripe of such disks."""
+    elsewhere = {uuid for disk in every if disk not in fitting for uuid in _arrays(disk)}
+    mirrored = [disk for disk in fitting if taken.get(disk.path, set()) - _STRIPE]
+    elsewhere.update(*map(_arrays, mirrored))
+    return [disk for disk in fitting if disk not in mirrored and not _arrays(disk) & elsewhere]
 
 
 def choose(cache: Cache, facts: Facts) -> Choice:
-    """Attributes pass over the system's disk, and a member of a pool, a mirror or an array.
+    """Return the disks that are to be the cache, or else why the node has no such disks.
 
-    A name does not, so that the role can refuse it. Both pass over NVMe-oF disks.
+    A choice by attributes passes over the system's disk, and any member of a pool, a mirror or an
+    array. A choice by name does not, so that the role can refuse such a disk. Both pass over
+    NVMe-oF disks.
     """
     remote = _over_fabrics(facts)
     paths: list[str] = []
@@ -125,7 +140,7 @@ def choose(cache: Cache, facts: Facts) -> Choice:
         paths = [path for path in fitting if path in paths or not cache.disks]
     if not paths or cache.count not in (None, len(paths)):
         what = ", ".join([*_attributes(cache), *cache.disks])
-        said = f"{len(paths)} disks match {what}, not {cache.count or 'one or more'}"
+        problem = f"{len(paths)} disks match {what}, not {cache.count or 'one or more'}"
         members = ", ".join(f"{path} ({found})" for path, found in taken.items())
-        return Choice((), said + (f"; a pool or an array has {members}" if members else ""))
+        return Choice((), problem + (f"; a pool or an array has {members}" if members else ""))
     return Choice(tuple(paths), None)

@@ -37,14 +37,17 @@ class Needs:
 
 @cache
 def carried(script: str | Path) -> tuple[str, ...]:
-    """A command that carries a Python script with it, so nothing is left on the node."""
+    """Return a command that carries a Python script with it, so nothing is left on the node."""
     packed = base64.b64encode(zlib.compress(Path(script).read_bytes())).decode()
     loader = f"import base64,zlib;exec(zlib.decompress(base64.b64decode('{packed}')))"
     return "python3", "-IS", "-c", loader
 
 
 def probe_request(needs: Iterable[Needs], root: str | None = None) -> dict[str, Any]:
-    """`root` is where a container sees the node's own root."""
+    """Merge several needs into one request for the probe, and return it.
+
+    `root` is where a container sees the node's own root.
+    """
     request: dict[str, Any] = {"commands": {}, "files": [], "links": [], "omit": {}, "root": root}
     for need in needs:
         request["commands"] |= need.commands
@@ -59,6 +62,7 @@ def probe_arguments(needs: Iterable[Needs], root: str | None = None) -> list[str
 
 
 def probe_command(needs: Iterable[Needs]) -> str:
+    """Return a shell command that runs the probe and prints the facts for these needs."""
     return shlex.join(probe_arguments(needs))
 
 
@@ -68,7 +72,10 @@ class Facts:
 
     @classmethod
     def from_output(cls, text: str, sent: float | None = None) -> "Facts":
-        """`sent` is when the probe was started, by this machine's clock."""
+        """Return the facts that the probe printed.
+
+        `sent` is when the probe was started, by this machine's clock.
+        """
         try:
             # A login script may print before the probe does.
             gathered = json.JSONDecoder().raw_decode(text, text.index('{"hostname"'))[0]
@@ -91,7 +98,7 @@ class Facts:
 
     @property
     def clock_offset(self) -> float:
-        """The least by which the node's clock must be ahead, given when it was asked."""
+        """Return the least by which the node's clock must be ahead, given when it was asked."""
         (sent, received), (began, ended) = self._section("asked"), self._section("clock")
         return float(max(ended - received, 0) or min(began - sent, 0))
 
@@ -100,27 +107,28 @@ class Facts:
         return Facts({**self._gathered, "commands": commands}, self._failure)
 
     def output(self, command: str, statuses: Container[int] = (0,)) -> str:
+        """Return what a command printed. Any other exit status raises `UnreadableError`."""
         result = self._section("commands")[command]
         if result["status"] not in statuses:
-            said = " ".join((result["err"].strip() or result["out"]).split())[:200]
-            raise UnreadableError(f"{command}: {said or 'exit status ' + str(result['status'])}")
+            printed = " ".join((result["err"].strip() or result["out"]).split())[:200]
+            raise UnreadableError(f"{command}: {printed or 'exit status ' + str(result['status'])}")
         return str(result["out"])
 
     def status(self, command: str) -> int | None:
-        """Its exit status. None if it did not end in time."""
+        """Return a command's exit status, or None if it did not end in time."""
         status: int | None = self._section("commands")[command]["status"]
         return status
 
     def from_driver(self, command: str, broken: Container[int] = (), words: str = "") -> str:
-        """The output of a tool that asks a device's driver.
+        """Return the output of a tool that asks a device's driver.
 
-        If the tool hangs, exits with a status in `broken` or prints a match of `words`, the
-        driver is at fault. Any other failure, such as a missing tool, says nothing of the driver.
+        If the tool hangs, exits with a status in `broken` or prints a match of `words`, the driver
+        is at fault. Any other failure, such as a missing tool, says nothing of the driver.
         """
         result = self._section("commands")[command]
-        said = f"{result.get('err', '')}\n{result.get('out', '')}"
-        if words and (found := re.search(words, said)):
-            line = said[said.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+        printed = f"{result.get('err', '')}\n{result.get('out', '')}"
+        if words and (found := re.search(words, printed)):
+            line = printed[printed.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
             raise DriverError(f"{command}: {Unknown(line)}")
         try:
             return self.output(command)
@@ -140,18 +148,19 @@ class Facts:
         return text
 
     def reading(self, path: str) -> str | Unknown | None:
-        """None only for a file that does not exist. One that failed to read is unknown."""
+        """Return a file's text, None if it does not exist, or `Unknown` if reading it failed."""
         if error := self._gathered.get("errors", {}).get(path):
             return Unknown(f"{path}: {error}")
         return self.file(path)
 
     def required(self, path: str) -> str:
+        """Return a file's text. One that is absent or unreadable raises `UnreadableError`."""
         if not isinstance(text := self.reading(path), str):
             raise UnreadableError(str(text or f"{path} cannot be read"))
         return text
 
     def files(self, pattern: str) -> dict[str, str]:
-        """Every file that matches. If one of them failed to read, there is no answer."""
+        """Return the text of each matching file. An unreadable one raises `UnreadableError`."""
         for path in self._gathered.get("errors", ()):
             if fnmatchcase(path, pattern):
                 self.required(path)

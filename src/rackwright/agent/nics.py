@@ -84,7 +84,7 @@ def _addresses(link: Link) -> list[str]:
 
 
 def _management(state: NodeState, links: dict[str, Link]) -> set[str]:
-    """The interface that has the node's address, those under it, and those that will be."""
+    """Return the interface with the node's address, those under it, and those that will be."""
     host, planned = state.address.partition("/")[0], state.management
     found = {name for name, link in links.items() if host in _addresses(link)}
     for _ in range(4):  # as deep as a bridge on a VLAN on a bond
@@ -112,6 +112,7 @@ def _uses(state: NodeState, links: Iterable[Link]) -> dict[str, str]:
 
 
 def hardware(state: NodeState, facts: Facts) -> Hardware:
+    """Return the node's network ports and accelerators, from the scan of its PCI tree."""
     scanned = facts.json("pci scan")
     links = {link["ifname"]: link for link in facts.json("ip address") if link}
     if not links:  # every port would seem free
@@ -129,8 +130,16 @@ def hardware(state: NodeState, facts: Facts) -> Hardware:
             one["interfaces"], key=lambda n: links.get(n, {}).get("ifindex", 0), default=None
         )
         ports[one["address"]] = Port(
-            *(one["address"], tuple(one["above"]), one["numa"], one["model"], oldest),
-            *(one["device"], one["mode"], one["linked"], one["pcie_gbps"], reserved),
+            address=one["address"],
+            above=tuple(one["above"]),
+            numa=one["numa"],
+            model=one["model"],
+            interface=oldest,
+            device=one["device"],
+            mode=one["mode"],
+            linked=one["linked"],
+            pcie_gbps=one["pcie_gbps"],
+            reserved=reserved,
             verbs=one.get("verbs"),
         )
     gpus = tuple(Function(g["address"], tuple(g["above"]), g["numa"]) for g in scanned["gpus"])

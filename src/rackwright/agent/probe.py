@@ -76,7 +76,7 @@ def run_all(commands: dict[str, list[str]], timeout: float) -> dict[str, dict[st
 
 
 def read_all(patterns: list[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """By path, each file's text, and why each other file that exists could not be read."""
+    """Return each file's text by path, and why each other file that exists could not be read."""
     files, errors = {}, {}
     for path in (path for pattern in patterns for path in glob.glob(pattern)):
         try:
@@ -98,7 +98,7 @@ def read_all(patterns: list[str]) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def from_operator(command: list[str], root: str = "") -> list[str]:
-    """On a cloud's node the driver's tools may be where an operator or the cloud put them."""
+    """Return the command, changed to run nvidia-smi from where an operator or a cloud put it."""
     if command[0] != "nvidia-smi":
         return command
     if os.path.exists(f"{root}{DRIVER_CONTAINER}/usr/bin/nvidia-smi"):

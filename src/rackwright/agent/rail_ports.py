@@ -48,7 +48,7 @@ class Match:
         return self.renames_interface or self.port.device not in (None, self.rail.device)
 
     def record(self) -> dict[str, Any]:
-        """Its entry in SAVED, which `rdma-ports` reads at each boot."""
+        """Return its entry in SAVED, which `rdma-ports` reads at each boot."""
         return {
             "planned": _planned(self.rail),
             "pci": self.port.address,
@@ -72,7 +72,10 @@ def _planned(rail: Rail) -> str:
 
 
 def _closeness(port: Function, gpu: Function) -> int:
-    """Higher is closer. After the NUMA node come the root complex and each shared bridge."""
+    """Return how close a port is to a GPU. Higher is closer.
+
+    After the NUMA node come the root complex and each shared bridge.
+    """
     shared = len(set(port.above) & set(gpu.above))
     return shared + 1 if shared else _SAME_NUMA if port.numa == gpu.numa else 0
 
@@ -83,6 +86,17 @@ def _narrowed(ports: list[Port], count: int, *tests: Callable[[Port], object]) -
         if len(ports) > count and len(passing := [p for p in ports if test(p)]) >= count:
             ports = passing
     return ports
+
+
+@dataclass(frozen=True)
+class _Lookups:
+    """The port that each kind of clue gives for each rail, or None."""
+
+    saved_addresses: list[str]
+    saved: list[Port | None]
+    by_address: list[Port | None]
+    by_interface: list[Port | None]
+    by_device: list[Port | None]
 
 
 class _Matcher:
@@ -123,7 +137,11 @@ class _Matcher:
         return ports
 
     def _interface(self, rail: Rail, port: Port) -> str | None:
-        """A rail with no address can do without its name, so one that is in use keeps the old."""
+        """Return the name to give the port's interface, or None to keep the site's.
+
+        A rail with no address can do without its name, so an interface that is in use keeps the old
+        one.
+        """
         if rail.address or port.interface == rail.interface:
             return rail.interface
         kept = self.saved.get(_planned(rail), {}).get("interface", "") is None
@@ -140,36 +158,46 @@ class _Matcher:
         )
 
     def _known(self, rails: Sequence[Rail]) -> list[Port]:
-        """By address or by name. Nothing, if the plan and the node give neither."""
-        at, pci = self.machine.ports.get, rails[0].pci
-        by_address = [at(rail.pci or "") for rail in rails]
-        kept = [self.saved.get(_planned(rail), {}).get("pci", "") for rail in rails]
+        """Return the ports that an address or a name gives, or none if neither is known."""
         interfaces = {port.interface: port for port in self.ports}
-        by_interface = [interfaces.get(rail.interface) for rail in rails]
-        by_device, saved = self._by_device(rails), [at(address) for address in kept]
-        if not pci:
-            ways = [saved, by_interface, by_device]
-        elif self.saved:
-            ways = [saved] if all(kept) else [by_address]
-        elif self.by_names_before and f"20-{rails[0].interface}.link" not in self.role_record:
-            # Its rails stay where they are, although the catalogue now has addresses.
-            linked = [port if port and port.linked else None for port in by_device]
-            ways = [by_interface, linked, by_address, by_device]
-        else:  # a model that is `like` a DGX has the DGX's addresses, whatever its own are
-            ways = [by_address, by_interface]
-        for ports in ways:
+        addresses = [self.saved.get(_planned(rail), {}).get("pci", "") for rail in rails]
+        lookups = _Lookups(
+            saved_addresses=addresses,
+            saved=[self.machine.ports.get(address) for address in addresses],
+            by_address=[self.machine.ports.get(rail.pci or "") for rail in rails],
+            by_interface=[interfaces.get(rail.interface) for rail in rails],
+            by_device=self._by_device(rails),
+        )
+        for ports in self._in_order_of_trust(rails[0], lookups):
             if all(ports):
                 return [port for port in ports if port]
+        self._refuse_missing(rails, lookups)
+        return []
+
+    def _in_order_of_trust(self, first: Rail, lookups: _Lookups) -> list[list[Port | None]]:
+        if not first.pci:
+            return [lookups.saved, lookups.by_interface, lookups.by_device]
+        if self.saved:
+            return [lookups.saved if all(lookups.saved_addresses) else lookups.by_address]
+        if self.by_names_before and f"20-{first.interface}.link" not in self.role_record:
+            # Its rails stay where they are, although the catalogue now has addresses.
+            linked = [port if port and port.linked else None for port in lookups.by_device]
+            return [lookups.by_interface, linked, lookups.by_address, lookups.by_device]
+        # A model that is `like` a DGX has the DGX's addresses, whatever its own are.
+        return [lookups.by_address, lookups.by_interface]
+
+    def _refuse_missing(self, rails: Sequence[Rail], lookups: _Lookups) -> None:
+        """Raise if the plan or the node says where the ports are, and some are not there."""
+        pci, saved, by_device = rails[0].pci, lookups.saved_addresses, lookups.by_device
         for ports, names, binding in (
-            (saved, [f"at {address}" for address in kept], pci and all(kept)),
-            (by_address, [f"at {rail.pci}" for rail in rails], pci),
+            (lookups.saved, [f"at {address}" for address in saved], pci and all(saved)),
+            (lookups.by_address, [f"at {rail.pci}" for rail in rails], pci),
             (by_device, [rail.device for rail in rails], rails[0].listed and any(by_device)),
-            (by_interface, [rail.interface for rail in rails], any(by_interface)),
+            (lookups.by_interface, [rail.interface for rail in rails], any(lookups.by_interface)),
         ):
             if binding:
                 missing = ", ".join(n for n, port in zip(names, ports, strict=True) if not port)
                 raise self._refusal(rails, f"no port {missing}", "Fit the missing NIC")
-        return []
 
     def _by_device(self, rails: Sequence[Rail]) -> list[Port | None]:
         devices = {port.device: port for port in self.ports}
@@ -204,7 +232,7 @@ class _Matcher:
         return [free[port.card] for port in first]
 
     def _nearest_gpu(self, port: Port) -> tuple[int, int]:
-        """How close it is, and which."""
+        """Return how close the nearest GPU is, and its number."""
         ranked = ((_closeness(port, gpu), n) for n, gpu in enumerate(self.machine.gpus))
         return max(ranked, key=lambda pair: pair[0], default=(0, 0))
 
@@ -213,7 +241,8 @@ class _Matcher:
             best = max((_closeness(port, gpu) for port in ports), default=0)
             yield from (port for port in ports if _closeness(port, gpu) == best)
 
-    def _from_tree(self, rails: Sequence[Rail]) -> list[Port]:
+    def _likeliest(self, rails: Sequence[Rail]) -> list[Port]:
+        """Return the free ports that are most like these rails. They may be too many or too few."""
         count, rail, ports = len(rails), rails[0], self._free()
         beside = set(self._beside_gpus(ports))
         sizes = Counter(port.card for port in self.ports)
@@ -239,6 +268,12 @@ class _Matcher:
         )
         if len({port.card for port in ports}) == count:  # one cable a card goes to its first port
             ports = _narrowed(ports, count, lambda port: port in firsts)
+        return ports
+
+    def _from_tree(self, rails: Sequence[Rail]) -> list[Port]:
+        """Return the rails' ports by their place in the PCI tree, if that leaves no doubt."""
+        count, rail, ports = len(rails), rails[0], self._likeliest(rails)
+        sizes, compute = Counter(port.card for port in self.ports), rail.fabric == "compute"
         addresses = ", ".join(port.address for port in ports)
         if len(ports) < count:
             seen = f"only {len(ports)} free RDMA ports for {count} {rail.fabric} rails"
@@ -254,5 +289,5 @@ class _Matcher:
 
 
 def match(state: NodeState, facts: Facts, machine: Hardware) -> list[Match]:
-    """Raises LayoutError rather than guess."""
+    """Return the port of each of a node's rails. Raise `LayoutError` rather than guess."""
     return _Matcher(state, facts, machine).matches()

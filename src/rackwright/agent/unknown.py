@@ -21,19 +21,19 @@ class Unknown:
 
 
 def matching(pattern: str, text: str | Unknown | None) -> str | Unknown:
-    """The text without its outer white space, if all of it has the expected form."""
+    """Return the stripped text if all of it matches the pattern, or else `Unknown`."""
     if not isinstance(text, str):
         return text or Unknown()
     return text.strip() if re.fullmatch(pattern, text.strip()) else Unknown(text)
 
 
 def known(value: object) -> object:
-    """A value that has to be there. An absent one is unknown."""
+    """Return a value that has to be there, or `Unknown` if it is absent."""
     return Unknown() if value is None else value
 
 
 def joined(values: Sequence[str | Unknown | None]) -> str | Unknown:
-    """The values as one text, unless any is unknown or absent."""
+    """Return the values as one text, or `Unknown` if any is unknown or absent."""
     for value in values:
         if not isinstance(value, str):
             return value or Unknown()

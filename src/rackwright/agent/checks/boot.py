@@ -46,7 +46,7 @@ def _functions(state: NodeState) -> Needs | None:
 
 
 def _optional(facts: Facts, path: str, form: str) -> str | None:
-    """The text of a file that only some machines have. If it exists, it must be understood."""
+    """Return the text of a file that only some machines have, which must then be understood."""
     if facts.reading(path) is None:
         return None
     if not re.fullmatch(form, text := facts.required(path).strip(), re.DOTALL):

@@ -26,7 +26,7 @@ dnf -qC repoquery --queryformat '%{name}-%{version}-%{release}.%{arch}' kernel-d
 
 
 def _system(facts: Facts) -> System | None:
-    """None for an unsupported one, which the check `os` reports."""
+    """Return the node's system, or None for an unsupported one, which the check `os` reports."""
     release = shell_variables(facts.required(_RELEASE))
     return SYSTEMS.get(system_name(release["ID"], release.get("VERSION_ID", "")))
 

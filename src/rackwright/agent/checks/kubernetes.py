@@ -176,8 +176,8 @@ def api(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 @check("kubernetes-certificates", _certificate, "kubeadm")
 def certificates(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The API server's certificate has 30 days left."""
-    said, enough = facts.output("openssl", statuses=(0, 1)), f"{CERTIFICATE_DAYS} days or more"
-    if "expire" not in said:
+    output, enough = facts.output("openssl", statuses=(0, 1)), f"{CERTIFICATE_DAYS} days or more"
+    if "expire" not in output:
         facts.output("openssl")
     verdicts = {"Certificate will not expire": enough, "Certificate will expire": "less"}
-    yield "the API certificate's life", enough, verdicts.get(said.strip(), Unknown(said))
+    yield "the API certificate's life", enough, verdicts.get(output.strip(), Unknown(output))

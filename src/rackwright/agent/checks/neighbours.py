@@ -35,7 +35,7 @@ def _needs(state: NodeState) -> Needs | None:
 
 
 def _heard(state: NodeState, facts: Facts) -> dict[str, list[Seen]]:
-    """By interface, its neighbours. It may hear others beside the switch that it is cabled to."""
+    """Map each interface to its neighbours, which may be more than the switch it is cabled to."""
     found = parse_lldp(facts.output("lldpctl"), "lldpctl", state.name)
     if found is None:
         raise UnreadableError("lldpctl: its output is not complete")
@@ -70,10 +70,10 @@ def neighbour(state: NodeState, facts: Facts) -> Iterator[Comparison]:
             continue
         port = re.findall(r"LocalPort:\.*(\d+)", facts.output(f"nodeinfo {rail.device}"))[0]
         # An unmanaged switch has no name to give, so only its port is compared.
-        said = facts.output(f"nodedesc {rail.device}")
-        if "Node Description:" not in said:
+        output = facts.output(f"nodedesc {rail.device}")
+        if "Node Description:" not in output:
             raise UnreadableError(f"smpquery: {rail.device} got no node description")
-        name = re.search(rf"MF0;([^:]+):|\.({re.escape(state.cluster)}-\S+)", said)
+        name = re.search(rf"MF0;([^:]+):|\.({re.escape(state.cluster)}-\S+)", output)
         switch = (name[1] or name[2]).lower() if name else rail.switch
         is_planned = (switch, port) == (rail.switch, rail.switch_port)
         yield (

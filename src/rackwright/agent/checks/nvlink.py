@@ -25,7 +25,7 @@ def _needs(state: NodeState) -> Needs | None:
 
 
 def _mig_modes(facts: Facts) -> dict[int, bool]:
-    """By index, whether each GPU is in MIG mode. Empty if the driver's report cannot be read."""
+    """Map each GPU's index to whether it is in MIG mode. An unreadable report gives none."""
     try:
         gpus = nvidia_smi.read_report(facts).gpus
     except (UnreadableError, KeyError):
@@ -34,7 +34,7 @@ def _mig_modes(facts: Facts) -> dict[int, bool]:
 
 
 def _doubt(gpus: Gpus, links: Links, is_last: bool, beside_mig: bool) -> Unknown | None:
-    """Why too few links in the answer may not mean that any is down."""
+    """Return why too few links in the answer may not mean that any is down."""
     if links.unread or links.in_mig_mode:
         return Unknown(links.unread[0] if links.unread else "no answer, as in MIG mode")
     if links.unsupported:

@@ -27,7 +27,7 @@ def _target_needs(state: NodeState) -> Needs | None:
 
 
 def _controllers(facts: Facts) -> Iterator[tuple[list[str], str | Unknown]]:
-    """Each connection's address and subsystem, and its state."""
+    """Return each connection's address and subsystem, and its state."""
     for path, text in facts.files(f"{_CONTROLLERS}address").items():
         folder = path.removesuffix("address")
         if found := re.match(r"traddr=([^,\s]+)", text):
@@ -73,5 +73,5 @@ def disks(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 
 def _host_name(facts: Facts) -> str:
-    """The name by which a target admits the node."""
+    """Return the name by which a target admits the node."""
     return (facts.file(_HOST) or "").strip() or "this host"

@@ -33,7 +33,7 @@ def _files(*names: str, of: Callable[[Rail], object] = bool) -> Callable[[NodeSt
 
 
 def _read(facts: Facts, rail: Rail, name: str, form: str) -> str | Unknown | None:
-    """None if there is no such file."""
+    """Return the file's text, or None if there is no such file."""
     text = facts.reading(f"{_DEVICES}/{rail.device}/{name}")
     return None if text is None else matching(form, text)
 

@@ -17,7 +17,12 @@ if TYPE_CHECKING:
     from rackwright.plan.storage.clients import JuiceMount, KernelMount
 
 _STRANGER = (
-    *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "sh", "-c"),
+    "setpriv",
+    "--reuid=65534",
+    "--regid=65534",
+    "--clear-groups",
+    "sh",
+    "-c",
     'cd "$0" 2>/dev/null && echo enters || echo refused',
 )
 _ROLE = "storage_clients"
@@ -46,7 +51,7 @@ def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 
 def _answer_needs(state: NodeState) -> Needs | None:
-    """Through a command, since a read of a hung mount would hang the probe."""
+    """Ask each mount through a command, since a read of a hung mount would hang the probe."""
     commands = {m.path: ["stat", "--file-system", "--format=%a", m.path] for m in _mounts(state)}
     return Needs(commands) if commands else None
 

@@ -53,7 +53,7 @@ _HELD = Needs({"holds": ["sh", "-ec", _HOLDS]}, [_RELEASE])
 
 
 def kernel_packages(release: str) -> str:
-    """A pattern for the running kernel's packages, and for those that bring in the next."""
+    """Return a pattern for the running kernel's packages and those that bring in the next."""
     flavours = "image|headers|generic|virtual|nvidia|oem|lowlatency|signed"
     return (
         rf"linux-(?!.*\d+\.\d+\.\d+)({flavours})(-.*)?"

@@ -56,8 +56,8 @@ def _folder_needs(state: NodeState) -> Needs | None:
 def folders(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each volume that is a plain folder is there."""
     for mount in (mount for mount in _mounts(state) if mount.folders):
-        said = facts.output(f"folders of {mount.path}").split()
-        for folder, word in zip(mount.folders, said, strict=True):
+        answers = facts.output(f"folders of {mount.path}").split()
+        for folder, word in zip(mount.folders, answers, strict=True):
             yield f"{mount.path}/{folder}", "there", matching("there|missing", word)
 
 

@@ -50,22 +50,34 @@ class NotWholeError(ValueError):
 
 
 def summarise(discoveries: list[Discovery]) -> dict[str, Any]:
+    """Return the counts of the devices and links that were discovered, and the notes on them."""
     links = [link for discovery in discoveries for link in discovery.links]
+    notes = [note for discovery in discoveries for note in discovery.notes]
+    notes += [
+        f"{d.source} is only a part of a sweep: {d.missing}" for d in discoveries if d.missing
+    ]
+    return _device_counts(links) | _link_counts(links) | {"notes": notes}
+
+
+def _device_counts(links: list[Link]) -> dict[str, Any]:
     ends = [(near, far) for link in links for near, far in ((link.a, link.b), (link.b, link.a))]
     switches = {near.key or near.device for near, _ in ends if near.is_switch}
     leaves = {near.key or near.device for near, far in ends if near.is_switch and not far.is_switch}
     adapters = {near for near, _ in ends if not near.is_switch}
-    speeds = Counter(f"{link.gbps:g}G" if link.gbps else "unknown" for link in links)
     return {
         "switches": len(switches),
         "leaves": len(leaves),
         "hosts": len({end.device for end in adapters if end.device}),
         "host_ports": len(adapters),
         "unnamed_host_ports": sum(not end.device for end in adapters),
+    }
+
+
+def _link_counts(links: list[Link]) -> dict[str, Any]:
+    speeds = Counter(f"{link.gbps:g}G" if link.gbps else "unknown" for link in links)
+    return {
         "links": len(links),
         "switch_links": sum(bool(link.a.is_switch and link.b.is_switch) for link in links),
         "self_links": sum(bool(link.a.key) and link.a.key == link.b.key for link in links),
         "speeds": dict(speeds.most_common()),
-        "notes": [note for discovery in discoveries for note in discovery.notes]
-        + [f"{d.source} is only a part of a sweep: {d.missing}" for d in discoveries if d.missing],
     }

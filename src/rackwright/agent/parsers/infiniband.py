@@ -42,7 +42,10 @@ _ADAPTER = re.compile(r"(\S+?)(?:\s+|[-_](?=mlx))(HCA-\d+|[a-z][\w.-]*)")
 
 
 def parse_infiniband(text: str, source: str) -> Discovery | None:
-    """None if the text is no sweep. One with a line that cannot be read raises `NotWholeError`."""
+    """Return the links of a sweep, or None if the text is no sweep.
+
+    A sweep with a line that cannot be read raises `NotWholeError`.
+    """
     lines = [line.strip() for line in text.splitlines()]
     if any(map(_NODE.match, lines)):
         _require_read(lines, _TOPOLOGY_DATA, _NODE, _PORT)
@@ -86,7 +89,7 @@ def _one_sided(listed: Sequence[Link]) -> str | None:
 
 
 def _named(end: Seen) -> Seen:
-    """From a node description to a device name, and for an adapter to its RDMA device."""
+    """Turn a node description into a device name, and for an adapter also its RDMA device."""
     description = end.device.strip()
     if end.is_switch:
         managed = _MANAGED.match(description)

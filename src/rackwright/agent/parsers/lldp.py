@@ -27,9 +27,10 @@ class _Neighbour(NamedTuple):
 
 
 def parse_lldp(text: str, source: str, reporter: str) -> Discovery | None:
-    """None if the text is not LLDP output. `reporter` is the device that printed it.
+    """Return the links in LLDP output, or None if the text is not LLDP output.
 
-    A port may have several neighbours. Output that is damaged raises `NotWholeError`.
+    `reporter` is the device that printed it. A port may have several neighbours. Output that is
+    damaged raises `NotWholeError`.
     """
     if re.search(r"^[ \t]*lldp\.\S+[ \t]*=", text, re.MULTILINE):
         neighbours = list(_key_values(text))
@@ -64,7 +65,7 @@ def parse_lldp(text: str, source: str, reporter: str) -> Discovery | None:
 
 
 def is_spelt_like(port: str, names: Iterable[str]) -> bool:
-    """Whether a port's name is of the same kind as one of these, as swp9 is to swp1s0."""
+    """Return whether a port's name is of the same kind as one of these, as swp9 is to swp1s0."""
     return any(re.split(r"\d", port)[0] == re.split(r"\d", name)[0] for name in names)
 
 

@@ -30,7 +30,10 @@ class ChipMap:
 
 
 def parse_map(text: str) -> ChipMap:
-    """A row has a chip's name, and numbers of which the card's comes first."""
+    """Return the chips that `npu-smi info -m` lists, and the rows that are not understood.
+
+    A row has a chip's name, and numbers of which the card's comes first.
+    """
     rows = [re.sub(r"Ascend +", "Ascend", line).split() for line in text.splitlines()]
     rows = [row for row in rows if row and not re.search("NPU ID.*Name", " ".join(row))]
     widths = Counter(len(row) for row in rows if row[0].isdigit() and len(row) >= _FEWEST_COLUMNS)
@@ -48,7 +51,10 @@ def parse_map(text: str) -> ChipMap:
 
 
 def parse_health(text: str) -> list[tuple[str, str | Unknown]]:
-    """Each chip's card and health. A chip has two lines, and a rule stands above the first."""
+    """Return each chip's card and health, from `npu-smi info`.
+
+    A chip has two lines, and a rule stands above the first.
+    """
     column, found = None, []
     for above, line in pairwise(line.strip() for line in text.splitlines() if line.strip()):
         cells = [cell.strip() for cell in line.strip("|").split("|")]
@@ -57,9 +63,9 @@ def parse_health(text: str) -> list[tuple[str, str | Unknown]]:
         if "Health" in cells:
             column = cells.index("Health")
         elif column and above.startswith("+") and line.startswith("|"):
-            said = cells[column] if column < len(cells) - 1 else Unknown(line)
+            verdict = cells[column] if column < len(cells) - 1 else Unknown(line)
             card = cells[0].partition(" ")[0]
-            found.append((card, matching("OK|Warning|Alarm|Critical|UNKNOWN", said)))
+            found.append((card, matching("OK|Warning|Alarm|Critical|UNKNOWN", verdict)))
     if not found:
         raise UnreadableError(f"npu-smi: it gives no chip's health: {Unknown(text)}")
     return found

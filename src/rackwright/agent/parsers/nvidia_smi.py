@@ -75,7 +75,7 @@ class Report:
 
 
 def answer(facts: Facts, command: str) -> str:
-    """What one of nvidia-smi's commands printed."""
+    """Return what one of nvidia-smi's commands printed."""
     return facts.from_driver(command, _BROKEN)
 
 
@@ -135,7 +135,7 @@ def _gpu(element: ElementTree.Element) -> Gpu:
         return matching(pattern, text) if (text := value(*paths)) else None
 
     def flag(*paths: str) -> Reading:
-        """Yes if any says so, and No only if each that answers says No."""
+        """Return Yes if any field says so, and No only if each that answers says No."""
         answers = [answer for path in paths if (answer := word(_YES_NO, path))]
         if "Yes" in answers:
             return "Yes"
@@ -187,15 +187,20 @@ def _gpu(element: ElementTree.Element) -> Gpu:
             "ecc_errors/volatile/dram_correctable", "ecc_errors/volatile/single_bit/total"
         ),
         replays=number("pci/replay_counter"),
-        throttles=tuple(name for name, said in slowdowns if said == "Active"),
+        throttles=tuple(name for name, activity in slowdowns if activity == "Active"),
         unread_throttles=tuple(
-            name for name, said in slowdowns if said not in ("Active", "Not Active", *_ABSENT)
+            name
+            for name, activity in slowdowns
+            if activity not in ("Active", "Not Active", *_ABSENT)
         ),
     )
 
 
 def parse_nvlinks(text: str) -> dict[int, list[float]]:
-    """The speed in GB/s of each GPU's links that are up. A GPU that does not say is left out."""
+    """Map each GPU's index to the speeds, in GB/s, of its links that are up.
+
+    A GPU that does not say is left out.
+    """
     return {
         index: list(links.speeds)
         for index, links in parse_status(text).items()
@@ -204,7 +209,10 @@ def parse_nvlinks(text: str) -> dict[int, list[float]]:
 
 
 def parse_module(text: str) -> tuple[str | None, bool]:
-    """/proc/driver/nvidia/version: the loaded module's version, and whether it is the open one."""
+    """Return the loaded module's version, and whether it is the open one.
+
+    The text is that of /proc/driver/nvidia/version.
+    """
     line = text.partition("\n")[0]
     version = re.search(r"\s(\d+\.\d+(\.\d+)?)\s", line)
     return version[1] if version else None, "Open Kernel Module" in line

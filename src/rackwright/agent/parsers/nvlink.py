@@ -26,7 +26,7 @@ class Links:
 
 
 def parse_status(text: str) -> dict[int, Links]:
-    """By the GPU's index."""
+    """Map each GPU's index to its links."""
     blocks = _GPU.split(text)[1:]
     return {int(n): _links(block) for n, block in zip(blocks[::2], blocks[1::2], strict=True)}
 

@@ -9,8 +9,14 @@ from rackwright.agent.facts import Facts, UnreadableError
 from rackwright.agent.unknown import Unknown
 
 COMMAND = (
-    *("/opt/rocm/bin/rocm-smi", "--json", "--showproductname", "--showbus", "--showvbios"),
-    *("--showdriverversion", "--showmeminfo", "vram"),
+    "/opt/rocm/bin/rocm-smi",
+    "--json",
+    "--showproductname",
+    "--showbus",
+    "--showvbios",
+    "--showdriverversion",
+    "--showmeminfo",
+    "vram",
 )
 # A read asks the GPU's firmware, so it is left to a command, which can be given up on.
 COUNTERS = ("sh", "-c", "cd /sys/bus/pci/devices && grep -H '' */ras/*_err_count */ras/aca_*")
@@ -44,7 +50,10 @@ def read_report(facts: Facts) -> Report:
 
 
 def parse_report(text: str) -> Report:
-    """rocm-smi lists each partition as a card, at its GPU's address or at a function of it."""
+    """Return the GPUs that rocm-smi reports, each once however it is partitioned.
+
+    rocm-smi lists each partition as a card, at its GPU's address or at a function of it.
+    """
     try:
         # Warnings come before the document, and releases differ in the case of its keys.
         document = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
@@ -83,7 +92,7 @@ def _gpu(bus: str, cards: list[dict[str, str]]) -> Gpu:
 
 
 def parse_counters(text: str) -> dict[str, dict[str, int | Unknown]]:
-    """By PCI address and block, the uncorrectable errors since the driver was loaded."""
+    """Return the uncorrectable errors since the driver loaded, by PCI address and block."""
     files = defaultdict(list)
     for line in text.splitlines():
         if not (found := re.fullmatch(r"(\S+)/ras/(?:aca_)?(\w+?)(?:_err_count)?:(.*)", line)):

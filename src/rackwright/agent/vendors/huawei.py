@@ -120,12 +120,12 @@ def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each NPU port's address, now and as saved."""
     saved = properties(facts.file(_SAVED) or "")
     for port in state.npu_ports:
-        said = facts.output(f"hccn_tool -ip {port.device}")
-        live = re.search(r"ipaddr:\s*(\S+)", said)
-        yield f"NPU {port.device} address", port.address, live[1] if live else Unknown(said)
-        for key in ("address", "netmask", "gateway"):
-            found = saved.get(f"{key}_{port.device}")
-            yield f"NPU {port.device} {key} in hccn.conf", getattr(port, key), found
+        output = facts.output(f"hccn_tool -ip {port.device}")
+        live = re.search(r"ipaddr:\s*(\S+)", output)
+        yield f"NPU {port.device} address", port.address, live[1] if live else Unknown(output)
+        wanted = {"address": port.address, "netmask": port.netmask, "gateway": port.gateway}
+        for key, value in wanted.items():
+            yield f"NPU {port.device} {key} in hccn.conf", value, saved.get(f"{key}_{port.device}")
 
 
 @check("npu-link", lambda state: _asking("-link", state), fences=True)
@@ -138,10 +138,10 @@ def link(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 def _link(facts: Facts, command: str) -> str | Unknown:
     """A port that cannot be read must not hide the next one."""
     try:
-        said = facts.from_driver(command)
+        output = facts.from_driver(command)
     except DriverError as error:
         return str(error)
     except UnreadableError as error:
         return Unknown(str(error))
-    found = re.search(r"link status:\s*(UP|DOWN)\b", said, re.IGNORECASE)
-    return found[1].upper() if found else Unknown(said)
+    found = re.search(r"link status:\s*(UP|DOWN)\b", output, re.IGNORECASE)
+    return found[1].upper() if found else Unknown(output)

@@ -198,9 +198,9 @@ def fabric_manager(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Fabric Manager and NVLSM run, at the driver's version, and the fabric is up."""
     assert state.gpus
     yield from is_running(_UNIT, facts)
-    said = facts.output("nv-fabricmanager")
-    version = re.search(r"\d+\.\d+(\.\d+)?", said)
-    yield "Fabric Manager version", state.gpus.driver, version[0] if version else Unknown(said)
+    output = facts.output("nv-fabricmanager")
+    version = re.search(r"\d+\.\d+(\.\d+)?", output)
+    yield "Fabric Manager version", state.gpus.driver, version[0] if version else Unknown(output)
     if state.gpus.nvlsm:
         pids = matching(r"[\d\s]+", facts.output("nvlsm", statuses=(0, 1)))
         running = "running" if isinstance(pids, str) else pids

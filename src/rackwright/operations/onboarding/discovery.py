@@ -30,7 +30,10 @@ class Difference:
 
 
 def pools_of(seen: Sequence[DiscoveredNode]) -> dict[str, list[DiscoveredNode]]:
-    """A node that has lost a GPU, or its driver, stays with the nodes that it should be like."""
+    """Group the nodes into pools of like hardware, and return the pools by name.
+
+    A node that has lost a GPU, or its driver, stays with the nodes that it should be like.
+    """
     sizes = Counter((one.traits.get("GPU"), one.traits.get("GPUs", 0)) for one in seen)
 
     def kind(one: DiscoveredNode) -> tuple[object, ...]:
@@ -63,7 +66,10 @@ def pools_of(seen: Sequence[DiscoveredNode]) -> dict[str, list[DiscoveredNode]]:
 
 
 def differences(pools: Mapping[str, Sequence[DiscoveredNode]]) -> Iterator[Difference]:
-    """In a tie nobody is right, so every side is listed."""
+    """Yield each trait in which a node differs from most of its pool.
+
+    In a tie nobody is right, so every side is listed.
+    """
     for pool, members in pools.items():
         for subject in dict.fromkeys(key for one in members for key in one.traits):
             counts = Counter(one.traits[subject] for one in members if subject in one.traits)
@@ -169,7 +175,7 @@ def _is_model(entry: Mapping[str, Any], reported: str) -> bool:
 def _record(
     one: DiscoveredNode, shared: Counter[object], listed: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """A serial or MAC that several nodes report is a placeholder."""
+    """Return a node's record. A serial or MAC that several nodes report is a placeholder."""
     found = {
         "name": one.name,
         "address": one.address.partition("/")[0],
@@ -188,7 +194,10 @@ def spec_of(
     access: Mapping[str, str],
     listed: Mapping[str, Mapping[str, Any]],
 ) -> str:
-    """`listed` has, by name, what a host list says of a node and the node itself cannot."""
+    """Return the text of a spec for these pools.
+
+    `listed` has, for each node's name, the fields of a host list that the node itself cannot tell.
+    """
     seen = [one for members in pools.values() for one in members]
     shared = Counter[object](value for one in seen for value in (one.serial, *one.macs))
     accelerators: dict[str, Any] = {}
@@ -199,44 +208,43 @@ def spec_of(
         name: [_record(one, shared, listed.get(one.name, {})) for one in members]
         for name, members in pools.items()
     }
-    masked = {one.name: one.bmc for one in seen if one.bmc}
-    bmcs = [
-        masked.get(node["name"], node["bmc"])
-        for own in nodes.values()
-        for node in own
-        if "bmc" in node
-    ]
-    fabrics = {
-        "management": existing_network(
-            [one.address for one in seen], [one.gateway for one in seen]
-        ),
-        "oob": existing_network(bmcs) if bmcs else "off",
-    }
     section = {
         "managed": False,
         "access": dict(access),
         "pools": {
             name: {"server": f"{cluster}-{name}", "nodes": own} for name, own in nodes.items()
         },
-        "fabrics": fabrics,
+        "fabrics": _fabrics(seen, [node for own in nodes.values() for node in own]),
         "software": _software(seen),
     }
-    whole = IPNetwork(existing_network([one.address for one in seen])["existing"]["prefix"])
-    in_use = cidr_merge(
-        [
-            IPNetwork(subnet).cidr
-            for one in seen
-            for subnet in one.subnets
-            if IPNetwork(subnet).ip not in whole
-        ]
-    )
     spec = {
         "version": 1,
         "name": cluster,
         "catalog": {"accelerators": accelerators, "servers": servers},
         "clusters": {cluster: section},
     }
-    return _HEAD + to_yaml(spec | {"addressing": {"exclude": list(map(str, in_use))}})
+    return _HEAD + to_yaml(spec | {"addressing": {"exclude": _other_subnets(seen)}})
+
+
+def _management_network(nodes: Sequence[DiscoveredNode]) -> dict[str, Any]:
+    return existing_network([one.address for one in nodes], [one.gateway for one in nodes])
+
+
+def _fabrics(nodes: Sequence[DiscoveredNode], records: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return the networks that exist. Only a node itself gives its BMC's prefix length."""
+    with_length = {one.name: one.bmc for one in nodes if one.bmc}
+    bmcs = [with_length.get(own["name"], own["bmc"]) for own in records if "bmc" in own]
+    return {
+        "management": _management_network(nodes),
+        "oob": existing_network(bmcs) if bmcs else "off",
+    }
+
+
+def _other_subnets(nodes: Sequence[DiscoveredNode]) -> list[str]:
+    """Return the prefixes, outside the management network, in which the nodes have addresses."""
+    management = IPNetwork(_management_network(nodes)["existing"]["prefix"])
+    subnets = (IPNetwork(subnet) for one in nodes for subnet in one.subnets)
+    return list(map(str, cidr_merge([own.cidr for own in subnets if own.ip not in management])))
 
 
 def _software(nodes: Sequence[DiscoveredNode]) -> dict[str, Any]:

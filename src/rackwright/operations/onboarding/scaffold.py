@@ -32,7 +32,10 @@ def _template(name: str) -> str:
 
 
 def project_files(spec: str | None) -> dict[str, str]:
-    """Ansible's settings are the packaged ones, with paths that hold on any machine."""
+    """Return the text of each file of a new project, by path.
+
+    Ansible's settings are the packaged ones, with paths that hold on any machine.
+    """
     packaged = assets.locate("playbooks", "ansible.cfg").read_text().partition("[defaults]\n")[2]
     moved = re.sub(
         r"(?m)^(roles_path|library|module_utils|\w+_plugins(?= = \w+$)) = ",
@@ -62,7 +65,10 @@ def _is_our_schema(path: Path) -> bool:
 def write_project(
     folder: Path, spec: str | None, *, dry_run: bool = False
 ) -> tuple[list[str], list[str]]:
-    """What it wrote, and what was there already. Only our own schema is ever replaced."""
+    """Write a new project, and return the files written and those that were there already.
+
+    Only our own schema is ever replaced.
+    """
     if spec and (folder / SPEC).exists():
         raise BadInputError.of(
             folder / SPEC, "exists, and is never replaced", "choose another folder"

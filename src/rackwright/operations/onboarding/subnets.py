@@ -12,7 +12,10 @@ USUAL_LENGTH = 24
 def existing_network(
     addresses: Sequence[str], gateways: Iterable[str | None] = ()
 ) -> dict[str, Any]:
-    """One prefix that holds them all. Each has its prefix length, or is taken for a /24."""
+    """Return a spec's section for an existing network that holds all these addresses.
+
+    An address with no prefix length is taken to be in a /24.
+    """
     subnets = {IPNetwork(a if "/" in a else f"{a}/{USUAL_LENGTH}").cidr for a in addresses}
     whole, last = min(subnets), max(subnet.last for subnet in subnets)
     hosts = {int(IPNetwork(address).ip) for address in addresses}

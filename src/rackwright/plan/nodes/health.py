@@ -37,7 +37,10 @@ def watch(cluster: ClusterPlan) -> AgentConfig | None:
 
 
 def has_agents(cluster: ClusterPlan) -> bool:
-    """Bring-up installs them on the nodes that it builds. Elsewhere they are a component."""
+    """Return whether the nodes run the health agent.
+
+    Bring-up installs it on the nodes that it builds. Elsewhere it is a platform component.
+    """
     return installs(cluster, "health-agent") if cluster.spec.adopt else bool(cluster.spec.health)
 
 
@@ -81,6 +84,7 @@ def screened_pools(cluster: ClusterPlan) -> list[str]:
 
 
 def screened_in_pods(cluster: ClusterPlan) -> list[str]:
+    """Return the pools that are screened with pods, and not over SSH."""
     screen, pools = cluster.spec.health and cluster.spec.health.screen, cluster.spec.pools
     wanted = screened_pools(cluster) if screen and screen.image and cluster.has_api else ()
     return [pool for pool in wanted if pools[pool].role == "worker"]
@@ -89,32 +93,23 @@ def screened_in_pods(cluster: ClusterPlan) -> list[str]:
 def screening_standard(
     cluster: ClusterPlan, pool: str, floor: float | None = None, tolerance: float | None = None
 ) -> dict[str, Any]:
-    """What a ring all-reduce reaches on the pool's healthy nodes, in GB/s, for `Standard.of_pool`.
+    """Return the GB/s that a ring all-reduce reaches on the pool's healthy nodes.
 
     A pair is as fast as its NICs or as a node's own GPUs, whichever is slower. A floor, given here
     or in the spec, replaces the figure for a pair, and lowers those for one node in proportion.
     """
-    health, accelerator = cluster.spec.health, cluster.accelerator(pool)
-    assert health and health.screen and accelerator
-    node = next((node for node in cluster.nodes if node.pool == pool), None)
-    rails = [rail for rail in node_rails(cluster, node) if rail.fabric == "compute"] if node else []
-    wires, gpus = _network_limit(cluster, pool, rails), cluster.server(pool).gpus
-    fabric = cluster.spec.fabrics.compute
-    inside = accelerator.busbw / 1e9 if accelerator.busbw and gpus == 8 else None
-    if inside and accelerator.nvlinks and not accelerator.nvlsm:
-        # The catalogue's figure may count on NVLink SHARP, which a ring does not use.
-        inside = min(inside, accelerator.nvlinks * _RING_PER_NVLINK)
+    health, fabric = cluster.spec.health, cluster.spec.fabrics.compute
+    assert health and health.screen
+    rails = _compute_rails(cluster, pool)
+    wires, inside = _network_limit(cluster, pool, rails), _ring_inside_node(cluster, pool)
     expected = min(wires * _WIRE_SHARE, inside or wires) or None
     share = _LOOPBACK_SHARE if rails and rails[0].speed >= 400 else _OLDER_LOOPBACK_SHARE
-    loopback = wires / max(gpus, len(rails)) * share or None
+    loopback = wires / max(cluster.server(pool).gpus, len(rails)) * share or None
     if floor := floor or (health.screen.floor or 0) / 1e9:
         asked = floor / (1 - (tolerance or health.screen.tolerance))
         lowered = min(1, asked / (expected or inside or asked))
-        expected, inside, loopback = (
-            asked,
-            inside and inside * lowered,
-            loopback and loopback * lowered,
-        )
+        expected = asked
+        inside, loopback = inside and inside * lowered, loopback and loopback * lowered
     return {
         "expected": expected,
         "inside": inside,
@@ -124,8 +119,25 @@ def screening_standard(
     }
 
 
+def _compute_rails(cluster: ClusterPlan, pool: str) -> list[Rail]:
+    node = next((node for node in cluster.nodes if node.pool == pool), None)
+    return [rail for rail in node_rails(cluster, node) if rail.fabric == "compute"] if node else []
+
+
+def _ring_inside_node(cluster: ClusterPlan, pool: str) -> float | None:
+    """Return the GB/s of a ring among one node's GPUs, if the catalogue has a figure for it."""
+    accelerator = cluster.accelerator(pool)
+    assert accelerator
+    if not (accelerator.busbw and cluster.server(pool).gpus == 8):
+        return None
+    if accelerator.nvlinks and not accelerator.nvlsm:
+        # The catalogue's figure may count on NVLink SHARP, which a ring does not use.
+        return min(accelerator.busbw / 1e9, accelerator.nvlinks * _RING_PER_NVLINK)
+    return accelerator.busbw / 1e9
+
+
 def _network_limit(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> float:
-    """What a node's NICs carry, in GB/s, or 0 where they are not what limits a ring."""
+    """Return what a node's NICs carry, in GB/s, or 0 where they are not what limits a ring."""
     server, accelerator = cluster.server(pool), cluster.accelerator(pool)
     if not (rails and accelerator and (nics := server.nics("compute"))):
         return 0
@@ -137,14 +149,16 @@ def _network_limit(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> fl
 
 
 def leaf_groups(cluster: ClusterPlan) -> dict[str, str]:
+    """Map the name of each node on the compute fabric to the group that shares its leaves."""
     found = ((node.name, topology_labels(cluster, node).get(LEAF_GROUP)) for node in cluster.nodes)
     return {name: group for name, group in found if group}
 
 
 def screening_command(cluster: ClusterPlan, pool: str, hosts: Sequence[str] | None = None) -> str:
-    """Without `hosts` it is for pods, in which mpirun knows them.
+    """Return the command that runs the all-reduce test on these hosts.
 
-    Left to itself NCCL takes a tree for two nodes, which half loads the NICs and hides a slow one.
+    Without `hosts` it is for pods, in which mpirun knows them. Left to itself NCCL takes a tree for
+    two nodes, which half loads the NICs and hides a slow one.
     """
     health, accelerator = cluster.spec.health, cluster.accelerator(pool)
     assert health and health.screen and accelerator
@@ -160,7 +174,10 @@ def screening_command(cluster: ClusterPlan, pool: str, hosts: Sequence[str] | No
 
 
 def receivers(cluster: ClusterPlan) -> dict[str, tuple[str, Receiver]]:
-    """By name, each with its audience: `operators`, `tickets`, or `tenant/NAME`."""
+    """Map each receiver's name to its audience and itself.
+
+    An audience is `operators`, `tickets`, or `tenant/NAME`.
+    """
     if not (health := cluster.spec.health):
         return {}
     audiences = {"operators": health.notify, "tickets": health.tickets}

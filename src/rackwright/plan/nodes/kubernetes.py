@@ -64,7 +64,11 @@ class Kubernetes:
 
 
 def topology_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
-    """From wide to narrow: `pod` shares spines, `leaf-group` shares leaves, then `rack`."""
+    """Return the labels that place a node in the network.
+
+    From wide to narrow: a `pod` shares spines, a `leaf-group` shares leaves, and then comes the
+    `rack`.
+    """
     labels = {f"{LABEL}rack": node.rack}
     network = cluster.networks.get("compute")
     if network and node.pool in network.slots:
@@ -77,6 +81,7 @@ def topology_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
 
 
 def endpoint(cluster: ClusterPlan) -> str | None:
+    """Return the API server's address and port, or None if there is no control node."""
     if not cluster.control_nodes:
         return None
     vip = str(cluster.wiring.api_vip).partition("/")[0]
@@ -84,7 +89,7 @@ def endpoint(cluster: ClusterPlan) -> str | None:
 
 
 def vip_holders(cluster: ClusterPlan) -> list[Node]:
-    """VRRP moves an address within one subnet only."""
+    """Return the control nodes that can hold the API's address, since VRRP keeps to one subnet."""
     vip = cluster.wiring.api_vip
     return [n for n in cluster.control_nodes if vip and IPNetwork(n.address) == IPNetwork(vip)]
 
@@ -165,7 +170,7 @@ def _minor(version: str) -> int:
 
 
 def _oidc_ca_file(certificate: str) -> str:
-    """Named by its content, so that a new certificate restarts the API server."""
+    """Return a path named by the content, so that a new certificate restarts the API server."""
     return f"{_SETTINGS}/oidc-ca-{sha256(certificate.encode()).hexdigest()[:8]}.pem"
 
 
@@ -218,7 +223,7 @@ def _init_documents(
 
 
 def pause_image(cluster: ClusterPlan) -> str:
-    """The sandbox image that this kubeadm expects containerd to use."""
+    """Return the sandbox image that this kubeadm expects containerd to use."""
     settings = cluster.spec.software.kubernetes
     minor = _minor(settings.version)
     tag = "3.10.2" if minor >= 36 else "3.10.1" if minor >= 34 else "3.10"

@@ -58,7 +58,10 @@ _LEAST = Limits(10**9, 10**10)
 
 
 def share(pool: PoolLimits, gpus: int, cpus: float, memory: int | None) -> Limits:
-    """A job's limits. With no GPU they follow from its CPUs, or from the memory that it states."""
+    """Return the limits of a job's pod.
+
+    With no GPU they follow from its CPUs, or from the memory that it states.
+    """
     most = pool.most(gpus)
     if gpus:
         return Limits(memory or most.memory, most.scratch)
@@ -70,19 +73,20 @@ def share(pool: PoolLimits, gpus: int, cpus: float, memory: int | None) -> Limit
 
 
 def _rounded(size: float) -> int:
-    """Down, to whole megabytes, and to whole gigabytes from ten on."""
+    """Round down to whole megabytes, and to whole gigabytes from ten on."""
     unit = 10**9 if size >= 10**10 else 10**6
     return max(unit, round(size) // unit * unit)
 
 
 def _memory(cluster: ClusterPlan, pool: str) -> int:
-    """Where the catalogue does not say, the least that such a server is built with."""
+    """Return a server's memory: the catalogue's figure, or else the least that it is built with."""
     server, accelerator = cluster.server(pool), cluster.accelerator(pool)
     least = accelerator.memory * server.gpus if accelerator else _MEMORY_PER_CPU * server.vcpus
     return server.memory or least
 
 
 def pool_limits(cluster: ClusterPlan, pool: str) -> PoolLimits:
+    """Return how much of a pool's node a pod may use for each GPU and for each CPU."""
     server, shares = cluster.server(pool), cluster.spec.pools[pool].gpu_shares or 1
     node = Limits(
         round(_memory(cluster, pool) * _MEMORY_FOR_JOBS), round(server.system_disk * _DISK_FOR_JOBS)
@@ -104,13 +108,16 @@ def smallest(limits: list[Limits]) -> Limits:
 
 
 def default_limits(cluster: ClusterPlan) -> Limits | None:
-    """For a container that states none. It could be placed on any worker."""
+    """Return the limits of a container that states none. They fit any worker."""
     pools = [own.without_gpu for own in worker_limits(cluster).values()]
     return smallest(pools) if pools else None
 
 
 def kubelet_limits(cluster: ClusterPlan) -> dict[str, Any]:
-    """The site's own reservations are left whole. Its `reservedMemory` has to equal their sum."""
+    """Return the kubelet's settings that reserve resources and limit pods.
+
+    The site's own reservations are left whole, since its `reservedMemory` has to equal their sum.
+    """
     settings = cluster.spec.software.kubernetes
     stated = settings.kubelet
     ours: dict[str, Any] = {} if "reservedMemory" in stated else dict(_RESERVATIONS)
@@ -121,7 +128,10 @@ def kubelet_limits(cluster: ClusterPlan) -> dict[str, Any]:
 
 
 def processes_per_gpu(cluster: ClusterPlan, pool: str) -> int | None:
-    """None where no pod can have several GPUs, or where the site has lifted the limit."""
+    """Return how many processes a pod may have for each of its GPUs.
+
+    It is None where no pod can have several GPUs, or where the site has lifted the limit.
+    """
     limit = cluster.spec.software.kubernetes.kubelet.get("podPidsLimit", PROCESSES_PER_GPU)
     several = cluster.server(pool).gpus > 1 and not cluster.spec.pools[pool].gpu_shares
     return limit if several and isinstance(limit, int) and limit > 0 else None

@@ -50,6 +50,7 @@ def queued_resources(cluster: ClusterPlan) -> list[str]:
 
 
 def rdma_offer(cluster: ClusterPlan, pool: str) -> RdmaOffer | None:
+    """Return the RDMA resources that an adopted pool's nodes must offer, if there are any."""
     rdma, resources = adopted_rdma(cluster, pool), rdma_resources(cluster, pool)
     if not (rdma and resources):
         return None
@@ -75,6 +76,7 @@ def rdma_settings(cluster: ClusterPlan, rdma: PoolRdma) -> dict[str, str]:
 
 
 def gke_annotations(rdma: PoolRdma) -> dict[str, str]:
+    """Return the annotations that attach a pod to GKE's RDMA networks."""
     if not rdma.gke_networks:
         return {}
     # Google's own manifests leave eth1 to a node's second gVNIC.
@@ -94,7 +96,10 @@ def plugin_selectors(cluster: ClusterPlan) -> dict[str, list[str]]:
 
 
 def rdma_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
-    """The plugin has one configuration for the whole cluster."""
+    """Yield an error for each pool that names no NICs while another pool does.
+
+    The plugin has one configuration for the whole cluster.
+    """
     pools = {name: cluster.spec.pools[name].rdma for name in plugin_pools(cluster)}
     unnamed = [name for name, rdma in pools.items() if rdma and not rdma.interfaces]
     for name in unnamed if len(unnamed) < len(pools) else ():

@@ -20,7 +20,10 @@ def bmc_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
 
 
 def identifying_labels(node: Node) -> dict[str, str]:
-    """A serial number may have characters that a label cannot, and so its digest is given."""
+    """Return the labels by which the controller finds and recognises a node's BMC.
+
+    A serial number may have characters that a label cannot, and so its digest is given.
+    """
     values = {
         labels.BMC: node.bmc and node.bmc.partition("/")[0],
         labels.BMC_FINGERPRINT: node.bmc_fingerprint,
