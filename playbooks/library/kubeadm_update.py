@@ -174,13 +174,10 @@ def main() -> None:
         supports_check_mode=True,
     )
     member, action = Member(module), module.params["action"]
-    actions = {
-        "upgrade": member.upgrade,
-        "settings": member.settings,
-        "renew": lambda: member.renew(always=True),
-    }
-    if is_member():
-        actions[action]()
+    if is_member() and action == "renew":
+        member.renew(always=True)
+    elif is_member():
+        {"upgrade": member.upgrade, "settings": member.settings}[action]()
     watch = [f"cat {APPLIED} && test ! -e {RESTARTING}"]
     if member.node["control_plane"]:
         watch.append(f"cksum {ADMIN}")

@@ -31,7 +31,8 @@ class AgentConfig:
     findings: dict[str, str]
 
 
-def watch(cluster: ClusterPlan) -> AgentConfig | None:
+def agent_config(cluster: ClusterPlan) -> AgentConfig | None:
+    """Return the health agent's settings, or None if the cluster has no `health`."""
     health = cluster.spec.health
     return AgentConfig(dict(health.xids), dict(health.findings)) if health else None
 

@@ -16,7 +16,7 @@ from rackwright.plan.nodes.base_system import (
 from rackwright.plan.nodes.collectives import nccl_settings, ucx_settings
 from rackwright.plan.nodes.devices import PodRail, pod_rails
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
-from rackwright.plan.nodes.health import AgentConfig, watch
+from rackwright.plan.nodes.health import AgentConfig, agent_config
 from rackwright.plan.nodes.kubernetes import Kubernetes, kubernetes_state, pause_image
 from rackwright.plan.nodes.pod_limits import processes_per_gpu
 from rackwright.plan.nodes.pod_rdma import RdmaOffer, rdma_offer
@@ -175,7 +175,7 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         hccl=vendor.collective_variables(cluster) if vendor else {},
         storage=cluster.once(storage_clients, node.pool),
         cache_group=cluster.once(cache_group_of, node.pool),
-        health=watch(cluster),
+        health=agent_config(cluster),
     )
 
 
@@ -188,7 +188,7 @@ def adopted_state(cluster: ClusterPlan, pool: str, name: str) -> NodeState:
     """Return the state of a node that someone else has built, which is its pool's hardware."""
     gpus = pool_gpus(cluster, pool, has_rails=False)
     state = NodeState(name, cluster.name, pool, "worker", "active", "", "", gpus=gpus, adopted=True)
-    return replace(state, health=watch(cluster), rdma_offer=rdma_offer(cluster, pool))
+    return replace(state, health=agent_config(cluster), rdma_offer=rdma_offer(cluster, pool))
 
 
 def _split_ports(rails: tuple[Rail, ...]) -> tuple[tuple[Rail, ...], tuple[NpuPort, ...]]:
