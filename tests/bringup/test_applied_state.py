@@ -5,7 +5,7 @@ import pytest
 from rackwright.operations.bringup import applied_state
 from rackwright.plan.nodes.state import node_state
 from rackwright.render.inventory import state_variables
-from rackwright.render.roles import ROLES, Inputs
+from rackwright.render.roles import ROLES, UNRECORDED, Inputs
 
 from support import CONTROL, ROCE, gpus, planned
 
@@ -47,7 +47,8 @@ def digests(folder, pool=None, fabric=None, **software):
         software=software,
     )
     variables, inputs = state_variables(node_state(plan, plan.nodes[1])), Inputs(folder)
-    return {role: inputs.of(role, variables) for role in variables["rackwright_roles"]}
+    recorded = set(variables["rackwright_roles"]) - UNRECORDED
+    return {role: inputs.of(role, variables) for role in recorded}
 
 
 @pytest.mark.parametrize(
@@ -61,6 +62,7 @@ def digests(folder, pool=None, fabric=None, **software):
         ({"image_mirrors": {"example.com": "https://mirror.example.com"}}, "containerd"),
         ({"kubernetes": {"kubelet": {"maxPods": 50}}}, "kubeadm"),
         ({"pool": {"cache": {"raid": True}}}, "cache_disks"),
+        ({"mirror": "https://mirror.example.com"}, "base rdma nvidia_driver"),
         ({"pool": {"count": 3}}, ""),
         ({"fabric": {"qos": {"dscp": 24}}}, "rdma nccl"),
     ],
@@ -75,3 +77,9 @@ def test_a_sites_own_variables_are_inputs_too(tmp_path):
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars/all.yml").write_text("rails_wait: 5\n")
     assert digests(tmp_path)["rails"] != before["rails"]
+
+
+def test_what_a_sites_variable_reads_is_an_input_too(tmp_path):
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all").write_text("rails_wait: '{{ rackwright_node.nccl | length }}'\n")
+    assert digests(tmp_path)["rails"] != digests(tmp_path, nccl={"NCCL_DEBUG": "WARN"})["rails"]

@@ -23,7 +23,7 @@ from rackwright.project import Project
 from rackwright.project.lockfile import dumps, loads, read_lock
 from rackwright.render.software.downloads import downloads
 from rackwright.spec.components import SHARED_IMAGES
-from rackwright.spec.software import Software
+from rackwright.spec.vendors import Software
 
 from stack_support import declare_fleet, everything
 from support import CONTROL, cluster, fleet, gpus, plan_of, refusal

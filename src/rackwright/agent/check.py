@@ -1,13 +1,11 @@
 """A check says which facts it needs and compares them with the desired state.
 
-Every module under `checks/` is loaded, so a new check is one new file there. The node agent
-runs them too, so they may import the plan for its types only.
+Every module under `checks/` and `vendors/` is loaded, so a new check is one new file. The node
+agent runs them too, so they may import the plan for its types only.
 """
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,10 +13,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rackwright.agent import checks
+from rackwright.agent import checks, vendors
 from rackwright.agent.facts import DriverError, Facts, Needs, UnreadableError
 from rackwright.agent.faults import Fault
 from rackwright.agent.unknown import Unknown
+from rackwright.core.extensions import members
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
@@ -47,10 +46,13 @@ class Check:
     """The roles that a fault is work for. Hardware faults have none."""
     adopted: bool = False
     """It applies to nodes that someone else has built, too."""
+    fences: bool = False
+    """A fault takes the node out of service. The node agent only warns of other checks' faults."""
 
     def faults(
         self, state: NodeState, facts: Facts, peers: Callable[[], Census] = dict
     ) -> list[Fault]:
+        """Return the node's faults. Facts that cannot be read or understood are a fault too."""
         found: list[Fault] = []
         try:
             for fault in differences(state.name, self.name, self.compare(state, facts), peers):
@@ -59,11 +61,12 @@ class Check:
             unknown = not isinstance(error, DriverError)
             found.append(Fault(state.name, self.name, "probe", "an answer", str(error), unknown))
         except MALFORMED as error:
-            said = f"output in an unknown form ({error!r})"
-            found.append(Fault(state.name, self.name, "probe", "an answer", said, unknown=True))
+            problem = f"output in an unknown form ({error!r})"
+            found.append(Fault(state.name, self.name, "probe", "an answer", problem, unknown=True))
         return found
 
     def census(self, pool: Iterable[tuple[NodeState, Facts]]) -> Census:
+        """Count the values that a pool's nodes have for each subject compared with peers."""
         counts: dict[str, Counter[object]] = defaultdict(Counter)
         for state, facts in pool:
             with suppress(UnreadableError, *MALFORMED):
@@ -76,6 +79,7 @@ class Check:
 def differences(
     device: str, check: str, comparisons: Iterable[Comparison], peers: Callable[[], Census]
 ) -> Iterator[Fault]:
+    """Yield a fault for each comparison whose values differ, or whose actual value is unknown."""
     for subject, expected, actual in comparisons:
         wanted, unknown = expected, isinstance(actual, Unknown)
         if expected is LIKE_PEERS:
@@ -86,14 +90,14 @@ def differences(
 
 
 def chassis_port(state: NodeState, subject: str) -> str:
-    """The label of the rail with whose name the subject starts, if it has one."""
+    """Return the chassis label of the rail whose name starts the subject, if it has one."""
     name = subject.partition(" ")[0]
     rails = (rail for rail in state.rails if name in (rail.device, rail.interface))
     return next((rail.label or "" for rail in rails), "")
 
 
 def _usual(counts: Counter[object] | None, own: object) -> object:
-    """In a tie nobody is right, so every side is reported."""
+    """Return the value that most peers have. In a tie nobody is right, so all are reported."""
     others = [(value, n) for value, n in (counts or Counter()).most_common() if value != own]
     if not counts or not others or others[0][1] < counts[own]:
         return own
@@ -101,23 +105,29 @@ def _usual(counts: Counter[object] | None, own: object) -> object:
 
 
 def check(
-    name: str, needs: Wants, *roles: str, adopted: bool = False
+    name: str, needs: Wants, *roles: str, adopted: bool = False, fences: bool = False
 ) -> Callable[[Compare], Check]:
-    return lambda compare: Check(name, needs, compare, roles, adopted)
+    """Return a decorator that makes a `Check` of a function that yields comparisons."""
+    return lambda compare: Check(name, needs, compare, roles, adopted, fences)
 
 
 @cache
 def all_checks() -> tuple[Check, ...]:
+    """Return the checks of every module under `checks/` and `vendors/`, in order of module name."""
     modules = [
-        importlib.import_module(f"{checks.__name__}.{module.name}")
-        for module in pkgutil.iter_modules(checks.__path__)
+        *members(checks.__name__, checks.__path__).items(),
+        *members(vendors.__name__, vendors.__path__).items(),
     ]
     return tuple(
-        item for module in modules for item in vars(module).values() if type(item) is Check
+        item
+        for _, module in sorted(modules, key=lambda pair: pair[0])
+        for item in vars(module).values()
+        if type(item) is Check
     )
 
 
 def checks_for(state: NodeState, prefix: str = "") -> list[Check]:
+    """Return the checks that apply to a node, and whose names start with `prefix`."""
     return [
         one
         for one in all_checks()

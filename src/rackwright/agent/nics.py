@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rackwright.agent import pci_scan
 from rackwright.agent.facts import Facts, UnreadableError
+from rackwright.agent.vendor import pci_accelerators
 
 if TYPE_CHECKING:
     from rackwright.plan.nodes.state import NodeState
@@ -66,7 +68,13 @@ class Hardware:
 @cache
 def commands() -> dict[str, list[str]]:
     return {
-        "pci scan": ["python3", "-IS", "-c", inspect.getsource(pci_scan)],
+        "pci scan": [
+            "python3",
+            "-IS",
+            "-c",
+            inspect.getsource(pci_scan),
+            json.dumps(pci_accelerators()),
+        ],
         "ip address": ["ip", "-json", "address"],
     }
 
@@ -76,7 +84,7 @@ def _addresses(link: Link) -> list[str]:
 
 
 def _management(state: NodeState, links: dict[str, Link]) -> set[str]:
-    """The interface that has the node's address, those under it, and those that will be."""
+    """Return the interface with the node's address, those under it, and those that will be."""
     host, planned = state.address.partition("/")[0], state.management
     found = {name for name, link in links.items() if host in _addresses(link)}
     for _ in range(4):  # as deep as a bridge on a VLAN on a bond
@@ -104,6 +112,7 @@ def _uses(state: NodeState, links: Iterable[Link]) -> dict[str, str]:
 
 
 def hardware(state: NodeState, facts: Facts) -> Hardware:
+    """Return the node's network ports and accelerators, from the scan of its PCI tree."""
     scanned = facts.json("pci scan")
     links = {link["ifname"]: link for link in facts.json("ip address") if link}
     if not links:  # every port would seem free
@@ -121,8 +130,16 @@ def hardware(state: NodeState, facts: Facts) -> Hardware:
             one["interfaces"], key=lambda n: links.get(n, {}).get("ifindex", 0), default=None
         )
         ports[one["address"]] = Port(
-            *(one["address"], tuple(one["above"]), one["numa"], one["model"], oldest),
-            *(one["device"], one["mode"], one["linked"], one["pcie_gbps"], reserved),
+            address=one["address"],
+            above=tuple(one["above"]),
+            numa=one["numa"],
+            model=one["model"],
+            interface=oldest,
+            device=one["device"],
+            mode=one["mode"],
+            linked=one["linked"],
+            pcie_gbps=one["pcie_gbps"],
+            reserved=reserved,
             verbs=one.get("verbs"),
         )
     gpus = tuple(Function(g["address"], tuple(g["above"]), g["numa"]) for g in scanned["gpus"])

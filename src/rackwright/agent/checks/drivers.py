@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers.settings import kernel_release, shell_variables
-from rackwright.core.availability import kernel_is_too_old, numbers, unpublished
+from rackwright.agent.releases import unpublished
+from rackwright.core.availability import kernel_is_too_old, numbers
 from rackwright.core.systems import SYSTEMS, System, system_name
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ dnf -qC repoquery --queryformat '%{name}-%{version}-%{release}.%{arch}' kernel-d
 
 
 def _system(facts: Facts) -> System | None:
-    """None for an unsupported one, which the check `os` reports."""
+    """Return the node's system, or None for an unsupported one, which the check `os` reports."""
     release = shell_variables(facts.required(_RELEASE))
     return SYSTEMS.get(system_name(release["ID"], release.get("VERSION_ID", "")))
 

@@ -33,12 +33,12 @@ def _files(*names: str, of: Callable[[Rail], object] = bool) -> Callable[[NodeSt
 
 
 def _read(facts: Facts, rail: Rail, name: str, form: str) -> str | Unknown | None:
-    """None if there is no such file."""
+    """Return the file's text, or None if there is no such file."""
     text = facts.reading(f"{_DEVICES}/{rail.device}/{name}")
     return None if text is None else matching(form, text)
 
 
-@check("rdma-port", _files(*_PORT))
+@check("rdma-port", _files(*_PORT), fences=True)
 def port(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's port is active, at its rate and in its mode."""
     for rail in state.rails:

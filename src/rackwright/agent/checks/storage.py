@@ -17,7 +17,12 @@ if TYPE_CHECKING:
     from rackwright.plan.storage.clients import JuiceMount, KernelMount
 
 _STRANGER = (
-    *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "sh", "-c"),
+    "setpriv",
+    "--reuid=65534",
+    "--regid=65534",
+    "--clear-groups",
+    "sh",
+    "-c",
     'cd "$0" 2>/dev/null && echo enters || echo refused',
 )
 _ROLE = "storage_clients"
@@ -35,7 +40,7 @@ def _mount_needs(state: NodeState) -> Needs | None:
     return Needs(commands, [_MOUNTS]) if commands else None
 
 
-@check("storage-mount", _mount_needs, _ROLE)
+@check("storage-mount", _mount_needs, _ROLE, fences=True)
 def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each store is mounted."""
     types = settings.mount_types(settings.mount_table(facts.required(_MOUNTS)))
@@ -46,12 +51,12 @@ def mounted(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 
 def _answer_needs(state: NodeState) -> Needs | None:
-    """Through a command, since a read of a hung mount would hang the probe."""
+    """Ask each mount through a command, since a read of a hung mount would hang the probe."""
     commands = {m.path: ["stat", "--file-system", "--format=%a", m.path] for m in _mounts(state)}
     return Needs(commands) if commands else None
 
 
-@check("storage-answers", _answer_needs)
+@check("storage-answers", _answer_needs, fences=True)
 def answers(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each store answers within 30 s, and has room."""
     for mount in _mounts(state):

@@ -23,6 +23,7 @@ from rackwright.spec.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
 from rackwright.spec.components import Chart as Chart
 from rackwright.spec.components import Parent
 from rackwright.spec.components import default_images as default_images
+from rackwright.plan.vendors import has_own_ports, nccl_pools, vendors_in
 from rackwright.spec.platform import ComponentSettings
 from rackwright.spec.rdma import PoolRdma
 
@@ -41,12 +42,12 @@ def rdma_pools(cluster: ClusterPlan) -> list[str]:
     """Return the pools whose compute NICs Linux drives. An Ascend's are part of the NPU."""
     network = cluster.networks.get("compute")
     attached = [pool for pool in cluster.spec.pools if network and pool in network.slots]
-    return [pool for pool in attached if pool not in pools_of(cluster, "huawei")]
+    return [pool for pool in attached if not has_own_ports(cluster, pool)]
 
 
 def adopted_rdma(cluster: ClusterPlan, pool: str) -> PoolRdma | None:
     """Return the pool's `rdma`, where it has an effect."""
-    trains = pool in (*pools_of(cluster, "nvidia"), *pools_of(cluster, "amd"))
+    trains = pool in nccl_pools(cluster)
     return cluster.spec.pools[pool].rdma if cluster.spec.adopt and trains else None
 
 
@@ -199,7 +200,7 @@ def used_tools(cluster: ClusterPlan) -> Iterator[str]:
     )
     yield from ["python"] if cluster.spec.health else []
     has_classes = cluster.spec.platform.storage_class or stores(cluster)
-    if has_classes or pools_of(cluster, "amd") or pools_of(cluster, "huawei"):
+    if has_classes or any(vendor.device_files for vendor in vendors_in(cluster)):
         yield "busybox"  # for the test pods of `verify`
     yield from _storage_tools(cluster)
 

@@ -2,6 +2,7 @@
 
 import json
 
+from rackwright.spec.vendors.nvidia import settings as nvidia_settings
 from rackwright.plan.nodes.gpu_access import owns_nvidia_runtime
 from rackwright.plan.platform.components import (
     from_catalogue,
@@ -52,6 +53,6 @@ def _values(declarer: Declarer, shares: set[int]) -> Manifest:
         values |= {"cdi": {"enabled": True}, "toolkit": {"env": [ignored | {"value": "false"}]}}
     # Left to itself, it evicts every GPU pod of a node to change the driver.
     values["driver"] = {"upgradePolicy": {"autoUpgrade": False}}
-    if "driver" in spec.software.nvidia.model_fields_set:
-        values["driver"]["version"] = spec.software.nvidia.driver
+    if "driver" in (stated := nvidia_settings(spec.software)).model_fields_set:
+        values["driver"]["version"] = stated.driver
     return values

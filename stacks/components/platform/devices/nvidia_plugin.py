@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from rackwright.plan import ClusterPlan
-from rackwright.plan.nodes.devices import GPU_RESOURCES
+from rackwright.agent.vendor import gpu_resources
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS
 from rackwright.plan.platform.components import (
     LABEL,
@@ -63,7 +63,7 @@ def time_slicing(shares: int) -> str:
 
     The shares have another resource name, so that no training job is given one for a whole GPU.
     """
-    resources = [{"name": GPU_RESOURCES["nvidia"], "replicas": shares}]
+    resources = [{"name": gpu_resources()["nvidia"], "replicas": shares}]
     slicing = {"renameByDefault": True, "failRequestsGreaterThanOne": True, "resources": resources}
     return json.dumps({"version": "v1", "sharing": {"timeSlicing": slicing}})
 
