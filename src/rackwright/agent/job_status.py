@@ -31,21 +31,21 @@ def occupied_node(pod: Manifest) -> str | None:
     return None if has_ended else pod.get("spec", {}).get("nodeName")
 
 
-def status_of(owner: Manifest, all_pods: list[Manifest], all_tickets: list[Manifest]) -> Status:
-    """A ticket is Kueue's Workload: one for a job, or one for each pod of a Deployment."""
+def status_of(owner: Manifest, all_pods: list[Manifest], all_workloads: list[Manifest]) -> Status:
+    """Return a job's status. Kueue has one Workload for it, or one for each pod of a Deployment."""
     labels, status = owner["metadata"]["labels"], owner.get("status", {})
     pods = [pod for pod in all_pods if pod["metadata"]["labels"][NAME] == labels[NAME]]
     own = {item["metadata"]["uid"] for item in (owner, *pods)}
-    tickets = [
-        ticket
-        for ticket in all_tickets
-        if any(ref["uid"] in own for ref in ticket["metadata"].get("ownerReferences", ()))
+    workloads = [
+        workload
+        for workload in all_workloads
+        if any(ref["uid"] in own for ref in workload["metadata"].get("ownerReferences", ()))
     ]
     # From the object's own count, since the pods of the fleet's queue are in another cluster.
     counts = status.get("replicatedJobsStatus") or [status]
     ready = sum(bool(_condition(pod, "Ready")) for pod in pods)
     is_up = any(part.get("ready") or part.get("readyReplicas") for part in counts)
-    state, detail = _state(owner, pods, tickets, is_up)
+    state, detail = _state(owner, pods, workloads, is_up)
     leaving = (pod for pod in pods if "deletionTimestamp" in pod["metadata"])
     if labels.get(KIND) != "inference" and (
         node := next(filter(None, map(occupied_node, leaving)), None)
@@ -60,7 +60,7 @@ def status_of(owner: Manifest, all_pods: list[Manifest], all_tickets: list[Manif
 
 
 def _state(
-    owner: Manifest, pods: list[Manifest], tickets: list[Manifest], is_up: bool
+    owner: Manifest, pods: list[Manifest], workloads: list[Manifest], is_up: bool
 ) -> tuple[State, str]:
     if _condition(owner, "Completed") or _condition(owner, "Complete"):
         return "done", ""
@@ -68,15 +68,15 @@ def _state(
         return "failed", failed.get("message", "")
     if owner["spec"].get("replicas") == 0:
         return "stopped", ""
-    for ticket in tickets:
-        if ticket["spec"].get("active") is False:
-            return "stopped", (_condition(ticket, "Evicted") or {}).get("message", "")
-    waiting = [ticket for ticket in tickets if not _condition(ticket, "Admitted")]
+    for workload in workloads:
+        if workload["spec"].get("active") is False:
+            return "stopped", (_condition(workload, "Evicted") or {}).get("message", "")
+    waiting = [workload for workload in workloads if not _condition(workload, "Admitted")]
     why = next(
         (c["message"] for t in waiting if (c := _condition(t, "QuotaReserved", "False"))), ""
     )
     if is_up:
-        where = (ticket.get("status", {}).get("clusterName") for ticket in tickets)
+        where = (workload.get("status", {}).get("clusterName") for workload in workloads)
         return "running", why or next((f"in {name}" for name in where if name), "")
     if waiting or owner["spec"].get("suspend"):
         return "queued", why

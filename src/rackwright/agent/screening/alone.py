@@ -15,7 +15,7 @@ _REPEATS = 4
 def compare_alone(
     suspects: Sequence[str], controls: Sequence[str], run: Round, tolerance: float
 ) -> dict[str, str]:
-    """The suspects that fail or are slow by themselves where other nodes are not, each with why."""
+    """Return the suspects that fail or are slow alone where other nodes are not, with reasons."""
     results: dict[str, list[Result]] = {node: [] for node in (*suspects, *controls)}
     for _ in range(_REPEATS):
         latest = run("each node alone", [(node,) for node in results], None)
@@ -42,16 +42,16 @@ def compare_alone(
 
 
 def judge_alone(
-    node: str, run: Round, standard: Thresholds
+    node: str, run: Round, thresholds: Thresholds
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Holds a node that has no peers to the plan's figures. Returns it as bad, unsure or neither.
+    """Test a node that has no peers by the plan's figures. Return it as bad, unsure or neither.
 
     A failure or a shortfall may be the command's or the fabric's, so only wrong results are bad.
     """
-    inside = (standard.inside or 0) * (1 - standard.tolerance) or standard.floor
+    inside = (thresholds.inside or 0) * (1 - thresholds.tolerance) or thresholds.floor
     tests: list[tuple[str, str | None, float]] = [("among its own GPUs", None, inside)]
-    if standard.loopback:
-        tests.append(("through its NICs", ALL_RAILS, standard.loopback))
+    if thresholds.loopback:
+        tests.append(("through its NICs", ALL_RAILS, thresholds.loopback))
     for how, rail, least in tests:
         for _ in range(2):
             (result,) = run(f"{node} alone, {how}", [(node,)], rail)

@@ -20,7 +20,7 @@ def hung(timeout: float) -> Result:
 
 
 def rail_settings(rail: str | None) -> dict[str, str]:
-    """The variables that keep NCCL's traffic on a rail."""
+    """Return the variables that keep NCCL's traffic on a rail."""
     if rail == ALL_RAILS:
         return {"NCCL_P2P_DISABLE": "1", "NCCL_SHM_DISABLE": "1", "NCCL_NVLS_ENABLE": "0"}
     return {"NCCL_IB_HCA": f"={rail}"} if rail else {}
@@ -29,6 +29,7 @@ def rail_settings(rail: str | None) -> dict[str, str]:
 def by_command(
     words: Callable[[Group, str | None], list[str]], timeout: float, at_once: int
 ) -> Run:
+    """Return a function that runs the command that `words` gives for each group and rail."""
     running: set[int] = set()
     screened: set[str] = set()
 

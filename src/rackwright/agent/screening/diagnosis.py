@@ -43,9 +43,9 @@ class Screening:
         return not (self.bad or self.unsure or self.fabric)
 
     def lines(self) -> list[str]:
-        said = [f"bad {node}: {why}" for node, why in self.bad.items()]
-        said += [f"unsure {node}: {why}" for node, why in self.unsure.items()]
-        return said + [f"fabric: {what}" for what in self.fabric]
+        lines = [f"bad {node}: {why}" for node, why in self.bad.items()]
+        lines += [f"unsure {node}: {why}" for node, why in self.unsure.items()]
+        return lines + [f"fabric: {what}" for what in self.fabric]
 
     def summary(self) -> str:
         speed = f"; pairs reach {self.usual:.4g} GB/s" if self.usual else ""
@@ -56,7 +56,7 @@ class Screening:
 
 
 def together(parts: Mapping[str, Screening]) -> Screening:
-    """Pools are screened apart, since each has a speed of its own."""
+    """Return one result for pools that were screened apart, since each has a speed of its own."""
     if len(parts) == 1:
         return next(iter(parts.values()))
     whole = Screening()
@@ -73,65 +73,69 @@ def together(parts: Mapping[str, Screening]) -> Screening:
 
 
 def screen(
-    nodes: Sequence[str], run: Run, standard: Thresholds, progress: Callable[[str], None]
+    nodes: Sequence[str], run: Run, thresholds: Thresholds, progress: Callable[[str], None]
 ) -> Screening:
-    """Gives each node one of three verdicts, and says what is wrong with the fabric."""
-    pairing = Pairing(nodes, standard)
+    """Screen the nodes, and return a verdict on each and what is wrong with the fabric."""
+    pairing = Pairing(nodes, thresholds)
     pairing.complete(run, progress)
-    found = Screening(
+    screening = Screening(
         *pairing.verdicts(), rounds=pairing.rounds, usual=pairing.usual, nodes=len(nodes)
     )
-    found.ranks_listed = all(result.lists_ranks for result in pairing.results)
-    _Diagnosis(pairing, found, run, standard, progress).complete()
-    found.unsure = {node: why for node, why in found.unsure.items() if node not in found.bad}
-    found.good = [node for node in nodes if node not in found.bad and node not in found.unsure]
-    return found
+    screening.ranks_listed = all(result.lists_ranks for result in pairing.results)
+    _Diagnosis(pairing, screening, run, thresholds, progress).complete()
+    screening.unsure = {
+        node: why for node, why in screening.unsure.items() if node not in screening.bad
+    }
+    screening.good = [
+        node for node in nodes if node not in screening.bad and node not in screening.unsure
+    ]
+    return screening
 
 
 @dataclass
 class _Diagnosis:
     pairing: Pairing
-    found: Screening
+    screening: Screening
     runner: Run
-    standard: Thresholds
+    thresholds: Thresholds
     progress: Callable[[str], None]
 
     def run(self, why: str, groups: Sequence[Group], rail: str | None = None) -> list[Result]:
-        self.found.extra_rounds += 1
+        self.screening.extra_rounds += 1
         self.progress(why)
         return self.runner(groups, rail)
 
     def complete(self) -> None:
-        nodes, usual, found = self.pairing.nodes, self.pairing.usual, self.found
+        nodes, usual, screening = self.pairing.nodes, self.pairing.usual, self.screening
         if len(nodes) == 1:
-            found.bad, found.unsure = judge_alone(nodes[0], self.run, self.standard)
+            screening.bad, screening.unsure = judge_alone(nodes[0], self.run, self.thresholds)
             return
-        if len(nodes) == 2 and not (found.unsure or self.standard.expected):
+        if len(nodes) == 2 and not (screening.unsure or self.thresholds.expected):
             why = f"one pair reached {usual:.4g} GB/s, and there is no floor to judge that by"
-            found.unsure = dict.fromkeys(nodes, why)
+            screening.unsure = dict.fromkeys(nodes, why)
         self._check_witnesses()
         self._check_sole_witnesses()
         self._name_rails()
         self._alone()
         if usual is None:
-            if nodes and not found.bad:
-                found.fabric.append(f"no pair works: {self.pairing.results[-1]}")
+            if nodes and not screening.bad:
+                screening.fabric.append(f"no pair works: {self.pairing.results[-1]}")
             return
         self._leaves()
-        cleared = [node for node in self.pairing.cleared if node not in found.bad]
-        if usual < self.standard.floor and len(cleared) >= 2:
+        cleared = [node for node in self.pairing.cleared if node not in screening.bad]
+        if usual < self.thresholds.floor and len(cleared) >= 2:
             (rails,) = self._slow_rails([tuple(cleared[:2])])
-            found.fabric.append(
+            screening.fabric.append(
                 f"slow everywhere: pairs reach {usual:.4g} GB/s, under the floor of "
-                f"{self.standard.floor:.4g}{_on(rails)}"
+                f"{self.thresholds.floor:.4g}{_on(rails)}"
             )
         uplinks = self._uplinks(cleared, usual)
-        if self.standard.whole and len(cleared) > 2 and not uplinks:
+        if self.thresholds.whole and len(cleared) > 2 and not uplinks:
             self._large_groups(cleared, usual)
 
     def _slow_pairs(self, why: str, pairs: Sequence[Group], usual: float) -> set[Group]:
-        """Tests the pairs until each has been fast once, or is slow beyond doubt."""
-        tolerance, slow = self.standard.tolerance, set[Group]()
+        """Test the pairs until each has been fast once or is surely slow, and return the slow."""
+        tolerance, slow = self.thresholds.tolerance, set[Group]()
         results: dict[Group, list[Result]] = {pair: [] for pair in pairs}
         while waiting := list(results):
             for pair, result in zip(waiting, self.run(why, waiting), strict=True):
@@ -143,14 +147,14 @@ class _Diagnosis:
         return slow
 
     def _check_witnesses(self) -> None:
-        """Where cleared nodes are slow with each other, what they showed of others is void.
+        """Withdraw the verdicts that rest on cleared nodes which are now slow with each other.
 
         Under one leaf that takes an outage which began during the screening, and most pairs show
         it, however they are drawn. Hosts whose leaves are unknown may have a slow uplink among
         them, so each meets a host far down the list, and one slow pair is enough.
         """
-        pairing, found = self.pairing, self.found
-        accused, cleared = pairing.by_leaf(found.bad), pairing.by_leaf(pairing.cleared)
+        pairing, screening = self.pairing, self.screening
+        accused, cleared = pairing.by_leaf(screening.bad), pairing.by_leaf(pairing.cleared)
         doubted: dict[str, list[Group]] = {leaf: [] for leaf in accused}
         for turn in range(_CONTROLS):
             pairs = {leaf: _far_apart(cleared[leaf], turn if leaf else 0) for leaf in doubted}
@@ -162,15 +166,15 @@ class _Diagnosis:
                 if len(slow := [p for p in own if p in failing]) > (len(own) / 2 if leaf else 0)
             }
         for leaf, slow in doubted.items():
-            found.fabric.append(f"the way from {' to '.join(slow[0])} is slow or down")
+            screening.fabric.append(f"the way from {' to '.join(slow[0])} is slow or down")
             for node in accused[leaf]:
-                found.unsure[node] = f"{found.bad.pop(node)}, but good nodes do no better"
+                screening.unsure[node] = f"{screening.bad.pop(node)}, but good nodes do no better"
 
     def _check_sole_witnesses(self) -> None:
-        """A node that is a little slow may be cleared by luck, and make its mate look slow."""
-        pairing, found, tolerance = self.pairing, self.found, self.standard.tolerance
+        """Test a sole witness again: a slowish node, cleared by luck, makes its mate look slow."""
+        pairing, screening, tolerance = self.pairing, self.screening, self.thresholds.tolerance
         usual, accusers = pairing.usual or 0, dict[str, list[str]]()
-        for node in found.bad:
+        for node in screening.bad:
             met = {partner for partner, _ in pairing.trials[node] if partner in pairing.cleared}
             witnesses = [other for other in met if pairing.leaf(other) == pairing.leaf(node)]
             speeds = [result.busbw or 0 for result in pairing.evidence(node)]
@@ -178,13 +182,15 @@ class _Diagnosis:
                 accusers.setdefault(witnesses[0], []).append(node)
         for witness in (witness for witness in accusers if not self._is_fast_again(witness)):
             for node in accusers[witness]:
-                found.unsure[node] = f"{found.bad.pop(node)}, but {witness} may be the slow one"
+                screening.unsure[node] = (
+                    f"{screening.bad.pop(node)}, but {witness} may be the slow one"
+                )
 
     def _is_fast_again(self, node: str) -> bool:
-        """With its best partner so far, or else with the fastest of the other cleared nodes."""
+        """Return whether it is fast with its best partner, or with other fast, cleared nodes."""
         cleared, best = self.pairing.cleared, self.pairing.best_trial(node)[0]
         others = sorted(cleared.keys() - {node, best}, key=lambda other: (-cleared[other], other))
-        least = (self.pairing.usual or 0) * (1 - 0.6 * self.standard.tolerance)
+        least = (self.pairing.usual or 0) * (1 - 0.6 * self.thresholds.tolerance)
         return any(
             fmean(
                 self.run(f"{node} again", [(node, other)])[0].busbw or 0 for _ in range(_CONTROLS)
@@ -194,34 +200,34 @@ class _Diagnosis:
         )
 
     def _alone(self) -> None:
-        """A node that is slow or broken by itself is bad, whatever the fabric does."""
-        nodes, found = self.pairing.nodes, self.found
-        suspects = list(nodes if len(nodes) == 2 else found.unsure)
+        """Test suspects alone. One that is slow or broken then is bad, whatever the fabric does."""
+        nodes, screening = self.pairing.nodes, self.screening
+        suspects = list(nodes if len(nodes) == 2 else screening.unsure)
         if suspects:
             controls = [node for node in self.pairing.cleared if node not in suspects][:_CONTROLS]
-            found.bad |= compare_alone(suspects, controls, self.run, self.standard.tolerance)
+            screening.bad |= compare_alone(suspects, controls, self.run, self.thresholds.tolerance)
 
     def _slow_rails(self, pairs: Sequence[Group]) -> list[list[str]]:
-        """For each pair, the rails that are slower than its best."""
-        rails = self.standard.rails if len(self.standard.rails) > 1 and pairs else ()
+        """Return, for each pair, the rails that are slower than its best."""
+        rails = self.thresholds.rails if len(self.thresholds.rails) > 1 and pairs else ()
         speeds = [[r.busbw or 0 for r in self.run(f"rail {n} alone", pairs, n)] for n in rails]
-        least = 1 - 2 * self.standard.tolerance  # each is one measurement
+        least = 1 - 2 * self.thresholds.tolerance  # each is one measurement
         by_pair = zip(*speeds, strict=True) if speeds else [() for _ in pairs]
         return [
             [n for n, s in zip(rails, own, strict=True) if s < max(own) * least] for own in by_pair
         ]
 
     def _name_rails(self) -> None:
-        slow = [node for node, why in self.found.bad.items() if why.startswith("slow")]
+        slow = [node for node, why in self.screening.bad.items() if why.startswith("slow")]
         pairs = self.pairing.with_witnesses(slow, self.pairing.nodes)
         for (node, _), rails in zip(pairs, self._slow_rails(pairs), strict=True):
-            self.found.bad[node] += _on(rails)
+            self.screening.bad[node] += _on(rails)
 
     def _leaves(self) -> None:
-        """Names the leaves under which no node is fast, though the nodes work alone."""
-        pairing, found = self.pairing, self.found
+        """Name the leaves under which no node is fast, though the nodes work alone."""
+        pairing, screening = self.pairing, self.screening
         witnessed = set(map(pairing.leaf, pairing.cleared))
-        suspects = pairing.by_leaf(node for node in found.unsure if node not in found.bad)
+        suspects = pairing.by_leaf(node for node in screening.unsure if node not in screening.bad)
         pairs: list[Group] = [
             tuple(own[:2])
             for leaf, own in suspects.items()
@@ -232,13 +238,13 @@ class _Diagnosis:
             results = [result for _, result in pairing.trials[node]]
             speeds = [result.busbw for result in results if result.busbw]
             why = f"slow: {fmean(speeds):.4g} GB/s" if speeds else results[-1]
-            found.fabric.append(f"{which} in {pairing.leaf(node)}: {why}")
+            screening.fabric.append(f"{which} in {pairing.leaf(node)}: {why}")
 
     def _uplinks(self, cleared: Sequence[str], usual: float) -> list[str]:
-        """Good nodes of different leaves meet. Each group meets the two beside it, in a ring.
+        """Test each leaf group against the two beside it, in a ring, and return the slow links.
 
-        No more meet than the uplinks are built to carry. Flows still collide on healthy uplinks,
-        so these pairs are allowed the tolerance twice.
+        No more good nodes meet than the uplinks are built to carry. Flows still collide on healthy
+        uplinks, so these pairs are allowed the tolerance twice.
         """
         members = self.pairing.by_leaf(cleared)
         ring = [leaf for leaf, nodes in members.items() if leaf and len(nodes) >= 2]
@@ -248,19 +254,21 @@ class _Diagnosis:
         pairs: dict[tuple[str, str], list[Group]] = {}
         for a, b in links:
             possible = list[Group](zip(members[a][::2], members[b][1::2], strict=False))
-            pairs[a, b] = possible[: max(1, int(len(possible) / self.standard.oversubscription))]
+            pairs[a, b] = possible[: max(1, int(len(possible) / self.thresholds.oversubscription))]
         every: list[Group] = [pair for own in pairs.values() for pair in own]
-        across = usual * (1 - self.standard.tolerance)
+        across = usual * (1 - self.thresholds.tolerance)
         failing = self._slow_pairs("across the leaves", every, across)
         slow = [link for link, own in pairs.items() if 2 * len(failing & set(own)) > len(own)]
         counts = Counter(leaf for link in slow for leaf in link)
         blamed = [leaf for leaf, count in counts.items() if count == 2]
-        said = [f"the uplinks of {leaf} are slow or down" for leaf in blamed]
-        said += [
+        lines = [f"the uplinks of {leaf} are slow or down" for leaf in blamed]
+        lines += [
             f"the way from {a} to {b} is slow or down" for a, b in slow if not {a, b} & {*blamed}
         ]
-        self.found.fabric += ["the spines are slow or down"] if len(slow) == len(links) else said
-        return said
+        self.screening.fabric += (
+            ["the spines are slow or down"] if len(slow) == len(links) else lines
+        )
+        return lines
 
     def _large_groups(self, nodes: list[str], usual: float) -> None:
         def fails(group: list[str]) -> bool:
@@ -273,13 +281,13 @@ class _Diagnosis:
             culprits = bisect(nodes, fails)
             if len(culprits) != 1 or not fails(nodes):  # twice, or it was chance
                 break
-            self.found.bad[culprits[0]] = "it fails only in a large group"
+            self.screening.bad[culprits[0]] = "it fails only in a large group"
             nodes = [node for node in nodes if node != culprits[0]]
-        self.found.fabric.append(f"a group of {len(nodes)} fails, and no one node is the cause")
+        self.screening.fabric.append(f"a group of {len(nodes)} fails, and no one node is the cause")
 
 
 def _far_apart(nodes: list[str], turn: int) -> list[Group]:
-    """Pairs of nodes that are half the list apart. Each turn leaves another odd one out."""
+    """Pair the nodes that are half the list apart. Each turn leaves another odd one out."""
     nodes, half = nodes[turn:] + nodes[:turn], (len(nodes) + 1) // 2
     return list(zip(nodes[:half], nodes[half:], strict=False))
 
@@ -289,7 +297,7 @@ def _on(rails: list[str]) -> str:
 
 
 def bisect(nodes: list[str], fails: Callable[[list[str]], bool]) -> list[str]:
-    """The nodes without which the group works. It leaves parts out, to keep the group large."""
+    """Return the nodes without which the group works. Parts are left out, so that it stays large."""
     suspects, parts = nodes, 2
     while len(suspects) > 1:
         size = -(-len(suspects) // parts)

@@ -63,7 +63,7 @@ class Row:
 
     @property
     def results(self) -> list[str]:
-        """The values that follow the root."""
+        """Return the values that follow the root."""
         has_root = self.has_root
         if has_root is None:
             has_root = self.values[:1] == ["-1"] or len(self.values) > 2 * self.width
@@ -86,7 +86,7 @@ class Row:
 
 
 def rows(text: str) -> list[Row]:
-    """The table's rows. One that a debug message has cut in two is joined again."""
+    """Return the table's rows. One that a debug message has cut in two is joined again."""
     found: list[Row] = []
     has_root, width, counts_wrong = None, 4, True
     for line in text.splitlines():
@@ -158,20 +158,28 @@ def _why_not_whole(text: str, table: Sequence[Row], is_filtered: bool) -> str | 
     return None
 
 
-def judge(text: str, status: int, group: Sequence[str], others: Collection[str] = ()) -> Result:
-    """What a test of `group` has shown. `others` are the hosts that it must not have run on."""
-    text = _MPI_TAG.sub("", plain_text(text))
-    ranks = [
+def _ranks(text: str) -> list[Rank]:
+    return [
         Rank(int(number), int(split or 0), host, device + bus)
         for number, split, host, device, bus in _RANK.findall(text)
     ]
+
+
+def _last_line(text: str) -> str:
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    return lines[-1][:200] if lines else "no output"
+
+
+def judge(text: str, status: int, group: Sequence[str], others: Collection[str] = ()) -> Result:
+    """Return what a test of `group` has shown. It must not have run on any of `others`."""
+    text = _MPI_TAG.sub("", plain_text(text))
+    ranks = _ranks(text)
     cleaned = _without_debug(text, {rank.host for rank in ranks})
     table, bounds = rows(cleaned), _OUT_OF_BOUNDS.findall(cleaned)
     if any(row.has_wrong_values for row in table) or any(map(int, bounds)):
         return Result(failure=WRONG_RESULTS)
     if status:
-        said = [line.strip() for line in text.splitlines() if line.strip()]
-        return Result(failure=f"exit status {status}: {said[-1][:200] if said else 'no output'}")
+        return Result(failure=f"exit status {status}: {_last_line(text)}")
     if not table:
         return Result(unread="no nccl-tests results in its output")
     largest = max(row.size for row in table)

@@ -30,7 +30,7 @@ _MOST_TRIES = 16
 
 
 def weigh(results: Sequence[Result], usual: float, tolerance: float) -> Verdict | None:
-    """What repeated tests of one suspect show, or None if noise could still explain them."""
+    """Return what one suspect's tests show, or None if noise could still explain them."""
     speeds = [result.busbw for result in results if result.busbw]
     unread = sum(bool(result.unread) for result in results)
     failures = len(results) - len(speeds) - unread
@@ -45,7 +45,7 @@ def weigh(results: Sequence[Result], usual: float, tolerance: float) -> Verdict 
 
 
 def describe(results: Sequence[Result], usual: float) -> str:
-    """Why `weigh` has found these results bad."""
+    """Return why `weigh` has found these results bad."""
     failures = [r.failure or "no throughput" for r in results if not (r.busbw or r.unread)]
     if len(failures) >= _WITNESSES:
         return failures[-1]
@@ -54,7 +54,7 @@ def describe(results: Sequence[Result], usual: float) -> str:
 
 
 def usual_speed(speeds: Iterable[float], tolerance: float) -> float | None:
-    """The middle of the fastest results. With half the nodes slow, most pairs are slow."""
+    """Return the median of the fastest results. With half the nodes slow, most pairs are slow."""
     if not (ranked := sorted(speeds, reverse=True)):
         return None
     least = ranked[len(ranked) // 50] * (1 - 1.25 * tolerance)
@@ -64,7 +64,7 @@ def usual_speed(speeds: Iterable[float], tolerance: float) -> float | None:
 @dataclass
 class Pairing:
     nodes: Sequence[str]
-    standard: Thresholds
+    thresholds: Thresholds
     rounds: int = 0
     trials: dict[str, list[tuple[str, Result]]] = field(default_factory=lambda: defaultdict(list))
     """By node, each partner and how they did."""
@@ -80,8 +80,8 @@ class Pairing:
         self._quartet: list[str] = []
 
     def leaf(self, node: str) -> str:
-        """Nodes whose leaves are unknown count as one group."""
-        return self.standard.leaves.get(node, "")
+        """Return the node's leaf group. Nodes whose leaves are unknown count as one group."""
+        return self.thresholds.leaves.get(node, "")
 
     def by_leaf(self, nodes: Iterable[str]) -> dict[str, list[str]]:
         groups = defaultdict(list)
@@ -103,15 +103,15 @@ class Pairing:
                 self._first, self._quartet = pairs, self._fastest_quartet(pairs)
 
     def _clear(self) -> None:
-        """A second test is cheap, so half the tolerance makes a suspect."""
-        tolerance, floor = self.standard.tolerance, self.standard.floor
+        """Clear the fast nodes. A second test is cheap, so half the tolerance makes a suspect."""
+        tolerance, floor = self.thresholds.tolerance, self.thresholds.floor
         self.usual = usual_speed((r.busbw for r in self.results if r.busbw), tolerance)
         if self.usual:
             least = max(self.usual * (1 - tolerance / 2), floor if self.usual >= floor else 0)
             self.cleared = {n: self._best[n] for n in self.nodes if self._best.get(n, 0) >= least}
 
     def _fastest_quartet(self, pairs: Sequence[Group]) -> list[str]:
-        """Two pairs of the first round, under the same leaves where that can be."""
+        """Return two fast pairs of the first round, under the same leaves where that can be."""
         ranked = sorted(pairs, key=lambda pair: -self._best[pair[0]])
         seen: dict[frozenset[str], Group] = {}
         for pair in ranked:
@@ -123,7 +123,7 @@ class Pairing:
         return max(self.trials[node], key=lambda own: own[1].busbw or 0, default=(node, Result()))
 
     def evidence(self, node: str) -> list[Result]:
-        """The node's results that neither its partner nor an uplink can have spoilt."""
+        """Return the node's results that neither its partner nor an uplink can have spoilt."""
         return [
             result
             for partner, result in self.trials[node]
@@ -135,7 +135,7 @@ class Pairing:
             return "good"
         if not self.usual:
             return None
-        return weigh(self.evidence(node), self.usual, self.standard.tolerance)
+        return weigh(self.evidence(node), self.usual, self.thresholds.tolerance)
 
     def _next(self) -> list[Group]:
         if len(self.nodes) == 3 and self.rounds < _ROUND_ROBIN:
@@ -144,6 +144,10 @@ class Pairing:
             return self._neighbours()
         if self.rounds >= _ROUND_ROBIN and not self.cleared:
             return []  # nothing works, so there is nothing to compare with
+        return self._follow_up()
+
+    def _follow_up(self) -> list[Group]:
+        """Return a later round's pairs. Each way of pairing takes the nodes that are still idle."""
         pairs: list[Group] = []
 
         def idle() -> list[str]:
@@ -152,23 +156,26 @@ class Pairing:
 
         verdicts = {node: self._weigh(node) for node in self.nodes}
         suspects = {node for node, verdict in verdicts.items() if verdict is None}
-        witnessed = set(map(self.leaf, self.cleared))
         pairs += self.with_witnesses([n for n in idle() if n in suspects], idle())
         pairs += self._crossed({n for n, verdict in verdicts.items() if verdict == "bad"}, idle())
-        lost = {
-            node
-            for node in suspects
-            if self.leaf(node) not in witnessed and len(self.trials[node]) < _MOST_TRIES
-        }
-        if lost:
+        if lost := self._without_witnesses(suspects):
             pairs += self._again([n for n in idle() if n in lost], idle())
             if self.rounds >= _ROUND_ROBIN:  # other leaves have not helped, so uplinks may be slow
                 pairs += self._with_new_mates([n for n in idle() if n in lost])
             pairs += self._with_strangers([n for n in idle() if n in lost], idle())
         return pairs + self._with_new_mates(idle() if self.rounds < _ROUND_ROBIN else [])
 
+    def _without_witnesses(self, suspects: set[str]) -> set[str]:
+        """Return the suspects under whose leaves no node is cleared, and that have tries left."""
+        witnessed = set(map(self.leaf, self.cleared))
+        return {
+            node
+            for node in suspects
+            if self.leaf(node) not in witnessed and len(self.trials[node]) < _MOST_TRIES
+        }
+
     def _crossed(self, bad: set[str], idle: Sequence[str]) -> list[Group]:
-        """Pairs that look alike may each hide a slow node. If so, two such pairs crossed show it.
+        """Cross two pairs that look alike, which shows it if each of them hides a slow node.
 
         That is ruled out once it would take more than half of the nodes to be bad.
         """
@@ -184,7 +191,7 @@ class Pairing:
         return pairs
 
     def _neighbours(self) -> list[Group]:
-        """A pair that shares its leaves tests nothing above them."""
+        """Return the first round's pairs, which share their leaves and so test no uplink."""
         groups = self.by_leaf(self.nodes).values()
         order = [node for group in groups for node in group[: len(group) // 2 * 2]]
         order += [group[-1] for group in groups if len(group) % 2]
@@ -194,7 +201,7 @@ class Pairing:
         return {partner for partner, _ in self.trials[node]}
 
     def with_witnesses(self, suspects: Sequence[str], idle: Iterable[str]) -> list[Group]:
-        """Each suspect with the nearest cleared node of its leaf group that it has not met."""
+        """Pair each suspect with the nearest cleared node of its leaf group that it has not met."""
         free, pairs = self.by_leaf(node for node in idle if node in self.cleared), list[Group]()
         for node in sorted(suspects, key=lambda node: len(self.trials[node])):
             if own := free.get(self.leaf(node)):
@@ -207,8 +214,8 @@ class Pairing:
         return pairs
 
     def _again(self, suspects: Sequence[str], idle: Iterable[str]) -> list[Group]:
-        """Repeats the pairs that may have missed being cleared only through noise."""
-        least = (self.usual or 0) * (1 - 1.5 * self.standard.tolerance)
+        """Repeat the pairs that may have missed being cleared only through noise."""
+        least = (self.usual or 0) * (1 - 1.5 * self.thresholds.tolerance)
         free, pairs = set(idle), list[Group]()
         for node in suspects:
             partner, best = self.best_trial(node)
@@ -218,20 +225,24 @@ class Pairing:
                 pairs.append((node, partner))
         return pairs
 
-    def _with_strangers(self, suspects: Sequence[str], idle: Iterable[str]) -> list[Group]:
-        """A cleared node under other leaves can clear a suspect, but not accuse it.
-
-        Its own uplinks may be slow. So while a suspect has met none whose uplinks are known to be
-        fast, the other cleared nodes meet across the leaves to find some.
-        """
-        free, pairs = self.by_leaf(node for node in idle if node in self.cleared), list[Group]()
-        least = (self.usual or 0) * (1 - self.standard.tolerance / 2)
-        fast = {
+    def _fast_uplinks(self) -> set[str]:
+        """Return the leaf groups of which a cleared node has been fast with another group's."""
+        least = (self.usual or 0) * (1 - self.thresholds.tolerance / 2)
+        return {
             self.leaf(node)
             for node in self.cleared
             for partner, result in self.trials[node]
             if self.leaf(partner) != self.leaf(node) and (result.busbw or 0) >= least
         }
+
+    def _with_strangers(self, suspects: Sequence[str], idle: Iterable[str]) -> list[Group]:
+        """Pair suspects with cleared nodes under other leaves, which can clear but not accuse them.
+
+        Such a node's own uplinks may be slow. So while a suspect has met none whose uplinks are
+        known to be fast, the other cleared nodes meet across the leaves to find some.
+        """
+        free, pairs = self.by_leaf(node for node in idle if node in self.cleared), list[Group]()
+        fast = self._fast_uplinks()
         for node in suspects:
             tried = [self.leaf(n) for n, _ in self.trials[node] if n in self.cleared]
             if sum(leaf in fast for leaf in tried) >= _WITNESSES:
@@ -257,8 +268,8 @@ class Pairing:
         return pairs
 
     def verdicts(self) -> tuple[dict[str, str], dict[str, str]]:
-        """The bad nodes, and those of which nothing is certain, each with why."""
-        bad, unsure, floor = {}, {}, self.standard.floor
+        """Return the bad nodes, and those of which nothing is certain, each with the reason."""
+        bad, unsure, floor = {}, {}, self.thresholds.floor
         for node in self.nodes:
             verdict, evidence = self._weigh(node), self.evidence(node)
             if verdict == "bad" and self.usual:

@@ -105,12 +105,13 @@ class InPods:
 
     @staticmethod
     def sweep(api: Api, namespace: str, owner: str) -> None:
+        """Delete the screening pods that this owner has left behind."""
         api.request(
             "DELETE", f"/api/v1/namespaces/{namespace}/pods", labelSelector=f"{RUN}-by={owner}"
         )
 
     def _clear(self, run: str) -> None:
-        """Until they are gone their GPUs are taken."""
+        """Delete the run's pods and wait for them, since they hold their GPUs until then."""
         self._api.request("DELETE", self._pods, labelSelector=f"{RUN}={run}")
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline and self._api.items(

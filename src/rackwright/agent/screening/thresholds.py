@@ -27,7 +27,7 @@ class Thresholds:
     def of_pool(
         cls, pool: Mapping[str, Any], tolerance: float, leaves: Mapping[str, str]
     ) -> "Thresholds":
-        """The standard in a pool's settings, as `plan.health.screening_standard` gives them."""
+        """Return the thresholds in a pool's figures, as `screening_standard` gives them."""
         return cls(
             tolerance,
             pool.get("expected"),
@@ -40,5 +40,5 @@ class Thresholds:
 
     @property
     def floor(self) -> float:
-        """The least with which a pair passes, however slow its peers are."""
+        """Return the least with which a pair passes, however slow its peers are."""
         return round((self.expected or 0) * (1 - self.tolerance), 6)

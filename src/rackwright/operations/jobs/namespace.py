@@ -95,8 +95,8 @@ class Namespace:
         owners = [self.owner(name)] if name else self._owners()
         pods = self.kubectl.items("pods", f"-l{NAME}={name}" if name else f"-l{NAME}")
         queued = "kueue" in self.profile.components
-        tickets = self.kubectl.items("workloads.kueue.x-k8s.io") if queued else []
-        return sorted(status_of(owner, pods, tickets) for owner in owners)
+        workloads = self.kubectl.items("workloads.kueue.x-k8s.io") if queued else []
+        return sorted(status_of(owner, pods, workloads) for owner in owners)
 
     def pod(self, name: str, index: int | None = None, *, running: bool = False) -> Manifest:
         """The newest, of the given rank or shard, or of the first."""
