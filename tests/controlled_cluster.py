@@ -4,7 +4,9 @@ from concurrent.futures import Future
 from types import SimpleNamespace
 
 from rackwright.agent.fencing import alerts, controller, outbox, power
+from rackwright.agent.fencing.settings import BmcLogin, Receiver, Settings
 from rackwright.core import labels
+from rackwright.core.decoding import decode
 
 from fake_cluster import NODES, PODS, FakeCluster
 
@@ -24,12 +26,13 @@ def _at_once(function, *arguments):
 class ControlledCluster(FakeCluster):
     def __init__(self, monkeypatch, settings, receivers, bmc_login=None):
         super().__init__()
-        monkeypatch.setattr(controller, "Mirror", self.mirror)
+        monkeypatch.setattr(controller, "Informer", self.informer)
         monkeypatch.setattr(controller, "time", SimpleNamespace(monotonic=lambda: self.now))
         for module in (alerts, outbox, power):
             threads = SimpleNamespace(submit=_at_once)
             monkeypatch.setattr(module, "ThreadPoolExecutor", lambda _, threads=threads: threads)
-        self._arguments = settings, receivers, "one", bmc_login
+        receivers, login = decode(dict[str, Receiver], receivers), decode(BmcLogin, bmc_login)
+        self._arguments = decode(Settings, settings), receivers, "one", login
         self.restart()
 
     def restart(self):

@@ -20,6 +20,7 @@ central:
     offsite: {url: "https://far.example.com/copy", every: 12h, region: ap, ca: ca.pem, access_key_env: OTHER, secret_key_env: OTHER}
 clusters:
   b:
+    scheduler: kubernetes
     adopt: {kubeconfig: cloud, context: cloud-a100, probe_image: "python:3", probe_namespace: probes,
             distribution: gke, nvidia_driver: operator}
     pools:

@@ -9,7 +9,7 @@ from rackwright.agent.kube import MANAGER, Api, ApiError, stamp
 from rackwright.core.labels import FAULT
 
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/team/pods"
-TICKETS = "/apis/kueue.x-k8s.io/v1beta2/namespaces/team/workloads"
+WORKLOADS = "/apis/kueue.x-k8s.io/v1beta2/namespaces/team/workloads"
 JOBSETS = "/apis/jobset.x-k8s.io/v1alpha2/namespaces/team/jobsets"
 
 
@@ -63,13 +63,15 @@ class FakeCluster(Api):
         kind = path.rpartition("/")[2]
         return [item for at, item in self.objects.items() if at.split("/")[-2] == kind]
 
-    def mirror(self, _, path, slim, **__):
+    def informer(self, _, path, parse, **__):
         cluster = self
 
         class Current:
             def items(self):
                 return (
-                    None if cluster.down else [slim(copy.deepcopy(i)) for i in cluster.listed(path)]
+                    None
+                    if cluster.down
+                    else [parse(copy.deepcopy(i)) for i in cluster.listed(path)]
                 )
 
         return Current()

@@ -12,6 +12,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin
 from rackwright.core.errors import BadInputError
 from rackwright.document.text import read_text
 from rackwright.plan import ClusterPlan
+from rackwright.plan.schedulers import scheduler_of
 from rackwright.project import Project
 from rackwright.render.inventory import (
     boot_host,
@@ -88,6 +89,7 @@ class InventoryModule(BaseInventoryPlugin):  # type: ignore[misc]
             "rackwright_kubeconfig": str(kubeconfig),
             "rackwright_boot_servers": boot_servers(cluster),
             "rackwright_controls": list(cluster.serving_controls),
+            "rackwright_drain_tasks": scheduler_of(cluster).drain_tasks,
         }
         hosts = {
             node.name: host_variables(cluster, node) | subnets.get(node.name, {})

@@ -5,9 +5,10 @@ from concurrent.futures import Future
 from functools import partial
 
 from rackwright.agent.fencing.bmc import BmcError
+from rackwright.agent.fencing.settings import BmcLogin
 from rackwright.core import labels
 
-LOGIN = {"user": "admin", "password": "simulated", "port": 443, "ca": None}
+LOGIN = BmcLogin("admin", "simulated", 443, None)
 
 
 class Bmcs:

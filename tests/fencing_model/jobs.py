@@ -4,7 +4,7 @@ from rackwright.agent.kube import stamp
 from rackwright.core import labels
 
 from .machines import GPUS
-from fake_cluster import JOBSETS, PODS, TICKETS
+from fake_cluster import JOBSETS, PODS, WORKLOADS
 
 _TAINT_EVICTION_SECONDS = 300
 
@@ -22,7 +22,7 @@ class Jobs:
         owner = {"ownerReferences": [{"kind": "JobSet", "uid": f"{JOBSETS}/{job}"}]}
         admitted = [{"type": kind, "status": "True"} for kind in ("QuotaReserved", "Admitted")]
         workload = {"metadata": owner, "spec": {}, "status": {"conditions": admitted}}
-        world.store(f"{TICKETS}/{job}", workload)
+        world.store(f"{WORKLOADS}/{job}", workload)
         self._start_ranks(job, names)
 
     def _start_ranks(self, job, names):
@@ -43,7 +43,9 @@ class Jobs:
         world.change(
             f"{JOBSETS}/{job}", {"status": {"conditions": [{"type": how, "status": "True"}]}}
         )
-        world.later(60, lambda: [world.objects.pop(f"{kind}/{job}") for kind in (JOBSETS, TICKETS)])
+        world.later(
+            60, lambda: [world.objects.pop(f"{kind}/{job}") for kind in (JOBSETS, WORKLOADS)]
+        )
 
     def free_nodes(self):
         world, busy = self._world, self._world.busy()

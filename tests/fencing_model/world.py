@@ -9,8 +9,10 @@ from unittest.mock import patch
 
 from rackwright.agent import kube as api
 from rackwright.agent.fencing import bmc, controller, outbox, power, screenings
+from rackwright.agent.fencing.settings import Receiver, Settings
 from rackwright.agent.screening.nccl_log import Result
 from rackwright.core import labels
+from rackwright.core.decoding import decode
 from rackwright.core.errors import StepFailedError
 
 from .bmcs import LOGIN, Bmcs
@@ -83,7 +85,7 @@ class World(FakeCluster):
 
         in_pods.sweep = lambda *_: None
         stand_ins = {
-            (controller, "Mirror"): lambda _, path, slim, **__: Informer(self, path, slim),
+            (controller, "Informer"): lambda _, path, slim, **__: Informer(self, path, slim),
             (controller, "InPods"): in_pods,
             (controller, "time"): SimpleNamespace(monotonic=lambda: self.now - self.began),
             (screenings, "threading"): SimpleNamespace(Thread=self._screening_thread),
@@ -117,9 +119,10 @@ class World(FakeCluster):
 
     def _controller(self):
         audiences = ("operators", "tickets")
-        receivers = {name: {"audience": name, "events": []} for name in audiences}
+        receivers = {name: Receiver(name, "webhook", "") for name in audiences}
         name = f"{self.random.random()}"
-        return controller.Controller(self, self.settings, receivers, name, self.bmc_login)
+        settings = decode(Settings, self.settings)
+        return controller.Controller(self, settings, receivers, name, self.bmc_login)
 
     def later(self, seconds, action):
         self.agenda[self.now + max(1, int(seconds) // STEP) * STEP].append(action)
@@ -144,7 +147,7 @@ class World(FakeCluster):
         return answer
 
     def _deliver(self, _, receiver, events, __):
-        self.told |= {(receiver["audience"], event["id"]): event for event in events}
+        self.told |= {(receiver.audience, event["id"]): event for event in events}
         (sent := Future()).set_result(None)
         return sent
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tarfile
 import time
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -12,12 +13,13 @@ from rackwright.agent import probe
 from rackwright.agent.check import all_checks
 from rackwright.agent.fencing.cluster_state import Node
 from rackwright.agent.health import agent, reporting, sensors
-from rackwright.agent.health.check_runner import REST, Record
+from rackwright.agent.health.check_runner import REST
 from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.agent.health.kernel_log import Classifier
 from rackwright.agent.kube import condition
 from rackwright.core import labels
-from rackwright.plan.nodes.state import as_data, node_state
+from rackwright.core.decoding import decode
+from rackwright.plan.nodes.state import NodeState, as_data, node_state
 from rackwright.render import agent_bundle
 
 from fake_cluster import NODES, FakeCluster
@@ -35,7 +37,7 @@ class Machine(FakeCluster):
         state, self.folder, self.lines = node_state(plan, plan.nodes[0]), folder, count()
         self.facts, self.name, self.rail = healthy(state), state.name, state.rails[0]
         self.facts["commands"]["ipmitool"] = {"status": 0, "out": "CDU Leak,31h,ok,7.1,\n"}
-        self.state = json.loads(json.dumps(as_data(state)), object_hook=Record)
+        self.state = decode(NodeState, json.loads(json.dumps(as_data(state))))
         self.skew = 0
         self.store(f"{NODES}/{self.name}", {"status": {}})
         (folder / "kmsg").touch()
@@ -160,7 +162,7 @@ def test_an_xid_stands_until_a_reboot_or_a_repair_and_is_not_found_again(machine
 
 @pytest.mark.parametrize(("vendor", "is_told"), [("nvidia", False), ("amd", True)])
 def test_amdgpus_reports_count_only_where_it_drives_the_accelerators(machine, vendor, is_told):
-    machine.state.gpus["vendor"] = vendor
+    machine.state = replace(machine.state, gpus=replace(machine.state.gpus, vendor=vendor))
     machine.restart()
     machine.log("amdgpu 0000:c5:00.0: amdgpu: GPU reset(1) failed")
     machine.wait(1)
@@ -388,7 +390,9 @@ def test_only_the_newest_bundles_are_kept(tmp_path, monkeypatch):
     assert [path.name[:4] for path in older] == ["2022", "2023", "2024", "2025"]
 
 
-@pytest.mark.parametrize("program", [agent_bundle.AGENT, agent_bundle.CONTROLLER])
+@pytest.mark.parametrize(
+    "program", [agent_bundle.AGENT, agent_bundle.POD_AGENT, agent_bundle.CONTROLLER]
+)
 def test_what_is_shipped_runs_on_a_bare_python(tmp_path, program):
     for path, text in agent_bundle.sources(program).items():
         ast.parse(text, feature_version=(3, 10))

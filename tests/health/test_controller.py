@@ -1,6 +1,7 @@
 import json
 import threading
 from concurrent.futures import wait
+from dataclasses import replace
 
 import pytest
 
@@ -8,13 +9,15 @@ from rackwright.agent.fencing import controller, receivers
 from rackwright.agent.fencing.bmc import Bmc
 from rackwright.agent.fencing.cluster_state import Node
 from rackwright.agent.fencing.leader import DURATION, Leader
+from rackwright.agent.fencing.settings import Receiver, Settings
 from rackwright.agent.screening.nccl_log import Result
 from rackwright.core import labels
+from rackwright.core.decoding import decode
 from rackwright.core.errors import StepFailedError
-from rackwright.operations.node_status import standing_of
+from rackwright.plan.schedulers.kubernetes.client import state_of
 
 import fencing_model
-from fake_cluster import JOBSETS, NODES, PODS, TICKETS, FakeCluster
+from fake_cluster import JOBSETS, NODES, PODS, WORKLOADS, FakeCluster
 
 SPARE = {"key": labels.SPARE, "effect": "NoSchedule"}
 ADMITTED = [{"type": kind, "status": "True"} for kind in ("QuotaReserved", "Admitted")]
@@ -62,7 +65,7 @@ class World(FakeCluster):
                 world.tested += groups
                 return [Result(world.speed(group)) for group in groups]
 
-        monkeypatch.setattr(controller, "Mirror", self.mirror)
+        monkeypatch.setattr(controller, "Informer", self.informer)
         monkeypatch.setattr(controller, "InPods", InPods)
         monkeypatch.setattr(controller.time, "monotonic", lambda: self.now)
         self.restart()
@@ -80,16 +83,18 @@ class World(FakeCluster):
             "other": "tenant/other",
         }
         known = {
-            name: {
-                "audience": audience,
-                "type": "webhook",
-                "events": [],
-                "url": self.chat.url(name),
-                "secret": "the key",
-            }
+            name: Receiver(audience, "webhook", self.chat.url(name), "the key")
             for name, audience in audiences.items()
         }
-        self.controller = controller.Controller(self, self.settings, known, "one")
+        self.controller = controller.Controller(self, decode(Settings, self.settings), known, "one")
+
+    def configure(self, **changes):
+        self.settings |= changes
+        self.restart()
+        self.wait(1)
+
+    def use_template(self, template):
+        self.configure(pools={"gpu": self.settings["pools"]["gpu"] | {"template": template}})
 
     def wait(self, seconds, step=1):
         for _ in range(seconds // step):
@@ -107,15 +112,15 @@ class World(FakeCluster):
         return Node(self.objects[f"{NODES}/{name}"])
 
     def standing(self, name):
-        return standing_of(self.node(name), self.now)[:2]
+        return state_of(self.node(name), self.now)[:2]
 
     def fenced(self):
-        return [name for name in self.names if self.node(name).record]
+        return [name for name in self.names if self.node(name).fence]
 
     def pod(self, name, node, **spec):
         about = {"labels": {labels.NAME: "train", labels.KIND: "training"} | spec.pop("labels", {})}
         about |= {"ownerReferences": [{"kind": spec.pop("owner", "Job"), "uid": "job"}]}
-        about |= {"annotations": {"kueue.x-k8s.io/workload": "ticket"}}
+        about |= {"annotations": {"kueue.x-k8s.io/workload": "gang"}}
         main = {"resources": {"limits": {"nvidia.com/gpu": "8"}}}
         spec = {"nodeName": node, "containers": [main]} | spec
         self.store(
@@ -128,7 +133,7 @@ class World(FakeCluster):
         self.store(f"{JOBSETS}/train", {"metadata": {"labels": own}, "spec": {}, "status": status})
         owner = {"ownerReferences": [{"kind": "JobSet", "uid": f"{JOBSETS}/train"}]}
         self.store(
-            f"{TICKETS}/ticket", {"metadata": owner, "spec": {}, "status": {"conditions": ADMITTED}}
+            f"{WORKLOADS}/gang", {"metadata": owner, "spec": {}, "status": {"conditions": ADMITTED}}
         )
         for node in nodes:
             self.pod(f"rank-{node}", node)
@@ -203,13 +208,13 @@ def test_a_gang_that_kueue_does_not_move_is_switched_off_and_on(world, then):
     world.pod("restarted", None, nodeSelector={labels.HOSTNAME: "n01"})
     world.faults["n01"] = "xid"
     world.wait(15)
-    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {}
+    assert world.objects[f"{WORKLOADS}/gang"]["spec"] == {}
     world.wait(15)
-    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": False}
+    assert world.objects[f"{WORKLOADS}/gang"]["spec"] == {"active": False}
     world.restart()
-    world.change(f"{TICKETS}/ticket", {"status": then})
+    world.change(f"{WORKLOADS}/gang", {"status": then})
     world.wait(40)
-    assert world.objects[f"{TICKETS}/ticket"]["spec"] == {"active": True}
+    assert world.objects[f"{WORKLOADS}/gang"]["spec"] == {"active": True}
 
 
 def test_a_node_that_fails_its_screening_stays_out_until_it_is_repaired(world):
@@ -227,14 +232,14 @@ def test_a_node_that_fails_its_screening_stays_out_until_it_is_repaired(world):
 
 
 def test_without_an_image_a_node_waits_for_an_operators_screening(world):
-    del world.settings["pools"]["gpu"]["template"]
+    world.use_template(None)
     world.faults["n01"] = "xid"
     world.wait(7)
     world.faults.clear()
     world.note("n01", labels.SCREENED, "of an earlier fence")
     world.wait(600, 60)
     assert world.standing("n01") == ("fenced", "xid (it waits for screening)")
-    world.note("n01", labels.SCREENED, world.node("n01").record["id"])
+    world.note("n01", labels.SCREENED, world.node("n01").fence.id)
     world.wait(1)
     assert world.fenced() == []
 
@@ -300,7 +305,8 @@ def test_a_stale_fault_and_an_attended_node_are_left_alone(world):
 
 
 def test_with_fencing_off_a_fault_is_only_told(world, chat):
-    world.settings["fence"], world.faults["n01"] = False, "xid"
+    world.configure(fence=False)
+    world.faults["n01"] = "xid"
     world.wait(10)
     assert (world.writes, chat.events()) == ([], [("faulty", "n01")])
 
@@ -333,7 +339,7 @@ def test_a_silent_node_is_fenced_and_with_no_bmc_its_ranks_wait(world, chat):
 
 
 def test_a_silent_node_that_is_not_fenced_is_said_to_hold_its_job_up(world, chat):
-    world.settings["fence"] = False
+    world.configure(fence=False)
     world.job("n00", "n01")
     world.cut_off("n01")
     world.wait(70, 5)
@@ -389,7 +395,7 @@ def test_a_warning_that_comes_and_goes_is_told_once_an_hour(world, chat):
 def test_a_team_hears_of_each_state_of_its_job_once(world, chat):
     world.job("n00", "n01")
     waiting = [{"type": "QuotaReserved", "status": "False", "message": "no quota"}]
-    for ticket, status in (
+    for workload, status in (
         (waiting, {"replicatedJobsStatus": None}),
         (ADMITTED, {}),
         (ADMITTED, {"replicatedJobsStatus": [{"ready": 1}]}),
@@ -397,7 +403,7 @@ def test_a_team_hears_of_each_state_of_its_job_once(world, chat):
         (ADMITTED, {"replicatedJobsStatus": [{"ready": 1}]}),
         (ADMITTED, {"conditions": [{"type": "Completed", "status": "True"}]}),
     ):
-        world.change(f"{TICKETS}/ticket", {"status": {"conditions": ticket}})
+        world.change(f"{WORKLOADS}/gang", {"status": {"conditions": workload}})
         world.change(f"{JOBSETS}/train", {"status": status})
         world.wait(5)
     assert [topic for topic, _ in chat.events("team")] == ["queued", "running", "retried", "done"]
@@ -431,7 +437,7 @@ def test_a_job_that_asks_starts_only_on_screened_nodes(world, slow):
     world.wait(35)
     assert bool(world.objects[f"{PODS}/rank-n00"]["spec"]["schedulingGates"]) == slow
     assert world.fenced() == ["n01"] * slow
-    assert world.objects[f"{TICKETS}/ticket"]["spec"] == ({"active": False} if slow else {})
+    assert world.objects[f"{WORKLOADS}/gang"]["spec"] == ({"active": False} if slow else {})
 
 
 @pytest.mark.parametrize("skew", [-86400, -180, 180, 86400])
@@ -478,7 +484,7 @@ def test_after_a_restart_faults_that_are_not_yet_repeated_count_towards_the_limi
 @pytest.mark.parametrize("limit", ["2", "10"])
 @pytest.mark.parametrize("restart", [False, True])
 def test_the_last_nodes_of_an_outage_have_five_minutes_to_follow_the_others(world, limit, restart):
-    world.settings["limit"] = limit
+    world.configure(limit=limit)
     world.cut_off(*world.names[:5])
     world.wait(40, 20)
     for name in world.names[:4]:
@@ -501,7 +507,7 @@ def test_an_outage_that_kubernetes_notices_slowly_fences_none(world):
 
 
 def test_a_flapping_node_does_not_excuse_a_dead_one_for_ever(world):
-    world.settings["limit"] = "10"
+    world.configure(limit="10")
     world.cut_off("n00", "n01", "n02")
     for _ in range(10):
         world.wait(20, 20)
@@ -575,7 +581,7 @@ def test_a_rebooted_node_is_screened_once_its_device_plugin_is_ready(world, chat
         world.change(f"{NODES}/{name}", {"status": {"allocatable": allocatable}})
 
     asked = {"resources": {"limits": {"nvidia.com/gpu": "8", "rdma/rails": "1"}}}
-    world.settings["pools"]["gpu"]["template"] = {"spec": {"containers": [asked]}}
+    world.use_template({"spec": {"containers": [asked]}})
     for name in world.names:
         offer(name, "0" if name in ("n01", "n03") else "8")
     world.fence_and_cure("n01")
@@ -615,7 +621,7 @@ def test_an_unreadable_check_fences_nothing_returns_nothing_and_makes_a_spare_th
         make_unreadable(name)
     world.wait(60, 20)
     assert (world.fenced(), world.tested) == (["n01", "n03"], [])
-    assert [world.node(n).notes[labels.STANDS_IN] for n in ("n38", "n39")] == ["n01", "n03"]
+    assert [world.node(n).annotations[labels.STANDS_IN] for n in ("n38", "n39")] == ["n01", "n03"]
 
 
 def test_a_node_that_the_release_fenced_returns(world):
@@ -670,7 +676,7 @@ def test_feishus_signature_is_that_of_its_guide():
 @pytest.mark.parametrize("kind", ["feishu", "slack"])
 def test_a_chat_gets_text_that_can_mention_nobody(chat, kind):
     event = {"cluster": "a", "text": '<at user_id="all"></at> <!channel> 节点'}
-    receivers.deliver({"type": kind, "url": chat.url(kind), "secret": "the key"}, [event], 5)
+    receivers.deliver(Receiver("operators", kind, chat.url(kind), "the key"), [event], 5)
     said = json.dumps(chat.messages[0]["body"], ensure_ascii=False)
     assert ("<" in said, "节点" in said, "[a]" in said) == (False, True, True)
 
@@ -687,6 +693,6 @@ def test_a_chat_gets_text_that_can_mention_nobody(chat, kind):
 )
 def test_a_refusal_is_no_delivery_and_does_not_show_the_url(chat, kind, change, refusal, said):
     chat.refusals = [refusal] * bool(refusal)
-    receiver = {"type": kind, "url": chat.url(kind), "secret": "the key"} | change
+    receiver = replace(Receiver("operators", kind, chat.url(kind), "the key"), **change)
     with pytest.raises(receivers.UndeliveredError, match=f"^{said}$"):
         receivers.deliver(receiver, [{"cluster": "a", "text": "x"}], 5)

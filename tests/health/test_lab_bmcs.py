@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from rackwright.agent.fencing.bmc import Bmc, BmcError
-from rackwright.agent.fencing.cluster_state import Node
+from rackwright.agent.fencing.settings import BmcLogin
 from rackwright.core import labels
 from rackwright.lab import bmcs
 from rackwright.lab.layout import BMC_AUTHORITY, Layout, lay_out
@@ -35,11 +35,8 @@ def test_the_controller_powers_a_lab_machine_off_and_the_command_powers_it_on(
     own = kubernetes_state(cluster, next(n for n in cluster.nodes if n.name == ONE)).labels
 
     def bmc(machine, password="right"):
-        status = {"nodeInfo": {"systemUUID": layout.machines[machine].hardware.dmi["product_uuid"]}}
-        about = {"name": machine, "resourceVersion": "1", "labels": own}
-        login = {"user": "admin", "password": password, "port": port}
-        login["ca"] = (tmp_path / BMC_AUTHORITY).read_text()
-        return Bmc(login, Node({"metadata": about, "status": status}), uuid_is_shared=False)
+        login = BmcLogin("admin", password, port, (tmp_path / BMC_AUTHORITY).read_text())
+        return Bmc(login, own, layout.machines[machine].hardware.dmi["product_uuid"])
 
     def off():
         return [name for name, m in Layout.read(tmp_path).machines.items() if not m.powered]

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from rackwright.agent.fencing import alerts
+from rackwright.agent.fencing.settings import AlertSource
 from rackwright.agent.kube import ApiError, HttpApi
 
 KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -config /dev/null"
@@ -69,7 +70,7 @@ def test_openshifts_alertmanager_gets_the_token_only_once_it_is_verified(server,
     server.answer = [
         firing | {"fingerprint": name, "labels": {"alertname": name}} for name in ("Ours", "Theirs")
     ]
-    source = {"url": server.url, "names": ["Ours"], "account": str(tmp_path)}
+    source = AlertSource(server.url, ("Ours",), str(tmp_path))
     (tmp_path / "other.crt").replace(tmp_path / "service-ca.crt")
     with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
         alerts._read(source)

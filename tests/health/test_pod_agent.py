@@ -7,7 +7,6 @@ from adopted_sites import adopted
 
 from rackwright.agent import probe
 from rackwright.agent.facts import DriverError, Facts, UnreadableError
-from rackwright.agent.health.check_runner import Record
 from rackwright.agent.health.pod_agent import DRIVER_SECONDS, own_state
 from rackwright.agent.parsers import nvidia_smi
 from rackwright.stacks.components.platform.health_agent import agent_pools
@@ -39,9 +38,7 @@ def test_it_waits_for_a_pool_with_gpus_and_for_the_driver(labels, capacity, offe
     design = adopted(health={"xids": {"63": "fence"}})
     design["pools"] |= {"rest": gpus(1, "mi300x-8x"), "cpu": {"server": "cpu-80", "count": 1}}
     text = json.dumps(agent_pools(plan_of(fleet(design)).clusters["a"]))
-    state = own_state(
-        OneNode(labels, capacity, offered), "n", json.loads(text, object_hook=Record), uptime
-    )
+    state = own_state(OneNode(labels, capacity, offered), "n", json.loads(text), uptime)
     assert (state and (state.name, state.pool, state.health.xids)) == (
         pool and ("n", pool, {"63": "fence"})
     )

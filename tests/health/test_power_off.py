@@ -10,6 +10,7 @@ from controlled_cluster import SETTINGS, ControlledCluster
 
 from rackwright.agent.fencing.bmc import Bmc
 from rackwright.agent.fencing.cluster_state import Node
+from rackwright.agent.fencing.settings import BmcLogin
 from rackwright.core import labels
 from rackwright.operations.node_status import ClusterHealth
 from rackwright.plan.nodes.kubernetes import kubernetes_state
@@ -107,8 +108,7 @@ def test_the_emulator_powers_off_in_its_own_time(controlled, tmp_path):
     with emulated_bmc(tmp_path / "bmc", LOOPBACK, port) as certificate:
         world = controlled(port, None, EMULATED, bmc_fingerprint=fingerprint(certificate))
         node = Node(world.objects[f"{NODES}/n1"])
-        login = {"user": "admin", "password": PASSWORD, "port": port, "ca": None}
-        bmc = Bmc(login, node, uuid_is_shared=False)
+        bmc = Bmc(BmcLogin("admin", PASSWORD, port, None), node.labels, node.system_uuid)
         reset = f"/redfish/v1/Systems/{EMULATED}/Actions/ComputerSystem.Reset"
         bmc._request("POST", reset, {"ResetType": "On"})
         assert eventually(lambda: not bmc.is_off())
@@ -230,7 +230,7 @@ def test_a_node_is_looked_at_again_just_before_it_is_powered_off(serve, controll
 
     bmc.before_request = change
     go_silent(world)
-    assert (bool(Node(world.objects[f"{NODES}/n1"]).record), bmc.writes) == (True, [])
+    assert (bool(Node(world.objects[f"{NODES}/n1"]).fence), bmc.writes) == (True, [])
 
 
 def test_an_answer_from_before_an_outage_of_the_api_is_not_used(serve, controlled):
@@ -250,7 +250,7 @@ def test_a_silent_node_with_only_a_service_is_left_on(serve, controlled):
     world.objects = {path: item for path, item in world.objects.items() if path.startswith(NODES)}
     world.add_pod("chat", "n1", "inference")
     go_silent(world)
-    assert (bool(Node(world.objects[f"{NODES}/n1"]).record), bmc.writes) == (True, [])
+    assert (bool(Node(world.objects[f"{NODES}/n1"]).fence), bmc.writes) == (True, [])
 
 
 def test_a_baseboard_that_does_not_answer_is_passed_over(serve, controlled):

@@ -1,18 +1,17 @@
 """What the agent makes of answers that it cannot read, and of amdgpu's reports."""
 
-import json
 from functools import cache
 
 import pytest
 
 from rackwright.agent.facts import Facts
 from rackwright.agent.health import sensors
-from rackwright.agent.health.check_runner import COMMANDS, CheckRunner, Record
+from rackwright.agent.health.check_runner import COMMANDS, CheckRunner
 from rackwright.agent.health.finding_store import FindingStore
 from rackwright.agent.health.findings import Finding
 from rackwright.agent.health.kernel_log import Classifier
 from rackwright.agent.health.trends import Trends
-from rackwright.plan.nodes.state import as_data, node_state
+from rackwright.plan.nodes.state import node_state
 
 from node_facts import healthy
 from support import planned
@@ -29,19 +28,18 @@ def desired():
 class Watch:
     def __init__(self, folder, **levels):
         self.facts, self.now = Facts(healthy(desired())).with_output("ipmitool", DRY), 0
-        record = json.loads(json.dumps(as_data(desired())), object_hook=Record)
-        self.examiner = CheckRunner(record, levels, Trends())
-        self.diary = FindingStore(folder / "diary.json", "boot", levels, 0)
+        self.runner = CheckRunner(desired(), levels, Trends())
+        self.store = FindingStore(folder / "diary.json", "boot", levels, 0)
 
     def sees(self, command, text):
         """The kinds that fence, the kinds that warn, and whether a fault cannot be ruled out."""
         for _ in range(2):
             self.now += 60
             facts = self.facts.with_output(command, text)
-            self.diary.saw("60", self.examiner.judge(COMMANDS, facts, self.now), self.now)
-        found = self.diary.findings(self.now)
+            self.store.set_states("60", self.runner.judge(COMMANDS, facts, self.now), self.now)
+        found = self.store.findings(self.now)
         kinds = ({f.kind for f in found if f.level == level} for level in ("fence", "warn"))
-        return *kinds, bool(self.diary.unconfirmed("fence"))
+        return *kinds, bool(self.store.unconfirmed("fence"))
 
 
 @pytest.mark.parametrize("levels", [{}, {"gpu-ecc": "fence"}])
@@ -83,10 +81,10 @@ def test_one_sensor_that_fails_hides_no_other():
 
 
 def test_checks_that_crash_vouch_for_nothing(tmp_path):
-    diary = FindingStore(tmp_path / "diary.json", "boot", {}, 0)
+    store = FindingStore(tmp_path / "diary.json", "boot", {}, 0)
     for now in (0, 60):
-        diary.saw("60", [Finding("warn", "agent", "60", "the checks crashed")], now)
-    assert (diary.unconfirmed("fence"), diary.unconfirmed()) == ({"60"}, set())
+        store.set_states("60", [Finding("warn", "agent", "60", "the checks crashed")], now)
+    assert (store.unconfirmed("fence"), store.unconfirmed()) == ({"60"}, set())
 
 
 @pytest.mark.parametrize("prefix", ["amdgpu 0000:c5:00.0: amdgpu: ", "amdgpu 0000:c5:00.0: "])

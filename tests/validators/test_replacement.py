@@ -9,9 +9,11 @@ from types import SimpleNamespace
 import pytest
 from job_controllers import job_controllers
 
-from rackwright.agent.fencing.cluster_state import FenceReason, Node, Snapshot
+from rackwright.agent.fencing.cluster_state import Node, Snapshot
+from rackwright.agent.fencing.fence_record import FenceReason
 from rackwright.agent.fencing.fences import Fencing
 from rackwright.agent.fencing.node_edits import edit
+from rackwright.agent.fencing.settings import Settings
 from rackwright.core import assets, labels
 from rackwright.core.errors import StepFailedError
 from rackwright.lab.images.recipes import kubernetes_programs
@@ -263,7 +265,7 @@ def test_without_health_a_fenced_node_is_shown_and_can_be_let_back(site, cluster
     cluster.api.request(
         "PATCH", f"/api/v1/nodes/{fenced}/status", {"status": {"conditions": [fault]}}
     )
-    fencing = Fencing(cluster.api, {"silent_after": 60, "namespace": "team"})
+    fencing = Fencing(cluster.api, Settings("a", "team", {}, True, "1", silent_after=60))
     fencing._fence(node(fenced), FenceReason("fault", "xid", 0), Snapshot(0, {}, {}, [], []))
     edit(cluster.api, node(spare), {labels.STANDS_IN: fenced}, {labels.STATE: "spare"})
     assert standing(1)[fenced] == (

@@ -15,3 +15,6 @@ argument_specs:
       drain_timeout:
         type: int
         description: Seconds to wait for pods to end, and later for the node to be Ready.
+      drain_tasks:
+        type: str
+        description: The folder with the scheduler's drain.yml and resume.yml. Empty on bare metal.

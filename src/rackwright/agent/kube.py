@@ -18,6 +18,7 @@ from urllib.parse import urlencode
 from rackwright.core.errors import StepFailedError
 
 Item = dict[str, Any]
+"""An object's JSON. `fencing.cluster_state` has the typed forms on which decisions are made."""
 T = TypeVar("T")
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 MANAGER = "rackwright-health"
@@ -39,7 +40,10 @@ def log(text: str) -> None:
 
 @contextmanager
 def attempt(what: str) -> Iterator[None]:
-    """The next pass tries again. A conflict only means that this one had an old version."""
+    """Log a request that fails and carry on, since the next pass tries again.
+
+    A conflict is not logged: it only means that this pass had an old version.
+    """
     try:
         yield
     except ApiError as error:
@@ -48,14 +52,21 @@ def attempt(what: str) -> Iterator[None]:
 
 
 def stamp(seconds: float) -> str:
+    """Return seconds since 1970 as a Kubernetes timestamp."""
     return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def seconds_of(text: str | None) -> float:
+    """Return a Kubernetes timestamp as seconds since 1970, or 0 for none."""
     return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() if text else 0
 
 
+def pod_path(namespace: str, name: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/pods/{name}"
+
+
 def condition(item: Item, kind: str) -> Item:
+    """Return the object's condition of this type, or an empty one."""
     return next(
         (c for c in item.get("status", {}).get("conditions") or () if c["type"] == kind), {}
     )
@@ -69,8 +80,8 @@ class Api:
         return self.send("GET", _with_query(path, query), None)
 
     def request(self, method: str, path: str, body: object = None, **query: object) -> Item:
-        found: Item = json.loads(self.send(method, _with_query(path, query), body) or "{}")
-        return found
+        response: Item = json.loads(self.send(method, _with_query(path, query), body) or "{}")
+        return response
 
     def find(self, path: str) -> Item | None:
         try:
@@ -81,7 +92,10 @@ class Api:
             raise
 
     def put(self, kind: str, name: str, fields: Item, version: str | None = None) -> Item:
-        """Replaces that `version`, or any if it is None. An empty one means that there is none."""
+        """Create or replace the object, and return it.
+
+        Only `version` is replaced, or any if that is None. An empty one means that there is none.
+        """
         whole = fields | {"metadata": {"name": name, "resourceVersion": version or ""}}
         if version or (version is None and self.find(f"{kind}/{name}")):
             return self.request("PUT", f"{kind}/{name}", whole)
@@ -144,8 +158,8 @@ class HttpApi(Api):
                 yield from response
         except HTTPError as error:
             with error:
-                said = error.read(500).decode(errors="replace")
-            raise ApiError(error.code, f"{method} {path}: {said}") from None
+                answer = error.read(500).decode(errors="replace")
+            raise ApiError(error.code, f"{method} {path}: {answer}") from None
         except (OSError, HTTPException) as error:
             raise ApiError(0, f"{method} {path}: {error}") from None
 
@@ -162,14 +176,14 @@ class HttpApi(Api):
 class Informer(Generic[T]):
     """Follows a kind of object. Listing 5,000 nodes every few seconds would be too much."""
 
-    def __init__(self, api: HttpApi, path: str, slim: Callable[[Item], T], **query: str) -> None:
-        self._api, self._path, self._slim, self._query = api, path, slim, query
+    def __init__(self, api: HttpApi, path: str, parse: Callable[[Item], T], **query: str) -> None:
+        self._api, self._path, self._parse, self._query = api, path, parse, query
         self._items: dict[str, T] | None = None
         self._lock = threading.Lock()
         threading.Thread(target=self._follow, daemon=True).start()
 
     def items(self) -> list[T] | None:
-        """None while it is not known to be current."""
+        """Return the objects, or None while they are not known to be current."""
         with self._lock:
             return None if self._items is None else list(self._items.values())
 
@@ -190,7 +204,7 @@ class Informer(Generic[T]):
         items, version = dict[str, T](), ""
         for page in self._api.pages(self._path, **self._query):
             version = page["metadata"]["resourceVersion"]
-            items |= {item["metadata"]["uid"]: self._slim(item) for item in page["items"]}
+            items |= {item["metadata"]["uid"]: self._parse(item) for item in page["items"]}
         self._items = items
         return version
 
@@ -199,12 +213,12 @@ class Informer(Generic[T]):
             if event["type"] == "ERROR":
                 time.sleep(1)
                 return ""
-            about = event["object"]["metadata"]
-            version = about["resourceVersion"]
+            metadata = event["object"]["metadata"]
+            version = metadata["resourceVersion"]
             with self._lock:
                 assert self._items is not None
                 if event["type"] == "DELETED":
-                    self._items.pop(about["uid"], None)
+                    self._items.pop(metadata["uid"], None)
                 elif event["type"] != "BOOKMARK":
-                    self._items[about["uid"]] = self._slim(event["object"])
+                    self._items[metadata["uid"]] = self._parse(event["object"])
         return version

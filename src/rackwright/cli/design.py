@@ -113,7 +113,7 @@ def render(
         typer.Option(
             metavar="PART",
             help="switches, ztp, opensm, cables, labels, nodes, materials, power, inventory, "
-            "topology, report, or netbox, which is left out otherwise.",
+            "topology, scheduler, report, or netbox, which is left out otherwise.",
         ),
     ] = None,
     discovery: Annotated[

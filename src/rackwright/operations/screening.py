@@ -1,38 +1,29 @@
-"""Screens a cluster of the spec, pool by pool, over SSH or in pods."""
+"""Screens a cluster of the spec, pool by pool, over SSH or through its scheduler."""
 
 import shlex
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
-from rackwright.agent.fencing.cluster_state import Node
-from rackwright.agent.fencing.fences import annotate, failed_screening
-from rackwright.agent.kube import Api, Item
+from rackwright.agent.kube import Api
 from rackwright.agent.screening.commands import by_command, rail_settings
 from rackwright.agent.screening.diagnosis import Screening, Thresholds, screen
 from rackwright.agent.screening.pairs import Group, Run
-from rackwright.agent.screening.pods import InPods, holds_gpus
 from rackwright.core.errors import BadInputError, StepFailedError
-from rackwright.core.labels import FAILED_SCREENING, SCREENED
 from rackwright.core.progress import Progress
+from rackwright.operations.scheduler import scheduler_client
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.health import (
     leaf_groups,
-    screened_in_pods,
     screened_pools,
     screening_command,
     screening_standard,
 )
-from rackwright.plan.platform import components
+from rackwright.plan.schedulers import scheduler_of
 from rackwright.project import Project, Selection
-from rackwright.render.workloads.screening import screening_pod
 from rackwright.runners.kubectl import KubectlApi, cluster_kubectl
 from rackwright.runners.ssh import root_shell, ssh_options
 
-Over = Literal["ssh", "kubernetes"]
-_PLUGIN_SECONDS = 300
 _IN_USE = (
     "nvidia-smi --query-compute-apps=pid --format=csv,noheader 2>/dev/null | grep '^[0-9]' || true"
 )
@@ -48,7 +39,8 @@ class Screener:
     cluster: ClusterPlan
     selection: Selection
     progress: Progress
-    over: Over | None = None
+    over: str | None = None
+    """`ssh`, or the name of the cluster's scheduler. By default the scheduler, if it can."""
     overrides: dict[str, float] = field(default_factory=dict)
     """`floor`, `tolerance` and `timeout`, in place of the spec's."""
     whole: bool = False
@@ -60,61 +52,60 @@ class Screener:
         assert health and health.screen
         self._addresses = {node.name: node.ip for node in self.cluster.nodes}
         self._settings = health.screen
-        self.over = self.over or (
-            "kubernetes" if self._settings.image and self.cluster.has_api else "ssh"
-        )
+        scheduler = self.cluster.spec.scheduler_name
+        can_screen = scheduler_of(self.cluster).can_screen(self.cluster)
+        self.over = self.over or (scheduler if can_screen else "ssh")
         if self.over == "ssh" and self.cluster.spec.adopt:
             raise BadInputError.of(
                 name, "its nodes take no SSH of ours", "give 'health.screen' an image"
             )
-        if self.over == "kubernetes" and not (self._settings.image and self.cluster.has_api):
+        if self.over != "ssh" and not (self.over == scheduler and can_screen):
             raise BadInputError.of(
                 name, "it cannot screen in pods", "give 'health.screen' an image"
             )
-        self._api: Api | None = None
-        if self.cluster.has_api and (
-            self.over == "kubernetes" or self.project.kubeconfig_of(self.cluster).exists()
-        ):
-            self._api = KubectlApi(cluster_kubectl(self.project, self.cluster, None, self.progress))
+        self._client = scheduler_client(self.project, self.cluster, self._api)
+        # Over SSH, nodes can be screened before their Kubernetes has been built.
+        is_unbuilt = self.cluster.has_api and not self.project.kubeconfig_of(self.cluster).exists()
+        self._asks_scheduler = self.over != "ssh" or not is_unbuilt
+
+    def _api(self) -> Api:
+        return KubectlApi(cluster_kubectl(self.project, self.cluster, None, self.progress))
 
     def idle_nodes(self) -> dict[str, list[str]]:
-        """By pool. A test beside a job would be slow, and slow the job."""
-        pools = (screened_pools if self.over == "ssh" else screened_in_pods)(self.cluster)
-        chosen = {pool: self._members(pool) for pool in pools}
-        for node in map(Node, self._api.items("/api/v1/nodes") if self._api else ()):
-            if (trouble := node.trouble(time.time(), 0)) and trouble.kind != "screening":
-                self.skipped[node.name] = trouble.reason
-        for pod in self._api.items("/api/v1/pods") if self._api else ():
-            if holds_gpus(pod) and "nodeName" in pod["spec"]:
-                self.skipped[pod["spec"]["nodeName"]] = f"it runs {pod['metadata']['name']}"
+        """Return the nodes to screen, by pool, and note the others in `skipped`.
+
+        A test beside a job would be slow, and slow the job.
+        """
+        members = {pool: self._members(pool) for pool in self._pools()}
+        names = [name for nodes in members.values() for name in nodes]
+        reasons = self.skipped | (self._client.unavailable_nodes() if self._asks_scheduler else {})
         if self.over == "ssh":
-            names = [name for own in chosen.values() for name in own if name not in self.skipped]
-            with ThreadPoolExecutor(64) as pool:
-                self.skipped |= {
-                    n: why for n, why in zip(names, pool.map(self._use, names), strict=True) if why
-                }
-        idle = {pool: [n for n in own if n not in self.skipped] for pool, own in chosen.items()}
-        self.skipped = {
-            n: self.skipped[n] for own in chosen.values() for n in own if n in self.skipped
-        }
-        return {pool: names for pool, names in idle.items() if names}
+            reasons |= self._in_use([name for name in names if name not in reasons])
+        self.skipped = {name: reasons[name] for name in names if name in reasons}
+        idle = {pool: [n for n in nodes if n not in reasons] for pool, nodes in members.items()}
+        return {pool: nodes for pool, nodes in idle.items() if nodes}
+
+    def _pools(self) -> list[str]:
+        """Return the pools to screen. A scheduler runs tests on its workers only."""
+        pools, specs = screened_pools(self.cluster), self.cluster.spec.pools
+        return [pool for pool in pools if self.over == "ssh" or specs[pool].role == "worker"]
 
     def _members(self, pool: str) -> list[str]:
-        if not (self.cluster.spec.adopt and self._api):
-            own = [node for node in self.cluster.nodes if node.pool == pool]
-            return [
-                n.name
-                for n in own
-                if self.selection.takes(n.name, n.rack)
-                and (n.state != "maintenance" or self.selection.limit)
-            ]
-        labels = ",".join(
-            f"{k}={v}" for k, v in components.pool_selector(self.cluster, pool).items()
-        )
-        names = [
-            n["metadata"]["name"] for n in self._api.items("/api/v1/nodes", labelSelector=labels)
+        if self.cluster.spec.adopt:
+            names = self._client.adopted_nodes(pool)
+            return [name for name in names if self.selection.takes(name, "")]
+        return [
+            node.name
+            for node in self.cluster.nodes
+            if node.pool == pool and self.selection.takes(node.name, node.rack)
+            if node.state != "maintenance" or self.selection.limit
         ]
-        return [name for name in names if self.selection.takes(name, "")]
+
+    def _in_use(self, names: Sequence[str]) -> dict[str, str]:
+        """Return those of these nodes on whose GPUs something runs, each with the reason."""
+        with ThreadPoolExecutor(64) as pool:
+            answers = zip(names, pool.map(self._use, names), strict=True)
+            return {name: why for name, why in answers if why}
 
     def _use(self, name: str) -> str | None:
         try:
@@ -124,25 +115,24 @@ class Screener:
         return "its GPUs are in use" if busy.strip() else None
 
     def screen(self, pool: str, nodes: Sequence[str]) -> Screening:
+        """Screen these nodes of one pool, tell the scheduler the result, and return it."""
         tolerance = self.overrides.get("tolerance", self._settings.tolerance)
         settings = screening_standard(self.cluster, pool, self.overrides.get("floor"), tolerance)
-        standard = Thresholds.of_pool(settings, tolerance, leaf_groups(self.cluster))
-        found = screen(
+        thresholds = Thresholds.of_pool(settings, tolerance, leaf_groups(self.cluster))
+        result = screen(
             nodes,
             self._runner(pool, nodes),
-            replace(standard, whole=self.whole),
+            replace(thresholds, whole=self.whole),
             lambda line: self.progress(f"{pool}: {line}"),
         )
-        if self._api:
-            self._record(self._api, nodes, found)
-        return found
+        if self._asks_scheduler:
+            self._client.record_screening(nodes, result)
+        return result
 
     def _runner(self, pool: str, nodes: Sequence[str]) -> Run:
         timeout = self.overrides.get("timeout", self._settings.timeout)
-        if self.over == "kubernetes" and self._api:
-            template = screening_pod(self.cluster, pool)
-            self._await_devices(self._api, nodes, template)
-            return InPods(self._api, components.SYSTEM_NAMESPACE, template, timeout, "user")
+        if self.over != "ssh":
+            return self._client.run_on_nodes(pool, nodes, timeout)
         ssh = ["ssh", *ssh_options(self.project, self.cluster), "-l", self.cluster.spec.access.user]
 
         def words(group: Group, rail: str | None) -> list[str]:
@@ -162,33 +152,3 @@ class Screener:
             return [*ssh, addresses[0], shlex.join(remote)]
 
         return by_command(words, timeout + 20, self.at_once)
-
-    def _await_devices(self, api: Api, nodes: Sequence[str], template: Item) -> None:
-        """Just after `pulumi up` the device plugins are still starting."""
-        wanted = template["spec"]["containers"][0]["resources"]["limits"]
-        deadline = time.monotonic() + _PLUGIN_SECONDS
-        while True:
-            ready = {n.name for n in map(Node, api.items("/api/v1/nodes")) if n.offers(template)}
-            short = [name for name in nodes if name not in ready]
-            if not short:
-                return
-            if time.monotonic() > deadline:
-                raise StepFailedError(
-                    f"These do not offer {', '.join(wanted)} in full: {', '.join(short[:20])}"
-                )
-            time.sleep(2)
-
-    @staticmethod
-    def _record(api: Api, screened: Sequence[str], found: Screening) -> None:
-        """The controller fences a node that has failed, and lets one return that has passed."""
-        for node in (n for n in map(Node, api.items("/api/v1/nodes")) if n.name in screened):
-            notes: dict[str, str | None] = {}
-            if node.name in found.bad and node.record:
-                notes = {SCREENED: None}  # an earlier pass no longer counts
-            elif node.name in found.bad:
-                notes = failed_screening(found.bad[node.name], time.time())
-            elif found.verdict(node.name) == "good":
-                notes = {SCREENED: node.record["id"]} if node.record else {}
-                notes |= {FAILED_SCREENING: None} if FAILED_SCREENING in node.notes else {}
-            if notes:
-                annotate(api, node.name, notes)

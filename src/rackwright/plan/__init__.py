@@ -22,6 +22,7 @@ from rackwright.plan.lock.site_collisions import newly_taken
 from rackwright.plan.lock.upgrades import Kept, Upgrade, upgraded
 from rackwright.plan.lock.versions import Offer, Version, choose, in_use, offers, with_versions
 from rackwright.plan.platform.validation import platform_mistakes
+from rackwright.plan.schedulers import validate_schedulers
 from rackwright.plan.storage.validation import storage_mistakes
 from rackwright.spec import Spec
 from rackwright.spec.storage import CENTRAL
@@ -106,6 +107,7 @@ def make_plan(
     chosen = {name: choose(own, _locked_versions(previous, name)) for name, own in offered.items()}
     chosen, kept = upgraded(upgrade, fleet, offered, chosen) if upgrade else (chosen, ())
     try:
+        raise_all(list(validate_schedulers(fleet)))
         fleet = with_versions(fleet, chosen)
         found = {name: cluster.site for name, cluster in previous.clusters.items()}
         found = {n: s for n, s in (found | dict(sites or {})).items() if _is_adopted(spec, n)}

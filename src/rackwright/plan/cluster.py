@@ -128,7 +128,9 @@ class ClusterPlan:
 
     @cached_property
     def control_nodes(self) -> tuple[Node, ...]:
-        return tuple(node for node in self.nodes if node.role == "control-plane")
+        """Return Kubernetes's control nodes. Under another scheduler there are none."""
+        nodes = self.nodes if self.spec.has_kubernetes else ()
+        return tuple(node for node in nodes if node.role == "control-plane")
 
     @cached_property
     def serving_controls(self) -> tuple[str, ...]:
@@ -159,7 +161,7 @@ class ClusterPlan:
     @property
     def has_api(self) -> bool:
         """There is a Kubernetes for the stack to declare things in."""
-        return bool(self.spec.adopt or self.control_nodes)
+        return self.spec.has_kubernetes and bool(self.spec.adopt or self.control_nodes)
 
     @cached_property
     def switches(self) -> tuple[Switch, ...]:

@@ -20,7 +20,7 @@ def _module(path: Path) -> str:
 
 
 def _imports(module: str) -> Iterator[str]:
-    """Those at the top level, and so not those for types alone."""
+    """Yield our modules that it imports at the top level, and so not those for types alone."""
     for statement in ast.parse(_file(module).read_bytes()).body:
         if isinstance(statement, ast.ImportFrom) and f"{statement.module}.".startswith(
             "rackwright."
@@ -33,7 +33,7 @@ def _imports(module: str) -> Iterator[str]:
 
 @cache
 def sources(program: str) -> dict[str, str]:
-    """By path. The packages' own modules are left empty, since they import the plan."""
+    """Return the program's files by path. Each `__init__.py` is left empty."""
     found, waiting = {}, [program]
     while waiting:
         module = waiting.pop()

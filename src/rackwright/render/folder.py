@@ -38,6 +38,7 @@ PARTS = {
     "power": "sheets.outlet_list",
     "inventory": "inventory.files",
     "topology": "topology.files",
+    "scheduler": "scheduler.files",
     "netbox": "netbox.files",
 }
 """Imported only when asked for, so that rendering one part pays for no other."""

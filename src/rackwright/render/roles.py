@@ -10,6 +10,7 @@ from typing import Any
 
 from rackwright.core import assets, availability, systems
 from rackwright.plan.nodes.state import NodeState
+from rackwright.plan.schedulers import scheduler_roles
 from rackwright.render import agent_bundle, software
 
 
@@ -29,11 +30,10 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
     "cache_disks": lambda state: state.cache,
     "cache_group": lambda state: state.cache_group,
     "storage_clients": lambda state: state.storage,
-    "containerd": lambda state: state.runtime,
-    "kubeadm": lambda state: state.kubernetes,
+    **{role.name: role.applies for role in scheduler_roles()},
     "health_agent": lambda state: state.health,
     "cleanup": lambda state: True,
-    "drain": lambda state: state.kubernetes,
+    "drain": lambda state: any(role.applies(state) for role in scheduler_roles()),
 }
 """In the playbook's order. As a step, `drain` lifts a cordon that an earlier run left."""
 
@@ -41,8 +41,9 @@ UNRECORDED = frozenset({"cleanup", "drain"})
 """These keep nothing in order, so the ledger has no entry for them."""
 
 DISRUPTIVE = frozenset(
-    {"management", "rdma", "nvidia_driver", "amd_driver", "ascend_driver", "kubeadm", "drain"}
+    {"management", "rdma", "nvidia_driver", "amd_driver", "ascend_driver", "drain"}
     | {"storage_clients", "cleanup"}
+    | {role.name for role in scheduler_roles() if role.disruptive}
 )
 """These may take a node out of service."""
 

@@ -34,6 +34,9 @@ class Cluster(Section):
     adopt: Adoption | None = None
     managed: bool = True
     """Off, its nodes' hardware is verified over SSH, and nothing on them is changed."""
+    scheduler: Name | None = None
+    """`kubernetes`, or `none` for bare metal. By default it is `kubernetes` in a cluster that is
+    adopted or has a control-plane pool, and `none` in any other."""
     pools: dict[Name, Pool] = Field(min_length=1)
     fabrics: Fabrics = Field(default_factory=Fabrics)
     racks: dict[Label, Rack] = {}
@@ -54,8 +57,17 @@ class Cluster(Section):
     checks: Checks = Field(default_factory=Checks)
 
     @property
+    def has_control_plane(self) -> bool:
+        return any(pool.role == "control-plane" for pool in self.pools.values())
+
+    @property
+    def scheduler_name(self) -> str:
+        """Return the scheduler that the spec names, or else the one that the pools imply."""
+        return self.scheduler or ("kubernetes" if self.adopt or self.has_control_plane else "none")
+
+    @property
     def has_kubernetes(self) -> bool:
-        return bool(self.adopt) or any(p.role == "control-plane" for p in self.pools.values())
+        return self.scheduler_name == "kubernetes"
 
     def rack_names(self) -> dict[str, str]:
         """Each declared rack in floor order, with the entry that declares it."""

@@ -14,6 +14,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from rackwright.agent.fencing.events import ALERT, Event
+from rackwright.agent.fencing.settings import AlertSource
 from rackwright.agent.kube import TIMEOUT, Item
 
 POLL_SECONDS = 15
@@ -23,17 +24,22 @@ _MOST_OF_A_KIND = 20
 _UNSENT = ("none", "info")
 """Severities. The first is that of Watchdog, which always fires."""
 _PLACES = (
-    *("node", "gpu", "device", "namespace", "workload", "persistentvolumeclaim"),
-    *("deployment", "statefulset", "daemonset", "job_name"),
+    "node",
+    "gpu",
+    "device",
+    "namespace",
+    "workload",
+    "persistentvolumeclaim",
+    "deployment",
+    "statefulset",
+    "daemonset",
+    "job_name",
 )
+"""The labels that say where an alert fires."""
 
 
 class Alerts:
-    def __init__(self, source: Item | None) -> None:
-        """`source` has Alertmanager's `url`, and the `names` to pass on if not all are ours.
-
-        For OpenShift's, it also has the folder of the service `account` to log in with.
-        """
+    def __init__(self, source: AlertSource | None) -> None:
         self._source, self._thread = source, ThreadPoolExecutor(1)
         self._answer: Future[list[Event]] | None = None
         self._next, self._failing_since, self._error = -math.inf, math.inf, ""
@@ -42,6 +48,7 @@ class Alerts:
         """Whether an alert that is not listed has ended."""
 
     def events(self, now: float) -> list[Event]:
+        """Return the alerts that fire, or a warning if Alertmanager has long been unreadable."""
         if self._answer and self._answer.done():
             answer, self._answer, self._next = self._answer, None, now + POLL_SECONDS
             if error := answer.exception():
@@ -57,9 +64,9 @@ class Alerts:
         return [Event("warning/alertmanager", "on", "warning", "alertmanager", text)]
 
 
-def _read(source: Item) -> list[Event]:
-    request, context = urllib.request.Request(f"{source['url'].rstrip('/')}/api/v2/alerts"), None
-    if account := source.get("account"):
+def _read(source: AlertSource) -> list[Event]:
+    request, context = urllib.request.Request(f"{source.url.rstrip('/')}/api/v2/alerts"), None
+    if account := source.account:
         context = ssl.create_default_context(cafile=Path(account, "service-ca.crt"))
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # as for the API server
         token = Path(account, "token").read_text().strip()
@@ -70,20 +77,20 @@ def _read(source: Item) -> list[Event]:
     kinds = defaultdict(list)
     for alert in sorted(alerts, key=lambda alert: (alert["startsAt"], alert["fingerprint"])):
         name = alert["labels"].get("alertname", "")
-        if alert["labels"].get("severity") not in _UNSENT and name in (source["names"] or [name]):
+        if alert["labels"].get("severity") not in _UNSENT and name in (source.names or [name]):
             kinds[name].append(alert)
-    return [event for name, own in kinds.items() for event in _of_a_kind(name, own)]
+    return [event for name, alike in kinds.items() for event in _of_a_kind(name, alike)]
 
 
 def _of_a_kind(name: str, alerts: list[Item]) -> Iterator[Event]:
-    """A fault of every GPU is told as the first few and a count."""
+    """Yield the first few alerts of one name and a count, since every GPU may have a fault."""
     active = [alert for alert in alerts if alert["status"]["state"] == "active"]
     quiet = [alert for alert in alerts if alert["status"]["state"] != "active"]
     for alert in active[:_MOST_OF_A_KIND]:
-        own, notes = alert["labels"], alert["annotations"]
-        title = " ".join([name, *(f"{key}={own[key]}" for key in _PLACES if key in own)])[:200]
-        said = notes.get("description") or notes.get("summary") or title
-        text = f"{name} ({own.get('severity', 'warning')}): {said}"
+        tags, annotations = alert["labels"], alert["annotations"]
+        title = " ".join([name, *(f"{key}={tags[key]}" for key in _PLACES if key in tags)])[:200]
+        description = annotations.get("description") or annotations.get("summary") or title
+        text = f"{name} ({tags.get('severity', 'warning')}): {description}"
         yield Event(f"{ALERT}{alert['fingerprint']}", title, "alert", name, text)
     if len(active) > _MOST_OF_A_KIND:
         title = f"{name} in more than {_MOST_OF_A_KIND} places"

@@ -9,11 +9,12 @@ import json
 import re
 import ssl
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from http.client import HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
 
 from rackwright.agent.fencing.cluster_state import Node
+from rackwright.agent.fencing.settings import BmcLogin
 from rackwright.agent.kube import Item
 from rackwright.core import labels
 
@@ -48,13 +49,21 @@ def _serial_digest(serial: object) -> str:
     return digest.hexdigest()[: labels.LONGEST_VALUE]
 
 
+def unique_uuid(node: Node, nodes: Iterable[Node]) -> str | None:
+    """Return the node's system UUID, unless others have it too, so that it names no machine."""
+    owners = sum(other.system_uuid == node.system_uuid for other in nodes)
+    return None if owners > 1 else node.system_uuid
+
+
 class Bmc:
-    def __init__(self, login: Item, node: Node, *, uuid_is_shared: bool) -> None:
-        """`login` has the `user`, `password`, `port` and `ca`. A shared UUID names no machine."""
-        self._login, self._address = login, node.labels[labels.BMC]
-        self._pin = node.labels.get(labels.BMC_FINGERPRINT)
-        self._serial = node.labels.get(labels.SERIAL)
-        self._uuid = None if uuid_is_shared else _uuid(node.system_uuid)
+    def __init__(
+        self, login: BmcLogin, node_labels: Mapping[str, str], system_uuid: str | None
+    ) -> None:
+        """The labels give the BMC's address. With the UUID, they say which machine is the node."""
+        self._login, self._address = login, node_labels[labels.BMC]
+        self._pin = node_labels.get(labels.BMC_FINGERPRINT)
+        self._serial = node_labels.get(labels.SERIAL)
+        self._uuid = _uuid(system_uuid)
 
     def is_off(self, may_power_off: Callable[[], bool] = lambda: False) -> bool:
         """Return whether the BMC shows the node as off. A request that it accepts is no proof."""
@@ -70,7 +79,7 @@ class Bmc:
         return False
 
     def _own_system(self) -> Item:
-        """A GPU baseboard is often listed as a system too, but has nothing to boot."""
+        """Return the node's system. A GPU baseboard is often listed too, but boots nothing."""
         refusal = BmcError("lists no system that boots")
         for member in json.loads(self._request("GET", _SYSTEMS))["Members"]:
             try:
@@ -107,12 +116,12 @@ class Bmc:
         """Send only to the BMC's own address, and on a new connection: iLO resets a reused one."""
         if not re.fullmatch(r"/(?!/)[!-~]*", path):
             raise BmcError("points to another server, which was not followed")
-        login = f"{self._login['user']}:{self._login['password']}".encode(errors="surrogateescape")
+        login = f"{self._login.user}:{self._login.password}".encode(errors="surrogateescape")
         headers = {"Authorization": f"Basic {base64.b64encode(login).decode()}"}
         headers |= {"Accept": "application/json", "OData-Version": "4.0", "Connection": "close"}
         headers |= {"Content-Type": "application/json"} if body else {}
         connection = HTTPSConnection(
-            self._address, self._login["port"], timeout=_TIMEOUT, context=self._trust()
+            self._address, self._login.port, timeout=_TIMEOUT, context=self._trust()
         )
         try:
             connection.connect()
@@ -144,8 +153,8 @@ class Bmc:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if self._pin:  # the pin takes the place of the chain and the name
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        elif self._login["ca"]:
-            context.load_verify_locations(cadata=self._login["ca"])
+        elif self._login.ca:
+            context.load_verify_locations(cadata=self._login.ca)
             context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         else:
             context.load_default_certs()

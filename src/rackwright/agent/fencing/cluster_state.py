@@ -1,111 +1,188 @@
-"""Nodes and pods, cut down to what fencing is decided on."""
+"""Nodes, pods, jobs and Kueue's Workloads, cut down to what fencing is decided on.
+
+Only the constructors here read the API server's JSON.
+"""
 
 import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple, TypedDict
 
+from rackwright.agent.fencing.fence_record import FenceReason, FenceRecord
 from rackwright.agent.kube import MANAGER, UNREADABLE, Item, condition, seconds_of
 from rackwright.agent.screening.pods import RUN, holds_gpus
 from rackwright.core import labels
 
 AGENT_SECONDS = 900
 """A healthy agent reports every 5 minutes. One that has been quiet for this long has stopped."""
-KUEUE_TICKET = "kueue.x-k8s.io/workload"
+KUEUE_API = "/apis/kueue.x-k8s.io/v1beta2"
+REQUEUED = f"{labels.LABEL}requeued"
+"""An annotation on a Workload that the controller has deactivated, and will activate again."""
+_KUEUE_WORKLOAD = "kueue.x-k8s.io/workload"
+_UNREADY = {"type": "Ready", "status": "False"}
 
 
-@dataclass(frozen=True)
-class FenceReason:
-    kind: Literal["fault", "silent", "screening"]
-    reason: str
-    since: float
-    """For display only, since it may come from the node's own clock."""
-    proof: Literal["proven", "pending", "stale"] = "proven"
-    """Pending until the controller has timed it, and stale once no agent repeats it."""
+class Taint(TypedDict):
+    """A dictionary, so that another's taint is written back with all of its keys."""
+
+    key: str
+    effect: str
+
+
+class NodeWarning(NamedTuple):
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """One of a Node's conditions. Its times are by the clock of whoever reports it."""
+
+    is_reported: bool = False
+    status: str | None = None
+    reason: str = ""
+    message: str = ""
+    heartbeat_time: str | None = None
+    transition_time: str | None = None
+
+    @classmethod
+    def of(cls, item: Item, kind: str) -> "Condition":
+        """Return the object's condition of this type, which is empty if it has none."""
+        data = condition(item, kind)
+        return cls(
+            is_reported=bool(data),
+            status=data.get("status"),
+            reason=data.get("reason", ""),
+            message=data.get("message", ""),
+            heartbeat_time=data.get("lastHeartbeatTime"),
+            transition_time=data.get("lastTransitionTime"),
+        )
+
+    @property
+    def since(self) -> float:
+        """Return when its status last changed, or 0 if that is not known."""
+        return seconds_of(self.transition_time)
+
+
+def _has_our_cordon(metadata: Item) -> bool:
+    return any(
+        entry["manager"] == MANAGER and "f:unschedulable" in entry["fieldsV1"].get("f:spec", ())
+        for entry in metadata.get("managedFields", ())
+    )
+
+
+def _report_time(metadata: Item) -> str | None:
+    """Return when the API server last received an agent's report, if it has recorded that."""
+    times = (
+        entry.get("time")
+        for entry in metadata.get("managedFields", ())
+        if (entry["manager"], entry.get("subresource")) == (MANAGER, "status")
+    )
+    return next(filter(None, times), None)
 
 
 class Node:
     def __init__(self, item: Item) -> None:
-        about, spec = item["metadata"], item.get("spec", {})
-        self.name: str = about["name"]
-        self.version: str = about["resourceVersion"]
-        self.labels: dict[str, str] = about.get("labels", {})
-        self.notes: dict[str, str] = {
+        metadata, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
+        self.name: str = metadata["name"]
+        self.version: str = metadata["resourceVersion"]
+        self.labels: dict[str, str] = metadata.get("labels", {})
+        self.annotations: dict[str, str] = {
             key: value
-            for key, value in about.get("annotations", {}).items()
+            for key, value in metadata.get("annotations", {}).items()
             if key.startswith(labels.LABEL)
         }
-        self.taints: list[Item] = spec.get("taints", [])
+        self.taints: list[Taint] = spec.get("taints", [])
         self.cordoned = bool(spec.get("unschedulable"))
-        self.cordon_is_ours = labels.CORDONED_FOR not in self.notes and any(
-            entry["manager"] == MANAGER and "f:unschedulable" in entry["fieldsV1"].get("f:spec", ())
-            for entry in about.get("managedFields", ())
-        )
-        self.ready, self.fault, self.warning = (
-            condition(item, kind) for kind in ("Ready", labels.FAULT, labels.WARNING)
-        )
-        received = [
-            entry.get("time")
-            for entry in about.get("managedFields", ())
-            if (entry["manager"], entry.get("subresource")) == (MANAGER, "status")
-        ]
-        self.heard = seconds_of(next(filter(None, received), self.fault.get("lastHeartbeatTime")))
+        is_drained = labels.CORDONED_FOR in self.annotations
+        self.cordon_is_ours = not is_drained and _has_our_cordon(metadata)
+        self.ready = Condition.of(item, "Ready")
+        self.fault = Condition.of(item, labels.FAULT)
+        self.warning = Condition.of(item, labels.WARNING)
+        self.reported_at = seconds_of(_report_time(metadata) or self.fault.heartbeat_time)
         """When its agent last reported: by the API server's clock, if that has been recorded."""
-        status = item.get("status", {})
         self.devices: dict[str, str] = {
             name: count for name, count in status.get("allocatable", {}).items() if "/" in name
         }
         self.system_uuid: str = status.get("nodeInfo", {}).get("systemUUID", "")
         """From the machine's SMBIOS tables, by its kubelet."""
-        self.transitions = (
+        self.transitions: tuple[object, ...] = (
             status.get("nodeInfo", {}).get("bootID"),
-            *((c.get("status"), c.get("lastTransitionTime")) for c in (self.ready, self.fault)),
+            (self.ready.status, self.ready.transition_time),
+            (self.fault.status, self.fault.transition_time),
         )
         """It differs between two readings if the node has rebooted, failed or recovered."""
-        record = self.noted(labels.FENCED)
-        self.record = record if {"id", "kind", "since", "reason"} <= record.keys() else {}
-        """Why it is fenced. Empty while it is not."""
+        self.fence = FenceRecord.parse(self._json_annotation(labels.FENCED))
+        """None while it is not fenced."""
 
-    def noted(self, key: str) -> Item:
-        """An annotation of JSON. One that someone has mangled counts as none."""
+    def _json_annotation(self, key: str) -> Item:
+        """Return the object in an annotation. One that someone has mangled counts as empty."""
         try:
-            found = json.loads(self.notes.get(key, ""))
+            data = json.loads(self.annotations.get(key, ""))
         except ValueError:
             return {}
-        return found if isinstance(found, dict) else {}
+        return data if isinstance(data, dict) else {}
+
+    def forget_agent(self) -> None:
+        """Drop the last report of an agent that has been removed."""
+        self.fault = self.warning = Condition()
 
     def pool(self, selectors: Mapping[str, Mapping[str, str]]) -> str | None:
+        """Return the first pool whose selector matches. A control node is in none."""
         if labels.CONTROL_PLANE in self.labels:
             return None
-        return next((p for p, own in selectors.items() if own.items() <= self.labels.items()), None)
+        own = self.labels.items()
+        return next((pool for pool, selector in selectors.items() if selector.items() <= own), None)
 
     def tainted(self, key: str) -> bool:
         return any(taint["key"] == key for taint in self.taints)
 
     @property
-    def is_ready(self) -> bool:
-        return self.ready.get("status") == "True"
+    def has_agent(self) -> bool:
+        return self.fault.is_reported
 
     @property
-    def is_attended(self) -> bool:
-        """Someone is at work on it."""
-        return self.labels.get(labels.STATE) == "maintenance" or labels.CORDONED_FOR in self.notes
+    def is_ready(self) -> bool:
+        return self.ready.status == "True"
+
+    @property
+    def in_maintenance(self) -> bool:
+        """Return whether the spec says so, or bring-up has drained it."""
+        is_drained = labels.CORDONED_FOR in self.annotations
+        return self.labels.get(labels.STATE) == "maintenance" or is_drained
 
     @property
     def is_closed(self) -> bool:
-        return bool(self.record) or self.tainted(labels.SPARE)
+        """Return whether it takes no jobs, because it is fenced or an idle spare."""
+        return self.fence is not None or self.tainted(labels.SPARE)
+
+    @property
+    def repair_token(self) -> str | None:
+        """Return the token that `rackwright repaired` last left."""
+        return self.annotations.get(labels.REPAIRED)
 
     @property
     def needs_repair(self) -> str:
         """Return why a fenced node waits for `rackwright repaired`, if it still does."""
-        repaired = self.notes.get(labels.REPAIRED) != self.record.get("repair")
-        return "" if repaired else self.record.get("needs_repair", "")
+        if self.fence and self.fence.repair == self.repair_token:
+            return self.fence.needs_repair
+        return ""
+
+    @property
+    def fence_times(self) -> list[int]:
+        """Return when it has been fenced lately."""
+        times: list[int] = self._json_annotation(labels.FENCED_AT).get("times", [])
+        return times
 
     @property
     def is_spare(self) -> bool:
         """Return whether the spec has it as a spare, even if it is standing in now."""
         return self.labels.get(labels.STATE) == "spare"
+
+    @property
+    def stands_in_for(self) -> str | None:
+        return self.annotations.get(labels.STANDS_IN)
 
     @property
     def leaf(self) -> str | None:
@@ -114,22 +191,27 @@ class Node:
     @property
     def is_silent(self) -> bool:
         """Return whether Kubernetes has given it up."""
-        return self.ready.get("status") == "Unknown"
+        return self.ready.status == "Unknown"
 
     @property
     def was_powered_off(self) -> bool:
         """Return whether its BMC has shown it as off during this fence."""
-        return bool(self.record) and self.notes.get(labels.POWERED_OFF) == self.record["id"]
+        return self.fence is not None and self.annotations.get(labels.POWERED_OFF) == self.fence.id
+
+    @property
+    def is_vouched_for(self) -> bool:
+        """Return whether an operator has screened it, or waived screening, during this fence."""
+        return self.fence is not None and self.annotations.get(labels.SCREENED) == self.fence.id
 
     @property
     def is_clear(self) -> bool:
         """Return whether it is ready and its agent, if any, last reported no fault."""
-        return self.is_ready and (not self.fault or self.fault.get("status") == "False")
+        return self.is_ready and (not self.has_agent or self.fault.status == "False")
 
     @property
     def is_unreadable(self) -> bool:
         """Return whether its agent sees no fault, but cannot read a check that could show one."""
-        return (self.fault.get("status"), self.fault.get("reason")) == ("Unknown", UNREADABLE)
+        return (self.fault.status, self.fault.reason) == ("Unknown", UNREADABLE)
 
     @property
     def steady_for(self) -> float:
@@ -137,11 +219,8 @@ class Node:
 
         Both timestamps of a condition come from one clock, so that clock may be wrong.
         """
-        spans = (
-            seconds_of(own.get("lastHeartbeatTime")) - seconds_of(own.get("lastTransitionTime"))
-            for own in (self.ready, self.fault)
-            if own
-        )
+        reported = (one for one in (self.ready, self.fault) if one.is_reported)
+        spans = (seconds_of(one.heartbeat_time) - one.since for one in reported)
         return min(spans, default=math.inf)
 
     def offers(self, template: Item) -> bool:
@@ -152,86 +231,125 @@ class Node:
             return not count.isdigit() or int(count) >= int(wanted)  # a thousand is written 1k
 
         containers = template.get("spec", {}).get("containers", ())
-        limits = (own.get("resources", {}).get("limits", {}) for own in containers)
-        return all(has(name, n) for own in limits for name, n in own.items() if "/" in name)
+        limits = (container.get("resources", {}).get("limits", {}) for container in containers)
+        return all(has(name, n) for limit in limits for name, n in limit.items() if "/" in name)
 
     def reported_fault(self) -> FenceReason | None:
-        since = seconds_of(self.fault.get("lastTransitionTime"))
-        is_faulty = self.fault.get("status") == "True"
-        return FenceReason("fault", self.fault.get("message", ""), since) if is_faulty else None
+        if self.fault.status != "True":
+            return None
+        return FenceReason("fault", self.fault.message, self.fault.since)
 
     def reported_silence(self) -> FenceReason | None:
-        since = seconds_of(self.ready.get("lastTransitionTime"))
-        return FenceReason("silent", "it has gone silent", since) if self.is_silent else None
+        if not self.is_silent:
+            return None
+        return FenceReason("silent", "it has gone silent", self.ready.since)
 
     def failed_screening(self) -> FenceReason | None:
-        if failed := self.noted(labels.FAILED_SCREENING):
+        if failed := self._json_annotation(labels.FAILED_SCREENING):
             return FenceReason("screening", f"screening: {failed.get('why')}", failed.get("at", 0))
         return None
 
-    def trouble(self, now: float, silent_after: float) -> FenceReason | None:
+    def fence_reason(self) -> FenceReason | None:
         """Return what is wrong, from one reading. The controller asks its Observer instead."""
-        silence = self.reported_silence()
-        if silence and max(0, now - silence.since) < silent_after:
-            silence = None
-        return self.reported_fault() or silence or self.failed_screening()
+        return self.reported_fault() or self.reported_silence() or self.failed_screening()
 
     def is_sound(self, now: float, since: float = 0) -> bool:
         """Return whether it is clear by a recent report made after `since`, from one reading."""
-        return self.is_clear and (not self.fault or self.heard > max(since, now - AGENT_SECONDS))
+        is_recent = self.reported_at > max(since, now - AGENT_SECONDS)
+        return self.is_clear and (not self.has_agent or is_recent)
 
-    def caution(self, now: float) -> tuple[str, str] | None:
-        """Return the kind and the text of its warning, from one reading."""
-        return self.caution_after(now - self.heard)
-
-    def caution_after(self, quiet_seconds: float) -> tuple[str, str] | None:
-        """Return the kind and the text of its warning, given how long its agent has been quiet."""
-        if self.fault and self.is_ready and quiet_seconds > AGENT_SECONDS:
-            return "Agent", "its agent has stopped reporting"
-        if self.warning.get("status") == "True":
-            return self.warning.get("reason", ""), self.warning.get("message", "")
+    def warning_after(self, quiet_seconds: float) -> NodeWarning | None:
+        """Return its warning, given how long its agent has been quiet."""
+        if self.has_agent and self.is_ready and quiet_seconds > AGENT_SECONDS:
+            return NodeWarning("Agent", "its agent has stopped reporting")
+        if self.warning.status == "True":
+            return NodeWarning(self.warning.reason, self.warning.message)
         return None
 
 
 def without_agent(item: Item) -> Node:
-    """Return the Node without the last words of an agent that has been removed."""
+    """Return the Node without the last report of an agent that has been removed."""
     node = Node(item)
-    node.fault, node.warning = {}, {}
+    node.forget_agent()
     return node
 
 
 class Pod:
     def __init__(self, item: Item) -> None:
-        about, spec, status = item["metadata"], item["spec"], item.get("status", {})
-        own, owners = about.get("labels", {}), about.get("ownerReferences", ())
-        self.name: str = about["name"]
-        self.namespace: str = about["namespace"]
-        self.uid: str = about["uid"]
-        self.path = f"/api/v1/namespaces/{self.namespace}/pods/{self.name}"
+        metadata, spec, status = item["metadata"], item["spec"], item.get("status", {})
+        pod_labels, owners = metadata.get("labels", {}), metadata.get("ownerReferences", ())
+        self.name: str = metadata["name"]
+        self.namespace: str = metadata["namespace"]
+        self.uid: str = metadata["uid"]
         self.node: str | None = spec.get("nodeName")
         self.pinned: str | None = spec.get("nodeSelector", {}).get(labels.HOSTNAME)
-        self.job: str | None = next((o["uid"] for o in owners if o["kind"] == "Job"), None)
-        self.workload: str | None = own.get(labels.NAME)
-        self.ticket: str | None = about.get("annotations", {}).get(KUEUE_TICKET)
-        self.is_leaving = "deletionTimestamp" in about
+        """The node that Kueue has chosen for it."""
+        self.job_uid: str | None = next((o["uid"] for o in owners if o["kind"] == "Job"), None)
+        self.job_name: str | None = pod_labels.get(labels.NAME)
+        """The name under which a researcher has submitted it."""
+        self.workload: str | None = metadata.get("annotations", {}).get(_KUEUE_WORKLOAD)
+        """The name of its Workload in Kueue."""
+        self.is_terminating = "deletionTimestamp" in metadata
         self.has_ended = status.get("phase") in ("Succeeded", "Failed")
         self.holds_gpus = holds_gpus(item)
-        fixed = RUN in own or any(owner["kind"] in ("DaemonSet", "Node") for owner in owners)
-        self.is_work = not (fixed or self.has_ended) and (self.holds_gpus or labels.KIND in own)
-        """A node's storage daemons and the like stay where they are."""
-        self.must_stop = self.is_work and own.get(labels.KIND) != "inference"
+        stays = RUN in pod_labels or any(o["kind"] in ("DaemonSet", "Node") for o in owners)
+        is_job = self.holds_gpus or labels.KIND in pod_labels
+        self.is_work = is_job and not (stays or self.has_ended)
+        """Whether it has to leave a fenced node. Storage daemons and the like stay."""
+        self.must_stop = self.is_work and pod_labels.get(labels.KIND) != "inference"
         """Whether it may not run beside its replacement, as the replicas of a service may."""
         self.gates: list[str] = [gate["name"] for gate in spec.get("schedulingGates", ())]
-        size = own.get(labels.SCREEN_GATE, "")
-        self.gang = int(size) if size.isdigit() else 0
-        kept = {key: about[key] for key in ("uid", "labels") if key in about}
-        self.brief = {
-            "metadata": kept,
+        size = pod_labels.get(labels.SCREEN_GATE, "")
+        self.gang_size = int(size) if size.isdigit() else 0
+        self.manifest: Item = {
+            "metadata": {key: metadata[key] for key in ("uid", "labels") if key in metadata},
             "status": {"conditions": [condition(item, "Ready") or _UNREADY]},
         }
+        """As much as `job_status` needs."""
+
+    @property
+    def job_title(self) -> str:
+        """Return NAMESPACE/NAME of its job, or of the pod itself if it is no job of ours."""
+        return f"{self.namespace}/{self.job_name or self.name}"
 
 
-_UNREADY = {"type": "Ready", "status": "False"}
+def _without_templates(item: Item) -> Item:
+    """Return as much of a job or a Workload as `job_status` needs."""
+    kept = ("active", "suspend", "replicas", "completions")
+    item["metadata"].pop("managedFields", None)
+    item.get("status", {}).pop("admission", None)
+    return item | {"spec": {key: item["spec"][key] for key in kept if key in item["spec"]}}
+
+
+class Workload:
+    """Kueue's record of a job's place in the queue."""
+
+    def __init__(self, item: Item) -> None:
+        metadata, owners = item["metadata"], item["metadata"].get("ownerReferences", ())
+        self.name: str = metadata["name"]
+        self.namespace: str = metadata["namespace"]
+        self.uid: str = metadata["uid"]
+        self.version: str = metadata["resourceVersion"]
+        self.owner_uids: list[str] = [owner["uid"] for owner in owners]
+        self.is_gang = any(owner["kind"] != "Pod" for owner in owners)
+        self.is_active = item["spec"].get("active") is not False
+        self.is_requeued = REQUEUED in metadata.get("annotations", {})
+        self.has_quota = Condition.of(item, "QuotaReserved").status == "True"
+        self.is_replacing_nodes = bool(item.get("status", {}).get("unhealthyNodes"))
+        self.manifest = _without_templates(item)
+
+
+class Job:
+    """A Job or a JobSet that has our label."""
+
+    def __init__(self, kind: str, item: Item) -> None:
+        metadata = item["metadata"]
+        self.kind = kind
+        self.name: str | None = metadata.get("labels", {}).get(labels.NAME)
+        self.namespace: str = metadata["namespace"]
+        self.uid: str = metadata["uid"]
+        self.has_owner = bool(metadata.get("ownerReferences"))
+        self.manifest = _without_templates(item) | {"kind": kind}
 
 
 @dataclass(frozen=True)
@@ -242,10 +360,9 @@ class Snapshot:
     """By a clock that never steps."""
     nodes: Mapping[str, Node]
     pools: Mapping[str, str]
-    """By worker."""
+    """The pool of each worker."""
     pods: list[Pod]
-    tickets: list[Item]
-    """Kueue's Workloads."""
+    workloads: list[Workload]
     epoch: float = 0
     """The time of day, in seconds since 1970, at which `now` was zero."""
 
@@ -254,7 +371,7 @@ class Snapshot:
         """Return the time to record, or to show to people."""
         return round(self.epoch + self.now)
 
-    def working(self) -> set[str]:
-        """The nodes that have work, or are about to."""
+    def busy_nodes(self) -> set[str]:
+        """Return the nodes that have work, or are about to."""
         placed = (pod.node or pod.pinned for pod in self.pods if pod.is_work)
         return {name for name in placed if name}

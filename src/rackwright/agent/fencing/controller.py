@@ -11,61 +11,62 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from rackwright.agent.fencing import events
 from rackwright.agent.fencing.alerts import Alerts
-from rackwright.agent.fencing.cluster_state import Node, Pod, Snapshot, without_agent
-from rackwright.agent.fencing.eviction import TICKETS, Eviction
+from rackwright.agent.fencing.cluster_state import (
+    KUEUE_API,
+    Job,
+    Node,
+    Pod,
+    Snapshot,
+    Workload,
+    without_agent,
+)
+from rackwright.agent.fencing.eviction import Eviction
 from rackwright.agent.fencing.fences import Fencing
 from rackwright.agent.fencing.leader import Leader
 from rackwright.agent.fencing.outbox import Outbox
 from rackwright.agent.fencing.power import BmcSurvey, PowerOff
 from rackwright.agent.fencing.screenings import Screenings
+from rackwright.agent.fencing.settings import BmcLogin, Receiver, Settings
 from rackwright.agent.kube import HttpApi, Informer, Item, attempt, log
 from rackwright.agent.screening.pairs import Run
 from rackwright.agent.screening.pods import InPods
+from rackwright.core.decoding import decode
 from rackwright.core.labels import NAME
 
 _OWNER = "controller"
-
-
-def _without_templates(item: Item) -> Item:
-    kept = ("active", "suspend", "replicas", "completions")
-    item["metadata"].pop("managedFields", None)
-    item.get("status", {}).pop("admission", None)
-    return item | {"spec": {key: item["spec"][key] for key in kept if key in item["spec"]}}
+_JOB_PATHS = {"Job": "/apis/batch/v1/jobs", "JobSet": "/apis/jobset.x-k8s.io/v1alpha2/jobsets"}
 
 
 class Controller:
     def __init__(
         self,
         api: HttpApi,
-        settings: Item,
-        receivers: Mapping[str, Item],
+        settings: Settings,
+        receivers: Mapping[str, Receiver],
         identity: str,
-        bmc_login: Item | None = None,
+        bmc_login: BmcLogin | None = None,
     ) -> None:
-        self._api, self._settings, namespace = api, settings, settings["namespace"]
+        self._api, self._settings, namespace = api, settings, settings.namespace
         self._leader, self._leading = Leader(api, namespace, "health", identity), False
-        self._nodes, self._pods = (
-            Informer(api, "/api/v1/nodes", Node if settings.get("agents", True) else without_agent),
-            Informer(api, "/api/v1/pods", Pod),
-        )
-        self._tickets = Informer(api, f"{TICKETS}/workloads", _without_templates)
-        self._owners = {
-            kind: Informer(
-                api, f"/apis/{group}/{kind.lower()}s", _without_templates, labelSelector=NAME
-            )
-            for kind, group in (("Job", "batch/v1"), ("JobSet", "jobset.x-k8s.io/v1alpha2"))
-        }
+        self._nodes = Informer(api, "/api/v1/nodes", Node if settings.agents else without_agent)
+        self._pods = Informer(api, "/api/v1/pods", Pod)
+        self._workloads = Informer(api, f"{KUEUE_API}/workloads", Workload)
+        self._jobs = [
+            Informer(api, path, partial(Job, kind), labelSelector=NAME)
+            for kind, path in _JOB_PATHS.items()
+        ]
 
         def run(template: Item) -> Run:
-            return InPods(api, namespace, template, settings["timeout"], _OWNER)
+            return InPods(api, namespace, template, settings.timeout, _OWNER)
 
         self._fencing, self._eviction = Fencing(api, settings), Eviction(api)
-        self._power_off = PowerOff(api, settings["silent_after"], bmc_login)
-        self._bmc_survey, self._alerts = BmcSurvey(bmc_login), Alerts(settings.get("alertmanager"))
+        self._power_off = PowerOff(api, settings.silent_after, bmc_login)
+        self._bmc_survey, self._alerts = BmcSurvey(bmc_login), Alerts(settings.alertmanager)
         self._screenings = Screenings(api, settings, self._fencing, run)
         self._outbox = Outbox(api, settings, receivers)
         self._swept = False
@@ -78,54 +79,64 @@ class Controller:
         if leads != self._leading:
             log("leading" if leads else "not leading")
         self._leading = leads
-        nodes, pods, tickets = self._nodes.items(), self._pods.items(), self._tickets.items()
-        owners = {kind: mirror.items() for kind, mirror in self._owners.items()}
-        if nodes is None or pods is None or tickets is None or None in owners.values():
+        nodes, pods, workloads = self._nodes.items(), self._pods.items(), self._workloads.items()
+        jobs_by_kind = [informer.items() for informer in self._jobs]
+        if nodes is None or pods is None or workloads is None or None in jobs_by_kind:
             return
-        selectors = {name: pool["selector"] for name, pool in self._settings["pools"].items()}
+        selectors = {name: pool.selector for name, pool in self._settings.pools.items()}
         pools = {node.name: pool for node in nodes if (pool := node.pool(selectors))}
-        view = Snapshot(
-            steady, {node.name: node for node in nodes}, pools, pods, tickets, now - steady
-        )
+        by_name = {node.name: node for node in nodes}
+        snapshot = Snapshot(steady, by_name, pools, pods, workloads, now - steady)
         if not leads:
-            self._fencing.observe(view)
+            self._fencing.observe(snapshot)
             return
-        self._fencing.reconcile(view)
-        self._eviction.reconcile(view, self._power_off.reconcile(view, self._fencing.pending))
+        self._fencing.reconcile(snapshot)
+        stopped = self._power_off.reconcile(snapshot, self._fencing.pending)
+        self._eviction.reconcile(snapshot, stopped)
         with attempt("screening"):
             if not self._swept:  # those of an earlier leader hold GPUs
-                InPods.sweep(self._api, self._settings["namespace"], _OWNER)
+                InPods.sweep(self._api, self._settings.namespace, _OWNER)
                 self._swept = True
-            self._screenings.reconcile(view)
+            self._screenings.reconcile(snapshot)
         with attempt("notifying"):
-            self._tell(
-                view, [o | {"kind": kind} for kind, own in owners.items() for o in own or ()]
-            )
+            self._notify(snapshot, [job for jobs in jobs_by_kind for job in jobs or ()])
 
-    def _tell(self, view: Snapshot, owners: list[Item]) -> None:
-        standing = [
-            *events.of_nodes(view, self._fencing, self._screenings.doubts),
-            *events.of_power(view, self._power_off.waiting, self._bmc_survey.reconcile(view)),
-            *self._alerts.events(view.now),
+    def _notify(self, snapshot: Snapshot, jobs: list[Job]) -> None:
+        """Report what is new, and have the nodes of a job that has just failed screened."""
+        now, unusable_bmcs = snapshot.now, self._bmc_survey.reconcile(snapshot)
+        cluster_events = [
+            *events.of_nodes(snapshot, self._fencing, self._screenings.doubts),
+            *events.of_power(snapshot, self._power_off.waiting, unusable_bmcs),
+            *self._alerts.events(now),
         ]
-        jobs = list(events.of_jobs(view, owners))
-        placed = defaultdict(set)
-        for pod in (pod for pod in view.pods if pod.workload and pod.node and pod.holds_gpus):
-            placed[f"{pod.namespace}/{pod.workload}"].add(str(pod.node))
-        # By the time that a job has failed, its pods are gone.
-        self._placed = {
-            e.subject: placed[e.subject]
-            if e.topic == "running"
-            else self._placed.get(e.subject, set())
-            for e in jobs
-            if e.topic != "retried"
-        }
+        job_events = list(events.of_jobs(snapshot, jobs))
+        self._remember_nodes(snapshot, job_events)
         news = self._outbox.reconcile(
-            [*standing, *jobs], view.now, view.time_of_day, knows_alerts=self._alerts.are_known
+            [*cluster_events, *job_events],
+            now,
+            snapshot.time_of_day,
+            knows_alerts=self._alerts.are_known,
         )
         for event in news:
             if event.topic == "failed" and len(nodes := self._placed[event.subject]) > 1:
-                self._screenings.failed(event.subject, nodes, view.now)
+                self._screenings.note_failure(event.subject, nodes, now)
+
+    def _remember_nodes(self, snapshot: Snapshot, job_events: list[events.Event]) -> None:
+        """Note where each job runs, since its pods are gone by the time that it has failed."""
+        placed = defaultdict(set)
+        for pod in snapshot.pods:
+            if pod.job_name and pod.node and pod.holds_gpus:
+                placed[pod.job_title].add(pod.node)
+        before, self._placed = self._placed, {}
+        for event in job_events:
+            if event.topic == "running":
+                self._placed[event.subject] = placed[event.subject]
+            elif event.topic != "retried":
+                self._placed[event.subject] = before.get(event.subject, set())
+
+
+def _read(path: str) -> object:
+    return json.loads(Path(path).read_text())
 
 
 def main(settings: str, receivers: str, bmc_login: str) -> None:
@@ -133,8 +144,14 @@ def main(settings: str, receivers: str, bmc_login: str) -> None:
     api = HttpApi.in_pod(
         os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
     )
-    known = (json.loads(Path(path).read_text()) for path in (settings, receivers, bmc_login))
-    controller = Controller(api, next(known), next(known), socket.gethostname(), next(known))
+    login = _read(bmc_login)
+    controller = Controller(
+        api,
+        decode(Settings, _read(settings)),
+        decode(dict[str, Receiver], _read(receivers)),
+        socket.gethostname(),
+        decode(BmcLogin, login) if login else None,
+    )
     while True:
         controller.tick(time.time())
         time.sleep(1)

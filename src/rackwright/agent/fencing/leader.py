@@ -17,6 +17,7 @@ class Leader:
         self._renewed = float("-inf")
 
     def leads(self, clock: float) -> bool:
+        """Return whether this controller leads, after renewing or claiming the Lease if due."""
         if clock - self._renewed >= _RENEW_SECONDS:
             try:
                 self._claim(clock)

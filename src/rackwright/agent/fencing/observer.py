@@ -9,7 +9,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from rackwright.agent.fencing.cluster_state import AGENT_SECONDS, FenceReason, Node, Snapshot
+from rackwright.agent.fencing.cluster_state import AGENT_SECONDS, Node, NodeWarning, Snapshot
+from rackwright.agent.fencing.fence_record import FenceReason
 
 STALE_SECONDS = 120
 """An agent repeats a fault every 10 s. An older one is not acted on."""
@@ -61,26 +62,26 @@ class Observer:
         self._outdated: dict[str, _Report] = {}
         """By node, the last report from before it was fenced or while it was not ready."""
 
-    def look(self, view: Snapshot) -> None:
+    def observe(self, snapshot: Snapshot) -> None:
         """Note what has changed since the last look."""
         before, self._reports = self._reports, {}
         outdated, self._outdated = self._outdated, {}
-        for name, node in view.nodes.items():
-            fingerprint = node.fault.get("lastHeartbeatTime"), node.fault.get("status")
+        for name, node in snapshot.nodes.items():
+            fingerprint = node.fault.heartbeat_time, node.fault.status
             report = before.get(name)
             if report is None or report.fingerprint != fingerprint:
                 earliest = self._now if report else -math.inf
-                likely = min(max(node.heard - view.epoch, earliest), view.now)
-                report = _Report(fingerprint, earliest, view.now, likely)
+                likely = min(max(node.reported_at - snapshot.epoch, earliest), snapshot.now)
+                report = _Report(fingerprint, earliest, snapshot.now, likely)
             self._reports[name] = report
-            current = name in outdated and node.record and node.is_ready
+            current = name in outdated and node.fence and node.is_ready
             self._outdated[name] = outdated[name] if current else report
-        silent = [_silence(node) for node in view.nodes.values() if node.is_silent]
-        self._silences.update(silent, view.now, min(view.now - self._now, _BETWEEN_LOOKS))
+        silent = [_silence(node) for node in snapshot.nodes.values() if node.is_silent]
+        self._silences.update(silent, snapshot.now, min(snapshot.now - self._now, _BETWEEN_LOOKS))
         self._found_silent = {s for s in silent if s in self._found_silent or s[0] not in before}
-        self._now = view.now
+        self._now = snapshot.now
 
-    def trouble(self, node: Node) -> FenceReason | None:
+    def fence_reason(self, node: Node) -> FenceReason | None:
         """Return the reason to fence the node, with how well it is proven."""
         report, silence = self._reports[node.name], _silence(node)
         fault = node.reported_fault()
@@ -99,19 +100,18 @@ class Observer:
         return node.is_clear and self.is_reporting(node)
 
     def is_reporting(self, node: Node) -> bool:
-        return not node.fault or self._now - self._reports[node.name].likely < AGENT_SECONDS
+        return not node.has_agent or self._now - self._reports[node.name].likely < AGENT_SECONDS
 
     def is_cured(self, node: Node) -> bool:
         """Return whether a fenced node is sound by a report made since it was fenced and ready."""
         report = self._reports[node.name]
         is_new = report is not self._outdated[node.name]
         is_fresh = self._now - report.earliest < STALE_SECONDS
-        return node.is_clear and (not node.fault or (is_new and is_fresh))
+        return node.is_clear and (not node.has_agent or (is_new and is_fresh))
 
-    def caution(self, node: Node) -> tuple[str, str] | None:
-        """Return the kind and the text of the node's warning."""
-        return node.caution_after(self._now - self._reports[node.name].latest)
+    def warning(self, node: Node) -> NodeWarning | None:
+        return node.warning_after(self._now - self._reports[node.name].latest)
 
 
 def _silence(node: Node) -> tuple[str, str | None]:
-    return node.name, node.ready.get("lastTransitionTime")
+    return node.name, node.ready.transition_time

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import NamedTuple
 
 from rackwright.agent.fencing.cluster_state import Node, Snapshot
 
@@ -26,14 +27,19 @@ _OWN_HARDWARE = re.compile(
 """No switch, store or power feed causes these, so only the same fault elsewhere explains them."""
 
 
-def _cause(node: Node) -> tuple[str, str] | None:
-    """Return the family of causes that may be one event, and the node's own cause."""
+class _Cause(NamedTuple):
+    family: str
+    """The causes of one family may be one event."""
+    name: str
+
+
+def _cause(node: Node) -> _Cause | None:
     if node.is_silent:
-        return _SHARED, "silent"
+        return _Cause(_SHARED, "silent")
     if not (fault := node.reported_fault()):
         return None
-    own = _OWN_HARDWARE.search(fault.reason)
-    return own[1].lower() if own else _SHARED, fault.reason.partition(":")[0]
+    hardware = _OWN_HARDWARE.search(fault.reason)
+    return _Cause(hardware[1].lower() if hardware else _SHARED, fault.reason.partition(":")[0])
 
 
 @dataclass
@@ -60,25 +66,39 @@ class _Episode:
 class Outages:
     def __init__(self) -> None:
         self._now: float | None = None
-        self._causes: dict[str, tuple[str, str]] = {}
+        self._causes: dict[str, _Cause] = {}
         self._episodes: dict[tuple[str, str], _Episode] = {}
         self._recoveries: list[_Episode] = []
         """Each episode as it was when its node came back."""
         self._transitions: dict[str, object] = {}
 
-    def look(self, view: Snapshot) -> None:
+    def observe(self, snapshot: Snapshot) -> None:
         """Note which nodes have fallen into trouble or come back since the last look."""
-        now, nodes = view.now, view.nodes
-        causes = {n: c for n, node in nodes.items() if not node.is_attended and (c := _cause(node))}
-        for name, (family, cause) in self._causes.items():
-            if causes.get(name) == (family, cause) or name not in nodes:
+        now, nodes = snapshot.now, snapshot.nodes
+        in_service = (node for node in nodes.values() if not node.in_maintenance)
+        causes = {node.name: cause for node in in_service if (cause := _cause(node))}
+        self._note_recoveries(snapshot, causes)
+        self._note_episodes(snapshot, causes)
+        self._find_outages(snapshot, causes)
+        self._episodes = {k: e for k, e in self._episodes.items() if now - e.seen < SETTLE_SECONDS}
+        self._recoveries = [e for e in self._recoveries if now - e.seen < SETTLE_SECONDS]
+        self._now, self._causes = now, causes
+        self._transitions = {name: node.transitions for name, node in nodes.items()}
+
+    def _note_recoveries(self, snapshot: Snapshot, causes: dict[str, _Cause]) -> None:
+        for name, cause in self._causes.items():
+            if causes.get(name) == cause or name not in snapshot.nodes:
                 continue
-            episode, node = self._episodes[name, family], nodes[name]
-            repaired = family != _SHARED and node.record
-            if not (cause in episode.cured or repaired or node.is_silent or node.is_attended):
-                episode.cured.add(cause)
-                self._recoveries.append(replace(episode, seen=now))
-        missed = self._missed_a_recovery(view, causes.keys())
+            episode, node = self._episodes[name, cause.family], snapshot.nodes[name]
+            repaired = cause.family != _SHARED and node.fence
+            if not (
+                cause.name in episode.cured or repaired or node.is_silent or node.in_maintenance
+            ):
+                episode.cured.add(cause.name)
+                self._recoveries.append(replace(episode, seen=snapshot.now))
+
+    def _note_episodes(self, snapshot: Snapshot, causes: dict[str, _Cause]) -> None:
+        now, missed = snapshot.now, self._missed_a_recovery(snapshot, causes.keys())
         began = now if self._now is None else self._now
         for name, (family, _) in causes.items():
             episode = self._episodes.setdefault((name, family), _Episode(name, family, began, now))
@@ -87,25 +107,23 @@ class Outages:
                 episode.last = now
             if missed and family == _SHARED:
                 episode.is_outage, episode.missed_recovery = True, now
+
+    def _find_outages(self, snapshot: Snapshot, causes: dict[str, _Cause]) -> None:
+        """Mark the episodes that began together with enough others."""
         for name, (family, _) in causes.items():
             episode = self._episodes[name, family]
-            if not (episode.is_outage or nodes[name].record):
-                peers = islice(
-                    filter(episode.began_with, self._episodes.values()), _SMALLEST_OUTAGE
-                )
-                episode.is_outage = len([episode, *peers]) >= _SMALLEST_OUTAGE
-        self._episodes = {k: e for k, e in self._episodes.items() if now - e.seen < SETTLE_SECONDS}
-        self._recoveries = [e for e in self._recoveries if now - e.seen < SETTLE_SECONDS]
-        self._now, self._causes = now, causes
-        self._transitions = {name: node.transitions for name, node in nodes.items()}
+            if not (episode.is_outage or snapshot.nodes[name].fence):
+                peers = filter(episode.began_with, self._episodes.values())
+                together = [episode, *islice(peers, _SMALLEST_OUTAGE)]
+                episode.is_outage = len(together) >= _SMALLEST_OUTAGE
 
-    def _missed_a_recovery(self, view: Snapshot, troubled: Iterable[str]) -> bool:
-        if self._now is not None and view.now - self._now <= _BLIND_SECONDS:
+    def _missed_a_recovery(self, snapshot: Snapshot, troubled: Iterable[str]) -> bool:
+        if self._now is not None and snapshot.now - self._now <= _BLIND_SECONDS:
             return False
         return any(
-            view.nodes[name].transitions != self._transitions.get(name)
-            and view.nodes[name].steady_for < SETTLE_SECONDS
-            for name in view.nodes.keys() - troubled
+            snapshot.nodes[name].transitions != self._transitions.get(name)
+            and snapshot.nodes[name].steady_for < SETTLE_SECONDS
+            for name in snapshot.nodes.keys() - troubled
         )
 
     def over_the_limit(self, names: Iterable[str]) -> None:
@@ -115,7 +133,7 @@ class Outages:
 
     def may_be_shared(self, name: str) -> bool:
         """Return whether something outside the node can have caused its trouble."""
-        return name in self._causes and self._causes[name][0] == _SHARED
+        return name in self._causes and self._causes[name].family == _SHARED
 
     def is_recovering(self, name: str) -> bool:
         """Return whether the node is part of an outage from which others are still coming back."""
@@ -126,4 +144,4 @@ class Outages:
         return unwatched or any(map(episode.began_with, self._recoveries))
 
     def _episode(self, name: str) -> _Episode | None:
-        return self._episodes[name, self._causes[name][0]] if name in self._causes else None
+        return self._episodes[name, self._causes[name].family] if name in self._causes else None

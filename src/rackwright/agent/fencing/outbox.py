@@ -1,4 +1,4 @@
-"""What has been said and what is still to be sent, kept in a ConfigMap."""
+"""The events that have been reported and those still to be sent, kept in a ConfigMap."""
 
 import base64
 import json
@@ -6,10 +6,13 @@ import secrets
 import zlib
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
 
 from rackwright.agent.fencing.events import ALERT, TICKETS, Event, ending
-from rackwright.agent.fencing.receivers import MOST_BYTES, UndeliveredError, deliver
-from rackwright.agent.kube import Api, Item, log, stamp
+from rackwright.agent.fencing.receivers import MOST_BYTES, Notice, UndeliveredError, deliver
+from rackwright.agent.fencing.settings import Receiver, Settings
+from rackwright.agent.kube import Api, log, stamp
 
 NAME = "health-outbox"
 PAUSE_SECONDS, _LONGEST_PAUSE = 3, 120
@@ -24,14 +27,54 @@ _PART_OF = {"waiting": "fenced", "powered-off": "fenced"}
 """A receiver that asks for the second topic gets the first too."""
 
 
+class _Reported(NamedTuple):
+    """The last state that was reported under a key."""
+
+    state: str
+    gone_at: int | None = None
+    """When its cause went, while the report is still remembered."""
+
+
+class _Waiting(TypedDict):
+    to: list[str]
+    event: Notice
+
+
+@dataclass(frozen=True)
+class _Contents:
+    reported: dict[str, _Reported]
+    waiting: list[_Waiting]
+
+    @classmethod
+    def unpack(cls, text: str) -> "_Contents":
+        data = json.loads(zlib.decompress(base64.b64decode(text)))
+        return cls({key: _Reported(*entry) for key, entry in data["told"].items()}, data["waiting"])
+
+    def pack(self) -> str:
+        told = {
+            key: [entry.state] if entry.gone_at is None else list(entry)
+            for key, entry in self.reported.items()
+        }
+        data = json.dumps({"told": told, "waiting": self.waiting})
+        return base64.b64encode(zlib.compress(data.encode())).decode()
+
+
+def _patience(key: str) -> int:
+    """Return the seconds for which a report is remembered after its cause has gone."""
+    if key.startswith(ALERT):
+        return _RESOLVED_SECONDS
+    return _QUIET_SECONDS if key.startswith("warning/") else 0
+
+
 class Outbox:
     """An event is stored before it is sent. Only a crash just after sending sends one twice."""
 
-    def __init__(self, api: Api, settings: Item, receivers: Mapping[str, Item]) -> None:
-        self._api, self._cluster, self._receivers = api, settings["cluster"], receivers
-        self._maps = f"/api/v1/namespaces/{settings['namespace']}/configmaps"
+    def __init__(self, api: Api, settings: Settings, receivers: Mapping[str, Receiver]) -> None:
+        self._api, self._cluster, self._receivers = api, settings.cluster, receivers
+        self._maps = f"/api/v1/namespaces/{settings.namespace}/configmaps"
         self._version: str | None = None
-        self._stored: Item = {}
+        self._stored: _Contents | None = None
+        """None on the controller's first day."""
         self._threads = ThreadPoolExecutor(8)
         self._sending: dict[str, tuple[list[str], Future[None]]] = {}
         self._delivered: set[tuple[str, str]] = set()
@@ -45,78 +88,69 @@ class Outbox:
         self._collect(now)
         if self._version is None:
             self._load()
-        told, news = self._compare(list(events), time_of_day, knows_alerts)
-        entries = [self._entry(event, time_of_day) for event in news]
-        waiting = [*self._stored.get("waiting", ()), *entries]
+        before = self._stored or _Contents({}, [])
+        reported, news = self._compare(before.reported, events)
+        news += _note_ended(before.reported, reported, time_of_day, knows_alerts=knows_alerts)
+        waiting = [*before.waiting, *(self._entry(event, time_of_day) for event in news)]
         waiting = [left for entry in waiting if (left := self._undelivered(entry))["to"]]
         if (over := len(waiting) - _MOST_WAITING) > 0:
             log(f"dropped {over} messages that no receiver took")
             least = sorted(waiting, key=lambda entry: entry["event"]["event"] in _NEEDED)[:over]
             waiting = [entry for entry in waiting if all(entry is not other for other in least)]
-        self._store({"told": told, "waiting": waiting})
+        self._store(_Contents(reported, waiting))
         self._delivered.clear()
-        self._send(now, time_of_day)
+        self._send(waiting, now, time_of_day)
         return news
 
     def _load(self) -> None:
-        found = self._api.find(f"{self._maps}/{NAME}")
-        packed = found and found.get("binaryData", {}).get("state")
-        self._stored = json.loads(zlib.decompress(base64.b64decode(packed))) if packed else {}
-        self._version = found["metadata"]["resourceVersion"] if found else ""
+        config_map = self._api.find(f"{self._maps}/{NAME}")
+        packed = config_map.get("binaryData", {}).get("state") if config_map else None
+        self._stored = _Contents.unpack(packed) if packed else None
+        self._version = config_map["metadata"]["resourceVersion"] if config_map else ""
 
-    def _store(self, state: Item) -> None:
-        if state != self._stored:
+    def _store(self, contents: _Contents) -> None:
+        if contents != self._stored:
             version, self._version = self._version, None  # if this fails, it is read again
-            data = {"state": base64.b64encode(zlib.compress(json.dumps(state).encode())).decode()}
-            saved = self._api.put(self._maps, NAME, {"binaryData": data}, version)
-            self._stored, self._version = state, saved["metadata"]["resourceVersion"]
+            fields = {"binaryData": {"state": contents.pack()}}
+            saved = self._api.put(self._maps, NAME, fields, version)
+            self._stored, self._version = contents, saved["metadata"]["resourceVersion"]
 
     def _compare(
-        self, events: list[Event], now: float, knows_alerts: bool
-    ) -> tuple[Item, list[Event]]:
-        before: Item = self._stored.get("told", {})
-        told, news = {}, []
+        self, before: Mapping[str, _Reported], events: Iterable[Event]
+    ) -> tuple[dict[str, _Reported], list[Event]]:
+        """Return the state of each event that stands, and the events whose state is new."""
+        reported, news = {}, []
         for event in events:
-            known = before.get(event.key, [""])[0]
+            known = before[event.key].state if event.key in before else ""
             if event.state or known:
-                told[event.key] = [event.state or known]
-            # On its first day, the jobs that it finds are history.
-            if event.state not in ("", known) and (
-                self._stored or not event.key.startswith("job/")
-            ):
+                reported[event.key] = _Reported(event.state or known)
+            is_history = self._stored is None and event.key.startswith("job/")
+            if event.state not in ("", known) and not is_history:
                 news.append(event)
-        for key, (state, *gone) in before.items():
-            if key in told:
-                continue
-            patience = _RESOLVED_SECONDS if key.startswith(ALERT) else 0
-            patience = _QUIET_SECONDS if key.startswith("warning/") else patience
-            if key.startswith(ALERT) and not knows_alerts:
-                told[key] = [state]
-            elif patience and now - (gone or [now])[0] < patience:
-                told[key] = [state, *(gone or [round(now)])]
-            elif last := ending(key, state):
-                news.append(last)
-        return told, news
+        return reported, news
 
-    def _entry(self, event: Event, now: float) -> Item:
+    def _entry(self, event: Event, now: float) -> _Waiting:
         topics = {event.topic, _PART_OF.get(event.topic, event.topic)}
         to = [
             name
-            for name, own in self._receivers.items()
-            if own["audience"] in event.audiences and not topics.isdisjoint(own["events"] or topics)
+            for name, receiver in self._receivers.items()
+            if receiver.audience in event.audiences
+            if not topics.isdisjoint(receiver.events or topics)
         ]
-        said = {"id": secrets.token_hex(8), "time": stamp(now), "cluster": self._cluster}
-        return {
-            "to": to,
-            "event": said
-            | {"event": event.topic, "subject": event.subject, "text": event.text[:1500]},
-        }
+        notice = Notice(
+            id=secrets.token_hex(8),
+            time=stamp(now),
+            cluster=self._cluster,
+            event=event.topic,
+            subject=event.subject,
+            text=event.text[:1500],
+        )
+        return _Waiting(to=to, event=notice)
 
-    def _undelivered(self, entry: Item) -> Item:
+    def _undelivered(self, entry: _Waiting) -> _Waiting:
         known = (name for name in entry["to"] if name in self._receivers)
-        return entry | {
-            "to": [n for n in known if (n, entry["event"]["id"]) not in self._delivered]
-        }
+        to = [name for name in known if (name, entry["event"]["id"]) not in self._delivered]
+        return _Waiting(to=to, event=entry["event"])
 
     def _collect(self, now: float) -> None:
         for name, (ids, outcome) in list(self._sending.items()):
@@ -132,19 +166,39 @@ class Outbox:
                 self._delivered |= {(name, one) for one in ids}
             self._next[name] = now + pause, pause
 
-    def _send(self, now: float, time_of_day: float) -> None:
+    def _send(self, waiting: list[_Waiting], now: float, time_of_day: float) -> None:
         for name, receiver in self._receivers.items():
             if name in self._sending or now < self._next.get(name, (0, 0))[0]:
                 continue
-            batch: list[Item] = []
+            batch: list[Notice] = []
             size = 0
-            for event in (
-                entry["event"] for entry in self._stored["waiting"] if name in entry["to"]
-            ):
+            for event in (entry["event"] for entry in waiting if name in entry["to"]):
                 size += len(json.dumps(event))
-                if batch and (size > MOST_BYTES or receiver["audience"] == TICKETS):
+                if batch and (size > MOST_BYTES or receiver.audience == TICKETS):
                     break
                 batch.append(event)
             if batch:
                 outcome = self._threads.submit(deliver, receiver, batch, time_of_day)
                 self._sending[name] = [event["id"] for event in batch], outcome
+
+
+def _note_ended(
+    before: Mapping[str, _Reported],
+    reported: dict[str, _Reported],
+    now: float,
+    *,
+    knows_alerts: bool,
+) -> list[Event]:
+    """Return the news of causes that have gone, and add those still remembered to `reported`."""
+    news = []
+    for key, (state, gone_at) in before.items():
+        if key in reported:
+            continue
+        since = round(now) if gone_at is None else gone_at
+        if key.startswith(ALERT) and not knows_alerts:
+            reported[key] = _Reported(state)
+        elif _patience(key) and now - since < _patience(key):
+            reported[key] = _Reported(state, since)
+        elif last := ending(key, state):
+            news.append(last)
+    return news

@@ -28,10 +28,10 @@ _REPORTS: tuple[tuple[Level, str, str], ...] = (
 
 
 def classify(line: str) -> Finding | None:
-    """A corrected error or a job's page fault is no finding."""
-    if not (found := _LINE.search(line)):
+    """Return the finding in a line. A corrected error or a job's page fault is none."""
+    if not (match := _LINE.search(line)):
         return None
-    bus, text = found[1] or "a GPU", found[2]
+    bus, text = match[1] or "a GPU", match[2]
     for level, name, phrase in _REPORTS:
         if re.search(phrase, text):
             return Finding(level, "amdgpu", f"{name} {bus}", f"{bus}: {text[:160]}")

@@ -1,12 +1,10 @@
 """Runs the conformance checks on this node, each as often as it can afford; reads gauges."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from rackwright.agent.check import Check, chassis_port, checks_for, needs_of
 from rackwright.agent.checks import cuda
@@ -17,16 +15,17 @@ from rackwright.agent.health.findings import FENCING_CHECKS, UNREADABLE, Finding
 from rackwright.agent.health.host import THIS_MACHINE, Host
 from rackwright.agent.health.trends import Trends
 from rackwright.agent.parsers import nvidia_smi
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.plan.nodes.state import NodeState
 
 QUICK, COMMANDS, REST = 5, 60, 600
 """Seconds between the checks that only read files, the others that can fence, and the rest."""
 _COSTLY = cuda.cuda
 """It can fence, but it borrows the idle GPUs for a moment, so it runs with the rest."""
 _NEED_THE_API = (
-    *("clock", "kubernetes-node", "kubernetes-cordon", "kubernetes-devices"),
+    "clock",
+    "kubernetes-node",
+    "kubernetes-cordon",
+    "kubernetes-devices",
     "rdma-resources",
 )
 _PORT = "/sys/class/infiniband/{}/ports/1/counters/{}"
@@ -34,22 +33,12 @@ _ERRORS = ("symbol_error", "port_rcv_errors", "local_link_integrity_errors", "li
 _THROTTLED_READINGS, _HOTTER = 3, 20
 
 
-class Record(dict[str, Any]):
-    """The desired state, from JSON. The checks read its fields as attributes."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
-
-
 class CheckRunner:
     def __init__(
-        self, state: Record, levels: dict[str, Level], trends: Trends, host: Host = THIS_MACHINE
+        self, state: NodeState, levels: dict[str, Level], trends: Trends, host: Host = THIS_MACHINE
     ) -> None:
         self._host = host
-        self._state, self._levels, self.trends = cast("NodeState", state), levels, trends
+        self._state, self._levels, self.trends = state, levels, trends
         self._groups: dict[int, list[Check]] = {QUICK: [], COMMANDS: [], REST: []}
         for check in checks_for(self._state):
             if check.name not in _NEED_THE_API and self._level(check) != "ignore":
@@ -64,21 +53,22 @@ class CheckRunner:
         return self._levels.get(check.name, "fence" if check.name in FENCING_CHECKS else "warn")
 
     def _counters(self) -> dict[str, tuple[str, str]]:
-        """By file, the kind of trend and its subject."""
-        found = {}
+        """Map each counter's file to the kind of trend and its subject."""
+        counters = {}
         for rail in self._state.rails:
             # RoCE ports have no link_downed.
             flaps = f"/sys/class/net/{rail.interface}/carrier_down_count"
             flaps = flaps if rail.type == "roce" else _PORT.format(rail.device, "link_downed")
-            found[flaps] = "link-flaps", rail.device
+            counters[flaps] = "link-flaps", rail.device
             for name in _ERRORS:
-                found[_PORT.format(rail.device, name)] = "link-errors", f"{rail.device} {name}"
+                counters[_PORT.format(rail.device, name)] = "link-errors", f"{rail.device} {name}"
         for device in self._state.rdma_offer.devices if self._state.rdma_offer else ():
-            found[_PORT.format(device, "link_downed")] = "link-flaps", device
-            found |= {_PORT.format(device, n): ("link-errors", f"{device} {n}") for n in _ERRORS}
-        return found
+            counters[_PORT.format(device, "link_downed")] = "link-flaps", device
+            counters |= {_PORT.format(device, n): ("link-errors", f"{device} {n}") for n in _ERRORS}
+        return counters
 
     def examine(self, period: int, now: float) -> list[Finding]:
+        """Probe the node for the checks of one period, and return their findings."""
         needs = needs_of(self._state, self._groups[period])
         if period == QUICK:
             needs.append(Needs(files=list(self._counters())))
@@ -90,7 +80,7 @@ class CheckRunner:
         return self.judge(period, Facts(self.gathered[period]), now)
 
     def judge(self, period: int, facts: Facts, now: float) -> list[Finding]:
-        found = [
+        findings = [
             self._finding(check, fault)
             for check in self._groups[period]
             for fault in check.faults(self._state, facts)
@@ -99,13 +89,15 @@ class CheckRunner:
             if (text := (facts.file(path) or "N/A").strip()).isdigit():
                 self.trends.note(kind, subject, int(text), now)
             elif not text.startswith("N/A"):  # which a port without that counter says
-                found.append(Finding("warn", UNREADABLE, f"{kind} {subject}", f"{path}: {text!r}"))
+                findings.append(
+                    Finding("warn", UNREADABLE, f"{kind} {subject}", f"{path}: {text!r}")
+                )
         if period == COMMANDS:
             with suppress(UnreadableError, KeyError):  # which the checks have reported
-                found += self._gauges(facts, now)
+                findings += self._gauges(facts, now)
             with suppress(KeyError):  # there is no BMC to ask
-                found += sensors.read(facts)
-        return found
+                findings += sensors.read(facts)
+        return findings
 
     def trend_findings(self, now: float) -> Iterator[Finding]:
         return self.trends.findings(now, partial(chassis_port, self._state))

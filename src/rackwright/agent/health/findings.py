@@ -15,9 +15,22 @@ FENCING_CHECKS = frozenset(
 )
 """Any other conformance check warns. A driver that does not answer fails `gpu-inventory`."""
 OWN_KINDS = (
-    *("xid", "sxid", "gpu-lost", "throttling", "power-supply", "fan", "coolant-leak"),
-    *("link-flaps", "link-errors", "ecc-trend", "pcie-trend", "temperature", "checks-hang"),
-    *("amdgpu", "unreadable", "sensors"),
+    "xid",
+    "sxid",
+    "gpu-lost",
+    "throttling",
+    "power-supply",
+    "fan",
+    "coolant-leak",
+    "link-flaps",
+    "link-errors",
+    "ecc-trend",
+    "pcie-trend",
+    "temperature",
+    "checks-hang",
+    "amdgpu",
+    "unreadable",
+    "sensors",
 )
 UNREADABLE, SENSORS = "unreadable", "sensors"
 """Warnings that a check which can fence, or the BMC, gave no usable answer.

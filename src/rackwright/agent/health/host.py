@@ -31,27 +31,27 @@ class Host:
         return os.path.exists(self.root + path)
 
     def command(self, words: list[str]) -> list[str]:
-        """Only the command changes its root, since the agent needs its pod's files."""
+        """Return the command, made to run in the node's root. The agent keeps its pod's root."""
         if not self.root:
             return words
-        own = probe.from_operator(words, self.root)
-        return [sys.executable, "-IS", "-c", _ENTER, self.root, *own]
+        command = probe.from_operator(words, self.root)
+        return [sys.executable, "-IS", "-c", _ENTER, self.root, *command]
 
     def gather(self, request: dict[str, Any]) -> dict[str, Any]:
-        """Return what the probe finds, under the node's own paths."""
+        """Return what the probe finds, under the node's command paths."""
         if not self.root:
             return probe.gather(request)
         commands = {name: self.command(list(words)) for name, words in request["commands"].items()}
         if request["files"] or request["links"]:  # a link may name a path from the node's root
             reading = {"root": self.root, "files": request["files"], "links": request["links"]}
             commands[_READER] = [sys.executable, "-IS", probe.__file__, json.dumps(reading)]
-        found = probe.gather({"commands": commands, "omit": request["omit"]})
-        if result := found["commands"].pop(_READER, None):
+        facts = probe.gather({"commands": commands, "omit": request["omit"]})
+        if result := facts["commands"].pop(_READER, None):
             if result["status"] != 0:
                 raise OSError(f"the node's files cannot be read: {result['err'][-200:]}")
             read = json.loads(result["out"].removeprefix("facts: "))
-            found |= {key: read[key] for key in ("files", "errors", "links")}
-        return found
+            facts |= {key: read[key] for key in ("files", "errors", "links")}
+        return facts
 
 
 THIS_MACHINE = Host()

@@ -46,20 +46,21 @@ class Classifier:
         self._overrides, self._first = overrides, dict[str, float]()
 
     def classify(self, line: str, when: float = 0) -> Finding | None:
-        if found := _XID.search(line):
-            bus, code, text = found[1].lower(), int(found[2]), _PROCESS.sub("", found[3])
+        """Return the finding in a line of the kernel log, if there is one."""
+        if match := _XID.search(line):
+            bus, code, text = match[1].lower(), int(match[2]), _PROCESS.sub("", match[3])
             level = _xid_level(code, text)
             if code == _ON_REPEAT and when - self._first.setdefault(bus, when) > _REPEAT_SECONDS:
                 level = "fence"
             level = self._overrides.get(str(code), level)
             return Finding(level, "xid", f"{code} {bus}", f"Xid {code} on {bus}: {text[:160]}")
-        if found := _SXID.search(line):
-            bus, code, text = found[1].lower(), int(found[2]), found[3]
+        if match := _SXID.search(line):
+            bus, code, text = match[1].lower(), int(match[2]), match[3]
             fatal = code in _FATAL_SXIDS or text.startswith(_FATAL_SXID_LINES)
-            said = f"SXid {code} on {bus}: {text[:160]}"
-            return Finding("fence" if fatal else "warn", "sxid", f"{code} {bus}", said)
+            message = f"SXid {code} on {bus}: {text[:160]}"
+            return Finding("fence" if fatal else "warn", "sxid", f"{code} {bus}", message)
         if _LOST.search(line):
-            bus = found[0].lower() if (found := _BUS.search(line)) else "a GPU"
+            bus = match[0].lower() if (match := _BUS.search(line)) else "a GPU"
             return Finding("fence", "gpu-lost", bus, f"{bus} has fallen off the bus")
         if _ANY_XID.search(line):
             return Finding("warn", "xid", "unknown form", f"not understood: {line[:160]}")
@@ -74,13 +75,13 @@ class Reader:
         self._rest = b""
 
     def records(self) -> Iterator[tuple[int, float, str]]:
-        """The new ones: each one's number, its seconds since boot, and its text."""
+        """Yield each new record's number, its seconds since boot, and its text."""
         while block := self._read():
             *lines, self._rest = (self._rest + block).split(b"\n")
             for line in lines:
-                if found := re.match(rb"\d+,(\d+),(\d+),[^;]*;(.*)", line):
-                    text = found[3].decode(errors="replace").replace("\\x0a", " ")
-                    yield int(found[1]), int(found[2]) / 1e6, text
+                if match := re.match(rb"\d+,(\d+),(\d+),[^;]*;(.*)", line):
+                    text = match[3].decode(errors="replace").replace("\\x0a", " ")
+                    yield int(match[1]), int(match[2]) / 1e6, text
 
     def _read(self) -> bytes:
         while True:

@@ -13,10 +13,11 @@ from pathlib import Path
 
 from rackwright.agent.health import reporting
 from rackwright.agent.health.agent import BOOT_ID, Agent
-from rackwright.agent.health.check_runner import Record
 from rackwright.agent.health.host import Host
 from rackwright.agent.kube import Api, ApiError, HttpApi, Item, log
 from rackwright.agent.node_pools import offers_gpus, pool_of
+from rackwright.core.decoding import decode
+from rackwright.plan.nodes.state import NodeState
 
 ROOT, STATE, TLS = "/host", "/state", "/tls"
 DRIVER_SECONDS = 1200
@@ -24,7 +25,7 @@ DRIVER_SECONDS = 1200
 _LOOK_SECONDS = 30
 
 
-def own_state(api: Api, name: str, pools: Item, uptime: float) -> Record | None:
+def own_state(api: Api, name: str, pools: Item, uptime: float) -> NodeState | None:
     """Return the node's desired state, or None while it is not to be examined.
 
     A cloud's node installs its driver after it has joined, and would look broken until then.
@@ -33,10 +34,10 @@ def own_state(api: Api, name: str, pools: Item, uptime: float) -> Record | None:
     pool = pool_of(node, pools)
     if not (pool and pools[pool]["state"] and (offers_gpus(node) or uptime > DRIVER_SECONDS)):
         return None
-    return Record(pools[pool]["state"] | {"name": name})
+    return decode(NodeState, pools[pool]["state"] | {"name": name})
 
 
-def _await_state(api: Api, name: str, pools: Item) -> Record:
+def _await_state(api: Api, name: str, pools: Item) -> NodeState:
     log(f"waiting for {name} to be in a pool with GPUs, and to have its driver")
     while True:
         try:
@@ -50,7 +51,7 @@ def _await_state(api: Api, name: str, pools: Item) -> Record:
 
 def main(path: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # process 1 has no default
-    pools, env = json.loads(Path(path).read_text(), object_hook=Record), os.environ
+    pools, env = json.loads(Path(path).read_text()), os.environ
     api = HttpApi.in_pod(env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"])
     agent: Agent | None = None
     listening = (

@@ -1,4 +1,4 @@
-"""What the agent says: its Node's conditions, Prometheus metrics, and a bundle for debugging."""
+"""What the agent publishes: its Node's conditions, its metrics, and a bundle for debugging."""
 
 import io
 import json
@@ -10,13 +10,15 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from rackwright.agent import probe
 from rackwright.agent.health.findings import Finding
 from rackwright.agent.health.host import THIS_MACHINE, Host
-from rackwright.agent.kube import UNREADABLE, Api, Item, log, stamp
-from rackwright.core.labels import FAULT, WARNING
+from rackwright.agent.kube import UNREADABLE, Api, log, stamp
+from rackwright.core.labels import FAULT, FENCED, WARNING
 
 METRICS_PORT = 9405
 FAULTED_HEARTBEAT, HEARTBEAT = 10, 300
@@ -31,60 +33,81 @@ _BUNDLED = {
 }
 
 
-def summary(findings: Sequence[Finding]) -> str:
+@dataclass(frozen=True)
+class Condition:
+    """A Node's condition, without its times."""
+
+    type: str
+    status: Literal["True", "False", "Unknown"]
+    reason: str
+    message: str
+
+
+class Conditions(NamedTuple):
+    fault: Condition
+    warning: Condition
+
+
+@dataclass(frozen=True)
+class StatusFile:
+    """The content of status.json, which `rackwright status` reads where there is no Kubernetes."""
+
+    since: float
+    conditions: tuple[Condition, Condition]
+    """The fault and the warning."""
+
+
+def _condition(kind: str, findings: Sequence[Finding]) -> Condition:
+    if not findings:
+        return Condition(kind, "False", "NoFinding", "")
     more = [f"and {len(findings) - 3} more"] if len(findings) > 3 else []
-    return "; ".join([*map(str, findings[:3]), *more])
+    message = "; ".join([*map(str, findings[:3]), *more])
+    return Condition(kind, "True", findings[0].kind.title().replace("-", ""), message)
 
 
-def conditions(findings: Sequence[Finding], undecided: bool) -> list[Item]:
-    """While a fault may be there, the node is not called healthy."""
-    made = []
-    for kind, level in ((FAULT, "fence"), (WARNING, "warn")):
-        own = [finding for finding in findings if finding.level == level]
-        status = "True" if own else "Unknown" if undecided and kind == FAULT else "False"
-        reason = own[0].kind.title().replace("-", "") if own else "NoFinding"
-        if status == "Unknown" and any(finding.kind == "unreadable" for finding in findings):
-            reason = UNREADABLE
-        made.append({"type": kind, "status": status, "reason": reason, "message": summary(own)})
-    return made
+def conditions(findings: Sequence[Finding], undecided: bool) -> Conditions:
+    """Return the node's two conditions. While a fault may be there, it is not called healthy."""
+    fault = _condition(FAULT, [finding for finding in findings if finding.level == "fence"])
+    if undecided and fault.status == "False":
+        is_unreadable = any(finding.kind == "unreadable" for finding in findings)
+        fault = Condition(FAULT, "Unknown", UNREADABLE if is_unreadable else fault.reason, "")
+    return Conditions(fault, _condition(WARNING, [f for f in findings if f.level == "warn"]))
 
 
 class Publisher:
     def __init__(self, api: Api, node: str) -> None:
         self._api, self._path = api, f"/api/v1/nodes/{node}"
-        self._sent: list[Item] = []
+        self._sent: Conditions | None = None
         self._at, self._fenced = 0.0, False
 
-    def is_due(self, wanted: list[Item], now: float) -> bool:
+    def is_due(self, wanted: Conditions, now: float) -> bool:
+        """Return whether the conditions have changed, or it is time to repeat them."""
         # An unreadable answer may last, and on every node at once.
-        is_settled = wanted[0]["status"] == "False" or wanted[0]["reason"] == UNREADABLE
-        watched = self._fenced or not is_settled
-        return wanted != self._sent or now - self._at >= (
-            FAULTED_HEARTBEAT if watched else HEARTBEAT
-        )
+        is_settled = wanted.fault.status == "False" or wanted.fault.reason == UNREADABLE
+        period = FAULTED_HEARTBEAT if self._fenced or not is_settled else HEARTBEAT
+        return wanted != self._sent or now - self._at >= period
 
-    def publish(self, wanted: list[Item], now: float, fenced: str) -> Item:
+    def publish(self, wanted: Conditions, now: float) -> dict[str, str]:
         """Write the conditions, stamped with the time of day, and return the Node's annotations."""
-        said_at = stamp(time.time())
-        before = self._sent or self._api.request("GET", self._path)["status"].get("conditions", [])
-        statuses = {found["type"]: found["status"] for found in before}
-        listed = [
-            found
-            | {"lastHeartbeatTime": said_at}
-            | (
-                {}
-                if statuses.get(found["type"]) == found["status"]
-                else {"lastTransitionTime": said_at}
-            )
-            for found in wanted
-        ]
-        self._sent = []  # a write may take effect although its answer is lost
-        node = self._api.request(
-            "PATCH", f"{self._path}/status", {"status": {"conditions": listed}}
-        )
-        annotations: Item = node["metadata"].get("annotations", {})
-        self._sent, self._at, self._fenced = wanted, now, fenced in annotations
+        timestamp, before, listed = stamp(time.time()), self._statuses(), []
+        for condition in wanted:
+            times = {"lastHeartbeatTime": timestamp}
+            if before.get(condition.type) != condition.status:
+                times["lastTransitionTime"] = timestamp
+            listed.append(asdict(condition) | times)
+        self._sent = None  # a write may take effect although its answer is lost
+        patch = {"status": {"conditions": listed}}
+        node = self._api.request("PATCH", f"{self._path}/status", patch)
+        annotations: dict[str, str] = node["metadata"].get("annotations", {})
+        self._sent, self._at, self._fenced = wanted, now, FENCED in annotations
         return annotations
+
+    def _statuses(self) -> dict[str, str]:
+        """Return the status that each of the Node's conditions has now."""
+        if self._sent:
+            return {condition.type: condition.status for condition in self._sent}
+        listed = self._api.request("GET", self._path)["status"].get("conditions", [])
+        return {condition["type"]: condition["status"] for condition in listed}
 
 
 def metrics(
@@ -142,6 +165,7 @@ def serve(address: str, port: int, tls: Path, page: Callable[[], str]) -> None:
 def keep_bundle(
     folder: Path, findings: Sequence[Finding], facts: object, host: Host = THIS_MACHINE
 ) -> None:
+    """Save the findings, the facts and the node's logs, and delete all but the newest bundles."""
     name = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
     files = {"findings.txt": "\n".join(map(str, findings)), "facts.json": json.dumps(facts)}
     commands = {path: host.command(words) for path, words in _BUNDLED.items()}
@@ -164,5 +188,5 @@ def keep_bundle(
     # If the clock has been set back, the newest is not the last by name.
     earlier = sorted(set(folder.glob("*.tar.gz")) - {folder / f"{name}.tar.gz"})
     for old in earlier[: 1 - _KEPT_BUNDLES]:
-        for path_of in folder.glob(f"{old.name.partition('.')[0]}.*"):
-            path_of.unlink()
+        for file in folder.glob(f"{old.name.partition('.')[0]}.*"):
+            file.unlink()

@@ -22,12 +22,15 @@ _KINDS = {
 
 
 def _unread(name: str, text: str) -> Finding:
-    """Its subject keeps a known leak standing."""
+    """Return the warning of a silent sensor. Its subject keeps a known leak standing."""
     return Finding("warn", SENSORS, f"coolant-leak {name}", text)
 
 
 def read(facts: Facts) -> list[Finding]:
-    """ipmitool exits 1 if any one sensor fails to read, and lists the others all the same."""
+    """Return the sensors' alarms, or a warning if the BMC cannot be read.
+
+    ipmitool exits 1 if any one sensor fails to read, and lists the others all the same.
+    """
     try:
         text = facts.output("ipmitool", statuses=(0, 1))
         if not any(_STATUS.fullmatch(field) for field in text.split(",")):
@@ -39,18 +42,25 @@ def read(facts: Facts) -> list[Finding]:
 
 
 def alarms(text: str) -> Iterator[Finding]:
-    """A server has supplies and fans to spare, so only a leak fences."""
+    """Yield a finding for each sensor in alarm, and for each leak detector with no reading."""
     for name, *fields in (line.split(",") for line in text.splitlines() if "," in line):
         at = next((n for n, field in enumerate(fields) if _STATUS.fullmatch(field)), None)
         if "leak" in name.lower() and (at is None or fields[at] == "ns" or len(fields) < 4):
             yield _unread(name, f"{name} gives no reading: {','.join(fields)[:80]}")
-            continue
-        if at is None or len(fields) < 3:
-            continue
-        # A discrete sensor has its states after its entity. One with thresholds has its type there.
-        status, states = fields[at], " ".join(fields[at + 2 :]) if at == 1 else ""
-        about = " ".join([name, *fields[at + 2 : at + 4]]) if at > 1 else name
-        kind = next((k for k, words in _KINDS.items() if re.search(words, about, re.I)), None)
-        if kind and (status not in ("ok", "ns") or _ALARM.search(states)):
-            said = f"{name}: {states.strip() or f'{fields[0]} {fields[1]} ({status})'}"
-            yield Finding("fence" if kind == "coolant-leak" else "warn", kind, name, said)
+        elif at is not None and len(fields) >= 3 and (alarm := _alarm(name, fields, at)):
+            yield alarm
+
+
+def _alarm(name: str, fields: list[str], at: int) -> Finding | None:
+    """Return the alarm of a sensor whose status is in the field `at`, if it has one.
+
+    A server has supplies and fans to spare, so only a leak fences.
+    """
+    # A discrete sensor has its states after its entity. One with thresholds has its type there.
+    status, states = fields[at], " ".join(fields[at + 2 :]) if at == 1 else ""
+    description = " ".join([name, *fields[at + 2 : at + 4]]) if at > 1 else name
+    kind = next((k for k, words in _KINDS.items() if re.search(words, description, re.I)), None)
+    if not kind or (status in ("ok", "ns") and not _ALARM.search(states)):
+        return None
+    reading = states.strip() or f"{fields[0]} {fields[1]} ({status})"
+    return Finding("fence" if kind == "coolant-leak" else "warn", kind, name, f"{name}: {reading}")

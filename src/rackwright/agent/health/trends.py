@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from rackwright.agent.health.findings import Finding
 
+SavedTrends = dict[str, list[list[float]]]
+"""By kind and subject, each time at which a counter grew, with by how much."""
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -24,14 +27,14 @@ LIMITS = {
 
 
 class Trends:
-    def __init__(self, saved: dict[str, list[list[float]]] | None = None) -> None:
+    def __init__(self, saved: SavedTrends | None = None) -> None:
         self.last: dict[tuple[str, str], int] = {}
         self._growth = {
             (key.partition(" ")[0], key.partition(" ")[2]): deque((t, n) for t, n in steps)
             for key, steps in (saved or {}).items()
         }
 
-    def saved(self) -> dict[str, list[list[float]]]:
+    def saved(self) -> SavedTrends:
         return {
             " ".join(key): list(map(list, steps)) for key, steps in self._growth.items() if steps
         }
@@ -43,7 +46,7 @@ class Trends:
             self._growth.setdefault((kind, subject), deque()).append((now, grown))
 
     def findings(self, now: float, port_of: Callable[[str], str]) -> Iterator[Finding]:
-        """`port_of` gives the chassis's label for a subject that is a rail."""
+        """Yield the counters that have grown too fast. `port_of` gives a rail's chassis label."""
         for (kind, subject), steps in self._growth.items():
             limit = LIMITS[kind]
             while steps and steps[0][0] < now - limit.seconds:

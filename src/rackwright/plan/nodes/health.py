@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rackwright.agent.health.findings import Level
 from rackwright.core.labels import LEAF_GROUP
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.rails import Rail, node_rails
@@ -26,8 +27,8 @@ _LARGEST_MESSAGE, _BUFFERS = 8 << 30, 4
 class AgentConfig:
     """The agent's settings."""
 
-    xids: dict[str, str]
-    findings: dict[str, str]
+    xids: dict[str, Level]
+    findings: dict[str, Level]
 
 
 def watch(cluster: ClusterPlan) -> AgentConfig | None:

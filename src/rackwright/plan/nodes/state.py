@@ -17,10 +17,11 @@ from rackwright.plan.nodes.collectives import hccl_settings, nccl_settings, ucx_
 from rackwright.plan.nodes.devices import GPU_RESOURCES, PodRail, pod_rails
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
 from rackwright.plan.nodes.health import AgentConfig, watch
-from rackwright.plan.nodes.kubernetes import Kubernetes, kubernetes_state, pause_image
+from rackwright.plan.nodes.kubernetes import Kubernetes, pause_image
 from rackwright.plan.nodes.pod_limits import processes_per_gpu
 from rackwright.plan.nodes.pod_rdma import RdmaOffer, rdma_offer
 from rackwright.plan.platform.images import PullRoute, pull_routes
+from rackwright.plan.schedulers import scheduler_of
 from rackwright.plan.storage.cache_group import CacheGroup, cache_group_of
 from rackwright.plan.storage.clients import StorageClients, storage_clients
 
@@ -141,11 +142,11 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
     on_npus = [rail for rail in rails if vendor == "huawei" and rail.fabric == "compute"]
     if on_npus:
         rails = tuple(rail for rail in rails if rail not in on_npus)
-    kubernetes, network = kubernetes_state(cluster, node), cluster.spec.fabrics.management
+    network = cluster.spec.fabrics.management
     repositories = None
     if software.repositories is not None:
         repositories = {name: dict(source) for name, source in software.repositories.items()}
-    return NodeState(
+    state = NodeState(
         name=node.name,
         cluster=cluster.name,
         pool=node.pool,
@@ -154,16 +155,14 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         rack=node.rack,
         address=node.address,
         repositories=repositories,
-        sysctls=sysctls(cluster, rails=bool(rails), gpus=bool(gpus), pods=bool(kubernetes)),
+        sysctls=sysctls(cluster, rails=bool(rails), gpus=bool(gpus), pods=False),
         rails=rails,
         qos=_qos(cluster, rails),
         gpus=gpus,
         nccl=nccl_settings(cluster, node.pool, rails) if vendor in ("nvidia", "amd") else {},
         cache=_cache(cluster, node),
-        runtime=_runtime(cluster, node, vendor, rails) if kubernetes else None,
-        kubernetes=kubernetes,
         serial=node.serial,
-        sources=_sources(cluster, vendor, bool(rails), bool(kubernetes)),
+        sources=_sources(cluster, vendor, bool(rails)),
         system=base_system(cluster, node.pool, vendor),
         management=management(cluster, node) if network.bonded or not network.existing else None,
         rdma=_rdma(cluster, node, rails, bool(gpus)) if rails else None,
@@ -174,6 +173,7 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         cache_group=cluster.once(cache_group_of, node.pool),
         health=watch(cluster),
     )
+    return scheduler_of(cluster).configure(cluster, node, state)
 
 
 def pool_states(cluster: ClusterPlan) -> dict[str, NodeState]:
@@ -188,7 +188,7 @@ def adopted_state(cluster: ClusterPlan, pool: str, name: str) -> NodeState:
     return replace(state, health=watch(cluster), rdma_offer=rdma_offer(cluster, pool))
 
 
-def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) -> Sources:
+def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool) -> Sources:
     software = cluster.spec.software
     vendors: dict[str, str] = {}
     if vendor == "nvidia":
@@ -197,8 +197,6 @@ def _sources(cluster: ClusterPlan, vendor: str | None, rails: bool, pods: bool) 
         vendors |= {"amdgpu": software.amd.driver, "rocm": software.amd.rocm}
     if rails and software.rdma.stack == "doca":
         vendors["doca"] = software.rdma.doca
-    if pods:
-        vendors["kubernetes"] = software.kubernetes.version
     return Sources(software.mirror, vendors)
 
 
@@ -241,9 +239,9 @@ def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
     return Cache(cache.disks, cache.mount, folders, size, kind, cache.model, count, cache.raid)
 
 
-def _runtime(
-    cluster: ClusterPlan, node: Node, vendor: str | None, rails: tuple[Rail, ...]
-) -> Runtime:
+def container_runtime(cluster: ClusterPlan, node: Node, state: NodeState) -> Runtime:
+    """Return containerd's settings, for a node that has the GPUs and the rails of `state`."""
+    vendor, rails = state.gpus.vendor if state.gpus else None, state.rails
     software, ours = cluster.spec.software, vendor == "nvidia" and owns_nvidia_runtime(cluster)
     return Runtime(
         pause_image=pause_image(cluster),

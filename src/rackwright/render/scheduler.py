@@ -1,0 +1,11 @@
+"""The files of a cluster's scheduler."""
+
+from collections.abc import Iterator
+
+from rackwright.plan.schedulers import scheduler_of
+from rackwright.render.folder import File, Inputs
+
+
+def files(inputs: Inputs) -> Iterator[File]:
+    for path, text in scheduler_of(inputs.cluster).files(inputs.cluster):
+        yield f"scheduler/{path}", text
