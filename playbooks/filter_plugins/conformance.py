@@ -8,7 +8,9 @@ from pydantic import TypeAdapter
 from rackwright.agent import disks
 from rackwright.agent.check import Check, checks_for, needs_of
 from rackwright.agent.facts import Facts, probe_command
-from rackwright.plan.nodes.state import Cache, NodeState, as_data
+from rackwright.agent.state.node import NodeState
+from rackwright.agent.state.storage import Cache
+from rackwright.plan.nodes.state import as_data
 
 _STATE, _CACHE = TypeAdapter(NodeState), TypeAdapter(Cache)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from rackwright.plan.nodes.base_system import Management
+from rackwright.agent.state.network import Management
 from rackwright.plan.nodes.state import as_data
 from rackwright.render.management import management_files
 

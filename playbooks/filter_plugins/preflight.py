@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from rackwright.agent.facts import Facts, probe_command
+from rackwright.agent.state.node import NodeState
 from rackwright.operations.bringup import preflight, usage
-from rackwright.plan.nodes.state import NodeState, as_data
+from rackwright.plan.nodes.state import as_data
 
 _STATE = TypeAdapter(NodeState)
 

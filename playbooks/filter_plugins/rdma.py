@@ -7,7 +7,8 @@ from pydantic import TypeAdapter
 
 from rackwright.agent import nics, rail_ports
 from rackwright.agent.facts import Facts
-from rackwright.plan.nodes.state import NodeState, as_data
+from rackwright.agent.state.node import NodeState
+from rackwright.plan.nodes.state import as_data
 
 _STATE = TypeAdapter(NodeState)
 _LINK_TYPES = {"InfiniBand": 1, "Ethernet": 2}

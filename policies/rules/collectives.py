@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from rackwright.agent.state.node import NodeState
 from rackwright.design_rules import rule
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.accelerators import gpus_of
 from rackwright.plan.nodes.collectives import chooses_network
 from rackwright.plan.nodes.devices import has_rdma
 from rackwright.plan.nodes.pod_rdma import rdma_resources, rdma_settings
-from rackwright.plan.nodes.state import NodeState, pool_states
+from rackwright.plan.nodes.state import pool_states
 from rackwright.plan.platform import components
 from rackwright.plan.platform.profile import open_pools, profiles, rdma_request
 from rackwright.plan.platform.queues import fleet_tenants, fleet_workers

@@ -6,7 +6,7 @@ import pytest
 
 from rackwright.agent.disks import choose
 from rackwright.agent.facts import Facts
-from rackwright.plan.nodes.state import Cache
+from rackwright.agent.state.storage import Cache
 
 MD = "linux_raid_member"
 

@@ -8,7 +8,8 @@ from rackwright.agent import disks, probe
 from rackwright.agent.check import checks_for
 from rackwright.agent.facts import Facts
 from rackwright.agent.parsers import lsblk, lspci, nvidia_smi, rocm_smi
-from rackwright.plan.nodes.state import Cache, node_state
+from rackwright.agent.state.storage import Cache
+from rackwright.plan.nodes.state import node_state
 
 from support import INFINIBAND, cluster, fleet, gpus, plan_of, reference
 

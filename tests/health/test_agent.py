@@ -17,9 +17,10 @@ from rackwright.agent.health.check_runner import REST
 from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.agent.health.kernel_log import Classifier
 from rackwright.agent.kube import condition
+from rackwright.agent.state.node import NodeState
 from rackwright.core import labels
 from rackwright.core.decoding import decode
-from rackwright.plan.nodes.state import NodeState, as_data, node_state
+from rackwright.plan.nodes.state import as_data, node_state
 from rackwright.render import agent_bundle
 
 from fake_cluster import NODES, FakeCluster

@@ -8,9 +8,10 @@ import pytest
 from rackwright.agent.fencing.fence_record import FenceRecord
 from rackwright.agent.fencing.settings import Settings
 from rackwright.agent.health.finding_store import FindingStore
+from rackwright.agent.state.node import NodeState
 from rackwright.core import assets
 from rackwright.core.decoding import decode
-from rackwright.plan.nodes.state import NodeState, adopted_state, as_data, pool_states
+from rackwright.plan.nodes.state import adopted_state, as_data, pool_states
 from rackwright.project import Project
 from rackwright.stacks.components.platform.health import settings
 

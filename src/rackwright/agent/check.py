@@ -1,7 +1,7 @@
 """A check says which facts it needs and compares them with the desired state.
 
 Every module under `checks/` is loaded, so a new check is one new file there. The node agent
-runs them too, so they may import the plan for its types only.
+runs them too, so they may import only from `agent` and `core`.
 """
 
 from __future__ import annotations
@@ -13,15 +13,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 from rackwright.agent import checks
 from rackwright.agent.facts import DriverError, Facts, Needs, UnreadableError
 from rackwright.agent.faults import Fault
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 Comparison = tuple[str, object, object]
 """A subject, what is expected of it, and what was found. Equal values pass, and `Unknown` never."""

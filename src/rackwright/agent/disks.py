@@ -6,14 +6,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from fnmatch import fnmatch
-from typing import TYPE_CHECKING
 
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import lsblk
+from rackwright.agent.state.storage import Cache
 from rackwright.core.figures import decimal_bytes
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import Cache
 
 SIZE_TOLERANCE = 0.03
 _PARTITION = re.compile(r"/dev/((nvme\d+n|loop|mmcblk)\d+p|(s|v|xv)d[a-z]+)\d+")

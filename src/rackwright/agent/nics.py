@@ -6,13 +6,11 @@ import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rackwright.agent import pci_scan
 from rackwright.agent.facts import Facts, UnreadableError
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 Link = dict[str, Any]
 """An interface, as `ip -json address` gives it."""

@@ -8,15 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rackwright.agent import nics
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.nics import Function, Hardware, Port
-
-if TYPE_CHECKING:
-    from rackwright.plan.network.rails import Rail
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.network import Rail
+from rackwright.agent.state.node import NodeState
 
 SAVED = "/etc/rackwright/ports.json"
 ROLE_RECORD = "/var/lib/rackwright/files/rdma.json"

@@ -14,9 +14,10 @@ from rackwright.agent.checks.kubernetes import NODE
 from rackwright.agent.facts import Facts, probe_arguments
 from rackwright.agent.kube import condition
 from rackwright.agent.node_pools import pool_of
+from rackwright.agent.state.node import NodeState
 from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan
-from rackwright.plan.nodes.state import NodeState, adopted_state
+from rackwright.plan.nodes.state import adopted_state
 from rackwright.plan.platform.adoption import pool_selectors
 from rackwright.project import Project
 

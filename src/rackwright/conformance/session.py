@@ -17,11 +17,12 @@ import testinfra
 from rackwright.agent.check import Census, Check, checks_for, needs_of
 from rackwright.agent.facts import Facts, probe_command
 from rackwright.agent.faults import Fault
+from rackwright.agent.state.node import NodeState
 from rackwright.conformance.platform.session import Case, PlatformSession
 from rackwright.conformance.switches.session import SwitchSession
 from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.plan import ClusterPlan
-from rackwright.plan.nodes.state import NodeState, node_state
+from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project, Selection
 from rackwright.runners.ssh import ssh_config
 

@@ -6,8 +6,8 @@ from typing import Any
 import pytest
 
 from rackwright.agent.faults import Fault
+from rackwright.agent.state.node import NodeState
 from rackwright.conformance.session import FleetSession, parameters_of
-from rackwright.plan.nodes.state import NodeState
 
 
 class SiteTests:

@@ -7,8 +7,9 @@ from typing import Any
 
 import yaml
 
+from rackwright.agent.state.node import NodeState
 from rackwright.plan import ClusterPlan, Node
-from rackwright.plan.nodes.state import NodeState, as_data, node_state
+from rackwright.plan.nodes.state import as_data, node_state
 from rackwright.project import Project
 from rackwright.render.folder import File, Inputs
 from rackwright.render.roles import roles_for

@@ -1,6 +1,6 @@
 """The management link's configuration. The installer and the role write the same files."""
 
-from rackwright.plan.nodes.base_system import Management
+from rackwright.agent.state.network import Management
 from rackwright.render.jinja import fill
 
 

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rackwright.agent.state.node import NodeState
 from rackwright.core import assets, availability, systems
-from rackwright.plan.nodes.state import NodeState
 from rackwright.plan.schedulers import scheduler_roles
 from rackwright.render import agent_bundle, software
 

@@ -5,9 +5,9 @@ from hashlib import sha256
 import pytest
 import yaml
 
+from rackwright.agent.state.network import Management
 from rackwright.lab.control import Lab
 from rackwright.lab.images.recipes import SIMULATED
-from rackwright.plan.nodes.base_system import Management
 from rackwright.render.management import management_files
 
 from lab_support import SPEC, eventually, lab_spec

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import rocm_smi
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, joined, known, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 
 def _needs(state: NodeState) -> Needs | None:

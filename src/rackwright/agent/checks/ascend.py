@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import DriverError, Facts, Needs, UnreadableError
 from rackwright.agent.parsers import npu_smi
 from rackwright.agent.parsers.settings import properties
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 NPU_COMMAND = npu_smi.MAP
 _DRIVER = "/usr/local/Ascend/driver"

@@ -5,14 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 _PCI = "/sys/bus/pci/devices"
 _GPU_VENDORS = ("0x10de", "0x1002")  # a BMC has a display controller too

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from rackwright.agent import disks
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import settings
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 _MOUNTS, _FSTAB, _ARRAYS = "/proc/self/mountinfo", "/etc/fstab", "/proc/mdstat"
 

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import settings
 from rackwright.agent.services import ask_about, is_running
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 CLIENT = ("python3", "-IB", "/usr/local/lib/rackwright/rackwright_cache_client.py")
 _UNIT, _STATUS, _MOUNTS = "cache-group", "the cache group's status", "/proc/self/mountinfo"

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent import cuda_probe
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.cuda_probe import CLOSED, IN_USE, PASSED, RESERVED
 from rackwright.agent.facts import Facts, Needs, UnreadableError, carried
 from rackwright.agent.parsers import nvidia_smi
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 _COMMAND = carried(cuda_probe.__file__)
 UNATTENDED = Needs({"cuda": [*_COMMAND, "--unattended"]})

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers.settings import kernel_release, shell_variables
+from rackwright.agent.state.node import NodeState
 from rackwright.core.availability import kernel_is_too_old, numbers, unpublished
 from rackwright.core.systems import SYSTEMS, System, system_name
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 _RELEASE, _KERNEL = "/etc/os-release", "/proc/sys/kernel/osrelease"
 _HEADERS = """

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.services import ask_about, is_running
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 TOOLKIT = "/etc/nvidia-container-runtime/config.toml"
 _LIMITER = "rackwright-process-limits"

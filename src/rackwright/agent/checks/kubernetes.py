@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import nvidia_smi, rocm_smi
 from rackwright.agent.services import ask_about, is_running
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown
 from rackwright.core.labels import CORDONED_FOR, FENCED, GPU_RESOURCES, SPARE, STANDS_IN
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 NODE = "kubectl"
 """The command whose output is the Node. An adopted cluster's API answers in its place."""

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 _NO_PARTNER = "00:00:00:00:00:00"
 

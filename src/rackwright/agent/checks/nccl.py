@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers.settings import nccl_conf, shell_variables
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 _NCCL, _UCX, _HCCL = "/etc/nccl.conf", "/etc/ucx/ucx.conf", "/etc/profile.d/hccl.sh"
 

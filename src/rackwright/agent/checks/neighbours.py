@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers.discovered import Seen
 from rackwright.agent.parsers.lldp import is_spelt_like, parse_lldp
-
-if TYPE_CHECKING:
-    from rackwright.plan.network.rails import Rail
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.network import Rail
+from rackwright.agent.state.node import NodeState
 
 
 def _needs(state: NodeState) -> Needs | None:

@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import nvidia_smi
 from rackwright.agent.services import ask_about, is_running
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, joined, known, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 MEMORY_TOLERANCE = 0.02
 """Drivers differ in how much they set aside."""

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers import nvidia_smi
 from rackwright.agent.parsers.nvlink import Links, parse_status
+from rackwright.agent.state.accelerators import Gpus
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.accelerators import Gpus
-    from rackwright.plan.nodes.state import NodeState
 
 
 def _needs(state: NodeState) -> Needs | None:

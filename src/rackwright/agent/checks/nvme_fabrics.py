@@ -5,15 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.services import ask_about, is_running
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 _CONTROLLERS = "/sys/class/nvme/nvme*/"
 _PATHS = "/run/rackwright/nvme/paths.json"

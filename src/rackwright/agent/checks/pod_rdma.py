@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.checks.kubernetes import NODE
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.node_pools import allocatable
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 _STATE = "/sys/class/infiniband/{}/ports/1/state"
 _LIMITS = "/proc/self/limits"

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from rackwright.agent import nics, rail_ports
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.rail_ports import LayoutError, Match
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 _LOCKDOWN = "/sys/kernel/security/lockdown"
 _ETHERNET_ONLY = ("15b3:1015", "15b3:101d", "15b3:101f")  # ConnectX-4 Lx, 6 Dx and 6 Lx

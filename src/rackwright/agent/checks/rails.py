@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
+from rackwright.agent.state.network import Rail
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, known, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.network.rails import Rail
-    from rackwright.plan.nodes.state import NodeState
 
 _STATES = "UP|DOWN|LOWERLAYERDOWN|NOTPRESENT|DORMANT|TESTING"
 """The kernel's own UNKNOWN is left out."""

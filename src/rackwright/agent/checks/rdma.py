@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from ipaddress import IPv6Address
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers import lspci
 from rackwright.agent.parsers.settings import properties
 from rackwright.agent.services import ask_about, is_running
+from rackwright.agent.state.network import Rail
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, known, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.network.rails import Rail
-    from rackwright.plan.nodes.state import NodeState
 
 _DEVICES = "/sys/class/infiniband"
 _PORT = ("ports/1/state", "ports/1/rate", "ports/1/link_layer")

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import DriverError, Facts, Needs, UnreadableError
 from rackwright.agent.parsers import settings
 from rackwright.agent.services import ask_about, is_running
+from rackwright.agent.state.node import NodeState
+from rackwright.agent.state.storage import JuiceMount, KernelMount
 from rackwright.agent.unknown import Unknown
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
-    from rackwright.plan.storage.clients import JuiceMount, KernelMount
 
 _STRANGER = (
     *("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "sh", "-c"),

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import settings
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import matching
 from rackwright.core.systems import SYSTEMS, system_name
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 ROOT_GIB = 5
 CLOCK_SECONDS = 2

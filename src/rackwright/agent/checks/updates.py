@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers.settings import kernel_release
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 RUNTIME = r"containerd(\.io)?|runc"
 _DRIVER = (

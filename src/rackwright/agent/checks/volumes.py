@@ -5,16 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers import settings
+from rackwright.agent.state.node import NodeState
+from rackwright.agent.state.storage import KernelMount
 from rackwright.agent.unknown import Unknown, matching
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
-    from rackwright.plan.storage.clients import KernelMount
 
 _MOUNTS = "/proc/self/mountinfo"
 # Not `test -w`: an NFS client goes on giving its first answer after an export has changed.

@@ -22,10 +22,10 @@ from rackwright.agent.health.host import THIS_MACHINE, Host
 from rackwright.agent.health.kernel_log import Classifier, Reader
 from rackwright.agent.health.trends import Trends
 from rackwright.agent.kube import Api, ApiError, HttpApi, log
+from rackwright.agent.state.node import NodeState
 from rackwright.core.decoding import decode
 from rackwright.core.files import write_atomic
 from rackwright.core.labels import REPAIRED
-from rackwright.plan.nodes.state import NodeState
 
 FOLDER = Path("/var/lib/rackwright/health")
 BOOT_ID = "/proc/sys/kernel/random/boot_id"

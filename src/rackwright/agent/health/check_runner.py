@@ -15,7 +15,7 @@ from rackwright.agent.health.findings import FENCING_CHECKS, UNREADABLE, Finding
 from rackwright.agent.health.host import THIS_MACHINE, Host
 from rackwright.agent.health.trends import Trends
 from rackwright.agent.parsers import nvidia_smi
-from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 QUICK, COMMANDS, REST = 5, 60, 600
 """Seconds between the checks that only read files, the others that can fence, and the rest."""

@@ -16,8 +16,8 @@ from rackwright.agent.health.agent import BOOT_ID, Agent
 from rackwright.agent.health.host import Host
 from rackwright.agent.kube import Api, ApiError, HttpApi, Item, log
 from rackwright.agent.node_pools import offers_gpus, pool_of
+from rackwright.agent.state.node import NodeState
 from rackwright.core.decoding import decode
-from rackwright.plan.nodes.state import NodeState
 
 ROOT, STATE, TLS = "/host", "/state", "/tls"
 DRIVER_SECONDS = 1200

@@ -7,9 +7,9 @@ from rackwright.agent import disks
 from rackwright.agent.check import Check, checks_for, needs_of
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.faults import Fault
+from rackwright.agent.state.node import NodeState
 from rackwright.core import assets
 from rackwright.operations.bringup import runtimes, usage
-from rackwright.plan.nodes.state import NodeState
 
 CURES = {
     "os": "Install that system, which 'rackwright boot --reinstall' does, or change 'software.os'",

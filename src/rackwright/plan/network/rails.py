@@ -1,9 +1,9 @@
 """A node's links on the RDMA fabrics: names, addresses and source routing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from socket import inet_aton
 
+from rackwright.agent.state.network import Rail, Route
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.network.address_space import dotted
 from rackwright.plan.network.model import HostLink, Network
@@ -15,41 +15,6 @@ FIRST_TABLE = 101
 FIRST_RULE_PRIORITY = 1010
 MAIN_TABLE = 254
 DEFAULT_MTU = {"roce": 9000, "infiniband": 2044}
-
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    to: str
-    via: str | None
-    """None for a destination on the link itself."""
-    table: int
-
-
-@dataclass(frozen=True, slots=True)
-class Rail:
-    fabric: str
-    type: str
-    rail: int
-    plane: int
-    device: str
-    interface: str
-    speed: int
-    mtu: int
-    address: str | None
-    table: int
-    priority: int
-    routes: tuple[Route, ...]
-    pods: str | None
-    switch: str
-    switch_port: str
-    pci: str | None = None
-    vfs: int = 0
-    listed: bool = False
-    """The catalogue gives the device's name, so it says which port this is."""
-    switch_port_aliases: tuple[str, ...] = ()
-    label: str | None = None
-    """What the chassis calls the port, if the catalogue says."""
-    switch_port_label: str | None = None
 
 
 def mtu_of(fabric: RdmaFabric) -> int:

@@ -1,7 +1,7 @@
 """What every node has, whatever its hardware: time, users, kernel settings, management link."""
 
-from dataclasses import dataclass
-
+from rackwright.agent.state.network import Management
+from rackwright.agent.state.system import Account, BaseSystem
 from rackwright.plan.cluster import ClusterPlan, Node
 
 _RAIL_SYSCTLS = {
@@ -20,35 +20,6 @@ _TUNING = {
     "vm.max_map_count": "1048576",
 }
 _GPU_TUNING = {"kernel.numa_balancing": "0"}  # moving pages stalls the GPUs that map them
-
-
-@dataclass(frozen=True, slots=True)
-class Account:
-    name: str
-    keys: tuple[str, ...]
-    uid: int | None
-    sudo: bool
-
-
-@dataclass(frozen=True, slots=True)
-class BaseSystem:
-    os: str | None = None
-    time_servers: tuple[str, ...] = ()
-    users: tuple[Account, ...] = ()
-    harden_ssh: bool = False
-    audit: bool = False
-    kernel_arguments: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Management:
-    address: str
-    gateway: str | None
-    name_servers: tuple[str, ...]
-    bond: str | None
-    ports: tuple[str, ...]
-    macs: tuple[str, ...]
-    """Of the first ports, as far as the spec knows them."""
 
 
 def _setting(argument: str) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from rackwright.agent.state.network import Rail
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.network.rails import Rail
 
 NCCL_NET = "NCCL_NET"
 """Without it, NCCL goes on over sockets when it finds no RDMA device, at a fraction of the speed.

@@ -1,11 +1,10 @@
 """What a pool's nodes offer to pods: GPUs, whole or shared, RDMA devices and rail interfaces."""
 
-from dataclasses import dataclass
-
+from rackwright.agent.state.kubernetes import PodRail
+from rackwright.agent.state.network import Rail
 from rackwright.core.labels import GPU_RESOURCES as GPU_RESOURCES
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.addresses import rail_series
-from rackwright.plan.network.rails import Rail
 from rackwright.plan.platform.components import has, rdma_pools
 
 SHARED_GPU = "nvidia.com/gpu.shared"
@@ -14,18 +13,6 @@ RDMA_PODS = 63
 """For each node. A RoCE port's table of addresses holds no more."""
 _PLUGINS = {"amd": "amd-gpu-operator", "huawei": "ascend-device-plugin"}
 _SMALLEST_RANGE = 4
-
-
-@dataclass(frozen=True, slots=True)
-class PodRail:
-    name: str
-    interface: str
-    """The host's, on which the pods' own are made."""
-    range: str
-    gateway: str
-    table: int
-    peers: tuple[str, ...]
-    """The prefixes of every node's pods on this rail."""
 
 
 def gpu_offer(cluster: ClusterPlan, pool: str) -> tuple[str, int] | None:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rackwright.agent.health.findings import Level
+from rackwright.agent.state.network import Rail
+from rackwright.agent.state.system import AgentConfig
 from rackwright.core.labels import LEAF_GROUP
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.network.rails import Rail, node_rails
+from rackwright.plan.network.rails import node_rails
 from rackwright.plan.nodes.kubernetes import topology_labels
 from rackwright.plan.platform.adoption import OPENSHIFT_PROMETHEUS, is_openshift, site_of
 from rackwright.plan.platform.components import has, installs, namespace_of, pools_of
@@ -21,14 +22,6 @@ _RING_PER_NVLINK = 20
 _LOOPBACK_SHARE, _OLDER_LOOPBACK_SHARE = 0.8, 0.72
 """Azure/azurehpc-health-checks passes 40 GB/s through 400G NICs, and 18 through 200G ones."""
 _LARGEST_MESSAGE, _BUFFERS = 8 << 30, 4
-
-
-@dataclass(frozen=True, slots=True)
-class AgentConfig:
-    """The agent's settings."""
-
-    xids: dict[str, Level]
-    findings: dict[str, Level]
 
 
 def watch(cluster: ClusterPlan) -> AgentConfig | None:

@@ -1,11 +1,12 @@
 """A node's place in Kubernetes: its labels, and the documents that kubeadm is given."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
 from netaddr import IPNetwork
 
+from rackwright.agent.state.kubernetes import Kubernetes, Vip
 from rackwright.core.labels import LEAF_GROUP, POOL, SPARE, STATE
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.nodes.devices import GPU_RESOURCES as GPU_RESOURCES
@@ -29,39 +30,6 @@ _KUBELET = {
 }
 _SETTINGS = "/etc/kubernetes/pki"
 """kubeadm mounts this folder into the API server."""
-
-
-@dataclass(frozen=True, slots=True)
-class Vip:
-    address: str
-    peers: tuple[str, ...]
-    router_id: int
-
-
-@dataclass(frozen=True, slots=True)
-class Kubernetes:
-    version: str
-    control_plane: bool
-    first_control: str
-    endpoint: str
-    pod_range: str
-    labels: dict[str, str]
-    taints: tuple[str, ...]
-    """As kubectl writes them: KEY[=VALUE]:EFFECT."""
-    resources: dict[str, int]
-    """What the node must offer to pods once the platform is up."""
-    registration: dict[str, Any]
-    kubelet: dict[str, Any]
-    trusted: tuple[str, ...]
-    """The cluster's own prefixes, for a host firewall."""
-    init: tuple[dict[str, Any], ...] = ()
-    patches: dict[str, dict[str, Any]] = field(default_factory=dict)
-    corefile: str | None = None
-    vip: Vip | None = None
-    files: dict[str, str] = field(default_factory=dict)
-    """What the API server's arguments name, by path."""
-    cni_manifests: tuple[dict[str, str], ...] = ()
-    etcd_backups: int = 0
 
 
 def topology_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:

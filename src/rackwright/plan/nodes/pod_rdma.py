@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from rackwright.agent.state.network import RdmaOffer
 from rackwright.core.errors import SpecError
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.nodes.collectives import NCCL_NET, chooses_network
@@ -21,16 +21,6 @@ _GKE_SETTINGS = {
 }
 _EFA_NET = "AWS Libfabric"
 """The name that every version of aws-ofi-nccl answers to. From 1.12 it is `Libfabric` too."""
-
-
-@dataclass(frozen=True, slots=True)
-class RdmaOffer:
-    """Part of a node's desired state."""
-
-    resources: dict[str, int]
-    devices: tuple[str, ...]
-    unlimited_memlock: bool
-    """Some tenant's pods cannot have IPC_LOCK, so the runtime has to lift their limit."""
 
 
 def rdma_resources(cluster: ClusterPlan, pool: str) -> dict[str, int]:

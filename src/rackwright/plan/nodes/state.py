@@ -1,129 +1,28 @@
-"""A node's desired state: the one object that the roles apply and the checks compare against."""
+"""Works out a node's desired state, whose classes are in `agent.state`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
+from rackwright.agent.state.kubernetes import Runtime
+from rackwright.agent.state.network import Rail, Rdma, RoceQos, SubnetManager
+from rackwright.agent.state.node import NodeState
+from rackwright.agent.state.storage import Cache
+from rackwright.agent.state.system import Sources
 from rackwright.plan.cluster import ClusterPlan, Node
-from rackwright.plan.network.rails import Rail, node_rails
-from rackwright.plan.nodes.accelerators import Gpus, NpuPort, gpus_of, npu_port
-from rackwright.plan.nodes.base_system import (
-    BaseSystem,
-    Management,
-    base_system,
-    management,
-    sysctls,
-)
+from rackwright.plan.network.rails import node_rails
+from rackwright.plan.nodes.accelerators import gpus_of, npu_port
+from rackwright.plan.nodes.base_system import base_system, management, sysctls
 from rackwright.plan.nodes.collectives import hccl_settings, nccl_settings, ucx_settings
-from rackwright.plan.nodes.devices import GPU_RESOURCES, PodRail, pod_rails
+from rackwright.plan.nodes.devices import GPU_RESOURCES, pod_rails
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
-from rackwright.plan.nodes.health import AgentConfig, watch
-from rackwright.plan.nodes.kubernetes import Kubernetes, pause_image
+from rackwright.plan.nodes.health import watch
+from rackwright.plan.nodes.kubernetes import pause_image
 from rackwright.plan.nodes.pod_limits import processes_per_gpu
-from rackwright.plan.nodes.pod_rdma import RdmaOffer, rdma_offer
-from rackwright.plan.platform.images import PullRoute, pull_routes
+from rackwright.plan.nodes.pod_rdma import rdma_offer
+from rackwright.plan.platform.images import pull_routes
 from rackwright.plan.schedulers import scheduler_of
-from rackwright.plan.storage.cache_group import CacheGroup, cache_group_of
-from rackwright.plan.storage.clients import StorageClients, storage_clients
-
-
-@dataclass(frozen=True, slots=True)
-class RoceQos:
-    interfaces: tuple[str, ...]
-    devices: tuple[str, ...]
-    dscp: int
-    priority: int
-    cnp_dscp: int
-    cnp_priority: int
-    traffic_class: int
-
-
-@dataclass(frozen=True, slots=True)
-class SubnetManager:
-    subnet: str
-    device: str
-
-
-@dataclass(frozen=True, slots=True)
-class Rdma:
-    stack: str
-    version: str | None
-    acs_off: bool
-    subnet_managers: tuple[SubnetManager, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Cache:
-    disks: tuple[str, ...]
-    """Patterns under /dev/disk. With none, the attributes alone choose."""
-    mount: str
-    directories: tuple[str, ...]
-    """Volumes' folders on the first file system."""
-    size: int | None = None
-    kind: str | None = None
-    model: str | None = None
-    count: int | None = None
-    raid: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Runtime:
-    pause_image: str
-    mirrors: dict[str, str]
-    nvidia: bool
-    restrict_oom_score: bool
-    apparmor: bool
-    routed_range: str | None
-    """The node's pod addresses, unless another CNI is in charge."""
-    pull_routes: dict[str, PullRoute] = field(default_factory=dict)
-    pod_rails: tuple[PodRail, ...] = ()
-    nvidia_settings: dict[str, str] = field(default_factory=dict)
-    """For NVIDIA's runtime. Empty where the site's own device plugin decides them."""
-    gpu_resource: str | None = None
-    processes_per_gpu: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Sources:
-    """What decides the package sources, with the operating system."""
-
-    mirror: str | None
-    vendors: dict[str, str]
-    """The vendors whose repositories the node needs, each with its version."""
-
-
-@dataclass(frozen=True, slots=True)
-class NodeState:
-    name: str
-    cluster: str
-    pool: str
-    role: str
-    state: str
-    rack: str
-    address: str
-    repositories: dict[str, dict[str, Any]] | None = None
-    sysctls: dict[str, str] = field(default_factory=dict)
-    rails: tuple[Rail, ...] = ()
-    qos: tuple[RoceQos, ...] = ()
-    gpus: Gpus | None = None
-    nccl: dict[str, str] = field(default_factory=dict)
-    cache: Cache | None = None
-    runtime: Runtime | None = None
-    kubernetes: Kubernetes | None = None
-    serial: str | None = None
-    sources: Sources | None = None
-    system: BaseSystem = field(default_factory=BaseSystem)
-    management: Management | None = None
-    """None where the site keeps the management link as it is."""
-    rdma: Rdma | None = None
-    npu_ports: tuple[NpuPort, ...] = ()
-    ucx: dict[str, str] = field(default_factory=dict)
-    hccl: dict[str, str] = field(default_factory=dict)
-    adopted: bool = False
-    storage: StorageClients | None = None
-    cache_group: CacheGroup | None = None
-    health: AgentConfig | None = None
-    rdma_offer: RdmaOffer | None = None
-    """In an adopted cluster."""
+from rackwright.plan.storage.cache_group import cache_group_of
+from rackwright.plan.storage.clients import storage_clients
 
 
 def volume_folder(store: str, tenant: str) -> str:

@@ -4,6 +4,7 @@ import zlib
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from rackwright.agent.state.kubernetes import PullRoute
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.platform.components import has, namespace_of, vip
 from rackwright.spec.platform import Images
@@ -30,19 +31,6 @@ class Cache:
     port: int
     """On every node; for the fleet's cache, on its VIP."""
     upstream: str
-
-
-@dataclass(frozen=True, slots=True)
-class PullRoute:
-    """What containerd tries, in order, before the site's mirror and the registry itself."""
-
-    peers: str | None = None
-    peers_source: str | None = None
-    cache: str | None = None
-    home: str | None = None
-    """Takes the place of the registry itself."""
-    address: str | None = None
-    """What the name in `cache` or `home` stands for."""
 
 
 def _ports(origins: tuple[str, ...]) -> dict[str, int]:

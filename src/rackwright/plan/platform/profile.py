@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from rackwright.agent.state.node import NodeState
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.nodes.collectives import NCCL_NET
 from rackwright.plan.nodes.devices import RDMA_RESOURCE, SHARED_GPU, gpu_offer, has_rdma
@@ -15,7 +16,7 @@ from rackwright.plan.nodes.gpu_access import NVIDIA_VARIABLE, overrides
 from rackwright.plan.nodes.health import screened_in_pods
 from rackwright.plan.nodes.pod_limits import PoolLimits, pool_limits, smallest
 from rackwright.plan.nodes.pod_rdma import gke_annotations, rdma_resources, rdma_settings
-from rackwright.plan.nodes.state import NodeState, pool_states
+from rackwright.plan.nodes.state import pool_states
 from rackwright.plan.platform import components
 from rackwright.plan.platform.adoption import PRIVILEGED_SCC, TENANT_SCC, is_openshift
 from rackwright.plan.platform.components import LABEL, SYSTEM_NAMESPACE, has

@@ -16,7 +16,7 @@ from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.spec.fleet import Cluster, Fleet
 
 if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+    from rackwright.agent.state.node import NodeState
     from rackwright.plan.scheduler_client import Access, Client
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from rackwright.agent.state.node import NodeState
 from rackwright.core.decoding import decode
 from rackwright.core.errors import SpecError, StepFailedError
 from rackwright.plan.cluster import ClusterPlan, Node
-from rackwright.plan.nodes.state import NodeState
 from rackwright.plan.scheduler_client import Access, Client, Job, NodeStatus, State
 from rackwright.plan.schedulers import Scheduler
 from rackwright.spec.fleet import Cluster

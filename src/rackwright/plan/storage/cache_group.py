@@ -4,70 +4,19 @@ Each worker's JuiceFS client sends its requests to an nginx on the same node. Th
 name of a block to one member of the group, whose nginx fetches the block once and keeps it.
 """
 
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from netaddr import IPSet
 
+from rackwright.agent.state.storage import CacheGroup, GroupClient, Origin, Share
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.storage.file_systems import CACHE_SHARE, cache_bytes, file_system
 from rackwright.plan.storage.stores import mount_point, stores
 from rackwright.spec.storage import CENTRAL
 
-PROXY_PORT, MEMBER_PORT = 9410, 9411
 OWN_SHARE = 0.1
 """The part of a member's cache that its own client keeps, for what the node reads often."""
 _PORTS = {"http": 80, "https": 443}
-
-
-@dataclass(frozen=True, slots=True)
-class Origin:
-    """The store's bucket."""
-
-    scheme: str
-    host: str
-    port: int
-    authority: str | None
-    """A file beside the spec."""
-    blocks: str
-    """The path under which the file system's blocks are."""
-
-
-@dataclass(frozen=True, slots=True)
-class Share:
-    """What a member gives to the group."""
-
-    mount: str
-    size: int | None
-    fraction: float
-    """Of the disks, where their size is not known."""
-
-
-@dataclass(frozen=True, slots=True)
-class CacheGroup:
-    storage: str
-    name: str
-    """In every member's certificate."""
-    members: str
-    """Their addresses, as ranges with spaces between them."""
-    origin: Origin
-    secret_variable: str
-    """It holds the bucket's secret key, from which the key of the group is derived."""
-    share: Share | None
-    """None on a worker that only reads from the group."""
-    proxy_port: int = PROXY_PORT
-    member_port: int = MEMBER_PORT
-
-
-@dataclass(frozen=True, slots=True)
-class GroupClient:
-    """What a JuiceFS client needs in order to read through the group."""
-
-    bucket: str
-    """The bucket's URL with `http`. The client then shows each request to its proxy, where `https`
-    would open a tunnel. An S3 signature covers the host and the path, and not the scheme."""
-    own_share: float
-    proxy_port: int = PROXY_PORT
 
 
 def member_pool(cluster: ClusterPlan) -> str | None:

@@ -2,16 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.storage.cache_group import GroupClient, group_clients, own_bytes
-from rackwright.plan.storage.file_systems import (
-    DatabaseAuthority,
-    FileSystem,
-    LineEnd,
-    file_systems,
+from rackwright.agent.state.storage import (
+    BindMount,
+    JuiceMount,
+    KernelMount,
+    LoginFolder,
+    PrivateFolder,
+    RemoteDisk,
+    StorageClients,
+    Target,
 )
+from rackwright.plan.cluster import ClusterPlan
+from rackwright.plan.storage.cache_group import group_clients, own_bytes
+from rackwright.plan.storage.file_systems import FileSystem, file_systems
 from rackwright.plan.storage.stores import access_mode, mount_point, stores, type_of
 from rackwright.plan.storage.volumes import VOLUMES, claims, quotas
 from rackwright.spec.storage import StoragePool
@@ -26,88 +31,6 @@ _PURPOSES = {"nfs": "nfs", "vast": "nfs", "nvme-of": "nvme"}
 _CEPH_MODULES = {"file": "ceph", "block": "rbd"}
 DRIVER_FOLDERS = {"weka": "csi-volumes", "vast": "claims"}
 """The folder, at the top of the file system, in which each vendor's driver makes volumes."""
-
-
-@dataclass(frozen=True, slots=True)
-class KernelMount:
-    name: str
-    path: str
-    type: str
-    source: str
-    options: tuple[str, ...]
-    folders: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class JuiceMount:
-    name: str
-    path: str
-    metadata: str
-    variables: dict[str, str]
-    secret_variables: dict[str, str]
-    authority: str | None
-    """A file beside the spec."""
-    read_ahead: int
-    cache_mount: str | None
-    cache_size: int | None
-    lines: tuple[tuple[LineEnd, ...], ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Target:
-    transport: str
-    address: str
-
-
-@dataclass(frozen=True, slots=True)
-class RemoteDisk:
-    volume: str
-    path: str
-
-
-@dataclass(frozen=True, slots=True)
-class PrivateFolder:
-    """A folder of a store that holds tenants' files, so that only root may enter it."""
-
-    mount: str
-    path: str
-
-
-@dataclass(frozen=True, slots=True)
-class BindMount:
-    name: str
-    mount: str
-    folder: str
-    read_only: bool
-
-
-@dataclass(frozen=True, slots=True)
-class LoginFolder:
-    """A folder under /volumes, in which accounts on the node find the volumes that are theirs."""
-
-    name: str
-    accounts: tuple[str, ...]
-    binds: tuple[BindMount, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class StorageClients:
-    purposes: tuple[str, ...] = ()
-    packages: tuple[str, ...] = ()
-    modules: tuple[str, ...] = ()
-    mounts: tuple[KernelMount, ...] = ()
-    file_systems: tuple[JuiceMount, ...] = ()
-    client: dict[str, str | None] | None = None
-    """The `url` and `sha256` of JuiceFS's archive."""
-    targets: tuple[Target, ...] = ()
-    database_authorities: dict[str, DatabaseAuthority] = field(default_factory=dict)
-    """By file system. A client reads it for each connection, so a change restarts none."""
-    private: tuple[PrivateFolder, ...] = ()
-    login_folders: tuple[LoginFolder, ...] = ()
-    disks: tuple[RemoteDisk, ...] = ()
-    """Those of the NVMe-oF volumes."""
-    cache_groups: dict[str, GroupClient] = field(default_factory=dict)
-    """By file system."""
 
 
 def mount_options(store: StoragePool) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from rackwright.agent.state.storage import DatabaseAuthority, LineEnd
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.platform.components import CENTRAL_NAMESPACE, SYSTEM_NAMESPACE, vip
 from rackwright.plan.storage.metadata import POSTGRES, REDIS, Stage, stage
@@ -27,19 +28,6 @@ _RETRY_HOST = "/dev/null/bad+connection"
 """JuiceFS gives a program EIO when it cannot connect, unless the error says "bad connection": then
 it tries again, for 40 s or more. Its driver's error names each host that it has tried, so the
 second host is a socket with those words in its path, which can never exist."""
-
-
-@dataclass(frozen=True, slots=True)
-class LineEnd:
-    host: str
-    address: str
-    port: int
-
-
-@dataclass(frozen=True, slots=True)
-class DatabaseAuthority:
-    file: str | None
-    """Beside the spec. None is the fleet's authority."""
 
 
 @dataclass(frozen=True)

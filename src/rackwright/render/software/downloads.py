@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from rackwright.agent.state.node import NodeState
 from rackwright.core.systems import System
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.kubernetes import pause_image
-from rackwright.plan.nodes.state import NodeState, node_state
+from rackwright.plan.nodes.state import node_state
 from rackwright.plan.platform import components
 from rackwright.render.installers import installer
 from rackwright.render.software.packages import nvidia_packages, packages

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rackwright.agent.state.node import NodeState
 from rackwright.core.errors import SpecError
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.nodes.base_system import sysctls
 from rackwright.plan.nodes.kubernetes import kubernetes_state
-from rackwright.plan.nodes.state import NodeState, container_runtime
+from rackwright.plan.nodes.state import container_runtime
 from rackwright.plan.scheduler_client import Access, Client
 from rackwright.plan.schedulers import Role, Scheduler
 from rackwright.spec.fleet import Cluster
