@@ -297,7 +297,7 @@ def _on(rails: list[str]) -> str:
 
 
 def bisect(nodes: list[str], fails: Callable[[list[str]], bool]) -> list[str]:
-    """Return the nodes without which the group works. Parts are left out, so that it stays large."""
+    """Return the nodes without which the group works. Parts are left out to keep it large."""
     suspects, parts = nodes, 2
     while len(suspects) > 1:
         size = -(-len(suspects) // parts)
