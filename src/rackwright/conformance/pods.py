@@ -13,8 +13,9 @@ from rackwright.agent.kube import ApiError, Item, condition
 from rackwright.agent.node_pools import pool_of
 from rackwright.core.errors import StepFailedError
 from rackwright.core.waiting import wait_until
+from rackwright.agent.state.node import NodeState
 from rackwright.plan import ClusterPlan
-from rackwright.plan.nodes.state import NodeState, adopted_state
+from rackwright.plan.nodes.state import adopted_state
 from rackwright.plan.platform.adoption import pool_selectors
 from rackwright.project import Project
 from rackwright.runners.cluster_api import connect_with

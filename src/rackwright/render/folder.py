@@ -18,6 +18,7 @@ from rackwright.render import (
     inventory,
     netbox,
     opensm,
+    scheduler,
     sheets,
     switches,
     topology,
@@ -39,6 +40,7 @@ PARTS: dict[str, Callable[[Inputs], Iterator[File]]] = {
     "power": sheets.outlet_list,
     "inventory": inventory.files,
     "topology": topology.files,
+    "scheduler": scheduler.files,
     "netbox": netbox.files,
 }
 """What writes each of a cluster's parts, by the name that `--only` takes."""

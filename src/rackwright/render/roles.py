@@ -7,11 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from rackwright.agent.state.node import NodeState
 from rackwright.core import assets, availability, systems
 from rackwright.core.errors import StepFailedError
-from rackwright.core.extensions import VENDORS, extension_folders
+from rackwright.core.extensions import VENDORS
+from rackwright.core.extensions import extension_folders
 from rackwright.plan import vendors
-from rackwright.plan.nodes.state import NodeState
+from rackwright.plan.schedulers import scheduler_roles
 from rackwright.render import agent_bundle, software
 from rackwright.render.role_reads import Reads
 
@@ -31,11 +33,10 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
     "cache_disks": lambda state: state.cache,
     "cache_group": lambda state: state.cache_group,
     "storage_clients": lambda state: state.storage,
-    "containerd": lambda state: state.runtime,
-    "kubeadm": lambda state: state.kubernetes,
+    **{role.name: role.applies for role in scheduler_roles()},
     "health_agent": lambda state: state.health,
     "cleanup": lambda state: True,
-    "drain": lambda state: state.kubernetes,
+    "drain": lambda state: any(role.applies(state) for role in scheduler_roles()),
 }
 """In the playbook's order. As a step, `drain` lifts a cordon that an earlier run left."""
 
@@ -43,7 +44,8 @@ UNRECORDED = frozenset({"cleanup", "drain"})
 """These leave nothing to keep in order, so a node's applied state has no entry for them."""
 
 DISRUPTIVE = frozenset(
-    {"management", "rdma", *DRIVER_ROLES, "storage_clients", "kubeadm", "cleanup", "drain"}
+    {"management", "rdma", *DRIVER_ROLES, "storage_clients", "cleanup", "drain"}
+    | {role.name for role in scheduler_roles() if role.disruptive}
 )
 """These may take a node out of service."""
 

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from rackwright.agent.state.storage import Target
 from rackwright.core.errors import SpecError, raise_all
 from rackwright.document.letter_case import LowerCase
 from rackwright.document.schema import Section
@@ -91,12 +92,6 @@ class Mount:
     options: tuple[str, ...] = ()
     path: str | None = None
     """By default /storage/NAME."""
-
-
-@dataclass(frozen=True, slots=True)
-class Target:
-    transport: str
-    address: str
 
 
 @dataclass(frozen=True)

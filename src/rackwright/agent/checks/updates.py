@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers.settings import kernel_release
 from rackwright.agent.vendor import node_vendors
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
+from rackwright.agent.state.node import NodeState
 
 RUNTIME = r"containerd(\.io)?|runc"
 _DRIVER = "|".join(own.held_packages for own in node_vendors().values() if own.held_packages)

@@ -6,9 +6,22 @@ from typing import Literal
 Level = Literal["fence", "warn", "ignore"]
 
 OWN_KINDS = (
-    *("xid", "sxid", "gpu-lost", "throttling", "power-supply", "fan", "coolant-leak"),
-    *("link-flaps", "link-errors", "ecc-trend", "pcie-trend", "temperature", "checks-hang"),
-    *("amdgpu", "unreadable", "sensors"),
+    "xid",
+    "sxid",
+    "gpu-lost",
+    "throttling",
+    "power-supply",
+    "fan",
+    "coolant-leak",
+    "link-flaps",
+    "link-errors",
+    "ecc-trend",
+    "pcie-trend",
+    "temperature",
+    "checks-hang",
+    "amdgpu",
+    "unreadable",
+    "sensors",
 )
 UNREADABLE, SENSORS = "unreadable", "sensors"
 """Warnings that a check which can fence, or the BMC, gave no usable answer.

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rackwright.agent.check import LIKE_PEERS, Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import rocm_smi
+from rackwright.agent.state.node import NodeState
 from rackwright.agent.unknown import Unknown, joined, known, matching
 from rackwright.agent.vendor import NodeVendor, Partitions, Release
-
-if TYPE_CHECKING:
-    from rackwright.plan.nodes.state import NodeState
 
 NEEDS = Needs({"rocm-smi": rocm_smi.COMMAND})
 _FIRST_RELEASES = {"debian-12": "6.3.1", "ubuntu-24.04": "6.2"}

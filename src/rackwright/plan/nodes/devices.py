@@ -1,10 +1,9 @@
 """What a pool's nodes offer to pods: GPUs, whole or shared, RDMA devices and rail interfaces."""
 
-from dataclasses import dataclass
-
+from rackwright.agent.state.kubernetes import PodRail
+from rackwright.agent.state.network import Rail
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.network.addresses import rail_series
-from rackwright.plan.network.rails import Rail
 from rackwright.plan.platform.components import has, rdma_pools
 from rackwright.plan.vendors import vendor_of
 
@@ -13,18 +12,6 @@ RDMA_RESOURCE = "rdma/compute"
 RDMA_PODS = 63
 """For each node. A RoCE port's table of addresses holds no more."""
 _SMALLEST_RANGE = 4
-
-
-@dataclass(frozen=True, slots=True)
-class PodRail:
-    name: str
-    interface: str
-    """The host's, on which the pods' own are made."""
-    range: str
-    gateway: str
-    table: int
-    peers: tuple[str, ...]
-    """The prefixes of every node's pods on this rail."""
 
 
 def gpu_offer(cluster: ClusterPlan, pool: str) -> tuple[str, int] | None:

@@ -1,130 +1,30 @@
-"""A node's desired state: the one object that the roles apply and the checks compare against."""
+"""Works out a node's desired state, whose classes are in `agent.state`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
+from rackwright.agent.state.accelerators import NpuPort
+from rackwright.agent.state.kubernetes import Runtime
+from rackwright.agent.state.network import Rail, Rdma, RoceQos, SubnetManager
+from rackwright.agent.state.node import NodeState
+from rackwright.agent.state.storage import Cache
+from rackwright.agent.state.system import Sources
 from rackwright.plan.cluster import ClusterPlan, Node
-from rackwright.plan.network.rails import Rail, node_rails
-from rackwright.plan.nodes.accelerators import Gpus, NpuPort, npu_port, pool_gpus
-from rackwright.plan.nodes.base_system import (
-    BaseSystem,
-    Management,
-    base_system,
-    management,
-    sysctls,
-)
+from rackwright.plan.network.rails import node_rails
+from rackwright.plan.nodes.accelerators import npu_port, pool_gpus
+from rackwright.plan.nodes.base_system import base_system, management, sysctls
 from rackwright.plan.nodes.collectives import nccl_settings, ucx_settings
-from rackwright.plan.nodes.devices import PodRail, pod_rails
+from rackwright.plan.nodes.devices import pod_rails
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS, owns_nvidia_runtime
-from rackwright.plan.nodes.health import AgentConfig, agent_config
-from rackwright.plan.nodes.kubernetes import Kubernetes, kubernetes_state, pause_image
+from rackwright.plan.nodes.health import agent_config
+from rackwright.plan.nodes.kubernetes import pause_image
 from rackwright.plan.nodes.pod_limits import processes_per_gpu
-from rackwright.plan.nodes.pod_rdma import RdmaOffer, rdma_offer
-from rackwright.plan.platform.images import PullRoute, pull_routes
-from rackwright.plan.storage.cache_group import CacheGroup, cache_group_of
-from rackwright.plan.storage.clients import StorageClients, storage_clients
+from rackwright.plan.nodes.pod_rdma import rdma_offer
+from rackwright.plan.platform.images import pull_routes
+from rackwright.plan.schedulers import scheduler_of
+from rackwright.plan.storage.cache_group import cache_group_of
+from rackwright.plan.storage.clients import storage_clients
 from rackwright.plan.vendors import Vendor, vendor_of
-
-
-@dataclass(frozen=True, slots=True)
-class RoceQos:
-    interfaces: tuple[str, ...]
-    devices: tuple[str, ...]
-    dscp: int
-    priority: int
-    cnp_dscp: int
-    cnp_priority: int
-    traffic_class: int
-
-
-@dataclass(frozen=True, slots=True)
-class SubnetManager:
-    subnet: str
-    device: str
-
-
-@dataclass(frozen=True, slots=True)
-class Rdma:
-    stack: str
-    version: str | None
-    acs_off: bool
-    subnet_managers: tuple[SubnetManager, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Cache:
-    disks: tuple[str, ...]
-    """Patterns under /dev/disk. With none, the attributes alone choose."""
-    mount: str
-    directories: tuple[str, ...]
-    """Volumes' folders on the first file system."""
-    size: int | None = None
-    kind: str | None = None
-    model: str | None = None
-    count: int | None = None
-    raid: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Runtime:
-    pause_image: str
-    mirrors: dict[str, str]
-    nvidia: bool
-    restrict_oom_score: bool
-    apparmor: bool
-    routed_range: str | None
-    """The node's pod addresses, unless another CNI is in charge."""
-    pull_routes: dict[str, PullRoute] = field(default_factory=dict)
-    pod_rails: tuple[PodRail, ...] = ()
-    nvidia_settings: dict[str, str] = field(default_factory=dict)
-    """For NVIDIA's runtime. Empty where the site's own device plugin decides them."""
-    gpu_resource: str | None = None
-    processes_per_gpu: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Sources:
-    """What decides the package sources, with the operating system."""
-
-    mirror: str | None
-    vendors: dict[str, str]
-    """The vendors whose repositories the node needs, each with its version."""
-
-
-@dataclass(frozen=True, slots=True)
-class NodeState:
-    name: str
-    cluster: str
-    pool: str
-    role: str
-    state: str
-    rack: str
-    address: str
-    repositories: dict[str, dict[str, Any]] | None = None
-    sysctls: dict[str, str] = field(default_factory=dict)
-    rails: tuple[Rail, ...] = ()
-    qos: tuple[RoceQos, ...] = ()
-    gpus: Gpus | None = None
-    nccl: dict[str, str] = field(default_factory=dict)
-    cache: Cache | None = None
-    runtime: Runtime | None = None
-    kubernetes: Kubernetes | None = None
-    serial: str | None = None
-    sources: Sources | None = None
-    system: BaseSystem = field(default_factory=BaseSystem)
-    management: Management | None = None
-    """None where the site keeps the management link as it is."""
-    rdma: Rdma | None = None
-    npu_ports: tuple[NpuPort, ...] = ()
-    ucx: dict[str, str] = field(default_factory=dict)
-    hccl: dict[str, str] = field(default_factory=dict)
-    """The environment of HCCL, or of another vendor's collective library that is not NCCL."""
-    adopted: bool = False
-    storage: StorageClients | None = None
-    cache_group: CacheGroup | None = None
-    health: AgentConfig | None = None
-    rdma_offer: RdmaOffer | None = None
-    """In an adopted cluster."""
 
 
 def volume_folder(store: str, tenant: str) -> str:
@@ -147,8 +47,8 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
     gpus = pool_gpus(cluster, node.pool, has_rails=bool(rails))
     vendor = vendor_of(cluster, node.pool)
     rails, npu_ports = _split_ports(rails) if vendor and vendor.has_own_ports else (rails, ())
-    kubernetes, network = kubernetes_state(cluster, node), cluster.spec.fabrics.management
-    return NodeState(
+    network = cluster.spec.fabrics.management
+    state = NodeState(
         name=node.name,
         cluster=cluster.name,
         pool=node.pool,
@@ -157,16 +57,14 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         rack=node.rack,
         address=node.address,
         repositories=_site_repositories(cluster),
-        sysctls=sysctls(cluster, rails=bool(rails), gpus=bool(gpus), pods=bool(kubernetes)),
+        sysctls=sysctls(cluster, rails=bool(rails), gpus=bool(gpus), pods=False),
         rails=rails,
         qos=_qos(cluster, rails),
         gpus=gpus,
         nccl=nccl_settings(cluster, node.pool, rails) if vendor and vendor.uses_nccl else {},
         cache=_cache(cluster, node),
-        runtime=_runtime(cluster, node, vendor, rails) if kubernetes else None,
-        kubernetes=kubernetes,
         serial=node.serial,
-        sources=_sources(cluster, vendor, bool(rails), bool(kubernetes)),
+        sources=_sources(cluster, vendor, bool(rails)),
         system=base_system(cluster, node.pool),
         management=management(cluster, node) if network.bonded or not network.existing else None,
         rdma=_rdma(cluster, node, rails, bool(gpus)) if rails else None,
@@ -177,6 +75,7 @@ def node_state(cluster: ClusterPlan, node: Node) -> NodeState:
         cache_group=cluster.once(cache_group_of, node.pool),
         health=agent_config(cluster),
     )
+    return scheduler_of(cluster).configure(cluster, node, state)
 
 
 def pool_states(cluster: ClusterPlan) -> dict[str, NodeState]:
@@ -203,13 +102,11 @@ def _site_repositories(cluster: ClusterPlan) -> dict[str, dict[str, Any]] | None
     return None if stated is None else {name: dict(source) for name, source in stated.items()}
 
 
-def _sources(cluster: ClusterPlan, vendor: Vendor | None, rails: bool, pods: bool) -> Sources:
+def _sources(cluster: ClusterPlan, vendor: Vendor | None, rails: bool) -> Sources:
     software = cluster.spec.software
     vendors = dict(vendor.sources(software)) if vendor else {}
     if rails and software.rdma.stack == "doca":
         vendors["doca"] = software.rdma.doca
-    if pods:
-        vendors["kubernetes"] = software.kubernetes.version
     return Sources(software.mirror, vendors)
 
 
@@ -257,9 +154,9 @@ def _cache(cluster: ClusterPlan, node: Node) -> Cache | None:
     return Cache(cache.disks, cache.mount, folders, size, kind, cache.model, count, cache.raid)
 
 
-def _runtime(
-    cluster: ClusterPlan, node: Node, vendor: Vendor | None, rails: tuple[Rail, ...]
-) -> Runtime:
+def container_runtime(cluster: ClusterPlan, node: Node, state: NodeState) -> Runtime:
+    """Return containerd's settings, for a node that has the GPUs and the rails of `state`."""
+    vendor, rails = vendor_of(cluster, node.pool), state.rails
     software, is_nvidia = cluster.spec.software, bool(vendor and vendor.name == "nvidia")
     return Runtime(
         pause_image=pause_image(cluster),

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from rackwright.core.errors import SpecError
 from rackwright.document.types import Address, OneOrMore
 from rackwright.spec.planned import PlannedCluster
-from rackwright.spec.storage import AccessMode, Client, StoragePool, Target
+from rackwright.agent.state.storage import Target
+from rackwright.spec.storage import AccessMode, Client, StoragePool
 
 
 class NvmeOf(StoragePool):
