@@ -6,7 +6,7 @@ SUITES := $(patsubst tests/suites/%/,test-%,$(sort $(dir $(wildcard tests/suites
 # Each test's time goes into build/test-times, and the slowest are printed.
 PYTEST = $(BIN)/pytest --durations=10 --junitxml=build/test-times/$@.xml
 
-.PHONY: setup docs goldens demo lint test test-validators test-gate test-all $(SUITES) requirements
+.PHONY: setup docs manual goldens demo lint test test-validators test-gate test-all $(SUITES) requirements
 
 setup: .venv/.ready
 
@@ -30,6 +30,11 @@ demo: setup
 
 docs: setup
 	$(BIN)/python docs/reference/generate.py
+	RACKWRIGHT_UPDATE_GOLDENS=1 $(BIN)/pytest -q tests/test_manual.py
+
+# Open build/manual/index.html.
+manual: setup
+	$(BIN)/mkdocs build --strict
 
 goldens: setup
 	rm -rf tests/golden/examples tests/golden/errors/*.txt
@@ -42,7 +47,7 @@ lint: setup
 	$(BIN)/lint-imports --no-cache --no-logo
 	PYTHONWARNINGS=ignore $(BIN)/ansible-lint -q --offline playbooks roles
 
-test: lint
+test: lint manual
 	$(PYTEST) --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-validators test-gate: setup

@@ -2,7 +2,9 @@
 
 import inspect
 from pathlib import Path
+from typing import get_args, get_origin
 
+from interfaces import commands, python_api, table
 from pydantic import BaseModel
 
 from rackwright.agent.check import all_checks
@@ -10,8 +12,9 @@ from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
 from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
-from rackwright.spec.editors import spec_writer
+from rackwright.spec.editors import job_schema, spec_writer
 from rackwright.spec.fleet import Fleet
+from rackwright.spec.workloads import KINDS
 
 GENERATED = "Generated from the code by `make docs`."
 UNITS = {
@@ -28,13 +31,6 @@ UNITS = {
     "a link speed in bits": (("G", 1),),
     "a length": (("m", 1),),
 }
-
-
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(
-        f"| {' | '.join(str(cell).replace('|', '/') for cell in line)} |\n" for line in lines
-    )
 
 
 def summary(function):
@@ -84,10 +80,34 @@ def default(field, noun, is_built_in):
     return ", ".join(f"`{item}`" for item in (value if isinstance(value, tuple) else [value]))
 
 
+def sections_in(annotation, path):
+    """Yield each section that a value of this type can hold, with its path in the spec."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is dict:
+        yield from sections_in(arguments[1], f"{path}.NAME")
+    elif origin:
+        for argument in arguments:
+            yield from sections_in(argument, f"{path}[]" if origin is tuple else path)
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation, path
+        for key, field in annotation.model_fields.items():
+            yield from sections_in(field.annotation, f"{path}.{key}".lstrip("."))
+
+
+def where(model, sections):
+    paths = dict.fromkeys(f"`{path}`" for section, path in sections if section is model and path)
+    return f"At {' and '.join(paths)}.\n\n" if paths else ""
+
+
 def spec():
+    sections = list(sections_in(Fleet, ""))
     writer = spec_writer()
     writer.document(Fleet)
     parts = [f"# Every key of the spec\n\n{GENERATED} [The spec](../spec.md) is the guide.\n"]
+    parts.append(
+        "In a path, `NAME` is a name of your choice, and `[]` is an item of a list. Whatever is\n"
+        "under `clusters.NAME` may also be under `defaults`.\n"
+    )
     for name, model in writer.models.items():
         fields = writer.sections[name]["properties"]
         rows = [
@@ -100,18 +120,34 @@ def spec():
             for key, own in fields.items()
         ]
         about = f"{summary(model)}\n\n" if model.__doc__ else ""
+        about += where(model, sections)
         parts.append(f"## {name}\n\n{about}{table(('Key', 'Takes', 'Default', 'Note'), rows)}")
+    return "\n".join(parts)
+
+
+def jobs():
+    parts = [
+        f"# Every key of a job\n\n{GENERATED} [Running work](../workloads.md) explains them.\n"
+        "Every job also has a `kind`, which is one of the headings below, and a `name`.\n"
+    ]
+    for (name, model), schema in zip(KINDS.items(), job_schema()["anyOf"], strict=True):
+        rows = []
+        for key, field in model.model_fields.items():
+            takes = kind(own := schema["properties"][key])
+            rows.append((f"`{key}`", takes, default(field, takes, False), own.get("description", "")))
+        parts.append(f"## {name}\n\n{table(('Key', 'Takes', 'Default', 'Note'), rows)}")
     return "\n".join(parts)
 
 
 def rules():
     rows = [
-        (f"`{r.id}`", r.severity, r.threshold, summary(r.test), r.fix)
+        (f"`{r.id}`", r.severity, r.threshold, summary(r.test), r.reason, r.fix)
         for _, r in sorted(load_rules().items())
     ]
     head = f"# Every design rule\n\n{GENERATED} [Design rules](../rules.md) is the guide.\n"
-    head += "'This' is the threshold.\n\n"
-    return head + table(("Rule", "Severity", "Threshold", "Trips when", "Fix"), rows)
+    head += "Under \"Trips when\", the word \"this\" stands for the rule's threshold. A threshold of 0\n"
+    head += "usually means that a single case trips the rule.\n\n"
+    return head + table(("Rule", "Severity", "Threshold", "Trips when", "Why", "Fix"), rows)
 
 
 def checks():
@@ -137,6 +173,7 @@ def checks():
 
 
 PAGES = {"spec.md": spec, "rules.md": rules, "checks.md": checks}
+PAGES |= {"jobs.md": jobs, "commands.md": commands, "api.md": python_api}
 
 if __name__ == "__main__":
     for page, make in PAGES.items():
