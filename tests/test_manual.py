@@ -4,12 +4,17 @@ import ast
 import re
 import runpy
 import shlex
+from types import SimpleNamespace
 
+import jsonschema
 import pytest
 import typer
+import yaml
 
 from rackwright import cli
+from rackwright.agent.facts import Facts
 from rackwright.core import assets
+from rackwright.spec.editors import spec_schema
 
 from manual_examples import DOCS, LAB_PAGES, UPDATE, Command, Reader, matches, patched
 
@@ -123,3 +128,42 @@ def test_each_message_under_troubleshooting_is_in_the_source():
     source = "\0".join(source_texts())
     parts = [part.strip() for message in messages for part in message.split("…")]
     assert [part for part in parts if part not in source] == []
+
+
+def test_each_fragment_of_a_spec_has_real_keys():
+    """Each key of an untitled YAML block belongs to the fleet, a cluster, a pool or `central`."""
+    validator = jsonschema.Draft7Validator(spec_schema())
+
+    def belongs(entry):
+        fleet = {"version": 1, "name": "acme", "clusters": {}}
+        pool = {"defaults": {"pools": {"gpu": entry}}}
+        places = (entry, {"defaults": entry}, pool, {"central": entry})
+        return any(validator.is_valid(fleet | place) for place in places)
+
+    not_a_spec = r"^(apiVersion|kind|command|enableUserWorkload):|NAME:"
+    entries = [
+        (page.name, {key: value})
+        for page in DOCS.rglob("*.md")
+        if page.name != "ci.md" and page.parent.name != "contributing"
+        for block in re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.M | re.S)
+        if not re.search(not_a_spec, block, re.M)
+        for key, value in yaml.safe_load(block).items()
+    ]
+    assert len(entries) > 50
+    assert not belongs({"pools": {"gpu": {"cuont": 1}}})
+    assert [(name, entry) for name, entry in entries if not belongs(entry)] == []
+
+
+def test_the_contributors_example_of_a_check_finds_swap():
+    code = re.search(
+        r"```python\n(.*?)```", (DOCS / "contributing/node-check.md").read_text(), re.S
+    )
+    exec(code[1], names := {})
+    node, heading = SimpleNamespace(name="n", rails=()), "Filename Type Size Used Priority\n"
+
+    def faults(files):
+        return names["swap"].faults(node, Facts({"files": files, "commands": {}}))
+
+    assert faults({"/proc/swaps": heading}) == []
+    assert [f.found for f in faults({"/proc/swaps": heading + "/swap file 8 0 -2\n"})] == ["1"]
+    assert [f.unknown for f in faults({})] == [True]

@@ -134,7 +134,9 @@ def jobs():
         rows = []
         for key, field in model.model_fields.items():
             takes = kind(own := schema["properties"][key])
-            rows.append((f"`{key}`", takes, default(field, takes, False), own.get("description", "")))
+            rows.append(
+                (f"`{key}`", takes, default(field, takes, False), own.get("description", ""))
+            )
         parts.append(f"## {name}\n\n{table(('Key', 'Takes', 'Default', 'Note'), rows)}")
     return "\n".join(parts)
 
@@ -145,8 +147,8 @@ def rules():
         for _, r in sorted(load_rules().items())
     ]
     head = f"# Every design rule\n\n{GENERATED} [Design rules](../rules.md) is the guide.\n"
-    head += "Under \"Trips when\", the word \"this\" stands for the rule's threshold. A threshold of 0\n"
-    head += "usually means that a single case trips the rule.\n\n"
+    head += "Under 'Trips when', the word 'this' stands for the rule's threshold.\n"
+    head += "A threshold of 0 usually means that a single case trips the rule.\n\n"
     return head + table(("Rule", "Severity", "Threshold", "Trips when", "Why", "Fix"), rows)
 
 

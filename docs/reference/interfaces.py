@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import textwrap
 from itertools import zip_longest
 from typing import Literal, get_args, get_origin, get_type_hints
@@ -16,7 +17,7 @@ from rackwright.plan.racks.model import Rack
 COMMANDS_HEAD = """\
 # Commands
 
-Generated from the code by `make docs`. `rackwright COMMAND --help` prints the same.
+Generated from the code by `make docs`. Each command's `--help` prints the same.
 
 A command exits 0 if all is well, 1 for a finding, a difference or a failed step, and 2 for bad
 input. Results go to standard output, and progress and errors to standard error. With `--json`,
@@ -34,9 +35,8 @@ to read a plan.
 from rackwright import api
 ```
 
-Bad input raises `BadInputError`, whose `problems` is a tuple of [`Problem`](#problem). Besides the
-members below, a [`ClusterPlan`](#clusterplan) has its `name`, its [section of the spec](spec.md#cluster)
-as `spec`, and [the whole spec](spec.md#fleet) as `fleet`.
+Besides the members below, a [`ClusterPlan`](#clusterplan) has its `name`, its
+[section of the spec](spec.md#cluster) as `spec`, and [the whole spec](spec.md#fleet) as `fleet`.
 """
 REACHED_THROUGH_OTHERS = (Switch, Cable, End, Rack, Problem)
 SHOWN_MEMBERS = {
@@ -130,8 +130,10 @@ def _definition(item):
 def _signature(function):
     """Return the signature as the source has it, without `self`."""
     arguments = ast.unparse(function.args).removeprefix("self").removeprefix(", ")
-    signature = f"{function.name}({arguments}) -> {ast.unparse(function.returns)}"
-    return signature.replace("=", " = ")
+    if len(arguments) > 70:
+        one_a_line = re.sub(r", (?=\*|\w+:)", ",\n    ", arguments)
+        arguments = f"\n    {one_a_line},\n"
+    return f"{function.name}({arguments.replace('=', ' = ')}) -> {ast.unparse(function.returns)}"
 
 
 def _members(definition):
@@ -154,8 +156,10 @@ def _class_body(definition):
     for name in SHOWN_MEMBERS.get(definition.name, " ".join(members)).split():
         declaration, text = members[name]
         lines += [f"    # {line}" for line in textwrap.wrap(_one_line(text), 90)]
-        lines.append(f"    {declaration}")
-    return "\n".join([f"class {definition.name}:", *(lines or ["    ..."])])
+        lines.append(textwrap.indent(declaration, "    "))
+    bases = ", ".join(map(ast.unparse, definition.bases))
+    heading = f"class {definition.name}({bases}):" if bases else f"class {definition.name}:"
+    return "\n".join([heading, *(lines or ["    ..."])])
 
 
 def _api_section(item):
@@ -167,15 +171,27 @@ def _api_section(item):
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def _module_section(module):
+    own = [
+        item
+        for name, item in vars(module).items()
+        if inspect.isclass(item) and item.__module__ == module.__name__ and name[0] != "_"
+    ]
+    heading = f"## api.{module.__name__.rpartition('.')[2]}\n\n{inspect.getdoc(module)}\n"
+    return "\n".join([heading, *map(_api_section, own)])
+
+
 def python_api():
     exported = [getattr(api, name) for name in api.__all__]
     classes = {*filter(inspect.isclass, exported), *REACHED_THROUGH_OTHERS}
     return "\n".join(
         [
             API_HEAD,
+            f"{inspect.getdoc(api)}\n",
             "## Functions\n",
             *map(_api_section, filter(inspect.isfunction, exported)),
             "## Classes\n",
             *map(_api_section, sorted(classes, key=lambda item: (item.__name__, item.__module__))),
+            *map(_module_section, filter(inspect.ismodule, exported)),
         ]
     )
