@@ -94,13 +94,53 @@ def sections_in(annotation, path):
             yield from sections_in(field.annotation, f"{path}.{key}".lstrip("."))
 
 
-def where(model, sections):
-    paths = dict.fromkeys(f"`{path}`" for section, path in sections if section is model and path)
-    return f"At {' and '.join(paths)}.\n\n" if paths else ""
+SECTION_PATHS = list(sections_in(Fleet, ""))
+EXPLAINED_IN = {
+    key: page
+    for page, keys in {
+        "adopted-clusters.md": "adopt",
+        "bmcs.md": "bmc",
+        "cabling.md": "materials media parts",
+        "central-store.md": "central datasets",
+        "design.md": "racks floor facility",
+        "drivers.md": "nvidia amd ascend",
+        "existing-clusters.md": "hosts",
+        "fabric.md": "addressing fabrics",
+        "health.md": "health notify",
+        "kubernetes.md": "kubernetes",
+        "monitoring.md": "monitoring",
+        "network-boot.md": "boot",
+        "platform-checks.md": "verify",
+        "platform.md": "platform tenants",
+        "recovery.md": "recovery",
+        "rules.md": "checks",
+        "spec.md": "catalog",
+        "storage.md": "storage volumes checkpoint",
+        "switch-settings.md": "switches zero_touch",
+        "tls.md": "authority",
+        "workloads.md": "dev inference",
+    }.items()
+    for key in keys.split()
+}
+"""The page for a section, by the last key of its path that is listed here."""
+
+
+def where(model):
+    """Return the sentence that says where a section goes, and which page explains it."""
+    paths = list(
+        dict.fromkeys(path for section, path in SECTION_PATHS if section is model and path)
+    )
+    if not paths:
+        return ""
+    keys = paths[0].replace("[]", "").split(".")
+    keys = keys[:1] if keys[0] == "catalog" else reversed(keys)
+    page = next((EXPLAINED_IN[key] for key in keys if key in EXPLAINED_IN), "spec.md")
+    title = Path(__file__).parents[1].joinpath(page).read_text(encoding="utf-8").partition("\n")[0]
+    places = " and ".join(f"`{path}`" for path in paths)
+    return f"At {places}. See [{title.removeprefix('# ')}](../{page}).\n\n"
 
 
 def spec():
-    sections = list(sections_in(Fleet, ""))
     writer = spec_writer()
     writer.document(Fleet)
     parts = [f"# Every key of the spec\n\n{GENERATED} [The spec](../spec.md) is the guide.\n"]
@@ -120,7 +160,7 @@ def spec():
             for key, own in fields.items()
         ]
         about = f"{summary(model)}\n\n" if model.__doc__ else ""
-        about += where(model, sections)
+        about += where(model)
         parts.append(f"## {name}\n\n{about}{table(('Key', 'Takes', 'Default', 'Note'), rows)}")
     return "\n".join(parts)
 

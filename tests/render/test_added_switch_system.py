@@ -15,7 +15,7 @@ class MadeUp(System):
     version = sessions = hold_time = links = diff = stage = pending = None  # these need a switch
 
     def config(self, switch):
-        return "".join(f"port {port.name}\\\\n" for port in switch.interfaces)
+        return "".join(f"port {port.name}\\n" for port in switch.interfaces)
 
     def zero_touch(self, switch, url, key):
         return {f"{switch.name}.ztp": self.config(switch)}
@@ -23,7 +23,7 @@ class MadeUp(System):
 
 SYSTEM = MadeUp()
 """
-PORTS = {"single_lane": "p{port}", "whole": "p{port}", "split": "p{port}.{part}", "management": "m"}
+PORTS = {"single_lane": "p{port}", "whole": "p{port}", "split": "p{port}/{part}", "management": "m"}
 
 
 def test_a_system_from_outside_the_package_is_rendered(rackwright, spec, tmp_path, monkeypatch):
@@ -36,4 +36,4 @@ def test_a_system_from_outside_the_package_is_rendered(rackwright, spec, tmp_pat
         rackwright("render", "fleet.yaml", "--out=build")
     finally:
         sys.modules.pop(f"{nos.__name__}.madeup", None)
-    assert "port p1.0\n" in (tmp_path / "build/a/switches/a-compute-leaf-001.txt").read_text()
+    assert "port p1/0\n" in (tmp_path / "build/a/switches/a-compute-leaf-001.txt").read_text()
