@@ -2,19 +2,18 @@
 
 import inspect
 from pathlib import Path
-from typing import get_args, get_origin
 
 from interfaces import commands, python_api, table
 from pydantic import BaseModel
+from spec_sections import job_kinds, where
 
 from rackwright.agent.check import all_checks
 from rackwright.agent.health.findings import FENCING_CHECKS
 from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
 from rackwright.conformance.switches.checks import CHECKS as SWITCH_CHECKS
 from rackwright.design_rules import load_rules
-from rackwright.spec.editors import job_schema, spec_writer
+from rackwright.spec.editors import spec_writer
 from rackwright.spec.fleet import Fleet
-from rackwright.spec.workloads import KINDS
 
 GENERATED = "Generated from the code by `make docs`."
 UNITS = {
@@ -80,74 +79,10 @@ def default(field, noun, is_built_in):
     return ", ".join(f"`{item}`" for item in (value if isinstance(value, tuple) else [value]))
 
 
-def sections_in(annotation, path):
-    """Yield each section that a value of this type can hold, with its path in the spec."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is dict:
-        yield from sections_in(arguments[1], f"{path}.NAME")
-    elif origin:
-        for argument in arguments:
-            yield from sections_in(argument, f"{path}[]" if origin is tuple else path)
-    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation, path
-        for key, field in annotation.model_fields.items():
-            yield from sections_in(field.annotation, f"{path}.{key}".lstrip("."))
-
-
-SECTION_PATHS = list(sections_in(Fleet, ""))
-EXPLAINED_IN = {
-    key: page
-    for page, keys in {
-        "adopted-clusters.md": "adopt",
-        "bmcs.md": "bmc",
-        "cabling.md": "materials media parts",
-        "central-store.md": "central datasets",
-        "design.md": "racks floor facility",
-        "drivers.md": "nvidia amd ascend",
-        "existing-clusters.md": "hosts",
-        "fabric.md": "addressing fabrics",
-        "health.md": "health notify",
-        "kubernetes.md": "kubernetes",
-        "monitoring.md": "monitoring",
-        "network-boot.md": "boot",
-        "platform-checks.md": "verify",
-        "platform.md": "platform tenants",
-        "recovery.md": "recovery",
-        "rules.md": "checks",
-        "spec.md": "catalog",
-        "storage.md": "storage volumes checkpoint",
-        "switch-settings.md": "switches zero_touch",
-        "tls.md": "authority",
-        "workloads.md": "dev inference",
-    }.items()
-    for key in keys.split()
-}
-"""The page for a section, by the last key of its path that is listed here."""
-
-
-def where(model):
-    """Return the sentence that says where a section goes, and which page explains it."""
-    paths = list(
-        dict.fromkeys(path for section, path in SECTION_PATHS if section is model and path)
-    )
-    if not paths:
-        return ""
-    keys = paths[0].replace("[]", "").split(".")
-    keys = keys[:1] if keys[0] == "catalog" else reversed(keys)
-    page = next((EXPLAINED_IN[key] for key in keys if key in EXPLAINED_IN), "spec.md")
-    title = Path(__file__).parents[1].joinpath(page).read_text(encoding="utf-8").partition("\n")[0]
-    places = " and ".join(f"`{path}`" for path in paths)
-    return f"At {places}. See [{title.removeprefix('# ')}](../{page}).\n\n"
-
-
 def spec():
     writer = spec_writer()
     writer.document(Fleet)
     parts = [f"# Every key of the spec\n\n{GENERATED} [The spec](../spec.md) is the guide.\n"]
-    parts.append(
-        "In a path, `NAME` is a name of your choice, and `[]` is an item of a list. Whatever is\n"
-        "under `clusters.NAME` may also be under `defaults`.\n"
-    )
     for name, model in writer.models.items():
         fields = writer.sections[name]["properties"]
         rows = [
@@ -170,7 +105,7 @@ def jobs():
         f"# Every key of a job\n\n{GENERATED} [Running work](../workloads.md) explains them.\n"
         "Every job also has a `kind`, which is one of the headings below, and a `name`.\n"
     ]
-    for (name, model), schema in zip(KINDS.items(), job_schema()["anyOf"], strict=True):
+    for name, model, schema in job_kinds():
         rows = []
         for key, field in model.model_fields.items():
             takes = kind(own := schema["properties"][key])
