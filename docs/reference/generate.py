@@ -3,7 +3,9 @@
 import inspect
 from pathlib import Path
 
+from interfaces import commands, python_api, table
 from pydantic import BaseModel
+from spec_sections import job_kinds, where
 
 from rackwright.agent.check import all_checks
 from rackwright.conformance.platform.session import CHECKS as PLATFORM_CHECKS
@@ -29,13 +31,6 @@ UNITS = {
     "a link speed in bits": (("G", 1),),
     "a length": (("m", 1),),
 }
-
-
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(
-        f"| {' | '.join(str(cell).replace('|', '/') for cell in line)} |\n" for line in lines
-    )
 
 
 def summary(function):
@@ -100,18 +95,36 @@ def spec():
             for key, own in fields.items()
         ]
         about = f"{summary(model)}\n\n" if model.__doc__ else ""
+        about += where(model)
         parts.append(f"## {name}\n\n{about}{table(('Key', 'Takes', 'Default', 'Note'), rows)}")
+    return "\n".join(parts)
+
+
+def jobs():
+    parts = [
+        f"# Every key of a job\n\n{GENERATED} [Running work](../workloads.md) explains them.\n"
+        "Every job also has a `kind`, which is one of the headings below, and a `name`.\n"
+    ]
+    for name, model, schema in job_kinds():
+        rows = []
+        for key, field in model.model_fields.items():
+            takes = kind(own := schema["properties"][key])
+            rows.append(
+                (f"`{key}`", takes, default(field, takes, False), own.get("description", ""))
+            )
+        parts.append(f"## {name}\n\n{table(('Key', 'Takes', 'Default', 'Note'), rows)}")
     return "\n".join(parts)
 
 
 def rules():
     rows = [
-        (f"`{r.id}`", r.severity, r.threshold, summary(r.test), r.fix)
+        (f"`{r.id}`", r.severity, r.threshold, summary(r.test), r.reason, r.fix)
         for _, r in sorted(load_rules().items())
     ]
     head = f"# Every design rule\n\n{GENERATED} [Design rules](../rules.md) is the guide.\n"
-    head += "'This' is the threshold.\n\n"
-    return head + table(("Rule", "Severity", "Threshold", "Trips when", "Fix"), rows)
+    head += "Under 'Trips when', the word 'this' stands for the rule's threshold.\n"
+    head += "A threshold of 0 usually means that a single case trips the rule.\n\n"
+    return head + table(("Rule", "Severity", "Threshold", "Trips when", "Why", "Fix"), rows)
 
 
 def checks():
@@ -137,6 +150,7 @@ def checks():
 
 
 PAGES = {"spec.md": spec, "rules.md": rules, "checks.md": checks}
+PAGES |= {"jobs.md": jobs, "commands.md": commands, "api.md": python_api}
 
 if __name__ == "__main__":
     for page, make in PAGES.items():
