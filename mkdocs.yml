@@ -102,6 +102,11 @@ nav:
   - Contributing:
       - contributing/index.md
       - architecture.md
+      - contributing/vendor.md
+      - contributing/component.md
+      - contributing/storage-kind.md
+      - contributing/topology.md
+      - contributing/scheduler.md
       - contributing/switch-system.md
       - contributing/design-rule.md
       - contributing/node-check.md

@@ -32,7 +32,7 @@ class Client:
         more: Mapping[str, str] | None = None,
         authorities: tuple[str | None, ...] = (),
     ) -> None:
-        """`more` maps further variables of the client's to the operator's that they are set from."""
+        """`more` maps further variables of the client to the operator's variables that set them."""
         self._declarer, self._file_system, self._name = declarer, file_system, name
         named = file_system.secret_variables | dict(more or {})
         values = {own: from_environment(theirs) for own, theirs in named.items()}

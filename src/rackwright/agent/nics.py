@@ -11,8 +11,8 @@ from typing import Any
 
 from rackwright.agent import pci_scan
 from rackwright.agent.facts import Facts, UnreadableError
-from rackwright.agent.vendor import pci_accelerators
 from rackwright.agent.state.node import NodeState
+from rackwright.agent.vendor import pci_accelerators
 
 Link = dict[str, Any]
 """An interface, as `ip -json address` gives it."""

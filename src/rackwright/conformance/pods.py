@@ -11,9 +11,9 @@ from rackwright.agent.checks.kubernetes import NODE
 from rackwright.agent.facts import Facts, probe_arguments
 from rackwright.agent.kube import ApiError, Item, condition
 from rackwright.agent.node_pools import pool_of
+from rackwright.agent.state.node import NodeState
 from rackwright.core.errors import StepFailedError
 from rackwright.core.waiting import wait_until
-from rackwright.agent.state.node import NodeState
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.state import adopted_state
 from rackwright.plan.platform.adoption import pool_selectors

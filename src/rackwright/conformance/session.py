@@ -21,9 +21,7 @@ from rackwright.agent.state.node import NodeState
 from rackwright.conformance.platform.session import Case, PlatformSession
 from rackwright.conformance.switches.session import SwitchSession
 from rackwright.core.errors import BadInputError, StepFailedError
-from rackwright.plan import ClusterPlan
-from rackwright.plan import Node
-from rackwright.plan import Plan
+from rackwright.plan import ClusterPlan, Node, Plan
 from rackwright.plan.nodes.state import node_state
 from rackwright.project import Project, Selection
 from rackwright.runners.ssh import ssh_config

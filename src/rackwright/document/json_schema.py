@@ -11,9 +11,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from rackwright.document.choices import resolved
-from rackwright.document.schema import TEXT_TYPES
-from rackwright.document.schema import Section
+from rackwright.document.schema import TEXT_TYPES, Section
 
 Schema = dict[str, Any]
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"

@@ -12,8 +12,6 @@ from rackwright.agent.screening.pairs import Group, Run
 from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.core.events import RoundStarted
 from rackwright.core.progress import Progress
-from rackwright.core.waiting import is_empty
-from rackwright.core.waiting import wait_until
 from rackwright.operations.scheduler import scheduler_client
 from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.health import (

@@ -10,8 +10,7 @@ from typing import Any
 from rackwright.agent.state.node import NodeState
 from rackwright.core import assets, availability, systems
 from rackwright.core.errors import StepFailedError
-from rackwright.core.extensions import VENDORS
-from rackwright.core.extensions import extension_folders
+from rackwright.core.extensions import VENDORS, extension_folders
 from rackwright.plan import vendors
 from rackwright.plan.schedulers import scheduler_roles
 from rackwright.render import agent_bundle, software

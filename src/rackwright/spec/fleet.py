@@ -15,10 +15,7 @@ from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant
 from rackwright.spec.pools import MAX_NODES, Pool
 from rackwright.spec.racks import Facility, Floor, Materials, Rack
-from rackwright.spec.storage import CENTRAL
-from rackwright.spec.storage import Central
-from rackwright.spec.storage import CentralAccess
-from rackwright.spec.storage import Workload
+from rackwright.spec.storage import CENTRAL, Central, CentralAccess, Workload
 from rackwright.spec.storage_kinds import AnyStoragePool
 from rackwright.spec.switches import Switches
 from rackwright.spec.vendors import Software

@@ -9,9 +9,8 @@ from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers.settings import kernel_release, shell_variables
 from rackwright.agent.releases import unpublished
-from rackwright.core.availability import kernel_is_too_old
-from rackwright.core.availability import numbers
 from rackwright.agent.state.node import NodeState
+from rackwright.core.availability import kernel_is_too_old, numbers
 from rackwright.core.systems import SYSTEMS, System, system_name
 
 _RELEASE, _KERNEL = "/etc/os-release", "/proc/sys/kernel/osrelease"

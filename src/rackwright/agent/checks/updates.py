@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from rackwright.agent.check import Comparison, check
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers.settings import kernel_release
-from rackwright.agent.vendor import node_vendors
 from rackwright.agent.state.node import NodeState
+from rackwright.agent.vendor import node_vendors
 
 RUNTIME = r"containerd(\.io)?|runc"
 _DRIVER = "|".join(own.held_packages for own in node_vendors().values() if own.held_packages)

@@ -13,8 +13,7 @@ from rackwright.agent.vendor import gpu_resources
 from rackwright.conformance.platform.findings import Finding
 from rackwright.conformance.platform.reasons import containers, describe_pod
 from rackwright.core.errors import StepFailedError
-from rackwright.core.labels import LABEL
-from rackwright.core.labels import STATE
+from rackwright.core.labels import LABEL, STATE
 from rackwright.core.waiting import wait_until
 from rackwright.plan import ClusterPlan
 from rackwright.plan.platform import components

@@ -50,7 +50,7 @@ class Registries:
         self.ask = cache(self._ask)
 
     def _ask(self, source: str, image: Reference) -> Answer:
-        """Return whether `source`, the URL of the image's registry or of a mirror, has the image."""
+        """Return whether `source`, the URL of a registry or of a mirror, has the image."""
         if source in self._silent:
             return self._silent[source]
         try:

@@ -17,13 +17,13 @@ from rackwright.plan.storage.stores import (
     is_enterprise,
     stores,
 )
+from rackwright.plan.vendors import has_own_ports, nccl_pools, vendors_in
 from rackwright.spec.components import CENTRAL_NAMESPACE as CENTRAL_NAMESPACE
 from rackwright.spec.components import COMPONENTS as COMPONENTS
 from rackwright.spec.components import SYSTEM_NAMESPACE as SYSTEM_NAMESPACE
 from rackwright.spec.components import Chart as Chart
 from rackwright.spec.components import Parent
 from rackwright.spec.components import default_images as default_images
-from rackwright.plan.vendors import has_own_ports, nccl_pools, vendors_in
 from rackwright.spec.platform import ComponentSettings
 from rackwright.spec.rdma import PoolRdma
 

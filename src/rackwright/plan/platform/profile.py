@@ -245,7 +245,7 @@ def _pool(
 
 
 def _env(cluster: ClusterPlan, pool: str, state: NodeState | None) -> dict[str, str]:
-    """Return the host's settings, except that a pod's ranks find each other on its own interface."""
+    """Return the host's settings, except that ranks in pods find each other on the pods' network."""
     software = cluster.spec.software
     if state is None:
         return software.nccl | software.ucx | software.hccl if cluster.server(pool).gpus else {}

@@ -12,16 +12,11 @@ from rackwright.agent.state.storage import (
     PrivateFolder,
     RemoteDisk,
     StorageClients,
-    Target,
 )
-from rackwright.plan.storage.stores import access_mode
-from rackwright.plan.storage.stores import mount_point
-from rackwright.plan.storage.stores import stores
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.storage.cache_group import group_clients
-from rackwright.plan.storage.cache_group import own_bytes
-from rackwright.plan.storage.file_systems import FileSystem
-from rackwright.plan.storage.file_systems import file_systems
+from rackwright.plan.storage.cache_group import group_clients, own_bytes
+from rackwright.plan.storage.file_systems import FileSystem, file_systems
+from rackwright.plan.storage.stores import access_mode, mount_point, stores
 from rackwright.plan.storage.volumes import VOLUMES, claims, quotas
 from rackwright.spec.file_systems import JuiceFs
 from rackwright.spec.storage import Mount

@@ -51,7 +51,7 @@ def _is_on_fabric(cluster: ClusterPlan, store: StoragePool) -> bool:
 
 
 def _carries(cluster: ClusterPlan, name: str, pools: Iterable[str]) -> float:
-    """Return the bytes a second of the pools' links, or of their leaves' uplinks if that is less."""
+    """Return the lesser of the pools' links and their leaves' uplinks, in bytes a second."""
     network, gigabits = cluster.networks.get(name), 0
     if network is None:  # the site's own network, of which only the NICs are known
         links = (cluster.server(p).management.speed * cluster.sizes[p] for p in pools)

@@ -18,9 +18,9 @@ from rackwright.spec.vendors import CATALOGS, software_keys
 
 if TYPE_CHECKING:
     from rackwright.agent.facts import Facts, Needs
+    from rackwright.agent.state.accelerators import Gpus
     from rackwright.core.systems import System
     from rackwright.plan.cluster import ClusterPlan
-    from rackwright.plan.nodes.accelerators import Gpus
     from rackwright.plan.nodes.gpu_access import Override
     from rackwright.spec.vendors import Software
 

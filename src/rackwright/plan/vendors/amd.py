@@ -6,11 +6,12 @@ from typing import Any
 
 from rackwright.agent.facts import Facts
 from rackwright.agent.parsers import rocm_smi
+from rackwright.agent.state.accelerators import Gpus
 from rackwright.agent.vendors.amd import NEEDS
 from rackwright.core.availability import numbers
 from rackwright.core.systems import System
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.nodes.accelerators import Gpus, installs_drivers
+from rackwright.plan.nodes.accelerators import installs_drivers
 from rackwright.plan.vendors import Repository, Vendor, gpu_traits
 from rackwright.spec.vendors import Software
 from rackwright.spec.vendors.amd import settings

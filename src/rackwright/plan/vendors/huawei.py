@@ -6,10 +6,11 @@ from typing import Any
 
 from rackwright.agent.facts import Facts, Needs
 from rackwright.agent.parsers import npu_smi
+from rackwright.agent.state.accelerators import Gpus
 from rackwright.agent.vendors.huawei import chips
 from rackwright.core.systems import System
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.nodes.accelerators import Gpus, installs_drivers
+from rackwright.plan.nodes.accelerators import installs_drivers
 from rackwright.plan.nodes.gpu_access import Override
 from rackwright.plan.platform.components import installs
 from rackwright.plan.vendors import Vendor

@@ -8,10 +8,11 @@ from typing import Any
 
 from rackwright.agent.facts import Facts, Needs, UnreadableError
 from rackwright.agent.parsers import nvidia_smi
+from rackwright.agent.state.accelerators import Gpus
 from rackwright.core.availability import numbers
 from rackwright.core.systems import System
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.nodes.accelerators import Gpus, installs_drivers
+from rackwright.plan.nodes.accelerators import installs_drivers
 from rackwright.plan.nodes.gpu_access import NVIDIA_VARIABLE, Override, owns_nvidia_runtime
 from rackwright.plan.vendors import Program, Repository, Vendor, gpu_traits
 from rackwright.spec.vendors import Software

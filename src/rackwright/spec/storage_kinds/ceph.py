@@ -136,8 +136,9 @@ class Ceph(StoragePool):
 
 
 def _bucket_urls(cluster: PlannedCluster) -> list[str]:
-    users: list[JuiceFs] = [s for s in cluster.spec.storage.values() if isinstance(s, JuiceFs)]
-    users += [cluster.fleet.central.store] if cluster.fleet.central else []
+    stores: list[object] = [*cluster.spec.storage.values()]
+    stores += [cluster.fleet.central.store] if cluster.fleet.central else []
+    users = [store for store in stores if isinstance(store, JuiceFs)]
     return [bucket.url for user in users for bucket in (user.objects, user.offsite) if bucket]
 
 

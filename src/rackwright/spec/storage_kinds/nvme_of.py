@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
+from rackwright.agent.state.storage import Target
 from rackwright.core.errors import SpecError
 from rackwright.document.types import Address, OneOrMore
 from rackwright.spec.planned import PlannedCluster
-from rackwright.agent.state.storage import Target
 from rackwright.spec.storage import AccessMode, Client, StoragePool
 
 

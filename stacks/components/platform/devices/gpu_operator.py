@@ -2,12 +2,12 @@
 
 import json
 
-from rackwright.spec.vendors.nvidia import settings as nvidia_settings
 from rackwright.plan.nodes.gpu_access import owns_nvidia_runtime
 from rackwright.plan.platform.components import (
     from_catalogue,
 )
 from rackwright.render.jinja import fill
+from rackwright.spec.vendors.nvidia import settings as nvidia_settings
 
 from ...objects import (
     EVERYWHERE,

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from rackwright.plan import ClusterPlan
 from rackwright.agent.vendor import gpu_resources
+from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.gpu_access import TOOLKIT_SETTINGS
 from rackwright.plan.platform.components import (
     LABEL,
