@@ -42,7 +42,7 @@ class Part:
 TOOLS = {
     "amd-device-plugin": "docker.io/rocm/k8s-device-plugin:1.31.0.6",
     "amd-metrics-exporter": "docker.io/rocm/device-metrics-exporter:v1.5.1",
-    "amd-operator-utils": "docker.io/rocm/amd-gpu-operator-utils:v1.5.1",
+    "amd-operator-utils": "docker.io/rocm/gpu-operator-utils:v1.5.1",
     "ascend-device-plugin": (
         "swr.cn-south-1.myhuaweicloud.com/ascendhub/ascend-k8sdeviceplugin:v26.1.0"
     ),

@@ -36,7 +36,7 @@ FORMAT_1_DEFAULTS = {
     "chart/weka-csi": "2.8.8",
     "image/amd-device-plugin": "docker.io/rocm/k8s-device-plugin:1.31.0.6",
     "image/amd-metrics-exporter": "docker.io/rocm/device-metrics-exporter:v1.5.1",
-    "image/amd-operator-utils": "docker.io/rocm/amd-gpu-operator-utils:v1.5.1",
+    "image/amd-operator-utils": "docker.io/rocm/gpu-operator-utils:v1.5.1",
     "image/ascend-device-plugin": (
         "swr.cn-south-1.myhuaweicloud.com/ascendhub/ascend-k8sdeviceplugin:v26.1.0"
     ),

@@ -100,6 +100,33 @@ def test_a_makers_default_that_breaks_a_policy_is_found(rendered, helm, componen
     assert said in "\n".join(violations(objects, one.secrets))
 
 
+def replaced_images(ours, defaults):
+    """Yield each whole image name in our values, with the chart's default for that key."""
+    for key, value in ours.items():
+        default = defaults.get(key)
+        if isinstance(value, dict) and isinstance(default, dict):
+            yield from replaced_images(value, default)
+        elif key.lower().endswith("image") and value and default and isinstance(value, str):
+            yield value, default
+
+
+def test_an_image_that_we_pin_for_a_chart_has_the_name_that_its_maker_released(rendered):
+    """AMD's source tree and its released chart name some images differently."""
+
+    def name(image):
+        return image.removeprefix("docker.io/").rpartition(":")[0]
+
+    defaults, pairs = {}, set()
+    for one in rendered:
+        if (path := one.release.chart) not in defaults:
+            with tarfile.open(path) as archive:
+                values = archive.extractfile(f"{PINNED[one.release.component].name}/values.yaml")
+                defaults[path] = yaml.safe_load(values)
+        pairs.update(replaced_images(one.release.values, defaults[path]))
+    assert any("gpu-operator-utils" in ours for ours, _ in pairs)
+    assert [pair for pair in pairs if name(pair[0]) != name(pair[1])] == []
+
+
 def test_no_secret_is_on_a_command_line(rendered):
     lines = [
         (name, str([container.get("command"), container.get("args")]), one.secrets)
