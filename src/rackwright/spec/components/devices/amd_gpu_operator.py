@@ -10,7 +10,7 @@ COMPONENT = Component(
     images={
         "amd-device-plugin": "docker.io/rocm/k8s-device-plugin:1.31.0.6",
         "amd-metrics-exporter": "docker.io/rocm/device-metrics-exporter:v1.5.1",
-        "amd-operator-utils": "docker.io/rocm/amd-gpu-operator-utils:v1.5.1",
+        "amd-operator-utils": "docker.io/rocm/gpu-operator-utils:v1.5.1",
     },
     # NVIDIA's chart defines the kind of the node discovery rules that AMD's chart has.
     after=("cert-manager", "monitoring", "gpu-operator"),
