@@ -276,9 +276,11 @@ def test_cuda_is_tried_seldom_and_unattended_until_it_fails(machine, monkeypatch
 
 
 def test_a_node_is_not_called_healthy_before_cuda_has_answered(machine, monkeypatch):
-    look = agent.Agent._look
+    look = agent.Agent._run_checks
     monkeypatch.setattr(
-        agent.Agent, "_look", lambda self, period, now: period == REST or look(self, period, now)
+        agent.Agent,
+        "_run_checks",
+        lambda self, period, now: period == REST or look(self, period, now),
     )
     machine.restart("second")
     machine.wait(20)

@@ -50,17 +50,17 @@ class Check:
         self, state: NodeState, facts: Facts, peers: Callable[[], Census] = dict
     ) -> list[Fault]:
         """Return the node's faults. Facts that cannot be read or understood are a fault too."""
-        found: list[Fault] = []
+        faults: list[Fault] = []
         try:
             for fault in differences(state.name, self.name, self.compare(state, facts), peers):
-                found.append(replace(fault, port=chassis_port(state, fault.subject)))
+                faults.append(replace(fault, port=chassis_port(state, fault.subject)))
         except UnreadableError as error:
             unknown = not isinstance(error, DriverError)
-            found.append(Fault(state.name, self.name, "probe", "an answer", str(error), unknown))
+            faults.append(Fault(state.name, self.name, "probe", "an answer", str(error), unknown))
         except MALFORMED as error:
             problem = f"output in an unknown form ({error!r})"
-            found.append(Fault(state.name, self.name, "probe", "an answer", problem, unknown=True))
-        return found
+            faults.append(Fault(state.name, self.name, "probe", "an answer", problem, unknown=True))
+        return faults
 
     def census(self, pool: Iterable[tuple[NodeState, Facts]]) -> Census:
         """Count the values that a pool's nodes have for each subject compared with peers."""
@@ -93,11 +93,11 @@ def chassis_port(state: NodeState, subject: str) -> str:
     return next((rail.label or "" for rail in rails), "")
 
 
-def _usual(counts: Counter[object] | None, own: object) -> object:
+def _usual(counts: Counter[object] | None, actual: object) -> object:
     """Return the value that most peers have. In a tie nobody is right, so all are reported."""
-    others = [(value, n) for value, n in (counts or Counter()).most_common() if value != own]
-    if not counts or not others or others[0][1] < counts[own]:
-        return own
+    others = [(value, n) for value, n in (counts or Counter()).most_common() if value != actual]
+    if not counts or not others or others[0][1] < counts[actual]:
+        return actual
     return f"{others[0][0]}, as on {others[0][1]} of {counts.total()} peers"
 
 
@@ -135,4 +135,5 @@ def checks_for(state: NodeState, prefix: str = "") -> list[Check]:
 
 
 def needs_of(state: NodeState, chosen: Iterable[Check]) -> list[Needs]:
+    """Return the facts that these checks need of the node."""
     return [needs for one in chosen if (needs := one.needs(state))]

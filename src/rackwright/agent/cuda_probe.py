@@ -87,16 +87,19 @@ def _run_kernel(call: Callable[..., None], device: ctypes.c_int) -> str:
     call("cuCtxSynchronize")
     call("cuMemcpyDtoH_v2", received, memory, size)
     call("cuDevicePrimaryCtxRelease_v2", device)
-    found = array("I", received.raw)
+    results = array("I", received.raw)
     wrong = sum(
-        found[index] != (word * _FACTOR + index) & 0xFFFFFFFF
+        results[index] != (word * _FACTOR + index) & 0xFFFFFFFF
         for index, word in enumerate(array("I", sent))
     )
-    return f"{wrong} of {len(found)} values wrong" if wrong else PASSED
+    return f"{wrong} of {len(results)} values wrong" if wrong else PASSED
 
 
 def _try_gpu(uuid: str, spared: str | None, announce: Callable[[str], object]) -> str:
-    """`spared` is the reason to run no kernel, if there is one."""
+    """Test one GPU in this process, and return the outcome.
+
+    `spared` is the reason to run no kernel, if there is one.
+    """
     os.environ.update(CUDA_VISIBLE_DEVICES=uuid, CUDA_CACHE_DISABLE="1")
     with contextlib.suppress(OSError), open("/proc/self/comm", "w") as name:
         name.write(_PROCESS_NAME)
@@ -163,12 +166,16 @@ def _users() -> list[list[str]]:
 
 
 def _first_instance(uuid: str) -> str | None:
-    """CUDA sees a GPU in MIG mode only through one of its instances."""
-    found = re.search(rf"{uuid}\)\n\s+MIG .*UUID: (MIG-[^)]+)\)", _smi("-L"))
-    return found[1] if found else None
+    """Return the UUID of the GPU's first MIG instance, or None if it has none.
+
+    CUDA sees a GPU in MIG mode only through one of its instances.
+    """
+    match = re.search(rf"{uuid}\)\n\s+MIG .*UUID: (MIG-[^)]+)\)", _smi("-L"))
+    return match[1] if match else None
 
 
 def try_gpus(unattended: bool) -> dict[str, str]:
+    """Test all GPUs side by side, and return each one's outcome by its PCI address."""
     deadline = time.monotonic() + SECONDS
     gpus = _rows("--query-gpu=pci.bus_id,uuid,compute_mode,mig.mode.current")
     # Another run of this program is no job, and proves nothing.

@@ -40,6 +40,7 @@ def _attributes(cache: Cache) -> list[str]:
 
 
 def needs(cache: Cache) -> Needs:
+    """Return the facts that `choose` needs in order to find this cache's disks."""
     return Needs({"lsblk": lsblk.COMMAND} if _attributes(cache) else {}, _TRANSPORTS, cache.disks)
 
 
@@ -77,24 +78,26 @@ def _arrays(disk: lsblk.Disk) -> set[str]:
     return {layer.uuid for layer in disk.layers if layer.signature == _MD and layer.uuid}
 
 
-def _by_attributes(cache: Cache, every: list[lsblk.Disk]) -> tuple[list[str], dict[str, str]]:
+def _by_attributes(cache: Cache, all_disks: list[lsblk.Disk]) -> tuple[list[str], dict[str, str]]:
     """Return the disks that fit and are free, and what each other disk that fits belongs to.
 
     A DGX comes with all its data disks in one stripe. Where the free disks are too few, such a
     stripe is put before the role, which names it and erases it only with --wipe-disks.
     """
-    fitting = [disk for disk in every if _fits(disk, cache)]
-    taken = _taken(cache, fitting, every)
+    fitting = [disk for disk in all_disks if _fits(disk, cache)]
+    taken = _taken(cache, fitting, all_disks)
     if len(fitting) - len(taken) < (cache.count or 1):
-        for disk in _only_striped(fitting, every, taken):
+        for disk in _only_striped(fitting, all_disks, taken):
             taken.pop(disk.path, None)
     free = [disk.path for disk in fitting if disk.path not in taken]
     return free, {path: ", ".join(sorted(uses)) for path, uses in taken.items()}
 
 
-def _taken(cache: Cache, fitting: list[lsblk.Disk], every: list[lsblk.Disk]) -> dict[str, set[str]]:
+def _taken(
+    cache: Cache, fitting: list[lsblk.Disk], all_disks: list[lsblk.Disk]
+) -> dict[str, set[str]]:
     """Map the path of each fitting disk that is part of something to what it is part of."""
-    paths = Counter(disk.identity for disk in every if disk.identity)
+    paths = Counter(disk.identity for disk in all_disks if disk.identity)
     taken = {}
     for disk in fitting:
         if disk.identity and paths[disk.identity] > 1:
@@ -105,10 +108,10 @@ def _taken(cache: Cache, fitting: list[lsblk.Disk], every: list[lsblk.Disk]) -> 
 
 
 def _only_striped(
-    fitting: list[lsblk.Disk], every: list[lsblk.Disk], taken: dict[str, set[str]]
+    fitting: list[lsblk.Disk], all_disks: list[lsblk.Disk], taken: dict[str, set[str]]
 ) -> list[lsblk.Disk]:
     """Return the fitting disks that are in nothing but a stripe of such disks."""
-    elsewhere = {uuid for disk in every if disk not in fitting for uuid in _arrays(disk)}
+    elsewhere = {uuid for disk in all_disks if disk not in fitting for uuid in _arrays(disk)}
     mirrored = [disk for disk in fitting if taken.get(disk.path, set()) - _STRIPE]
     elsewhere.update(*map(_arrays, mirrored))
     return [disk for disk in fitting if disk not in mirrored and not _arrays(disk) & elsewhere]
@@ -125,19 +128,19 @@ def choose(cache: Cache, facts: Facts) -> Choice:
     paths: list[str] = []
     taken: dict[str, str] = {}
     for pattern in cache.disks:
-        found = [disk for disk in facts.targets(pattern) if not _PARTITION.fullmatch(disk)]
-        if not found:
+        matches = [disk for disk in facts.targets(pattern) if not _PARTITION.fullmatch(disk)]
+        if not matches:
             return Choice((), f"no disk matches {pattern}")
-        if remote.issuperset(found):
+        if remote.issuperset(matches):
             return Choice((), f"{pattern} matches only NVMe-oF disks, which are never a cache")
-        paths += [disk for disk in found if disk not in (*paths, *remote)]
+        paths += [disk for disk in matches if disk not in (*paths, *remote)]
     if _attributes(cache):
-        every = lsblk.parse_disks(facts.output("lsblk"))
-        fitting, taken = _by_attributes(cache, [disk for disk in every if disk.path not in remote])
+        listed = lsblk.parse_disks(facts.output("lsblk"))
+        fitting, taken = _by_attributes(cache, [disk for disk in listed if disk.path not in remote])
         paths = [path for path in fitting if path in paths or not cache.disks]
     if not paths or cache.count not in (None, len(paths)):
         what = ", ".join([*_attributes(cache), *cache.disks])
         problem = f"{len(paths)} disks match {what}, not {cache.count or 'one or more'}"
-        members = ", ".join(f"{path} ({found})" for path, found in taken.items())
+        members = ", ".join(f"{path} ({uses})" for path, uses in taken.items())
         return Choice((), problem + (f"; a pool or an array has {members}" if members else ""))
     return Choice(tuple(paths), None)

@@ -17,11 +17,11 @@ from rackwright.agent.unknown import Unknown
 
 
 class UnreadableError(Exception):
-    """A fact could not be had. That is a fault, never a pass."""
+    """A fact could not be read. A check counts that as a fault, never as a pass."""
 
 
 class DriverError(UnreadableError):
-    """A fact could not be had because a driver hangs, or says that it or its device is broken."""
+    """A fact could not be read, because a driver hangs or reports a broken driver or device."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ def probe_request(needs: Iterable[Needs], root: str | None = None) -> dict[str, 
 
 
 def probe_arguments(needs: Iterable[Needs], root: str | None = None) -> list[str]:
+    """Return the arguments of a command that runs the probe for these needs."""
     return [*carried(Path(__file__).with_name("probe.py")), json.dumps(probe_request(needs, root))]
 
 
@@ -67,6 +68,8 @@ def probe_command(needs: Iterable[Needs]) -> str:
 
 
 class Facts:
+    """What the probe has gathered on one node: commands' output, files and links."""
+
     def __init__(self, gathered: Mapping[str, Any], failure: str | None = None) -> None:
         self._gathered, self._failure = gathered, failure
 
@@ -85,6 +88,7 @@ class Facts:
 
     @classmethod
     def unreachable(cls, why: str) -> "Facts":
+        """Return facts of which each read raises `UnreadableError` with this reason."""
         return cls({}, why)
 
     def _section(self, name: str) -> Any:
@@ -103,6 +107,7 @@ class Facts:
         return float(max(ended - received, 0) or min(began - sent, 0))
 
     def with_output(self, command: str, text: str) -> "Facts":
+        """Return a copy of the facts in which the command has succeeded and printed this text."""
         commands = {**self._gathered.get("commands", {}), command: {"status": 0, "out": text}}
         return Facts({**self._gathered, "commands": commands}, self._failure)
 
@@ -127,8 +132,8 @@ class Facts:
         """
         result = self._section("commands")[command]
         printed = f"{result.get('err', '')}\n{result.get('out', '')}"
-        if words and (found := re.search(words, printed)):
-            line = printed[printed.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+        if words and (match := re.search(words, printed)):
+            line = printed[printed.rfind("\n", 0, match.start()) + 1 :].partition("\n")[0]
             raise DriverError(f"{command}: {Unknown(line)}")
         try:
             return self.output(command)
@@ -138,12 +143,14 @@ class Facts:
             raise
 
     def json(self, command: str) -> Any:
+        """Return a command's output parsed as JSON, or raise `UnreadableError`."""
         try:
             return json.loads(self.output(command))
         except ValueError:
             raise UnreadableError(f"{command}: its output is not JSON") from None
 
     def file(self, path: str) -> str | None:
+        """Return a file's text, or None if the file is absent or could not be read."""
         text: str | None = self._section("files").get(path)
         return text
 
@@ -167,4 +174,5 @@ class Facts:
         return {p: text for p, text in self._section("files").items() if fnmatchcase(p, pattern)}
 
     def targets(self, pattern: str) -> list[str]:
+        """Return the real path of each match of a link pattern that the probe was given."""
         return list(self._section("links")[pattern])

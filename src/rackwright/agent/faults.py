@@ -17,6 +17,7 @@ class Fault:
 
     @property
     def detail(self) -> str:
+        """Return the subject with what was expected and found, without the node or the check."""
         where = f" (port {self.port})" if self.port else ""
         return f"{self.subject}{where}: expected {self.expected}, found {self.found}"
 

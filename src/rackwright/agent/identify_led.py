@@ -54,6 +54,7 @@ RECEIVE_MSG = 3 << 30 | ctypes.sizeof(Reply) << 16 | ord("i") << 8 | 12
 
 
 def identify(seconds: int) -> None:
+    """Ask the BMC to light the LED for these seconds, and raise OSError if it does not."""
     if not os.path.exists(DEVICE):
         subprocess.run("modprobe ipmi_devintf", shell=True, capture_output=True, check=False)
     for _ in range(ANSWER_SECONDS):  # at a first boot, sshd may be up before the driver

@@ -35,11 +35,11 @@ def status_of(owner: Manifest, all_pods: list[Manifest], all_workloads: list[Man
     """Return a job's status. Kueue has one Workload for it, or one for each pod of a Deployment."""
     labels, status = owner["metadata"]["labels"], owner.get("status", {})
     pods = [pod for pod in all_pods if pod["metadata"]["labels"][NAME] == labels[NAME]]
-    own = {item["metadata"]["uid"] for item in (owner, *pods)}
+    uids = {item["metadata"]["uid"] for item in (owner, *pods)}
     workloads = [
         workload
         for workload in all_workloads
-        if any(ref["uid"] in own for ref in workload["metadata"].get("ownerReferences", ()))
+        if any(ref["uid"] in uids for ref in workload["metadata"].get("ownerReferences", ()))
     ]
     # From the object's own count, since the pods of the fleet's queue are in another cluster.
     counts = status.get("replicatedJobsStatus") or [status]
@@ -53,8 +53,8 @@ def status_of(owner: Manifest, all_pods: list[Manifest], all_workloads: list[Man
         detail = f"it waits for its pod on {node} to end"
     if owner["kind"] == "Job":
         done = f"{status.get('succeeded', 0)} of {owner['spec']['completions']} done"
-        lost = status.get("failedIndexes") and f"failed: {status['failedIndexes']}"
-        detail = "; ".join(filter(None, [done, lost, detail]))
+        failed = status.get("failedIndexes") and f"failed: {status['failedIndexes']}"
+        detail = "; ".join(filter(None, [done, failed, detail]))
     restarts = status.get("failed" if owner["kind"] == "Job" else "restarts", 0)
     return Status(labels[NAME], labels.get(KIND, ""), state, ready, restarts, detail)
 

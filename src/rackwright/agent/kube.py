@@ -29,12 +29,13 @@ TIMEOUT, _WATCH_SECONDS = 10, 45
 
 class ApiError(StepFailedError):
     def __init__(self, status: int, message: str) -> None:
-        """`status` is 0 where there was no answer."""
+        """Keep the HTTP status, which is 0 where there was no answer."""
         super().__init__(message)
         self.status = status
 
 
 def log(text: str) -> None:
+    """Write a line to standard error, which goes to the journal or to the pod's log."""
     sys.stderr.write(f"{text}\n")
 
 
@@ -62,6 +63,7 @@ def seconds_of(text: str | None) -> float:
 
 
 def pod_path(namespace: str, name: str) -> str:
+    """Return the path of a pod on the API server."""
     return f"/api/v1/namespaces/{namespace}/pods/{name}"
 
 
@@ -73,17 +75,23 @@ def condition(item: Item, kind: str) -> Item:
 
 
 class Api:
+    """A client of the API server. A subclass supplies `send`."""
+
     def send(self, method: str, path: str, body: object) -> str:
+        """Make one request with `body` as JSON. Return the answer's text, or raise ApiError."""
         raise NotImplementedError
 
     def text(self, path: str, **query: object) -> str:
+        """Return the answer to a GET as text, as a pod's log is."""
         return self.send("GET", _with_query(path, query), None)
 
     def request(self, method: str, path: str, body: object = None, **query: object) -> Item:
+        """Make one request, and return the answer's JSON. An empty answer gives {}."""
         response: Item = json.loads(self.send(method, _with_query(path, query), body) or "{}")
         return response
 
     def find(self, path: str) -> Item | None:
+        """Return the object at this path, or None if there is none."""
         try:
             return self.request("GET", path)
         except ApiError as error:
@@ -102,6 +110,7 @@ class Api:
         return self.request("POST", kind, whole)
 
     def pages(self, path: str, **query: object) -> Iterator[Item]:
+        """Yield each page of a list, with 250 objects unless the query gives a `limit`."""
         more: dict[str, object] = {}
         while True:
             yield (page := self.request("GET", path, **({"limit": 250} | query | more)))
@@ -110,6 +119,7 @@ class Api:
             more = {"continue": page["metadata"]["continue"]}
 
     def items(self, path: str, **query: object) -> list[Item]:
+        """Return the objects on all pages of a list."""
         return [item for page in self.pages(path, **query) for item in page["items"]]
 
 
@@ -118,7 +128,10 @@ def _with_query(path: str, query: dict[str, object]) -> str:
 
 
 class HttpApi(Api):
-    """Credentials are read for each request, since they are renewed under us."""
+    """Reaches the API server over HTTPS.
+
+    The credentials are read for each request, since they are renewed while the program runs.
+    """
 
     def __init__(
         self,
@@ -132,6 +145,7 @@ class HttpApi(Api):
 
     @classmethod
     def in_pod(cls, host: str, port: str) -> "HttpApi":
+        """Return a client that logs in with the pod's service account."""
         host = f"[{host}]" if ":" in host else host
         return cls(f"https://{host}:{port}", _ACCOUNT / "ca.crt", token=_ACCOUNT / "token")
 
@@ -167,6 +181,7 @@ class HttpApi(Api):
         return b"".join(self._lines(method, path, body, TIMEOUT)).decode(errors="replace")
 
     def watch(self, path: str, **query: object) -> Iterator[Item]:
+        """Yield the changes to a list, until the server ends the watch after 45 seconds."""
         query |= {"watch": 1, "allowWatchBookmarks": "true", "timeoutSeconds": _WATCH_SECONDS}
         return map(
             json.loads, self._lines("GET", _with_query(path, query), None, _WATCH_SECONDS + 5)
@@ -174,7 +189,7 @@ class HttpApi(Api):
 
 
 class Informer(Generic[T]):
-    """Follows a kind of object. Listing 5,000 nodes every few seconds would be too much."""
+    """Keeps a copy of one kind of object by watching it, since listing 5,000 nodes is slow."""
 
     def __init__(self, api: HttpApi, path: str, parse: Callable[[Item], T], **query: str) -> None:
         self._api, self._path, self._parse, self._query = api, path, parse, query

@@ -27,6 +27,7 @@ class Function:
 
     @property
     def card(self) -> str:
+        """Return the PCI address without the function, which the ports of one card share."""
         return self.address.rpartition(".")[0]
 
 
@@ -65,6 +66,7 @@ class Hardware:
 
 @cache
 def commands() -> dict[str, list[str]]:
+    """Return the probe's commands, by name, whose output `hardware` reads."""
     return {
         "pci scan": [
             "python3",
@@ -84,17 +86,17 @@ def _addresses(link: Link) -> list[str]:
 def _management(state: NodeState, links: dict[str, Link]) -> set[str]:
     """Return the interface with the node's address, those under it, and those that will be."""
     host, planned = state.address.partition("/")[0], state.management
-    found = {name for name, link in links.items() if host in _addresses(link)}
+    names = {name for name, link in links.items() if host in _addresses(link)}
     for _ in range(4):  # as deep as a bridge on a VLAN on a bond
-        found |= {links[name]["link"] for name in found if links.get(name, {}).get("link")}
-        found |= {name for name, link in links.items() if link.get("master") in found}
+        names |= {links[name]["link"] for name in names if links.get(name, {}).get("link")}
+        names |= {name for name, link in links.items() if link.get("master") in names}
     if planned:
         macs = {mac.lower() for mac in planned.macs}
-        found |= {
+        names |= {
             n for n, link in links.items() if link.get("permaddr", link.get("address")) in macs
         }
-        found |= set(planned.ports)
-    return found
+        names |= set(planned.ports)
+    return names
 
 
 def _uses(state: NodeState, links: Iterable[Link]) -> dict[str, str]:

@@ -29,5 +29,6 @@ def allocatable(node: Mapping[str, Any], resource: str) -> int:
 
 
 def offers_gpus(node: Mapping[str, Any]) -> bool:
+    """Return whether a device plugin has made any accelerator of the Node allocatable."""
     offered = node.get("status", {}).get("allocatable", {})
     return any(count != "0" for name, count in offered.items() if is_gpu_key(name))

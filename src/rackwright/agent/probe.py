@@ -111,6 +111,10 @@ def from_operator(command: list[str], root: str = "") -> list[str]:
 
 
 def gather(request: dict[str, Any]) -> dict[str, Any]:
+    """Run the request's commands, read its files and resolve its links. Return the facts.
+
+    With a `root`, the process first changes its own root to that folder.
+    """
     began, commands = time.time(), request.get("commands", {})
     if request.get("root"):
         os.chroot(request["root"])

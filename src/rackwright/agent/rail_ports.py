@@ -35,14 +35,17 @@ class Match:
 
     @property
     def mode(self) -> str:
+        """Return the link layer that the port must have, which may not be the one it has."""
         return mode_of(self.rail)
 
     @property
     def renames_interface(self) -> bool:
+        """Return whether the port's interface exists and is to get another name."""
         return bool(self.interface) and self.port.interface not in (None, self.interface)
 
     @property
     def renames(self) -> bool:
+        """Return whether the port's interface or its RDMA device is to get another name."""
         return self.renames_interface or self.port.device not in (None, self.rail.device)
 
     def record(self) -> dict[str, Any]:
@@ -58,10 +61,12 @@ class Match:
 
 
 def mode_of(rail: Rail) -> str:
+    """Return the link layer that a rail's port must have, as sysfs names it."""
     return "Ethernet" if rail.type == "roce" else "InfiniBand"
 
 
 def needs(state: NodeState) -> Needs | None:
+    """Return the facts that `match` needs, or None for a node without rails."""
     return Needs(nics.commands(), [SAVED, ROLE_RECORD]) if state.rails else None
 
 
@@ -115,16 +120,16 @@ class _Matcher:
             )
         }
         # What is known is set aside first, so that the search cannot take it.
-        found = {key: self._take(rails, self._known(rails)) for key, rails in groups.items()}
+        chosen = {key: self._take(rails, self._known(rails)) for key, rails in groups.items()}
         for (fabric, plane), rails in groups.items():
-            if not found[fabric, plane]:
-                first = found[fabric, 0]
+            if not chosen[fabric, plane]:
+                first = chosen[fabric, 0]
                 ports = self._second_ports(rails, first) if plane else self._from_tree(rails)
-                found[fabric, plane] = self._take(rails, ports)
+                chosen[fabric, plane] = self._take(rails, ports)
         return [
             Match(rail, port, self._interface(rail, port))
             for key, rails in groups.items()
-            for rail, port in zip(rails, found[key], strict=True)
+            for rail, port in zip(rails, chosen[key], strict=True)
         ]
 
     def _take(self, rails: Sequence[Rail], ports: list[Port]) -> list[Port]:

@@ -14,14 +14,16 @@ _AT_BOOT = (
 
 
 def ask_about(unit: str) -> dict[str, list[str]]:
+    """Return the probe's command that shows a unit's state, under the unit's name."""
     return {unit: ["systemctl", "show", "--property=ActiveState,UnitFileState", unit]}
 
 
 def is_running(unit: str, facts: Facts) -> Iterator[Comparison]:
-    found = properties(facts.output(unit))
-    yield unit, "active", matching(_ACTIVE, found.get("ActiveState"))
+    """Yield the comparisons that the unit is active now, and enabled at boot."""
+    values = properties(facts.output(unit))
+    yield unit, "active", matching(_ACTIVE, values.get("ActiveState"))
     yield (
         f"{unit} at boot",
         "enabled",
-        matching(_AT_BOOT, found.get("UnitFileState")) or "not installed",
+        matching(_AT_BOOT, values.get("UnitFileState")) or "not installed",
     )

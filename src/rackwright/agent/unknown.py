@@ -1,7 +1,7 @@
 """A value that a node gave and that was not understood, or that it should have given and did not.
 
-It equals no real value, so it never passes a check. Nor is it evidence against the hardware, so
-the node agent reports it and does not fence for it.
+An `Unknown` equals no real value, so it never passes a check. Nor is it evidence against the
+hardware, so the node agent reports it and does not fence for it.
 """
 
 from __future__ import annotations
@@ -13,11 +13,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Unknown:
-    said: str = "no value"
+    text: str = "no value"
     """The tool's own words, or what was missing."""
 
     def __str__(self) -> str:
-        return " ".join(self.said.split())[:200] or "no value"
+        return " ".join(self.text.split())[:200] or "no value"
 
 
 def matching(pattern: str, text: str | Unknown | None) -> str | Unknown:

@@ -83,7 +83,9 @@ def gpu_resources() -> dict[str, str]:
 
 def is_gpu_key(name: str) -> bool:
     """Return whether a Node's resource or label of this name shows that it has accelerators."""
-    patterns = (own.node_keys or re.escape(own.resource) for own in node_vendors().values())
+    patterns = (
+        vendor.node_keys or re.escape(vendor.resource) for vendor in node_vendors().values()
+    )
     return any(re.match(pattern, name) for pattern in patterns)
 
 

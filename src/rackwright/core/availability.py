@@ -12,5 +12,8 @@ def numbers(version: str) -> tuple[int, ...]:
 
 
 def kernel_is_too_old(system: System, release: str, first_kernel: str) -> bool:
-    """Red Hat backports to one kernel series for ten years, so its number says nothing."""
+    """Return whether the release is older than `first_kernel`, on a system with apt.
+
+    Red Hat backports to one kernel series for ten years, so its number says nothing.
+    """
     return system.apt and numbers(release) < numbers(first_kernel)

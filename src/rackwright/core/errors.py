@@ -32,6 +32,7 @@ class BadInputError(Exception):
 
     @classmethod
     def of(cls, file: object, message: str, fix: str = "", line: int = 0) -> "BadInputError":
+        """Return the error for a single problem, in a file or in an option that `file` names."""
         return cls([Problem(str(file), line, "", message, fix)])
 
 
@@ -59,6 +60,7 @@ class StepFailedError(Exception):
 
 
 def raise_all(mistakes: list[SpecError]) -> None:
+    """Raise the errors together as one `MistakesError`, if there are any."""
     if mistakes:
         raise MistakesError(mistakes)
 

@@ -10,6 +10,10 @@ from rackwright.core.errors import StepFailedError
 
 
 def write_atomic(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+    """Write a temporary file and rename it into place, creating its folders if need be.
+
+    If the path is a symbolic link, the file that it points to is replaced.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
@@ -28,7 +32,7 @@ def write_atomic(path: Path, content: str | bytes, mode: int = 0o644) -> None:
 
 @contextmanager
 def exclusive(path: Path, *, busy: str | None = None) -> Iterator[None]:
-    """Hold a lock on a file or folder. Waits for it, or fails with `busy` if that is given.
+    """Hold a lock on a file or folder. Wait for it, or fail with `busy` if that is given.
 
     The kernel drops the lock with the process, so a killed holder leaves nothing stale.
     """

@@ -19,7 +19,7 @@ BMC, BMC_FINGERPRINT, SERIAL = (
 )
 """Labels that a kubelet cannot set, so that no node can have the BMCs' password sent to itself."""
 LONGEST_VALUE = 63
-"""Of a label. A SHA-256 digest loses its last digit."""
+"""The most characters in a label's value. A SHA-256 digest loses its last digit."""
 STANDS_IN = f"{LABEL}stands-in-for"
 CORDONED_FOR = f"{LABEL}cordoned-for"
 REPAIRED, SCREENED, FAILED_SCREENING = (

@@ -44,6 +44,7 @@ class Operation(Generic[R]):
 
     @property
     def result(self) -> R:
+        """Return what the work returned, or raise what it raised, once it has ended."""
         if not self._outcome.done():
             raise RuntimeError("The operation has not ended. Iterate over it, or call run().")
         if isinstance(self._outcome.exception(), _Abandoned):

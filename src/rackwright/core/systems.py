@@ -14,10 +14,11 @@ class System:
     codename: str = ""
     architecture: str = "x86_64"
     kernel: str = "KERNEL"
-    """`uname -r`, where a machine has been asked."""
+    """A machine's `uname -r`, or a placeholder where no machine has been asked."""
 
     @property
     def apt(self) -> bool:
+        """Return whether the system installs packages with apt, and not with dnf."""
         return self.family == "debian"
 
     @property
@@ -53,5 +54,6 @@ def system_name(distribution: str, version: str) -> str:
 
 
 def system_of(distribution: str, version: str, architecture: str, kernel: str) -> System:
+    """Return a supported system with one machine's architecture and kernel release."""
     system = SYSTEMS[system_name(distribution, version)]
     return replace(system, architecture=architecture, kernel=kernel)

@@ -23,10 +23,10 @@ def by_sender(output: str) -> dict[str, str]:
     A line that has no prefix stays with the line before it.
     """
     lines: dict[str, list[str]] = {}
-    own: list[str] = []
+    current: list[str] = []
     for line in output.splitlines(keepends=True):
         if prefix := _PREFIX.match(line):
             sender = next(filter(None, prefix.groups()), "")
-            own = lines.setdefault(sender, [] if lines else own)
-        own.append(line[prefix.end() :] if prefix else line)
-    return {sender: "".join(own) for sender, own in lines.items()}
+            current = lines.setdefault(sender, [] if lines else current)
+        current.append(line[prefix.end() :] if prefix else line)
+    return {sender: "".join(current) for sender, current in lines.items()}

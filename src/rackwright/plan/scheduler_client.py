@@ -56,7 +56,7 @@ class Access:
 
 
 class Client(ABC):
-    """A method that cannot do its work raises StepFailedError."""
+    """Reaches one running cluster's scheduler. A method that fails raises StepFailedError."""
 
     def __init__(self, cluster: ClusterPlan, access: Access) -> None:
         self.cluster, self.access = cluster, access

@@ -77,10 +77,12 @@ def iommu(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     if not folders:
         raise UnreadableError(f"{_PCI} lists no device")
     for kind in ("GPUs", "NICs"):
-        own = [folder for folder in folders if _kind(folder, facts) == kind]
-        modes = Counter(_optional(facts, f"{folder}/iommu_group/type", r"[\w-]+") for folder in own)
+        devices = [folder for folder in folders if _kind(folder, facts) == kind]
+        modes = Counter(
+            _optional(facts, f"{folder}/iommu_group/type", r"[\w-]+") for folder in devices
+        )
         wrong = [
-            f"{mode} for {count} of {len(own)}"
+            f"{mode} for {count} of {len(devices)}"
             for mode, count in modes.items()
             if mode is not None and mode != "identity"
         ]
@@ -96,7 +98,10 @@ def _builds_modules(state: NodeState) -> Needs | None:
 
 
 def _signatures_required(facts: Facts) -> str | None:
-    """An EFI variable's value follows four bytes of attributes."""
+    """Return why the kernel requires signed modules, or None if it does not.
+
+    An EFI variable's value follows four bytes of attributes.
+    """
     on, shim_off = (
         (_optional(facts, variable, ".{4}[\0\1]") or "")[4:] == "\1"
         for variable in (_SECURE_BOOT, _SHIM_OFF)
@@ -112,14 +117,14 @@ def _signatures_required(facts: Facts) -> str | None:
 @check("secure-boot", _builds_modules, "preflight")
 def secure_boot(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The kernel will load the drivers that DKMS builds: it needs no signature, or trusts DKMS."""
-    heading, own, enrolled = facts.output("certificates").splitlines()
+    heading, certificate, enrolled = facts.output("certificates").splitlines()
     why, good = _signatures_required(facts), "loadable"
-    if why and not (own and own in enrolled):
+    if why and not (certificate and certificate in enrolled):
         path = heading.removeprefix("certificate ")
         yield (
             "drivers built by DKMS",
             good,
-            f"{why}, and {path} not {'enrolled' if own else 'made'}",
+            f"{why}, and {path} not {'enrolled' if certificate else 'made'}",
         )
 
 

@@ -34,17 +34,17 @@ def group(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The client reads through a proxy that knows the planned members, and reaches them and the
     bucket. A member gives its disks, and refuses a request without the key."""
     assert state.cache_group
-    planned, found = state.cache_group, facts.json(_STATUS)
-    is_current = found["members"] == hashlib.sha256(planned.members.encode()).hexdigest()
+    planned, status = state.cache_group, facts.json(_STATUS)
+    is_current = status["members"] == hashlib.sha256(planned.members.encode()).hexdigest()
     yield "the proxy's members", "as planned", "as planned" if is_current else "others"
-    yield "the client's way", "the group", "the group" if found["store"] else "not the group"
-    yield "a member, through the proxy", "HTTP 204", found["group"]
-    yield "the bucket, through the proxy", "HTTP 200", found["bucket"]
+    yield "the client's way", "the group", "the group" if status["store"] else "not the group"
+    yield "a member, through the proxy", "HTTP 204", status["group"]
+    yield "the bucket, through the proxy", "HTTP 200", status["bucket"]
     if share := planned.share:
-        yield "a request without the key", "HTTP 421", found["stranger"]
+        yield "a request without the key", "HTTP 421", status["stranger"]
         points = settings.mount_types(settings.mount_table(facts.required(_MOUNTS)))
         disks = [path for path in points if path.rpartition("/")[0] == share.mount]
-        yield "the member's disks", " ".join(sorted(disks)), " ".join(sorted(found["disks"]))
+        yield "the member's disks", " ".join(sorted(disks)), " ".join(sorted(status["disks"]))
         if share.size:
-            is_whole = 0 <= share.size - found["size"] <= len(disks)  # each disk's is rounded down
-            yield "the member's bytes", share.size, share.size if is_whole else found["size"]
+            is_whole = 0 <= share.size - status["size"] <= len(disks)  # each disk's is rounded down
+            yield "the member's bytes", share.size, share.size if is_whole else status["size"]

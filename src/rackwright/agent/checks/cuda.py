@@ -46,8 +46,8 @@ def cuda(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     for bus, outcome in outcomes.items():
         if outcome not in (IN_USE, RESERVED, CLOSED, PASSED):
             cures = [cure for error, cure in _CURES.items() if error in outcome]
-            found = "; ".join([outcome, *cures]) if _FAILURE.match(outcome) else Unknown(outcome)
-            yield f"GPU {bus} CUDA", PASSED, found
+            actual = "; ".join([outcome, *cures]) if _FAILURE.match(outcome) else Unknown(outcome)
+            yield f"GPU {bus} CUDA", PASSED, actual
     if len(outcomes) < state.gpus.count or CLOSED in outcomes.values():
         for gpu in nvidia_smi.read_report(facts).gpus:
             no_instance = gpu.mig_mode == "Enabled" and not gpu.mig_instances

@@ -29,7 +29,10 @@ def _system(facts: Facts) -> System | None:
 
 
 def _from_vendors(state: NodeState) -> bool:
-    """A site's own repositories may hold anything, and a new node does not have them yet."""
+    """Return whether the node gets a driver from its vendor's own repositories.
+
+    A site's own repositories may hold anything, and a new node does not have them yet.
+    """
     has_driver = state.gpus or (state.rdma and state.rdma.stack == "doca")
     return bool(has_driver and state.sources and state.repositories is None)
 

@@ -29,8 +29,8 @@ def gpu_access(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     assert state.runtime
     top = re.split(r"(?m)^\s*\[", facts.required(TOOLKIT))[0]
     for key, wanted in state.runtime.nvidia_settings.items():
-        found = re.search(rf"(?m)^\s*{key}\s*=\s*(true|false)\s*(#.*)?$", top)
-        yield key, wanted, found[1] if found else Unknown("not set")
+        match = re.search(rf"(?m)^\s*{key}\s*=\s*(true|false)\s*(#.*)?$", top)
+        yield key, wanted, match[1] if match else Unknown("not set")
 
 
 @check("process-limits", _limiter, "containerd")

@@ -53,9 +53,9 @@ def _resources(state: NodeState) -> dict[str, int]:
 def _control(state: NodeState) -> Needs | None:
     if not (state.kubernetes and state.kubernetes.control_plane):
         return None
-    own = f"https://{state.address.partition('/')[0]}:6443"
+    server = f"https://{state.address.partition('/')[0]}:6443"
     kubectl = ["kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--request-timeout=10s"]
-    return Needs({"readyz": [*kubectl, f"--server={own}", "get", "--raw=/readyz"]})
+    return Needs({"readyz": [*kubectl, f"--server={server}", "get", "--raw=/readyz"]})
 
 
 def _certificate(state: NodeState) -> Needs | None:
@@ -134,10 +134,10 @@ def _partitions(state: NodeState) -> Partitions | None:
 
 
 def _device_needs(state: NodeState) -> Needs | None:
-    if not (_resources(state) and (own := _own_object(state))):
+    if not (_resources(state) and (node_needs := _own_object(state))):
         return None
     tool = partitions.needs if (partitions := _partitions(state)) else Needs()
-    return replace(tool, commands={**own.commands, **tool.commands})
+    return replace(tool, commands={**node_needs.commands, **tool.commands})
 
 
 @check("kubernetes-devices", _device_needs, adopted=True)

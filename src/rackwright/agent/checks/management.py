@@ -22,9 +22,9 @@ def bond(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     assert state.management
     host, links = state.address.partition("/")[0], facts.json("ip links")
     holders = [link for link in links if host in [a["local"] for a in link["addr_info"]]]
-    found = holders[0].get("linkinfo", {}).get("info_data", {}) if holders else {}
-    yield "management bond's mode", "802.3ad", found.get("mode", "no bond")
-    if aggregate := found.get("mode") == "802.3ad" and found.get("ad_info", {"num_ports": 0}):
+    details = holders[0].get("linkinfo", {}).get("info_data", {}) if holders else {}
+    yield "management bond's mode", "802.3ad", details.get("mode", "no bond")
+    if aggregate := details.get("mode") == "802.3ad" and details.get("ad_info", {"num_ports": 0}):
         yield "management bond's ports", len(state.management.ports), aggregate["num_ports"]
-        heard = aggregate.get("partner_mac", _NO_PARTNER) != _NO_PARTNER
-        yield "management bond's partner", "heard", "heard" if heard else "silent"
+        has_partner = aggregate.get("partner_mac", _NO_PARTNER) != _NO_PARTNER
+        yield "management bond's partner", "heard", "heard" if has_partner else "silent"

@@ -12,8 +12,8 @@ from rackwright.agent.state.node import NodeState
 _NCCL, _UCX, _HCCL = "/etc/nccl.conf", "/etc/ucx/ucx.conf", "/etc/profile.d/hccl.sh"
 
 
-def _both_ways(wanted: Mapping[str, str], found: Mapping[str, str]) -> Iterator[Comparison]:
-    return ((key, wanted.get(key), found.get(key)) for key in {**wanted, **found})
+def _both_ways(wanted: Mapping[str, str], actual: Mapping[str, str]) -> Iterator[Comparison]:
+    return ((key, wanted.get(key), actual.get(key)) for key in {**wanted, **actual})
 
 
 @check("nccl", lambda state: Needs(files=[_NCCL]) if state.nccl else None, "nccl")

@@ -31,20 +31,23 @@ def _needs(state: NodeState) -> Needs | None:
     return Needs(commands) if commands else None
 
 
-def _heard(state: NodeState, facts: Facts) -> dict[str, list[Seen]]:
+def _lldp_neighbours(state: NodeState, facts: Facts) -> dict[str, list[Seen]]:
     """Map each interface to its neighbours, which may be more than the switch it is cabled to."""
-    found = parse_lldp(facts.output("lldpctl"), "lldpctl", state.name)
-    if found is None:
+    discovery = parse_lldp(facts.output("lldpctl"), "lldpctl", state.name)
+    if discovery is None:
         raise UnreadableError("lldpctl: its output is not complete")
-    heard: dict[str, list[Seen]] = {}
-    for near, far, *_ in found.links:
+    neighbours: dict[str, list[Seen]] = {}
+    for near, far, *_ in discovery.links:
         name = far.device.lower().partition(".")[0]
-        heard.setdefault(near.port, []).append(far._replace(device=name))
-    return heard
+        neighbours.setdefault(near.port, []).append(far._replace(device=name))
+    return neighbours
 
 
 def _is_planned(far: Seen, rail: Rail, node: str) -> bool:
-    """A switch may announce an alias of the port, with its name or its planned description."""
+    """Return whether this neighbour is the rail's planned switch and port.
+
+    A switch may announce an alias of the port, with its name or its planned description.
+    """
     names = (rail.switch_port, *rail.switch_port_aliases)
     if far.device != rail.switch or is_spelt_like(far.port, names):
         return far.device == rail.switch and far.port in names
@@ -54,16 +57,18 @@ def _is_planned(far: Seen, rail: Rail, node: str) -> bool:
 @check("rail-neighbour", _needs)
 def neighbour(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's switch and port, by LLDP or a directed InfiniBand query."""
-    heard = _heard(state, facts) if any(rail.type == "roce" for rail in state.rails) else {}
+    by_interface = (
+        _lldp_neighbours(state, facts) if any(rail.type == "roce" for rail in state.rails) else {}
+    )
     for rail in state.rails:
         planned = f"{rail.switch} port {rail.switch_port}"
         if rail.switch_port_label not in (None, rail.switch_port):
             planned += f" ({rail.switch_port_label})"
         if rail.type == "roce":
-            own = heard.get(rail.interface, [])
-            found = " and ".join(f"{far.device} port {far.port}" for far in own) or None
-            is_planned = any(_is_planned(far, rail, state.name) for far in own)
-            yield f"{rail.interface} neighbour", planned, planned if is_planned else found
+            neighbours = by_interface.get(rail.interface, [])
+            actual = " and ".join(f"{far.device} port {far.port}" for far in neighbours) or None
+            is_planned = any(_is_planned(far, rail, state.name) for far in neighbours)
+            yield f"{rail.interface} neighbour", planned, planned if is_planned else actual
             continue
         port = re.findall(r"LocalPort:\.*(\d+)", facts.output(f"nodeinfo {rail.device}"))[0]
         # An unmanaged switch has no name to give, so only its port is compared.

@@ -52,16 +52,16 @@ def nvlink(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     A GPU in MIG mode uses no NVLink. One that the driver has lost is a fault of `gpu-inventory`.
     """
     assert state.gpus
-    found, mig = parse_status(nvidia_smi.answer(facts, "nvlink")), _mig_modes(facts)
-    fastest = max((speed for links in found.values() for speed in links.speeds), default=0)
+    by_gpu, mig = parse_status(nvidia_smi.answer(facts, "nvlink")), _mig_modes(facts)
+    fastest = max((speed for links in by_gpu.values() for speed in links.speeds), default=0)
     if fastest and not state.gpus.nvlink_speed:
         yield "NVLink speed", LIKE_PEERS, f"{fastest:g} GB/s"
     full = state.gpus.nvlink_speed / 1e9 if state.gpus.nvlink_speed else fastest
-    for index in sorted({*found, *(mig or range(state.gpus.count))}):
-        subject, links = f"GPU {index} NVLinks at full speed", found.get(index)
+    for index in sorted({*by_gpu, *(mig or range(state.gpus.count))}):
+        subject, links = f"GPU {index} NVLinks at full speed", by_gpu.get(index)
         if links is None:
             yield subject, state.gpus.nvlinks, Unknown("a list without this GPU")
         elif not mig.get(index, links.in_mig_mode):
             count = sum(speed >= full for speed in links.speeds) + links.asleep
-            doubt = _doubt(state.gpus, links, index == max(found), any(mig.values()))
+            doubt = _doubt(state.gpus, links, index == max(by_gpu), any(mig.values()))
             yield subject, state.gpus.nvlinks, doubt or count

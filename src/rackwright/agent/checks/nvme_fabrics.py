@@ -27,9 +27,9 @@ def _controllers(facts: Facts) -> Iterator[tuple[list[str], str | Unknown]]:
     """Return each connection's address and subsystem, and its state."""
     for path, text in facts.files(f"{_CONTROLLERS}address").items():
         folder = path.removesuffix("address")
-        if found := re.match(r"traddr=([^,\s]+)", text):
+        if match := re.match(r"traddr=([^,\s]+)", text):
             name = (facts.file(f"{folder}subsysnqn") or "").strip()
-            yield [found[1], name], matching(r"[a-z ()]+", facts.reading(f"{folder}state"))
+            yield [match[1], name], matching(r"[a-z ()]+", facts.reading(f"{folder}state"))
 
 
 @check("storage-targets", _target_needs)
@@ -39,9 +39,11 @@ def targets(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     offered, controllers = json.loads(facts.required(_PATHS)), list(_controllers(facts))
     for target in state.storage.targets:
         routes = offered.get(target.address, [])
-        states = [own for route, own in controllers if route in routes]
+        states = [status for route, status in controllers if route in routes]
         absent = "not connected" if routes else "no answer, or nothing for this host"
-        worst = next((own for own in states if own != "live"), "live" if states else absent)
+        worst = next(
+            (status for status in states if status != "live"), "live" if states else absent
+        )
         yield f"NVMe-oF target {target.address}", "live", worst
 
 
@@ -65,8 +67,8 @@ def disks(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The node sees the disk of each NVMe-oF volume."""
     assert state.storage
     for disk in state.storage.disks:
-        found = "there" if facts.targets(disk.path) else f"not offered to {_host_name(facts)}"
-        yield f"the disk of {disk.volume}", "there", found
+        actual = "there" if facts.targets(disk.path) else f"not offered to {_host_name(facts)}"
+        yield f"the disk of {disk.volume}", "there", actual
 
 
 def _host_name(facts: Facts) -> str:

@@ -32,8 +32,8 @@ def resources(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     assert state.rdma_offer
     node = facts.json(NODE)
     for name, count in state.rdma_offer.resources.items():
-        found, enough = allocatable(node, name), f"{count} or more"
-        yield f"allocatable {name}", enough, enough if found >= count else str(found)
+        offered, enough = allocatable(node, name), f"{count} or more"
+        yield f"allocatable {name}", enough, enough if offered >= count else str(offered)
 
 
 @check("rdma-devices", _states, adopted=True, fences=True)
@@ -44,8 +44,8 @@ def devices(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         if (text := facts.reading(_STATE.format(device))) is None:
             yield device, "ACTIVE", "no such device"
             continue
-        found = matching(r"\d: (NOP|DOWN|INIT|ARMED|ACTIVE|ACTIVE_DEFER)", text)
-        yield device, "ACTIVE", found[3:] if isinstance(found, str) else found
+        status = matching(r"\d: (NOP|DOWN|INIT|ARMED|ACTIVE|ACTIVE_DEFER)", text)
+        yield device, "ACTIVE", status[3:] if isinstance(status, str) else status
 
 
 @check("rdma-memlock", _limits, adopted=True)
@@ -55,5 +55,5 @@ def memlock(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     The probe's own pod has the limit that the node's runtime gives to all.
     """
     text = facts.required(_LIMITS)
-    found = re.search(r"^Max locked memory +(unlimited|\d+) ", text, re.MULTILINE)
-    yield "locked memory in pods", "unlimited", found[1] if found else Unknown(text)
+    match = re.search(r"^Max locked memory +(unlimited|\d+) ", text, re.MULTILINE)
+    yield "locked memory in pods", "unlimited", match[1] if match else Unknown(text)

@@ -33,7 +33,10 @@ def _needs(state: NodeState) -> Needs | None:
 
 
 def _listed(facts: Facts, command: str, key: str) -> list[dict[str, Any]]:
-    """A kernel always has an interface, a route and a rule, so an empty list is no answer."""
+    """Return the entries that an `ip` command lists, each of which must have this key.
+
+    A kernel always has an interface, a route and a rule, so an empty list is no answer.
+    """
     entries = [entry for entry in facts.json(command) if entry]
     if not entries or not all(key in entry for entry in entries):
         raise UnreadableError(f"{command}: its output is empty or in an unknown form")
@@ -49,8 +52,12 @@ def _links(state: NodeState, facts: Facts) -> Iterator[tuple[Rail, dict[str, Any
 def link_state(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each rail's interface is up."""
     for rail, link in _links(state, facts):
-        found = matching(_STATES, link.get("operstate")) if link else "no such interface"
-        yield rail.interface, "UP", "no carrier" if "NO-CARRIER" in link.get("flags", ()) else found
+        actual = matching(_STATES, link.get("operstate")) if link else "no such interface"
+        yield (
+            rail.interface,
+            "UP",
+            "no carrier" if "NO-CARRIER" in link.get("flags", ()) else actual,
+        )
 
 
 @check("rail-mtu", _needs, "rails", fences=True)
@@ -67,12 +74,12 @@ def address(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         if link and "addr_info" not in link:
             yield f"{rail.interface} address", rail.address, Unknown()
             continue
-        found = [
+        addresses = [
             f"{entry['local']}/{entry['prefixlen']}"
             for entry in link.get("addr_info", ())
             if entry["family"] == "inet"
         ]
-        yield f"{rail.interface} address", rail.address, ", ".join(found) or None
+        yield f"{rail.interface} address", rail.address, ", ".join(addresses) or None
 
 
 @check("rail-routes", _needs, "rails", fences=True)
@@ -83,7 +90,7 @@ def routes(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         return f"via {via} on {interface}" if via else f"on {interface}"
 
     # The kernel lists a destination's routes best first, and the best is the one in use.
-    found = {
+    next_hops = {
         (route["dst"], int(route.get("table", _MAIN_TABLE))): hop(
             route.get("gateway"), route.get("dev")
         )
@@ -99,4 +106,4 @@ def routes(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         for route in rail.routes:
             to = "default" if route.to == "0.0.0.0/0" else route.to
             subject = f"{rail.interface} route to {to} in table {route.table}"
-            yield subject, hop(route.via, rail.interface), found.get((to, route.table))
+            yield subject, hop(route.via, rail.interface), next_hops.get((to, route.table))

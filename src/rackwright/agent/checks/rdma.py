@@ -123,13 +123,13 @@ def gid(state: NodeState, facts: Facts) -> Iterator[Comparison]:
             str(rail.address).partition("/")[0],
             f"{_DEVICES}/{rail.device}/ports/1/gids/",
         )
-        found = [
+        addresses = [
             str(IPv6Address(value).ipv4_mapped)
             for path, value in table.items()
             if path.startswith(folder)
             and "v2" in table.get(path.replace("gids", "gid_attrs/types"), "")
         ]
-        yield f"{rail.device} RoCE v2 GID", wanted, wanted if wanted in found else None
+        yield f"{rail.device} RoCE v2 GID", wanted, wanted if wanted in addresses else None
 
 
 @check("sriov", _files("device/sriov_numvfs", of=lambda rail: rail.vfs), "rdma")
@@ -157,8 +157,8 @@ def lossless(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         for name in qos.interfaces:
             mapped = facts.json(f"dcb app {name}").get("dscp_prio", ())
             for dscp, priority in ((qos.dscp, qos.priority), (qos.cnp_dscp, qos.cnp_priority)):
-                found = [to for code, to in mapped if code == dscp]
-                yield f"{name} priority for DSCP {dscp}", priority, max(found, default=None)
+                priorities = [to for code, to in mapped if code == dscp]
+                yield f"{name} priority for DSCP {dscp}", priority, max(priorities, default=None)
             paused = [
                 str(n) for n, on in enumerate(facts.json(f"dcb pfc {name}")["prio_pfc"]) if on
             ]

@@ -61,7 +61,10 @@ def answers(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 
 def _room(facts: Facts, path: str) -> str | Unknown:
-    """stat exits 1 when the file system gives it an error, such as a stale handle."""
+    """Return whether the file system has room, or else its error.
+
+    stat exits 1 when the file system gives it an error, such as a stale handle.
+    """
     try:
         blocks = facts.from_driver(path, broken=(1,)).strip()
     except DriverError as error:

@@ -36,9 +36,9 @@ def _has_selinux(facts: Facts) -> bool:
 @check("os", lambda state: Needs(files=[_RELEASE, _ENFORCE]), "preflight")
 def supported(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """A supported system, the spec's if it names one, and SELinux enabled where it belongs."""
-    found = _system(facts)
-    any_known = found if found in SYSTEMS else " or ".join(SYSTEMS)
-    yield "operating system", state.system.os or any_known, found
+    actual = _system(facts)
+    any_known = actual if actual in SYSTEMS else " or ".join(SYSTEMS)
+    yield "operating system", state.system.os or any_known, actual
     if _has_selinux(facts):  # turning it on takes a relabelling of every file
         yield "SELinux", "enabled", "disabled" if facts.file(_ENFORCE) is None else "enabled"
 
@@ -51,9 +51,9 @@ def supported(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 )
 def serial(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The serial number is the spec's."""
-    found = [text.strip() for path in _SERIALS if (text := facts.file(path))]
-    same = str(state.serial).lower() in map(str.lower, found)
-    yield "serial number", state.serial, state.serial if same else next(iter(found), None)
+    serials = [text.strip() for path in _SERIALS if (text := facts.file(path))]
+    same = str(state.serial).lower() in map(str.lower, serials)
+    yield "serial number", state.serial, state.serial if same else next(iter(serials), None)
 
 
 @check("root-space", lambda state: Needs({"df": ["df", "--output=avail", "-BG", "/"]}), "preflight")
@@ -77,8 +77,8 @@ def hostname(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 def sysctl(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """Each kernel setting of the plan."""
     for setting, value in state.sysctls.items():
-        found = facts.file(_path(setting))
-        yield setting, " ".join(value.split()), found and " ".join(found.split())
+        actual = facts.file(_path(setting))
+        yield setting, " ".join(value.split()), actual and " ".join(actual.split())
 
 
 def _arguments(state: NodeState) -> Needs | None:
@@ -102,8 +102,8 @@ def kernel(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 @check("bios", lambda state: Needs(files=[f"{_DMI}/bios_version"]), adopted=True)
 def bios(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The BIOS version is its peers'."""
-    found = facts.reading(f"{_DMI}/bios_version")  # a machine without DMI tables has no such file
-    yield "BIOS", LIKE_PEERS, "none reported" if found is None else matching(r".*\w.*", found)
+    version = facts.reading(f"{_DMI}/bios_version")  # a machine without DMI tables has no such file
+    yield "BIOS", LIKE_PEERS, "none reported" if version is None else matching(r".*\w.*", version)
 
 
 @check("clock", lambda state: Needs(), adopted=True)
@@ -129,9 +129,9 @@ def time_sync(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 @check("ssh", lambda s: Needs({"sshd": ["sshd", "-T"]}) if s.system.harden_ssh else None)
 def ssh(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """sshd takes keys only."""
-    found = dict(line.partition(" ")[::2] for line in facts.output("sshd").splitlines())
+    options = dict(line.partition(" ")[::2] for line in facts.output("sshd").splitlines())
     for key, value in _KEYS_ONLY.items():
-        yield f"sshd {key}", value, found.get(key)
+        yield f"sshd {key}", value, options.get(key)
 
 
 @check("selinux", lambda s: Needs(files=[_RELEASE, _ENFORCE, "/etc/selinux/config"]), "base")

@@ -12,10 +12,9 @@ from rackwright.agent.state.node import NodeState
 from rackwright.agent.vendor import node_vendors
 
 RUNTIME = r"containerd(\.io)?|runc"
-_DRIVER = "|".join(own.held_packages for own in node_vendors().values() if own.held_packages)
-_PREFIXES = "|".join(
-    own.package_prefixes for own in node_vendors().values() if own.package_prefixes
-)
+_VENDORS = node_vendors().values()
+_DRIVER = "|".join(vendor.held_packages for vendor in _VENDORS if vendor.held_packages)
+_PREFIXES = "|".join(vendor.package_prefixes for vendor in _VENDORS if vendor.package_prefixes)
 _RELEASE = "/proc/sys/kernel/osrelease"
 # Each script prints the package manager's name, and then a line for each thing that it finds.
 _HOLDS = r"""

@@ -74,12 +74,15 @@ def export(state: NodeState, facts: Facts) -> Iterator[Comparison]:
         yield f"{mount.path}'s export", mount.source, posixpath.normpath(sources[mount.path])
         wanted = filter(_SHOWN.fullmatch, ("nosuid", "nodev", *mount.options))
         lacking = [option for option in wanted if not _has(options[mount.path], option)]
-        found = f"without {', '.join(lacking)}" if lacking else "as in the spec"
-        yield f"{mount.path}'s options", "as in the spec", found
+        actual = f"without {', '.join(lacking)}" if lacking else "as in the spec"
+        yield f"{mount.path}'s options", "as in the spec", actual
 
 
 def _has(options: set[str], option: str) -> bool:
-    """`vers=4` leaves the minor version to the server, and one connection is not shown."""
+    """Return whether a mount's options include this one.
+
+    `vers=4` leaves the minor version to the server, and one connection is not shown.
+    """
     return option in {*options, "nconnect=1"} or any(o.startswith(f"{option}.") for o in options)
 
 

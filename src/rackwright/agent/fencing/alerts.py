@@ -1,7 +1,7 @@
 """Reads the alerts that fire from Alertmanager, for the operators' receivers.
 
-Alertmanager can sign neither Feishu's messages nor our webhook's. This way it needs no receiver,
-URL or key of its own, and its silences and inhibitions still hold.
+Alertmanager can sign neither Feishu's messages nor our webhook's. Since the controller sends them,
+Alertmanager needs no receiver, URL or key of its own, and its silences and inhibitions still hold.
 """
 
 import json
@@ -22,7 +22,7 @@ _PATIENCE_SECONDS = 600
 """A new cluster's Alertmanager takes some minutes to start."""
 _MOST_OF_A_KIND = 20
 _UNSENT = ("none", "info")
-"""Severities. The first is that of Watchdog, which always fires."""
+"""The severities that are not passed on. `none` is that of Watchdog, which always fires."""
 _PLACES = (
     "node",
     "gpu",
@@ -39,6 +39,8 @@ _PLACES = (
 
 
 class Alerts:
+    """Polls Alertmanager in a thread, so that a slow answer does not hold up fencing."""
+
     def __init__(self, source: AlertSource | None) -> None:
         self._source, self._thread = source, ThreadPoolExecutor(1)
         self._answer: Future[list[Event]] | None = None
@@ -95,5 +97,5 @@ def _of_a_kind(name: str, alerts: list[Item]) -> Iterator[Event]:
     if len(active) > _MOST_OF_A_KIND:
         title = f"{name} in more than {_MOST_OF_A_KIND} places"
         yield Event(f"{ALERT}{name}", title, "alert", name, f"{name} fires {len(active)} times")
-    for alert in (*active[_MOST_OF_A_KIND:], *quiet):  # neither news, nor resolved
+    for alert in (*active[_MOST_OF_A_KIND:], *quiet):  # neither reported nor resolved
         yield Event(f"{ALERT}{alert['fingerprint']}", "", "alert", name, "")

@@ -27,7 +27,10 @@ _UNSET_UUIDS = (
 
 
 class BmcError(Exception):
-    """Its text follows "its BMC". It quotes nothing that the BMC has said."""
+    """A BMC cannot be used. The message completes a sentence that starts with "its BMC".
+
+    The message quotes nothing that the BMC has sent.
+    """
 
     def __init__(self, predicate: str, status: int = 0) -> None:
         super().__init__(predicate)
@@ -59,14 +62,21 @@ class Bmc:
     def __init__(
         self, login: BmcLogin, node_labels: Mapping[str, str], system_uuid: str | None
     ) -> None:
-        """The labels give the BMC's address. With the UUID, they say which machine is the node."""
+        """Take the BMC's address from the node's labels.
+
+        The labels and the UUID also say which of the BMC's systems is the node.
+        """
         self._login, self._address = login, node_labels[labels.BMC]
         self._pin = node_labels.get(labels.BMC_FINGERPRINT)
         self._serial = node_labels.get(labels.SERIAL)
         self._uuid = _uuid(system_uuid)
 
     def is_off(self, may_power_off: Callable[[], bool] = lambda: False) -> bool:
-        """Return whether the BMC shows the node as off. A request that it accepts is no proof."""
+        """Return whether the BMC shows the node as off.
+
+        If the node is on and `may_power_off` agrees, ask the BMC to force it off. The result is
+        then still False, since a request that the BMC accepts is no proof.
+        """
         try:
             system = self._own_system()
             if system.get("PowerState") == "Off":

@@ -24,7 +24,7 @@ _UNREADY = {"type": "Ready", "status": "False"}
 
 
 class Taint(TypedDict):
-    """A dictionary, so that another's taint is written back with all of its keys."""
+    """A Node's taint. It is a dictionary, so that others' taints are written back whole."""
 
     key: str
     effect: str
@@ -83,6 +83,8 @@ def _report_time(metadata: Item) -> str | None:
 
 
 class Node:
+    """A Kubernetes Node, with its agent's report and our annotations parsed."""
+
     def __init__(self, item: Item) -> None:
         metadata, spec, status = item["metadata"], item.get("spec", {}), item.get("status", {})
         self.name: str = metadata["name"]
@@ -106,15 +108,15 @@ class Node:
             name: count for name, count in status.get("allocatable", {}).items() if "/" in name
         }
         self.system_uuid: str = status.get("nodeInfo", {}).get("systemUUID", "")
-        """From the machine's SMBIOS tables, by its kubelet."""
+        """The UUID that the kubelet has read from the machine's SMBIOS tables."""
         self.transitions: tuple[object, ...] = (
             status.get("nodeInfo", {}).get("bootID"),
             (self.ready.status, self.ready.transition_time),
             (self.fault.status, self.fault.transition_time),
         )
-        """It differs between two readings if the node has rebooted, failed or recovered."""
+        """Two readings differ in this if the node has rebooted, failed or recovered."""
         self.fence = FenceRecord.parse(self._json_annotation(labels.FENCED))
-        """None while it is not fenced."""
+        """None while the node is not fenced."""
 
     def _json_annotation(self, key: str) -> Item:
         """Return the object in an annotation. One that someone has mangled counts as empty."""
@@ -132,14 +134,17 @@ class Node:
         """Return the first pool whose selector matches. A control node is in none."""
         if labels.CONTROL_PLANE in self.labels:
             return None
-        own = self.labels.items()
-        return next((pool for pool, selector in selectors.items() if selector.items() <= own), None)
+        pairs = self.labels.items()
+        return next(
+            (pool for pool, selector in selectors.items() if selector.items() <= pairs), None
+        )
 
     def tainted(self, key: str) -> bool:
         return any(taint["key"] == key for taint in self.taints)
 
     @property
     def has_agent(self) -> bool:
+        """Return whether an agent has ever reported on the node."""
         return self.fault.is_reported
 
     @property
@@ -148,13 +153,13 @@ class Node:
 
     @property
     def in_maintenance(self) -> bool:
-        """Return whether the spec says so, or bring-up has drained it."""
+        """Return whether the spec has the node in maintenance, or bring-up has drained it."""
         is_drained = labels.CORDONED_FOR in self.annotations
         return self.labels.get(labels.STATE) == "maintenance" or is_drained
 
     @property
     def is_closed(self) -> bool:
-        """Return whether it takes no jobs, because it is fenced or an idle spare."""
+        """Return whether the node takes no jobs, because it is fenced or an idle spare."""
         return self.fence is not None or self.tainted(labels.SPARE)
 
     @property
@@ -182,15 +187,17 @@ class Node:
 
     @property
     def stands_in_for(self) -> str | None:
+        """Return the name of the fenced node that this spare replaces, if any."""
         return self.annotations.get(labels.STANDS_IN)
 
     @property
     def leaf(self) -> str | None:
+        """Return the group of nodes that share this node's leaf switches, if it is known."""
         return self.labels.get(labels.LEAF_GROUP)
 
     @property
     def is_silent(self) -> bool:
-        """Return whether Kubernetes has given it up."""
+        """Return whether Kubernetes has lost contact with the node's kubelet."""
         return self.ready.status == "Unknown"
 
     @property
@@ -235,16 +242,19 @@ class Node:
         return all(has(name, n) for limit in limits for name, n in limit.items() if "/" in name)
 
     def reported_fault(self) -> FenceReason | None:
+        """Return the fault in the agent's last report, however old that is, or None."""
         if self.fault.status != "True":
             return None
         return FenceReason("fault", self.fault.message, self.fault.since)
 
     def reported_silence(self) -> FenceReason | None:
+        """Return a reason to fence the node if Kubernetes has lost contact with it, or None."""
         if not self.is_silent:
             return None
         return FenceReason("silent", "it has gone silent", self.ready.since)
 
     def failed_screening(self) -> FenceReason | None:
+        """Return the failure that a screening has left in the node's annotations, or None."""
         if failed := self._json_annotation(labels.FAILED_SCREENING):
             return FenceReason("screening", f"screening: {failed.get('why')}", failed.get("at", 0))
         return None
@@ -254,7 +264,11 @@ class Node:
         return self.reported_fault() or self.reported_silence() or self.failed_screening()
 
     def is_sound(self, now: float, since: float = 0) -> bool:
-        """Return whether it is clear by a recent report made after `since`, from one reading."""
+        """Return whether the node is ready, and any agent has lately reported no fault.
+
+        The report must be later than `since`. This trusts the timestamps of one reading, so the
+        controller asks its Observer instead.
+        """
         is_recent = self.reported_at > max(since, now - AGENT_SECONDS)
         return self.is_clear and (not self.has_agent or is_recent)
 
@@ -275,6 +289,8 @@ def without_agent(item: Item) -> Node:
 
 
 class Pod:
+    """A Kubernetes pod, with what decides whether it has to leave a fenced node."""
+
     def __init__(self, item: Item) -> None:
         metadata, spec, status = item["metadata"], item["spec"], item.get("status", {})
         pod_labels, owners = metadata.get("labels", {}), metadata.get("ownerReferences", ())
@@ -297,7 +313,7 @@ class Pod:
         self.is_work = is_job and not (stays or self.has_ended)
         """Whether it has to leave a fenced node. Storage daemons and the like stay."""
         self.must_stop = self.is_work and pod_labels.get(labels.KIND) != "inference"
-        """Whether it may not run beside its replacement, as the replicas of a service may."""
+        """Whether the pod must have stopped before its replacement starts. Inference need not."""
         self.gates: list[str] = [gate["name"] for gate in spec.get("schedulingGates", ())]
         size = pod_labels.get(labels.SCREEN_GATE, "")
         self.gang_size = int(size) if size.isdigit() else 0
@@ -305,7 +321,7 @@ class Pod:
             "metadata": {key: metadata[key] for key in ("uid", "labels") if key in metadata},
             "status": {"conditions": [condition(item, "Ready") or _UNREADY]},
         }
-        """As much as `job_status` needs."""
+        """As much of the pod's JSON as `job_status` needs."""
 
     @property
     def job_title(self) -> str:
@@ -357,7 +373,7 @@ class Snapshot:
     """The cluster at one moment."""
 
     now: float
-    """By a clock that never steps."""
+    """Seconds, on a clock that never steps."""
     nodes: Mapping[str, Node]
     pools: Mapping[str, str]
     """The pool of each worker."""

@@ -43,6 +43,8 @@ _JOB_PATHS = {"Job": "/apis/batch/v1/jobs", "JobSet": "/apis/jobset.x-k8s.io/v1a
 
 
 class Controller:
+    """Fences nodes, moves their work, screens and notifies, while it holds the Lease."""
+
     def __init__(
         self,
         api: HttpApi,
@@ -94,7 +96,7 @@ class Controller:
         stopped = self._power_off.reconcile(snapshot, self._fencing.pending)
         self._eviction.reconcile(snapshot, stopped)
         with attempt("screening"):
-            if not self._swept:  # those of an earlier leader hold GPUs
+            if not self._swept:  # an earlier leader's screening pods would hold GPUs
                 InPods.sweep(self._api, self._settings.namespace, _OWNER)
                 self._swept = True
             self._screenings.reconcile(snapshot)
@@ -140,6 +142,7 @@ def _read(path: str) -> object:
 
 
 def main(settings: str, receivers: str, bmc_login: str) -> None:
+    """Run the controller for ever, given the paths of its three JSON files."""
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # process 1 has no default
     api = HttpApi.in_pod(
         os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]

@@ -1,4 +1,4 @@
-"""What people are told. Each event stands for as long as its cause does."""
+"""The events that the controller reports to people. Each lasts for as long as its cause."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from rackwright.agent.fencing.fences import Fencing
 from rackwright.agent.job_status import status_of
 
 OPERATORS, TICKETS = "operators", "tickets"
-"""Audiences. The second is the site's helpdesk."""
+"""Audiences. `tickets` is the site's helpdesk."""
 ALERT = "alert/"
 """The start of an alert's key."""
 
@@ -18,7 +18,7 @@ ALERT = "alert/"
 @dataclass(frozen=True)
 class Event:
     key: str
-    """What it is about. Only a change of `state` under the same key is news."""
+    """What the event is about. Only a change of `state` under the same key is news."""
     state: str
     topic: str
     subject: str
@@ -27,7 +27,7 @@ class Event:
 
 
 def ending(key: str, state: str) -> Event | None:
-    """Return the event to report when the cause of this one has gone, if there is any."""
+    """Return the event that says that the cause of a reported one has gone, or None."""
     kind, _, name = key.partition("/")
     if key.startswith(ALERT) and state:
         return Event(key, "", "resolved", state.split()[0], f"Resolved: {state}")
@@ -55,10 +55,10 @@ def of_nodes(snapshot: Snapshot, fencing: Fencing, doubts: Mapping[str, str]) ->
     for name, node in snapshot.nodes.items():
         if node.fence:
             yield _fenced(name, node.fence)
-        elif reason := fencing.held.get(name):
+        elif reason := fencing.withheld.get(name):
             text = f"{name} is faulty, and not fenced: {reason.reason}"
             yield Event(f"node/{name}", "faulty", "faulty", name, text)
-        elif name in pending:  # neither news, nor the end of what has been said
+        elif name in pending:  # an empty state sends nothing, and keeps any earlier report open
             yield Event(f"node/{name}", "", "faulty", name, "")
         elif (warning := fencing.observer.warning(node)) and not node.in_maintenance:
             text = f"{name}: {warning.text}"
@@ -73,7 +73,7 @@ def of_power(
 ) -> Iterator[Event]:
     """Yield the events of jobs that wait for a silent node, of power-offs and of unusable BMCs.
 
-    `waiting` is `PowerOff`'s, and `unusable` is what `BmcSurvey` has found.
+    `waiting` is `PowerOff.waiting`, and `unusable` is the result of `BmcSurvey.reconcile`.
     """
     work = defaultdict(set)
     for pod in (pod for pod in snapshot.pods if pod.must_stop and pod.node in waiting):

@@ -12,8 +12,8 @@ from rackwright.agent.fencing.observer import Stopwatch
 from rackwright.agent.kube import Api, ApiError, attempt, log, pod_path
 
 _RETRY_SECONDS = 10
-_KUEUES_TURN = 20
-"""Seconds. Kueue replaces a gang's tainted node by itself, unless that feature is off."""
+_KUEUE_SECONDS = 20
+"""Seconds to wait for Kueue to replace a gang's tainted node, as it does if that feature is on."""
 
 _WorkloadKey = tuple[str, str | None]
 """A namespace and a name."""
@@ -69,6 +69,8 @@ def _misplaced_workloads(work: list[tuple[Pod, Node]]) -> set[_WorkloadKey]:
 
 
 class Eviction:
+    """Evicts the jobs' pods from fenced nodes, and has Kueue place their gangs elsewhere."""
+
     def __init__(self, api: Api) -> None:
         self._api = api
         self._tried: dict[str, float] = {}
@@ -139,7 +141,7 @@ class Eviction:
             if not is_tied:
                 self._set_active(workload, active=True)
             return
-        has_waited = self._misplaced[workload.namespace, workload.name] >= _KUEUES_TURN
+        has_waited = self._misplaced[workload.namespace, workload.name] >= _KUEUE_SECONDS
         is_stuck = workload.is_gang and is_tied and has_waited
         if is_stuck and workload.is_active and self._is_due(workload.uid, now):
             self._set_active(workload, active=False)

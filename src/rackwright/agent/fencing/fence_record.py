@@ -60,4 +60,5 @@ class FenceRecord:
         return data
 
     def annotation(self) -> str:
+        """Return the JSON text that is stored in the Node's annotation."""
         return json.dumps(self.as_data())

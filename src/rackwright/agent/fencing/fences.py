@@ -42,7 +42,7 @@ def lift_fence(api: Api, node: Node) -> None:
 
 @dataclass(frozen=True)
 class _Capacity:
-    """What the limit guards: the nodes that serve jobs, of which an idle spare is none."""
+    """The numbers that the limit is checked on. An idle spare does not count as serving."""
 
     serving: set[str]
     fenced: int
@@ -53,12 +53,14 @@ class _Capacity:
 
 
 class Fencing:
+    """Decides which faulty nodes to fence, and fences them."""
+
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api, self._settings = api, settings
         self.observer, self._outages = Observer(settings.silent_after), Outages()
         self._gathering = Stopwatch[str]()
-        self.held: dict[str, FenceReason] = {}
-        """The faulty nodes that are not going to be fenced."""
+        self.withheld: dict[str, FenceReason] = {}
+        """The faulty nodes whose fence is withheld, each with its fault."""
         self.pending: list[str] = []
         """The nodes that will be fenced shortly if their fault lasts."""
         self.tripped: str | None = None
@@ -102,10 +104,10 @@ class Fencing:
             self._outages.over_the_limit(wanted)
 
     def _choose_pending(self, wanted: list[str], reasons: dict[str, FenceReason]) -> None:
-        """Sort the faulty nodes into `pending` and `held`."""
+        """Sort the faulty nodes into `pending` and `withheld`."""
         recovering = set(filter(self._outages.is_recovering, wanted))
         self.pending = [name for name in wanted if name not in recovering]
-        self.held = {
+        self.withheld = {
             name: _explained(reasons[name], recovering=name in recovering)
             for name in reasons.keys() - self.pending
         }
@@ -124,7 +126,7 @@ class Fencing:
         now = snapshot.time_of_day
         times = [*(t for t in node.fence_times if now - t < _REMEMBERED_SECONDS), now]
         record = _new_record(node, reason, snapshot, len(times))
-        with suppress(ApiError):  # the job matters more
+        with suppress(ApiError):  # moving the job off matters more than the bundle
             self._keep_bundle(node, record)
         annotations = {
             labels.FENCED: record.annotation(),
@@ -156,6 +158,7 @@ class Fencing:
         self._api.put(config_maps, f"bundle-{node.name}", {"data": data})
 
     def release(self, node: Node) -> None:
+        """Lift the node's fence, and log that it is back in service."""
         lift_fence(self._api, node)
         log(f"{node.name} is back")
 

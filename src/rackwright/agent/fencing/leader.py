@@ -8,7 +8,10 @@ DURATION, _RENEW_SECONDS = 15, 2
 
 
 class Leader:
-    """It goes by how long a Lease has been unchanged on its own clock, so clocks need not agree."""
+    """Claims a Lease once it has been unchanged for `DURATION` seconds.
+
+    That time is measured on this controller's own clock, so clocks need not agree.
+    """
 
     def __init__(self, api: Api, namespace: str, name: str, identity: str) -> None:
         self._api, self._name, self._identity = api, name, identity

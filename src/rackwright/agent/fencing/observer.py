@@ -16,8 +16,8 @@ STALE_SECONDS = 120
 """An agent repeats a fault every 10 s. An older one is not acted on."""
 _REPEAT_SECONDS = 25
 """How long to wait for an agent to repeat a fault of unknown age."""
-_BETWEEN_LOOKS = 5
-"""A silence is timed from the look before it showed, unless that was longer ago than this."""
+_BETWEEN_PASSES = 5
+"""A silence is timed from the pass before it showed, but from no more seconds before than this."""
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -39,21 +39,24 @@ class Stopwatch(Generic[Key]):
         return self._now - self._since.get(key, math.inf)
 
     def longer_than(self, seconds: float) -> list[Key]:
+        """Return the keys that have been present for more than these seconds."""
         return [key for key in self._since if self[key] > seconds]
 
 
 @dataclass(frozen=True)
 class _Report:
-    """An agent's latest report, which arrived between two looks at its Node."""
+    """An agent's latest report, which arrived between two readings of its Node."""
 
     fingerprint: tuple[str | None, str | None]
     earliest: float
     latest: float
     likely: float
-    """Its timestamp, kept within those bounds."""
+    """The report's own timestamp, kept between `earliest` and `latest`."""
 
 
 class Observer:
+    """Tells how old each node's report and silence are, by the controller's own clock."""
+
     def __init__(self, silent_after: float) -> None:
         self._silent_after, self._now = silent_after, -math.inf
         self._reports: dict[str, _Report] = {}
@@ -63,7 +66,7 @@ class Observer:
         """By node, the last report from before it was fenced or while it was not ready."""
 
     def observe(self, snapshot: Snapshot) -> None:
-        """Note what has changed since the last look."""
+        """Note what has changed since the last pass."""
         before, self._reports = self._reports, {}
         outdated, self._outdated = self._outdated, {}
         for name, node in snapshot.nodes.items():
@@ -77,7 +80,7 @@ class Observer:
             current = name in outdated and node.fence and node.is_ready
             self._outdated[name] = outdated[name] if current else report
         silent = [_silence(node) for node in snapshot.nodes.values() if node.is_silent]
-        self._silences.update(silent, snapshot.now, min(snapshot.now - self._now, _BETWEEN_LOOKS))
+        self._silences.update(silent, snapshot.now, min(snapshot.now - self._now, _BETWEEN_PASSES))
         self._found_silent = {s for s in silent if s in self._found_silent or s[0] not in before}
         self._now = snapshot.now
 
@@ -100,6 +103,7 @@ class Observer:
         return node.is_clear and self.is_reporting(node)
 
     def is_reporting(self, node: Node) -> bool:
+        """Return whether the node's agent has reported lately, or the node has no agent."""
         return not node.has_agent or self._now - self._reports[node.name].likely < AGENT_SECONDS
 
     def is_cured(self, node: Node) -> bool:
@@ -110,6 +114,7 @@ class Observer:
         return node.is_clear and (not node.has_agent or (is_new and is_fresh))
 
     def warning(self, node: Node) -> NodeWarning | None:
+        """Return the node's warning, which may be that its agent has stopped reporting."""
         return node.warning_after(self._now - self._reports[node.name].latest)
 
 

@@ -20,7 +20,7 @@ TOGETHER_SECONDS = 90
 """One event reaches different nodes' checks, and Kubernetes, within this."""
 _SMALLEST_OUTAGE = 3
 _BLIND_SECONDS = 30
-"""After a longer pause between two looks, nodes may have gone and come back unseen."""
+"""After a longer pause between two passes, nodes may have gone and come back unseen."""
 _SHARED = "shared"
 _ACCELERATOR_FAULTS = "|".join(vendor.hardware_faults for vendor in node_vendors().values())
 _OWN_HARDWARE = re.compile(rf"(?:^|; )({_ACCELERATOR_FAULTS}|coolant-leak)\b", re.IGNORECASE)
@@ -73,7 +73,7 @@ class Outages:
         self._transitions: dict[str, object] = {}
 
     def observe(self, snapshot: Snapshot) -> None:
-        """Note which nodes have fallen into trouble or come back since the last look."""
+        """Note which nodes have fallen into trouble or come back since the last pass."""
         now, nodes = snapshot.now, snapshot.nodes
         in_service = (node for node in nodes.values() if not node.in_maintenance)
         causes = {node.name: cause for node in in_service if (cause := _cause(node))}

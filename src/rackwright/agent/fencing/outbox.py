@@ -16,7 +16,7 @@ from rackwright.agent.kube import Api, log, stamp
 
 NAME = "health-outbox"
 PAUSE_SECONDS, _LONGEST_PAUSE = 3, 120
-"""Between two messages to one receiver. What has gathered meanwhile goes in one."""
+"""The pause between two messages to one receiver. The events of that time go in one message."""
 _QUIET_SECONDS = 3600
 """A warning that comes back within this is not repeated."""
 _RESOLVED_SECONDS = 150
@@ -24,7 +24,7 @@ _RESOLVED_SECONDS = 150
 _MOST_WAITING = 10_000
 _NEEDED = ("fenced", "faulty", "limit", "returned", "waiting", "powered-off")
 _PART_OF = {"waiting": "fenced", "powered-off": "fenced"}
-"""A receiver that asks for the second topic gets the first too."""
+"""Maps a topic to a wider one. A receiver that asks for the wider topic gets both."""
 
 
 class _Reported(NamedTuple):
@@ -51,11 +51,11 @@ class _Contents:
         return cls({key: _Reported(*entry) for key, entry in data["told"].items()}, data["waiting"])
 
     def pack(self) -> str:
-        told = {
+        reported = {
             key: [entry.state] if entry.gone_at is None else list(entry)
             for key, entry in self.reported.items()
         }
-        data = json.dumps({"told": told, "waiting": self.waiting})
+        data = json.dumps({"told": reported, "waiting": self.waiting})
         return base64.b64encode(zlib.compress(data.encode())).decode()
 
 
@@ -67,19 +67,19 @@ def _patience(key: str) -> int:
 
 
 class Outbox:
-    """An event is stored before it is sent. Only a crash just after sending sends one twice."""
+    """Stores each event before sending it. Only a crash just after sending sends one twice."""
 
     def __init__(self, api: Api, settings: Settings, receivers: Mapping[str, Receiver]) -> None:
         self._api, self._cluster, self._receivers = api, settings.cluster, receivers
         self._maps = f"/api/v1/namespaces/{settings.namespace}/configmaps"
         self._version: str | None = None
         self._stored: _Contents | None = None
-        """None on the controller's first day."""
+        """None until any controller of this cluster has stored the outbox."""
         self._threads = ThreadPoolExecutor(8)
         self._sending: dict[str, tuple[list[str], Future[None]]] = {}
         self._delivered: set[tuple[str, str]] = set()
         self._next: dict[str, tuple[float, float]] = {}
-        """By receiver, when it may be sent to, and the pause before that."""
+        """Maps each receiver to the time of its next message, and to the pause before that."""
 
     def reconcile(
         self, events: Iterable[Event], now: float, time_of_day: float, *, knows_alerts: bool

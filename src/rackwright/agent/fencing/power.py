@@ -20,11 +20,11 @@ from rackwright.core import labels
 
 _POLL_SECONDS, _RETRY_SECONDS = 2, 15
 _REFUSED_SECONDS = 300
-"""After a refused login. A BMC locks an account that is tried too often."""
+"""The pause after a refused login. A BMC locks an account that is tried too often."""
 _OBEY_SECONDS = 60
 """A node that is still on this long after the request is reported, and asked for again."""
 _FRESH_SECONDS = 20
-"""An older answer proves nothing. No server boots in less."""
+"""A BMC's answer that is older than this proves nothing. No server boots in less time."""
 _SURVEY_SECONDS, _RESURVEY_SECONDS = 86400, 3600
 
 
@@ -34,7 +34,7 @@ class _Attempt:
 
     answer: "Future[bool] | None" = None
     unanswered_at: float = -math.inf
-    """The answer is newer than this."""
+    """The last time at which `answer` had not come, so the answer is newer than this."""
     requested_at: float = -math.inf
     next_at: float = -math.inf
     obstacle: str = ""
@@ -47,6 +47,8 @@ def _bmc(login: BmcLogin, node: Node, snapshot: Snapshot) -> Bmc:
 
 
 class PowerOff:
+    """Powers off the fenced, silent nodes on which a job's pod may still be running."""
+
     def __init__(self, api: Api, silent_after: float, login: BmcLogin | None) -> None:
         self._api, self._silent_after, self._login = api, silent_after, login
         self._threads = ThreadPoolExecutor(32)

@@ -15,7 +15,7 @@ from rackwright.agent.fencing.settings import Receiver
 from rackwright.agent.kube import TIMEOUT, Item
 
 MOST_BYTES = 12_000
-"""Of events in one message. Feishu takes 20 kB."""
+"""The most bytes of events in one message. Feishu takes 20 kB."""
 
 
 class Notice(TypedDict):
@@ -30,7 +30,7 @@ class Notice(TypedDict):
 
 
 class UndeliveredError(Exception):
-    """It never quotes the URL, which is a secret."""
+    """A receiver has not accepted a message. The error never quotes the secret URL."""
 
     def __init__(self, why: str, wait: float = 0) -> None:
         super().__init__(why)
@@ -38,13 +38,14 @@ class UndeliveredError(Exception):
 
 
 class _NoRedirect(urllib.request.HTTPRedirectHandler):
-    """urllib would follow one with a GET, and take the answer for success."""
+    """Refuses redirects. urllib would follow one with a GET, and take the answer for success."""
 
     def redirect_request(self, *_: object) -> None:
         return None
 
 
 def feishu_signature(timestamp: int, secret: str) -> str:
+    """Return the signature that a Feishu bot requires on a message sent at this time."""
     return base64.b64encode(hmac.digest(f"{timestamp}\n{secret}".encode(), b"", "sha256")).decode()
 
 
@@ -92,5 +93,5 @@ def deliver(receiver: Receiver, events: Sequence[Notice], now: float) -> None:
         raise UndeliveredError(
             str(cause) if isinstance(cause, OSError) else type(error).__name__
         ) from None
-    if code:  # it refuses with HTTP 200
+    if code:  # Feishu refuses with HTTP 200
         raise UndeliveredError(f"Feishu's code {code}")

@@ -17,10 +17,10 @@ from rackwright.agent.screening.diagnosis import Screening, screen
 from rackwright.agent.screening.pairs import Run
 from rackwright.core import labels
 
-_COMPANY = 4
-"""Idle nodes make a smaller group up to this, so that there is something to compare with."""
-_LEAF_COMPANY = 3
-"""With two more under its own leaves, a node is judged without any uplink."""
+_GROUP_SIZE = 4
+"""A smaller group is filled up to this size with idle nodes, to have some to compare with."""
+_NODES_PER_LEAF = 3
+"""With two other nodes under its own leaves, a node is judged without using any uplink."""
 _PLUGIN_SECONDS = 300
 """After a reboot, a node's device plugins have this long to offer its devices again."""
 RETRY_SECONDS, _REST_SECONDS = 30, 3600
@@ -32,7 +32,7 @@ _NO_POOL = PoolSettings({})
 @dataclass(frozen=True)
 class _Running:
     nodes: Mapping[str, Node]
-    """As they were when it began."""
+    """The nodes as they were when the screening began."""
     outcome: "Future[Screening]"
 
 
@@ -40,7 +40,7 @@ class _Running:
 class _Ended:
     at: float
     nodes: Mapping[str, Node]
-    """As they were when it began."""
+    """The nodes as they were when the screening began."""
     good: set[str]
     bad: dict[str, str]
     unsure: dict[str, str]
@@ -69,15 +69,15 @@ def _awaits_fence(ended: _Ended, names: list[str], snapshot: Snapshot) -> bool:
 
 def _are_free(names: list[str], snapshot: Snapshot) -> bool:
     """Return whether all these nodes are open to jobs, and no pod holds their GPUs."""
-    is_held = any(pod.node in names and pod.holds_gpus for pod in snapshot.pods)
-    return not (is_held or any(snapshot.nodes[name].is_closed for name in names))
+    is_busy = any(pod.node in names and pod.holds_gpus for pod in snapshot.pods)
+    return not (is_busy or any(snapshot.nodes[name].is_closed for name in names))
 
 
 class Screenings:
     def __init__(
         self, api: Api, settings: Settings, fencing: Fencing, runner: Callable[[Item], Run]
     ) -> None:
-        """`runner` takes a pool's pod template."""
+        """Take a `runner` that makes, of a pool's pod template, the function that runs tests."""
         self._api, self._settings, self._fencing, self._runner = api, settings, fencing, runner
         self._running: dict[str, _Running] = {}
         self._ended: dict[str, _Ended] = {}
@@ -139,7 +139,7 @@ class Screenings:
             return False
         return not any(pod.node == node.name and pod.is_work for pod in snapshot.pods)
 
-    def _company(self, key: str, names: list[str], snapshot: Snapshot) -> list[str]:
+    def _comparison_nodes(self, key: str, names: list[str], snapshot: Snapshot) -> list[str]:
         """Return nodes to compare these with: from their own leaves where there are any."""
         sizes, pool = (
             Counter(snapshot.nodes[name].leaf for name in names),
@@ -158,19 +158,22 @@ class Screenings:
         for node in (*sorted(self._idle(snapshot), key=lambda n: n.name in tried), *returning):
             if node.name in taken or snapshot.pools.get(node.name) != pool:
                 continue
-            if node.leaf in sizes and sizes[node.leaf] < _LEAF_COMPANY:
+            if node.leaf in sizes and sizes[node.leaf] < _NODES_PER_LEAF:
                 sizes[node.leaf] += 1
                 mates.append(node.name)
             elif not node.fence:
                 others.append(node.name)
-        if min(sizes.values()) < _LEAF_COMPANY:
-            mates += others[: max(0, _COMPANY - len(names) - len(mates))]
+        if min(sizes.values()) < _NODES_PER_LEAF:
+            mates += others[: max(0, _GROUP_SIZE - len(names) - len(mates))]
         return mates
 
     def _start(self, key: str, names: list[str], snapshot: Snapshot, least: int = 1) -> None:
         if any(running.nodes.keys() & names for running in self._running.values()):
             return
-        pool, nodes = self._pool(snapshot, names[0]), names + self._company(key, names, snapshot)
+        pool, nodes = (
+            self._pool(snapshot, names[0]),
+            names + self._comparison_nodes(key, names, snapshot),
+        )
         template = pool.template
         if len(nodes) < least or not template:
             return

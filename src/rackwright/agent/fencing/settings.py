@@ -22,7 +22,7 @@ class PoolSettings:
     oversubscription: float = 1
 
     def thresholds(self, tolerance: float, leaves: Mapping[str, str]) -> Thresholds:
-        """Return what a screening holds this pool's nodes to."""
+        """Return the bandwidths that this pool's nodes must reach in a screening."""
         return Thresholds(
             tolerance,
             self.expected,
@@ -37,7 +37,7 @@ class PoolSettings:
 @dataclass(frozen=True)
 class AlertSource:
     url: str
-    """Alertmanager's."""
+    """The URL of Alertmanager."""
     names: tuple[str, ...] | None = None
     """The alerts to pass on, where not all are ours."""
     account: str | None = None

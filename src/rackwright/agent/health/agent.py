@@ -38,6 +38,8 @@ _OLD_SECONDS, _HANG_SECONDS, _RETRY_SECONDS = 600, 120, 3
 
 
 class Agent:
+    """Watches one node's kernel log, runs its checks, and publishes the findings."""
+
     def __init__(
         self,
         state: NodeState,
@@ -70,6 +72,7 @@ class Agent:
         return self._epoch + time.monotonic()
 
     def run(self) -> None:
+        """Make a pass every second, for ever."""
         while True:
             self.tick(self.clock())
             time.sleep(1)
@@ -83,7 +86,7 @@ class Agent:
             (self._folder / "repaired").unlink()
         findings = self._store.findings(now)
         self._note(findings, now)
-        with suppress(OSError):  # a full disk must not silence it
+        with suppress(OSError):  # a full disk must not silence the agent
             self._store.save()
         undecided = bool(self._store.unconfirmed("fence") or self._due.keys() - self._examined)
         counters, examined = dict(self._runner.trends.last), self._examined.get(COMMANDS, 0)
@@ -93,7 +96,7 @@ class Agent:
         self._publish(conditions, now)
 
     def _read_kernel_log(self, now: float) -> None:
-        # On its first day it must not act on what an operator dealt with long ago.
+        # A newly installed agent must not act on what an operator dealt with long ago.
         oldest = time.monotonic() - _OLD_SECONDS if self._store.is_new else 0
         for number, seconds, line in self._log.records():
             if number <= self._store.position:
@@ -101,7 +104,7 @@ class Agent:
             if finding := self._classifier.classify(line, seconds):
                 self._store.position = number
                 if finding.kind == "amdgpu" and not self._has_amd_gpus:
-                    continue  # it drives the graphics of an AMD processor too
+                    continue  # amdgpu drives the graphics of an AMD processor too
                 if finding.kind == "xid":
                     self._xids[finding.subject.split()[0]] += 1
                 if seconds >= oldest and finding.level != "ignore":
@@ -129,17 +132,17 @@ class Agent:
                 self._store.note_working()
         for period in (p for p, due in self._due.items() if due <= now and p not in self._started):
             self._started[period] = now
-            threading.Thread(target=self._look, args=(period, now), daemon=True).start()
+            threading.Thread(target=self._run_checks, args=(period, now), daemon=True).start()
         stuck = [since for since in self._started.values() if now - since > _HANG_SECONDS]
         hang = [Finding("fence", "checks-hang", "probe", "a read of the node's state hangs")]
         self._store.set_states("agent", hang if stuck else [], now)
         self._store.set_states("trends", self._runner.trend_findings(now), now)
         self._store.trends = self._runner.trends.saved()
 
-    def _look(self, period: int, now: float) -> None:
+    def _run_checks(self, period: int, now: float) -> None:
         try:
             findings = self._runner.examine(period, now)
-        except Exception as error:  # a fault of ours is none of the node's
+        except Exception as error:  # a bug in a check is no fault of the node
             findings = [Finding("warn", "agent", str(period), f"the checks crashed: {error!r}")]
         self._results.put((period, findings))
 
@@ -147,7 +150,7 @@ class Agent:
         known = {finding.key for finding in self._known}
         for finding in (finding for finding in findings if finding.key not in known):
             log(f"{finding.level}: {finding}")
-        if known - {finding.key for finding in findings}:  # its cure may have cured more
+        if known - {finding.key for finding in findings}:  # one repair may have ended more
             self._soon(REST, now)
         was, is_faulty = (
             any(f.level == "fence" for f in group) for group in (self._known, findings)
@@ -183,6 +186,7 @@ class Agent:
 
 
 def main(path: str) -> None:
+    """Run the agent and its metrics server for ever, given the file of the node's state."""
     state = decode(NodeState, json.loads(Path(path).read_text()))
     api = HttpApi(f"https://{state.kubernetes.endpoint}", *_KUBELET) if state.kubernetes else None
     boot = Path(BOOT_ID).read_text().strip()

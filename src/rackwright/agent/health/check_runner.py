@@ -20,7 +20,7 @@ from rackwright.agent.state.node import NodeState
 QUICK, COMMANDS, REST = 5, 60, 600
 """Seconds between the checks that only read files, the others that can fence, and the rest."""
 _COSTLY = cuda.cuda
-"""It can fence, but it borrows the idle GPUs for a moment, so it runs with the rest."""
+"""This check can fence, but it borrows the idle GPUs for a moment, so it runs least often."""
 _NEED_THE_API = (
     "clock",
     "kubernetes-node",
@@ -80,6 +80,7 @@ class CheckRunner:
         return self.judge(period, Facts(self.gathered[period]), now)
 
     def judge(self, period: int, facts: Facts, now: float) -> list[Finding]:
+        """Return the findings in the facts of one period, and add its counters to the trends."""
         findings = [
             self._finding(check, fault)
             for check in self._groups[period]
@@ -100,10 +101,11 @@ class CheckRunner:
         return findings
 
     def trend_findings(self, now: float) -> Iterator[Finding]:
+        """Yield a finding for each error counter that has grown too fast."""
         return self.trends.findings(now, partial(chassis_port, self._state))
 
     def _finding(self, check: Check, fault: Fault) -> Finding:
-        """An answer that was not understood is a warning, whatever level its check has."""
+        """Return the fault as a finding. An answer that was not understood only warns."""
         if fault.unknown and self._level(check) == "fence":
             subject = f"{check.name} {fault.subject}"
             return Finding("warn", UNREADABLE, subject, f"{check.name}: {fault.detail}")

@@ -15,7 +15,7 @@ WARNING_SECONDS, SHOWN_SECONDS = 3600, 60
 _MUST_HAVE_WORKED = ("storage-mount", "storage-answers")
 """On a cold start the store comes up after the agent does."""
 _UNDECIDED = (UNREADABLE, "agent")
-"""With one of these, checks that could fence have given no verdict."""
+"""While there is a finding of these kinds, checks that could fence have given no verdict."""
 
 
 @dataclass
@@ -25,9 +25,9 @@ class _Event:
     finding: Finding
     since: float
     told: float | None = None
-    """When it was first published."""
+    """When the event was first published."""
     over: bool | None = None
-    """The node has rebooted since."""
+    """Whether the node has rebooted since the event."""
 
     def lasts(self, now: float) -> bool:
         if self.over and self.told:
@@ -76,12 +76,16 @@ class _Saved:
 
 
 def _hidden(findings: Iterable[Finding]) -> set[str]:
-    """Return the kinds of finding that these say cannot be seen now."""
+    """Return the kinds of finding that cannot be ruled out, since a tool was unreadable."""
     return {f.subject.partition(" ")[0] for f in findings if f.kind in (UNREADABLE, SENSORS)}
 
 
 class FindingStore:
-    """An event is reported once and stays. A state is reported for as long as it is seen."""
+    """Holds events and states.
+
+    An event comes from the kernel log, which reports it once, so the store keeps it. A state comes
+    from a check, and lasts for as long as the check sees it.
+    """
 
     def __init__(self, path: Path, boot: str, levels: dict[str, Level], now: float) -> None:
         self._path, self._levels, self._written = path, levels, ""
@@ -171,11 +175,13 @@ class FindingStore:
         return sorted(active, key=lambda finding: finding.level)  # the first cause stays first
 
     def note_published(self, now: float) -> None:
+        """Record that the events have been published, so that a reboot may drop them."""
         for event in self._events.values():
             if event.told is None:
                 event.told = now
 
     def save(self) -> None:
+        """Write the store to its file, if it has changed since the last write."""
         text = _Saved(
             boot=self._boot,
             repair=self._repair,

@@ -39,6 +39,7 @@ class Finding:
 
     @property
     def key(self) -> str:
+        """Return what identifies the finding while its text or its level changes."""
         return f"{self.kind} {self.subject}"
 
     def __str__(self) -> str:

@@ -28,6 +28,7 @@ class Host:
     """Where the node's root is mounted. Empty for an agent that runs on the node itself."""
 
     def has(self, path: str) -> bool:
+        """Return whether this path exists on the node."""
         return os.path.exists(self.root + path)
 
     def command(self, words: list[str]) -> list[str]:
@@ -38,7 +39,7 @@ class Host:
         return [sys.executable, "-IS", "-c", _ENTER, self.root, *command]
 
     def gather(self, request: dict[str, Any]) -> dict[str, Any]:
-        """Return what the probe finds, under the node's command paths."""
+        """Run the probe on the node, and return its facts with paths as the node sees them."""
         if not self.root:
             return probe.gather(request)
         commands = {name: self.command(list(words)) for name, words in request["commands"].items()}

@@ -42,7 +42,7 @@ def _xid_level(code: int, text: str) -> Level:
 
 class Classifier:
     def __init__(self, overrides: Mapping[str, Level]) -> None:
-        """`overrides` are by Xid."""
+        """Take the levels that the spec gives to Xids, by code, in place of the usual ones."""
         self._overrides, self._first = overrides, dict[str, float]()
 
     def classify(self, line: str, when: float = 0) -> Finding | None:
@@ -68,7 +68,7 @@ class Classifier:
 
 
 class Reader:
-    """/dev/kmsg, from its oldest record on."""
+    """Reads /dev/kmsg without blocking, from its oldest record on."""
 
     def __init__(self, path: str) -> None:
         self._handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK)

@@ -50,6 +50,7 @@ def _await_state(api: Api, name: str, pools: Item) -> NodeState:
 
 
 def main(path: str) -> None:
+    """Serve metrics, wait until the node is to be examined, and then run the agent for ever."""
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # process 1 has no default
     pools, env = json.loads(Path(path).read_text()), os.environ
     api = HttpApi.in_pod(env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"])

@@ -35,11 +35,13 @@ class Trends:
         }
 
     def saved(self) -> SavedTrends:
+        """Return the counters' recent growth, in the form that the constructor takes."""
         return {
             " ".join(key): list(map(list, steps)) for key, steps in self._growth.items() if steps
         }
 
     def note(self, kind: str, subject: str, value: int, now: float) -> None:
+        """Record a reading of a counter, and by how much it has grown since the last one."""
         grown = value - self.last.get((kind, subject), value)  # negative when it was reset
         self.last[kind, subject] = value
         if grown > 0:

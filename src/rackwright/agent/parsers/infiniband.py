@@ -73,14 +73,20 @@ def parse_infiniband(text: str, source: str) -> Discovery | None:
 
 
 def _require_read(lines: list[str], data: re.Pattern[str], *forms: re.Pattern[str]) -> None:
-    """A prompt or a title may be skipped, but no line that tells of a device or a port."""
+    """Raise `NotWholeError` if a line about a device or a port has none of these forms.
+
+    Other lines, such as a prompt or a title, may be skipped.
+    """
     for number, line in enumerate(lines, 1):
         if data.search(line) and not (any(f.match(line) for f in forms) or _ERROR.search(line)):
             raise NotWholeError(f"this line is damaged: {line[:80]}", number)
 
 
 def _one_sided(listed: Sequence[Link]) -> str | None:
-    """A sweep lists each link from both ends. This names an end that has no line of its own."""
+    """Name a link's end that has no line of its own, or return None.
+
+    A whole sweep lists each link from both ends.
+    """
     ends = {(link.a.key, link.a.port, link.b.key, link.b.port) for link in listed}
     for near, far, *_ in listed:
         if (far.key, far.port, near.key, near.port) not in ends:
@@ -139,7 +145,10 @@ def _ports(lines: list[str]) -> Iterator[Link]:
 
 
 def _link_info(lines: list[str]) -> Iterator[Link]:
-    """The block form gives a far end's LID alone, so LIDs are the keys, if they are assigned."""
+    """Yield the links that `iblinkinfo` lists.
+
+    The block form gives a far end's LID alone, so LIDs are the keys, if they are assigned.
+    """
     rows: list[tuple[re.Match[str], re.Match[str] | None]] = []
     header = None
     for line in lines:
@@ -155,8 +164,10 @@ def _link_info(lines: list[str]) -> Iterator[Link]:
     for row, header in rows:
         name = row["name"] or (header[3] if header else "")
         guid = row["guid"] or (header[2] if header else None)
-        own = key(row["guid"] if row["far_guid"] else None, row["lid"], name)
-        nears.append(Seen(name, row["port"], header and header[1] == "Switch", _guid(guid), own))
+        near_key = key(row["guid"] if row["far_guid"] else None, row["lid"], name)
+        nears.append(
+            Seen(name, row["port"], header and header[1] == "Switch", _guid(guid), near_key)
+        )
     known = {near.key: near for near in nears}
     ports: dict[str, set[str]] = {}
     for near in nears:

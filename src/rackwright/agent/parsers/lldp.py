@@ -57,9 +57,9 @@ def parse_lldp(text: str, source: str, reporter: str) -> Discovery | None:
             Seen(n.name, n.port, n.is_switch, description=n.description),
             gbps=_gbps(n.medium),
         )
-        for own in by_interface.values()
-        for n in own
-        if not any(_replaces(other, n) for other in own)
+        for on_port in by_interface.values()
+        for n in on_port
+        if not any(_replaces(other, n) for other in on_port)
     }
     return Discovery(source, tuple(links.values()), infiniband=False, reporter=reporter)
 
@@ -70,7 +70,9 @@ def is_spelt_like(port: str, names: Iterable[str]) -> bool:
 
 
 def _replaces(new: _Neighbour, old: _Neighbour) -> bool:
-    """After a cable is moved, the old neighbour is listed beside the new until its TTL runs out.
+    """Return whether `new` has taken the place of `old` on their port.
+
+    After a cable is moved, the old neighbour is listed beside the new until its TTL runs out.
 
     Neighbours that appeared together, or have been listed together for longer, are both there.
     """
@@ -97,7 +99,10 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _one(value: Any) -> Any:
-    """json0 wraps every element in a list, and every text in an object."""
+    """Return a value without the wrappers of the json0 form.
+
+    json0 wraps every element in a list, and every text in an object.
+    """
     first: Any = next(iter(_listed(value)), {})
     return first["value"] if isinstance(first, dict) and set(first) == {"value"} else first
 

@@ -43,14 +43,17 @@ class Disk:
 
     @property
     def mounts(self) -> frozenset[str]:
+        """Return the mount points of the disk and of everything on it."""
         return frozenset(place for layer in self.layers for place in layer.mounts)
 
     @property
     def holds_system(self) -> bool:
+        """Return whether the disk has swap or a part of the operating system, such as /boot."""
         return bool(self.mounts & _SYSTEM)
 
 
 def parse_disks(text: str) -> list[Disk]:
+    """Return the real disks in lsblk's JSON, or raise `UnreadableError`."""
     try:
         rows = json.loads(text)["blockdevices"]
         return [_disk(r) for r in rows if r["type"] == "disk" and not _VIRTUAL.match(r["name"])]

@@ -22,6 +22,7 @@ class Device:
 
 
 def parse_devices(text: str) -> list[Device]:
+    """Return the devices in lspci's output, or raise `UnreadableError` for an unknown form."""
     devices = []
     for block in re.split(r"\n(?=\S)", text.strip()):
         if not (header := _HEADER.match(block)):

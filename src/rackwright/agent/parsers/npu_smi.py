@@ -55,7 +55,7 @@ def parse_health(text: str) -> list[tuple[str, str | Unknown]]:
 
     A chip has two lines, and a rule stands above the first.
     """
-    column, found = None, []
+    column, chips = None, []
     for above, line in pairwise(line.strip() for line in text.splitlines() if line.strip()):
         cells = [cell.strip() for cell in line.strip("|").split("|")]
         if any(cell.lower().startswith("process") for cell in cells):
@@ -65,7 +65,7 @@ def parse_health(text: str) -> list[tuple[str, str | Unknown]]:
         elif column and above.startswith("+") and line.startswith("|"):
             verdict = cells[column] if column < len(cells) - 1 else Unknown(line)
             card = cells[0].partition(" ")[0]
-            found.append((card, matching("OK|Warning|Alarm|Critical|UNKNOWN", verdict)))
-    if not found:
+            chips.append((card, matching("OK|Warning|Alarm|Critical|UNKNOWN", verdict)))
+    if not chips:
         raise UnreadableError(f"npu-smi: it gives no chip's health: {Unknown(text)}")
-    return found
+    return chips

@@ -80,11 +80,16 @@ def answer(facts: Facts, command: str) -> str:
 
 
 def read_report(facts: Facts) -> Report:
+    """Return the report that the probe has gathered for `NEEDS`."""
     return parse_report(answer(facts, "nvidia-smi"))
 
 
 @lru_cache(maxsize=4)  # several checks read each report
 def parse_report(text: str) -> Report:
+    """Return the driver's version and the GPUs in nvidia-smi's XML.
+
+    A lost GPU raises `DriverError`, and output in an unknown form raises `UnreadableError`.
+    """
     text = _PROCESS_NAME.sub("", text)
     if lost := _LOST.search(text):
         raise DriverError(f"nvidia-smi: {lost[0]}")
@@ -103,10 +108,13 @@ def parse_report(text: str) -> Report:
 
 
 def _uncorrected(element: ElementTree.Element) -> Reading:
-    """An error in any counter is certain. That there is none is certain only if all were read."""
+    """Return a GPU's count of uncorrected errors, or None if it has no such counter.
+
+    An error in any counter is certain. That there is none is certain only if all were read.
+    """
 
     def read(parent: ElementTree.Element, path: str) -> list[str | Unknown]:
-        texts = ((found.text or "").strip() for found in parent.findall(path))
+        texts = ((counter.text or "").strip() for counter in parent.findall(path))
         return [matching(_COUNT, text) for text in texts if text not in _ABSENT]
 
     kinds = ["sram_uncorrectable", "sram_uncorrectable_parity", "sram_uncorrectable_secded"]
@@ -114,22 +122,24 @@ def _uncorrected(element: ElementTree.Element) -> Reading:
     dram = read(element, "ecc_errors/volatile/dram_uncorrectable")
     dram += read(element, "ecc_errors/volatile/double_bit/total")
     # In MIG mode a driver may count for each instance only, and then only in SRAM.
-    own = read(element, "mig_devices/mig_device/ecc_error_count/volatile_count/sram_uncorrectable")
-    counts = [*dram, *sram] or own
+    in_instances = read(
+        element, "mig_devices/mig_device/ecc_error_count/volatile_count/sram_uncorrectable"
+    )
+    counts = [*dram, *sram] or in_instances
     if errors := sum(int(count) for count in counts if isinstance(count, str)):
         return str(errors)
-    if counts and not (dram or own):
+    if counts and not (dram or in_instances):
         return Unknown("no count for DRAM")
     return next((c for c in counts if isinstance(c, Unknown)), "0") if counts else None
 
 
 def _gpu(element: ElementTree.Element) -> Gpu:
     def value(*paths: str) -> str | None:
-        found = ((element.findtext(path) or "").strip() for path in paths)
-        return next((text for text in found if text not in _ABSENT), None)
+        texts = ((element.findtext(path) or "").strip() for path in paths)
+        return next((text for text in texts if text not in _ABSENT), None)
 
     def number(*paths: str) -> int | None:
-        return int(found[0]) if (found := re.match(r"\d+", value(*paths) or "")) else None
+        return int(match[0]) if (match := re.match(r"\d+", value(*paths) or "")) else None
 
     def word(pattern: str, *paths: str) -> Reading:
         return matching(pattern, text) if (text := value(*paths)) else None

@@ -46,6 +46,7 @@ class Report:
 
 
 def read_report(facts: Facts) -> Report:
+    """Return the report that the probe has gathered, or raise if the driver is down."""
     return parse_report(facts.from_driver("rocm-smi", words=_DRIVER_DOWN))
 
 
@@ -77,7 +78,7 @@ def parse_report(text: str) -> Report:
 
 def _gpu(bus: str, cards: list[dict[str, str]]) -> Gpu:
     def first(key: str) -> str | None:
-        """Only a GPU's first partition answers every question."""
+        """Return the first value that a partition gives. Only a GPU's first gives them all."""
         return next((card[key] for card in cards if card.get(key, "") not in ("", "N/A")), None)
 
     memory = first("vram total memory (b)") or ""
@@ -95,11 +96,11 @@ def parse_counters(text: str) -> dict[str, dict[str, int | Unknown]]:
     """Return the uncorrectable errors since the driver loaded, by PCI address and block."""
     files = defaultdict(list)
     for line in text.splitlines():
-        if not (found := re.fullmatch(r"(\S+)/ras/(?:aca_)?(\w+?)(?:_err_count)?:(.*)", line)):
+        if not (match := re.fullmatch(r"(\S+)/ras/(?:aca_)?(\w+?)(?:_err_count)?:(.*)", line)):
             raise UnreadableError(f"amdgpu's error counters: {Unknown(line)}")
-        files[found[1], found[2]].append(found[3])
+        files[match[1], match[2]].append(match[3])
     counters: dict[str, dict[str, int | Unknown]] = defaultdict(dict)
     for (bus, block), lines in files.items():
-        counts = [int(found[1]) for line in lines if (found := re.fullmatch(r"ue: (\d+)", line))]
+        counts = [int(match[1]) for line in lines if (match := re.fullmatch(r"ue: (\d+)", line))]
         counters[bus][block] = max(counts) if counts else Unknown(" ".join(lines))
     return dict(counters)

@@ -16,8 +16,8 @@ def nccl_conf(text: str) -> dict[str, str]:
     """
     settings: dict[str, str] = {}
     for line in text.split("\n"):
-        key, found, value = line.partition("=")
-        if found and not line.startswith("#"):
+        key, equals, value = line.partition("=")
+        if equals and not line.startswith("#"):
             settings.setdefault(key, value)
     return settings
 

@@ -19,10 +19,12 @@ def compare_alone(
     results: dict[str, list[Result]] = {node: [] for node in (*suspects, *controls)}
     for _ in range(_REPEATS):
         latest = run("each node alone", [(node,) for node in results], None)
-        for own, result in zip(results.values(), latest, strict=True):
-            own.append(result)
-        speeds = {n: [r.busbw for r in own if r.busbw] for n, own in results.items()}
-        usual = usual_speed((fmean(own) for own in speeds.values() if own), tolerance) or 0
+        for history, result in zip(results.values(), latest, strict=True):
+            history.append(result)
+        speeds = {n: [r.busbw for r in history if r.busbw] for n, history in results.items()}
+        usual = (
+            usual_speed((fmean(history) for history in speeds.values() if history), tolerance) or 0
+        )
         if not usual:
             return {}  # the command is at fault, as far as anyone can tell
         suspects = [

@@ -16,6 +16,7 @@ TIMED_OUT = 124
 
 
 def hung(timeout: float) -> Result:
+    """Return the failed result of a test that has run out of time."""
     return Result(failure=f"no answer in {timeout:g} s")
 
 

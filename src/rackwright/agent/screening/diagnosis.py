@@ -24,30 +24,34 @@ class Screening:
     bad: dict[str, str] = field(default_factory=dict)
     unsure: dict[str, str] = field(default_factory=dict)
     fabric: list[str] = field(default_factory=list)
-    """What is no single node's fault."""
+    """The faults that no single node is the cause of."""
     rounds: int = 0
-    """Of the pairs that find the bad nodes."""
+    """The rounds of pairs that find the bad nodes. `extra_rounds` are those of the diagnosis."""
     extra_rounds: int = 0
     usual: float | None = None
     nodes: int = 0
     good: list[str] = field(default_factory=list)
-    """The nodes that have reached the standard, whatever is wrong with the fabric."""
+    """The nodes that have reached the thresholds, whatever is wrong with the fabric."""
     ranks_listed: bool = True
     """Whether each result came with the list of ranks that shows who took part."""
 
     def verdict(self, node: str) -> Verdict:
+        """Return the node's verdict. A node that was not screened is unsure."""
         return "bad" if node in self.bad else "good" if node in self.good else "unsure"
 
     @property
     def passed(self) -> bool:
+        """Return whether every node is good and nothing is wrong with the fabric."""
         return not (self.bad or self.unsure or self.fabric)
 
     def lines(self) -> list[str]:
+        """Return a line for each bad or unsure node, and for each fault of the fabric."""
         lines = [f"bad {node}: {why}" for node, why in self.bad.items()]
         lines += [f"unsure {node}: {why}" for node, why in self.unsure.items()]
         return lines + [f"fabric: {what}" for what in self.fabric]
 
     def summary(self) -> str:
+        """Return one line with the counts of nodes and rounds, and the pairs' usual speed."""
         speed = f"; pairs reach {self.usual:.4g} GB/s" if self.usual else ""
         nodes, rounds = counted(self.nodes, "node"), counted(self.rounds, "round")
         unsure = f", {len(self.unsure)} unsure" if self.unsure else ""
@@ -158,12 +162,15 @@ class _Diagnosis:
         doubted: dict[str, list[Group]] = {leaf: [] for leaf in accused}
         for turn in range(_CONTROLS):
             pairs = {leaf: _far_apart(cleared[leaf], turn if leaf else 0) for leaf in doubted}
-            every = [pair for own in pairs.values() for pair in own]
-            failing = self._slow_pairs("the good nodes with each other", every, pairing.usual or 0)
+            all_pairs = [pair for of_leaf in pairs.values() for pair in of_leaf]
+            failing = self._slow_pairs(
+                "the good nodes with each other", all_pairs, pairing.usual or 0
+            )
             doubted = {
                 leaf: slow
-                for leaf, own in pairs.items()
-                if len(slow := [p for p in own if p in failing]) > (len(own) / 2 if leaf else 0)
+                for leaf, of_leaf in pairs.items()
+                if len(slow := [p for p in of_leaf if p in failing])
+                > (len(of_leaf) / 2 if leaf else 0)
             }
         for leaf, slow in doubted.items():
             screening.fabric.append(f"the way from {' to '.join(slow[0])} is slow or down")
@@ -214,7 +221,8 @@ class _Diagnosis:
         least = 1 - 2 * self.thresholds.tolerance  # each is one measurement
         by_pair = zip(*speeds, strict=True) if speeds else [() for _ in pairs]
         return [
-            [n for n, s in zip(rails, own, strict=True) if s < max(own) * least] for own in by_pair
+            [n for n, s in zip(rails, of_pair, strict=True) if s < max(of_pair) * least]
+            for of_pair in by_pair
         ]
 
     def _name_rails(self) -> None:
@@ -229,9 +237,9 @@ class _Diagnosis:
         witnessed = set(map(pairing.leaf, pairing.cleared))
         suspects = pairing.by_leaf(node for node in screening.unsure if node not in screening.bad)
         pairs: list[Group] = [
-            tuple(own[:2])
-            for leaf, own in suspects.items()
-            if leaf and leaf not in witnessed and len(own) >= _SMALLEST_LEAF
+            tuple(nodes[:2])
+            for leaf, nodes in suspects.items()
+            if leaf and leaf not in witnessed and len(nodes) >= _SMALLEST_LEAF
         ]
         for (node, _), rails in zip(pairs, self._slow_rails(pairs), strict=True):
             which = f"the leaf of {', '.join(rails)}" if rails else "the leaves"
@@ -255,10 +263,14 @@ class _Diagnosis:
         for a, b in links:
             possible = list[Group](zip(members[a][::2], members[b][1::2], strict=False))
             pairs[a, b] = possible[: max(1, int(len(possible) / self.thresholds.oversubscription))]
-        every: list[Group] = [pair for own in pairs.values() for pair in own]
+        all_pairs: list[Group] = [pair for of_link in pairs.values() for pair in of_link]
         across = usual * (1 - self.thresholds.tolerance)
-        failing = self._slow_pairs("across the leaves", every, across)
-        slow = [link for link, own in pairs.items() if 2 * len(failing & set(own)) > len(own)]
+        failing = self._slow_pairs("across the leaves", all_pairs, across)
+        slow = [
+            link
+            for link, of_link in pairs.items()
+            if 2 * len(failing & set(of_link)) > len(of_link)
+        ]
         counts = Counter(leaf for link in slow for leaf in link)
         blamed = [leaf for leaf, count in counts.items() if count == 2]
         lines = [f"the uplinks of {leaf} are slow or down" for leaf in blamed]

@@ -71,23 +71,26 @@ class Row:
 
     @property
     def is_whole(self) -> bool:
+        """Return whether the row has all its columns, with a number for each bandwidth."""
         results = self.results
         return len(results) == 2 * self.width and all(
             results[start + column][-1].isdigit() for start in (0, self.width) for column in (1, 2)
         )
 
     def mean(self, column: int) -> float:
+        """Return a column's mean over the two placements. Column 2 is the bus bandwidth."""
         return fmean(float(self.results[start + column]) for start in (0, self.width))
 
     @property
     def has_wrong_values(self) -> bool:
+        """Return whether either placement counts values that were computed wrongly."""
         counts = [self.results[start + 3] for start in (0, self.width)] if self.is_whole else []
         return self.counts_wrong and any(count != "N/A" and float(count) for count in counts)
 
 
 def rows(text: str) -> list[Row]:
     """Return the table's rows. One that a debug message has cut in two is joined again."""
-    found: list[Row] = []
+    table: list[Row] = []
     has_root, width, counts_wrong = None, 4, True
     for line in text.splitlines():
         words = line.split()
@@ -96,16 +99,19 @@ def rows(text: str) -> list[Row]:
             width = 8 if "i_min" in words else 4
         elif match := _ROW.search(line):
             values = list(filter(_VALUE.fullmatch, match[2].split()))
-            found.append(Row(int(match[1]), has_root, width, counts_wrong, values))
-        elif found and len(found[-1].results) < 2 * width and "#" not in line:
+            table.append(Row(int(match[1]), has_root, width, counts_wrong, values))
+        elif table and len(table[-1].results) < 2 * width and "#" not in line:
             values = list(filter(_VALUE.fullmatch, words))
             if len(values) >= 4:  # a row is written a placement at a time; less is another message
-                found[-1].values += values
-    return found
+                table[-1].values += values
+    return table
 
 
 def _without_debug(text: str, hosts: Collection[str]) -> str:
-    """NCCL's messages begin with the host's name, which may directly follow a row's last number."""
+    """Return the text without NCCL's debug messages.
+
+    NCCL's messages begin with the host's name, which may directly follow a row's last number.
+    """
     if "NCCL " not in text:
         return text
     named = "|".join(map(re.escape, sorted(hosts, key=len, reverse=True)))
@@ -115,11 +121,14 @@ def _without_debug(text: str, hosts: Collection[str]) -> str:
 
 
 def _machines(ranks: Sequence[Rank], wanted: int) -> int:
-    """Containers may share a host name, but no two ranks can share a GPU."""
+    """Return on how many machines these ranks ran.
+
+    Containers may share a host name, but no two ranks can share a GPU.
+    """
     uses: dict[str, Counter[str]] = defaultdict(Counter)
     for rank in ranks:
         uses[rank.host][rank.gpu] += 1
-    return wanted if len(uses) == wanted else sum(max(own.values()) for own in uses.values())
+    return wanted if len(uses) == wanted else sum(max(gpus.values()) for gpus in uses.values())
 
 
 def _why_not_joined(
@@ -132,8 +141,8 @@ def _why_not_joined(
     tests: dict[int, list[Rank]] = defaultdict(list)
     for rank in ranks:
         tests[rank.group].append(rank)
-    for own in tests.values():
-        if (count := _machines(own, len(group))) != len(group):
+    for members in tests.values():
+        if (count := _machines(members, len(group))) != len(group):
             return f"the ranks of one test were on {counted(count, 'host')}, not {len(group)}"
     by_host = Counter(rank.host for rank in ranks)
     if strangers := [host for host in by_host if host in others and host not in group]:

@@ -84,12 +84,14 @@ class Pairing:
         return self.thresholds.leaves.get(node, "")
 
     def by_leaf(self, nodes: Iterable[str]) -> dict[str, list[str]]:
+        """Return these nodes by their leaf group, in the order given."""
         groups = defaultdict(list)
         for node in nodes:
             groups[self.leaf(node)].append(node)
         return dict(groups)
 
     def complete(self, run: Run, progress: Callable[[str], None]) -> None:
+        """Run rounds of pairs until no further pair could tell more."""
         while pairs := self._next():
             self.rounds += 1
             progress(f"round {self.rounds}: {counted(len(pairs), 'pair')}")
@@ -120,7 +122,10 @@ class Pairing:
         return [node for pair in ranked[:2] for node in pair]
 
     def best_trial(self, node: str) -> tuple[str, Result]:
-        return max(self.trials[node], key=lambda own: own[1].busbw or 0, default=(node, Result()))
+        """Return the partner and the result of the node's fastest test."""
+        return max(
+            self.trials[node], key=lambda trial: trial[1].busbw or 0, default=(node, Result())
+        )
 
     def evidence(self, node: str) -> list[Result]:
         """Return the node's results that neither its partner nor an uplink can have spoilt."""
@@ -158,11 +163,11 @@ class Pairing:
         suspects = {node for node, verdict in verdicts.items() if verdict is None}
         pairs += self.with_witnesses([n for n in idle() if n in suspects], idle())
         pairs += self._crossed({n for n, verdict in verdicts.items() if verdict == "bad"}, idle())
-        if lost := self._without_witnesses(suspects):
-            pairs += self._again([n for n in idle() if n in lost], idle())
+        if unwitnessed := self._without_witnesses(suspects):
+            pairs += self._again([n for n in idle() if n in unwitnessed], idle())
             if self.rounds >= _ROUND_ROBIN:  # other leaves have not helped, so uplinks may be slow
-                pairs += self._with_new_mates([n for n in idle() if n in lost])
-            pairs += self._with_strangers([n for n in idle() if n in lost], idle())
+                pairs += self._with_new_mates([n for n in idle() if n in unwitnessed])
+            pairs += self._with_strangers([n for n in idle() if n in unwitnessed], idle())
         return pairs + self._with_new_mates(idle() if self.rounds < _ROUND_ROBIN else [])
 
     def _without_witnesses(self, suspects: set[str]) -> set[str]:
@@ -204,12 +209,13 @@ class Pairing:
         """Pair each suspect with the nearest cleared node of its leaf group that it has not met."""
         free, pairs = self.by_leaf(node for node in idle if node in self.cleared), list[Group]()
         for node in sorted(suspects, key=lambda node: len(self.trials[node])):
-            if own := free.get(self.leaf(node)):
+            if mates := free.get(self.leaf(node)):
                 met, place = self._met(node), self._places[node]
                 partner = min(
-                    own, key=lambda n: (n in met, n in self._quartet, abs(self._places[n] - place))
+                    mates,
+                    key=lambda n: (n in met, n in self._quartet, abs(self._places[n] - place)),
                 )
-                own.remove(partner)
+                mates.remove(partner)
                 pairs.append((node, partner))
         return pairs
 
@@ -247,12 +253,12 @@ class Pairing:
             tried = [self.leaf(n) for n, _ in self.trials[node] if n in self.cleared]
             if sum(leaf in fast for leaf in tried) >= _WITNESSES:
                 continue
-            usable = [k for k, own in free.items() if own and (k in fast or k not in tried)]
+            usable = [k for k, nodes in free.items() if nodes and (k in fast or k not in tried)]
             if usable:
                 leaf = min(usable, key=lambda leaf: (leaf not in fast, leaf in tried))
                 pairs.append((node, free[leaf].pop()))
         if pairs and not fast:
-            others = [own[0] for own in free.values() if own]
+            others = [nodes[0] for nodes in free.values() if nodes]
             random.Random(self.rounds).shuffle(others)
             pairs += zip(others[::2], others[1::2], strict=False)
         return pairs

@@ -23,13 +23,19 @@ _START_SECONDS = 900
 
 
 def holds_gpus(pod: Item) -> bool:
+    """Return whether the pod asks for accelerators and has not ended."""
     limits = [c.get("resources", {}).get("limits", {}) for c in pod["spec"]["containers"]]
-    asks = any(name.startswith(tuple(gpu_resources().values())) for own in limits for name in own)
+    asks = any(
+        name.startswith(tuple(gpu_resources().values())) for limit in limits for name in limit
+    )
     return asks and pod["status"].get("phase") not in ("Succeeded", "Failed")
 
 
 class InPods:
-    """A pod that cannot start says nothing about its node, so it ends the screening."""
+    """Runs each group's test in pods.
+
+    A pod that cannot start says nothing about its node, so the whole screening then fails.
+    """
 
     def __init__(
         self, api: Api, namespace: str, template: Item, timeout: float, owner: str
@@ -66,10 +72,10 @@ class InPods:
         }
         main = pod["spec"]["containers"][0]
         main["command"] = [f"{name}-%d.{SERVICE}" if w == HOSTS else w for w in main["command"]]
-        own = {"PET_NNODES": str(len(group)), "PET_NODE_RANK": str(rank)}
-        own |= rail_settings(rail)
-        kept = [entry for entry in main["env"] if entry["name"] not in own]
-        main["env"] = kept + [{"name": key, "value": value} for key, value in own.items()]
+        variables = {"PET_NNODES": str(len(group)), "PET_NODE_RANK": str(rank)}
+        variables |= rail_settings(rail)
+        kept = [entry for entry in main["env"] if entry["name"] not in variables]
+        main["env"] = kept + [{"name": key, "value": value} for key, value in variables.items()]
         return {"apiVersion": "v1", "kind": "Pod", **pod}
 
     def _await(self, run: str, groups: dict[str, Group]) -> dict[str, Result]:
@@ -81,8 +87,8 @@ class InPods:
             listed = self._api.items(self._pods, labelSelector=f"{RUN}={run}")
             pods = {pod["metadata"]["name"]: pod for pod in listed}
             for name in groups.keys() - results.keys():
-                own = [pods.get(f"{name}-{rank}") for rank in range(len(groups[name]))]
-                phases = [self._phase(pod, name, time.monotonic() > deadline) for pod in own]
+                ranks = [pods.get(f"{name}-{rank}") for rank in range(len(groups[name]))]
+                phases = [self._phase(pod, name, time.monotonic() > deadline) for pod in ranks]
                 if phases[0] in ("Succeeded", "Failed") or "Failed" in phases:
                     rank = phases.index("Failed") if "Failed" in phases else 0
                     log = self._api.text(f"{self._pods}/{name}-{rank}/log")

@@ -1,4 +1,4 @@
-"""What the nodes of a pool are held to."""
+"""The bandwidths that the nodes of a pool must reach in a screening."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Thresholds:
     loopback: float | None = None
     """The least that a healthy node reaches when its GPUs talk through its NICs."""
     oversubscription: float = 1
-    """Of the leaves, whose uplinks carry one node in this many at full speed."""
+    """The leaves' uplinks carry one node in this many at full speed."""
 
     @classmethod
     def of_pool(

@@ -11,7 +11,7 @@ class Management:
     bond: str | None
     ports: tuple[str, ...]
     macs: tuple[str, ...]
-    """Of the first ports, as far as the spec knows them."""
+    """The MAC addresses of the first ports, as far as the spec knows them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Rdma:
 
 @dataclass(frozen=True, slots=True)
 class RdmaOffer:
-    """Part of a node's desired state."""
+    """The RDMA that a node of an adopted pool must be able to give to a pod."""
 
     resources: dict[str, int]
     devices: tuple[str, ...]

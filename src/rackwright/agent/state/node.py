@@ -43,4 +43,4 @@ class NodeState:
     cache_group: CacheGroup | None = None
     health: AgentConfig | None = None
     rdma_offer: RdmaOffer | None = None
-    """In an adopted cluster."""
+    """Set only in an adopted cluster."""

@@ -120,7 +120,7 @@ class StorageClients:
     private: tuple[PrivateFolder, ...] = ()
     login_folders: tuple[LoginFolder, ...] = ()
     disks: tuple[RemoteDisk, ...] = ()
-    """Those of the NVMe-oF volumes."""
+    """The disks of the NVMe-oF volumes."""
     cache_groups: dict[str, GroupClient] = field(default_factory=dict)
     """By file system."""
 
@@ -145,19 +145,19 @@ class Share:
     mount: str
     size: int | None
     fraction: float
-    """Of the disks, where their size is not known."""
+    """The part of the disks that is given, where their size is not known."""
 
 
 @dataclass(frozen=True, slots=True)
 class CacheGroup:
     storage: str
     name: str
-    """In every member's certificate."""
+    """The name in every member's certificate."""
     members: str
-    """Their addresses, as ranges with spaces between them."""
+    """The members' addresses, as ranges with spaces between them."""
     origin: Origin
     secret_variable: str
-    """It holds the bucket's secret key, from which the key of the group is derived."""
+    """The variable with the bucket's secret key, from which the group's key is derived."""
     share: Share | None
     """None on a worker that only reads from the group."""
     proxy_port: int = PROXY_PORT

@@ -37,11 +37,14 @@ class CopyError(Exception):
 
 
 class Tree:
+    """A folder whose contents are opened one name at a time, without following any link."""
+
     def __init__(self, path: str) -> None:
         self.top = os.open(path, os.O_DIRECTORY)
 
     @contextmanager
     def folder(self, parts: Parts) -> Iterator[int]:
+        """Yield a file descriptor of the folder at this path."""
         handle = os.dup(self.top)
         try:
             for name in parts:
@@ -53,17 +56,19 @@ class Tree:
             os.close(handle)
 
     def enter(self, name: str) -> None:
-        """Make this folder the top."""
+        """Make the folder of this name the tree's top, after creating it if need be."""
         with suppress(FileExistsError):
             os.mkdir(name, dir_fd=self.top)
         self.top = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=self.top)
 
     def status(self, parts: Parts) -> os.stat_result | None:
+        """Return the status of the entry itself, even if it is a link, or None if it is absent."""
         with self.folder(parts[:-1]) as folder, suppress(FileNotFoundError):
             return os.stat(parts[-1], dir_fd=folder, follow_symlinks=False)
         return None
 
     def open(self, parts: Parts, flags: int = os.O_RDONLY) -> BinaryIO:
+        """Open a file without following a link or waiting on a pipe, and return it."""
         with self.folder(parts[:-1]) as folder:
             flags |= os.O_NOFOLLOW | os.O_NONBLOCK
             handle = os.open(parts[-1], flags, 0o600, dir_fd=folder)
@@ -80,7 +85,10 @@ class Tree:
 
 
 def attributes(handle: int) -> dict[str, bytes]:
-    """Users' attributes and ACLs. The others belong to the file system, such as Lustre's layout."""
+    """Return a file's user attributes and ACLs.
+
+    The other attributes belong to the file system, such as Lustre's layout.
+    """
     try:
         names = os.listxattr(handle)
     except OSError as error:
@@ -91,6 +99,7 @@ def attributes(handle: int) -> dict[str, bytes]:
 
 
 def copy_attributes(source: int, target: int, status: os.stat_result) -> None:
+    """Give the target the source's extended attributes, owner, mode and times."""
     wanted, present = attributes(source), attributes(target)
     for name in present.keys() - wanted.keys():
         os.removexattr(target, name)
@@ -120,6 +129,7 @@ class Copy:
         self.stage, self._lock, self._free_at = "copying", threading.Lock(), 0.0
 
     def count(self, what: str, amount: int = 1) -> None:
+        """Add to one of the counts, from any thread."""
         with self._lock:
             self.counts[what] += amount
 
@@ -164,6 +174,7 @@ class Copy:
             os.rename(draft, parts[-1], src_dir_fd=folder, dst_dir_fd=folder)
 
     def write(self, parts: Parts) -> None:
+        """Copy a regular file and its attributes to a draft, and rename that into place."""
         with self.source.open(parts) as old, self.replacing(parts) as (_, draft):
             status = os.fstat(old.fileno())
             with self.target.open(
@@ -176,7 +187,7 @@ class Copy:
                 copy_attributes(old.fileno(), new.fileno(), status)
 
     def write_special(self, parts: Parts, status: os.stat_result) -> None:
-        """A symbolic link or a named pipe."""
+        """Copy a symbolic link or a named pipe, with its owner and times."""
         with self.source.folder(parts[:-1]) as old, self.replacing(parts) as (folder, draft):
             if stat.S_ISLNK(status.st_mode):
                 os.symlink(os.readlink(parts[-1], dir_fd=old), draft, dir_fd=folder)
@@ -187,6 +198,7 @@ class Copy:
             os.utime(draft, ns=times, dir_fd=folder, follow_symlinks=False)
 
     def copy(self, parts: Parts, status: os.stat_result) -> None:
+        """Copy one entry, unless it is a file whose copy has the same size and time."""
         kind, present = stat.S_IFMT(status.st_mode), self.target.status(parts)
         if kind not in _KINDS:
             self.count("left out")
@@ -204,6 +216,7 @@ class Copy:
             self.write(parts)
 
     def is_same(self, parts: Parts) -> bool:
+        """Return whether the copy has the source's bytes, and if so update its attributes."""
         with self.source.open(parts) as old, self.target.open(parts) as new:
             while (block := self.read(old)) == new.read(BLOCK):
                 if not block:
@@ -212,6 +225,7 @@ class Copy:
         return False
 
     def compare(self, parts: Parts, status: os.stat_result) -> None:
+        """Compare a file with its copy, and copy it once more if they differ."""
         if not self.target.status(parts) and stat.S_IFMT(status.st_mode) in _KINDS:
             self.copy(parts, status)  # it is new in the source
         if stat.S_ISREG(status.st_mode):
@@ -237,6 +251,7 @@ class Copy:
             naming(self.close_folder, parts, status)
 
     def link(self, original: Parts, parts: Parts) -> None:
+        """Make `parts` a hard link to the copy of `original`, unless it is one already."""
         self.count("links")
         wanted, present = self.target.status(original), self.target.status(parts)
         if not (wanted and present and os.path.samestat(wanted, present)):
@@ -244,6 +259,7 @@ class Copy:
                 os.link(original[-1], draft, src_dir_fd=old, dst_dir_fd=new, follow_symlinks=False)
 
     def close_folder(self, parts: Parts, status: os.stat_result) -> None:
+        """Give a folder's copy its attributes, once nothing more is written into it."""
         with self.source.folder(parts) as old, self.target.folder(parts) as new:
             copy_attributes(old, new, status)
 
@@ -251,6 +267,7 @@ class Copy:
 def naming(
     work: Callable[[Parts, os.stat_result], None], parts: Parts, status: os.stat_result
 ) -> None:
+    """Do the work on one entry, and put the entry's path in any error that it raises."""
     try:
         work(parts, status)
     except (OSError, CopyError) as error:
@@ -280,6 +297,7 @@ def open_target(mount: str, path: str, origin: str, overwrite: bool) -> Tree:
 
 
 def run(old: str, mount: str, new: str, origin: str, rate: str, overwrite: str) -> str:
+    """Copy the folder `old` to `new`, compare the two, and return a summary."""
     if not os.path.ismount(mount):
         raise CopyError(f"{mount} is not mounted")
     if not (os.path.isdir(old) and os.listdir(old)):

@@ -32,6 +32,7 @@ class RateLimiter:
             return int(sum(map(float, _FETCHED.findall(file.read()))))
 
     def keep(self) -> None:
+        """Sleep for long enough to keep the client's fetches within the rate."""
         now = self._counter()
         new, self._last = max(now - self._last, 0), now
         self.fetched += new
@@ -41,6 +42,7 @@ class RateLimiter:
 
 
 def files(folder: str) -> Iterator[tuple[str, int]]:
+    """Yield the path and the size of each regular file under the folder."""
     for parent, _, names in os.walk(folder, onerror=lambda error: sys.exit(str(error))):
         for path in (os.path.join(parent, name) for name in names):
             try:
@@ -52,6 +54,7 @@ def files(folder: str) -> Iterator[tuple[str, int]]:
 
 
 def warmup(paths: list[str], *options: str) -> str:
+    """Run `juicefs warmup` on these paths and return its log, or exit if it fails."""
     listed = [path for path in paths if path.isprintable() and path == path.strip()]
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
         file.write("\n".join(listed))
@@ -67,7 +70,7 @@ def warmup(paths: list[str], *options: str) -> str:
 
 
 def missing(path: str) -> str | None:
-    """How much is cached, unless all is."""
+    """Return JuiceFS's words for how much of the path is cached, or None if all of it is."""
     output = warmup([path], "--check")
     match = re.search(r"checked, ((.+) of (.+) \((.+)%\) cached)", output)
     if not match:
@@ -77,7 +80,10 @@ def missing(path: str) -> str | None:
 
 
 def read_slowly(path: str, limiter: RateLimiter) -> Iterator[int]:
-    """`warmup` takes a file whole and at full speed, so a large one is read first."""
+    """Read a file within the rate, and yield the size of each block.
+
+    `warmup` takes a file whole and at full speed, so a large one is read first.
+    """
     with open(path, "rb", buffering=0) as file:
         while block := file.read(BLOCK):
             limiter.keep()
@@ -86,26 +92,28 @@ def read_slowly(path: str, limiter: RateLimiter) -> Iterator[int]:
 
 
 def steps(folder: str, limiter: RateLimiter, most: float) -> Iterator[int]:
+    """Warm the folder in batches of about `most` bytes, and yield the bytes of each step."""
     batch: list[str] = []
-    held = 0
+    batch_bytes = 0
     for path, size in files(folder):
-        if batch and (held + size > most or len(batch) >= MOST_FILES):
+        if batch and (batch_bytes + size > most or len(batch) >= MOST_FILES):
             warmup(batch)
             limiter.keep()
-            yield held
-            batch, held = [], 0
+            yield batch_bytes
+            batch, batch_bytes = [], 0
         if size > most and missing(path):
             yield from read_slowly(path, limiter)
         else:
-            held += size
+            batch_bytes += size
         batch.append(path)  # a read may drop blocks, and this does not
     if batch:
         warmup(batch)
         limiter.keep()
-    yield held
+    yield batch_bytes
 
 
 def main(mount: str, relative: str, rate: float) -> None:
+    """Wait for the mount, warm the folder, and exit with an error unless all of it is cached."""
     deadline, folder = time.monotonic() + WAIT_FOR_MOUNT, f"{mount}/{relative}"
     while not os.path.ismount(mount):
         if time.monotonic() > deadline:

@@ -27,10 +27,10 @@ _VERSION, _SAVED = f"{_DRIVER}/version.info", "/etc/hccn.conf"
 
 def chips(text: str) -> list[tuple[str, str]]:
     """Return each NPU's number and model, from the output of `npu-smi info -m`."""
-    found = npu_smi.parse_map(text)
-    if found.unread:
-        raise UnreadableError(f"npu-smi: a line is not understood: {found.unread[0]}")
-    return [(chip.npu, chip.model) for chip in found.chips]
+    chip_map = npu_smi.parse_map(text)
+    if chip_map.unread:
+        raise UnreadableError(f"npu-smi: a line is not understood: {chip_map.unread[0]}")
+    return [(chip.npu, chip.model) for chip in chip_map.chips]
 
 
 def _needs(state: NodeState) -> Needs | None:
@@ -57,18 +57,18 @@ def inventory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The number and model of Ascend NPUs."""
     assert state.gpus
     text = facts.from_driver("npu-smi", words=npu_smi.DRIVER_DOWN)
-    found = npu_smi.parse_map(text)
-    count, is_whole = len(found.chips), text.endswith("\n") and not found.unread
-    doubt = Unknown(f"{count}, and a line that is not understood: {_odd_line(found, text)}")
+    chip_map = npu_smi.parse_map(text)
+    count, is_whole = len(chip_map.chips), text.endswith("\n") and not chip_map.unread
+    doubt = Unknown(f"{count}, and a line that is not understood: {_odd_line(chip_map, text)}")
     yield "NPUs", state.gpus.count, doubt if count < state.gpus.count and not is_whole else count
-    for chip in found.chips:
+    for chip in chip_map.chips:
         if chip.model not in state.gpus.names:
             model = chip.model if is_whole else Unknown(chip.model)
             yield f"NPU {chip.npu}", " or ".join(state.gpus.names), model
 
 
-def _odd_line(found: npu_smi.ChipMap, text: str) -> str:
-    return found.unread[0] if found.unread else text.splitlines()[-1]
+def _odd_line(chip_map: npu_smi.ChipMap, text: str) -> str:
+    return chip_map.unread[0] if chip_map.unread else text.splitlines()[-1]
 
 
 def _status_needs(state: NodeState) -> Needs | None:
@@ -78,14 +78,14 @@ def _status_needs(state: NodeState) -> Needs | None:
 
 def _health(state: NodeState, facts: Facts, faults: tuple[str, ...]) -> Iterator[Comparison]:
     assert state.gpus
-    found = npu_smi.parse_health(facts.from_driver("npu-smi info", words=npu_smi.DRIVER_DOWN))
-    for npu, health in found:
+    reported = npu_smi.parse_health(facts.from_driver("npu-smi info", words=npu_smi.DRIVER_DOWN))
+    for npu, health in reported:
         if health in faults or isinstance(health, Unknown):
             yield f"NPU {npu} health", "OK", health
-    if len(found) < state.gpus.count:  # a chip that both tables lack is a fault of npu-inventory
+    if len(reported) < state.gpus.count:  # a chip that both tables lack is a fault of npu-inventory
         listed = len(chips(facts.output("npu-smi")))
-        if len(found) < listed:
-            yield "NPUs that give their health", listed, Unknown(str(len(found)))
+        if len(reported) < listed:
+            yield "NPUs that give their health", listed, Unknown(str(len(reported)))
 
 
 @check("npu-health", _status_needs, adopted=True, fences=True)
@@ -108,8 +108,8 @@ def warning(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 def driver(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The Ascend driver's version."""
     assert state.gpus
-    found = matching(r"\d[\w.-]*", properties(facts.required(_VERSION)).get("Version"))
-    yield "driver version", state.gpus.driver or LIKE_PEERS, found
+    version = matching(r"\d[\w.-]*", properties(facts.required(_VERSION)).get("Version"))
+    yield "driver version", state.gpus.driver or LIKE_PEERS, version
 
 
 @check("npu-address", lambda state: _asking("-ip", state), "ascend_driver")
@@ -133,12 +133,12 @@ def link(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 
 def _link(facts: Facts, command: str) -> str | Unknown:
-    """A port that cannot be read must not hide the next one."""
+    """Return a port's link state, or the error, so that it does not hide the next port's."""
     try:
         output = facts.from_driver(command)
     except DriverError as error:
         return str(error)
     except UnreadableError as error:
         return Unknown(str(error))
-    found = re.search(r"link status:\s*(UP|DOWN)\b", output, re.IGNORECASE)
-    return found[1].upper() if found else Unknown(output)
+    match = re.search(r"link status:\s*(UP|DOWN)\b", output, re.IGNORECASE)
+    return match[1].upper() if match else Unknown(output)

@@ -69,19 +69,19 @@ def memory(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     assert state.gpus
     planned = state.gpus.memory_mib
     for gpu in _gpus(facts):
-        found = f"{gpu.memory_mib} MiB" if gpu.memory_mib else Unknown()
+        actual = f"{gpu.memory_mib} MiB" if gpu.memory_mib else Unknown()
         if planned is None:
-            yield "GPU memory", LIKE_PEERS, found
+            yield "GPU memory", LIKE_PEERS, actual
         elif abs((gpu.memory_mib or 0) - planned) > MEMORY_TOLERANCE * planned:
-            yield f"GPU {gpu.bus} memory", f"{planned} MiB", found
+            yield f"GPU {gpu.bus} memory", f"{planned} MiB", actual
 
 
 @check("gpu-driver", _report, _ROLE, adopted=True)
 def driver(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     """The driver's version, pinned or its peers', and its open or proprietary modules."""
     assert state.gpus
-    found = nvidia_smi.read_report(facts).driver
-    yield "driver version", state.gpus.driver or LIKE_PEERS, known(found)
+    running = nvidia_smi.read_report(facts).driver
+    yield "driver version", state.gpus.driver or LIKE_PEERS, known(running)
     if not state.adopted:
         kinds, banner = ("proprietary", "open"), facts.required(_MODULE)
         version, is_open = nvidia_smi.parse_module(banner)
@@ -152,7 +152,7 @@ def remap(state: NodeState, facts: Facts) -> Iterator[Comparison]:
     for gpu in _gpus(facts):
         silent = gpu.mig_mode == "Enabled" or gpu.ecc == "Disabled"
         repair = None if silent else state.gpus.memory_repair
-        for subject, found, required in (
+        for subject, reading, required in (
             ("remap pending", gpu.remap_pending, repair == "row-remapping"),
             ("remap failure", gpu.remap_failure, repair == "row-remapping"),
             ("retirement pending", gpu.retirement_pending, repair == "page-retirement"),
@@ -160,8 +160,8 @@ def remap(state: NodeState, facts: Facts) -> Iterator[Comparison]:
             ("unrepairable memory", gpu.unrepairable_memory, False),
             ("reset required", gpu.reset_required, False),
         ):
-            if found or required:
-                yield f"GPU {gpu.bus} {subject}", "No", known(found)
+            if reading or required:
+                yield f"GPU {gpu.bus} {subject}", "No", known(reading)
         if gpu.recovery_action:
             yield f"GPU {gpu.bus} recovery action", "None", gpu.recovery_action
 
@@ -210,14 +210,20 @@ def fabric_manager(state: NodeState, facts: Facts) -> Iterator[Comparison]:
 
 
 def _registration(gpu: nvidia_smi.Gpu) -> str | Unknown:
-    """The status is that of a completed registration: success, or the words of an error."""
+    """Return a GPU's fabric state and status, as one text.
+
+    The status is that of a completed registration: success, or the words of an error.
+    """
     if gpu.fabric_state in ("In Progress", "Not Started"):
         return f"{gpu.fabric_state}, {gpu.fabric_status or 'N/A'}"
     return joined([gpu.fabric_state, matching(r"[A-Za-z][\w ()/.,-]*", gpu.fabric_status)])
 
 
 def _modules(state: NodeState) -> dict[str, str]:
-    """dma-buf has no module of its own: `gpu-driver` sees that the open ones are loaded."""
+    """Map each GPUDirect module that the node needs to a file that shows it as loaded.
+
+    dma-buf has no module of its own: `gpu-driver` sees that the open ones are loaded.
+    """
     gpus = state.gpus
     wanted = {
         "nvidia_peermem": gpus and gpus.gpudirect == "peermem",

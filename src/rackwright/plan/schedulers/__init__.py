@@ -42,14 +42,17 @@ class Scheduler(ABC):
 
     @abstractmethod
     def validate(self, spec: Cluster) -> Iterable[SpecError]:
-        """Yield what keeps this cluster from having it. Keys are relative to the cluster."""
+        """Yield each reason why the cluster cannot have this scheduler.
+
+        The errors' keys are relative to the cluster.
+        """
 
     @abstractmethod
     def configure(self, cluster: ClusterPlan, node: Node, state: "NodeState") -> "NodeState":
         """Return the node's desired state with the scheduler's own part added."""
 
     def files(self, cluster: ClusterPlan) -> Iterable[tuple[str, str]]:
-        """Yield the path and the text of each file that `render` writes for it."""
+        """Yield the path and the text of each file that `render` writes for the scheduler."""
         return ()
 
     def can_screen(self, cluster: ClusterPlan) -> bool:
@@ -76,6 +79,7 @@ def schedulers() -> Mapping[str, Scheduler]:
 
 
 def scheduler_of(cluster: ClusterPlan) -> Scheduler:
+    """Return the scheduler that the cluster's spec names or implies."""
     return schedulers()[cluster.spec.scheduler_name]
 
 

@@ -39,7 +39,7 @@ class NoScheduler(Scheduler):
 
 
 class SshClient(Client):
-    """It knows what the agents report, and nothing of jobs."""
+    """Reads each node's agent over SSH. It knows nothing of jobs."""
 
     def statuses(self, planned: Sequence[Node], takes: Callable[[str], bool]) -> list[NodeStatus]:
         with ThreadPoolExecutor(64) as pool:

@@ -113,7 +113,7 @@ class KubernetesClient(Client):
         return list(statuses.values())
 
     def _awaited(self, silent: list[str]) -> set[str]:
-        """Return those of these nodes that work waits for."""
+        """Return the silent nodes that have a pod which must stop before it is replaced."""
         asked = silent if len(silent) <= _FEW else [None]
         pods = (pod for name in asked for pod in self._pods(name))
         return {pod.node for pod in pods if pod.must_stop and pod.node in silent and pod.node}
