@@ -52,6 +52,21 @@ def test_leaving_the_loop_stops_the_work_at_that_event_and_waits_for_its_tidying
         _ = operation.result
 
 
+def test_the_tidying_of_an_interrupted_work_may_report_without_being_cut_short():
+    done = []
+
+    def work(progress):
+        try:
+            progress("first")
+        finally:
+            progress("rolling back")
+            done.append("rolled back")
+
+    for _ in Operation(work):
+        break
+    assert done == ["rolled back"]
+
+
 @pytest.mark.parametrize("drive", [list, Operation.run])
 @pytest.mark.parametrize("error", [StepFailedError, KeyboardInterrupt])
 def test_an_error_of_the_work_reaches_the_caller(drive, error):

@@ -68,6 +68,7 @@ class Operation(Generic[R]):
         self._start()
         events = SimpleQueue[tuple[Event, bool] | None]()
         resumed, abandoned = threading.Semaphore(0), threading.Event()
+        interrupted = threading.Event()
 
         def hand_over(event: Event) -> None:
             # A thread of the work's pools is never held or interrupted: it may be amid a change.
@@ -75,7 +76,8 @@ class Operation(Generic[R]):
             events.put((event, waits))
             if waits and not abandoned.is_set():
                 resumed.acquire()
-            if waits and abandoned.is_set():
+            if waits and abandoned.is_set() and not interrupted.is_set():
+                interrupted.set()  # only once, since the work may report while it tidies up
                 raise _Abandoned
 
         worker = threading.Thread(target=self._perform, args=(hand_over,), daemon=True)
