@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -85,7 +86,10 @@ def test_a_scheduler_that_does_not_fit_is_refused(pools, more, message):
     assert message in refusal(fleet(cluster(pools, None, **more)))
 
 
-def test_a_scheduler_from_outside_works_through_plan_render_and_status(tmp_path):
+@pytest.fixture
+def run(tmp_path):
+    """Return a function that runs a command on fleet.yaml, with the schedulers in `outside/`."""
+
     def run(*words, expect=0):
         command = [sys.executable, "-c", WITH_OUTSIDER, words[0], "fleet.yaml", *words[1:]]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
@@ -93,6 +97,20 @@ def test_a_scheduler_from_outside_works_through_plan_render_and_status(tmp_path)
         return done.stderr if expect else done.stdout
 
     (tmp_path / "outside").mkdir()
+    return run
+
+
+def test_the_manuals_example_renders_its_file(tmp_path, run):
+    page = assets.locate("docs/contributing/scheduler.md").read_text()
+    (tmp_path / "outside/rota.py").write_text(re.search(r"```python\n(.*?)```", page, re.S)[1])
+    (tmp_path / "fleet.yaml").write_text(fleet(cluster(WITH_CONTROL, scheduler="rota")))
+    run("lock")
+    run("render", "--out", "build")
+    names = (tmp_path / "build/a/scheduler/rota.conf").read_text().split()
+    assert sorted(names) == ["a-control-001", "a-gpu-001", "a-gpu-002"]
+
+
+def test_a_scheduler_from_outside_works_through_plan_render_and_status(tmp_path, run):
     (tmp_path / "outside/rota.py").write_text(ROTA)
     (tmp_path / "fleet.yaml").write_text(fleet(cluster(2, scheduler="rota")))
     assert "a.scheduler: Rota needs a head node" in run("plan", expect=2)
