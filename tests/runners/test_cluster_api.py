@@ -1,9 +1,11 @@
 """Who the client logs in as, and where. The server here is on loopback, and repeats the request."""
 
+import base64
 import json
 import logging
 import os
 import ssl
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -19,14 +21,27 @@ from certificates import bare_certificate
 
 class Echo(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.send_response(200)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        self.server.paths.append(self.path)
+        is_busy = self.path == "/busy" and self.server.paths.count("/busy") < 3
+        self.send_response(429 if is_busy or self.path == "/eviction" else 200)
+        if is_busy:
+            self.send_header("Retry-After", "0")
         self.end_headers()
-        names = {name.lower() for name in self.headers}
-        self.wfile.write(json.dumps({n: self.headers.get_all(n) for n in names}).encode())
+        headers = {name.lower(): self.headers.get_all(name) for name in self.headers}
+        self.wfile.write(json.dumps(headers | {"body": body}).encode())
 
     def do_PATCH(self):
         self.do_GET()
+
+    def do_POST(self):
+        self.do_GET()
+
+
+class Proxy(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        self.server.logins.append(self.headers["Proxy-Authorization"])
+        self.send_error(403)
 
 
 @pytest.fixture
@@ -44,9 +59,9 @@ def kubeconfig(tmp_path, monkeypatch):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "api.crt", tmp_path / "api.key")
 
-    def write(name, user=None, authority="ca.crt", **context):
-        server = f"https://127.0.0.1:{http.server_port}"
-        cluster = {"server": server, "certificate-authority": authority}
+    def write(name, user=None, authority="ca.crt", proxy=None, **context):
+        cluster = {"server": write.server, "certificate-authority": authority}
+        cluster |= {"proxy-url": proxy} if proxy else {}
         config = {
             "current-context": name,
             "clusters": [{"name": name, "cluster": cluster}],
@@ -58,8 +73,19 @@ def kubeconfig(tmp_path, monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), Echo) as http:
         http.socket = tls.wrap_socket(http.socket, server_side=True)
+        write.server, write.paths = f"https://127.0.0.1:{http.server_port}", []
+        http.paths = write.paths
         threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
         yield write
+        http.shutdown()
+
+
+@pytest.fixture
+def proxy():
+    with HTTPServer(("127.0.0.1", 0), Proxy) as http:
+        http.logins = []
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        yield http
         http.shutdown()
 
 
@@ -118,3 +144,88 @@ def test_the_log_has_each_request_without_its_login_or_body(kubeconfig, caplog):
     assert "/secret: 200" in caplog.text
     assert "token-of" not in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_a_misplaced_token_is_not_quoted(kubeconfig):
+    path = kubeconfig("one")
+    path.write_text(path.read_text().replace("  user:\n    token:", "  token:"))
+    with pytest.raises(StepFailedError, match="Expected key user") as raised:
+        connect_with(path)
+    assert "token-of" not in str(raised.value)
+
+
+def test_an_empty_file_among_several_is_passed_over(kubeconfig, tmp_path, monkeypatch):
+    (tmp_path / "empty").touch()
+    monkeypatch.setenv("KUBECONFIG", f"{tmp_path / 'empty'}{os.pathsep}{kubeconfig('one')}")
+    assert connect_with(None).find("/")["authorization"] == ["Bearer token-of-one"]
+
+
+def test_a_token_loses_its_newline_and_is_never_quoted(kubeconfig):
+    api = connect_with(kubeconfig("one", {"token": "hunter2\n"}))
+    assert api.find("/")["authorization"] == ["Bearer hunter2"]
+    with pytest.raises(ApiError, match="not one line") as raised:
+        connect_with(kubeconfig("two", {"token": "hunter2\nmore"})).find("/")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_login_plugin_that_fails_stops_the_request(kubeconfig, tmp_path):
+    version = "client.authentication.k8s.io/v1"
+    status = {"token": "brief", "expirationTimestamp": "2000-01-01T00:00:00Z"}
+    credential = tmp_path / "credential"
+    credential.write_text(
+        json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status})
+    )
+    words = ["-c", f"print(open({str(credential)!r}).read())"]
+    plugin = {"apiVersion": version, "command": sys.executable, "args": words}
+    path = kubeconfig("one", {"token": None, "exec": plugin})
+    path.write_text(path.read_text().replace("    token: null\n", ""))
+    api = connect_with(path)
+    assert api.find("/")["authorization"] == ["Bearer brief"]
+    credential.unlink()
+    with pytest.raises(ApiError, match=r"login plugin .* failed"):
+        api.find("/")
+    with pytest.raises(StepFailedError, match=r"login plugin .* failed"):
+        connect_with(path)
+    assert kubeconfig.paths == ["/"]
+
+
+def test_an_oidc_issuer_that_is_not_trusted_is_not_asked(kubeconfig):
+    claims = base64.urlsafe_b64encode(b'{"exp": 1000}').decode().rstrip("=")
+    config = {"id-token": f"a.{claims}.c", "idp-issuer-url": kubeconfig.server}
+    config |= {"client-id": "a", "client-secret": "b", "refresh-token": "c"}
+    path = kubeconfig("one", {"auth-provider": {"name": "oidc", "config": config}})
+    before = path.read_text()
+    with pytest.raises(StepFailedError, match=r"OIDC issuer gave no token \(SSLError\)"):
+        connect_with(path)
+    assert (kubeconfig.paths, path.read_text()) == ([], before)
+
+
+def test_loopback_is_reached_without_the_environments_proxy(kubeconfig, proxy, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{proxy.server_port}")
+    assert connect_with(kubeconfig("one")).find("/")
+    assert not proxy.logins
+
+
+def test_the_kubeconfigs_proxy_is_used_with_its_login_despite_no_proxy(kubeconfig, proxy):
+    path = kubeconfig("one", proxy=f"http://ada:p%40ss@127.0.0.1:{proxy.server_port}")
+    with pytest.raises(ApiError, match="403") as raised:
+        connect_with(path).find("/")
+    assert set(proxy.logins) == {f"Basic {base64.b64encode(b'ada:p@ss').decode()}"}
+    assert "ada" not in str(raised.value)
+
+
+def test_a_write_is_sent_again_only_if_the_server_asks_for_that(kubeconfig):
+    api = connect_with(kubeconfig("one"))
+    assert api.request("POST", "/busy", {"a": 1})["body"] == '{"a": 1}'
+    with pytest.raises(ApiError) as raised:
+        api.request("POST", "/eviction", {})
+    assert raised.value.status == 429
+    assert kubeconfig.paths == ["/busy", "/busy", "/busy", "/eviction"]
+
+
+def test_a_body_reads_the_same_as_json_and_as_yaml(kubeconfig):
+    manifest = {"command": "echo \U0001f680 \xe9 \x7f\x85\u2028"}
+    body = connect_with(kubeconfig("one")).request("PATCH", "/", manifest)["body"]
+    assert json.loads(body) == yaml.load(body, yaml.CSafeLoader) == manifest

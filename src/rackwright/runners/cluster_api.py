@@ -6,6 +6,7 @@ the fencing controller runs works here too.
 
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,6 @@ _TABLE = f"{_JSON};as=Table;g=meta.k8s.io;v=v1"
 _METADATA = f"{_JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _TIMEOUT = urllib3.Timeout(connect=10, read=60)
 _NO_READ_TIMEOUT = urllib3.Timeout(connect=10, read=None)
-_RETRIES = urllib3.Retry(2, redirect=False, backoff_factor=0.5, raise_on_status=False)
 _ROWS = 1000
 _FIELD_MANAGER = "kubectl"
 """An apply removes the fields that it omits only if the same manager has set them, and a job may
@@ -44,6 +44,19 @@ _RESOURCES = {
     "Service": ("api/v1", "services"),
 }
 _log = logging.getLogger(__name__)
+
+
+class _Retry(urllib3.Retry):
+    """Sends a write again too when a busy server asks for that, since it has not acted on it."""
+
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        is_throttled = status_code == 429 and has_retry_after
+        return is_throttled or super().is_retry(method, status_code, has_retry_after)
+
+
+_RETRIES = _Retry(
+    10, connect=2, read=2, other=2, redirect=False, backoff_factor=0.5, raise_on_status=False
+)
 
 
 class ClusterApi(Api):
@@ -89,13 +102,11 @@ class ClusterApi(Api):
     ) -> Any:
         headers = urllib3.HTTPHeaderDict(self._impersonation)
         headers.update({"Accept": accept, "Content-Type": _content_type(method, path)})
-        # Asked each time, since a cloud's login plugin renews its token.
-        for login in self._settings.auth_settings().values():
-            headers[login["key"]] = login["value"]
+        headers.update(self._authorization())
         answer = self._pool.request(
             method,
             self._settings.host + path,
-            body=None if body is None else json.dumps(body),
+            body=None if body is None else _encoded(body),
             headers=headers,
             timeout=timeout,
             retries=_RETRIES,
@@ -106,6 +117,17 @@ class ClusterApi(Api):
             message = _message(answer.data.decode(errors="replace"))
             raise ApiError(answer.status, message or f"HTTP status {answer.status}")
         return answer
+
+    def _authorization(self) -> dict[str, str]:
+        """Return the login's header, which is asked for each time since a plugin renews tokens."""
+        from rackwright.runners import kubeconfig
+
+        try:
+            return kubeconfig.authorization(self._settings)
+        except kubeconfig.KubeconfigError as error:
+            raise ApiError(
+                0, f"The login to {self._settings.host} is not usable: {error}"
+            ) from None
 
     @contextmanager
     def _answering(self) -> Iterator[None]:
@@ -190,6 +212,15 @@ class ClusterApi(Api):
             if error.status != 404:
                 raise
         return None
+
+
+def _encoded(body: object) -> bytes:
+    """Return JSON that is also YAML, as which the server parses an apply.
+
+    YAML refuses the surrogate pairs that JSON escapes an emoji as, and raw control characters.
+    """
+    text = json.dumps(body, ensure_ascii=False)
+    return re.sub("[\x7f-\uffff]", lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 
 
 def _uid(answer: Item) -> str | None:
