@@ -2,7 +2,7 @@
 
 import re
 
-from rackwright.operations.adoption.reader import Item
+from rackwright.agent.kube import Item
 from rackwright.plan.platform.adoption import DISCOVERY
 from rackwright.spec.components import COMPONENTS, Signature
 

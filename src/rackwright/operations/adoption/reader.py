@@ -1,19 +1,13 @@
 """Read-only access to an adopted cluster's API."""
 
-import json
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import urllib3
-from kubernetes import client, config
-
+from rackwright.agent.kube import ApiError, Item
 from rackwright.core.errors import StepFailedError
 from rackwright.plan import ClusterPlan
 from rackwright.project import Project
-
-Item = dict[str, Any]
-_PAGE, _TIMEOUT = 250, (10, 60)
-_load: Any = config.load_kube_config
+from rackwright.runners.cluster_api import connect
 
 
 class UnreachableError(StepFailedError):
@@ -21,66 +15,51 @@ class UnreachableError(StepFailedError):
 
 
 class Reader:
+    """An object that does not exist is read as None, and a kind that does not as an empty list."""
+
     def __init__(self, project: Project, cluster: ClusterPlan) -> None:
-        assert cluster.spec.adopt
-        self._name, path = cluster.name, project.kubeconfig_of(cluster)
-        if not path.exists():
-            raise UnreachableError(f"{path} does not exist, so {cluster.name} cannot be reached.")
-        settings: Any = client.Configuration()
+        self._name = cluster.name
         try:
-            _load(str(path), cluster.spec.adopt.context, settings, persist_config=False)
-        except Exception as error:  # the loader passes on whatever its parsers raise
-            why = error if isinstance(error, config.ConfigException) else "it cannot be parsed"
-            raise UnreachableError(f"{path} is no usable kubeconfig: {why}") from None
-        settings.retries = 1
-        connection = client.ApiClient(settings)
-        self._core: Any = client.CoreV1Api(connection)
-        self._groups: Any = client.CustomObjectsApi(connection)
-        self._version: Any = client.VersionApi(connection)
+            self._api = connect(project, cluster)
+        except StepFailedError as error:
+            raise UnreachableError(str(error)) from None
 
-    def _ask(
-        self, what: str, call: Callable[..., Any], *words: str, **query: object
-    ) -> Item | None:
-        """Return the API's answer, or None for an object or a whole kind that does not exist."""
+    @contextmanager
+    def _reading(self, what: str) -> Iterator[None]:
         try:
-            answer = call(*words, **query, _preload_content=False, _request_timeout=_TIMEOUT)
-            item: Item = json.loads(answer.data)
-        except client.ApiException as error:
-            if error.status == 404:
-                return None
-            failure = StepFailedError if error.status else UnreachableError
-            raise failure(f"{self._name}'s {what} cannot be read: {error.reason}") from None
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            why = getattr(error, "reason", error)
-            raise UnreachableError(f"{self._name} cannot be reached: {why}") from None
-        return item
+            yield
+        except ApiError as error:
+            if not error.status:
+                raise UnreachableError(f"{self._name} cannot be reached: {error}") from None
+            if error.status != 404:
+                raise StepFailedError(f"{self._name}'s {what} cannot be read: {error}") from None
 
-    def _pages(self, what: str, call: Callable[..., Any], *words: str) -> list[Item]:
-        items: list[Item] = []
-        more: dict[str, str] = {}
-        while page := self._ask(what, call, *words, limit=_PAGE, **more):
-            items += page["items"]
-            if not (token := page["metadata"].get("continue")):
-                break
-            more = {"_continue": token}
-        return items
+    def _find(self, what: str, path: str) -> Item | None:
+        with self._reading(what):
+            return self._api.find(path)
+        return None
+
+    def _list(self, prefix: str, plural: str) -> list[Item]:
+        with self._reading(plural):
+            return self._api.items(f"{prefix}/{plural}")
+        return []
 
     def version(self) -> str:
-        return str((self._ask("version", self._version.get_code) or {}).get("gitVersion", ""))
+        """Return the API server's version, with any suffix that its distribution adds."""
+        return str((self._find("version", "/version") or {}).get("gitVersion", ""))
 
     def nodes(self) -> list[Item]:
-        return self._pages("nodes", self._core.list_node)
+        return self._list("/api/v1", "nodes")
 
     def namespaces(self) -> list[Item]:
-        return self._pages("namespaces", self._core.list_namespace)
+        return self._list("/api/v1", "namespaces")
 
     def config_map(self, namespace: str, name: str) -> Item | None:
-        return self._ask(name, self._core.read_namespaced_config_map, name, namespace)
+        return self._find(name, f"/api/v1/namespaces/{namespace}/configmaps/{name}")
 
     def items(self, api: str, plural: str) -> list[Item]:
-        """Return those of every namespace. `api` is a group and its version."""
-        return self._pages(plural, self._groups.list_cluster_custom_object, *api.split("/"), plural)
+        """Return the objects of a kind in every namespace. `api` is a group and its version."""
+        return self._list(f"/apis/{api}", plural)
 
     def crd(self, name: str) -> Item | None:
-        words = "apiextensions.k8s.io", "v1", "customresourcedefinitions", name
-        return self._ask("CRDs", self._groups.get_cluster_custom_object, *words)
+        return self._find("CRDs", f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}")

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from rackwright.agent.kube import Item
 from rackwright.agent.node_pools import pool_of
 from rackwright.operations.adoption.operators import matches, signatures
-from rackwright.operations.adoption.reader import Item, Reader
+from rackwright.operations.adoption.reader import Reader
 from rackwright.plan import ClusterPlan
 from rackwright.plan.lock.model import SiteLock
 from rackwright.plan.platform import components
