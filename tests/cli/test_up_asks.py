@@ -12,8 +12,8 @@ from rackwright.operations import switches
 from rackwright.operations.boot import install, power
 from rackwright.operations.bringup.precheck import Precheck, PrecheckResult
 from rackwright.operations.switch_push import rollout
-from rackwright.operations.up import approval
-from rackwright.operations.up.stages import SKIPPABLE, design
+from rackwright.operations.up import approval, runner
+from rackwright.operations.up.stages import SKIPPABLE, Stage, design
 from rackwright.render.nos import system_for
 from rackwright.render.nos.frr import Frr
 from rackwright.runners import pulumi
@@ -320,3 +320,18 @@ def test_a_line_of_pulumi_becomes_an_event():
     step = pulumi._resource_step("a", " ~  kubernetes:helm.sh/v3:Release loki updating (0s) [diff]")
     assert (step.kind, step.name, step.action) == ("Release", "loki", "updating")
     assert str(step) == "~ kubernetes:helm.sh/v3:Release loki updating (0s) [diff]"
+
+
+def test_the_state_is_copied_even_if_the_loop_is_left_at_the_failure(spec, tmp_path, monkeypatch):
+    def fail(_context):
+        raise api.StepFailedError("no")
+
+    spec(fleet(cluster(2, fabrics=EXISTING)))
+    saves = []
+    monkeypatch.setattr(runner, "STAGES", {"pulumi": Stage(fail, writes_state=True)})
+    monkeypatch.setattr(runner.Context, "backs_up", True)
+    monkeypatch.setattr(runner, "save_after_failure", lambda *given: saves.append(given))
+    events = iter(api.up(tmp_path))
+    assert any(isinstance(event, api.events.StageEnded) for event in events)
+    events.close()
+    assert len(saves) == 1

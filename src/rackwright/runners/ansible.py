@@ -7,7 +7,8 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from typing import Any
 from rackwright.core import assets
 from rackwright.core.errors import BadInputError, StepFailedError
 from rackwright.core.events import NodeFailed, RoleStarted, TaskChanged
-from rackwright.core.progress import Progress
+from rackwright.core.progress import Event, Progress
 from rackwright.project import Project
 
 HOSTS_VARIABLE = "RACKWRIGHT_HOSTS"
@@ -61,6 +62,7 @@ class Playbooks:
         with (
             tempfile.TemporaryDirectory(prefix="rackwright-") as work,
             log.open(self._log_mode) as log_file,
+            listener.raising_interruption(),
         ):
             self._log_mode = "a"
             limit, given = Path(work, "limit"), Path(work, "variables.json")
@@ -85,7 +87,7 @@ class Playbooks:
                 event_handler=on_event,
                 status_handler=_forget_environment,
                 # Without a callback of ours, ansible-runner takes over SIGINT and SIGTERM for good.
-                cancel_callback=lambda: False,
+                cancel_callback=lambda: listener.interruption is not None,
                 settings={"pexpect_timeout": 0.2},
                 suppress_env_files=True,
                 quiet=True,
@@ -112,8 +114,29 @@ def _mitogen() -> dict[str, str]:
 
 class _Listener:
     def __init__(self, progress: Progress) -> None:
-        self.result, self.progress, self.role, self.finished = PlaybookResult(), progress, "", False
-        self._reasons: dict[str, str] = {}
+        self.result, self.role, self.finished = PlaybookResult(), "", False
+        self._progress, self._reasons = progress, dict[str, str]()
+        self.interruption: BaseException | None = None
+        """What the receiver of the events has raised. Raised through ansible-runner, it would leave
+        the playbook running, so it waits here until the playbook has been cancelled."""
+
+    def _report(self, event: Event) -> None:
+        if self.interruption is None:
+            try:
+                self._progress(event)
+            except OSError:  # a closed terminal is no reason to stop a node halfway
+                pass
+            except BaseException as error:
+                self.interruption = error
+
+    @contextmanager
+    def raising_interruption(self) -> Iterator[None]:
+        """Raise the interruption, if there was one, when the block ends."""
+        try:
+            yield
+        finally:
+            if self.interruption is not None:
+                raise self.interruption
 
     def take(self, event: dict[str, Any]) -> None:
         kind, data = event.get("event"), event.get("event_data", {})
@@ -136,17 +159,17 @@ class _Listener:
             self.result.watched.setdefault(host, {}).setdefault(role, []).extend(commands)
         if role != self.role and (commands or outcome.get("changed")):
             self.role = role
-            self.progress(RoleStarted(role))
+            self._report(RoleStarted(role))
         if outcome.get("changed"):
             self.result.changed.setdefault(host, []).append((role, task))
-            self.progress(TaskChanged(host, role, task))
+            self._report(TaskChanged(host, role, task))
 
     def _ended(self, stats: dict[str, Any]) -> None:
         """Record the failures. Only the totals tell a real one from one that a task allowed for."""
         self.finished = True
         for host in (*stats.get("failures", ()), *stats.get("dark", ())):
             self.result.failed[host] = self._reasons.get(host, "no reason given")
-            self.progress(NodeFailed(host, self.result.failed[host]))
+            self._report(NodeFailed(host, self.result.failed[host]))
         # The events of a task that handles a secret do not say whether it changed anything.
         for host, count in stats.get("changed", {}).items():
             tasks = self.result.changed.setdefault(host, [])

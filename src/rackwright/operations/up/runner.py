@@ -9,7 +9,6 @@ A stage that fails on a few nodes alone ends as `partial`, and the later ones go
 import hashlib
 import logging
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 
 from rackwright.conformance.verify import require_report_path
@@ -49,7 +48,7 @@ def up(project: Project, options: UpOptions, ask: Ask | None) -> Operation[UpRes
 
 
 def _up(project: Project, options: UpOptions, ask: Ask | None, progress: Progress) -> UpResult:
-    plan, outcomes = project.plan(), []
+    plan = project.plan()
     options.selection.nodes(plan)  # refuses a name that matches nothing
     if any(stage.logs_in and name not in options.skip for name, stage in STAGES.items()):
         project.require_ssh_files(plan, options.selection.clusters(plan))
@@ -57,10 +56,7 @@ def _up(project: Project, options: UpOptions, ask: Ask | None, progress: Progres
     with exclusive(project.state("up.lock"), busy=busy), reviewed():
         journal = _open_journal(project, plan, options)
         context = Context(project, plan, options, progress, Approval(ask, journal, progress))
-        for outcome in _run_stages(context, journal):
-            outcomes.append(outcome)
-            progress(StageEnded(outcome.stage, outcome.status, outcome.summary, outcome.seconds))
-    return UpResult(outcomes)
+        return UpResult(_run_stages(context, journal))
 
 
 def _open_journal(project: Project, plan: Plan, options: UpOptions) -> Journal:
@@ -69,27 +65,37 @@ def _open_journal(project: Project, plan: Plan, options: UpOptions) -> Journal:
     return Journal(path, hashlib.sha256(inputs.encode()).hexdigest())
 
 
-def _run_stages(context: Context, journal: Journal) -> Iterator[StageOutcome]:
-    dry_run = context.options.dry_run
+def _run_stages(context: Context, journal: Journal) -> list[StageOutcome]:
+    dry_run, outcomes = context.options.dry_run, []
+
+    def report(outcome: StageOutcome) -> None:
+        outcomes.append(outcome)
+        context.progress(
+            StageEnded(outcome.stage, outcome.status, outcome.summary, outcome.seconds)
+        )
+
     for name, stage in STAGES.items():
         if name in context.options.skip:
-            yield StageOutcome(name, "skipped", "left out with --skip")
+            report(StageOutcome(name, "skipped", "left out with --skip"))
             continue
         if name in journal.finished:
-            yield StageOutcome(name, "resumed", "finished before the interruption")
+            report(StageOutcome(name, "resumed", "finished before the interruption"))
             continue
         context.progress(StageStarted(name))
         outcome = _run_stage(name, stage, context)
-        if outcome.status == "failed":
+        if has_failed := outcome.status == "failed":
             journal.close()
         elif stage.resumable and not (dry_run or context.lost):
             journal.record(name)
-        yield outcome
-        if outcome.status == "failed" and not (dry_run and stage.on_machines):
-            if stage.writes_state and context.backs_up and not dry_run:
+        try:
+            report(outcome)
+        finally:  # a program may well leave its loop over the events at the first failure
+            if has_failed and stage.writes_state and context.backs_up and not dry_run:
                 save_after_failure(context.project, context.plan, context.progress)
+        if has_failed and not (dry_run and stage.on_machines):
             break
     journal.close()
+    return outcomes
 
 
 def _run_stage(name: str, stage: Stage, context: Context) -> StageOutcome:
