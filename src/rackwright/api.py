@@ -89,9 +89,9 @@ def plan(spec: str | PathLike[str], *, locked: bool = False) -> Plan:
 def check(spec: str | PathLike[str], cluster: str | None = None) -> Review:
     """Run the design rules, the site's own among them, and return their findings."""
     project = Project(Path(spec))
-    found = project.plan()
-    Selection(cluster).clusters(found)
-    return review(project, found, cluster)
+    fleet_plan = project.plan()
+    Selection(cluster).clusters(fleet_plan)
+    return review(project, fleet_plan, cluster)
 
 
 def declare(spec: str | PathLike[str], cluster: str | None = None) -> "Stack":

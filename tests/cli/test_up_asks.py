@@ -254,7 +254,7 @@ def test_a_new_power_cap_on_a_node_at_work_needs_an_answer(
 
     def cap(_project, _plan, nodes, _action, *, dry_run=False):
         set_for_real.extend([] if dry_run else nodes)
-        return [power.Powered(node.name, state, changed=True) for node in nodes]
+        return [power.PowerResult(node.name, state, changed=True) for node in nodes]
 
     monkeypatch.setattr(power, "power", cap)
     monkeypatch.setattr(approval, "_is_at_work", lambda *_: at_work)

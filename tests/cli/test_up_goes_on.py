@@ -129,7 +129,9 @@ def test_a_failed_role_stops_it_only_on_a_node_that_is_at_work(up, world, in_ser
 
 def test_a_node_whose_bmc_is_dead_is_not_brought_up(up, world, monkeypatch):
     def cap(_project, _plan, nodes, _action, *, dry_run=False):
-        return [power.Powered(n.name, error="timed out" if n.name == ONE else None) for n in nodes]
+        return [
+            power.PowerResult(n.name, error="timed out" if n.name == ONE else None) for n in nodes
+        ]
 
     monkeypatch.setattr(power, "power", cap)
     assert up("boot", "bringup") == {"boot": ("partial", ONE), "bringup": ("done",)}

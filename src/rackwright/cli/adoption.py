@@ -15,25 +15,28 @@ def adopt(
     from rackwright.project import Project, Selection
 
     project = Project(spec)
-    names = [own.name for own in Selection(cluster).clusters(project.plan()) if own.spec.adopt]
+    names = [
+        chosen.name for chosen in Selection(cluster).clusters(project.plan()) if chosen.spec.adopt
+    ]
     if not names:
         raise BadInputError.of(spec, "no chosen cluster has 'adopt'", "add its kubeconfig there")
     reviews = review_sites(project, names)
     project.lock(dry_run=dry_run)
     if json:
-        found = {
-            one.cluster: one.site.model_dump() | {"errors": one.errors, "warnings": one.warnings}
-            for one in reviews
+        sites = {
+            review.cluster: review.site.model_dump()
+            | {"errors": review.errors, "warnings": review.warnings}
+            for review in reviews
         }
-        say_json({"clusters": found})
-    for one in () if json else reviews:
-        say(f"{one.cluster}: {one.site.distribution}")
-        for name, namespace in sorted(one.site.components.items()):
+        say_json({"clusters": sites})
+    for review in () if json else reviews:
+        say(f"{review.cluster}: {review.site.distribution}")
+        for name, namespace in sorted(review.site.components.items()):
             say(f"  the site runs {name}" + (f", in {namespace}" if namespace else ""))
-        for name in (name for name in one.site.crds if name not in one.site.components):
+        for name in (name for name in review.site.crds if name not in review.site.components):
             say(f"  the site has the CRDs of {name}")
-        for severity, lines in (("error", one.errors), ("warning", one.warnings)):
+        for severity, lines in (("error", review.errors), ("warning", review.warnings)):
             for line in lines:
                 say(f"  {severity}: {line}")
-    if any(one.errors for one in reviews):
+    if any(review.errors for review in reviews):
         raise typer.Exit(1)

@@ -35,21 +35,21 @@ def _store(spec: Path) -> "AuthorityStore":
 @authority.command()
 def show(spec: arg.Spec, json: arg.Json = False) -> None:
     """List the trusted roots, and say when the certificates that 'up' would install end."""
-    found = _store(spec).open(dry_run=True)
+    issuer = _store(spec).open(dry_run=True)
     roots = [
         {
             "subject": root.subject.rfc4514_string(),
             "expires": f"{root.not_valid_after_utc:%Y-%m-%d}",
-            "issues": root == found.chain[-1],
+            "issues": root == issuer.chain[-1],
         }
-        for root in found.roots
+        for root in issuer.roots
     ]
     if json:
-        say_json({"roots": roots, "certificates_expire": f"{found.expires:%Y-%m-%d}"})
+        say_json({"roots": roots, "certificates_expire": f"{issuer.expires:%Y-%m-%d}"})
         return
     rows = [(r["subject"], r["expires"], "issues" if r["issues"] else "trusted") for r in roots]
     say(table([("ROOT", "EXPIRES", ""), *rows], indent=""))
-    say(f"Certificates that are installed today last until {found.expires:%Y-%m-%d}.")
+    say(f"Certificates that are installed today last until {issuer.expires:%Y-%m-%d}.")
 
 
 @authority.command()

@@ -48,8 +48,10 @@ def _as_json(listing: "Listing") -> dict[str, Any]:
 
 
 def _tables(listings: "list[Listing]") -> Iterator[str]:
-    for kind, own in groupby(listings, lambda listing: listing.kind):
-        rows = [[one.id, *map(dict(_keys(one.written)).get, _COLUMNS[kind])] for one in own]
+    for kind, entries in groupby(listings, lambda listing: listing.kind):
+        rows = [
+            [entry.id, *map(dict(_keys(entry.written)).get, _COLUMNS[kind])] for entry in entries
+        ]
         yield f"{kind}\n{table([['id', *_COLUMNS[kind]], *rows])}"
     yield "'rackwright catalog ID' shows an entry with its sources."
 

@@ -23,18 +23,18 @@ def plan(
     """Show the design, and what differs from the lock. Writes nothing."""
     from rackwright.project import Project, Selection
 
-    found = Project(spec).plan()
-    clusters = Selection(cluster).clusters(found)
+    fleet_plan = Project(spec).plan()
+    clusters = Selection(cluster).clusters(fleet_plan)
     if json:
         from rackwright.render.plan_json import plan_document
 
-        say_json(plan_document(found, clusters))
+        say_json(plan_document(fleet_plan, clusters))
     else:
         from rackwright.cli.plan_text import describe_changes, describe_plan
 
-        say(describe_plan(found, clusters))
-        say(describe_changes(found))
-    if check and found.changes:
+        say(describe_plan(fleet_plan, clusters))
+        say(describe_changes(fleet_plan))
+    if check and fleet_plan.changes:
         raise typer.Exit(1)
 
 
@@ -71,19 +71,19 @@ def lock(
         raise BadInputError.of(given, "only says what to upgrade", "add --upgrade, or remove it")
     names = [name.lower() for name in names or ()]
     project, wanted = Project(spec), Upgrade(tuple(names), cluster) if upgrade else None
-    found = project.lock(
+    fleet_plan = project.lock(
         allow_moves=allow_moves, dry_run=dry_run, upgrade=wanted, rename_fleet=rename_fleet
     )
-    differs = found.lock != found.previous
+    differs = fleet_plan.lock != fleet_plan.previous
     if json:
-        document = {"written": differs and not dry_run, "changes": changes_document(found)}
-        say_json(document | ({"kept": list(map(asdict, found.kept))} if upgrade else {}))
+        document = {"written": differs and not dry_run, "changes": changes_document(fleet_plan)}
+        say_json(document | ({"kept": list(map(asdict, fleet_plan.kept))} if upgrade else {}))
     else:
-        lines = [*change_lines(found)]
-        lines += [f"  {k.cluster} keeps {k.name} {k.version}: {k.reason}" for k in found.kept]
+        lines = [*change_lines(fleet_plan)]
+        lines += [f"  {k.cluster} keeps {k.name} {k.version}: {k.reason}" for k in fleet_plan.kept]
         wrote = f"{'Would write' if dry_run else 'Wrote'} {project.lock_path}."
         say("\n".join([*lines, wrote if differs else f"{project.lock_path} is up to date."]))
-    if any(kept.name in names for kept in found.kept):
+    if any(kept.name in names for kept in fleet_plan.kept):
         raise typer.Exit(1)
 
 
@@ -94,9 +94,9 @@ def check(spec: arg.Spec, cluster: arg.Cluster = None, json: arg.Json = False) -
     from rackwright.project import Project, Selection
 
     project = Project(spec)
-    found = project.plan()
-    Selection(cluster).clusters(found)
-    result = review(project, found, cluster)
+    fleet_plan = project.plan()
+    Selection(cluster).clusters(fleet_plan)
+    result = review(project, fleet_plan, cluster)
     if json:
         say_json(asdict(result))
     else:
@@ -129,20 +129,20 @@ def render(
 
     project = Project(spec)
     parts = folder.choose_parts(only or ())
-    found = project.plan()
-    clusters = Selection(cluster).clusters(found)
-    affected = {*found.previous.clusters, *(one.cluster for one in found.changes if one.moves)}
-    if found.moves and any(one.name in affected for one in clusters):
-        raise project.refusal(found)
+    fleet_plan = project.plan()
+    clusters = Selection(cluster).clusters(fleet_plan)
+    affected = {*fleet_plan.previous.clusters, *(c.cluster for c in fleet_plan.changes if c.moves)}
+    if fleet_plan.moves and any(chosen.name in affected for chosen in clusters):
+        raise project.refusal(fleet_plan)
     discoveries = []
     if discovery:
         from rackwright.plan.cabling.files import read_files
 
         discoveries = read_files(discovery)
     written = folder.render(
-        out, project, found, [folder.Inputs(c, discoveries) for c in clusters], parts
+        out, project, fleet_plan, [folder.Inputs(c, discoveries) for c in clusters], parts
     )
-    if not found.is_locked:
+    if not fleet_plan.is_locked:
         note(f"These allocations are not locked yet. To keep them: rackwright lock {spec}")
     if json:
         say_json({"files": written})

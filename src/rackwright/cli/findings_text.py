@@ -12,12 +12,12 @@ def describe_review(review: Review) -> str:
     lines = []
     ordered = sorted(review.findings, key=lambda finding: (finding.severity, finding.rule))
     for rule, group in groupby(ordered, lambda finding: finding.rule):
-        found = list(group)
-        lines.append(f"{found[0].severity}: {rule}")
-        lines += [f"  {finding.cluster}: {finding.message}" for finding in found[:_SHOWN]]
-        if len(found) > _SHOWN:
-            lines.append(f"  and {len(found) - _SHOWN:,} more; --json lists them all")
-        lines += [f"  why: {found[0].reason}", f"  fix: {found[0].fix}", ""]
+        findings = list(group)
+        lines.append(f"{findings[0].severity}: {rule}")
+        lines += [f"  {finding.cluster}: {finding.message}" for finding in findings[:_SHOWN]]
+        if len(findings) > _SHOWN:
+            lines.append(f"  and {len(findings) - _SHOWN:,} more; --json lists them all")
+        lines += [f"  why: {findings[0].reason}", f"  fix: {findings[0].fix}", ""]
     lines += dict.fromkeys(f"waived: {f.rule} in {f.cluster}: {f.waiver}" for f in review.waived)
     errors, warnings = len(review.errors), len(review.findings) - len(review.errors)
     return "\n".join([*lines, f"{counted(errors, 'error')}, {counted(warnings, 'warning')}."])

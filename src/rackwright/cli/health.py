@@ -29,14 +29,14 @@ def _quantities(**given: str | None) -> dict[str, float]:
             return units.number(text)
         return float(units.duration(text) if name == "timeout" else units.throughput(text) / 1e9)
 
-    found = {}
+    numbers = {}
     for name, text in given.items():
         if (value := arg.parsed(f"--{name}", text, partial(read, name))) is None:
             continue
         if not is_in_range(name, value):
             raise BadInputError.of(f"--{name}", f"{text} is out of range")
-        found[name] = value
-    return found
+        numbers[name] = value
+    return numbers
 
 
 def screen(
@@ -132,21 +132,24 @@ def status(
     selection.nodes(plan)
     with ThreadPoolExecutor(16) as pool:
         clusters = pool.map(
-            lambda own: ClusterHealth(project, own, note).call(selection), selection.clusters(plan)
+            lambda chosen: ClusterHealth(project, chosen, note).statuses(selection),
+            selection.clusters(plan),
         )
-        found = [node for nodes in clusters for node in nodes]
+        statuses = [node for nodes in clusters for node in nodes]
     if json:
-        say_json({"nodes": list(map(asdict, found))})
+        say_json({"nodes": list(map(asdict, statuses))})
     else:
-        shown = [n for n in found if every or len(found) <= 40 or n.state != "healthy" or n.reason]
+        shown = [
+            n for n in statuses if every or len(statuses) <= 40 or n.state != "healthy" or n.reason
+        ]
         rows = [(n.cluster, n.name, n.pool, n.state, _age(n.age), n.reason) for n in shown]
         say(table([("CLUSTER", "NODE", "POOL", "STATE", "AGE", "REASON"), *rows], indent=""))
         say(
             ", ".join(
-                f"{n:,} {state}" for state, n in Counter(n.state for n in found).most_common()
+                f"{n:,} {state}" for state, n in Counter(n.state for n in statuses).most_common()
             )
         )
-    if any(node.state in ("fenced", "faulty", "unknown") for node in found):
+    if any(node.state in ("fenced", "faulty", "unknown") for node in statuses):
         raise typer.Exit(1)
 
 
@@ -156,9 +159,11 @@ def _health_of(spec: Path, node: str, cluster: str | None) -> "ClusterHealth":
 
     project = Project(spec)
     clusters = Selection(cluster).clusters(project.locked_plan())
-    homes = {found.name: own for own in clusters for found in own.nodes}
+    homes = {member.name: chosen for chosen in clusters for member in chosen.nodes}
     adopted = [
-        own for own in clusters if own.spec.adopt and re.fullmatch(r"[a-z0-9][a-z0-9.-]*", node)
+        chosen
+        for chosen in clusters
+        if chosen.spec.adopt and re.fullmatch(r"[a-z0-9][a-z0-9.-]*", node)
     ]
     if node not in homes and len(adopted) != 1:
         fix = "name its cluster with --cluster" if adopted else suggest(node, homes)

@@ -39,7 +39,7 @@ def _planned(spec: Path, cluster: str | None, tenant: str | None) -> tuple["Clus
     from rackwright.project import Project, Selection
 
     clusters = [
-        found for found in Selection(cluster).clusters(Project(spec).plan()) if found.has_api
+        chosen for chosen in Selection(cluster).clusters(Project(spec).plan()) if chosen.has_api
     ]
     if len(clusters) != 1:
         fix = f"choose one of: {', '.join(c.name for c in clusters)}" if clusters else ""
@@ -124,12 +124,16 @@ def status(
     json: arg.Json = False,
 ) -> None:
     """Show each job's state, and what a waiting one waits for."""
-    found = _namespace(spec, cluster, tenant).statuses(name)
+    statuses = _namespace(spec, cluster, tenant).statuses(name)
     if json:
-        say_json({"jobs": list(map(asdict, found))})
+        say_json({"jobs": list(map(asdict, statuses))})
     else:
         heading = ("NAME", "KIND", "STATE", "PODS", "RESTARTS", "")
-        say(table([heading, *map(astuple, found)], indent="") if found else "There are no jobs.")
+        say(
+            table([heading, *map(astuple, statuses)], indent="")
+            if statuses
+            else "There are no jobs."
+        )
 
 
 @job.command()

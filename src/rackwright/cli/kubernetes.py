@@ -26,7 +26,7 @@ def _operations(spec: Path, cluster: str | None, dry_run: bool) -> "Operations":
 
     project, selection = Project(spec), Selection(cluster)
     plan = project.reachable_plan(selection)
-    built = [found for found in selection.clusters(plan) if found.control_nodes]
+    built = [chosen for chosen in selection.clusters(plan) if chosen.control_nodes]
     if len(built) != 1:
         fix = f"choose one of: {', '.join(c.name for c in built)}" if built else ""
         raise BadInputError.of(

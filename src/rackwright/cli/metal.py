@@ -59,15 +59,15 @@ def boot(
 
 
 def _fingerprints(given: list[str], nodes: list[str]) -> dict[str, str]:
-    found = {}
+    fingerprints = {}
     for name, _, fingerprint in (entry.partition("=") for entry in given):
         if name not in nodes:
             raise BadInputError.of("--host-key", f"'{name}' is not selected", suggest(name, nodes))
         if not re.fullmatch(r"SHA256:[A-Za-z0-9+/]{20,43}", fingerprint):
             fix = f"write {name}=SHA256: and at least the first 20 characters after it"
             raise BadInputError.of("--host-key", f"'{fingerprint}' is not a fingerprint", fix)
-        found[name] = fingerprint
-    return found
+        fingerprints[name] = fingerprint
+    return fingerprints
 
 
 def power(
@@ -102,7 +102,9 @@ def power(
         say_json({"nodes": list(map(asdict, results))})
     else:
         done = f"{action}: {'would be' if dry_run else 'was'} sent"
-        outcomes = [r.error or "; ".join(filter(None, [done * r.changed, r.note])) for r in results]
+        outcomes = [
+            r.error or "; ".join(filter(None, [done if r.changed else "", r.note])) for r in results
+        ]
         rows = [
             (r.node, r.power, r.boot, outcome) for r, outcome in zip(results, outcomes, strict=True)
         ]
@@ -124,21 +126,21 @@ def downloads(
     from rackwright.project import Project, Selection
     from rackwright.render.software import downloads as listing
 
-    found = {}
-    for one in Selection(cluster).clusters(Project(spec).plan()):
+    by_cluster = {}
+    for chosen in Selection(cluster).clusters(Project(spec).plan()):
         name = (
-            one.spec.software.os
+            chosen.spec.software.os
             or (os and spelled(os, SYSTEMS))
-            or ("debian-12" if one.spec.adopt else None)
+            or ("debian-12" if chosen.spec.adopt else None)
         )
         if name is None or name not in SYSTEMS:
-            cause = f"'{name}' is not a choice" if name else f"{one.name} names no software.os"
+            cause = f"'{name}' is not a choice" if name else f"{chosen.name} names no software.os"
             raise BadInputError.of("--os", cause, suggest(name, SYSTEMS))
-        found[one.name] = listing.downloads(one, SYSTEMS[name])
-    every = sorted({item for items in found.values() for item in items})
+        by_cluster[chosen.name] = listing.downloads(chosen, SYSTEMS[name])
+    every = sorted({item for items in by_cluster.values() for item in items})
     if json:
         say_json(
-            {"clusters": {name: [i._asdict() for i in items] for name, items in found.items()}}
+            {"clusters": {name: [i._asdict() for i in items] for name, items in by_cluster.items()}}
         )
     else:
         say(table(every, indent=""))

@@ -138,11 +138,11 @@ def _software(cluster: ClusterPlan) -> Iterator[Row]:
 def _versions(plan: Plan, cluster: ClusterPlan) -> Iterator[Row]:
     """Those that the lock holds apart from this Rackwright's defaults."""
     apart = [v for v in plan.versions[cluster.name] if v.default not in (None, v.version)]
-    for index, held in enumerate(apart):
-        default = str(held.default)
-        remark = obstacle(cluster.spec, cluster.catalog, held.name, held.version, default)
+    for index, locked in enumerate(apart):
+        default = str(locked.default)
+        remark = obstacle(cluster.spec, cluster.catalog, locked.name, locked.version, default)
         remark = remark or f"'rackwright lock --upgrade' takes the newer default, {default}"
-        yield "" if index else "locked", f"{held.name} {held.version}; {remark}"
+        yield "" if index else "locked", f"{locked.name} {locked.version}; {remark}"
 
 
 def _platform(cluster: ClusterPlan) -> Iterator[Row]:
@@ -187,8 +187,8 @@ def _ranges(cluster: ClusterPlan) -> Iterator[Row]:
     by_owner: dict[str, list[str]] = {}
     for use, prefixes in cluster.ranges.items():
         by_owner.setdefault(use.partition(".")[0], []).extend(prefixes)
-    for index, (owner, held) in enumerate(by_owner.items()):
-        yield "" if index else "addresses", f"{owner}: {', '.join(map(str, cidr_merge(held)))}"
+    for index, (owner, owned) in enumerate(by_owner.items()):
+        yield "" if index else "addresses", f"{owner}: {', '.join(map(str, cidr_merge(owned)))}"
 
 
 def change_lines(plan: Plan) -> Iterator[str]:

@@ -101,8 +101,8 @@ def save(
 def list_copies(spec: arg.Spec, json: arg.Json = False) -> None:
     """List the copies, and where each is. Exits 1 if there is none."""
     copies, places = _copies(spec), dict[str, list[str]]()
-    for holder, held in copies.held().items():
-        for copy in held:
+    for holder, stored in copies.by_holder().items():
+        for copy in stored:
             places.setdefault(copy.name, []).append(holder.name)
     _warn(copies)
     if json:

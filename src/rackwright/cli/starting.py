@@ -144,26 +144,26 @@ def hosts(
     from rackwright.spec.hosts.records import FIELDS
 
     listing = read_hosts(file, _columns(column), sheet, encoding)
-    found = [
+    records = [
         record.model_dump(mode="json", exclude_unset=True)
         | ({"groups": host.groups} if host.groups else {})
         for host, record in zip(listing.hosts, records_of(listing), strict=True)
     ]
     _name_the_unread(listing)
     if json:
-        say_json({"hosts": found})
+        say_json({"hosts": records})
         return
-    keys = [key for key in (*FIELDS, "groups") if any(key in host for host in found)]
+    keys = [key for key in (*FIELDS, "groups") if any(key in host for host in records)]
     rows = [
         [" ".join(v) if isinstance(v := host.get(key), list) else v for key in keys]
-        for host in found
+        for host in records
     ]
     say(table([[key.upper() for key in keys], *rows], indent=""))
 
 
 def _targets(names: str | None, listing: "Listing | None") -> dict[str, dict[str, Any]]:
     """Map each SSH address to the host list's other fields."""
-    found: dict[str, dict[str, Any]] = {
+    targets: dict[str, dict[str, Any]] = {
         name: {} for name in re.split(r"[\s,]+", names or "") if name
     }
     for host in listing.hosts if listing else ():
@@ -174,15 +174,15 @@ def _targets(names: str | None, listing: "Listing | None") -> dict[str, dict[str
         }
         if kept.get("state") != "retired":
             target = str(host.values.get("address", host.ssh_name or host.name))
-            if found.setdefault(target, kept) is not kept:
+            if targets.setdefault(target, kept) is not kept:
                 raise BadInputError.of(
                     host.file, f"{target} is listed twice", "keep one", host.line
                 )
-    for target in found or [""]:
+    for target in targets or [""]:
         if not re.fullmatch(r"\w[\w.-]*", target, re.ASCII):
             place = listing.hosts[0].file if listing else "--hosts"
             raise BadInputError.of(place, f"{target!r} is not a host name or address")
-    return found
+    return targets
 
 
 def discover(
@@ -224,18 +224,18 @@ def discover(
     paths = {"ssh_key": ssh_key, "known_hosts": known_hosts}
     access = {"user": user} | {k: os.path.relpath(v, out.parent) for k, v in paths.items() if v}
     note(f"probing {counted(len(targets), 'node')}")
-    found = survey(targets, cluster, access, out)
+    result = survey(targets, cluster, access, out)
     if json:
-        say_json(asdict(found))
+        say_json(asdict(result))
     else:
-        sizes = ", ".join(f"{len(names):,} in {pool}" for pool, names in found.pools.items())
+        sizes = ", ".join(f"{len(names):,} in {pool}" for pool, names in result.pools.items())
         say(f"Wrote {out}: {sizes}.")
-        if found.differences:
-            rows = [(d.node, d.subject, d.found, d.usual) for d in found.differences]
+        if result.differences:
+            rows = [(d.node, d.subject, d.found, d.usual) for d in result.differences]
             say(table([("NODE", "DIFFERS IN", "HAS", "ITS PEERS HAVE"), *rows], indent=""))
-    if found.unreached:
-        raise StepFailedError("\n  ".join(["These are left out:", *found.unreached.values()]))
-    if found.differences:
+    if result.unreached:
+        raise StepFailedError("\n  ".join(["These are left out:", *result.unreached.values()]))
+    if result.differences:
         raise typer.Exit(1)
 
 

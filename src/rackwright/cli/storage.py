@@ -29,7 +29,7 @@ def _sites(
 
     project, selection = Project(spec), Selection(cluster, rack, limit)
     plan = project.reachable_plan(selection)
-    return [Site(project, one, note, selection) for one in selection.clusters(plan)]
+    return [Site(project, chosen, note, selection) for chosen in selection.clusters(plan)]
 
 
 def _only(sites: list["Site"]) -> "Site":
@@ -47,15 +47,15 @@ def usage(spec: arg.Spec, cluster: arg.Cluster = None, json: arg.Json = False) -
     from rackwright.spec.storage import CENTRAL
 
     rows: dict[tuple[str | None, str, str], Usage] = {}
-    seen: set[str] = set()
+    measured: set[str] = set()
     for site in sorted(_sites(spec, cluster), key=lambda site: bool(site.cluster.spec.adopt)):
-        found = of_claims(site)
+        usages = of_claims(site)
         for name in file_systems(site.cluster) if site.size(site.workers) else ():
             folders = {quota.folder for quota in quotas([site.cluster], name)}
-            if name != CENTRAL or not folders <= seen:
-                found += of_file_system(site, name)
-            seen |= folders if name == CENTRAL else set()
-        for row in found:
+            if name != CENTRAL or not folders <= measured:
+                usages += of_file_system(site, name)
+            measured |= folders if name == CENTRAL else set()
+        for row in usages:
             rows[None if row.storage == CENTRAL else site.cluster.name, row.storage, row.volume] = (
                 row
             )
@@ -170,9 +170,9 @@ def copy(
     if dry_run:
         _report(json, {"would_copy": wanted.description}, f"Would copy {wanted.description}.")
         return
-    found = run_copy(site, wanted)
-    text = f"Copied {wanted.description}. Compared: {found}. The source is as it was."
-    _report(json, {"copied": wanted.description, "compared": found}, text)
+    comparison = run_copy(site, wanted)
+    text = f"Copied {wanted.description}. Compared: {comparison}. The source is as it was."
+    _report(json, {"copied": wanted.description, "compared": comparison}, text)
 
 
 def _run(
@@ -183,11 +183,11 @@ def _run(
 
     project = Project(spec)
     plan = project.locked_plan()
-    found = find_file_system(plan, name, cluster, task)
+    store = find_file_system(plan, name, cluster, task)
     if dry_run:
-        _report(json, {"would_run": task}, f"Would run the {task} of {name}, in {found.home}.")
+        _report(json, {"would_run": task}, f"Would run the {task} of {name}, in {store.home}.")
         return
-    stamp = run_now(project, plan, found, task, note, **env)
+    stamp = run_now(project, plan, store, task, note, **env)
     _report(json, {"name": stamp}, f"{'Restored' if task == 'restore' else 'Saved'} {stamp}.")
 
 

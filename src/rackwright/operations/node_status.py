@@ -29,7 +29,7 @@ class ClusterHealth:
     def _client(self) -> Client:
         return scheduler_client(self.project, self.cluster, self._api)
 
-    def call(self, selection: Selection) -> list[NodeStatus]:
+    def statuses(self, selection: Selection) -> list[NodeStatus]:
         """Return the selected nodes' statuses, which are unknown if the cluster is unreachable."""
         planned = [node for node in self.cluster.nodes if selection.takes(node.name, node.rack)]
         return self._client().statuses(planned, lambda name: selection.takes(name, ""))

@@ -25,10 +25,10 @@ def native_environment(project: Project, cluster: ClusterPlan | None) -> dict[st
     env = pulumi_environment(project) | expected_engine().environment()
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     env["PULUMI_PYTHON_CMD"] = sys.executable
-    own = project.folder / "ansible.cfg"
-    if is_ours := own.exists() and HOME.encode() in own.read_bytes():
+    config = project.folder / "ansible.cfg"
+    if is_ours := config.exists() and HOME.encode() in config.read_bytes():
         link_home(project)
-    env["ANSIBLE_CONFIG"] = str(own if is_ours else assets.locate("playbooks", "ansible.cfg"))
+    env["ANSIBLE_CONFIG"] = str(config if is_ours else assets.locate("playbooks", "ansible.cfg"))
     if cluster:
         env["KUBECONFIG"] = str(project.kubeconfig_of(cluster))
     return env

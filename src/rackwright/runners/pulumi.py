@@ -153,8 +153,8 @@ def _counts(changes: Any) -> dict[str, int]:
 
 
 def _diagnostics(text: str) -> str:
-    found = re.search(r"^(Policies|Diagnostics):", text, re.MULTILINE)
-    return text[found.start() if found else 0 :].strip("\n")[-3000:]
+    heading = re.search(r"^(Policies|Diagnostics):", text, re.MULTILINE)
+    return text[heading.start() if heading else 0 :].strip("\n")[-3000:]
 
 
 def _run_program(folder: Path) -> None:

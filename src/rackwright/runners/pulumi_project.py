@@ -76,7 +76,7 @@ def file_backend(project: Project) -> Path | None:
     return _file_root(backend_of(project))
 
 
-def own_passphrase() -> str | None:
+def user_passphrase() -> str | None:
     """Return the passphrase that the user has given to Pulumi, if any."""
     if "PULUMI_CONFIG_PASSPHRASE" in os.environ:
         return os.environ["PULUMI_CONFIG_PASSPHRASE"]

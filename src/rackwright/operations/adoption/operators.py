@@ -11,7 +11,9 @@ _DISCOVERY = Signature(r"(ose-)?node-feature-discovery.*|nfd-(master|controller-
 
 def signatures() -> dict[str, Signature]:
     """Return the signature of each component that has one, and Node Feature Discovery's."""
-    known = {name: own.signature for name, own in COMPONENTS.items() if own.signature}
+    known = {
+        name: component.signature for name, component in COMPONENTS.items() if component.signature
+    }
     return known | {DISCOVERY: _DISCOVERY}
 
 

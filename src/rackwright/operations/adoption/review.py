@@ -75,14 +75,16 @@ def _absent(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
     for name, version in _VERSIONS.items():
         if components.state(cluster, name) == "site":
             versions = survey.crds[name]["spec"]["versions"] if name in survey.crds else ()
-            if not any(own["name"] == version and own["served"] for own in versions):
+            if not any(entry["name"] == version and entry["served"] for entry in versions):
                 key = f"platform.components.{name}"
                 yield f"the site has no {name} with the API {version}; ask for one, or set '{key}'"
     yield from _absent_rdma(cluster, survey)
 
 
 def _absent_rdma(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
-    pools = {p: own for p in cluster.spec.pools if (own := components.adopted_rdma(cluster, p))}
+    pools = {
+        p: settings for p in cluster.spec.pools if (settings := components.adopted_rdma(cluster, p))
+    }
     attachments = [(pool, name) for pool, rdma in pools.items() for name in rdma.networks]
     of_gke = [(pool, name) for pool, rdma in pools.items() for name in rdma.gke_networks]
     for key, wanted, api, plural in (
@@ -110,14 +112,14 @@ def _pools(cluster: ClusterPlan, survey: Survey) -> Iterator[str]:
         nodes = [node for node in survey.nodes if pool_of(node, selectors) == pool]
         offered = {n for node in nodes for n in node["status"].get("allocatable", ())}
         offered = {name for name in offered if any(_offers(node, name) for node in nodes)}
-        seen = ", ".join(sorted(filter(_RDMA.fullmatch, offered)))
+        rdma_offered = ", ".join(sorted(filter(_RDMA.fullmatch, offered)))
         if not (rdma := components.adopted_rdma(cluster, pool)):
-            if seen:
-                yield f"pool {pool} offers {seen}, which jobs get once its 'rdma' names it"
+            if rdma_offered:
+                yield f"pool {pool} offers {rdma_offered}, which jobs get once its 'rdma' names it"
             continue
         for name, count in () if rdma.needs_plugin else rdma_resources(cluster, pool).items():
             if nodes and all(allocatable(node, name) < count for node in nodes):
-                others = f"; they have {seen}" if seen else ""
+                others = f"; they have {rdma_offered}" if rdma_offered else ""
                 yield f"no node of pool {pool} offers {count} of {name}, so jobs will wait{others}"
 
 

@@ -54,7 +54,10 @@ class Survey:
     @cached_property
     def crds(self) -> dict[str, Item]:
         """By component, the CRD by which it is known, if that exists."""
-        crds = {name: own.crd and self.reader.crd(own.crd) for name, own in signatures().items()}
+        crds = {
+            name: signature.crd and self.reader.crd(signature.crd)
+            for name, signature in signatures().items()
+        }
         return {name: crd for name, crd in crds.items() if crd}
 
     @cached_property
@@ -74,16 +77,18 @@ class Survey:
 
         A chart's objects have Helm's labels, so their namespace tells whose they are.
         """
-        about = workload["metadata"]
-        if is_ours(workload) or is_ours(self.namespaces.get(about["namespace"], {"metadata": {}})):
+        metadata = workload["metadata"]
+        if is_ours(workload) or is_ours(
+            self.namespaces.get(metadata["namespace"], {"metadata": {}})
+        ):
             return True
         part, release = components.COMPONENTS.get(component), "meta.helm.sh/release-name"
         return bool(
             part
             and part.chart
             and components.settings(self._cluster, component).namespace == "kube-system"
-            and about["namespace"] == "kube-system"
-            and about.get("annotations", {}).get(release) == part.chart.name
+            and metadata["namespace"] == "kube-system"
+            and metadata.get("annotations", {}).get(release) == part.chart.name
             and components.installs(self._cluster, component)
         )
 
@@ -107,7 +112,7 @@ class Survey:
 
     def _is_offered(self, signature: Signature) -> bool:
         offered = (node["status"].get("allocatable", {}) for node in self.nodes)
-        names = {name for own in offered for name, count in own.items() if count != "0"}
+        names = {name for resources in offered for name, count in resources.items() if count != "0"}
         return bool(signature.resources) and any(
             re.fullmatch(str(signature.resources), name) for name in names
         )
@@ -133,7 +138,7 @@ class Survey:
     def _monitor_labels(self) -> dict[str, str]:
         spec = (self._prometheus or {}).get("spec", {})
         selectors = (spec.get(key) or {} for key in _MONITOR_SELECTORS)
-        return {k: v for own in selectors for k, v in own.get("matchLabels", {}).items()}
+        return {k: v for selector in selectors for k, v in selector.get("matchLabels", {}).items()}
 
     def _made_by_us(self, component: str, crd: Item) -> bool:
         """Return whether a CRD came with our release.
@@ -149,13 +154,15 @@ class Survey:
         if not self._running("gpu-operator", ours=True):
             return False
         policies = self.reader.items("nvidia.com/v1", "clusterpolicies")
-        return any(one["spec"].get("driver", {}).get("enabled") is not False for one in policies)
+        return any(
+            policy["spec"].get("driver", {}).get("enabled") is not False for policy in policies
+        )
 
     def _has_user_alertmanager(self) -> bool:
         if self._distribution != "openshift":
             return False
         alertmanagers = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
-        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in alertmanagers)
+        return any(item["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for item in alertmanagers)
 
     def site(self) -> SiteLock:
         """Return what the lock is to record about the site.

@@ -86,8 +86,8 @@ def install(
     """
     result, waiting = InstallResult(), list[_Install]()
     for name in dict.fromkeys(node.cluster for node in nodes):
-        own = [node for node in nodes if node.cluster == name]
-        batch = _Install(project, plan.clusters[name], own, progress, options)
+        members = [node for node in nodes if node.cluster == name]
+        batch = _Install(project, plan.clusters[name], members, progress, options)
         result.nodes += batch.reports.values()
         if not dry_run:
             batch.enrol_stated(fingerprints)
@@ -117,9 +117,9 @@ class _Install:
         self.nodes = {node.name: node for node in nodes}
         self.keys = project.resolve(str(cluster.spec.access.known_hosts))
         with ThreadPoolExecutor(_PARALLEL) as pool:
-            self.reports = dict(zip(self.nodes, pool.map(self._look, nodes), strict=True))
+            self.reports = dict(zip(self.nodes, pool.map(self._inspect, nodes), strict=True))
 
-    def _look(self, node: Node) -> NodeReport:
+    def _inspect(self, node: Node) -> NodeReport:
         def report(state: str, detail: str = "") -> NodeReport:
             return NodeReport(node.name, node.rack, state, detail)
 

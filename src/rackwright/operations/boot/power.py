@@ -17,7 +17,7 @@ _PARALLEL = 16
 
 
 @dataclass(frozen=True)
-class Powered:
+class PowerResult:
     node: str
     power: str = "unknown"
     """Before the action."""
@@ -37,27 +37,27 @@ def power(
     *,
     allow_reboot: bool = False,
     dry_run: bool = False,
-) -> list[Powered]:
-    def act(node: Node) -> Powered:
+) -> list[PowerResult]:
+    def act(node: Node) -> PowerResult:
         cluster = plan.clusters[node.cluster]
-        found = Powered(node.name)
+        state = PowerResult(node.name)
         try:
             bmc = Bmc(project, cluster, node)
-            found = Powered(node.name, bmc.power(), bmc.boots_from())
-            if action in ("off", "cycle") and found.power != "off" and not allow_reboot:
-                return replace(found, error="it is on; pass --allow-reboot")
+            state = PowerResult(node.name, bmc.power(), bmc.boots_from())
+            if action in ("off", "cycle") and state.power != "off" and not allow_reboot:
+                return replace(state, error="it is on; pass --allow-reboot")
             if action == "cap":
                 watts = cluster.spec.pools[node.pool].power_cap
                 changed = bool(watts and bmc.cap(watts, dry_run=dry_run))
             elif action in _BOOT_TARGETS:
                 changed = bmc.boot_from(_BOOT_TARGETS[action], dry_run=dry_run)
             else:
-                changed = action not in ("status", found.power)
+                changed = action not in ("status", state.power)
                 if changed and not dry_run:
                     _switch(bmc, action)
         except StepFailedError as error:
-            return replace(found, error=str(error), needs_power=isinstance(error, SwitchedOffError))
-        return replace(found, changed=changed, note="; ".join(dict.fromkeys(bmc.notes)))
+            return replace(state, error=str(error), needs_power=isinstance(error, SwitchedOffError))
+        return replace(state, changed=changed, note="; ".join(dict.fromkeys(bmc.notes)))
 
     for name in {node.cluster for node in nodes}:
         require_password(plan.clusters[name])

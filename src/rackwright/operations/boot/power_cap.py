@@ -245,17 +245,17 @@ class PowerCap:
 
         def ours() -> dict[str, Document]:
             """Return our domains. There are several if a POST whose answer was lost was resent."""
-            found = self._redfish.members(collection).items()
-            return {path: domain for path, domain in found if domain.get("Name") == _DOMAIN}
+            members = self._redfish.members(collection).items()
+            return {path: domain for path, domain in members if domain.get("Name") == _DOMAIN}
 
         def read() -> float | None:
-            held = [self._domain_watts(path, domain) for path, domain in ours().items()]
-            return next((other for other in held if other != watts), watts if held else None)
+            limits = [self._domain_watts(path, domain) for path, domain in ours().items()]
+            return next((other for other in limits if other != watts), watts if limits else None)
 
         def write(watts: int) -> None:
             domain, existing = _domain(watts, min(filter(None, [watts, *floors]))), ours()
-            for path, found in existing.items():
-                self._redfish.patch(path, domain | {"@odata.id": path, "Id": found.get("Id")})
+            for path, current in existing.items():
+                self._redfish.patch(path, domain | {"@odata.id": path, "Id": current.get("Id")})
             if not existing:  # the BMC numbers a new domain itself
                 self._redfish.post(collection, domain | {"@odata.id": f"{collection}/0", "Id": "0"})
 
@@ -298,15 +298,15 @@ class PowerCap:
         self._notes.append(f"{share} W for each GPU")
         return [self._set_point(path, share) for path in controls]
 
-    def _no_gpu_limits(self, found: int) -> StepFailedError:
+    def _no_gpu_limits(self, count: int) -> StepFailedError:
         if self._baseboards and self._system.get("PowerState") == "Off":
             return SwitchedOffError(
                 f"the BMC at {self._redfish.address} shows no GPU's power limit while the server "
                 "is off. Switch it on, and set the cap again."
             )
-        if found:
+        if count:
             return self._redfish.failure(
-                f"has power limits for {found} GPUs, and the server should have "
+                f"has power limits for {count} GPUs, and the server should have "
                 f"{self._server.gpus}. Check the GPUs, and the pool's 'server'."
             )
         return self._redfish.failure(

@@ -61,12 +61,12 @@ def find(output: str, roles: Collection[str], boot_servers: Mapping[str, str | N
     ran = {role for role in (*REMOVED, *LEFT) if f"{applied_state.FOLDER}/{role}.seen" in words}
     # A role that was interrupted, or was run by plain Ansible, is not in the applied state.
     ran |= {role for role in REMOVED if f"{FILES}/{role}.json" in words}
-    own = {word.partition("/")[0] for word in words}
+    addresses = {word.partition("/")[0] for word in words}
     knows_addresses = "inet" in words
     former = [
         cluster
         for cluster, address in boot_servers.items()
         if f"{FILES}/boot_server-{cluster}.json" in words
-        and (address is None or (knows_addresses and address not in own))
+        and (address is None or (knows_addresses and address not in addresses))
     ]
     return Cleanup(tuple(sorted(ran - set(roles))), tuple(former))

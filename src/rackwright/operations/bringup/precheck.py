@@ -64,9 +64,9 @@ class Precheck:
     def _authority(self) -> Authority:
         """Until a role has made the fleet's, it is one that no node knows."""
         exists = (self.project.folder / ROOTS_FILE).exists()
-        found = self._stored or self.project.authority(self.cluster.fleet, dry_run=True)
-        self._stored = found if exists else None
-        return found
+        authority = self._stored or self.project.authority(self.cluster.fleet, dry_run=True)
+        self._stored = authority if exists else None
+        return authority
 
     def _require_own_authority(self, node: Node, facts: Facts) -> None:
         """It stops the whole run, or the nodes that are new would get a second authority."""
@@ -78,9 +78,11 @@ class Precheck:
     @cached_property
     def _credentials(self) -> str:
         """The stores' credentials. A node gets only a digest of them, which only root can read."""
-        found = file_systems(self.cluster).values()
-        values = [os.environ.get(name) for one in found for name in one.secret_variables.values()]
-        paths = [self.project.resolve(one.objects.ca) for one in found if one.objects.ca]
+        stores = file_systems(self.cluster).values()
+        values = [
+            os.environ.get(name) for store in stores for name in store.secret_variables.values()
+        ]
+        paths = [self.project.resolve(store.objects.ca) for store in stores if store.objects.ca]
         return repr([*values, *(path.read_bytes() for path in paths if path.exists())])
 
     def survey(

@@ -28,7 +28,7 @@ Shell = Callable[[str, str], str]
 _FORESEEN = ("kernel-arguments", "cache-mount", "apt-sources", "rdma-mode", "pcie-acs")
 _OUR_SOURCES = "/etc/apt/sources.list.d/rackwright.*"
 _LOCKDOWN = "/sys/kernel/security/lockdown"
-_OWN = Needs({"virtual": ["systemd-detect-virt", "--vm"]}, [_LOCKDOWN], [_OUR_SOURCES])
+_EXTRA_NEEDS = Needs({"virtual": ["systemd-detect-virt", "--vm"]}, [_LOCKDOWN], [_OUR_SOURCES])
 
 
 def _checks(state: NodeState) -> list[Check]:
@@ -36,8 +36,8 @@ def _checks(state: NodeState) -> list[Check]:
 
 
 def needs(state: NodeState) -> list[Needs]:
-    own = [usage.NEEDS, _OWN, *([runtimes.NEEDS] if state.runtime else [])]
-    return [*own, *needs_of(state, _checks(state))]
+    extra = [usage.NEEDS, _EXTRA_NEEDS, *([runtimes.NEEDS] if state.runtime else [])]
+    return [*extra, *needs_of(state, _checks(state))]
 
 
 def _with_cure(fault: Fault) -> str:
@@ -86,13 +86,13 @@ def _kernel_obstacles(state: NodeState, facts: Facts, faults: list[Fault]) -> It
 def _rdma_obstacles(
     check: str, state: NodeState, facts: Facts, faults: list[Fault], *, reboot: bool
 ) -> Iterator[str]:
-    if not (seen := [fault for fault in faults if fault.subject != "probe"]):
+    if not (confirmed := [fault for fault in faults if fault.subject != "probe"]):
         return
     used = usage.usage(facts, state.role)
     # The firmware would keep a new mode for whichever boot comes next.
     if check == "rdma-mode" and used.in_service and not reboot:
         yield (
-            f"it needs a reboot to put {seen[0].subject} in {seen[0].expected} mode, "
+            f"it needs a reboot to put {confirmed[0].subject} in {confirmed[0].expected} mode, "
             f"and it {used}. Pass --allow-reboot"
         )
     elif check == "pcie-acs" and not used.brought_up and _acs_stays_on(facts):

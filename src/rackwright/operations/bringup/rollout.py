@@ -184,7 +184,7 @@ class _Rollout:
         }
         playbook = self.playbooks.run("bringup.yml", list(pending), variables)
         self.result.ran |= pending
-        self.result.changed |= {n: [t for _, t in found] for n, found in playbook.changed.items()}
+        self.result.changed |= {n: [t for _, t in tasks] for n, tasks in playbook.changed.items()}
         self.result.failed |= playbook.failed
         for survey in (s for s in batch.surveys if s.node.name not in playbook.failed):
             for text in survey.left if "cleanup" in pending[survey.node.name] else ():

@@ -42,13 +42,14 @@ def obstacles(facts: Facts) -> Iterator[str]:
     if facts.targets(_CONFIGURED) and _OURS[manager] <= installed:
         return  # the role has nothing left to install or to take over
     engines, rivals = sorted(installed & _ENGINES), sorted(installed & _RIVALS[manager])
-    if not (found := engines + rivals):
+    if not (conflicts := engines + rivals):
         return
     harm = "remove" if rivals else "take over the containerd of"
-    remove = f"{_REMOVE[manager]} {' '.join(found)}"
+    remove = f"{_REMOVE[manager]} {' '.join(conflicts)}"
     if manager == "dnf" and "runc" in rivals:  # Podman would go too, if it had no other runtime
         remove = f"dnf install crun && {remove}"
     yield (
-        f"bring-up installs its own containerd, which would {harm} {', '.join(found)}. "
-        f"Stop or move the containers that need {'them' if found[1:] else 'it'}, and run '{remove}'"
+        f"bring-up installs its own containerd, which would {harm} {', '.join(conflicts)}. "
+        f"Stop or move the containers that need {'them' if conflicts[1:] else 'it'}, "
+        f"and run '{remove}'"
     )

@@ -13,8 +13,8 @@ from rackwright.operations.bringup import applied_state
 _BROUGHT_UP = (f"{applied_state.FOLDER}/base.seen", "/etc/kubernetes/kubelet.conf")
 # The first line is the id of the listing's own process.
 _PROCESSES = "echo $$; exec ps -eww -o pid=,ppid=,uid=,comm:16=,cgroup="
-_GPU_USERS = " && ".join(filter(None, (own.process_command for own in node_vendors().values())))
-_GPU_USER_PATHS = [own.process_paths for own in node_vendors().values() if own.process_paths]
+_GPU_USERS = " && ".join(filter(None, (v.process_command for v in node_vendors().values())))
+_GPU_USER_PATHS = [v.process_paths for v in node_vendors().values() if v.process_paths]
 # A node that has been brought up is in service whatever it runs, and may have thousands.
 _SOCKETS = f"test -e {_BROUGHT_UP[0]} || ss -Htanp"
 _MOUNTS, _EXPORTS = "/proc/self/mountinfo", "/var/lib/nfs/etab"
@@ -87,12 +87,12 @@ def usage(facts: Facts, role: str) -> Usage:
 
 
 def _work(facts: Facts) -> tuple[str, ...]:
-    own, *lines = facts.output("processes").splitlines() or [""]
+    probe_pid, *lines = facts.output("processes").splitlines() or [""]
     rows = [row for line in lines if (row := _ROW.fullmatch(line))]
     table = {int(r[1]): Process(int(r[2]), int(r[3]), r[4].strip(), r[5]) for r in rows}
-    if len(rows) != len(lines) or not own.isdigit() or int(own) not in table:
+    if len(rows) != len(lines) or not probe_pid.isdigit() or int(probe_pid) not in table:
         raise UnreadableError("ps: its output is in an unknown form")
-    ours = _connection(int(own), table)
+    ours = _connection(int(probe_pid), table)
     names = {
         process.name
         for pid, process in table.items()
@@ -139,14 +139,14 @@ def _is_work(process: Process) -> bool:
 
 def _ancestry(pid: int, table: dict[int, Process]) -> list[int]:
     """The process, then its parents."""
-    found = []
-    while pid in table and pid not in found:
-        found.append(pid)
+    chain = []
+    while pid in table and pid not in chain:
+        chain.append(pid)
         pid = table[pid].parent
-    return found
+    return chain
 
 
-def _connection(own: int, table: dict[int, Process]) -> int:
+def _connection(probe_pid: int, table: dict[int, Process]) -> int:
     """The sshd that serves our own login. The one above it is the listener, which serves all."""
-    servers = [pid for pid in _ancestry(own, table) if table[pid].name.startswith("sshd")]
-    return servers[-2] if len(servers) > 1 else servers[0] if servers else own
+    servers = [pid for pid in _ancestry(probe_pid, table) if table[pid].name.startswith("sshd")]
+    return servers[-2] if len(servers) > 1 else servers[0] if servers else probe_pid

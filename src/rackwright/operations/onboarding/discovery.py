@@ -29,32 +29,32 @@ class Difference:
     found: str
 
 
-def pools_of(seen: Sequence[DiscoveredNode]) -> dict[str, list[DiscoveredNode]]:
+def pools_of(nodes: Sequence[DiscoveredNode]) -> dict[str, list[DiscoveredNode]]:
     """Group the nodes into pools of like hardware, and return the pools by name.
 
     A node that has lost a GPU, or its driver, stays with the nodes that it should be like.
     """
-    sizes = Counter((one.traits.get("GPU"), one.traits.get("GPUs", 0)) for one in seen)
+    sizes = Counter((node.traits.get("GPU"), node.traits.get("GPUs", 0)) for node in nodes)
 
-    def kind(one: DiscoveredNode) -> tuple[object, ...]:
-        model, count = one.traits.get("GPU"), one.traits.get("GPUs", 0)
+    def kind(node: DiscoveredNode) -> tuple[object, ...]:
+        model, count = node.traits.get("GPU"), node.traits.get("GPUs", 0)
         twins = (
-            [o for o in seen if o.vendor and o.traits["product"] == one.traits["product"]]
-            if "driver" in one.traits and not model
+            [o for o in nodes if o.vendor and o.traits["product"] == node.traits["product"]]
+            if "driver" in node.traits and not model
             else []
         )
         if twins:
             return usual(map(kind, twins))
         if model and (count & count - 1 or sizes[model, count] == 1):
             count = max(
-                (n for own, n in sizes if own == model),
+                (n for gpu, n in sizes if gpu == model),
                 key=lambda n: (not n & n - 1, sizes[model, n], n),
             )
-        return one.is_control and not model, one.traits["product"], model, count
+        return node.is_control and not model, node.traits["product"], model, count
 
     groups: dict[tuple[object, ...], list[DiscoveredNode]] = defaultdict(list)
-    for one in sorted(seen, key=lambda one: one.name):
-        groups[kind(one)].append(one)
+    for node in sorted(nodes, key=lambda node: node.name):
+        groups[kind(node)].append(node)
     pools, taken = {}, Counter[str]()
     for (is_control, _, model, _), members in sorted(
         groups.items(), key=lambda item: -len(item[1])
@@ -71,21 +71,25 @@ def differences(pools: Mapping[str, Sequence[DiscoveredNode]]) -> Iterator[Diffe
     In a tie nobody is right, so every side is listed.
     """
     for pool, members in pools.items():
-        for subject in dict.fromkeys(key for one in members for key in one.traits):
-            counts = Counter(one.traits[subject] for one in members if subject in one.traits)
-            for one in (one for one in members if subject in one.traits):
-                own = one.traits[subject]
+        for subject in dict.fromkeys(key for node in members for key in node.traits):
+            counts = Counter(node.traits[subject] for node in members if subject in node.traits)
+            for node in (node for node in members if subject in node.traits):
+                value = node.traits[subject]
                 other, count = next(
-                    ((v, n) for v, n in counts.most_common() if v != own), (None, 0)
+                    ((v, n) for v, n in counts.most_common() if v != value), (None, 0)
                 )
-                if count >= counts[own]:
+                if count >= counts[value]:
                     yield Difference(
-                        one.name, pool, subject, f"{other}, on {count} of {len(members)}", str(own)
+                        node.name,
+                        pool,
+                        subject,
+                        f"{other}, on {count} of {len(members)}",
+                        str(value),
                     )
 
 
 def _common(members: Sequence[DiscoveredNode], trait: str) -> Any:
-    values = [one.traits[trait] for one in members if one.traits.get(trait)]
+    values = [node.traits[trait] for node in members if node.traits.get(trait)]
     return usual(values) if values else None
 
 
@@ -110,11 +114,13 @@ def _gpu_server(
     pool: str, model: str, members: Sequence[DiscoveredNode], accelerators: dict[str, Any]
 ) -> dict[str, Any]:
     """Return the keys that say which accelerators a server has, and which server it is like."""
-    known, answered = catalog.extended(), [one for one in members if one.vendor]
-    vendor = vendors()[usual(str(one.vendor) for one in answered)]
-    counts = Counter(one.traits["GPUs"] for one in answered)
+    known, answered = catalog.extended(), [node for node in members if node.vendor]
+    vendor = vendors()[usual(str(node.vendor) for node in answered)]
+    counts = Counter(node.traits["GPUs"] for node in answered)
     count = max(counts, key=lambda count: (counts[count], count))
-    listed = next((id for id, own in known["accelerators"].items() if _is_model(own, model)), None)
+    listed = next(
+        (id for id, entry in known["accelerators"].items() if _is_model(entry, model)), None
+    )
     accelerator = listed or f"{pool}-accelerator"
     if not listed:
         accelerators[accelerator] = {
@@ -126,7 +132,7 @@ def _gpu_server(
     elif vendor.discovers_board and (board := _board(members, known["accelerators"][listed])):
         accelerator = f"{pool}-{listed}"
         accelerators[accelerator] = {"like": listed, **board}
-    servers = {id: own for id, own in known["servers"].items() if own.get("accelerator")}
+    servers = {id: entry for id, entry in known["servers"].items() if entry.get("accelerator")}
     like = min(
         servers,
         key=lambda id: (servers[id]["accelerator"] != listed, servers[id]["gpus"] != str(count)),
@@ -142,7 +148,7 @@ def _board(members: Sequence[DiscoveredNode], entry: Mapping[str, Any]) -> dict[
     reported = {}
     if mib := _common(members, "GPU MiB"):
         reported["memory_mib"] = mib
-    if any("NVLinks" in one.traits for one in members):
+    if any("NVLinks" in node.traits for node in members):
         reported["nvlinks"] = _common(members, "NVLinks") or 0
     differs = any(str(value) != entry.get(key, "0") for key, value in reported.items())
     return reported if differs else {}
@@ -150,7 +156,7 @@ def _board(members: Sequence[DiscoveredNode], entry: Mapping[str, Any]) -> dict[
 
 def _compute_nics(members: Sequence[DiscoveredNode]) -> dict[str, Any] | None:
     """Return the catalogue's form of the fastest RDMA ports that most of the nodes have."""
-    ports = dict(usual(tuple(sorted(one.ports.items())) for one in members))
+    ports = dict(usual(tuple(sorted(node.ports.items())) for node in members))
     if not ports:
         return None
     fastest = max(speed for speed, _ in ports.values())
@@ -173,18 +179,18 @@ def _is_model(entry: Mapping[str, Any], reported: str) -> bool:
 
 
 def _record(
-    one: DiscoveredNode, shared: Counter[object], listed: Mapping[str, Any]
+    node: DiscoveredNode, shared: Counter[object], listed: Mapping[str, Any]
 ) -> dict[str, Any]:
     """Return a node's record. A serial or MAC that several nodes report is a placeholder."""
-    found = {
-        "name": one.name,
-        "address": one.address.partition("/")[0],
-        "bmc": one.bmc and one.bmc.partition("/")[0],
-        "macs": [mac for mac in one.macs if shared[mac] == 1],
-        "serial": one.serial if shared[one.serial] == 1 else None,
+    reported = {
+        "name": node.name,
+        "address": node.address.partition("/")[0],
+        "bmc": node.bmc and node.bmc.partition("/")[0],
+        "macs": [mac for mac in node.macs if shared[mac] == 1],
+        "serial": node.serial if shared[node.serial] == 1 else None,
     }
-    return {key: value for key, value in found.items() if value} | {
-        k: v for k, v in listed.items() if not found.get(k)
+    return {key: value for key, value in reported.items() if value} | {
+        k: v for k, v in listed.items() if not reported.get(k)
     }
 
 
@@ -198,24 +204,27 @@ def spec_of(
 
     `listed` has, for each node's name, the fields of a host list that the node itself cannot tell.
     """
-    seen = [one for members in pools.values() for one in members]
-    shared = Counter[object](value for one in seen for value in (one.serial, *one.macs))
+    discovered = [member for members in pools.values() for member in members]
+    shared = Counter[object](
+        value for member in discovered for value in (member.serial, *member.macs)
+    )
     accelerators: dict[str, Any] = {}
     servers = {
         f"{cluster}-{name}": _server(name, members, accelerators) for name, members in pools.items()
     }
     nodes = {
-        name: [_record(one, shared, listed.get(one.name, {})) for one in members]
+        name: [_record(member, shared, listed.get(member.name, {})) for member in members]
         for name, members in pools.items()
     }
     section = {
         "managed": False,
         "access": dict(access),
         "pools": {
-            name: {"server": f"{cluster}-{name}", "nodes": own} for name, own in nodes.items()
+            name: {"server": f"{cluster}-{name}", "nodes": records}
+            for name, records in nodes.items()
         },
-        "fabrics": _fabrics(seen, [node for own in nodes.values() for node in own]),
-        "software": _software(seen),
+        "fabrics": _fabrics(discovered, [node for records in nodes.values() for node in records]),
+        "software": _software(discovered),
     }
     spec = {
         "version": 1,
@@ -223,17 +232,17 @@ def spec_of(
         "catalog": {"accelerators": accelerators, "servers": servers},
         "clusters": {cluster: section},
     }
-    return _HEAD + to_yaml(spec | {"addressing": {"exclude": _other_subnets(seen)}})
+    return _HEAD + to_yaml(spec | {"addressing": {"exclude": _other_subnets(discovered)}})
 
 
 def _management_network(nodes: Sequence[DiscoveredNode]) -> dict[str, Any]:
-    return existing_network([one.address for one in nodes], [one.gateway for one in nodes])
+    return existing_network([node.address for node in nodes], [node.gateway for node in nodes])
 
 
 def _fabrics(nodes: Sequence[DiscoveredNode], records: list[dict[str, Any]]) -> dict[str, Any]:
     """Return the networks that exist. Only a node itself gives its BMC's prefix length."""
-    with_length = {one.name: one.bmc for one in nodes if one.bmc}
-    bmcs = [with_length.get(own["name"], own["bmc"]) for own in records if "bmc" in own]
+    with_length = {node.name: node.bmc for node in nodes if node.bmc}
+    bmcs = [with_length.get(entry["name"], entry["bmc"]) for entry in records if "bmc" in entry]
     return {
         "management": _management_network(nodes),
         "oob": existing_network(bmcs) if bmcs else "off",
@@ -243,21 +252,21 @@ def _fabrics(nodes: Sequence[DiscoveredNode], records: list[dict[str, Any]]) -> 
 def _other_subnets(nodes: Sequence[DiscoveredNode]) -> list[str]:
     """Return the prefixes, outside the management network, in which the nodes have addresses."""
     management = IPNetwork(_management_network(nodes)["existing"]["prefix"])
-    subnets = (IPNetwork(subnet) for one in nodes for subnet in one.subnets)
-    return list(map(str, cidr_merge([own.cidr for own in subnets if own.ip not in management])))
+    subnets = (IPNetwork(subnet) for node in nodes for subnet in node.subnets)
+    return list(map(str, cidr_merge([net.cidr for net in subnets if net.ip not in management])))
 
 
 def _software(nodes: Sequence[DiscoveredNode]) -> dict[str, Any]:
     """Return the `software` section. It pins only what the whole cluster has in common."""
-    systems = {one.traits["os"] for one in nodes}
+    systems = {node.traits["os"] for node in nodes}
     software: dict[str, Any] = (
         {"os": systems.pop()} if len(systems) == 1 and systems <= SYSTEMS.keys() else {}
     )
     for name, vendor in vendors().items():
         by_model = defaultdict(list)
-        for one in nodes:
-            if one.vendor == name:
-                by_model[one.traits["GPU"]].append(one)
+        for node in nodes:
+            if node.vendor == name:
+                by_model[node.traits["GPU"]].append(node)
         drivers = {_common(alike, "driver") for alike in by_model.values()}
         if len(drivers) == 1 and (driver := drivers.pop()):
             software |= vendor.discovered_software(str(driver))

@@ -30,9 +30,9 @@ class Item:
     detail: str
 
 
-def _item(subject: str, found: object, fix: str, *, needed: bool = True) -> Item:
-    if found:
-        return Item(subject, "ok", "" if found is True else str(found))
+def _item(subject: str, present: object, fix: str, *, needed: bool = True) -> Item:
+    if present:
+        return Item(subject, "ok", "" if present is True else str(present))
     return Item(subject, "missing" if needed else "note", fix)
 
 
@@ -70,8 +70,8 @@ def of_project(project: Project) -> Iterator[Item]:
     yield _item("lock", plan.is_locked, f"run: rackwright lock {project.spec_path}", needed=False)
     if recovery := plan.spec.fleet.recovery:
         fix = f"before 'up', run: rackwright recovery key {project.spec_path}"
-        found = project.resolve(recovery.recipients).exists()
-        yield _item(recovery.recipients, found, fix, needed=False)
+        exists = project.resolve(recovery.recipients).exists()
+        yield _item(recovery.recipients, exists, fix, needed=False)
     items = (item for cluster in plan.clusters.values() for item in _of_cluster(project, cluster))
     yield from dict.fromkeys(items)
 

@@ -25,20 +25,20 @@ _WIDEST_PREFIX = 8
 
 
 def records_of(listing: Listing) -> list[NodeRecord]:
-    found, problems = [], list[Problem]()
-    seen: dict[str, Host] = {}
+    records, problems = [], list[Problem]()
+    by_name: dict[str, Host] = {}
     for host in listing.hosts:
         try:
-            found.append(validate(NodeRecord, Document(host.file, entry_of(host))))
+            records.append(validate(NodeRecord, Document(host.file, entry_of(host))))
         except BadInputError as error:
             problems += error.problems
-        if (first := seen.setdefault(host.name, host)) is not host:
+        if (first := by_name.setdefault(host.name, host)) is not host:
             place = f"line {first.line}" + (f" of {first.file}" if first.file != host.file else "")
             message = f"{host.name} is on {place} too"
             problems.append(Problem(host.file, host.line, "name", message, "keep one"))
     if problems:
         raise BadInputError(problems)
-    return found
+    return records
 
 
 def to_yaml(spec: dict[str, Any]) -> str:

@@ -46,12 +46,14 @@ def survey(
     with ThreadPoolExecutor(64) as threads:
         results = dict(zip(targets, threads.map(probe, targets), strict=True))
     unreached = {target: why for target, why in results.items() if isinstance(why, str)}
-    seen = {target: one for target, one in results.items() if isinstance(one, DiscoveredNode)}
-    if not seen:
+    discovered = {
+        target: node for target, node in results.items() if isinstance(node, DiscoveredNode)
+    }
+    if not discovered:
         raise StepFailedError("\n  ".join(["No node answered:", *unreached.values()]))
-    pools = discovery.pools_of(list({one.address: one for one in seen.values()}.values()))
+    pools = discovery.pools_of(list({node.address: node for node in discovered.values()}.values()))
     text = discovery.spec_of(
-        cluster, pools, access, {one.name: targets[t] for t, one in seen.items()}
+        cluster, pools, access, {node.name: targets[t] for t, node in discovered.items()}
     )
     try:
         make_plan(parse_spec(text, str(out)))
@@ -64,5 +66,5 @@ def survey(
             "\n  ".join(["What was found makes no valid spec:", *problems])
         ) from None
     write_atomic(out, text)
-    names = {pool: [one.name for one in members] for pool, members in pools.items()}
+    names = {pool: [node.name for node in members] for pool, members in pools.items()}
     return DiscoveryResult(names, list(discovery.differences(pools)), unreached)

@@ -20,8 +20,8 @@ from rackwright.project import Project
 from rackwright.runners.pulumi_project import (
     PASSPHRASE,
     file_backend,
-    own_passphrase,
     project_folder,
+    user_passphrase,
 )
 
 FORMAT = 1
@@ -33,8 +33,8 @@ _LEFT_OUT = ("home", "pulumi", "replaced-*", "up.*", "dry-run.json", "*.log", "s
 
 def etcd_backups(project: Project, cluster: str) -> list[Path]:
     """Return the encrypted backups of etcd in the state folder, oldest first."""
-    found = project.state_path.glob(f"clusters/{cluster}/etcd-*.age")
-    return sorted(found, key=lambda path: path.stat().st_mtime)
+    backups = project.state_path.glob(f"clusters/{cluster}/etcd-*.age")
+    return sorted(backups, key=lambda path: path.stat().st_mtime)
 
 
 def has_stacks(project: Project) -> bool:
@@ -83,16 +83,16 @@ def pack(project: Project, plan: Plan, into: IO[bytes]) -> None:
             files |= {f"backend/{p.relative_to(backend)}": p for p in backend.glob(pattern)}
     folder = project_folder(project)
     files |= {f"stacks/{path.name}": path for path in folder.glob("Pulumi.*.yaml")}
-    about = {"format": FORMAT, "fleet": plan.spec.fleet.name, "places": _places(project, plan)}
-    made = {_ABOUT: json.dumps(about).encode()}
-    if (passphrase := own_passphrase()) is not None:
-        made[f"state/{PASSPHRASE}"] = passphrase.encode()
+    metadata = {"format": FORMAT, "fleet": plan.spec.fleet.name, "places": _places(project, plan)}
+    generated = {_ABOUT: json.dumps(metadata).encode()}
+    if (passphrase := user_passphrase()) is not None:
+        generated[f"state/{PASSPHRASE}"] = passphrase.encode()
     with tarfile.open(fileobj=into, mode="w:gz", compresslevel=3, dereference=True) as archive:
-        for name, content in made.items():
+        for name, content in generated.items():
             entry = tarfile.TarInfo(name)
             entry.size, entry.mode, entry.mtime = len(content), 0o600, int(time.time())
             archive.addfile(entry, io.BytesIO(content))
-        for name in sorted(files.keys() - made.keys()):
+        for name in sorted(files.keys() - generated.keys()):
             archive.add(files[name], name)
 
 
@@ -123,13 +123,15 @@ def _destinations(
     project: Project, plan: Plan, files: dict[str, tuple[bytes, float]]
 ) -> dict[Path, tuple[str, bytes, float]]:
     """Return each file's name in the copy, content and time, by the path at which it belongs."""
-    about = json.loads(files.pop(_ABOUT, (b"{}", 0))[0])
-    if about.get("format") != FORMAT:
+    metadata = json.loads(files.pop(_ABOUT, (b"{}", 0))[0])
+    if metadata.get("format") != FORMAT:
         raise StepFailedError("This is not a copy of a state folder that this Rackwright can read.")
-    if about["fleet"] != plan.spec.fleet.name:
-        raise StepFailedError(f"This is a copy of the fleet '{about['fleet']}', not of this one.")
+    if metadata["fleet"] != plan.spec.fleet.name:
+        raise StepFailedError(
+            f"This is a copy of the fleet '{metadata['fleet']}', not of this one."
+        )
     now = _places(project, plan)
-    moved = {old: now[key] for key, old in about["places"].items() if now.get(key, old) != old}
+    moved = {old: now[key] for key, old in metadata["places"].items() if now.get(key, old) != old}
     roots = {
         "state": project.state(),
         "backend": file_backend(project) or project.state("pulumi"),

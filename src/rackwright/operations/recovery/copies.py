@@ -56,17 +56,17 @@ class Copies:
             list(pool.map(attempt, some))
         return {holder: results[holder] for holder in some if holder in results}
 
-    def held(self) -> dict[Holder, list[Copy]]:
+    def by_holder(self) -> dict[Holder, list[Copy]]:
         """Return the copies of each holder that answers, oldest first."""
 
         def copies(holder: Holder) -> list[Copy]:
             names = filter(None, map(_NAME.fullmatch, holder.names()))
             return sorted(Copy(int(name[1]), name[0], name[2]) for name in names)
 
-        held = self._each(self.holders, copies)
-        if any(found for holder, found in held.items() if isinstance(holder, OnNode)):
-            return {h: found for h, found in held.items() if not isinstance(h, InSecrets)}
-        return held
+        listing = self._each(self.holders, copies)
+        if any(stored for holder, stored in listing.items() if isinstance(holder, OnNode)):
+            return {h: stored for h, stored in listing.items() if not isinstance(h, InSecrets)}
+        return listing
 
     def failures(self) -> list[str]:
         return [f"{name}: {why}" for name, why in sorted(self.failed.items())]
@@ -83,12 +83,12 @@ class Copies:
         record = json.dumps({"origin": origin, "serial": serial})
         write_atomic(self.project.state(_RECORD), record, 0o600)
 
-    def require_current(self, held: dict[Holder, list[Copy]]) -> None:
+    def require_current(self, listing: dict[Holder, list[Copy]]) -> None:
         """Refuse a state folder that is not the fleet's newest.
 
         From an empty or older one, an update would make new keys and forget resources.
         """
-        newest = _newest(held)
+        newest = _newest(listing)
         origin, serial = self._record()
         # With a back end that operators share, Pulumi's state is current in any of their folders.
         is_behind = newest and newest.serial > serial and archive.keeps_stacks(self.project)
@@ -111,12 +111,12 @@ class Copies:
 
     def save(self, *, replace: bool = False, dry_run: bool = False) -> list[str]:
         """Return the holders that took the copy. `replace` makes this folder the fleet's own."""
-        held = self.held()
+        listing = self.by_holder()
         if not replace:
-            self.require_current(held)
-        if held and not dry_run:
+            self.require_current(listing)
+        if listing and not dry_run:
             origin, serial = self._record()
-            newest = _newest(held)
+            newest = _newest(listing)
             origin = origin or secrets.token_hex(4)
             serial = max(serial, newest.serial if newest else 0) + 1
             # Before the copy exists, so that a killed run does not take it for another's.
@@ -127,16 +127,16 @@ class Copies:
             def put(holder: Holder) -> list[Copy]:
                 holder.put(name, content)
                 # Those of another folder stay: they may be all that is left of it.
-                own = [copy for copy in held[holder] if copy.origin == origin]
-                for old in own[: 1 - KEPT]:
+                of_this_folder = [copy for copy in listing[holder] if copy.origin == origin]
+                for old in of_this_folder[: 1 - KEPT]:
                     holder.remove(old.name)
-                return own
+                return of_this_folder
 
-            held = self._each(list(held), put)
-        if not held:
+            listing = self._each(list(listing), put)
+        if not listing:
             why = self.failures() or ["The fleet has no node of ours; give 'recovery.folder'."]
             raise StepFailedError("\n  ".join(["The state has no copy off this machine:", *why]))
-        return [holder.name for holder in held]
+        return [holder.name for holder in listing]
 
     def restore(
         self, identity: Identity, source: Path | None, *, discard: bool, dry_run: bool
@@ -145,24 +145,24 @@ class Copies:
 
         `source` is a file or a copy's name. Without it, the newest copy is taken.
         """
-        held = {} if source and source.exists() else self.held()
+        listing = {} if source and source.exists() else self.by_holder()
         if source and source.exists():
             name, plain = str(source), _opened(identity, source.read_bytes(), source)
         else:
-            name, plain = self._fetch(identity, held, source)
+            name, plain = self._fetch(identity, listing, source)
         written = archive.unpack(self.project, self.plan, plain, discard=discard, dry_run=dry_run)
         # An older copy was chosen on purpose, so the newer ones no longer count against it.
         origin, serial = self._record()
-        if origin and (newest := _newest(held)) and not dry_run:
+        if origin and (newest := _newest(listing)) and not dry_run:
             self._write_record(origin, max(serial, newest.serial))
         return name, written
 
     def _fetch(
-        self, identity: Identity, held: dict[Holder, list[Copy]], chosen: Path | None
+        self, identity: Identity, listing: dict[Holder, list[Copy]], chosen: Path | None
     ) -> tuple[str, io.BytesIO]:
-        newest = _newest(held)
+        newest = _newest(listing)
         name = str(chosen) if chosen else newest.name if newest else ""
-        for holder in (h for h, copies in held.items() if name in (c.name for c in copies)):
+        for holder in (h for h, copies in listing.items() if name in (c.name for c in copies)):
             try:
                 return name, _opened(identity, holder.get(name), name)
             except (StepFailedError, OSError) as error:
@@ -172,8 +172,8 @@ class Copies:
         raise StepFailedError("\n  ".join([heading, *self.failures()]))
 
 
-def _newest(held: dict[Holder, list[Copy]]) -> Copy | None:
-    return max((copy for copies in held.values() for copy in copies), default=None)
+def _newest(listing: dict[Holder, list[Copy]]) -> Copy | None:
+    return max((copy for copies in listing.values() for copy in copies), default=None)
 
 
 def _opened(identity: Identity, content: bytes, name: object) -> io.BytesIO:

@@ -45,7 +45,7 @@ def back_up(project: Project, cluster: ClusterPlan, path: Path) -> None:
 def keep_fresh(project: Project, cluster: ClusterPlan) -> bool:
     """Keep a backup in the state folder that a restore would accept. Say whether one was made."""
     path = project.state("clusters", cluster.name, _LATEST)
-    about = path.with_name("latest-backup.json")
+    record = path.with_name("latest-backup.json")
     made_for = json.dumps(
         {
             "version": cluster.spec.software.kubernetes.version,
@@ -53,8 +53,8 @@ def keep_fresh(project: Project, cluster: ClusterPlan) -> bool:
         }
     )
     is_recent = path.exists() and abs(time.time() - path.stat().st_mtime) < FRESH_SECONDS
-    if is_recent and about.exists() and about.read_text() == made_for:
+    if is_recent and record.exists() and record.read_text() == made_for:
         return False
     back_up(project, cluster, path)
-    write_atomic(about, made_for, 0o600)
+    write_atomic(record, made_for, 0o600)
     return True

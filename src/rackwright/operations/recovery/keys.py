@@ -70,12 +70,12 @@ def _without_comment(key: str) -> str:
 def _keys_of_this_machine(project: Project, fleet: Fleet) -> set[str]:
     private = {project.resolve(key) for c in fleet.clusters.values() if (key := c.access.ssh_key)}
     private |= {path.with_suffix("") for path in Path.home().glob(".ssh/*.pub")}
-    found = set()
+    public = set()
     for path in private:
         with suppress(OSError, ValueError):
             if path.exists():
-                found.add(_without_comment(Path(f"{path}.pub").read_text()))
-    return found
+                public.add(_without_comment(Path(f"{path}.pub").read_text()))
+    return public
 
 
 class Identity:

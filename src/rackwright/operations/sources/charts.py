@@ -37,8 +37,14 @@ def fetch(helm: str, release: Release, folder: Path) -> Path:
         if not Path(release.chart).exists():
             raise ChartMissingError(f"the chart {release.chart} does not exist")
         return Path(release.chart)
-    own = tempfile.mkdtemp(dir=folder)
-    command = [helm, "pull", release.chart, f"--version={release.version}", f"--destination={own}"]
+    target = tempfile.mkdtemp(dir=folder)
+    command = [
+        helm,
+        "pull",
+        release.chart,
+        f"--version={release.version}",
+        f"--destination={target}",
+    ]
     command += [f"--repo={release.repository}"] if release.repository else []
     try:
         done = subprocess.run(
@@ -47,7 +53,7 @@ def fetch(helm: str, release: Release, folder: Path) -> Path:
         reason = _reason(done.stderr)
     except subprocess.TimeoutExpired:
         reason = f"no answer in {_PULL_SECONDS} s"
-    if archive := next(Path(own).glob("*.tgz"), None):
+    if archive := next(Path(target).glob("*.tgz"), None):
         return archive
     raise ChartMissingError(f"the chart {release.source} cannot be fetched: {reason}")
 

@@ -61,8 +61,8 @@ def _mappings(value: Any, key: str = "") -> Iterator[Manifest]:
         yield from _mappings(item)
     if isinstance(value, dict):
         yield value
-        for own, item in value.items():
-            yield from _mappings(item, own)
+        for child_key, item in value.items():
+            yield from _mappings(item, child_key)
 
 
 def _images(mapping: Manifest) -> Iterator[str]:
@@ -85,9 +85,9 @@ def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]
     A tenant's service account may have been given a pull secret.
     """
     for manifest in objects:
-        about = manifest["metadata"]
-        for use in named_by(manifest, f"{manifest['kind']} {about['name']}"):
-            is_tenants = about.get("namespace") in cluster.spec.tenants
+        metadata = manifest["metadata"]
+        for use in named_by(manifest, f"{manifest['kind']} {metadata['name']}"):
+            is_tenants = metadata.get("namespace") in cluster.spec.tenants
             yield Use(use.image, use.user, use.may_log_in or is_tenants)
     for store in (
         csi_stores(cluster, "juicefs").values() if installs(cluster, "juicefs-csi") else ()

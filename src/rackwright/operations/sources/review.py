@@ -70,7 +70,7 @@ def review_stacks(
         }
 
         def judge(cluster: ClusterPlan, stack: Declared, release: Release) -> Review:
-            own, at = Review(), f"{cluster.name}: {release.component}"
+            part, at = Review(), f"{cluster.name}: {release.component}"
             try:
                 chart = fetched[release.source].result()
                 version = cluster.spec.software.kubernetes.version
@@ -79,17 +79,19 @@ def review_stacks(
                 return Review(missing=[str(error)])
             except StepFailedError as error:
                 return Review(refused=[f"{at}: {error}"])
-            own.refused = [f"{at}: {violation}" for violation in violations(objects, stack.secrets)]
-            own.uses[cluster.name].update(images.of_chart(cluster, objects, release.component))
-            return own
+            part.refused = [
+                f"{at}: {violation}" for violation in violations(objects, stack.secrets)
+            ]
+            part.uses[cluster.name].update(images.of_chart(cluster, objects, release.component))
+            return part
 
         work = [
             (plan.home_of(n), s, release) for n, s in by_stack.items() for release in s.releases
         ]
-        for own in pool.map(lambda one: judge(*one), work):
-            review.missing += own.missing
-            review.refused += own.refused
-            for name, uses in own.uses.items():
+        for part in pool.map(lambda task: judge(*task), work):
+            review.missing += part.missing
+            review.refused += part.refused
+            for name, uses in part.uses.items():
                 review.uses[name] |= uses
     return review
 
@@ -101,7 +103,7 @@ def review_images(plan: Plan, review: Review, built: Iterable[ClusterPlan]) -> N
     work = [(plan.clusters[n], use) for n, uses in review.uses.items() for use in sorted(uses)]
     registries = Registries()
     with ThreadPoolExecutor(_REQUESTS) as pool:
-        answers = list(pool.map(lambda one: images.look_up(one[0], one[1], registries), work))
+        answers = list(pool.map(lambda task: images.look_up(task[0], task[1], registries), work))
     missing, unknown = defaultdict[tuple[str, str], set[str]](set), defaultdict[str, set[str]](set)
     for (_, use), answer in zip(work, answers, strict=True):
         if answer.status == "missing":

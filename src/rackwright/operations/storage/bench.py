@@ -66,16 +66,16 @@ def load_of(site: Site, storage: str | None, size: int | None) -> Load:
 
 
 def bench(site: Site, load: Load, target: float) -> Bench:
-    place, top = site.at_top(load.storage, load.pools)
+    executor, top = site.executor_for(load.storage, load.pools)
     start = time.time() + (
         3 + load.nodes / 50 if site.host_path(load.storage) else 30 + load.nodes / 10
     )
-    errand = RemoteTask(
+    task = RemoteTask(
         "bench", script("bench.sh"), (top, f"{start:.0f}", str(load.writers), str(load.each))
     )
     reports = follow(
-        place,
-        errand,
+        executor,
+        task,
         lambda now: (
             f"waiting for {counted(sum(r.state == 'running' for r in now.values()), 'node')}"
         ),

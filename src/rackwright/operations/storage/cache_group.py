@@ -53,14 +53,14 @@ def warm_group(site: Site, warming: Warming) -> tuple[int, int]:
 
 def _run(site: Site, warming: Warming, step: str, nodes: Sequence[Node]) -> Reports:
     arguments = (step, warming.folder, f"{warming.rate or 0:.0f}", *(node.ip for node in nodes))
-    errand = RemoteTask("warm", f'exec {shlex.join(CLIENT)} "$@"', arguments)
+    task = RemoteTask("warm", f'exec {shlex.join(CLIENT)} "$@"', arguments)
 
     def describe(reports: Reports) -> str:
         done, fetched, _ = map(decimal_bytes, _totals(reports))
-        said = f"{done} in the group, {fetched} fetched" if step == "fill" else f"{done} checked"
-        return f"{warming.dataset}: {said}"
+        figures = f"{done} in the group, {fetched} fetched" if step == "fill" else f"{done} checked"
+        return f"{warming.dataset}: {figures}"
 
-    return follow(OnNodes(site.project, site.cluster, nodes), errand, describe, site.progress)
+    return follow(OnNodes(site.project, site.cluster, nodes), task, describe, site.progress)
 
 
 def _failed(reports: Reports) -> list[str]:

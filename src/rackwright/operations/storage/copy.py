@@ -26,8 +26,8 @@ from rackwright.runners.cluster_api import connect
 
 @dataclass(frozen=True)
 class Copy:
-    place: Executor
-    errand: RemoteTask
+    executor: Executor
+    task: RemoteTask
     description: str
 
 
@@ -46,14 +46,14 @@ def plan_copy(site: Site, source: str, target: str, rate: int | None, *, overwri
     if claim.storage not in file_systems(cluster) or claim.read_only:
         message = f"{claim.tenant}/{claim.name} is on no JuiceFS that this cluster can write to"
         raise BadInputError.of("--to", message, "name a volume on the central store")
-    place: Executor
+    executor: Executor
     if source.startswith("/"):
         if not (top := mount_point(cluster, claim.storage)):
             message = f"the nodes of {cluster.name} do not have '{claim.storage}' mounted"
             raise BadInputError.of("--from", message, "name a volume, as TENANT/VOLUME")
         if not (nodes := site.nodes(site.workers)[:1]):
             raise StepFailedError(f"{cluster.name} has no worker in service to copy on.")
-        place, where = OnNodes(site.project, cluster, nodes), nodes[0].name
+        executor, where = OnNodes(site.project, cluster, nodes), nodes[0].name
         paths = (source.rstrip("/") or "/", top, f"{top}/{claim.folder}{inner}")
     else:
         old, within = _volume(site, "--from", source)
@@ -61,15 +61,15 @@ def plan_copy(site: Site, source: str, target: str, rate: int | None, *, overwri
             message = "a pod can copy only between two volumes of one tenant"
             raise BadInputError.of("--from", message, "name another, or a path on a node")
         api = connect(site.project, cluster, claim.tenant)
-        place = in_pods(api, cluster, {"/old": old.name, "/new": claim.name}, site.workers)
+        executor = in_pods(api, cluster, {"/old": old.name, "/new": claim.name}, site.workers)
         paths, where = (f"/old{within}", "/new", f"/new{inner}"), f"a pod of {claim.tenant}"
     cap = rate or warm_rate(cluster, claim.storage)
     words = (*paths, f"{cluster.name}:{source}", f"{cap or 0:.0f}", "yes" if overwrite else "no")
-    errand = RemoteTask(
+    task = RemoteTask(
         f"copy-{zlib.crc32(target.encode()):08x}", script("copy_tree.py"), words, "python3"
     )
     speed = f", at up to {decimal_bytes(cap)}/s" if cap else ""
-    return Copy(place, errand, f"{source} to {target}, on {where}{speed}")
+    return Copy(executor, task, f"{source} to {target}, on {where}{speed}")
 
 
 def run_copy(site: Site, copy: Copy) -> str:
@@ -80,6 +80,6 @@ def run_copy(site: Site, copy: Copy) -> str:
         known = len(words) == 2 and words[1].isdigit()
         return f"{words[0]}: {decimal_bytes(int(words[1]))}" if known else ""
 
-    reports = follow(copy.place, copy.errand, describe, site.progress)
+    reports = follow(copy.executor, copy.task, describe, site.progress)
     require_done(f"Copying {copy.description}", reports)
     return next(iter(reports.values())).last

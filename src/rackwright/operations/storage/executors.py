@@ -47,7 +47,7 @@ class Site:
         cache = self.cluster.spec.pools[str(self.cluster.spec.storage[storage].pool)].cache
         return f"{cache.mount}/0" if cache else None
 
-    def at_top(
+    def executor_for(
         self, storage: str, pools: Sequence[str], *, one: bool = False, claim: str = ""
     ) -> tuple[Executor, str]:
         """Return an executor on the pools' nodes, or on just one, and the store's path there."""

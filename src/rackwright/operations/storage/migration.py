@@ -79,7 +79,7 @@ class Migration:
 
     def run(self, *, drain: bool) -> int | None:
         """Return how many entries were copied and compared, or None if an earlier run did that."""
-        with self._alone():
+        with self._exclusively():
             _, users = self.survey()
             if users and not drain and self.stage == "redis":
                 raise _in_use(users)
@@ -90,7 +90,7 @@ class Migration:
                 if self._is_pending():
                     if users and not drain:
                         raise _in_use(users)
-                    self._require_way_to_database()
+                    self._require_database_reachable()
                     self._switch_clients()
                     copied = int(self._job("migration"))
             self._resume_clients()
@@ -99,7 +99,7 @@ class Migration:
         return copied
 
     def abort(self) -> None:
-        with self._alone():
+        with self._exclusively():
             if self.stage != "migrating":
                 raise StepFailedError("No migration is under way.")
             host = self._plan.home_of(CENTRAL)
@@ -114,7 +114,7 @@ class Migration:
             self._resume_clients()
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusively(self) -> Iterator[None]:
         busy = f"'rackwright up' or another migration is running for {self._project.spec_path}."
         with exclusive(self._project.state("up.lock"), busy=busy):
             yield
@@ -129,7 +129,7 @@ class Migration:
         """As under `up`, the state folder has to be the newest, and is copied off this machine."""
         copies = Copies(self._project, self._plan)
         if recovery := self._plan.spec.fleet.recovery:
-            copies.require_current(copies.held())
+            copies.require_current(copies.by_holder())
         for name in stacks:
             self._progress(f"updating the stack {name}")
             update_stack(self._project, name, self._progress)
@@ -140,8 +140,8 @@ class Migration:
         return [writers.cluster.name for writers in self._writers() if writers.cluster.has_api]
 
     def _job(self, task: str) -> str:
-        found = file_system(self._plan.home_of(CENTRAL), CENTRAL)
-        return run_now(self._project, self._plan, found, task, self._progress)
+        store = file_system(self._plan.home_of(CENTRAL), CENTRAL)
+        return run_now(self._project, self._plan, store, task, self._progress)
 
     def _is_pending(self) -> bool:
         """A copy that an interrupted command left running is joined, and not looked at halfway."""
@@ -154,15 +154,15 @@ class Migration:
             api.delete([path], foreground=True)
         return self._job("state") == "pending"
 
-    def _require_way_to_database(self) -> None:
+    def _require_database_reachable(self) -> None:
         """A firewall that knows only Redis would be found with every job stopped."""
         for writers in self._writers():
-            found = file_system(writers.cluster, CENTRAL)
-            first = {end.host: end.address for line in found.lines[:1] for end in line}
-            address = first.get(METADATA_HOST) or urlsplit(found.metadata).hostname
-            connect = f"timeout 5 bash -c ': </dev/tcp/{address}/{POSTGRES_PORT}' && echo yes; true"
+            store = file_system(writers.cluster, CENTRAL)
+            first = {end.host: end.address for line in store.lines[:1] for end in line}
+            address = first.get(METADATA_HOST) or urlsplit(store.metadata).hostname
+            probe = f"timeout 5 bash -c ': </dev/tcp/{address}/{POSTGRES_PORT}' && echo yes; true"
             for node in writers.nodes[:1]:
-                if not writers.on_nodes(connect, [node])[0]:
+                if not writers.on_nodes(probe, [node])[0]:
                     raise StepFailedError(
                         f"{node.name} cannot reach PostgreSQL at {address}:{POSTGRES_PORT}."
                     )

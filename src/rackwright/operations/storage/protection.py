@@ -19,9 +19,9 @@ def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -
     central = plan.spec.fleet.central
     known = [(plan.home_of(CENTRAL), CENTRAL)] if central and central.store.objects else []
     known += [
-        (own, name)
-        for own in Selection(cluster).clusters(plan)
-        for name in juicefs_stores(own)
+        (chosen, name)
+        for chosen in Selection(cluster).clusters(plan)
+        for name in juicefs_stores(chosen)
         if name != CENTRAL
     ]
     matches = [file_system(home, name) for home, name in known if name == storage]
@@ -46,22 +46,22 @@ def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -
 
 
 def run_now(
-    project: Project, plan: Plan, found: FileSystem, task: str, progress: Progress, **env: str
+    project: Project, plan: Plan, store: FileSystem, task: str, progress: Progress, **env: str
 ) -> str:
     """Run one of a store's jobs, and return the backup or snapshot that it saved or restored."""
-    api = connect(project, plan.clusters[found.home], found.namespace)
-    name = f"{found.storage}-{task}"
-    if task == "restore" and found.database == "postgres":
+    api = connect(project, plan.clusters[store.home], store.namespace)
+    name = f"{store.storage}-{task}"
+    if task == "restore" and store.database == "postgres":
         forget_lost_database(api, progress)
 
-    def spec(errand: RemoteTask) -> dict[str, Any]:
+    def spec(remote_task: RemoteTask) -> dict[str, Any]:
         template = api.request("GET", api.path("CronJob", name))["spec"]["jobTemplate"]
         job: dict[str, Any] = template["spec"]
         for step in job["template"]["spec"].get("initContainers", ()):
             step["env"] += variables(env)
         return job
 
-    errand = RemoteTask(f"{name}-now", "", tuple(env.values()))
-    reports = follow(AsJob(api, spec), errand, lambda _: f"waiting for the {task}", progress)
-    require_done(f"The {task} of {found.storage}", reports)
+    remote_task = RemoteTask(f"{name}-now", "", tuple(env.values()))
+    reports = follow(AsJob(api, spec), remote_task, lambda _: f"waiting for the {task}", progress)
+    require_done(f"The {task} of {store.storage}", reports)
     return next(iter(reports.values())).last.split()[-1]

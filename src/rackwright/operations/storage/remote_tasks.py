@@ -1,6 +1,6 @@
 """Runs a script on many nodes at once, over SSH or in pods, and follows what it prints.
 
-The script goes on if the operator's command is interrupted, and the same errand then joins it.
+The script goes on if the operator's command is interrupted, and the same task then joins it.
 """
 
 import hashlib
@@ -55,18 +55,18 @@ Reports = dict[str, Report]
 
 
 class Executor(Protocol):
-    def start(self, errand: RemoteTask) -> None: ...
+    def start(self, task: RemoteTask) -> None: ...
 
-    def look(self, errand: RemoteTask) -> Reports: ...
+    def poll(self, task: RemoteTask) -> Reports: ...
 
-    def clear(self, errand: RemoteTask) -> None: ...
+    def clear(self, task: RemoteTask) -> None: ...
 
 
 def follow(
-    place: Executor, errand: RemoteTask, describe: Callable[[Reports], str], progress: Progress
+    executor: Executor, task: RemoteTask, describe: Callable[[Reports], str], progress: Progress
 ) -> Reports:
     """By node, how it ended. `describe` gives a line of progress, shown when it changes."""
-    place.start(errand)
+    executor.start(task)
     shown = ""
 
     def has_ended(reports: Reports) -> bool:
@@ -78,9 +78,9 @@ def follow(
         return False
 
     reports = wait_until(
-        lambda: place.look(errand), has_ended, timeout=FOREVER, interval=0.3, max_interval=15
+        lambda: executor.poll(task), has_ended, timeout=FOREVER, interval=0.3, max_interval=15
     )
-    place.clear(errand)
+    executor.clear(task)
     return reports
 
 
@@ -104,39 +104,40 @@ class OnNodes:
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             self._reports |= zip(names, pool.map(work, names), strict=True)
 
-    def start(self, errand: RemoteTask) -> None:
-        unit, own = f"rackwright-{errand.name}", f"{_FOLDER}/{errand.name}"
-        command = shlex.join([errand.interpreter, "script", *errand.arguments])
+    def start(self, task: RemoteTask) -> None:
+        unit, folder = f"rackwright-{task.name}", f"{_FOLDER}/{task.name}"
+        command = shlex.join([task.interpreter, "script", *task.arguments])
         starter = f"""set -e
             if systemctl is-active -q {unit}; then
-                [ "$(cat {own}/digest)" != {errand.digest} ] || exit 0
+                [ "$(cat {folder}/digest)" != {task.digest} ] || exit 0
                 systemctl stop {unit}
             fi
-            rm -rf {own} && mkdir -p -m 700 {own} && cd {own} && cat >script
-            echo {errand.digest} >digest
+            rm -rf {folder} && mkdir -p -m 700 {folder} && cd {folder} && cat >script
+            echo {task.digest} >digest
             printf %s {shlex.quote(f"{command} >log 2>&1; echo $? >status")} >run
-            systemd-run -q --collect --unit={unit} --working-directory={own} sh run"""
+            systemd-run -q --collect --unit={unit} --working-directory={folder} sh run"""
 
         def start(name: str) -> Report:
             try:
-                self._shells[name](starter, errand.script)
+                self._shells[name](starter, task.script)
             except StepFailedError as error:
                 return Report("failed", (str(error),))
             return Report("running")
 
         self._each(start, list(self._shells))
 
-    def look(self, errand: RemoteTask) -> Reports:
-        own = f"{_FOLDER}/{errand.name}"
-        asker = (
-            f"if systemctl is-active -q rackwright-{errand.name}; then echo running; "
-            f"tail -n 1 {own}/log; else cat {own}/status || echo lost; tail -n {_LINES} {own}/log; "
+    def poll(self, task: RemoteTask) -> Reports:
+        folder = f"{_FOLDER}/{task.name}"
+        command = (
+            f"if systemctl is-active -q rackwright-{task.name}; then echo running; "
+            f"tail -n 1 {folder}/log; else cat {folder}/status || echo lost; "
+            f"tail -n {_LINES} {folder}/log; "
             "fi 2>/dev/null; true"
         )
 
-        def look(name: str) -> Report:
+        def poll(name: str) -> Report:
             try:
-                status, *lines = self._shells[name](asker, "").splitlines()
+                status, *lines = self._shells[name](command, "").splitlines()
             except StepFailedError as error:
                 self._misses[name] += 1
                 gone = self._misses[name] >= _MISSES
@@ -146,10 +147,10 @@ class OnNodes:
                 return Report("failed", (*lines, "it was stopped, or the node restarted"))
             return Report("running" if status == "running" else _ended(status == "0"), tuple(lines))
 
-        self._each(look, [n for n, report in self._reports.items() if report.state == "running"])
+        self._each(poll, [n for n, report in self._reports.items() if report.state == "running"])
         return dict(self._reports)
 
-    def clear(self, errand: RemoteTask) -> None:
+    def clear(self, task: RemoteTask) -> None:
         """Its log stays until the next errand of that name, or the node's next boot."""
 
 
@@ -164,23 +165,23 @@ class AsJob:
         self._api, self._spec = api, spec
         self._ended: dict[str, tuple[str, Report]] = {}
 
-    def start(self, errand: RemoteTask) -> None:
-        spec = self._spec(errand) | {"backoffLimit": 0}
+    def start(self, task: RemoteTask) -> None:
+        spec = self._spec(task) | {"backoffLimit": 0}
         self._count, self._started = spec.get("completions", 1), time.monotonic()
-        if job := self._api.find(self._api.path("Job", errand.name)):
-            same = job["metadata"].get("labels", {}).get(_DIGEST) == errand.digest
+        if job := self._api.find(self._api.path("Job", task.name)):
+            same = job["metadata"].get("labels", {}).get(_DIGEST) == task.digest
             if same and job["status"].get("active"):
                 return
-            self.clear(errand)
+            self.clear(task)
         if self._count > 1:  # one node's failure must not end the others
             spec |= {"completionMode": "Indexed", "backoffLimitPerIndex": 0}
             del spec["backoffLimit"]
-        about = {"name": errand.name, "labels": {_DIGEST: errand.digest}}
-        job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": about, "spec": spec}
+        metadata = {"name": task.name, "labels": {_DIGEST: task.digest}}
+        job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
         self._api.create(job)
 
-    def look(self, errand: RemoteTask) -> Reports:
-        pods = self._api.objects("Pod", labelSelector=f"batch.kubernetes.io/job-name={errand.name}")
+    def poll(self, task: RemoteTask) -> Reports:
+        pods = self._api.objects("Pod", labelSelector=f"batch.kubernetes.io/job-name={task.name}")
         with ThreadPoolExecutor(16) as pool:
             reports = dict(pool.map(self._report, pods))
         missing = self._waiting("no pod was made; see 'kubectl describe job'")
@@ -208,8 +209,8 @@ class AsJob:
         self._ended[name] = where, Report(_ended(status["phase"] == "Succeeded"), tuple(lines))
         return self._ended[name]
 
-    def clear(self, errand: RemoteTask) -> None:
-        self._api.delete([self._api.path("Job", errand.name)], foreground=True)
+    def clear(self, task: RemoteTask) -> None:
+        self._api.delete([self._api.path("Job", task.name)], foreground=True)
 
 
 def in_pods(
@@ -225,23 +226,23 @@ def in_pods(
     `claims` maps each mount path to its claim.
     """
 
-    def spec(errand: RemoteTask) -> dict[str, Any]:
-        zeroth = [] if errand.interpreter == "python3" else [errand.name]
-        words = [errand.interpreter, "-c", errand.script, *zeroth, *errand.arguments]
+    def spec(task: RemoteTask) -> dict[str, Any]:
+        zeroth = [] if task.interpreter == "python3" else [task.name]
+        words = [task.interpreter, "-c", task.script, *zeroth, *task.arguments]
         names = {path: f"claim-{index}" for index, path in enumerate(claims)}
-        tool = "python" if errand.interpreter == "python3" else "juicefs"
+        tool = "python" if task.interpreter == "python3" else "juicefs"
         container = {
             "name": "main",
             "image": components.tool(cluster, tool),
             "command": list(map(literal, words)),
-            "env": [{"name": own.variable, "value": "void"} for own in overrides(cluster)],
+            "env": [{"name": rule.variable, "value": "void"} for rule in overrides(cluster)],
             "resources": {"requests": {"cpu": "100m", "memory": "200M"}},
             "volumeMounts": [{"name": name, "mountPath": path} for path, name in names.items()],
         }
-        own = {"matchLabels": {"batch.kubernetes.io/job-name": errand.name}}
+        same_job = {"matchLabels": {"batch.kubernetes.io/job-name": task.name}}
         required = "requiredDuringSchedulingIgnoredDuringExecution"
         affinity = {
-            "podAntiAffinity": {required: [{"labelSelector": own, "topologyKey": HOSTNAME}]}
+            "podAntiAffinity": {required: [{"labelSelector": same_job, "topologyKey": HOSTNAME}]}
         }
         pod = {
             "restartPolicy": "Never",

@@ -28,37 +28,37 @@ def of_file_system(site: Site, storage: str) -> list[Usage]:
     limits = quotas([site.cluster], storage)
     if not limits:
         return []
-    place, top = site.at_top(storage, site.workers, one=True)
-    errand = RemoteTask("usage", script("usage.sh"), (top, *(limit.folder for limit in limits)))
-    reports = follow(place, errand, lambda _: "", site.progress)
+    executor, top = site.executor_for(storage, site.workers, one=True)
+    task = RemoteTask("usage", script("usage.sh"), (top, *(limit.folder for limit in limits)))
+    reports = follow(executor, task, lambda _: "", site.progress)
     require_done(f"Asking {storage} in {site.cluster.name}", reports)
     rows = [line.split() for report in reports.values() for line in report.lines]
-    found: dict[str, tuple[int | None, int | None]] = {n: (int(b), int(f)) for n, b, f in rows}
+    figures: dict[str, tuple[int | None, int | None]] = {n: (int(b), int(f)) for n, b, f in rows}
     return [
         Usage(storage, limit.folder.partition("/")[2], used, limit.size, files, limit.files or None)
         for limit in limits
-        for used, files in [found.get(limit.folder, (None, None))]
+        for used, files in [figures.get(limit.folder, (None, None))]
     ]
 
 
 def of_claims(site: Site) -> list[Usage]:
     """Return the usage that the kubelets report. They know only the volumes that pods mount."""
     others = [c for c in claims(site.cluster) if c.storage not in file_systems(site.cluster)]
-    own = [
+    listed = [
         claim for claim in others if claim.is_own and claim.access_mode not in ("design", "local")
     ]
     # For a folder of NFS or Lustre a kubelet would give the whole file system's figures.
-    measured = {(c.tenant, c.name) for c in own if c.access_mode in ("class", "device")}
-    found = _from_kubelets(site, measured) if measured and site.cluster.has_api else {}
+    measured = {(c.tenant, c.name) for c in listed if c.access_mode in ("class", "device")}
+    reported = _from_kubelets(site, measured) if measured and site.cluster.has_api else {}
 
     def row(claim: Claim) -> Usage:
-        stats = found.get((claim.tenant, claim.name), {})
+        stats = reported.get((claim.tenant, claim.name), {})
         used, files = stats.get("usedBytes"), stats.get("inodesUsed")
         return Usage(
             claim.storage, f"{claim.tenant}/{claim.name}", used, claim.volume.size, files, None
         )
 
-    return list(map(row, own))
+    return list(map(row, listed))
 
 
 def _from_kubelets(
@@ -77,8 +77,8 @@ def _from_kubelets(
 
     def ask(node: str) -> dict[tuple[str, str], dict[str, int]]:
         with suppress(StepFailedError):
-            said = api.request("GET", f"/api/v1/nodes/{node}/proxy/stats/summary")
-            volumes = [volume for pod in said["pods"] for volume in pod.get("volume", ())]
+            summary = api.request("GET", f"/api/v1/nodes/{node}/proxy/stats/summary")
+            volumes = [volume for pod in summary["pods"] for volume in pod.get("volume", ())]
             return {
                 (v["pvcRef"]["namespace"], v["pvcRef"]["name"]): v for v in volumes if "pvcRef" in v
             }
@@ -86,4 +86,4 @@ def _from_kubelets(
 
     with ThreadPoolExecutor(16) as pool:
         answers = pool.map(ask, set(nodes.values()))
-        return {key: stats for found in answers for key, stats in found.items() if key in wanted}
+        return {key: stats for answer in answers for key, stats in answer.items() if key in wanted}

@@ -28,8 +28,8 @@ class Warmed:
     """By all nodes together. Only nodes that Rackwright builds count it."""
 
     def __str__(self) -> str:
-        held = f"{decimal_bytes(self.size)} on {counted(self.nodes, 'node')}"
-        return f"{self.dataset} in {self.cluster}: {held}, {decimal_bytes(self.fetched)} fetched"
+        cached = f"{decimal_bytes(self.size)} on {counted(self.nodes, 'node')}"
+        return f"{self.dataset} in {self.cluster}: {cached}, {decimal_bytes(self.fetched)} fetched"
 
 
 def pending(site: Site) -> list[Warming]:
@@ -60,12 +60,12 @@ def _totals(reports: Reports) -> tuple[int, int, int]:
 
 def _on_each_node(site: Site, warming: Warming) -> Warmed:
     capped = f"{operators_claim(warming.storage)}-warm"
-    place, top = site.at_top(warming.storage, warming.pools, claim=capped)
+    executor, top = site.executor_for(warming.storage, warming.pools, claim=capped)
     nodes = site.size(warming.pools)
-    errand = RemoteTask("warm", script("warm.sh"), (f"{top}/{warming.folder}",))
+    task = RemoteTask("warm", script("warm.sh"), (f"{top}/{warming.folder}",))
     if site.host_path(warming.storage):
         rate = f"{(warming.rate or 0) / nodes:.0f}"
-        errand = RemoteTask("warm", script("warm.py"), (top, warming.folder, rate), "python3")
+        task = RemoteTask("warm", script("warm.py"), (top, warming.folder, rate), "python3")
 
     def describe(reports: Reports) -> str:
         done, size, fetched = _totals(reports)
@@ -73,7 +73,7 @@ def _on_each_node(site: Site, warming: Warming) -> Warmed:
         share += f" on {counted(nodes, 'node')}"
         return f"{warming.dataset}: {share}, {decimal_bytes(fetched)} fetched"
 
-    reports = follow(place, errand, describe, site.progress)
+    reports = follow(executor, task, describe, site.progress)
     require_done(f"Warming {warming.dataset} in {site.cluster.name}", reports)
     return Warmed(site.cluster.name, warming.dataset, nodes, *_totals(reports)[1:])
 

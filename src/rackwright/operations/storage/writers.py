@@ -63,8 +63,10 @@ class Writers:
 
     def in_use(self) -> list[str]:
         """Return the pods that claim the store, and the nodes on which a process has it open."""
-        said = self.on_nodes(_PROCESSES.format(self._path))
-        hosts = [f"a process on {n.name}" for n, text in zip(self.nodes, said, strict=True) if text]
+        outputs = self.on_nodes(_PROCESSES.format(self._path))
+        hosts = [
+            f"a process on {n.name}" for n, text in zip(self.nodes, outputs, strict=True) if text
+        ]
         return [*map(_name, self._pods()), *hosts]
 
     def _pods(self) -> list[Item]:
@@ -91,7 +93,7 @@ class Writers:
         since a node no longer shows the store, and a driver already has the new database."""
         for node in self._items("/api/v1/nodes") if self.nodes else ():
             if not node["spec"].get("unschedulable"):  # or the missing mount would fence it
-                self._note(node, _HOLD)
+                self._annotate(node, _HOLD)
         self._scale_gateways(0)
         self.on_nodes(f"! findmnt --mountpoint {self._path} || umount --lazy {self._path}")
         self._evict(self._pods())
@@ -109,23 +111,23 @@ class Writers:
                 shown = len(pods)
                 self.site.progress(f"{self.cluster.name}: waiting for pods to end: {shown}")
             unasked = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
-            return pods, _each(self._ask, unasked)
+            return pods, _each(self._request_eviction, unasked)
 
         pods, refusals = wait_until(evict_the_rest, lambda rest: not rest[0], timeout=_END_SECONDS)
         if pods:
             names = ", ".join(map(_name, pods[:10]))
             raise StepFailedError("\n".join([f"These pods did not end: {names}", *refusals[:1]]))
 
-    def _ask(self, pod: Item) -> str:
+    def _request_eviction(self, pod: Item) -> str:
         """Return why not, if a disruption budget refuses or the pod has just gone."""
-        about = pod["metadata"]
+        metadata = pod["metadata"]
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
-            "metadata": {"name": about["name"]},
-            "deleteOptions": {"preconditions": {"uid": about["uid"]}},
+            "metadata": {"name": metadata["name"]},
+            "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
         }
-        path = f"/api/v1/namespaces/{about['namespace']}/pods/{about['name']}/eviction"
+        path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}/eviction"
         try:
             self._api.request("POST", path, eviction)
         except StepFailedError as error:
@@ -145,22 +147,22 @@ class Writers:
             names = ", ".join(node.name for node in waiting[:10])
             raise StepFailedError(f"{names} did not mount it; see: journalctl -u storage-central")
         # An agent's report of the missing mount stands until its next look.
-        held = wait_until(
-            self._held,
+        annotated = wait_until(
+            self._annotated_nodes,
             lambda nodes: not any(map(_is_faulty, nodes)),
             timeout=deadline - time.monotonic(),
             interval=2,
         )
-        _each(lambda node: self._note(node, None), held)
+        _each(lambda node: self._annotate(node, None), annotated)
 
-    def _held(self) -> list[Item]:
+    def _annotated_nodes(self) -> list[Item]:
         return [
             node
             for node in (self._items("/api/v1/nodes") if self.nodes else ())
             if node["metadata"].get("annotations", {}).get(CORDONED_FOR) == _HOLD
         ]
 
-    def _note(self, node: Item, reason: str | None) -> None:
+    def _annotate(self, node: Item, reason: str | None) -> None:
         patch = {"metadata": {"annotations": {CORDONED_FOR: reason}}}
         self._api.request("PATCH", f"/api/v1/nodes/{node['metadata']['name']}", patch)
 
@@ -168,9 +170,9 @@ class Writers:
         """A rolling update would keep the old gateway until the new one could serve."""
         deployments = f"/apis/apps/v1/namespaces/{SYSTEM_NAMESPACE}/deployments"
         login = {"secretRef": {"name": f"{CENTRAL}-s3"}}
-        for found in self._items(deployments):
-            if login in found["spec"]["template"]["spec"]["containers"][0].get("envFrom", ()):
-                scale = f"{deployments}/{found['metadata']['name']}/scale"
+        for deployment in self._items(deployments):
+            if login in deployment["spec"]["template"]["spec"]["containers"][0].get("envFrom", ()):
+                scale = f"{deployments}/{deployment['metadata']['name']}/scale"
                 self._api.request("PATCH", scale, {"spec": {"replicas": replicas}})
 
 

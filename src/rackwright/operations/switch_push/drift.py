@@ -28,8 +28,8 @@ class Drift:
         try:
             state = replace(self.state, nos_version=self.system.version(self.shell))
             self.require_settled()
-            found = replace(self, state=state)
-            return replace(found, diff=self.masked(found.compare()))
+            current = replace(self, state=state)
+            return replace(current, diff=self.masked(current.compare()))
         except (StepFailedError, BadInputError) as error:
             return self.failed(error)
 

@@ -14,14 +14,14 @@ def waves(clusters: Iterable[ClusterPlan], names: Iterable[str], widest: int) ->
     """
     layout, chosen = _Layout(clusters), set(names)
     waiting = [name for name in layout.tier if name in chosen]
-    found: list[list[str]] = []
+    order: list[list[str]] = []
     passed: set[Hashable] = set()
     while waiting:
-        wave = layout.next_wave(waiting, passed, widest if found else 1)
+        wave = layout.next_wave(waiting, passed, widest if order else 1)
         passed |= {layout.tier[name] for name in wave}
         waiting = [name for name in waiting if name not in wave]
-        found.append(wave)
-    return found
+        order.append(wave)
+    return order
 
 
 class _Layout:

@@ -109,9 +109,9 @@ class Approval:
             and (watts := plan.clusters[node.cluster].spec.pools[node.pool].power_cap)
         }
         for cluster in (plan.clusters[name] for name in {node.cluster for node in booted}):
-            own = [node for node in booted if node.cluster == cluster.name]
+            members = [node for node in booted if node.cluster == cluster.name]
             for server in (node for node in cluster.nodes if node.ip == cluster.boot_server):
-                if new := install(project, plan, own, silent, allowed, dry_run=True).started:
+                if new := install(project, plan, members, silent, allowed, dry_run=True).started:
                     line = f"serve DHCP and installers to {counted(new, 'new node')}"
                     changes.setdefault(server, []).append(line)
         with ThreadPoolExecutor(_PARALLEL) as pool:

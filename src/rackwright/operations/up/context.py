@@ -84,9 +84,9 @@ class Context:
     def go_on_without(self, reasons: Mapping[str, str]) -> bool:
         """Leave these nodes behind if every built cluster can spare its own. Return whether so."""
         losses = [
-            (cluster, own)
+            (cluster, share)
             for cluster in self.clusters
-            if (own := {n.name: reasons[n.name] for n in cluster.nodes if n.name in reasons})
+            if (share := {n.name: reasons[n.name] for n in cluster.nodes if n.name in reasons})
         ]
         if self.options.dry_run or not all(self.lost.can_spare(*loss) for loss in losses):
             return False

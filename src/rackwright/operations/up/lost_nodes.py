@@ -76,14 +76,14 @@ class LostNodes:
         selectors = {_labels(pool.selector) for pool in pools} or {""}
         try:
             api = connect(self._project, cluster)
-            found = {n: s for own in selectors for n, s in unready_nodes(api, own).items()}
+            unready = {n: s for labels in selectors for n, s in unready_nodes(api, labels).items()}
         except StepFailedError as error:
             _log.debug("the Nodes of %s cannot be listed: %s", cluster.name, error)
             return {}  # the stage that needs the API says what is wrong with it
         chosen = set(self.chosen(cluster))
         return {
             name: f"its Node is {state}"
-            for name, state in found.items()
+            for name, state in unready.items()
             if (self._selection.takes(name, "") if cluster.spec.adopt else name in chosen)
         }
 
@@ -93,14 +93,14 @@ class LostNodes:
             return {}
         api, counts = connect(self._project, cluster), dict[str, int]()
         # A pool with no selector has the nodes that are left.
-        for name, pool in sorted(cluster.spec.pools.items(), key=lambda own: not own[1].selector):
-            own = lost.intersection(node_states(api, _labels(pool.selector)))
-            counts[name], lost = len(own), lost - own
+        for name, pool in sorted(cluster.spec.pools.items(), key=lambda item: not item[1].selector):
+            members = lost.intersection(node_states(api, _labels(pool.selector)))
+            counts[name], lost = len(members), lost - members
         return counts
 
     def chosen(self, cluster: ClusterPlan) -> list[str]:
-        own = (node for node in cluster.nodes if node.state != "maintenance")
-        return [node.name for node in own if self._selection.takes(node.name, node.rack)]
+        in_service = (node for node in cluster.nodes if node.state != "maintenance")
+        return [node.name for node in in_service if self._selection.takes(node.name, node.rack)]
 
 
 def _labels(selector: Mapping[str, str]) -> str:

@@ -48,8 +48,8 @@ def debian_mirror(suite: str) -> str | None:
 
 def debian_program(program: str, package: str, progress: Progress) -> str:
     """Return a program from PATH, or else from its package, unpacked into the cache."""
-    if found := shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin"):
-        return found
+    if path := shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin"):
+        return path
     if not shutil.which("apt-get"):
         raise ToolUnavailableError(f"{program} is not installed, and there is no apt to get it")
 
@@ -63,6 +63,6 @@ def debian_program(program: str, package: str, progress: Progress) -> str:
 
     folder = cached(f"tools/{package}", build)
     places = os.pathsep.join(str(folder / part) for part in ("usr/bin", "usr/sbin", "bin", "sbin"))
-    if found := shutil.which(program, path=places):
-        return found
+    if path := shutil.which(program, path=places):
+        return path
     raise ToolUnavailableError(f"the package {package} has no {program}")

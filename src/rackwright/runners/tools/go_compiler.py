@@ -60,10 +60,10 @@ def compiler(folder: Path, progress: Progress) -> Iterator[Compiler]:
 
 
 def _go(progress: Progress) -> str:
-    if found := shutil.which("go"):
-        match = re.search(r"go(\d+)\.(\d+)\.?(\d*)", run([found, "version"], cwd="/"))
+    if program := shutil.which("go"):
+        match = re.search(r"go(\d+)\.(\d+)\.?(\d*)", run([program, "version"], cwd="/"))
         if match and tuple(int(part or 0) for part in match.groups()) >= GO:
-            return found
+            return program
     from rackwright.runners.tools.conda import conda_programs
 
     spec = f"go-nocgo >={'.'.join(map(str, GO))},<{GO[0]}.{GO[1] + 1}"

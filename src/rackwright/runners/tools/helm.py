@@ -9,8 +9,8 @@ VERSION = "3.18.5"
 
 
 def find_helm(progress: Progress) -> str:
-    if found := shutil.which("helm"):
-        return found
+    if program := shutil.which("helm"):
+        return program
     from rackwright.runners.tools.conda import conda_programs
 
     specs = [f"kubernetes-helm =={VERSION}"]

@@ -49,8 +49,8 @@ def _name() -> str:
 def expected_engine() -> Engine:
     """Return where the engine is or will be, without installing it."""
     ours = cache_root() / _name()
-    found = shutil.which("pulumi")
-    return Engine(None if found and not Path(found).is_relative_to(ours) else str(ours))
+    program = shutil.which("pulumi")
+    return Engine(None if program and not Path(program).is_relative_to(ours) else str(ours))
 
 
 def ensure_engine(progress: Progress) -> Engine:

@@ -11,7 +11,7 @@ from rackwright.plan import Node
 
 if TYPE_CHECKING:  # Redfish's library is slow to import, and most runs have no use for it
     from rackwright.operations.boot.install import InstallResult
-    from rackwright.operations.boot.power import Powered
+    from rackwright.operations.boot.power import PowerResult
 
 
 def boot_nodes(context: Context) -> StageResult:
@@ -33,7 +33,7 @@ def boot_nodes(context: Context) -> StageResult:
 
 def _cap_and_install(
     context: Context, booted: list[Node], capped: list[Node]
-) -> tuple["InstallResult", list["Powered"], int]:
+) -> tuple["InstallResult", list["PowerResult"], int]:
     """Return the install's result, how each cap stands after it, and how many caps were set."""
     from rackwright.operations.boot.install import InstallOptions, install
     from rackwright.operations.boot.power import power
@@ -58,7 +58,7 @@ def _cap_and_install(
     return installed, caps, len(changed)
 
 
-def _require_caps(context: Context, caps: list["Powered"]) -> None:
+def _require_caps(context: Context, caps: list["PowerResult"]) -> None:
     """Go on without the nodes that have no cap, or stop if they are too many."""
     errors = {cap.node: cap.error for cap in caps if cap.error}
     reasons = {node: f"no power cap: {error}" for node, error in errors.items()}

@@ -80,7 +80,7 @@ def _require_recovery(context: Context) -> None:
         context.progress(Warned(str(error)))
     if project.lock_path.exists() and not dry_run:
         copies = Copies(project, context.plan)
-        copies.require_current(copies.held())
+        copies.require_current(copies.by_holder())
 
 
 def write_lock(context: Context) -> StageResult:
