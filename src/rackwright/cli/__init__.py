@@ -57,7 +57,10 @@ def _options(
 
 
 def _application(asked: str | None) -> typer.Typer:
-    """Typer builds every command that it is given, so it is given only the one asked for."""
+    """Return the Typer application with only the command that was asked for, or else with all.
+
+    Typer builds every command that it is given, which takes time.
+    """
     app = typer.Typer(
         callback=_options,
         no_args_is_help=True,
@@ -76,6 +79,7 @@ def _application(asked: str | None) -> typer.Typer:
 
 
 def main() -> None:
+    """Run the command line, and turn each kind of error into a message and an exit status."""
     # A plan is up to millions of small objects that live to the end. Looking for cycles among them,
     # as often as Python does by default and again at exit, is much of the run.
     gc.set_threshold(1_000_000)

@@ -39,6 +39,7 @@ Mitogen = Annotated[bool, typer.Option("--mitogen", help="Speed Ansible up with 
 
 
 def parsed(option: str, text: str | None, parse: Callable[[str], T]) -> T | None:
+    """Return an option's parsed value, or None if it is not given. A mistake names the option."""
     try:
         return None if text is None else parse(text)
     except SpecError as mistake:

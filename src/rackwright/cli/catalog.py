@@ -42,7 +42,10 @@ def catalog(
 
 
 def _as_json(listing: "Listing") -> dict[str, Any]:
-    """Quantities are numbers in base units: bytes, watts, kilograms, metres, and Gb/s for links."""
+    """Return an entry for `--json`.
+
+    Quantities are numbers in base units: bytes, watts, kilograms, metres, and Gb/s for links.
+    """
     figures = listing.entry.model_dump(mode="json", exclude={"source"})
     return {"id": listing.id, "kind": listing.kind, "figures": figures, "sources": listing.sources}
 

@@ -24,6 +24,10 @@ from rackwright.runners.tools.cache import ToolUnavailableError
 
 
 def run_demo(*, keep: bool) -> int:
+    """Take the lab from blank machines to a finished job, and return the exit status.
+
+    With `keep`, the lab stays running afterwards.
+    """
     started, project = time.monotonic(), Project(default_spec())
     obstacle = host.obstacle()
     if obstacle:

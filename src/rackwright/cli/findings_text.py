@@ -9,6 +9,7 @@ _SHOWN = 5
 
 
 def describe_review(review: Review) -> str:
+    """Return the findings as text: the first few of each rule, then the waivers and totals."""
     lines = []
     ordered = sorted(review.findings, key=lambda finding: (finding.severity, finding.rule))
     for rule, group in groupby(ordered, lambda finding: finding.rule):

@@ -18,15 +18,18 @@ def _printable(text: str) -> str:
 
 
 def say(text: str = "") -> None:
+    """Print a result on stdout, without any control codes."""
     print(_printable(text), flush=True)
 
 
 def note(text: Event | str) -> None:
+    """Print progress or an error on stderr, without any control codes."""
     # In one write, so that the lines of two threads are not mixed.
     print(f"{_printable(str(text))}\n", end="", file=sys.stderr, flush=True)
 
 
 def step(text: Event | str) -> None:
+    """Print progress on stderr, indented under the heading of its stage."""
     note(f"    {text}")
 
 
@@ -50,10 +53,12 @@ def show_diagnostics() -> None:
 
 
 def say_json(document: object) -> None:
+    """Print a document on stdout, as one line of JSON."""
     print(json.dumps(document))
 
 
 def table(rows: Iterable[Sequence[object]], indent: str = "  ") -> str:
+    """Return the rows as text in left-aligned columns. A cell that is None stays empty."""
     cells = [["" if cell is None else str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(

@@ -33,6 +33,7 @@ Row = tuple[str, str]
 
 
 def describe_plan(plan: Plan, clusters: Sequence[ClusterPlan]) -> str:
+    """Return a table of each cluster's design, followed by the fleet's phases and cost."""
     blocks = []
     for cluster in clusters:
         sizes = (counted(cluster.size, "node"), counted(cluster.gpus, "GPU"))
@@ -136,7 +137,7 @@ def _software(cluster: ClusterPlan) -> Iterator[Row]:
 
 
 def _versions(plan: Plan, cluster: ClusterPlan) -> Iterator[Row]:
-    """Those that the lock holds apart from this Rackwright's defaults."""
+    """Yield a row for each locked version that differs from this Rackwright's default."""
     apart = [v for v in plan.versions[cluster.name] if v.default not in (None, v.version)]
     for index, locked in enumerate(apart):
         default = str(locked.default)
@@ -192,6 +193,7 @@ def _ranges(cluster: ClusterPlan) -> Iterator[Row]:
 
 
 def change_lines(plan: Plan) -> Iterator[str]:
+    """Yield a line for each difference between the plan and the previous lock."""
     for changes in plan.changes:
         for verb, names in (("adds", changes.added), ("removes", changes.removed)):
             if names:
@@ -216,6 +218,7 @@ def change_lines(plan: Plan) -> Iterator[str]:
 
 
 def describe_changes(plan: Plan) -> str:
+    """Return how the plan differs from the lock, with the command that records it."""
     if not plan.changes and plan.previous.version < plan.lock.version:
         return "The lock is up to date. 'rackwright lock' adds the software versions to it."
     if not plan.changes:

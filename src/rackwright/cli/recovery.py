@@ -30,6 +30,7 @@ IdentityFile = Annotated[
 
 
 def read_identity(path: Path | None) -> "Identity":
+    """Return the secret recovery key, from this file or else from a prompt or standard input."""
     from rackwright.document.text import read_text
     from rackwright.operations.recovery.keys import Identity
 

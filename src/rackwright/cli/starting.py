@@ -43,7 +43,7 @@ def _require_none(needed: str, **options: object) -> None:
         raise BadInputError.of(f"--{name}", f"has no effect without {needed}", "leave it out")
 
 
-def _name_the_unread(listing: "Listing") -> None:
+def _note_unread_columns(listing: "Listing") -> None:
     from rackwright.spec.hosts.unread import listed
 
     if listing.ignored:
@@ -92,7 +92,7 @@ def init(
             listing = read_hosts(hosts, columns, sheet, encoding)
         options = {"columns": columns, "sheet": sheet, "encoding": encoding}
         spec = from_hosts.spec_around(listing, os.path.relpath(hosts, folder), server, options)
-        _name_the_unread(listing)
+        _note_unread_columns(listing)
         if lacking := sum("address" not in host.values for host in listing.hosts):
             note(
                 f"The list has no address for {counted(lacking, 'host')}, so the plan chooses. "
@@ -149,7 +149,7 @@ def hosts(
         | ({"groups": host.groups} if host.groups else {})
         for host, record in zip(listing.hosts, records_of(listing), strict=True)
     ]
-    _name_the_unread(listing)
+    _note_unread_columns(listing)
     if json:
         say_json({"hosts": records})
         return
@@ -215,7 +215,7 @@ def discover(
     listing = None
     if source:
         listing = read_hosts(source, _columns(column), sheet, encoding)
-        _name_the_unread(listing)
+        _note_unread_columns(listing)
     else:
         _require_none("--from", column=column, sheet=sheet, encoding=encoding)
     targets = _targets(hosts, listing)

@@ -37,6 +37,7 @@ class ScreenOptions:
 
 
 def is_in_range(override: str, value: float) -> bool:
+    """Return whether a value is plausible for `floor`, `tolerance` or `timeout`."""
     return 0 < value < (0.5 if override == "tolerance" else 1e9)
 
 

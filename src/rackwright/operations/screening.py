@@ -31,6 +31,7 @@ _IN_USE = (
 
 
 def screened_clusters(clusters: Sequence[ClusterPlan]) -> list[ClusterPlan]:
+    """Return the clusters whose spec asks for screening, and that have a pool to screen."""
     return [c for c in clusters if c.spec.health and c.spec.health.screen and screened_pools(c)]
 
 

@@ -82,6 +82,7 @@ def read_drift_since(project: Project, plan: Plan, selection: Selection, push: s
 
 
 def require_readable(drifts: list[Drift]) -> None:
+    """Raise `StepFailedError` if any switch could not be read, so that none is changed."""
     if unreachable := [drift.error for drift in drifts if drift.error]:
         raise StepFailedError(
             "\n  ".join(["No switch was changed, because some could not be read:", *unreachable])

@@ -1,1 +1,1 @@
-"""Drivers for the real tools: SSH, Ansible, Pulumi and pytest."""
+"""Drivers for the real tools: SSH, Ansible, Pulumi, Helm and Kubernetes."""

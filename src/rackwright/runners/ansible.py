@@ -35,6 +35,7 @@ class PlaybookResult:
     """By role, the commands that its modules returned for the node's applied state."""
 
     def require_success(self) -> None:
+        """Raise `StepFailedError` with each failed host's reason, if any has failed."""
         if self.failed:
             raise StepFailedError("\n".join(f"{host}: {why}" for host, why in self.failed.items()))
 
@@ -56,6 +57,10 @@ class Playbooks:
     def run(
         self, playbook: str, hosts: Sequence[str], variables: Mapping[str, object]
     ) -> PlaybookResult:
+        """Run a playbook on these hosts, and return what changed and failed on each.
+
+        A host's failure is in the result. `StepFailedError` means that Ansible itself has failed.
+        """
         import ansible_runner
 
         listener, log = _Listener(self.progress), self.project.state("bringup.log")
@@ -117,8 +122,8 @@ class _Listener:
         self.result, self.role, self.finished = PlaybookResult(), "", False
         self._progress, self._reasons = progress, dict[str, str]()
         self.interruption: BaseException | None = None
-        """What the receiver of the events has raised. Raised through ansible-runner, it would leave
-        the playbook running, so it waits here until the playbook has been cancelled."""
+        """An error from the receiver of the events, kept until the playbook has been cancelled.
+        If it were raised through ansible-runner, the playbook would go on running."""
 
     def _report(self, event: Event) -> None:
         if self.interruption is None:

@@ -83,6 +83,7 @@ class ClusterApi(Api):
         return f"/apis/{version}/namespaces/{quote(self.namespace, safe='')}/{plural}"
 
     def send(self, method: str, path: str, body: object, accept: str = _JSON) -> str:
+        """Send a request and return the answer's text. Any failure raises `ApiError`."""
         with self._answering():
             answer = self._open(method, path, body, accept)
             text: str = answer.data.decode(errors="replace")
@@ -161,6 +162,7 @@ class ClusterApi(Api):
         return [item | {"kind": kind} for item in self.items(self.path(kind), **query)]
 
     def create(self, manifest: Item) -> None:
+        """Create an object in the namespace. The server refuses a field that it does not know."""
         self.request("POST", self.path(manifest["kind"]), manifest, fieldValidation="Strict")
 
     def apply(self, manifest: Item, *, dry_run: bool = False) -> None:

@@ -42,7 +42,10 @@ def require_deployed_places(deployment: Mapping[str, Any], home: Callable[[], Cl
 
 
 def _require_migration(deployment: Mapping[str, Any], home: Callable[[], ClusterPlan]) -> None:
-    """A lock made anew knows of no Redis, and would put an empty PostgreSQL in its place."""
+    """Refuse to replace a deployed Redis that the lock does not know of.
+
+    A lock that was made anew would put an empty PostgreSQL in its place.
+    """
     urns = [resource["urn"] for resource in deployment.get("resources") or ()]
     services = {urn.rpartition("/")[2] for urn in urns if ":Service::" in urn}
     if REDIS in services and POSTGRES not in services:

@@ -1,4 +1,4 @@
-"""What an interrupted update leaves in Helm's records, which would stop every later one."""
+"""Clears the Helm records of an interrupted update, which would stop every later update."""
 
 from collections.abc import Iterable
 from typing import Any

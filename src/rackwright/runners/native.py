@@ -22,6 +22,7 @@ def link_home(project: Project) -> None:
 
 
 def native_environment(project: Project, cluster: ClusterPlan | None) -> dict[str, str]:
+    """Return the variables for the native tools, with `KUBECONFIG` if a cluster is given."""
     env = pulumi_environment(project) | expected_engine().environment()
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     env["PULUMI_PYTHON_CMD"] = sys.executable

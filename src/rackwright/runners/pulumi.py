@@ -35,11 +35,11 @@ _STEP = re.compile(
 )
 _SLOW_STEP = re.compile(r"^\s*[+~]\s+\S+:Release \S+ (creating|updating) \(0s\)")
 _WEBHOOK_TRIES, _WEBHOOK_PAUSE = 3, 10
-"""Kueue's can refuse calls for half a minute after it reports ready."""
+"""Kueue's webhook can refuse calls for half a minute after it reports ready."""
 _CHANGES = ("create", "update", "delete", "replace", "import")
 
 Approve = Callable[[bool, Callable[[], list[str]]], None]
-"""Given whether the stack has resources, and a way to list its changes. Raises to prevent them."""
+"""Takes whether the stack has resources and a way to list its changes, and raises to stop them."""
 
 
 @dataclass

@@ -38,6 +38,7 @@ def project_folder(project: Project) -> Path:
 
 
 def settings(folder: Path) -> dict[str, object]:
+    """Return the content of a folder's Pulumi.yaml, or {} if it is missing or broken."""
     try:
         document = yaml.safe_load(read_text(folder / "Pulumi.yaml"))
     except (BadInputError, ValueError, yaml.YAMLError):

@@ -11,7 +11,10 @@ _REMARKS = {
 
 
 def left_in_cluster(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
-    """Compare two of Pulumi's exported deployments."""
+    """Yield a line for each thing that has left the stack and is still in the cluster.
+
+    `before` and `after` are Pulumi's exported deployments from either side of an update.
+    """
     present = {resource["urn"] for resource in after.get("resources") or ()}
     for resource in before.get("resources") or ():
         if resource["urn"] in present:

@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 def ssh_settings(project: Project, cluster: ClusterPlan) -> dict[str, str]:
+    """Return the ssh_config settings with which a cluster's devices are reached."""
     return _settings(project, cluster.spec.access)
 
 
@@ -34,10 +35,12 @@ def _settings(project: Project, access: Access) -> dict[str, str]:
 
 
 def ssh_options(project: Project, cluster: ClusterPlan) -> list[str]:
+    """Return a cluster's SSH settings as `-o` arguments for the client."""
     return options_for(project, cluster.spec.access)
 
 
 def options_for(project: Project, access: Access) -> list[str]:
+    """Return the SSH client's `-o` arguments for a login that need not be a cluster's."""
     settings = _settings(project, access)
     return [part for key, value in settings.items() for part in ("-o", f"{key}={value}")]
 
@@ -80,6 +83,7 @@ def run_over_ssh(
 
 
 def as_root(user: str, command: str) -> str:
+    """Return the command, wrapped in `sudo` unless the user is root."""
     return command if user == "root" else f"sudo -n sh -c {shlex.quote(command)}"
 
 

@@ -49,6 +49,7 @@ def review_sites(project: Project, names: Iterable[str]) -> list[Review]:
 
 
 def require_no_errors(reviews: Iterable[Review]) -> None:
+    """Raise `StepFailedError` with every error that the reviews have found, if there is one."""
     if lines := [f"  {review.cluster}: {error}" for review in reviews for error in review.errors]:
         raise StepFailedError("\n".join(["The spec does not fit what is in the cluster:", *lines]))
 

@@ -20,6 +20,7 @@ _MONITOR_SELECTORS = ("ruleSelector", "serviceMonitorSelector", "podMonitorSelec
 
 
 def is_ours(item: Item) -> bool:
+    """Return whether an object is labelled as managed by Rackwright."""
     return _OWNER in item["metadata"].get("labels", {}).items()
 
 
@@ -33,7 +34,7 @@ def _has_pods(workload: Item) -> bool:
 
 
 class Survey:
-    """Each kind of object is read once, when it is first needed."""
+    """What an adopted cluster holds. Each kind of object is read once, when it is first needed."""
 
     def __init__(self, reader: Reader, cluster: ClusterPlan) -> None:
         self.reader, self._cluster = reader, cluster
@@ -53,7 +54,7 @@ class Survey:
 
     @cached_property
     def crds(self) -> dict[str, Item]:
-        """By component, the CRD by which it is known, if that exists."""
+        """The CRD that identifies each component, for the components whose CRD exists."""
         crds = {
             name: signature.crd and self.reader.crd(signature.crd)
             for name, signature in signatures().items()
@@ -93,7 +94,7 @@ class Survey:
         )
 
     def _running(self, component: str, *, ours: bool) -> list[str]:
-        """Return the namespaces in which it runs."""
+        """Return the namespaces in which Rackwright's, or else the site's, component runs."""
         signature = signatures()[component]
         workloads = [workload for workload in self._workloads if matches(signature, workload)]
         if not ours and (
@@ -106,7 +107,7 @@ class Survey:
 
     @cached_property
     def _has_gpu_nodes(self) -> bool:
-        """Without any, it cannot be seen which plugin would run on them."""
+        """Whether any GPU node exists. Without one, nothing shows which plugin would run there."""
         pools = pool_selectors(self._cluster)
         return any((p := pool_of(node, pools)) and pools[p]["has_gpus"] for node in self.nodes)
 
@@ -119,7 +120,10 @@ class Survey:
 
     @cached_property
     def theirs(self) -> dict[str, str]:
-        """What the site runs now, with its namespace. One of ours that runs beside it stays."""
+        """The namespace of each component that the site runs now.
+
+        A component that Rackwright runs too is left out, so that Rackwright's copy stays.
+        """
         running = {}
         for name, signature in signatures().items():
             if not self._running(name, ours=True):
@@ -196,7 +200,7 @@ class Survey:
 
 
 def is_helms(crd: Item, component: str) -> bool:
-    """Return whether it is a template of our release, and so changes with it."""
+    """Return whether a CRD is a template of our Helm release, and so changes with the release."""
     chart = components.COMPONENTS[component].chart
     release = crd["metadata"].get("annotations", {}).get("meta.helm.sh/release-name")
     return bool(chart and release == chart.name)

@@ -37,6 +37,7 @@ def link(document: Document, *keys: str) -> str | None:
 
 
 def links(document: Document, *keys: str) -> list[str]:
+    """Return the paths of the resources in the list that `keys` lead to."""
     for key in keys[:-1]:
         document = document.get(key) or {}
     return [member["@odata.id"] for member in document.get(keys[-1]) or ()]
@@ -75,6 +76,7 @@ class Connection:
             session.mount(scheme, transport)
 
     def failure(self, predicate: str) -> StepFailedError:
+        """Return an error whose sentence starts with this BMC and ends with `predicate`."""
         return StepFailedError(f"the BMC at {self.address} {predicate}")
 
     @contextmanager
@@ -129,6 +131,7 @@ class Connection:
         return {member: self.get(member) for member in links(self.find(path), "Members")}
 
     def patch(self, path: str, change: Document) -> None:
+        """Change a resource, sending its current ETag, which some BMCs demand."""
         with self.explained():
             etag = self.connector.get(path).headers.get("ETag")
             try:
@@ -194,6 +197,9 @@ def _root_cause(error: BaseException) -> BaseException:
 
 
 def _take_etag_from_body(answer: requests.Response) -> None:
-    """sushy reads only the header. NVIDIA's client sends a DGX the tag from the body."""
+    """Copy a body's ETag into the header, since sushy reads only the header.
+
+    NVIDIA's client sends a DGX the tag from the body.
+    """
     with suppress(ValueError, LookupError, TypeError):
         answer.headers.setdefault("ETag", answer.json()["@odata.etag"])

@@ -22,7 +22,7 @@ from rackwright.project import Project
 from rackwright.runners.ssh import as_root, run_over_ssh, ssh_options
 
 ROUNDS = 32
-"""Each halves the chance that the LED follows by luck."""
+"""Each round halves the chance that the LED follows by luck."""
 PAUSES = (0.0, 2.0, 10.0)
 """Seconds for the BMC to show a change. A longer pause is tried when a shorter one fails."""
 _LIT_SECONDS = 255
@@ -36,7 +36,7 @@ _UNTRUSTED = {
     "CheckHostIP": "no",
     "UpdateHostKeys": "no",
     "VerifyHostKeyDNS": "no",
-    # Whatever the user's own settings are, it is lent nothing, and no connection to it is reused.
+    # Whatever the user's settings say, nothing is forwarded, and no connection is shared.
     "ControlPath": "none",
     "ForwardAgent": "no",
     "ForwardX11": "no",
@@ -79,6 +79,7 @@ def proven_key(
 
 
 def fingerprint(key: str) -> str:
+    """Return a public key's SHA-256 fingerprint, as `ssh-keygen -l` prints it."""
     digest = hashlib.sha256(base64.b64decode(key.split()[1])).digest()
     return f"SHA256:{base64.b64encode(digest).decode().rstrip('=')}"
 

@@ -63,6 +63,7 @@ class InstallResult:
         return [f"{n.node}: {n.state}: {n.detail}" for n in behind]
 
     def summary(self) -> str:
+        """Return how many nodes are in each state, such as `3 nodes: 2 up, 1 armed`."""
         states = Counter(node.state for node in self.nodes)
         return f"{counted(len(self.nodes), 'node')}: " + ", ".join(
             f"{n} {s}" for s, n in states.items()
@@ -171,7 +172,7 @@ class _Install:
                 name in self.nodes
                 and record["stage"] in _UNDER_WAY
                 and self.reports[name].state not in (UP, "unproven")
-                # Any machine can report that, so it must not stand in the way of another try.
+                # Any machine can report this stage, so it must not prevent another try.
                 and not (record["stage"] == "installed" and self.options.reinstall)
             ):
                 self._set(name, record["stage"], _UNDER_WAY[record["stage"]])
@@ -213,7 +214,7 @@ class _Install:
         node = self.nodes[name]
         try:
             bmc = Bmc(self.project, self.cluster, node)
-            # Silent but switched on, it may be at work under another address.
+            # A node that is silent but switched on may be at work under another address.
             if bmc.power() != "off" and not self.options.reboot:
                 if name in self._armed_before:  # a large server tests itself for many minutes
                     return True
@@ -226,7 +227,7 @@ class _Install:
         return True
 
     def follow(self) -> bool:
-        """Take each node's news, and enrol new keys. False once no node is under way."""
+        """Update each node's stage and enrol new keys. Return whether any install is under way."""
         watched = [name for name, report in self.reports.items() if report.state in _UNDER_WAY]
         records = self._server("status") if watched else {}
         for name in watched:
@@ -240,7 +241,11 @@ class _Install:
         self._enrol({name: fingerprints[name] for name in due})
 
     def _enrol(self, stated: Mapping[str, str | None]) -> None:
-        """For each node, the operator's fingerprint, or None to have its BMC prove the key."""
+        """Prove and record these nodes' host keys.
+
+        `stated` has the operator's fingerprint for each node, or None to have its BMC prove the
+        key.
+        """
 
         def prove(name: str) -> str | None:
             try:

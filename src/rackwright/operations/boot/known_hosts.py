@@ -10,6 +10,7 @@ from rackwright.document.text import read_text
 
 
 def is_enrolled(path: Path, address: str) -> bool:
+    """Return whether the file has a host key for this address, hashed or not."""
     asking = ["ssh-keygen", "-F", address, "-f", str(path)]
     return subprocess.run(asking, capture_output=True, check=False).returncode == 0
 

@@ -20,7 +20,7 @@ _PARALLEL = 16
 class PowerResult:
     node: str
     power: str = "unknown"
-    """Before the action."""
+    """The power state before the action."""
     boot: str = ""
     changed: bool = False
     error: str | None = None
@@ -38,6 +38,11 @@ def power(
     allow_reboot: bool = False,
     dry_run: bool = False,
 ) -> list[PowerResult]:
+    """Perform one of `ACTIONS` on each node through its BMC, and return each node's result.
+
+    Without `allow_reboot`, a node that is on is neither switched off nor cycled.
+    """
+
     def act(node: Node) -> PowerResult:
         cluster = plan.clusters[node.cluster]
         state = PowerResult(node.name)

@@ -82,7 +82,10 @@ class PowerCap:
         return armed or changed
 
     def _set_on_dgx(self, watts: int, *, dry_run: bool) -> bool:
-        """NVIDIA does not cap through the chassis limit, but one may have been written there."""
+        """Cap a DGX, and return whether its BMC had to be changed.
+
+        NVIDIA does not cap through the chassis limit, but one may have been written there.
+        """
         armed = self._switches_off() and self._power_watts() not in (None, 0, _DGX_PLACEHOLDER)
         if (
             armed
@@ -92,7 +95,7 @@ class PowerCap:
             raise self._refusal(False, self._power_watts())
         domain = self._node_manager_domain(watts)
         changed = self._apply([domain] if domain else self._gpu_limits(watts), dry_run=dry_run)
-        if not dry_run:  # or it would hold the server back once the cap is raised
+        if not dry_run:  # the chassis limit would hold the server back once the cap is raised
             changed |= self._withdraw(watts, self._power_watts)
         return armed or changed
 
@@ -131,11 +134,14 @@ class PowerCap:
         self._redfish.patch(self._power_path, {"PowerControl": [{"PowerLimit": change}]})
 
     def _switches_off(self) -> bool:
-        """True for a null or a maker's own action too. A BMC without the property has no action."""
+        """Return whether the BMC may switch the server off at the chassis limit.
+
+        A null or a maker's own action counts. A BMC without the property has no action.
+        """
         return self._power_limit().get("LimitException", "NoAction") not in _HARMLESS
 
     def _disarm(self) -> bool:
-        """Make the action harmless. True once the BMC shows that it is."""
+        """Make the limit's action harmless, and return whether the BMC shows it so."""
         before = self._power_limit()
         allowed = before.get("LimitException@Redfish.AllowableValues", _HARMLESS)
         for action in (action for action in _HARMLESS if action in allowed):
@@ -152,7 +158,7 @@ class PowerCap:
         return False
 
     def _withdraw(self, watts: int, in_force: Callable[[], float | None]) -> bool:
-        """Remove the chassis limit if it is the spec's, and not the site's. True if it is gone."""
+        """Remove the chassis limit if the spec set it, and return whether it was removed."""
         if in_force() != watts:
             return False
         with suppress(RefusedError):
@@ -195,7 +201,7 @@ class PowerCap:
             )
 
     def _set_point(self, path: str, watts: float, lowest: float | None = None) -> _Limit:
-        """The limit in an EnvironmentMetrics resource, which only throttles."""
+        """Return the limit in an EnvironmentMetrics resource, which only throttles."""
 
         def read() -> float | None:
             control = self._redfish.get(path)["PowerLimitWatts"]
@@ -216,7 +222,10 @@ class PowerCap:
         return path if _DELL_SWITCH in self._redfish.find(path).get("Attributes", ()) else None
 
     def _dell_limit(self, watts: int) -> _Limit | None:
-        """An iDRAC shows a chassis limit even while its cap is disabled."""
+        """Return the cap in an iDRAC's attributes, or None on another BMC.
+
+        An iDRAC shows a chassis limit even while its cap is disabled.
+        """
         if not (path := self._dell_path):
             return None
 
@@ -231,7 +240,10 @@ class PowerCap:
         return _Limit(watts, read, write, attributes.get("ServerPwr.1.PowerCapMinThres"))
 
     def _node_manager_domain(self, watts: int) -> _Limit | None:
-        """A custom domain of our own. The built-in ones, and the site's, are left alone."""
+        """Return the limit of Rackwright's own Node Manager domain, if the BMC has domains.
+
+        The built-in domains, and the site's, are left alone.
+        """
         collection = f"{self._manager}/NodeManager/Domains"
         if not self._manager or not (domains := self._redfish.members(collection)):
             return None
@@ -262,7 +274,10 @@ class PowerCap:
         return _Limit(watts, read, write)
 
     def _domain_watts(self, path: str, domain: Document) -> float | None:
-        """The policies hold the limits. The domain's own maximum only bounds them."""
+        """Return the sum of a domain's policies' limits, or None if they are not all in force.
+
+        The domain's own maximum only bounds those limits.
+        """
         if (domain.get("Status") or {}).get("State") != "Enabled":
             return None
         policies = list(self._redfish.members(f"{path}/Policies").values()) or [

@@ -22,6 +22,7 @@ setting, and writing it could leave an installed system unable to boot."""
 
 
 def require_password(cluster: ClusterPlan) -> str:
+    """Return the BMCs' password from the environment, or raise `BadInputError`."""
     if (bmc := cluster.spec.access.bmc) is None:
         raise BadInputError.of(cluster.name, "has no BMC login", "add 'access.bmc' to the spec")
     if not (password := os.environ.get(bmc.password_env)):
@@ -31,7 +32,7 @@ def require_password(cluster: ClusterPlan) -> str:
 
 class _System(System):  # type: ignore[misc]
     identity = Field("Id")
-    """sushy requires it, and uses it only in its log."""
+    """sushy requires a system's Id, though it uses the Id only in its log."""
 
 
 class Bmc:
@@ -60,7 +61,7 @@ class Bmc:
 
     @cached_property
     def _path(self) -> str:
-        """A GPU baseboard is often listed as a system too, but has nothing to boot."""
+        """The path of the system that boots. A GPU baseboard is often listed as a system too."""
         for path in self._systems:
             system = self._redfish.get(path)
             if "Boot" not in system:
@@ -78,9 +79,11 @@ class Bmc:
         raise self._redfish.failure("lists no system that boots")
 
     def system(self) -> Document:
+        """Fetch and return the server's ComputerSystem resource."""
         return self._redfish.get(self._path)
 
     def power(self) -> str:
+        """Return Redfish's power state in lower case, such as `on`, or `unknown`."""
         return str(self.system().get("PowerState") or "unknown").lower()
 
     def identify_led(self) -> tuple[object, ...]:
@@ -92,11 +95,12 @@ class Bmc:
         return state
 
     def _boot(self, system: Document) -> Document:
-        """The boot settings, with those that wait for the next start laid over the current ones."""
+        """Return the boot settings, with the pending ones laid over the current ones."""
         pending = self._redfish.find(link(system, *_SETTINGS)).get("Boot") or {}
         return dict(system["Boot"] or {}) | {k: v for k, v in pending.items() if v is not None}
 
     def boots_from(self) -> str:
+        """Return the target of the boot override, such as `Pxe`, or else `its own order`."""
         with self._redfish.explained():
             override = _override(self._boot(self.system()))
         return override[0] if override else "its own order"
@@ -113,6 +117,7 @@ class Bmc:
             system.reset_system(ResetType(usable[0]))
 
     def restart(self) -> None:
+        """Switch the machine on if it is off, and otherwise restart it by force."""
         self.reset(*(("On",) if self.power() == "off" else ("ForceRestart", "PowerCycle")))
 
     def boot_from(self, target: Literal["Pxe", "Hdd"], *, dry_run: bool = False) -> bool:
@@ -163,14 +168,18 @@ class Bmc:
 
 
 def _override(boot: Document) -> tuple[str, str] | None:
-    """The target of the override that is in force, and how long it lasts."""
+    """Return the target and the duration of the boot override, or None if none is in force."""
     target, span = boot.get("BootSourceOverrideTarget"), boot.get("BootSourceOverrideEnabled")
     idle = target in (None, "None") or span in (None, "Disabled")
     return None if idle else (str(target), str(span))
 
 
 def _set_override(system: _System, boot: Document, target: str, span: str) -> None:
-    """sushy sends each property to the settings object if that has it, and else to the system."""
+    """Set the boot override.
+
+    sushy sends each property to the settings object if that has the property, and else to the
+    system.
+    """
     named = "BootSourceOverrideMode" in boot and (
         boot["BootSourceOverrideMode"] is None
         or str(system.manufacturer).lower().startswith(_NEED_BOOT_MODE)

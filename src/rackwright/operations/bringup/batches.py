@@ -13,7 +13,7 @@ LARGEST_CAREFUL = 50
 class Batch(NamedTuple):
     surveys: Sequence[PrecheckResult]
     careful: bool
-    """Its nodes are in service, and may be taken out of it."""
+    """Whether the nodes are in service, and the roles may take them out of service."""
 
 
 def batches(

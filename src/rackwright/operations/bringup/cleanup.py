@@ -45,6 +45,7 @@ class Cleanup:
 
     @property
     def left(self) -> list[str]:
+        """A line for each of these roles that leaves something on the node."""
         stays = [(role, (REMOVED | LEFT)[role]) for role in self.roles]
         if self.boot_clusters:
             stays.append(("boot_server", "dnsmasq's and iPXE's packages"))

@@ -34,6 +34,7 @@ class Operations:
         return result
 
     def backup(self, path: Path) -> None:
+        """Write an encrypted backup of etcd and the cluster's keys to a file that is new."""
         if path.exists():
             raise BadInputError.of(path, "exists", "choose another name")
         Recipients(self.project, self.cluster.fleet)
@@ -77,6 +78,7 @@ class Operations:
             )
 
     def renew(self) -> None:
+        """Renew the certificates on each control node in service."""
         self._run("renew", self.controls)
 
     def remove(self, name: str, *, drain: bool) -> bool:

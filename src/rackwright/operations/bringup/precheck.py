@@ -30,7 +30,7 @@ class PrecheckResult:
     node: Node
     obstacle: str | None = None
     roles: tuple[str, ...] = ()
-    """All that the node gets."""
+    """Every role that applies to the node."""
     pending: tuple[str, ...] = ()
     in_service: bool = False
     drains: bool = False
@@ -50,7 +50,7 @@ class Precheck:
         return state_variables(node_state(self.cluster, node)) | self._subnets.get(node.name, {})
 
     def _inputs(self, node: Node, role: str, variables: dict[str, Any]) -> str:
-        """With what the role reads or writes on this machine."""
+        """Return the digest of a role's inputs, with the files that it uses on this machine."""
         more, path = "", self.project.kubeconfig(self.cluster.name)
         if role == "kubeadm" and node.name in self.cluster.serving_controls[:1] and path.exists():
             more = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -62,14 +62,17 @@ class Precheck:
         return self.inputs.of(role, variables, more)
 
     def _authority(self) -> Authority:
-        """Until a role has made the fleet's, it is one that no node knows."""
+        """Return the fleet's authority, or until a role has made that, one that no node knows."""
         exists = (self.project.folder / ROOTS_FILE).exists()
         authority = self._stored or self.project.authority(self.cluster.fleet, dry_run=True)
         self._stored = authority if exists else None
         return authority
 
     def _require_own_authority(self, node: Node, facts: Facts) -> None:
-        """It stops the whole run, or the nodes that are new would get a second authority."""
+        """Stop the whole run if a node trusts another authority than the fleet's.
+
+        Otherwise the new nodes would get a second authority.
+        """
         for path in _TRUST:
             if (bundle := facts.file(path)) and not trusts_any(bundle, self._authority().roots):
                 fix = f"If the node comes from another fleet, remove its {path}."

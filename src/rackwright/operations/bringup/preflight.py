@@ -21,7 +21,7 @@ CURES = {
     "it with 'mokutil --import', and confirm that at the console during the next boot",
     "cgroups": "Boot with systemd.unified_cgroup_hierarchy=1 and without any cgroup_disable",
 }
-"""By a fault's subject, or else by its check."""
+"""What to do about a fault, by the fault's subject or else by its check."""
 
 Shell = Callable[[str, str], str]
 """Runs a command on the machine as root, with that input."""
@@ -36,6 +36,7 @@ def _checks(state: NodeState) -> list[Check]:
 
 
 def needs(state: NodeState) -> list[Needs]:
+    """Return what the probe must collect for `obstacles` to judge this node."""
     extra = [usage.NEEDS, _EXTRA_NEEDS, *([runtimes.NEEDS] if state.runtime else [])]
     return [*extra, *needs_of(state, _checks(state))]
 

@@ -31,9 +31,9 @@ class Permissions:
 @dataclass(frozen=True)
 class Scope:
     roles: tuple[str, ...] = ()
-    """Only these. With none, all."""
+    """The only roles that may run. If it is empty, all may."""
     full: bool = False
-    """Also those for which the probe finds no work."""
+    """Also run the roles for which the probe finds no work."""
     batch: int | None = None
     mitogen: bool = False
     upgrade: bool = False
@@ -54,7 +54,7 @@ class BringupResult:
     """The roles that were run, by node."""
     batches: list[list[str]] = field(default_factory=list)
     held_back: list[str] = field(default_factory=list)
-    """Not attempted, since the same kind of change has failed on another node."""
+    """The nodes that were not attempted, since a disruptive change has failed on another node."""
     left: dict[str, list[str]] = field(default_factory=dict)
     """What roles that no longer apply have left, with the nodes on which it is."""
     new: list[str] = field(default_factory=list)
@@ -71,11 +71,13 @@ class BringupResult:
         return sum(map(len, self.changed.values()))
 
     def summary(self) -> str:
+        """Return the counts in one line, such as `8 nodes, 3 changes, 1 failed`."""
         text = f"{counted(self.nodes, 'node')}, {counted(self.changes, 'change')}"
         text += f", {len(self.failed)} failed" if self.failed else ""
         return text + (f", {len(self.held_back)} held back" if self.held_back else "")
 
     def failure(self) -> StepFailedError:
+        """Return an error that has the summary, and each failed node's reason."""
         lines = [f"  {node}: {why}" for node, why in sorted(self.failed.items())]
         if self.held_back:
             lines.append(

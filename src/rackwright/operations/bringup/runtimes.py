@@ -31,6 +31,7 @@ _REMOVE = {"apt": "apt-get remove", "dnf": "dnf remove --noautoremove"}
 
 
 def obstacles(facts: Facts) -> Iterator[str]:
+    """Yield why the containerd role must not run, with the command that removes the rival."""
     try:
         manager, *names = facts.output("runtimes").split() or [""]
         if manager not in _RIVALS:

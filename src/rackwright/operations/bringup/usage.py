@@ -103,7 +103,10 @@ def _work(facts: Facts) -> tuple[str, ...]:
 
 
 def _services(facts: Facts) -> list[str]:
-    """Whatever has a client on another machine, under any name, or in the kernel."""
+    """Return a line for each TCP port that has a client on another machine.
+
+    This finds a server of any name, and one in the kernel.
+    """
     lines = facts.output("sockets").splitlines()
     rows = [row.groups() for line in lines if (row := _SOCKET.fullmatch(line))]
     if len(rows) != len(lines):
@@ -118,7 +121,10 @@ def _services(facts: Facts) -> list[str]:
 
 
 def _storage(facts: Facts, role: str) -> Iterator[str]:
-    """Servers in the kernel have no process, and over RDMA no socket."""
+    """Yield the storage that the node serves or mounts.
+
+    A server in the kernel has no process, and over RDMA no socket.
+    """
     yield from (name for name, pattern in _TARGETS.items() if facts.targets(pattern))
     if (facts.file(_EXPORTS) or "").strip():
         yield "an NFS export"
@@ -138,7 +144,7 @@ def _is_work(process: Process) -> bool:
 
 
 def _ancestry(pid: int, table: dict[int, Process]) -> list[int]:
-    """The process, then its parents."""
+    """Return a process's id, followed by those of its ancestors."""
     chain = []
     while pid in table and pid not in chain:
         chain.append(pid)
@@ -147,6 +153,9 @@ def _ancestry(pid: int, table: dict[int, Process]) -> list[int]:
 
 
 def _connection(probe_pid: int, table: dict[int, Process]) -> int:
-    """The sshd that serves our own login. The one above it is the listener, which serves all."""
+    """Return the id of the sshd that serves the probe's login.
+
+    The sshd above that one is the listener, which serves every login.
+    """
     servers = [pid for pid in _ancestry(probe_pid, table) if table[pid].name.startswith("sshd")]
     return servers[-2] if len(servers) > 1 else servers[0] if servers else probe_pid

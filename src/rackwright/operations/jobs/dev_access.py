@@ -41,6 +41,7 @@ class DevAccess:
         }
 
     def web_shell(self, port: int) -> WebShell:
+        """Return a server on this local port that relays to the machine's web shell."""
         try:
             return WebShell(port, self._relay(WEB_PORT))
         except OSError as error:

@@ -23,7 +23,7 @@ _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 class Namespace:
     def __init__(self, kubeconfig: Path | None, context: str | None, tenant: str | None) -> None:
-        """What is None is chosen as kubectl chooses it."""
+        """Connect to a tenant's namespace. An argument that is None gets kubectl's default."""
         self._kubeconfig, self._context, self._tenant = kubeconfig, context, tenant
         self._api = connect_with(kubeconfig, context, tenant)
 
@@ -33,6 +33,7 @@ class Namespace:
 
     @cached_property
     def profile(self) -> Profile:
+        """The tenant's profile, as the stack has published it in a ConfigMap."""
         if not (config_map := self._api.find(self._api.path("ConfigMap", CONFIG))):
             name = f"'{self._tenant}'" if self._tenant else "the namespace"
             raise BadInputError.of("--tenant", f"{name} is not a tenant's", "name yours")
@@ -66,6 +67,7 @@ class Namespace:
         return [item for item in objects if not item["metadata"].get("ownerReferences")]
 
     def owner(self, name: str) -> Manifest:
+        """Return the named workload's Job, JobSet or Deployment, or raise `BadInputError`."""
         everything = {item["metadata"]["labels"][NAME]: item for item in self._owners()}
         if name not in everything:
             fix = suggest(name, everything) if everything else ""
@@ -103,6 +105,7 @@ class Namespace:
             self._api.apply(manifest)
 
     def delete(self, name: str, *, dry_run: bool) -> None:
+        """Delete a workload with its Service and autoscaler, and wait until its pods are gone."""
         owner = self.owner(name)
         _require_own(owner)
         kinds = (owner["kind"], "Service", "HorizontalPodAutoscaler")
@@ -110,6 +113,7 @@ class Namespace:
         self._api.delete(paths, foreground=True, dry_run=dry_run)
 
     def statuses(self, name: str | None = None) -> list[Status]:
+        """Return the status of the named workload, or of every workload in the namespace."""
         owners = [self.owner(name)] if name else self._owners()
         pods = self._objects("Pod", name)
         workloads = []

@@ -34,6 +34,7 @@ class WebShell(ThreadingHTTPServer):
         return f"http://127.0.0.1:{self.server_port}/?token={self._token}"
 
     def redeems(self, path: str) -> bool:
+        """Return whether `path` is the one-time link and is still unused. This uses it up."""
         return _same(path, f"/?token={self._token}") and self._unused.acquire(blocking=False)
 
 

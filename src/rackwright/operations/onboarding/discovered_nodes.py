@@ -46,7 +46,7 @@ _NEEDS = Needs(
 class DiscoveredNode:
     name: str
     address: str
-    """With its prefix length, as has `bmc`."""
+    """The management address. Like `bmc`, it includes the prefix length."""
     gateway: str | None = None
     bmc: str | None = None
     macs: list[str] = field(default_factory=list)
@@ -58,7 +58,7 @@ class DiscoveredNode:
     subnets: list[str] = field(default_factory=list)
     """Its other addresses, each with its prefix length."""
     traits: dict[str, Any] = field(default_factory=dict)
-    """What it should share with its peers."""
+    """The properties that the node should share with the rest of its pool."""
 
 
 def usual(values: Iterable[T]) -> T:
@@ -114,7 +114,10 @@ def node_from_facts(facts: Facts, address: str) -> DiscoveredNode:
 
 
 def _macs(link: dict[str, Any], links: list[dict[str, Any]]) -> list[str]:
-    """A bond's ports all show the bond's address, and their own as `permaddr`."""
+    """Return the MACs of a link, or of its ports if it is a bond.
+
+    A bond's ports all show the bond's address, and their own as `permaddr`.
+    """
     ports = [port for port in links if port.get("master") == link["ifname"]] or [link]
     macs = (port.get("permaddr", port.get("address", "")) for port in ports)
     return list(dict.fromkeys(mac for mac in macs if len(mac) == 17))
@@ -161,7 +164,10 @@ def _note_ports(node: DiscoveredNode, facts: Facts) -> None:
 
 
 def _note_accelerators(node: DiscoveredNode, facts: Facts) -> None:
-    """A tool that is there but fails marks a GPU node that is broken, and not a CPU node."""
+    """Record the node's accelerators, by the first vendor whose tool answers.
+
+    A tool that is installed but fails marks a broken GPU node, and not a CPU node.
+    """
     for name, vendor in vendors().items():
         try:
             node.traits |= vendor.discover(facts)

@@ -26,7 +26,7 @@ from rackwright.runners.tools.pulumi import expected_engine
 class Item:
     subject: str
     status: Literal["ok", "note", "missing"]
-    """A note is of something that is optional, or that comes by itself."""
+    """`note` marks something that is optional, or that is installed when first needed."""
     detail: str
 
 
@@ -37,6 +37,7 @@ def _item(subject: str, present: object, fix: str, *, needed: bool = True) -> It
 
 
 def of_machine() -> Iterator[Item]:
+    """Yield the state of each program that Rackwright runs, and of its cache folder."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     yield _item("ssh", shutil.which("ssh"), "install your system's OpenSSH client (openssh-client)")
     yield _item(
@@ -61,6 +62,7 @@ def of_machine() -> Iterator[Item]:
 
 
 def of_project(project: Project) -> Iterator[Item]:
+    """Yield the state of the spec, its lock, and the files and variables that it names."""
     try:
         plan = project.plan()
     except BadInputError as error:

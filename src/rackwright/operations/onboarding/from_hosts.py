@@ -25,6 +25,7 @@ _WIDEST_PREFIX = 8
 
 
 def records_of(listing: Listing) -> list[NodeRecord]:
+    """Return each host as a node's record, or raise `BadInputError` with every mistake."""
     records, problems = [], list[Problem]()
     by_name: dict[str, Host] = {}
     for host in listing.hosts:
@@ -42,6 +43,7 @@ def records_of(listing: Listing) -> list[NodeRecord]:
 
 
 def to_yaml(spec: dict[str, Any]) -> str:
+    """Return a spec as YAML, with its keys in the given order and its innermost lists inline."""
     return yaml.safe_dump(
         spec, sort_keys=False, default_flow_style=None, width=200, allow_unicode=True
     )

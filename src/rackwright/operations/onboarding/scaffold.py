@@ -16,10 +16,12 @@ FOR_EDITORS = f"# yaml-language-server: $schema={SCHEMA}\n"
 
 
 def examples() -> list[str]:
+    """Return the names of the example fleets that ship with Rackwright."""
     return sorted(path.parent.name for path in assets.locate("inventories").glob(f"*/{SPEC}"))
 
 
 def example_spec(name: str) -> str:
+    """Return the text of an example's spec. An unknown name raises `BadInputError`."""
     if name not in examples():
         raise BadInputError.of(
             "--example", f"there is no example '{name}'", suggest(name, examples())

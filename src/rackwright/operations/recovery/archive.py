@@ -38,6 +38,7 @@ def etcd_backups(project: Project, cluster: str) -> list[Path]:
 
 
 def has_stacks(project: Project) -> bool:
+    """Return whether Pulumi has a file back end that holds any stack."""
     backend = file_backend(project)
     return bool(backend and any(backend.glob(f"{_STACKS}/*.json*")))
 
@@ -64,7 +65,7 @@ def _state_files(project: Project, plan: Plan) -> Iterator[Path]:
 
 
 def _places(project: Project, plan: Plan) -> dict[str, str]:
-    """The paths of this machine that Pulumi's state may hold. A folder's ends with a slash."""
+    """Return this machine's paths that Pulumi's state may hold. A folder ends with a slash."""
     kubeconfigs = {
         f"kubeconfig of {name}": str(project.kubeconfig_of(cluster).resolve())
         for name, cluster in plan.clusters.items()
@@ -73,6 +74,7 @@ def _places(project: Project, plan: Plan) -> dict[str, str]:
 
 
 def pack(project: Project, plan: Plan, into: IO[bytes]) -> None:
+    """Write the state folder, Pulumi's files and its passphrase into a tar file, unencrypted."""
     files = {
         f"state/{path.relative_to(project.state_path)}": path
         for path in _state_files(project, plan)
@@ -99,9 +101,10 @@ def pack(project: Project, plan: Plan, into: IO[bytes]) -> None:
 def unpack(
     project: Project, plan: Plan, packed: IO[bytes], *, discard: bool, dry_run: bool
 ) -> list[Path]:
-    """Return the files that were written. One that is in the way is set aside, never lost.
+    """Restore a copy's files, and return the paths that were written.
 
-    Without `discard`, a back end that has stacks is left as it is.
+    A file that is in the way is set aside, never lost. Without `discard`, a back end that has
+    stacks is left as it is.
     """
     files = _read(packed)
     if has_stacks(project) and not discard:
@@ -161,7 +164,7 @@ def _belongs(part: str, inner: list[str]) -> bool:
 
 
 def _read(packed: IO[bytes]) -> dict[str, tuple[bytes, float]]:
-    """Each plain file's content and time. Links and devices are passed over."""
+    """Return each plain file's content and time, by name. Links and devices are passed over."""
     try:
         with tarfile.open(fileobj=packed, mode="r:gz") as archive:
             return {
@@ -174,7 +177,7 @@ def _read(packed: IO[bytes]) -> dict[str, tuple[bytes, float]]:
 
 
 def _same_salt(path: Path, content: bytes) -> bool:
-    """Whether a stack's settings here go with the same passphrase as those of the copy."""
+    """Return whether a stack's settings here use the same passphrase as those in the copy."""
 
     def salt(text: bytes) -> list[bytes]:
         return [line for line in text.splitlines() if line.startswith(b"encryptionsalt:")]
@@ -183,7 +186,10 @@ def _same_salt(path: Path, content: bytes) -> bool:
 
 
 def _relocated(checkpoint: bytes, moved: dict[str, str]) -> bytes:
-    """A refresh reaches the cluster by the kubeconfig path in the state, not by the program's."""
+    """Return a stack's checkpoint with the old machine's paths replaced by this one's.
+
+    A refresh reaches the cluster by the kubeconfig path in the state, not by the program's.
+    """
 
     def changed(value: object) -> object:
         if isinstance(value, dict):

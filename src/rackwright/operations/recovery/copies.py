@@ -69,10 +69,11 @@ class Copies:
         return listing
 
     def failures(self) -> list[str]:
+        """Return a line for each holder that could not be used, with the reason."""
         return [f"{name}: {why}" for name, why in sorted(self.failed.items())]
 
     def _record(self) -> tuple[str | None, int]:
-        """This folder's origin, and the serial of the last copy that it has made or seen."""
+        """Return this folder's origin, and the serial of the last copy that it has made or seen."""
         try:
             record = json.loads((self.project.state_path / _RECORD).read_text())
             return record["origin"], int(record["serial"])
@@ -102,6 +103,7 @@ class Copies:
             )
 
     def encrypted(self) -> bytes:
+        """Return a new copy of the state folder, encrypted to the recovery keys."""
         recipients = Recipients(self.project, self.plan.spec.fleet)
         plain, encrypted = io.BytesIO(), io.BytesIO()
         archive.pack(self.project, self.plan, plain)
@@ -110,7 +112,10 @@ class Copies:
         return encrypted.getvalue()
 
     def save(self, *, replace: bool = False, dry_run: bool = False) -> list[str]:
-        """Return the holders that took the copy. `replace` makes this folder the fleet's own."""
+        """Give each holder a new copy, and return the names of those that took it.
+
+        `replace` makes this folder the fleet's own, even if a holder has a newer folder's copy.
+        """
         listing = self.by_holder()
         if not replace:
             self.require_current(listing)
@@ -126,7 +131,7 @@ class Copies:
 
             def put(holder: Holder) -> list[Copy]:
                 holder.put(name, content)
-                # Those of another folder stay: they may be all that is left of it.
+                # Another folder's copies stay, since they may be all that is left of that folder.
                 of_this_folder = [copy for copy in listing[holder] if copy.origin == origin]
                 for old in of_this_folder[: 1 - KEPT]:
                     holder.remove(old.name)

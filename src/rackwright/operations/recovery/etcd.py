@@ -43,7 +43,10 @@ def back_up(project: Project, cluster: ClusterPlan, path: Path) -> None:
 
 
 def keep_fresh(project: Project, cluster: ClusterPlan) -> bool:
-    """Keep a backup in the state folder that a restore would accept. Say whether one was made."""
+    """Back etcd up into the state folder, and return whether a new backup was needed.
+
+    One is needed after a day, and when Kubernetes's version or the recovery keys have changed.
+    """
     path = project.state("clusters", cluster.name, _LATEST)
     record = path.with_name("latest-backup.json")
     made_for = json.dumps(

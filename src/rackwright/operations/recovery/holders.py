@@ -28,13 +28,16 @@ class Holder(ABC):
         """Return the names of the copies that are whole."""
 
     @abstractmethod
-    def put(self, name: str, content: bytes) -> None: ...
+    def put(self, name: str, content: bytes) -> None:
+        """Store a copy, so that `names` lists it only once it is whole."""
 
     @abstractmethod
-    def get(self, name: str) -> bytes: ...
+    def get(self, name: str) -> bytes:
+        """Return the content of the named copy, which is still encrypted."""
 
     @abstractmethod
-    def remove(self, name: str) -> None: ...
+    def remove(self, name: str) -> None:
+        """Delete the named copy, if it is there."""
 
 
 class OnNode(Holder):
@@ -89,7 +92,7 @@ class InFolder(Holder):
 
 
 class InSecrets(Holder):
-    """For an adopted cluster, whose nodes are not ours."""
+    """Keeps the copies in Secrets of an adopted cluster, whose nodes are not ours."""
 
     def __init__(self, project: Project, cluster: ClusterPlan) -> None:
         self.name, self._fleet = f"the cluster {cluster.name}", cluster.fleet.name

@@ -16,6 +16,7 @@ _MAGIC = b"age-encryption.org/v1\n"
 
 
 def recipients_path(project: Project, fleet: Fleet) -> Path:
+    """Return the file of public recovery keys. A spec with no `recovery` is bad input."""
     if fleet.recovery is None:
         fix = "add 'recovery: {recipients: recovery.pub}' at its top level"
         raise BadInputError.of(project.spec_path, "has no 'recovery' section", fix)
@@ -101,5 +102,6 @@ class Identity:
 
 
 def is_encrypted(path: Path) -> bool:
+    """Return whether a file starts with age's header."""
     with path.open("rb") as file:
         return file.read(len(_MAGIC)) == _MAGIC

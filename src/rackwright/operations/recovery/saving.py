@@ -33,6 +33,7 @@ def save_with_backups(
 
 
 def describe_copies(places: int) -> str:
+    """Return the line that tells the operator how many holders have the new copy."""
     return f"the state is copied to {counted(places, 'place')}"
 
 

@@ -23,7 +23,8 @@ def unset_variables(
 ) -> list[str]:
     """Return the variables that the stages to come would read, and that are not set.
 
-    `skip` are the stages that are left out. The first stage asks for the switches' own.
+    `skip` names the stages that are left out. The switches' secrets are not among the variables,
+    since `switches` is the first stage to change anything and asks for them itself.
     """
     names = central_variables(plan.home_of(CENTRAL)) if CENTRAL in stacks else set()
     for cluster in clusters:

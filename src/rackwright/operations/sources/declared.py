@@ -33,7 +33,7 @@ class Release:
 class Declared:
     releases: list[Release]
     objects: list[Manifest] = field(repr=False)
-    """Without Secrets and ConfigMaps."""
+    """The stack's own objects, other than Secrets and ConfigMaps."""
     secrets: list[str] = field(repr=False)
     """The texts in the releases and objects that Pulumi holds as secrets."""
 

@@ -31,7 +31,7 @@ _NOT_AS_NAMED = (
 )
 _RELOADER = "--prometheus-config-reloader="
 _CEPH_IMAGES = ("plugin", "provisioner", "attacher", "resizer", "registrar")
-"""Those of Rook's image set that every driver runs."""
+"""The images in Rook's image set that every driver runs."""
 
 
 @dataclass(frozen=True, order=True)
@@ -39,7 +39,7 @@ class Use:
     image: str
     user: str
     may_log_in: bool = False
-    """Whether a pull secret may come with it."""
+    """Whether a pull secret may come with the image."""
 
 
 def named_by(manifest: Manifest, user: str) -> Iterator[Use]:
@@ -113,6 +113,7 @@ def of_chart(cluster: ClusterPlan, objects: Sequence[Manifest], component: str) 
 
 
 def of_kubernetes(cluster: ClusterPlan) -> Iterator[Use]:
+    """Yield the images of a control plane that Rackwright builds, if their tags are known."""
     for image in kubernetes_images(cluster) if cluster.control_nodes else ():
         if not image.endswith(UNKNOWN_TAG):
             yield Use(image, "Kubernetes")

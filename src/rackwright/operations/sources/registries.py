@@ -27,6 +27,7 @@ class Reference:
 
     @classmethod
     def of(cls, image: str) -> "Reference":
+        """Parse an image's name, with Docker's defaults for the registry, library and tag."""
         name, _, digest = image.partition("@")
         first, slash, rest = name.partition("/")
         has_host = slash and ("." in first or ":" in first or first == "localhost")

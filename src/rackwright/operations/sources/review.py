@@ -22,7 +22,7 @@ from rackwright.runners.tools.helm import find_helm
 
 _REVIEWED = "RACKWRIGHT_CHARTS_REVIEWED"
 _PROGRAMS, _REQUESTS = 4, 16
-"""How many run at once."""
+"""How many programs, and how many requests to registries, run at once."""
 
 
 @dataclass
@@ -32,12 +32,12 @@ class Review:
     """What does not render, or breaks a policy."""
     unknown: list[str] = field(default_factory=list)
     uses: dict[str, set[images.Use]] = field(default_factory=lambda: defaultdict(set))
-    """By cluster."""
+    """The images that will be pulled, by cluster."""
 
     def require_sound(self, warn: Callable[[str], None], *, dry_run: bool) -> None:
-        """Raise for what the review has found.
+        """Pass the warnings to `warn`, and raise `StepFailedError` if there is a fault.
 
-        A dry run may come before the site has its copies.
+        In a dry run, what is missing only warns, since the site may not have its mirrors yet.
         """
         for text in dict.fromkeys((*self.unknown, *(self.missing if dry_run else ()))):
             warn(text)
@@ -127,4 +127,5 @@ def reviewed() -> Iterator[None]:
 
 
 def is_reviewed() -> bool:
+    """Return whether `up` has already reviewed the stacks, in this process or a parent."""
     return _REVIEWED in os.environ

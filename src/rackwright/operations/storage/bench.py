@@ -22,7 +22,7 @@ class Bench:
     target: float
     slowest: str
     late: float
-    """How long after the first the last node started."""
+    """The seconds between the first node's start and the last node's."""
 
     @property
     def passed(self) -> bool:
@@ -35,7 +35,7 @@ class Load:
     pools: list[str]
     nodes: int
     writers: int
-    """On each node."""
+    """How many processes write on each node."""
     each: int
 
     @property
@@ -44,6 +44,7 @@ class Load:
 
 
 def load_of(site: Site, storage: str | None, size: int | None) -> Load:
+    """Return what each node is to write. The store and size default to the checkpoint's."""
     cluster, checkpoint = site.cluster, site.cluster.spec.workload.checkpoint
     if checkpoint:
         storage, size = storage or checkpoint.to, size or checkpoint.size
@@ -66,6 +67,7 @@ def load_of(site: Site, storage: str | None, size: int | None) -> Load:
 
 
 def bench(site: Site, load: Load, target: float) -> Bench:
+    """Have the nodes write their load at the same moment, and return how long that took."""
     executor, top = site.executor_for(load.storage, load.pools)
     start = time.time() + (
         3 + load.nodes / 50 if site.host_path(load.storage) else 30 + load.nodes / 10

@@ -18,9 +18,9 @@ from rackwright.plan import Node
 from rackwright.plan.storage.warming import Warming
 
 MOST_NODES = 32
-"""Each lists the whole dataset, which is work for the database. The blocks pass through none."""
+"""Each node lists the whole dataset, which loads the database. No block passes through them."""
 _WORTH_REPEATING = 0.2
-"""So little may be missing because a member left, or JuiceFS rewrote a fragmented file."""
+"""The share that may be missing just because a member left, or JuiceFS rewrote a file."""
 
 
 def warm_group(site: Site, warming: Warming) -> tuple[int, int]:

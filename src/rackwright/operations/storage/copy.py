@@ -42,6 +42,7 @@ def _volume(site: Site, option: str, path: str) -> tuple[Claim, str]:
 
 
 def plan_copy(site: Site, source: str, target: str, rate: int | None, *, overwrite: bool) -> Copy:
+    """Check the two paths, and return a copy that is ready to run on a node or in a pod."""
     cluster, (claim, inner) = site.cluster, _volume(site, "--to", target)
     if claim.storage not in file_systems(cluster) or claim.read_only:
         message = f"{claim.tenant}/{claim.name} is on no JuiceFS that this cluster can write to"

@@ -8,8 +8,11 @@ from rackwright.runners.cluster_api import ClusterApi
 
 
 def forget_lost_database(api: ClusterApi, progress: Progress) -> None:
-    """Patroni remembers the database, and so waits for a member that has it. Nothing is done while
-    any member has one or has not answered, and the member that makes a new one asks them again."""
+    """Make Patroni forget a database that every member has lost, so that it makes a new one.
+
+    Patroni would otherwise wait for a member that has the data. Nothing is done while any member
+    has a database or has not answered, and the member that makes the new one asks the others again.
+    """
     selector = f"cluster-name={POSTGRES}"
     members = api.request("GET", api.path("ConfigMap", POSTGRES))["data"]["members"].split()
     roles = {

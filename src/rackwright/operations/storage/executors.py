@@ -25,9 +25,11 @@ class Site:
 
     @property
     def workers(self) -> list[str]:
+        """The names of the worker pools."""
         return [name for name, pool in self.cluster.spec.pools.items() if pool.role == "worker"]
 
     def nodes(self, pools: Sequence[str]) -> list[Node]:
+        """Return the selected nodes of these pools, other than those in maintenance."""
         return [
             node
             for node in self.cluster.nodes
@@ -37,10 +39,12 @@ class Site:
         ]
 
     def size(self, pools: Sequence[str]) -> int:
+        """Return how many nodes of these pools can work, in an adopted cluster too."""
         adopted = sum(self.cluster.sizes[pool] - self.lost.get(pool, 0) for pool in pools)
         return adopted if self.cluster.spec.adopt else len(self.nodes(pools))
 
     def host_path(self, storage: str) -> str | None:
+        """Return where the nodes have a store mounted, or None if only pods can reach it."""
         store = stores(self.cluster)[storage]
         if access_mode(self.cluster, store) != "local":
             return mount_point(self.cluster, storage)

@@ -62,6 +62,7 @@ class Migration:
 
     @property
     def old_copy(self) -> str:
+        """Where Redis's files are, in words for the operator."""
         return describe(REDIS, place_of(self._plan.home_of(CENTRAL), REDIS))
 
     def _writers(self) -> list[Writers]:
@@ -78,7 +79,10 @@ class Migration:
         return place, [user for writers in self._writers() for user in writers.in_use()]
 
     def run(self, *, drain: bool) -> int | None:
-        """Return how many entries were copied and compared, or None if an earlier run did that."""
+        """Migrate the store, and return how many entries were copied and compared.
+
+        The result is None if an earlier run has made the copy.
+        """
         with self._exclusively():
             _, users = self.survey()
             if users and not drain and self.stage == "redis":
@@ -99,6 +103,7 @@ class Migration:
         return copied
 
     def abort(self) -> None:
+        """Return an unfinished migration to Redis, and let the clients mount the store again."""
         with self._exclusively():
             if self.stage != "migrating":
                 raise StepFailedError("No migration is under way.")
@@ -126,7 +131,10 @@ class Migration:
         self._plan = self._project.locked_plan()
 
     def _update(self, stacks: list[str]) -> None:
-        """As under `up`, the state folder has to be the newest, and is copied off this machine."""
+        """Update these stacks.
+
+        As under `up`, the state folder has to be the newest, and is then copied off this machine.
+        """
         copies = Copies(self._project, self._plan)
         if recovery := self._plan.spec.fleet.recovery:
             copies.require_current(copies.by_holder())
@@ -144,7 +152,10 @@ class Migration:
         return run_now(self._project, self._plan, store, task, self._progress)
 
     def _is_pending(self) -> bool:
-        """A copy that an interrupted command left running is joined, and not looked at halfway."""
+        """Return whether the metadata is still to be copied.
+
+        A copy that an interrupted command left running is awaited first, and not judged halfway.
+        """
         host = self._plan.home_of(CENTRAL)
         api = connect(self._project, host, CENTRAL_NAMESPACE)
         job = api.find(path := api.path("Job", f"{CENTRAL}-migration-now"))
@@ -155,7 +166,10 @@ class Migration:
         return self._job("state") == "pending"
 
     def _require_database_reachable(self) -> None:
-        """A firewall that knows only Redis would be found with every job stopped."""
+        """Stop unless a node of each cluster reaches PostgreSQL.
+
+        A firewall that admits only Redis would otherwise be noticed with every job stopped.
+        """
         for writers in self._writers():
             store = file_system(writers.cluster, CENTRAL)
             first = {end.host: end.address for line in store.lines[:1] for end in line}

@@ -16,6 +16,7 @@ from rackwright.spec.storage import CENTRAL
 
 
 def find_file_system(plan: Plan, storage: str, cluster: str | None, task: str) -> FileSystem:
+    """Return the one JuiceFS store of this name, or refuse if it cannot run the task."""
     central = plan.spec.fleet.central
     known = [(plan.home_of(CENTRAL), CENTRAL)] if central and central.store.objects else []
     known += [

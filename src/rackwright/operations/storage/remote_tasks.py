@@ -38,6 +38,7 @@ class RemoteTask:
 
     @property
     def digest(self) -> str:
+        """Tells whether a task that is already running under this name is the same one."""
         return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
 
 
@@ -55,17 +56,23 @@ Reports = dict[str, Report]
 
 
 class Executor(Protocol):
-    def start(self, task: RemoteTask) -> None: ...
+    def start(self, task: RemoteTask) -> None:
+        """Start the task, or join it if the same one is already running."""
 
-    def poll(self, task: RemoteTask) -> Reports: ...
+    def poll(self, task: RemoteTask) -> Reports:
+        """Return each node's state and output so far."""
 
-    def clear(self, task: RemoteTask) -> None: ...
+    def clear(self, task: RemoteTask) -> None:
+        """Remove what the task needed in order to run."""
 
 
 def follow(
     executor: Executor, task: RemoteTask, describe: Callable[[Reports], str], progress: Progress
 ) -> Reports:
-    """By node, how it ended. `describe` gives a line of progress, shown when it changes."""
+    """Run a task to its end, and return each node's report.
+
+    `describe` makes a line of progress from the reports, which is shown whenever it changes.
+    """
     executor.start(task)
     shown = ""
 
@@ -85,6 +92,7 @@ def follow(
 
 
 def require_done(what: str, reports: Reports) -> None:
+    """Raise `StepFailedError` with the last output of each node on which the task failed."""
     failed = {node: report for node, report in reports.items() if report.state == "failed"}
     if failed:
         lines = [f"{node}: {' / '.join(report.lines[-3:])}" for node, report in failed.items()]
@@ -93,7 +101,7 @@ def require_done(what: str, reports: Reports) -> None:
 
 
 class OnNodes:
-    """As a transient systemd unit on each."""
+    """Runs a task as a transient systemd unit on each node."""
 
     def __init__(self, project: Project, cluster: ClusterPlan, nodes: Sequence[Node]) -> None:
         self._shells = {node.name: root_shell(project, cluster, node.ip) for node in nodes}
@@ -151,7 +159,7 @@ class OnNodes:
         return dict(self._reports)
 
     def clear(self, task: RemoteTask) -> None:
-        """Its log stays until the next errand of that name, or the node's next boot."""
+        """Do nothing: the log stays until the next task of that name, or the node's next boot."""
 
 
 def _ended(well: bool) -> Literal["done", "failed"]:
@@ -159,7 +167,7 @@ def _ended(well: bool) -> Literal["done", "failed"]:
 
 
 class AsJob:
-    """`spec` makes the Job's for an errand."""
+    """Runs a task as a Kubernetes Job. `spec` returns the Job's spec for a task."""
 
     def __init__(self, api: ClusterApi, spec: Callable[[RemoteTask], dict[str, Any]]) -> None:
         self._api, self._spec = api, spec

@@ -25,6 +25,7 @@ class Usage:
 
 
 def of_file_system(site: Site, storage: str) -> list[Usage]:
+    """Return the usage of each folder that has a quota in a JuiceFS store."""
     limits = quotas([site.cluster], storage)
     if not limits:
         return []

@@ -25,7 +25,7 @@ class Warmed:
     nodes: int
     size: int
     fetched: int
-    """By all nodes together. Only nodes that Rackwright builds count it."""
+    """The bytes that all nodes have fetched. Only nodes that Rackwright builds count them."""
 
     def __str__(self) -> str:
         cached = f"{decimal_bytes(self.size)} on {counted(self.nodes, 'node')}"
@@ -33,6 +33,7 @@ class Warmed:
 
 
 def pending(site: Site) -> list[Warming]:
+    """Return the datasets to warm, leaving out those whose pools have no node to work on."""
     return [warming for warming in warmings(site.cluster) if site.size(warming.pools)]
 
 

@@ -52,6 +52,8 @@ class Writers:
         return self._api.items(path) if self.cluster.has_api else []
 
     def on_nodes(self, command: str, nodes: Iterable[Node] | None = None) -> list[str]:
+        """Run a command as root on these nodes, or on all, and return each one's output."""
+
         def run(node: Node) -> str:
             try:
                 return root_shell(self.site.project, self.cluster, node.ip)(command, "")
@@ -89,8 +91,11 @@ class Writers:
         ]
 
     def stop(self) -> None:
-        """Pods get their grace period with the store still theirs. Those that replace them wait,
-        since a node no longer shows the store, and a driver already has the new database."""
+        """Unmount the store on the nodes, evict the pods that use it, and stop its clients.
+
+        The pods keep the store during their grace period. The pods that replace them wait, since a
+        node no longer shows the store, and a driver already has the new database.
+        """
         for node in self._items("/api/v1/nodes") if self.nodes else ():
             if not node["spec"].get("unschedulable"):  # or the missing mount would fence it
                 self._annotate(node, _HOLD)
@@ -119,7 +124,10 @@ class Writers:
             raise StepFailedError("\n".join([f"These pods did not end: {names}", *refusals[:1]]))
 
     def _request_eviction(self, pod: Item) -> str:
-        """Return why not, if a disruption budget refuses or the pod has just gone."""
+        """Ask for a pod's eviction, and return the refusal, or "" if there is none.
+
+        A disruption budget may refuse, or the pod may have just gone.
+        """
         metadata = pod["metadata"]
         eviction = {
             "apiVersion": "policy/v1",
@@ -135,6 +143,7 @@ class Writers:
         return ""
 
     def resume(self) -> None:
+        """Start the gateways, wait until each node has the store, and allow fencing again."""
         self._scale_gateways(1)
         deadline, waiting = time.monotonic() + _RETURN_SECONDS, list(self.nodes)
 
@@ -167,7 +176,10 @@ class Writers:
         self._api.request("PATCH", f"/api/v1/nodes/{node['metadata']['name']}", patch)
 
     def _scale_gateways(self, replicas: int) -> None:
-        """A rolling update would keep the old gateway until the new one could serve."""
+        """Set the replicas of the store's S3 gateways.
+
+        A rolling update would keep the old gateway until the new one could serve.
+        """
         deployments = f"/apis/apps/v1/namespaces/{SYSTEM_NAMESPACE}/deployments"
         login = {"secretRef": {"name": f"{CENTRAL}-s3"}}
         for deployment in self._items(deployments):

@@ -13,6 +13,7 @@ class Health(NamedTuple):
 
 
 def read_health(system: System, shell: Shell) -> Health:
+    """Ask a switch for its BGP sessions and its links."""
     return Health(tuple(system.sessions(shell)), tuple(system.links(shell)))
 
 
@@ -24,17 +25,20 @@ class Wanted(NamedTuple):
 
     @classmethod
     def planned(cls, switch: SwitchState) -> "Wanted":
+        """Return the BGP peers and the ports that the plan gives a switch."""
         peers = {i.far_ip or i.name for i in switch.with_role("fabric", "border")}
         peers |= {switch.pair.peer_address} if switch.pair else set()
         return cls(frozenset(peers), frozenset(i.name for i in switch.interfaces))
 
     @classmethod
     def all_of(cls, health: Health) -> "Wanted":
+        """Return every BGP peer and port that a switch has listed."""
         peers = frozenset(session.peer for session in health.sessions)
         return cls(peers, frozenset(link.name for link in health.links))
 
 
 def losses(before: Health, now: Health, wanted: Wanted) -> list[str]:
+    """Return a line for each link or BGP session that worked before and should still work."""
     return _lost_links(before, now, wanted) + _lost_sessions(before, now, wanted)
 
 

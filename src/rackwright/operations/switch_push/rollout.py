@@ -25,7 +25,7 @@ def push_name() -> str:
 @dataclass(frozen=True)
 class PushOptions:
     rollback_after: int = 300
-    """Seconds. Cumulus Linux holds a pair's bonds down for 180 when it restarts MLAG."""
+    """In seconds. Cumulus Linux holds a pair's bonds down for 180 s when it restarts MLAG."""
     parallel: int = 32
     allow_outage: bool = False
     """Confirm a change even if it costs sessions or links. The switch must still answer."""
@@ -80,7 +80,7 @@ def roll_out(
 
 
 def abandon(drift: Drift, record: Path) -> bool:
-    """Roll back the change that `record` names, if it is still live. Say whether it was."""
+    """Roll back the change that `record` names if it is still live, and return whether it was."""
     change = drift.system.pending(drift.shell)
     is_live = change is not None and change.name == record.read_text()
     if change and is_live:
@@ -90,7 +90,7 @@ def abandon(drift: Drift, record: Path) -> bool:
 
 
 def _attempt(drift: Drift, options: PushOptions, record: Path, clock: Clock) -> str:
-    """Return what went wrong, or nothing."""
+    """Change one switch, and return what went wrong, or "" if nothing did."""
     try:
         _change(drift, options, record, clock)
     except StepFailedError as error:

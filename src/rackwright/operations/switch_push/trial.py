@@ -33,10 +33,12 @@ class Clock:
         return time.monotonic()
 
     def sleep(self, seconds: float) -> None:
+        """Wait, and raise `KeyboardInterrupt` as soon as the clock is stopped."""
         if self._stopped.wait(seconds):
             raise KeyboardInterrupt
 
     def stop(self) -> None:
+        """Interrupt every sleep, now and later, in any thread."""
         self._stopped.set()
 
 

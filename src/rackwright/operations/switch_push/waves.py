@@ -7,7 +7,7 @@ from rackwright.plan import ClusterPlan
 
 
 def waves(clusters: Iterable[ClusterPlan], names: Iterable[str], widest: int) -> list[list[str]]:
-    """Order the switches in `names`. The first wave is one switch.
+    """Return the named switches in waves, of which the first is one switch.
 
     In any wave, a tier of a fabric has only one switch until one of that tier has passed, no two
     switches are cabled together, and no device loses more than half of its switches.

@@ -28,7 +28,10 @@ _PARALLEL = 32
 
 
 class Approval:
-    """With no `ask`, the operator has agreed beforehand, and changes are only shown."""
+    """Asks before a change to what is in service.
+
+    With no `ask`, the operator has agreed beforehand, and changes are only shown.
+    """
 
     def __init__(self, ask: Ask | None, journal: Journal, progress: Progress) -> None:
         self._ask, self._journal, self._progress = ask, journal, progress
@@ -38,7 +41,10 @@ class Approval:
         return self._ask is not None
 
     def live(self, in_service: Mapping[str, bool]) -> list[str]:
-        """Return the names that are in service. What a resumed run first found blank is not."""
+        """Return the names that are in service, and record the others as blank.
+
+        A name that was blank before an interruption is still blank when that run is resumed.
+        """
         self._journal.record_blank(name for name, used in in_service.items() if not used)
         return [name for name in in_service if name not in self._journal.blank]
 
@@ -50,6 +56,7 @@ class Approval:
             raise StepFailedError(f"{question} The answer was no.")
 
     def for_switches(self, drifts: Sequence[Drift], log: Path) -> None:
+        """Show the diffs of the live switches, and ask before they are pushed. `log` has all."""
         with ThreadPoolExecutor(_PARALLEL) as pool:
             used = {
                 d.state.name: u for d, u in zip(drifts, pool.map(_is_live, drifts), strict=True)

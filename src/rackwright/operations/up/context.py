@@ -18,7 +18,7 @@ from rackwright.project import Project, Selection
 from rackwright.spec.storage import CENTRAL
 
 SETTLE_SECONDS = 90
-"""For LLDP to be heard, and for a device plugin to start and report."""
+"""How long to wait for LLDP to be heard, and for a device plugin to start and report."""
 
 T = TypeVar("T")
 
@@ -82,7 +82,7 @@ class Context:
         return not missing
 
     def go_on_without(self, reasons: Mapping[str, str]) -> bool:
-        """Leave these nodes behind if every built cluster can spare its own. Return whether so."""
+        """Leave these nodes behind if each cluster can spare them, and return whether it can."""
         losses = [
             (cluster, share)
             for cluster in self.clusters

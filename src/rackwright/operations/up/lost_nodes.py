@@ -27,9 +27,11 @@ class LostNodes:
         return any(self._reasons.values())
 
     def of(self, cluster: str) -> frozenset[str]:
+        """Return the names of the nodes that this cluster has lost so far."""
         return frozenset(self._reasons.get(cluster, ()))
 
     def selection(self, cluster: ClusterPlan) -> Selection:
+        """Return the run's selection without this cluster's lost nodes."""
         return replace(self._selection, without=self.of(cluster.name))
 
     def can_spare(self, cluster: ClusterPlan, names: Iterable[str]) -> bool:
@@ -99,6 +101,7 @@ class LostNodes:
         return counts
 
     def chosen(self, cluster: ClusterPlan) -> list[str]:
+        """Return the names of the selected nodes that are not in maintenance, lost or not."""
         in_service = (node for node in cluster.nodes if node.state != "maintenance")
         return [node.name for node in in_service if self._selection.takes(node.name, node.rack)]
 

@@ -50,7 +50,7 @@ class CablingFigures:
 
 @dataclass(frozen=True)
 class StackFigures:
-    """Each is by stack."""
+    """The number of resources and of changes, by stack."""
 
     resources: dict[str, int]
     changes: dict[str, int]

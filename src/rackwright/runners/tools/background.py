@@ -11,7 +11,7 @@ from rackwright.runners.tools.pulumi import ensure_engine
 
 
 class EngineInstall:
-    """Leaving the block stops an unfinished install, compilers and all."""
+    """Installs the engine during a `with` block, whose end stops an unfinished install."""
 
     def __enter__(self) -> Self:
         self._process = subprocess.Popen(

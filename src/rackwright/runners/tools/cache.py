@@ -19,6 +19,7 @@ class ToolUnavailableError(StepFailedError):
 
 
 def cache_root() -> Path:
+    """Return $RACKWRIGHT_CACHE, or else `rackwright` in the user's cache folder."""
     if chosen := os.environ.get("RACKWRIGHT_CACHE"):
         return Path(chosen).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rackwright"

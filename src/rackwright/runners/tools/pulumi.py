@@ -36,6 +36,7 @@ class Engine:
         return bool(engine and Path(engine).resolve().with_name(_HOST).exists())
 
     def environment(self) -> dict[str, str]:
+        """Return the variables with which this engine and its own provider are found."""
         env = {"PATH": self.path}
         if self.root and Path(self.root, "bin", "pulumi-resource-kubernetes").exists():
             env["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = "true"
@@ -54,6 +55,7 @@ def expected_engine() -> Engine:
 
 
 def ensure_engine(progress: Progress) -> Engine:
+    """Return the engine, after installing it into the cache if PATH has none."""
     engine = expected_engine()
     if engine.root:
         if not Path(f"{engine.root}.done").exists():
