@@ -63,7 +63,8 @@ class _Loader(_loaders.KubeConfigLoader):  # type: ignore[misc]
         # Given no authority, the client would let any server say where the refresh token goes.
         config, key = provider["config"].value, "idp-certificate-authority"
         lacks_authority = key not in config
-        config.setdefault(key, ssl.get_default_verify_paths().cafile or requests.certs.where())
+        trusted = ssl.get_default_verify_paths().cafile or requests.utils.DEFAULT_CA_BUNDLE_PATH
+        config.setdefault(key, trusted)
         try:
             super()._refresh_oidc(provider)
         except ConfigException:
