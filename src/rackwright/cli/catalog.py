@@ -42,14 +42,19 @@ def catalog(
 
 
 def _as_json(listing: "Listing") -> dict[str, Any]:
-    """Quantities are numbers in base units: bytes, watts, kilograms, metres, and Gb/s for links."""
+    """Return an entry for `--json`.
+
+    Quantities are numbers in base units: bytes, watts, kilograms, metres, and Gb/s for links.
+    """
     figures = listing.entry.model_dump(mode="json", exclude={"source"})
     return {"id": listing.id, "kind": listing.kind, "figures": figures, "sources": listing.sources}
 
 
 def _tables(listings: "list[Listing]") -> Iterator[str]:
-    for kind, own in groupby(listings, lambda listing: listing.kind):
-        rows = [[one.id, *map(dict(_keys(one.written)).get, _COLUMNS[kind])] for one in own]
+    for kind, entries in groupby(listings, lambda listing: listing.kind):
+        rows = [
+            [entry.id, *map(dict(_keys(entry.written)).get, _COLUMNS[kind])] for entry in entries
+        ]
         yield f"{kind}\n{table([['id', *_COLUMNS[kind]], *rows])}"
     yield "'rackwright catalog ID' shows an entry with its sources."
 

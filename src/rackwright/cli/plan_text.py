@@ -33,6 +33,7 @@ Row = tuple[str, str]
 
 
 def describe_plan(plan: Plan, clusters: Sequence[ClusterPlan]) -> str:
+    """Return a table of each cluster's design, followed by the fleet's phases and cost."""
     blocks = []
     for cluster in clusters:
         sizes = (counted(cluster.size, "node"), counted(cluster.gpus, "GPU"))
@@ -136,13 +137,13 @@ def _software(cluster: ClusterPlan) -> Iterator[Row]:
 
 
 def _versions(plan: Plan, cluster: ClusterPlan) -> Iterator[Row]:
-    """Those that the lock holds apart from this Rackwright's defaults."""
+    """Yield a row for each locked version that differs from this Rackwright's default."""
     apart = [v for v in plan.versions[cluster.name] if v.default not in (None, v.version)]
-    for index, held in enumerate(apart):
-        default = str(held.default)
-        remark = obstacle(cluster.spec, cluster.catalog, held.name, held.version, default)
+    for index, locked in enumerate(apart):
+        default = str(locked.default)
+        remark = obstacle(cluster.spec, cluster.catalog, locked.name, locked.version, default)
         remark = remark or f"'rackwright lock --upgrade' takes the newer default, {default}"
-        yield "" if index else "locked", f"{held.name} {held.version}; {remark}"
+        yield "" if index else "locked", f"{locked.name} {locked.version}; {remark}"
 
 
 def _platform(cluster: ClusterPlan) -> Iterator[Row]:
@@ -187,11 +188,12 @@ def _ranges(cluster: ClusterPlan) -> Iterator[Row]:
     by_owner: dict[str, list[str]] = {}
     for use, prefixes in cluster.ranges.items():
         by_owner.setdefault(use.partition(".")[0], []).extend(prefixes)
-    for index, (owner, held) in enumerate(by_owner.items()):
-        yield "" if index else "addresses", f"{owner}: {', '.join(map(str, cidr_merge(held)))}"
+    for index, (owner, owned) in enumerate(by_owner.items()):
+        yield "" if index else "addresses", f"{owner}: {', '.join(map(str, cidr_merge(owned)))}"
 
 
 def change_lines(plan: Plan) -> Iterator[str]:
+    """Yield a line for each difference between the plan and the previous lock."""
     for changes in plan.changes:
         for verb, names in (("adds", changes.added), ("removes", changes.removed)):
             if names:
@@ -216,6 +218,7 @@ def change_lines(plan: Plan) -> Iterator[str]:
 
 
 def describe_changes(plan: Plan) -> str:
+    """Return how the plan differs from the lock, with the command that records it."""
     if not plan.changes and plan.previous.version < plan.lock.version:
         return "The lock is up to date. 'rackwright lock' adds the software versions to it."
     if not plan.changes:

@@ -35,11 +35,11 @@ _STEP = re.compile(
 )
 _SLOW_STEP = re.compile(r"^\s*[+~]\s+\S+:Release \S+ (creating|updating) \(0s\)")
 _WEBHOOK_TRIES, _WEBHOOK_PAUSE = 3, 10
-"""Kueue's can refuse calls for half a minute after it reports ready."""
+"""Kueue's webhook can refuse calls for half a minute after it reports ready."""
 _CHANGES = ("create", "update", "delete", "replace", "import")
 
 Approve = Callable[[bool, Callable[[], list[str]]], None]
-"""Given whether the stack has resources, and a way to list its changes. Raises to prevent them."""
+"""Takes whether the stack has resources and a way to list its changes, and raises to stop them."""
 
 
 @dataclass
@@ -153,8 +153,8 @@ def _counts(changes: Any) -> dict[str, int]:
 
 
 def _diagnostics(text: str) -> str:
-    found = re.search(r"^(Policies|Diagnostics):", text, re.MULTILINE)
-    return text[found.start() if found else 0 :].strip("\n")[-3000:]
+    heading = re.search(r"^(Policies|Diagnostics):", text, re.MULTILINE)
+    return text[heading.start() if heading else 0 :].strip("\n")[-3000:]
 
 
 def _run_program(folder: Path) -> None:

@@ -38,6 +38,7 @@ def project_folder(project: Project) -> Path:
 
 
 def settings(folder: Path) -> dict[str, object]:
+    """Return the content of a folder's Pulumi.yaml, or {} if it is missing or broken."""
     try:
         document = yaml.safe_load(read_text(folder / "Pulumi.yaml"))
     except (BadInputError, ValueError, yaml.YAMLError):
@@ -76,7 +77,7 @@ def file_backend(project: Project) -> Path | None:
     return _file_root(backend_of(project))
 
 
-def own_passphrase() -> str | None:
+def user_passphrase() -> str | None:
     """Return the passphrase that the user has given to Pulumi, if any."""
     if "PULUMI_CONFIG_PASSPHRASE" in os.environ:
         return os.environ["PULUMI_CONFIG_PASSPHRASE"]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from rackwright.agent.kube import Item
 from rackwright.agent.node_pools import pool_of
 from rackwright.operations.adoption.operators import matches, signatures
-from rackwright.operations.adoption.reader import Item, Reader
+from rackwright.operations.adoption.reader import Reader
 from rackwright.plan import ClusterPlan
 from rackwright.plan.lock.model import SiteLock
 from rackwright.plan.platform import components
@@ -19,6 +20,7 @@ _MONITOR_SELECTORS = ("ruleSelector", "serviceMonitorSelector", "podMonitorSelec
 
 
 def is_ours(item: Item) -> bool:
+    """Return whether an object is labelled as managed by Rackwright."""
     return _OWNER in item["metadata"].get("labels", {}).items()
 
 
@@ -32,7 +34,7 @@ def _has_pods(workload: Item) -> bool:
 
 
 class Survey:
-    """Each kind of object is read once, when it is first needed."""
+    """What an adopted cluster holds. Each kind of object is read once, when it is first needed."""
 
     def __init__(self, reader: Reader, cluster: ClusterPlan) -> None:
         self.reader, self._cluster = reader, cluster
@@ -52,8 +54,11 @@ class Survey:
 
     @cached_property
     def crds(self) -> dict[str, Item]:
-        """By component, the CRD by which it is known, if that exists."""
-        crds = {name: own.crd and self.reader.crd(own.crd) for name, own in signatures().items()}
+        """The CRD that identifies each component, for the components whose CRD exists."""
+        crds = {
+            name: signature.crd and self.reader.crd(signature.crd)
+            for name, signature in signatures().items()
+        }
         return {name: crd for name, crd in crds.items() if crd}
 
     @cached_property
@@ -73,21 +78,23 @@ class Survey:
 
         A chart's objects have Helm's labels, so their namespace tells whose they are.
         """
-        about = workload["metadata"]
-        if is_ours(workload) or is_ours(self.namespaces.get(about["namespace"], {"metadata": {}})):
+        metadata = workload["metadata"]
+        if is_ours(workload) or is_ours(
+            self.namespaces.get(metadata["namespace"], {"metadata": {}})
+        ):
             return True
         part, release = components.COMPONENTS.get(component), "meta.helm.sh/release-name"
         return bool(
             part
             and part.chart
             and components.settings(self._cluster, component).namespace == "kube-system"
-            and about["namespace"] == "kube-system"
-            and about.get("annotations", {}).get(release) == part.chart.name
+            and metadata["namespace"] == "kube-system"
+            and metadata.get("annotations", {}).get(release) == part.chart.name
             and components.installs(self._cluster, component)
         )
 
     def _running(self, component: str, *, ours: bool) -> list[str]:
-        """Return the namespaces in which it runs."""
+        """Return the namespaces in which Rackwright's, or else the site's, component runs."""
         signature = signatures()[component]
         workloads = [workload for workload in self._workloads if matches(signature, workload)]
         if not ours and (
@@ -100,20 +107,23 @@ class Survey:
 
     @cached_property
     def _has_gpu_nodes(self) -> bool:
-        """Without any, it cannot be seen which plugin would run on them."""
+        """Whether any GPU node exists. Without one, nothing shows which plugin would run there."""
         pools = pool_selectors(self._cluster)
         return any((p := pool_of(node, pools)) and pools[p]["has_gpus"] for node in self.nodes)
 
     def _is_offered(self, signature: Signature) -> bool:
         offered = (node["status"].get("allocatable", {}) for node in self.nodes)
-        names = {name for own in offered for name, count in own.items() if count != "0"}
+        names = {name for resources in offered for name, count in resources.items() if count != "0"}
         return bool(signature.resources) and any(
             re.fullmatch(str(signature.resources), name) for name in names
         )
 
     @cached_property
     def theirs(self) -> dict[str, str]:
-        """What the site runs now, with its namespace. One of ours that runs beside it stays."""
+        """The namespace of each component that the site runs now.
+
+        A component that Rackwright runs too is left out, so that Rackwright's copy stays.
+        """
         running = {}
         for name, signature in signatures().items():
             if not self._running(name, ours=True):
@@ -132,7 +142,7 @@ class Survey:
     def _monitor_labels(self) -> dict[str, str]:
         spec = (self._prometheus or {}).get("spec", {})
         selectors = (spec.get(key) or {} for key in _MONITOR_SELECTORS)
-        return {k: v for own in selectors for k, v in own.get("matchLabels", {}).items()}
+        return {k: v for selector in selectors for k, v in selector.get("matchLabels", {}).items()}
 
     def _made_by_us(self, component: str, crd: Item) -> bool:
         """Return whether a CRD came with our release.
@@ -148,13 +158,15 @@ class Survey:
         if not self._running("gpu-operator", ours=True):
             return False
         policies = self.reader.items("nvidia.com/v1", "clusterpolicies")
-        return any(one["spec"].get("driver", {}).get("enabled") is not False for one in policies)
+        return any(
+            policy["spec"].get("driver", {}).get("enabled") is not False for policy in policies
+        )
 
     def _has_user_alertmanager(self) -> bool:
         if self._distribution != "openshift":
             return False
         alertmanagers = self.reader.items("monitoring.coreos.com/v1", "alertmanagers")
-        return any(one["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for one in alertmanagers)
+        return any(item["metadata"]["namespace"] == OPENSHIFT_PROMETHEUS for item in alertmanagers)
 
     def site(self) -> SiteLock:
         """Return what the lock is to record about the site.
@@ -188,7 +200,7 @@ class Survey:
 
 
 def is_helms(crd: Item, component: str) -> bool:
-    """Return whether it is a template of our release, and so changes with it."""
+    """Return whether a CRD is a template of our Helm release, and so changes with the release."""
     chart = components.COMPONENTS[component].chart
     release = crd["metadata"].get("annotations", {}).get("meta.helm.sh/release-name")
     return bool(chart and release == chart.name)

@@ -21,14 +21,14 @@ CURES = {
     "it with 'mokutil --import', and confirm that at the console during the next boot",
     "cgroups": "Boot with systemd.unified_cgroup_hierarchy=1 and without any cgroup_disable",
 }
-"""By a fault's subject, or else by its check."""
+"""What to do about a fault, by the fault's subject or else by its check."""
 
 Shell = Callable[[str, str], str]
 """Runs a command on the machine as root, with that input."""
 _FORESEEN = ("kernel-arguments", "cache-mount", "apt-sources", "rdma-mode", "pcie-acs")
 _OUR_SOURCES = "/etc/apt/sources.list.d/rackwright.*"
 _LOCKDOWN = "/sys/kernel/security/lockdown"
-_OWN = Needs({"virtual": ["systemd-detect-virt", "--vm"]}, [_LOCKDOWN], [_OUR_SOURCES])
+_EXTRA_NEEDS = Needs({"virtual": ["systemd-detect-virt", "--vm"]}, [_LOCKDOWN], [_OUR_SOURCES])
 
 
 def _checks(state: NodeState) -> list[Check]:
@@ -36,8 +36,9 @@ def _checks(state: NodeState) -> list[Check]:
 
 
 def needs(state: NodeState) -> list[Needs]:
-    own = [usage.NEEDS, _OWN, *([runtimes.NEEDS] if state.runtime else [])]
-    return [*own, *needs_of(state, _checks(state))]
+    """Return what the probe must collect for `obstacles` to judge this node."""
+    extra = [usage.NEEDS, _EXTRA_NEEDS, *([runtimes.NEEDS] if state.runtime else [])]
+    return [*extra, *needs_of(state, _checks(state))]
 
 
 def _with_cure(fault: Fault) -> str:
@@ -86,13 +87,13 @@ def _kernel_obstacles(state: NodeState, facts: Facts, faults: list[Fault]) -> It
 def _rdma_obstacles(
     check: str, state: NodeState, facts: Facts, faults: list[Fault], *, reboot: bool
 ) -> Iterator[str]:
-    if not (seen := [fault for fault in faults if fault.subject != "probe"]):
+    if not (confirmed := [fault for fault in faults if fault.subject != "probe"]):
         return
     used = usage.usage(facts, state.role)
     # The firmware would keep a new mode for whichever boot comes next.
     if check == "rdma-mode" and used.in_service and not reboot:
         yield (
-            f"it needs a reboot to put {seen[0].subject} in {seen[0].expected} mode, "
+            f"it needs a reboot to put {confirmed[0].subject} in {confirmed[0].expected} mode, "
             f"and it {used}. Pass --allow-reboot"
         )
     elif check == "pcie-acs" and not used.brought_up and _acs_stays_on(facts):

@@ -26,17 +26,18 @@ from rackwright.runners.tools.pulumi import expected_engine
 class Item:
     subject: str
     status: Literal["ok", "note", "missing"]
-    """A note is of something that is optional, or that comes by itself."""
+    """`note` marks something that is optional, or that is installed when first needed."""
     detail: str
 
 
-def _item(subject: str, found: object, fix: str, *, needed: bool = True) -> Item:
-    if found:
-        return Item(subject, "ok", "" if found is True else str(found))
+def _item(subject: str, present: object, fix: str, *, needed: bool = True) -> Item:
+    if present:
+        return Item(subject, "ok", "" if present is True else str(present))
     return Item(subject, "missing" if needed else "note", fix)
 
 
 def of_machine() -> Iterator[Item]:
+    """Yield the state of each program that Rackwright runs, and of its cache folder."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     yield _item("ssh", shutil.which("ssh"), "install your system's OpenSSH client (openssh-client)")
     yield _item(
@@ -61,6 +62,7 @@ def of_machine() -> Iterator[Item]:
 
 
 def of_project(project: Project) -> Iterator[Item]:
+    """Yield the state of the spec, its lock, and the files and variables that it names."""
     try:
         plan = project.plan()
     except BadInputError as error:
@@ -70,8 +72,8 @@ def of_project(project: Project) -> Iterator[Item]:
     yield _item("lock", plan.is_locked, f"run: rackwright lock {project.spec_path}", needed=False)
     if recovery := plan.spec.fleet.recovery:
         fix = f"before 'up', run: rackwright recovery key {project.spec_path}"
-        found = project.resolve(recovery.recipients).exists()
-        yield _item(recovery.recipients, found, fix, needed=False)
+        exists = project.resolve(recovery.recipients).exists()
+        yield _item(recovery.recipients, exists, fix, needed=False)
     items = (item for cluster in plan.clusters.values() for item in _of_cluster(project, cluster))
     yield from dict.fromkeys(items)
 

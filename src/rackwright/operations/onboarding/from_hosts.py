@@ -25,23 +25,25 @@ _WIDEST_PREFIX = 8
 
 
 def records_of(listing: Listing) -> list[NodeRecord]:
-    found, problems = [], list[Problem]()
-    seen: dict[str, Host] = {}
+    """Return each host as a node's record, or raise `BadInputError` with every mistake."""
+    records, problems = [], list[Problem]()
+    by_name: dict[str, Host] = {}
     for host in listing.hosts:
         try:
-            found.append(validate(NodeRecord, Document(host.file, entry_of(host))))
+            records.append(validate(NodeRecord, Document(host.file, entry_of(host))))
         except BadInputError as error:
             problems += error.problems
-        if (first := seen.setdefault(host.name, host)) is not host:
+        if (first := by_name.setdefault(host.name, host)) is not host:
             place = f"line {first.line}" + (f" of {first.file}" if first.file != host.file else "")
             message = f"{host.name} is on {place} too"
             problems.append(Problem(host.file, host.line, "name", message, "keep one"))
     if problems:
         raise BadInputError(problems)
-    return found
+    return records
 
 
 def to_yaml(spec: dict[str, Any]) -> str:
+    """Return a spec as YAML, with its keys in the given order and its innermost lists inline."""
     return yaml.safe_dump(
         spec, sort_keys=False, default_flow_style=None, width=200, allow_unicode=True
     )

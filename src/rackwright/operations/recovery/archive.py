@@ -20,8 +20,8 @@ from rackwright.project import Project
 from rackwright.runners.pulumi_project import (
     PASSPHRASE,
     file_backend,
-    own_passphrase,
     project_folder,
+    user_passphrase,
 )
 
 FORMAT = 1
@@ -33,11 +33,12 @@ _LEFT_OUT = ("home", "pulumi", "replaced-*", "up.*", "dry-run.json", "*.log", "s
 
 def etcd_backups(project: Project, cluster: str) -> list[Path]:
     """Return the encrypted backups of etcd in the state folder, oldest first."""
-    found = project.state_path.glob(f"clusters/{cluster}/etcd-*.age")
-    return sorted(found, key=lambda path: path.stat().st_mtime)
+    backups = project.state_path.glob(f"clusters/{cluster}/etcd-*.age")
+    return sorted(backups, key=lambda path: path.stat().st_mtime)
 
 
 def has_stacks(project: Project) -> bool:
+    """Return whether Pulumi has a file back end that holds any stack."""
     backend = file_backend(project)
     return bool(backend and any(backend.glob(f"{_STACKS}/*.json*")))
 
@@ -64,7 +65,7 @@ def _state_files(project: Project, plan: Plan) -> Iterator[Path]:
 
 
 def _places(project: Project, plan: Plan) -> dict[str, str]:
-    """The paths of this machine that Pulumi's state may hold. A folder's ends with a slash."""
+    """Return this machine's paths that Pulumi's state may hold. A folder ends with a slash."""
     kubeconfigs = {
         f"kubeconfig of {name}": str(project.kubeconfig_of(cluster).resolve())
         for name, cluster in plan.clusters.items()
@@ -73,6 +74,7 @@ def _places(project: Project, plan: Plan) -> dict[str, str]:
 
 
 def pack(project: Project, plan: Plan, into: IO[bytes]) -> None:
+    """Write the state folder, Pulumi's files and its passphrase into a tar file, unencrypted."""
     files = {
         f"state/{path.relative_to(project.state_path)}": path
         for path in _state_files(project, plan)
@@ -83,25 +85,26 @@ def pack(project: Project, plan: Plan, into: IO[bytes]) -> None:
             files |= {f"backend/{p.relative_to(backend)}": p for p in backend.glob(pattern)}
     folder = project_folder(project)
     files |= {f"stacks/{path.name}": path for path in folder.glob("Pulumi.*.yaml")}
-    about = {"format": FORMAT, "fleet": plan.spec.fleet.name, "places": _places(project, plan)}
-    made = {_ABOUT: json.dumps(about).encode()}
-    if (passphrase := own_passphrase()) is not None:
-        made[f"state/{PASSPHRASE}"] = passphrase.encode()
+    metadata = {"format": FORMAT, "fleet": plan.spec.fleet.name, "places": _places(project, plan)}
+    generated = {_ABOUT: json.dumps(metadata).encode()}
+    if (passphrase := user_passphrase()) is not None:
+        generated[f"state/{PASSPHRASE}"] = passphrase.encode()
     with tarfile.open(fileobj=into, mode="w:gz", compresslevel=3, dereference=True) as archive:
-        for name, content in made.items():
+        for name, content in generated.items():
             entry = tarfile.TarInfo(name)
             entry.size, entry.mode, entry.mtime = len(content), 0o600, int(time.time())
             archive.addfile(entry, io.BytesIO(content))
-        for name in sorted(files.keys() - made.keys()):
+        for name in sorted(files.keys() - generated.keys()):
             archive.add(files[name], name)
 
 
 def unpack(
     project: Project, plan: Plan, packed: IO[bytes], *, discard: bool, dry_run: bool
 ) -> list[Path]:
-    """Return the files that were written. One that is in the way is set aside, never lost.
+    """Restore a copy's files, and return the paths that were written.
 
-    Without `discard`, a back end that has stacks is left as it is.
+    A file that is in the way is set aside, never lost. Without `discard`, a back end that has
+    stacks is left as it is.
     """
     files = _read(packed)
     if has_stacks(project) and not discard:
@@ -123,13 +126,15 @@ def _destinations(
     project: Project, plan: Plan, files: dict[str, tuple[bytes, float]]
 ) -> dict[Path, tuple[str, bytes, float]]:
     """Return each file's name in the copy, content and time, by the path at which it belongs."""
-    about = json.loads(files.pop(_ABOUT, (b"{}", 0))[0])
-    if about.get("format") != FORMAT:
+    metadata = json.loads(files.pop(_ABOUT, (b"{}", 0))[0])
+    if metadata.get("format") != FORMAT:
         raise StepFailedError("This is not a copy of a state folder that this Rackwright can read.")
-    if about["fleet"] != plan.spec.fleet.name:
-        raise StepFailedError(f"This is a copy of the fleet '{about['fleet']}', not of this one.")
+    if metadata["fleet"] != plan.spec.fleet.name:
+        raise StepFailedError(
+            f"This is a copy of the fleet '{metadata['fleet']}', not of this one."
+        )
     now = _places(project, plan)
-    moved = {old: now[key] for key, old in about["places"].items() if now.get(key, old) != old}
+    moved = {old: now[key] for key, old in metadata["places"].items() if now.get(key, old) != old}
     roots = {
         "state": project.state(),
         "backend": file_backend(project) or project.state("pulumi"),
@@ -159,7 +164,7 @@ def _belongs(part: str, inner: list[str]) -> bool:
 
 
 def _read(packed: IO[bytes]) -> dict[str, tuple[bytes, float]]:
-    """Each plain file's content and time. Links and devices are passed over."""
+    """Return each plain file's content and time, by name. Links and devices are passed over."""
     try:
         with tarfile.open(fileobj=packed, mode="r:gz") as archive:
             return {
@@ -172,7 +177,7 @@ def _read(packed: IO[bytes]) -> dict[str, tuple[bytes, float]]:
 
 
 def _same_salt(path: Path, content: bytes) -> bool:
-    """Whether a stack's settings here go with the same passphrase as those of the copy."""
+    """Return whether a stack's settings here use the same passphrase as those in the copy."""
 
     def salt(text: bytes) -> list[bytes]:
         return [line for line in text.splitlines() if line.startswith(b"encryptionsalt:")]
@@ -181,7 +186,10 @@ def _same_salt(path: Path, content: bytes) -> bool:
 
 
 def _relocated(checkpoint: bytes, moved: dict[str, str]) -> bytes:
-    """A refresh reaches the cluster by the kubeconfig path in the state, not by the program's."""
+    """Return a stack's checkpoint with the old machine's paths replaced by this one's.
+
+    A refresh reaches the cluster by the kubeconfig path in the state, not by the program's.
+    """
 
     def changed(value: object) -> object:
         if isinstance(value, dict):

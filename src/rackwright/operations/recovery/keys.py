@@ -16,6 +16,7 @@ _MAGIC = b"age-encryption.org/v1\n"
 
 
 def recipients_path(project: Project, fleet: Fleet) -> Path:
+    """Return the file of public recovery keys. A spec with no `recovery` is bad input."""
     if fleet.recovery is None:
         fix = "add 'recovery: {recipients: recovery.pub}' at its top level"
         raise BadInputError.of(project.spec_path, "has no 'recovery' section", fix)
@@ -70,12 +71,12 @@ def _without_comment(key: str) -> str:
 def _keys_of_this_machine(project: Project, fleet: Fleet) -> set[str]:
     private = {project.resolve(key) for c in fleet.clusters.values() if (key := c.access.ssh_key)}
     private |= {path.with_suffix("") for path in Path.home().glob(".ssh/*.pub")}
-    found = set()
+    public = set()
     for path in private:
         with suppress(OSError, ValueError):
             if path.exists():
-                found.add(_without_comment(Path(f"{path}.pub").read_text()))
-    return found
+                public.add(_without_comment(Path(f"{path}.pub").read_text()))
+    return public
 
 
 class Identity:
@@ -101,5 +102,6 @@ class Identity:
 
 
 def is_encrypted(path: Path) -> bool:
+    """Return whether a file starts with age's header."""
     with path.open("rb") as file:
         return file.read(len(_MAGIC)) == _MAGIC

@@ -31,7 +31,7 @@ _NOT_AS_NAMED = (
 )
 _RELOADER = "--prometheus-config-reloader="
 _CEPH_IMAGES = ("plugin", "provisioner", "attacher", "resizer", "registrar")
-"""Those of Rook's image set that every driver runs."""
+"""The images in Rook's image set that every driver runs."""
 
 
 @dataclass(frozen=True, order=True)
@@ -39,7 +39,7 @@ class Use:
     image: str
     user: str
     may_log_in: bool = False
-    """Whether a pull secret may come with it."""
+    """Whether a pull secret may come with the image."""
 
 
 def named_by(manifest: Manifest, user: str) -> Iterator[Use]:
@@ -61,8 +61,8 @@ def _mappings(value: Any, key: str = "") -> Iterator[Manifest]:
         yield from _mappings(item)
     if isinstance(value, dict):
         yield value
-        for own, item in value.items():
-            yield from _mappings(item, own)
+        for child_key, item in value.items():
+            yield from _mappings(item, child_key)
 
 
 def _images(mapping: Manifest) -> Iterator[str]:
@@ -85,9 +85,9 @@ def of_stack(cluster: ClusterPlan, objects: Iterable[Manifest]) -> Iterator[Use]
     A tenant's service account may have been given a pull secret.
     """
     for manifest in objects:
-        about = manifest["metadata"]
-        for use in named_by(manifest, f"{manifest['kind']} {about['name']}"):
-            is_tenants = about.get("namespace") in cluster.spec.tenants
+        metadata = manifest["metadata"]
+        for use in named_by(manifest, f"{manifest['kind']} {metadata['name']}"):
+            is_tenants = metadata.get("namespace") in cluster.spec.tenants
             yield Use(use.image, use.user, use.may_log_in or is_tenants)
     for store in (
         csi_stores(cluster, "juicefs").values() if installs(cluster, "juicefs-csi") else ()
@@ -113,6 +113,7 @@ def of_chart(cluster: ClusterPlan, objects: Sequence[Manifest], component: str) 
 
 
 def of_kubernetes(cluster: ClusterPlan) -> Iterator[Use]:
+    """Yield the images of a control plane that Rackwright builds, if their tags are known."""
     for image in kubernetes_images(cluster) if cluster.control_nodes else ():
         if not image.endswith(UNKNOWN_TAG):
             yield Use(image, "Kubernetes")

@@ -22,7 +22,7 @@ from rackwright.runners.tools.helm import find_helm
 
 _REVIEWED = "RACKWRIGHT_CHARTS_REVIEWED"
 _PROGRAMS, _REQUESTS = 4, 16
-"""How many run at once."""
+"""How many programs, and how many requests to registries, run at once."""
 
 
 @dataclass
@@ -32,12 +32,12 @@ class Review:
     """What does not render, or breaks a policy."""
     unknown: list[str] = field(default_factory=list)
     uses: dict[str, set[images.Use]] = field(default_factory=lambda: defaultdict(set))
-    """By cluster."""
+    """The images that will be pulled, by cluster."""
 
     def require_sound(self, warn: Callable[[str], None], *, dry_run: bool) -> None:
-        """Raise for what the review has found.
+        """Pass the warnings to `warn`, and raise `StepFailedError` if there is a fault.
 
-        A dry run may come before the site has its copies.
+        In a dry run, what is missing only warns, since the site may not have its mirrors yet.
         """
         for text in dict.fromkeys((*self.unknown, *(self.missing if dry_run else ()))):
             warn(text)
@@ -70,7 +70,7 @@ def review_stacks(
         }
 
         def judge(cluster: ClusterPlan, stack: Declared, release: Release) -> Review:
-            own, at = Review(), f"{cluster.name}: {release.component}"
+            part, at = Review(), f"{cluster.name}: {release.component}"
             try:
                 chart = fetched[release.source].result()
                 version = cluster.spec.software.kubernetes.version
@@ -79,17 +79,19 @@ def review_stacks(
                 return Review(missing=[str(error)])
             except StepFailedError as error:
                 return Review(refused=[f"{at}: {error}"])
-            own.refused = [f"{at}: {violation}" for violation in violations(objects, stack.secrets)]
-            own.uses[cluster.name].update(images.of_chart(cluster, objects, release.component))
-            return own
+            part.refused = [
+                f"{at}: {violation}" for violation in violations(objects, stack.secrets)
+            ]
+            part.uses[cluster.name].update(images.of_chart(cluster, objects, release.component))
+            return part
 
         work = [
             (plan.home_of(n), s, release) for n, s in by_stack.items() for release in s.releases
         ]
-        for own in pool.map(lambda one: judge(*one), work):
-            review.missing += own.missing
-            review.refused += own.refused
-            for name, uses in own.uses.items():
+        for part in pool.map(lambda task: judge(*task), work):
+            review.missing += part.missing
+            review.refused += part.refused
+            for name, uses in part.uses.items():
                 review.uses[name] |= uses
     return review
 
@@ -101,7 +103,7 @@ def review_images(plan: Plan, review: Review, built: Iterable[ClusterPlan]) -> N
     work = [(plan.clusters[n], use) for n, uses in review.uses.items() for use in sorted(uses)]
     registries = Registries()
     with ThreadPoolExecutor(_REQUESTS) as pool:
-        answers = list(pool.map(lambda one: images.look_up(one[0], one[1], registries), work))
+        answers = list(pool.map(lambda task: images.look_up(task[0], task[1], registries), work))
     missing, unknown = defaultdict[tuple[str, str], set[str]](set), defaultdict[str, set[str]](set)
     for (_, use), answer in zip(work, answers, strict=True):
         if answer.status == "missing":
@@ -125,4 +127,5 @@ def reviewed() -> Iterator[None]:
 
 
 def is_reviewed() -> bool:
+    """Return whether `up` has already reviewed the stacks, in this process or a parent."""
     return _REVIEWED in os.environ

@@ -18,9 +18,9 @@ from rackwright.plan import Node
 from rackwright.plan.storage.warming import Warming
 
 MOST_NODES = 32
-"""Each lists the whole dataset, which is work for the database. The blocks pass through none."""
+"""Each node lists the whole dataset, which loads the database. No block passes through them."""
 _WORTH_REPEATING = 0.2
-"""So little may be missing because a member left, or JuiceFS rewrote a fragmented file."""
+"""The share that may be missing just because a member left, or JuiceFS rewrote a file."""
 
 
 def warm_group(site: Site, warming: Warming) -> tuple[int, int]:
@@ -53,14 +53,14 @@ def warm_group(site: Site, warming: Warming) -> tuple[int, int]:
 
 def _run(site: Site, warming: Warming, step: str, nodes: Sequence[Node]) -> Reports:
     arguments = (step, warming.folder, f"{warming.rate or 0:.0f}", *(node.ip for node in nodes))
-    errand = RemoteTask("warm", f'exec {shlex.join(CLIENT)} "$@"', arguments)
+    task = RemoteTask("warm", f'exec {shlex.join(CLIENT)} "$@"', arguments)
 
     def describe(reports: Reports) -> str:
         done, fetched, _ = map(decimal_bytes, _totals(reports))
-        said = f"{done} in the group, {fetched} fetched" if step == "fill" else f"{done} checked"
-        return f"{warming.dataset}: {said}"
+        figures = f"{done} in the group, {fetched} fetched" if step == "fill" else f"{done} checked"
+        return f"{warming.dataset}: {figures}"
 
-    return follow(OnNodes(site.project, site.cluster, nodes), errand, describe, site.progress)
+    return follow(OnNodes(site.project, site.cluster, nodes), task, describe, site.progress)
 
 
 def _failed(reports: Reports) -> list[str]:

@@ -7,21 +7,21 @@ from rackwright.plan import ClusterPlan
 
 
 def waves(clusters: Iterable[ClusterPlan], names: Iterable[str], widest: int) -> list[list[str]]:
-    """Order the switches in `names`. The first wave is one switch.
+    """Return the named switches in waves, of which the first is one switch.
 
     In any wave, a tier of a fabric has only one switch until one of that tier has passed, no two
     switches are cabled together, and no device loses more than half of its switches.
     """
     layout, chosen = _Layout(clusters), set(names)
     waiting = [name for name in layout.tier if name in chosen]
-    found: list[list[str]] = []
+    order: list[list[str]] = []
     passed: set[Hashable] = set()
     while waiting:
-        wave = layout.next_wave(waiting, passed, widest if found else 1)
+        wave = layout.next_wave(waiting, passed, widest if order else 1)
         passed |= {layout.tier[name] for name in wave}
         waiting = [name for name in waiting if name not in wave]
-        found.append(wave)
-    return found
+        order.append(wave)
+    return order
 
 
 class _Layout:

@@ -28,7 +28,10 @@ _PARALLEL = 32
 
 
 class Approval:
-    """With no `ask`, the operator has agreed beforehand, and changes are only shown."""
+    """Asks before a change to what is in service.
+
+    With no `ask`, the operator has agreed beforehand, and changes are only shown.
+    """
 
     def __init__(self, ask: Ask | None, journal: Journal, progress: Progress) -> None:
         self._ask, self._journal, self._progress = ask, journal, progress
@@ -38,7 +41,10 @@ class Approval:
         return self._ask is not None
 
     def live(self, in_service: Mapping[str, bool]) -> list[str]:
-        """Return the names that are in service. What a resumed run first found blank is not."""
+        """Return the names that are in service, and record the others as blank.
+
+        A name that was blank before an interruption is still blank when that run is resumed.
+        """
         self._journal.record_blank(name for name, used in in_service.items() if not used)
         return [name for name in in_service if name not in self._journal.blank]
 
@@ -50,6 +56,7 @@ class Approval:
             raise StepFailedError(f"{question} The answer was no.")
 
     def for_switches(self, drifts: Sequence[Drift], log: Path) -> None:
+        """Show the diffs of the live switches, and ask before they are pushed. `log` has all."""
         with ThreadPoolExecutor(_PARALLEL) as pool:
             used = {
                 d.state.name: u for d, u in zip(drifts, pool.map(_is_live, drifts), strict=True)
@@ -109,9 +116,9 @@ class Approval:
             and (watts := plan.clusters[node.cluster].spec.pools[node.pool].power_cap)
         }
         for cluster in (plan.clusters[name] for name in {node.cluster for node in booted}):
-            own = [node for node in booted if node.cluster == cluster.name]
+            members = [node for node in booted if node.cluster == cluster.name]
             for server in (node for node in cluster.nodes if node.ip == cluster.boot_server):
-                if new := install(project, plan, own, silent, allowed, dry_run=True).started:
+                if new := install(project, plan, members, silent, allowed, dry_run=True).started:
                     line = f"serve DHCP and installers to {counted(new, 'new node')}"
                     changes.setdefault(server, []).append(line)
         with ThreadPoolExecutor(_PARALLEL) as pool:

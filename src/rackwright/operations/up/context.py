@@ -18,7 +18,7 @@ from rackwright.project import Project, Selection
 from rackwright.spec.storage import CENTRAL
 
 SETTLE_SECONDS = 90
-"""For LLDP to be heard, and for a device plugin to start and report."""
+"""How long to wait for LLDP to be heard, and for a device plugin to start and report."""
 
 T = TypeVar("T")
 
@@ -82,11 +82,11 @@ class Context:
         return not missing
 
     def go_on_without(self, reasons: Mapping[str, str]) -> bool:
-        """Leave these nodes behind if every built cluster can spare its own. Return whether so."""
+        """Leave these nodes behind if each cluster can spare them, and return whether it can."""
         losses = [
-            (cluster, own)
+            (cluster, share)
             for cluster in self.clusters
-            if (own := {n.name: reasons[n.name] for n in cluster.nodes if n.name in reasons})
+            if (share := {n.name: reasons[n.name] for n in cluster.nodes if n.name in reasons})
         ]
         if self.options.dry_run or not all(self.lost.can_spare(*loss) for loss in losses):
             return False

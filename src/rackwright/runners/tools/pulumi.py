@@ -36,6 +36,7 @@ class Engine:
         return bool(engine and Path(engine).resolve().with_name(_HOST).exists())
 
     def environment(self) -> dict[str, str]:
+        """Return the variables with which this engine and its own provider are found."""
         env = {"PATH": self.path}
         if self.root and Path(self.root, "bin", "pulumi-resource-kubernetes").exists():
             env["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = "true"
@@ -49,11 +50,12 @@ def _name() -> str:
 def expected_engine() -> Engine:
     """Return where the engine is or will be, without installing it."""
     ours = cache_root() / _name()
-    found = shutil.which("pulumi")
-    return Engine(None if found and not Path(found).is_relative_to(ours) else str(ours))
+    program = shutil.which("pulumi")
+    return Engine(None if program and not Path(program).is_relative_to(ours) else str(ours))
 
 
 def ensure_engine(progress: Progress) -> Engine:
+    """Return the engine, after installing it into the cache if PATH has none."""
     engine = expected_engine()
     if engine.root:
         if not Path(f"{engine.root}.done").exists():
