@@ -178,6 +178,7 @@ def test_the_schema_takes_every_example_and_no_misspelt_key():
         {"fabrics": {"compute": ROCE | {"prefixes": "172.16.0.0/14", "speed": "200 Gb/s"}}},
         {"pools": {"gpu": {"server": "DGX-H100", "nodes": ["one", {"name": "two", "serial": 7}]}}},
         {"switches": {"syslog": "log.example.com"}, "software": None},
+        {"platform": {"images": {"origins": f"{'long-' * 10}name.example.com"}}},
         {"platform": {"components": {"Loki": False}}, "health": {"screen": {"tolerance": "5%"}}},
     ],
 )

@@ -92,6 +92,7 @@ class _OneOrMore(BeforeValidator):
 
 
 OneOrMore = _OneOrMore(_listed)
+"""Put a limit on the length before it, or the JSON Schema limits a lone entry's characters."""
 WrittenAsText = WithJsonSchema({"type": list(TEXT_TYPES)})
 """For a number whose validator also reads text, such as `3%`."""
 

@@ -118,7 +118,7 @@ class ComponentSettings(Section):
 
 
 class Images(Section):
-    origins: Annotated[tuple[Registry, ...], OneOrMore, Field(max_length=50)] = (
+    origins: Annotated[tuple[Registry, ...], Field(max_length=50), OneOrMore] = (
         "docker.io",
         "registry.k8s.io",
         "nvcr.io",

@@ -49,7 +49,7 @@ class PoolRdma(Section):
     """The NICs that Rackwright's plugin offers. By default, every InfiniBand port."""
     networks: Annotated[tuple[Attachment, ...], OneOrMore] = ()
     """The site's NetworkAttachmentDefinitions. A pod gets an interface on each."""
-    gke_networks: Annotated[tuple[HostName, ...], OneOrMore, Field(max_length=16)] = ()
+    gke_networks: Annotated[tuple[HostName, ...], Field(max_length=16), OneOrMore] = ()
     """GKE's Network objects. A pod gets each one's interface and resource."""
     devices: Annotated[tuple[Device, ...], OneOrMore] = ()
     """The only devices that NCCL uses. A node is fenced when one of them is not active."""

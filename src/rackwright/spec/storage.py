@@ -294,5 +294,5 @@ class Central(Section):
     cluster: Name
     """The cluster that hosts it."""
     store: Store = Field(default_factory=Store)
-    queue: Annotated[tuple[Name, ...], OneOrMore, Field(max_length=20)] = ()
+    queue: Annotated[tuple[Name, ...], Field(max_length=20), OneOrMore] = ()
     """The clusters that take work from one queue on the host."""
