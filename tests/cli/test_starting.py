@@ -27,7 +27,7 @@ from lab_support import health_spec, platform_spec, storage_spec
 from node_facts import healthy
 from node_facts.system import DMI
 from stores import community
-from support import CONTROL, ROCE, cluster, fleet, gpus, planned
+from support import CONTROL, ROCE, cluster, fleet, gpus, planned, refusal
 
 BIN = Path(sys.executable).parent
 
@@ -186,6 +186,13 @@ def test_the_schema_takes_a_short_spelling_that_the_reader_takes(written):
     text = fleet(cluster(1) | written)
     parse_spec(text)
     assert list(jsonschema.Draft7Validator(spec_schema()).iter_errors(yaml.safe_load(text))) == []
+
+
+def test_the_reader_and_the_schema_refuse_a_list_that_is_too_long():
+    origins = [f"registry-{number}.example.com" for number in range(51)]
+    text = fleet(cluster(1) | {"platform": {"images": {"origins": origins}}})
+    assert "origins: has too many entries\n  fix: keep to 50" in refusal(text)
+    assert not jsonschema.Draft7Validator(spec_schema()).is_valid(yaml.safe_load(text))
 
 
 def test_the_schema_has_each_keys_note_and_refuses_a_quantity_without_a_unit():

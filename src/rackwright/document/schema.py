@@ -138,6 +138,8 @@ def _explain(model: type[Section], detail: ErrorDetails) -> list[SpecError]:
         if detail["input"]:  # its entries are wrong, and are reported themselves
             return []
         message, fix = "is empty", "add an entry"
+    elif kind == "too_long":
+        message, fix = "has too many entries", f"keep to {context['max_length']}"
     else:
         rule = detail["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
         message, fix = f"{found} is out of range", f"make it {rule}"
