@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,8 +20,11 @@ from rackwright.core import assets
 from rackwright.core.errors import StepFailedError
 from rackwright.operations.onboarding import discovered_nodes, survey
 from rackwright.plan.nodes.state import node_state
+from rackwright.plan.vendors import vendors
 from rackwright.spec import parse_spec
+from rackwright.spec.components import COMPONENTS
 from rackwright.spec.editors import job_schema, spec_schema
+from rackwright.spec.storage_kinds import STORAGE_KINDS
 
 import stack_support
 from lab_support import health_spec, platform_spec, storage_spec
@@ -193,6 +197,20 @@ def test_the_reader_and_the_schema_refuse_a_list_that_is_too_long():
     text = fleet(cluster(1) | {"platform": {"images": {"origins": origins}}})
     assert "origins: has too many entries\n  fix: keep to 50" in refusal(text)
     assert not jsonschema.Draft7Validator(spec_schema()).is_valid(yaml.safe_load(text))
+
+
+def test_the_schema_offers_the_members_of_each_seam():
+    sections = spec_schema()["definitions"]
+
+    def offered(section, key):
+        return set(re.findall(r'"([^"]+)"', json.dumps(sections[section]["properties"][key])))
+
+    assert offered("Platform", "components") >= set(COMPONENTS)
+    assert offered("Accelerator", "vendor") >= set(vendors())
+    assert "clos" in offered("RdmaFabric", "topology")
+    for name, kind in STORAGE_KINDS.items():
+        assert f"#/definitions/{kind.__name__}" in offered("Cluster", "storage")
+        assert name in offered(kind.__name__, "type")
 
 
 def test_the_schema_has_each_keys_note_and_refuses_a_quantity_without_a_unit():

@@ -6,6 +6,7 @@ from rackwright.document.json_schema import DRAFT_7, Schema, choice, json_schema
 from rackwright.spec import catalog
 from rackwright.spec.catalog import references
 from rackwright.spec.fleet import Fleet
+from rackwright.spec.networks import DEFAULT_TOPOLOGY, TopologyName
 from rackwright.spec.workloads import KINDS
 
 
@@ -23,7 +24,9 @@ def _catalogue_ids() -> dict[Any, list[str]]:
 
 def spec_schema() -> Schema:
     """Return the JSON Schema of `fleet.yaml`."""
-    schema = json_schema(Fleet, _catalogue_ids())
+    # The topologies are in the plan, which the spec may not import. Any other name is taken too.
+    topologies = {get_args(TopologyName)[-1].func: [DEFAULT_TOPOLOGY]}
+    schema = json_schema(Fleet, _catalogue_ids() | topologies)
     schema["properties"]["defaults"]["anyOf"][0] = {"$ref": "#/definitions/Cluster"}
     switch = choice(["on", "off", "yes", "no", "none", "true", "false"])
     schema["definitions"]["Fabrics"]["properties"]["oob"]["anyOf"].append(switch)

@@ -29,6 +29,7 @@ from rackwright.spec.switches import PasswordHash
 Asn = Annotated[int, Field(ge=1, le=4_294_967_294)]
 Dscp = Annotated[int, Field(ge=0, le=63)]
 Priority = Annotated[int, Field(ge=1, le=7)]
+DEFAULT_TOPOLOGY = "clos"
 TopologyName = Annotated[
     str, LowerCase, matching(r"[a-z][a-z0-9+-]*", "a topology's name", "write it like clos")
 ]
@@ -89,7 +90,7 @@ class Switched(Section):
 class RdmaFabric(Switched):
     type: Literal["infiniband", "roce"]
     switch: SwitchId
-    topology: TopologyName = "clos"
+    topology: TopologyName = DEFAULT_TOPOLOGY
     """How the switches are cabled to each other. Rackwright has `clos`, a fat tree."""
     layout: Literal["rail", "tor"] = "rail"
     tiers: int | None = Field(None, ge=1, le=3)
