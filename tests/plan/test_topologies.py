@@ -134,6 +134,20 @@ def test_an_unknown_topology_is_refused_at_its_line():
     assert "did you mean 'clos'?" in refusal(text)
 
 
+def test_a_private_module_is_no_topology(monkeypatch, tmp_path):
+    (tmp_path / "_arithmetic.py").write_text("")
+    monkeypatch.setattr(topologies, "__path__", [*topologies.__path__, str(tmp_path)])
+    assert {"clos", "full-mesh"} <= set(topologies.topologies())
+
+
+def test_two_topologies_cannot_have_one_name(monkeypatch, tmp_path):
+    (tmp_path / "copied.py").write_text(f"from {topologies.__name__}.clos import TOPOLOGY\n")
+    monkeypatch.setattr(topologies, "__path__", [*topologies.__path__, str(tmp_path)])
+    with pytest.raises(ValueError, match="copied is a second topology called 'clos'"):
+        topologies.topologies()
+    del sys.modules[f"{topologies.__name__}.copied"]
+
+
 def test_a_lock_is_refused_if_its_topology_is_missing_or_cannot_read_it(monkeypatch):
     lock = plan_of(mesh(8)).lock
     text = dumps(lock)

@@ -1,6 +1,7 @@
 """The topologies that a fabric's `topology` key chooses from.
 
-Each is a module or a package here with a `TOPOLOGY`. See docs/contributing/topology.md.
+Each is a module or a package here with a `TOPOLOGY`, unless its name starts with `_`.
+See docs/contributing/topology.md.
 """
 
 import importlib
@@ -30,14 +31,20 @@ class Topology(Generic[Shape]):
 
 def topologies() -> Mapping[str, Topology[Any]]:
     """Return every topology by name."""
-    return _found_in(tuple(__path__))
+    return _load(tuple(__path__))
 
 
 @cache
-def _found_in(folders: tuple[str, ...]) -> dict[str, Topology[Any]]:
-    names = (module.name for module in pkgutil.iter_modules(folders))
-    members = (importlib.import_module(f"{__name__}.{name}").TOPOLOGY for name in names)
-    return {topology.name: topology for topology in members}
+def _load(folders: tuple[str, ...]) -> dict[str, Topology[Any]]:
+    by_name: dict[str, Topology[Any]] = {}
+    for module in pkgutil.iter_modules(folders):
+        if module.name.startswith("_"):
+            continue
+        topology = importlib.import_module(f"{__name__}.{module.name}").TOPOLOGY
+        if topology.name in by_name:
+            raise ValueError(f"{module.name} is a second topology called '{topology.name}'")
+        by_name[topology.name] = topology
+    return by_name
 
 
 def graph_of(lock: NetworkLock) -> Graph[Any]:
