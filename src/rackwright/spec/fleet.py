@@ -10,6 +10,7 @@ from rackwright.document.schema import Section, describe
 from rackwright.document.types import Label, Name, Reason
 from rackwright.spec.access import Access, Adoption, Boot, Recovery, SiteAuthority
 from rackwright.spec.catalog import Catalog
+from rackwright.spec.components import SYSTEM_NAMESPACE
 from rackwright.spec.health import Health
 from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant
@@ -156,7 +157,7 @@ class Cluster(Section):
 
     def _platform_mistakes(self) -> Iterator[SpecError]:
         for name in self.tenants:
-            if name in ("default", "rackwright-system") or name.startswith("kube-"):
+            if name in ("default", SYSTEM_NAMESPACE) or name.startswith("kube-"):
                 yield SpecError("this namespace is the system's", "rename it", ("tenants", name))
             if self.tenants[name].notify and not self.health:
                 key = ("tenants", name, "notify")

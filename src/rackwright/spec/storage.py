@@ -38,6 +38,7 @@ class   volumes that a driver makes on request
 device  disks that every worker is connected to
 """
 Tier = Literal["hot", "warm", "cold"]
+"""In the order in which files age."""
 Uuid = Annotated[
     str,
     LowerCase,

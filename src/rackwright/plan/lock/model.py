@@ -23,6 +23,8 @@ from pydantic import (
     model_serializer,
 )
 
+from rackwright.spec.access import Distribution
+
 LOCK_VERSION = 2
 API_VIP = "kubernetes.api"
 """A set with one member, on an existing management network."""
@@ -185,7 +187,7 @@ class Configured(Record):
 class SiteLock(Record):
     """What was found in an adopted cluster."""
 
-    distribution: Literal["kubernetes", "openshift", "gke", "eks", "aks"] = "kubernetes"
+    distribution: Distribution = "kubernetes"
     components: dict[str, str] = {}
     """Those that the site runs, each with its namespace if that is known."""
     crds: tuple[str, ...] = ()

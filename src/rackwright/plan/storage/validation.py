@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 from urllib.parse import urlsplit
 
 from netaddr import valid_ipv4
@@ -21,10 +22,10 @@ from rackwright.plan.storage.stores import (
 from rackwright.plan.storage.volumes import claims, is_declared, quotas, tiers, users_of
 from rackwright.plan.storage.warming import cached_pools
 from rackwright.spec.file_systems import enterprise_only
-from rackwright.spec.storage import CENTRAL, CentralAccess, StoragePool, Store, Volume
+from rackwright.spec.storage import CENTRAL, CentralAccess, StoragePool, Store, Tier, Volume
 
 _LONGEST_NAME = 30
-_TIERS = ("hot", "warm", "cold")
+_TIERS = get_args(Tier)
 _STORE: Key = ("central", "store")
 
 
