@@ -115,6 +115,7 @@ def review(project: Project, plan: Plan, only: str | None = None) -> Review:
 
 
 def threshold_of(project: Project, plan: Plan, cluster: str, name: str) -> float:
+    """Return the threshold that the rule `name` has in a cluster: the spec's, or the default."""
     problems: list[Problem] = []
     values = _thresholds(plan, plan.clusters[cluster], load_rules(project.folder), problems)
     if problems:

@@ -36,6 +36,7 @@ class OneOf(LateType):
         return Literal[tuple(self.names())]
 
     def respell(self, value: Any) -> Any:
+        """Return the choice that a value stands for in another letter case, or else the value."""
         return spelled(value, self.names()) if isinstance(value, str) else value
 
     def _read(self, value: Any) -> str:

@@ -91,7 +91,7 @@ class _Generator(GenerateJsonSchema):
             self._give_titles(definitions[name], definitions)
 
     def model_schema(self, schema: core_schema.ModelSchema) -> Schema:
-        """A section may be empty, have a merge key, or be written as its shorthand."""
+        """Let a section be empty, have a merge key, or be written as its shorthand."""
         model: type[BaseModel] = schema["cls"]
         types = ["object", "null"]
         if issubclass(model, Section) and model.shorthand:
@@ -104,14 +104,14 @@ class _Generator(GenerateJsonSchema):
         return written | {"title": path}
 
     def model_field_schema(self, schema: core_schema.ModelField) -> Schema:
-        """A key with nothing after it means the default."""
+        """Allow a key with nothing after it, which means the default."""
         return self.get_union_of_schemas([super().model_field_schema(schema), {"type": "null"}])
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Schema:
-        """A default is left out: it is in base units, which nobody may write."""
+        """Leave the default out, because it is in base units, which nobody may write."""
         return self.generate_inner(schema["schema"])
 
     def str_schema(self, schema: core_schema.StringSchema) -> Schema:
@@ -121,21 +121,21 @@ class _Generator(GenerateJsonSchema):
         return choice([str(word) for word in schema["expected"]])
 
     def tuple_schema(self, schema: core_schema.TupleSchema) -> Schema:
-        """Draft 7 has no `prefixItems`."""
+        """Write a tuple's entries as `items`, because draft 7 has no `prefixItems`."""
         written = super().tuple_schema(schema)
         if items := written.pop("prefixItems", None):
             written["items"] = self.get_union_of_schemas(items)
         return written
 
     def dict_schema(self, schema: core_schema.DictSchema) -> Schema:
-        """Keys that are a choice are listed, for an editor to offer."""
+        """List the keys that are a choice, for an editor to offer."""
         keys = self.generate_inner(schema.get("keys_schema", core_schema.any_schema()))
         values = self.generate_inner(schema.get("values_schema", core_schema.any_schema()))
         written: Schema = {"type": "object", "additionalProperties": values}
         return written | {"propertyNames": keys} if "anyOf" in keys else written
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> Schema:
-        """No key is required, so more than one kind can match and `oneOf` would refuse it."""
+        """Write `anyOf` in place of `oneOf`: no key is required, so several kinds can match."""
         return self.get_union_of_schemas(super().tagged_union_schema(schema)["oneOf"])
 
     def function_after_schema(self, schema: core_schema.AfterValidatorFunctionSchema) -> Schema:

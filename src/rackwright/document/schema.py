@@ -81,7 +81,7 @@ def _readers(model: type[BaseModel]) -> dict[str | None, Respell]:
 
 
 def _ungrouped(value: Any) -> Any:
-    """pydantic would read `1.000`, which is a thousand in much of the world, as one."""
+    """Refuse `1.000`, which is a thousand in much of the world and which pydantic reads as one."""
     if isinstance(value, str) and re.fullmatch(r"\d+\.000", value):
         whole = value.removesuffix(".000")
         raise SpecError(f"{describe(value)} could be {whole} or {whole}000", "write one of them")
@@ -124,16 +124,16 @@ def _explain(model: type[Section], detail: ErrorDetails) -> list[SpecError]:
     if isinstance(error := context.get("error"), SpecError | MistakesError):
         mistakes = error.mistakes if isinstance(error, MistakesError) else (error,)
         return [SpecError(m.message, m.fix, key + m.key) for m in mistakes]
-    found = describe(detail["input"])
+    actual = describe(detail["input"])
     if kind == "extra_forbidden":
         message, fix = "unknown key", suggest(key[-1], _keys_at(model, key[:-1]))
     elif kind == "missing":
         message, fix = "is missing", f"add '{key[-1]}:'"
     elif kind == "literal_error":
         choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
-        message, fix = f"{found} is not a choice here", suggest(detail["input"], choices)
+        message, fix = f"{actual} is not a choice here", suggest(detail["input"], choices)
     elif kind in _WRONG_KIND:
-        message, fix = f"expected {_WRONG_KIND[kind]}, found {found}", f"write {_WRONG_KIND[kind]}"
+        message, fix = f"expected {_WRONG_KIND[kind]}, found {actual}", f"write {_WRONG_KIND[kind]}"
     elif kind == "too_short":
         if detail["input"]:  # its entries are wrong, and are reported themselves
             return []
@@ -142,7 +142,7 @@ def _explain(model: type[Section], detail: ErrorDetails) -> list[SpecError]:
         message, fix = "has too many entries", f"keep to {context['max_length']}"
     else:
         rule = detail["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
-        message, fix = f"{found} is out of range", f"make it {rule}"
+        message, fix = f"{actual} is out of range", f"make it {rule}"
     return [SpecError(message, fix, key)]
 
 

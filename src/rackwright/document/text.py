@@ -24,6 +24,7 @@ _ENCODINGS = (
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """Return a file's text, whatever its encoding. Raise `BadInputError` if it is unreadable."""
     return decode(read_bytes(path, limit), str(path))
 
 

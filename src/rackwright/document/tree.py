@@ -32,9 +32,9 @@ class Line(int):
     file: str
 
     def __new__(cls, number: int, file: str) -> "Line":
-        made = super().__new__(cls, number)
-        made.file = file
-        return made
+        line = super().__new__(cls, number)
+        line.file = file
+        return line
 
 
 class Mapping(dict[str, Any]):
@@ -44,6 +44,7 @@ class Mapping(dict[str, Any]):
         self.lines: dict[str, int] = {}
 
     def put(self, key: str, value: object, line: int) -> None:
+        """Set a key, and remember the line that it is on."""
         self[key], self.lines[key] = value, line
 
 
@@ -77,6 +78,7 @@ class Document:
 
 
 def dotted(key: Key) -> str:
+    """Return a key as messages show it, such as `pools.gpu.nodes[2]`."""
     return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in key).removeprefix(".")
 
 

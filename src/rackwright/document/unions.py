@@ -59,8 +59,10 @@ class ByType(LateType):
         return create_model("Untyped", __base__=self.base, type=(choice, ...))
 
     def _misplaced(self, key: str, name: str) -> SpecError:
-        own = [key for key in self.members[name].model_fields if key not in self.base.model_fields]
-        fix = f"remove it; {name} takes: {', '.join(own)}" if own else "remove it"
+        accepted = [
+            key for key in self.members[name].model_fields if key not in self.base.model_fields
+        ]
+        fix = f"remove it; {name} takes: {', '.join(accepted)}" if accepted else "remove it"
         return SpecError(f"this does not apply to {name}", fix, (key,))
 
     def __get_pydantic_core_schema__(

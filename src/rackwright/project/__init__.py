@@ -34,6 +34,7 @@ class Project:
         """What a survey has found in adopted clusters. Plans use it, and `lock` records it."""
 
     def plan(self) -> Plan:
+        """Read the spec and the lock, and return their plan. Nothing is written."""
         return make_plan(load_spec(self.spec_path), read_lock(self.lock_path), sites=self.sites)
 
     def locked_plan(self) -> Plan:
@@ -77,6 +78,10 @@ class Project:
         upgrade: Upgrade | None = None,
         rename_fleet: bool = False,
     ) -> Plan:
+        """Plan the spec, write the lock if it has changed, and return the plan.
+
+        A move is refused without `allow_moves`, and another fleet's lock without `rename_fleet`.
+        """
         spec = load_spec(self.spec_path)
         with exclusive(self.folder):
             previous = read_lock(self.lock_path)
@@ -110,7 +115,10 @@ class Project:
         return True
 
     def _require_nothing_built(self, plan: Plan) -> None:
-        """A lock made anew knows nothing of where the nodes and the data of a fleet are."""
+        """Refuse to make a new lock for a fleet that has been brought up.
+
+        A new lock would not know where the fleet's nodes and data are.
+        """
         if built := [name for name in plan.clusters if self.kubeconfig(name).exists()]:
             raise StepFailedError(
                 f"{self.lock_path} is missing, but {', '.join(built)} has been brought up. A new "
@@ -140,6 +148,7 @@ class Project:
                 raise foreign_lock(plan.spec, cause)
 
     def refusal(self, plan: Plan) -> StepFailedError:
+        """Return the error that lists a plan's moves and says how to accept them."""
         moves = plan.moves
         lines = [f"  {move.instruction}" for move in moves[:SHOWN_MOVES]]
         if len(moves) > SHOWN_MOVES:
@@ -171,9 +180,11 @@ class Project:
         return AuthorityStore(self, fleet.name, fleet.authority).open(dry_run=dry_run)
 
     def kubeconfig(self, cluster: str) -> Path:
+        """Return the path, in the state folder, of the kubeconfig of a cluster that we build."""
         return self.state_path / "clusters" / cluster / "kubeconfig"
 
     def kubeconfig_of(self, cluster: ClusterPlan) -> Path:
+        """Return the path of a cluster's kubeconfig, which the spec names if it is adopted."""
         adopt = cluster.spec.adopt
         return self.resolve(adopt.kubeconfig) if adopt else self.kubeconfig(cluster.name)
 
@@ -193,12 +204,14 @@ class Selection:
     """The nodes that `up` has had to leave behind."""
 
     def clusters(self, plan: Plan) -> list[ClusterPlan]:
+        """Return the selected clusters, and refuse a name that the plan does not have."""
         if self.cluster and self.cluster not in plan.clusters:
             fix = suggest(self.cluster, plan.clusters)
             raise BadInputError.of("--cluster", f"there is no cluster '{self.cluster}'", fix)
         return [c for c in plan.clusters.values() if self.cluster in (None, c.name)]
 
     def takes(self, name: str, rack: str) -> bool:
+        """Return whether the device with this name, in this rack, is selected."""
         patterns = [pattern.strip() for pattern in (self.limit or "*").split(",")]
         is_named = name not in self.without and any(fnmatchcase(name, p) for p in patterns)
         return self.rack in (None, rack) and is_named

@@ -22,10 +22,12 @@ class Journal:
         """The devices and stacks that were not in service when this run came to them."""
 
     def record(self, stage: str) -> None:
+        """Write down that a stage has finished."""
         self.finished.append(stage)
         self._write()
 
     def record_blank(self, names: Iterable[str]) -> None:
+        """Write down that these devices or stacks were not in service when the run came to them."""
         self.blank.update(names)
         self._write()
 
@@ -34,4 +36,5 @@ class Journal:
         write_atomic(self.path, json.dumps(saved))
 
     def close(self) -> None:
+        """Delete the journal, so that the next run starts from the first stage."""
         self.path.unlink(missing_ok=True)

@@ -34,7 +34,7 @@ def dumps(lock: Lock) -> str:
 
 
 def _layout(value: Any, depth: int) -> str:
-    """JSON that breaks a value over lines only when it is long, so that diffs are readable."""
+    """Return JSON that breaks a value over lines only when it is long, to keep diffs readable."""
     flat = json.dumps(value, sort_keys=True)
     if not isinstance(value, dict | list) or len(flat) + 2 * depth < _WIDTH:
         return flat
@@ -47,10 +47,12 @@ def _layout(value: Any, depth: int) -> str:
 
 
 def write_lock(path: Path, lock: Lock) -> None:
+    """Write the lock's file atomically."""
     write_atomic(path, dumps(lock))
 
 
 def read_lock(path: Path) -> Lock | None:
+    """Return the lock in a file, or None if there is no file."""
     return loads(read_text(path), path) if path.exists() else None
 
 
@@ -97,8 +99,8 @@ def loads(text: str, path: Path) -> Lock:
 def _require_topologies(lock: Lock, path: Path) -> None:
     """Refuse a network whose topology is not here, or does not understand its record."""
     known = topologies()
-    for cluster, held in lock.clusters.items():
-        for name, network in held.networks.items():
+    for cluster, cluster_lock in lock.clusters.items():
+        for name, network in cluster_lock.networks.items():
             if network.topology not in known:
                 message = (
                     f"{cluster}'s {name} network has the topology '{network.topology}', "

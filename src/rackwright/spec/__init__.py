@@ -29,6 +29,7 @@ class Spec:
 
 
 def load_spec(path: Path) -> Spec:
+    """Read and validate a spec's file. Raise `BadInputError` with every problem in it."""
     return parse_spec(read_text(path), str(path))
 
 

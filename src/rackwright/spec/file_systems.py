@@ -162,12 +162,13 @@ class JuiceFs(Section):
             return
         if self.objects and not self.name:
             yield SpecError("the vendor's console names it", "add that name as 'name:'")
-        theirs = {"metadata", "trash", "backups", "snapshots", "offsite"}
-        for key in sorted(theirs & self.model_fields_set):
+        set_in_console = {"metadata", "trash", "backups", "snapshots", "offsite"}
+        for key in sorted(set_in_console & self.model_fields_set):
             message = "in the Enterprise edition this is the vendor's service's work"
             yield SpecError(message, "remove it, and set it in the console", (key,))
 
 
 def enterprise_only(feature: str, key: tuple[str, ...]) -> SpecError:
+    """Return the error for a feature that JuiceFS's community edition lacks."""
     fix = "remove it, or set 'edition: enterprise' if you have a licence"
     return SpecError(f"only JuiceFS's Enterprise edition has {feature}", fix, key)

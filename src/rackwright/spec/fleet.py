@@ -122,14 +122,18 @@ class Cluster(Section):
         keys: list[Key] = [(key,) for key in ("adopt", "boot", "health") if getattr(self, key)]
         keys += [("fabrics", name) for name in self.fabrics.rdma()]
         keys += [
-            ("fabrics", name) for name, own in self.fabrics.access().items() if not own.existing
+            ("fabrics", name)
+            for name, network in self.fabrics.access().items()
+            if not network.existing
         ]
         keys += [
             ("pools", name, "role")
-            for name, own in self.pools.items()
-            if own.role == "control-plane"
+            for name, pool in self.pools.items()
+            if pool.role == "control-plane"
         ]
-        keys += [("pools", name, "power_cap") for name, own in self.pools.items() if own.power_cap]
+        keys += [
+            ("pools", name, "power_cap") for name, pool in self.pools.items() if pool.power_cap
+        ]
         for key in keys:
             fix = "remove 'managed: false', or this; a network may be 'existing'"
             yield SpecError("a cluster that is not managed cannot have this built", fix, key)
@@ -143,9 +147,9 @@ class Cluster(Section):
             yield SpecError("two entries give the same rack name", "rename one", ("racks",))
         holdable = [*self.pools, NETWORK_GEAR]
         for name, rack in self.racks.items():
-            for held in set(rack.holds) - set(holdable):
+            for unknown in set(rack.holds) - set(holdable):
                 key = ("racks", name, "holds")
-                yield SpecError(f"there is no pool '{held}'", suggest(held, holdable), key)
+                yield SpecError(f"there is no pool '{unknown}'", suggest(unknown, holdable), key)
         for name, pool in self.pools.items():
             for index, node in enumerate(pool.nodes):
                 if racks and node.rack and node.rack not in racks:

@@ -27,6 +27,7 @@ class ReadHostList(HostList):
 
 
 def entry_of(host: Host) -> Mapping:
+    """Return a host as an entry of `nodes`, with each value on its line in the host list."""
     entry = Mapping()
     for key, value in host.values.items():
         entry.put(key, value, Line(host.line, host.file))
@@ -103,7 +104,10 @@ class _Expansion:
         return expanded
 
     def _refuse_renumbering(self, hosts: Iterable[Host], field: str, prefix: IPNetwork) -> None:
-        """The plan would give these hosts an address in a network where they seem to have one."""
+        """Refuse hosts that seem to have an address in `prefix`, in a column that is not read.
+
+        The plan would give each of them a second one.
+        """
         problems: dict[str, Problem] = {}
         for host in hosts:
             for source, address in host.unread:
@@ -166,7 +170,10 @@ class _Expansion:
         return by_name
 
     def finish(self) -> None:
-        """A misspelt pool in a row would otherwise drop its node without a word."""
+        """Raise every problem, and report each row that no pool has taken.
+
+        A misspelt pool in a row would otherwise drop its node without a word.
+        """
         for which in self._read.keys() - self._partial if not self._problems else ():
             known = sorted(name for file, name in self._taken if file == which)
             for host in self._read[which].hosts:

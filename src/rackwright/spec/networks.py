@@ -202,10 +202,12 @@ class Fabrics(Section):
         return None if word in ("false", "no", "off", "none") else value
 
     def rdma(self) -> dict[str, RdmaFabric]:
+        """Return those of the compute and storage fabrics that the cluster has, by name."""
         named = {"compute": self.compute, "storage": self.storage}
         return {name: fabric for name, fabric in named.items() if fabric}
 
     def access(self) -> dict[str, AccessNetwork]:
+        """Return the management network, and the out-of-band one unless it is off, by name."""
         named = {"management": self.management, "oob": self.oob}
         return {name: network for name, network in named.items() if network}
 

@@ -45,7 +45,7 @@ class Facility(Section):
 
 
 def _percentage(value: object) -> float:
-    """`1` could mean 1% or as many again, so the sign is required."""
+    """Read a percentage as a fraction. The sign is required, since `1` could be 1% or 100%."""
     share = number(value)
     if share and not (str(value).strip().endswith("%") and 0 < share <= 1):
         raise SpecError(f"{value} is not a percentage up to 100%", "write it like 3%")

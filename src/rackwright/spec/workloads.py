@@ -25,7 +25,7 @@ VariableName = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable", "write it 
 
 
 def _argument_vector(command: Any) -> Any:
-    """Text is a line for the shell. A list is run as it is, however short."""
+    """Return a command's arguments. Text is a line for the shell, and a list is run as it is."""
     if not isinstance(command, str):
         return command
     if not command.strip():

@@ -115,6 +115,7 @@ def root_certificate(key: SigningKey, subject: x509.Name, start: datetime) -> x5
 
 
 def distinguished_name(organisation: str, unit: str, name: str) -> x509.Name:
+    """Return an X.509 name of the parts that are not empty, each cut to the longest allowed."""
     parts = {
         NameOID.ORGANIZATION_NAME: organisation,
         NameOID.ORGANIZATIONAL_UNIT_NAME: unit,
@@ -126,10 +127,12 @@ def distinguished_name(organisation: str, unit: str, name: str) -> x509.Name:
 
 
 def pem(certificates: Iterable[x509.Certificate]) -> str:
+    """Return the certificates in PEM, one after another."""
     return "".join(one.public_bytes(serialization.Encoding.PEM).decode() for one in certificates)
 
 
 def private_pem(key: SigningKey) -> str:
+    """Return a key in PEM, as unencrypted PKCS #8."""
     form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
     return key.private_bytes(*form, serialization.NoEncryption()).decode()
 

@@ -49,6 +49,7 @@ class AuthorityStore:
         self.keys_path = project.state_path / KEYS_FOLDER
 
     def roots(self) -> Chain:
+        """Return the roots in the file beside the spec, or none if there is no such file."""
         return read_certificates(self.roots_path) if self.roots_path.exists() else ()
 
     def open(self, *, dry_run: bool = False, now: datetime | None = None) -> Authority:
@@ -59,7 +60,9 @@ class AuthorityStore:
         now = now or datetime.now(UTC)
         with nullcontext() if dry_run else exclusive(self._project.folder):
             roots = self.roots()
-            signers = [self._site_signer(self._site, now)] if self._site else self._own(now)
+            signers = (
+                [self._site_signer(self._site, now)] if self._site else self._stored_signers(now)
+            )
             if not (signers or roots):
                 signers = [_unstored(self._fleet) if dry_run else self._make(now)]
             ours = [chain[-1] for _, chain in signers]
@@ -79,7 +82,7 @@ class AuthorityStore:
             write_atomic(self.roots_path, pem([*roots, root]))
         return root
 
-    def _own(self, now: datetime) -> list[Signer]:
+    def _stored_signers(self, now: datetime) -> list[Signer]:
         signers: list[Signer] = []
         for path in sorted(self.keys_path.glob("*.pem")):
             key, (first, *_) = _read_key(path), read_certificates(path)
@@ -121,6 +124,7 @@ class AuthorityStore:
 
 
 def foreign_authority(holder: str) -> str:
+    """Return the message for a `holder` whose certificates come from another authority."""
     return (
         f"{holder} has certificates from another authority than the one here. Restore "
         f"{ROOTS_FILE} and the state folder of the checkout that brought it up."
@@ -128,6 +132,7 @@ def foreign_authority(holder: str) -> str:
 
 
 def same_authority(one: x509.Certificate, other: x509.Certificate) -> bool:
+    """Return whether two certificates have one subject and key, as a root and its renewal do."""
     return one.subject == other.subject and one.public_key() == other.public_key()
 
 
@@ -144,6 +149,7 @@ def trusts_any(bundle: str, roots: Sequence[x509.Certificate]) -> bool:
 
 
 def key_id(certificate: x509.Certificate) -> str:
+    """Return 16 hexadecimal digits that identify a certificate's public key."""
     return x509.SubjectKeyIdentifier.from_public_key(certificate.public_key()).digest.hex()[:16]
 
 
@@ -157,6 +163,7 @@ def lineage(roots: Sequence[x509.Certificate]) -> str | None:
 
 
 def read_certificates(path: Path) -> Chain:
+    """Return the certificates in a PEM file. Raise `BadInputError` if it has none or is damaged."""
     try:
         return tuple(x509.load_pem_x509_certificates(read_text(path).encode()))
     except ValueError:

@@ -26,13 +26,13 @@ def _built_in(kind: str) -> Mapping:
     path = Path(__file__).parent / "data" / f"{kind}.yaml"
     entries = _resolve(_read(path), Mapping()) if path.exists() else Mapping()
     for file in CATALOGS.values():
-        if own := _read(file).get(kind):
-            entries = _resolve(own, entries)
+        if additions := _read(file).get(kind):
+            entries = _resolve(additions, entries)
     return entries
 
 
 def _without_lines(node: Any) -> Any:
-    """Built-in lines mean nothing in the user's file, where errors are reported."""
+    """Set every line to 0, since a built-in line means nothing in the user's file."""
     if isinstance(node, Mapping):
         node.lines = dict.fromkeys(node, 0)
         for value in node.values():
@@ -51,31 +51,34 @@ def _resolve(entries: Mapping, known: Mapping) -> Mapping:
 
 
 def _unless_named(base: Any, entry: Any) -> Any:
-    """An entry that says which ports are its rails, by name, takes no addresses from its base.
+    """Return `base` without its PCI addresses where the entry names its own rails' ports.
 
-    It keeps a port's label only while that is sure to be the same port.
+    The entry keeps a port's label only while that is sure to be the same port.
     """
     if not (isinstance(base, Mapping) and isinstance(entry, Mapping)):
         return base
     base = overlay(base, Mapping())
     for fabric in ("compute", "storage"):
-        own, inherited = entry.get(fabric), base.get(fabric)
-        if not (isinstance(own, Mapping) and isinstance(inherited, Mapping)):
+        stated, inherited = entry.get(fabric), base.get(fabric)
+        if not (isinstance(stated, Mapping) and isinstance(inherited, Mapping)):
             continue
         base[fabric] = kept = overlay(inherited, Mapping())
-        if own.keys() & _NAMES:
+        if stated.keys() & _NAMES:
             kept.pop("pci", None)
-        if "labels" in own and "ports_per_cage" not in own and "like" in entry:
+        if "labels" in stated and "ports_per_cage" not in stated and "like" in entry:
             kept.pop("ports_per_cage", None)
-        if "labels" in kept and own.keys() & {"pci", *_NAMES}:
-            kept["labels"] = _labels(inherited, own, is_same_chassis="like" not in entry)
+        if "labels" in kept and stated.keys() & {"pci", *_NAMES}:
+            kept["labels"] = _labels(inherited, stated, is_same_chassis="like" not in entry)
     return base
 
 
-def _labels(inherited: Mapping, own: Mapping, *, is_same_chassis: bool) -> Any:
-    """Labels follow ports that are reordered, and stay on a chassis that renames them."""
+def _labels(inherited: Mapping, stated: Mapping, *, is_same_chassis: bool) -> Any:
+    """Return the labels for an entry's ports.
+
+    Labels follow ports that are reordered, and stay on a chassis that renames them.
+    """
     for key in ("pci", *_NAMES):
-        known, wanted = inherited.get(key), own.get(key)
+        known, wanted = inherited.get(key), stated.get(key)
         if isinstance(known, list) and isinstance(wanted, list):
             known, wanted = ([str(name).lower() for name in names] for names in (known, wanted))
             by_name = dict(zip(known, inherited["labels"] or (), strict=False))
@@ -90,7 +93,7 @@ def extended(additions: Any = None) -> Any:
         return additions
     tree: Mapping = overlay(additions or Mapping(), Mapping())
     for kind in Catalog.model_fields:
-        own = tree.get(kind) or Mapping()
-        if isinstance(own, Mapping):
-            tree.put(kind, _resolve(own, _built_in(kind)), tree.lines.get(kind, 0))
+        stated = tree.get(kind) or Mapping()
+        if isinstance(stated, Mapping):
+            tree.put(kind, _resolve(stated, _built_in(kind)), tree.lines.get(kind, 0))
     return tree

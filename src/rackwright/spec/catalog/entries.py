@@ -211,8 +211,9 @@ class Server(Entry):
         return self
 
     def nics(self, fabric: str) -> Nics | None:
-        found = self.compute if fabric == "compute" else self.storage
-        return found if found and found.count else None
+        """Return the server's NICs for `compute` or `storage`, or None if it has none."""
+        nics = self.compute if fabric == "compute" else self.storage
+        return nics if nics and nics.count else None
 
 
 class Uplinks(Section):
@@ -269,9 +270,11 @@ class Switch(Entry):
     weight: Kilograms
 
     def runs_at(self, speed: int) -> bool:
+        """Return whether a link can run at this speed, on a whole port or a split one."""
         return speed in self.slower or any(speed * split == self.speed for split in self.splits)
 
     def can_run(self, nos: str) -> bool:
+        """Return whether the model can run this system. A model that lists none can run any."""
         return not self.systems or nos in (self.nos, *self.systems)
 
 

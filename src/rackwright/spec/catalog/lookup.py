@@ -60,9 +60,12 @@ def _without_source(entry: Any) -> dict[str, Any]:
 
 
 def _sources(entries: Any, id: str) -> dict[str, str]:
-    """An entry with no source of its own has inherited the text of the one that it is like."""
+    """Map the id of an entry, and of each that it is like, to its source.
+
+    A source that an entry has only inherited is listed once, under the entry that states it.
+    """
     entry = entries[id]
     like = entry.get("like")
     inherited = _sources(entries, spelled(like, entries)) if like and like != id else {}
-    own = str(entry.get("source") or "")
-    return ({id: own} if own and own not in inherited.values() else {}) | inherited
+    source = str(entry.get("source") or "")
+    return ({id: source} if source and source not in inherited.values() else {}) | inherited

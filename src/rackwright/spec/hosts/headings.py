@@ -35,7 +35,7 @@ _POSSIBLE = {
     "macs": rf"{_ADMIN}{_MAC}",
     "description": r"notes?|comments?|remarks?",
 }
-"""Only where no column surely is the field."""
+"""Headings that count only if no column surely is the field."""
 OMNIA_GROUP = "functionalgroupname"
 _HARMLESS = re.compile(
     rf"({_MAIN}|{_PORT}|{_ADMIN}|optional|required|ip|v4|ipv4|cidr|dhcp|lan|net(work)?|vlan|eg"
@@ -51,6 +51,7 @@ _OTHER = re.compile(
 
 @lru_cache(maxsize=1 << 16)
 def plain(heading: str) -> str:
+    """Return a heading in lower case, with only its letters and digits."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading[:100]).lower())
 
 

@@ -10,6 +10,7 @@ MAX_COLUMNS = 16_384
 
 
 def require_few(count: int, file: str, line: int = 0) -> None:
+    """Refuse a file that has more than `MAX_HOSTS` hosts."""
     if count > MAX_HOSTS:
         raise BadInputError.of(
             file, f"is over the limit of {MAX_HOSTS:,} nodes", "split the fleet", line
@@ -17,6 +18,7 @@ def require_few(count: int, file: str, line: int = 0) -> None:
 
 
 def require_narrow(count: int, file: str, line: int = 0) -> None:
+    """Refuse a row that has more than `MAX_COLUMNS` columns."""
     if count > MAX_COLUMNS:
         message = f"is over the limit of {MAX_COLUMNS:,} columns"
         raise BadInputError.of(file, message, "put each host on a row of its own", line)

@@ -47,7 +47,7 @@ _STATES = {
     "inventory": "spare",
     "decommissioning": "retired",
 }
-"""NetBox's."""
+"""NetBox's device statuses, each with the node state that it stands for."""
 AS_TEXT = "format the column as text, and enter it again"
 
 
@@ -72,6 +72,7 @@ class Host:
         return str(self.values["name"])
 
     def take(self, name: str, cell: str) -> None:
+        """Store a cell in the field `name`, in its usual spelling, unless it stands for nothing."""
         # Our own sheets, and careful people, guard text against a spreadsheet in these ways.
         text = re.sub(r"""^'(?=\s*[-+=@])|^="(.*)"$""", r"\1", cell.strip())
         if name != "description":
@@ -108,6 +109,7 @@ class Listing:
 
 
 def group_name(text: str) -> str:
+    """Return a group's name as a pool would have it: in lower case, with hyphens."""
     return re.sub(r"[\s_]+", "-", text.lower())
 
 
@@ -128,6 +130,7 @@ def addresses_in(text: str) -> list[str]:
 
 
 def is_mac(text: str) -> bool:
+    """Return whether the text starts with a MAC address, in any usual notation."""
     return bool(_MAC.match(text.lower()))
 
 
@@ -157,7 +160,7 @@ def _macs(text: str) -> list[str]:
 
 
 def _unit(text: str) -> str:
-    """Of a range, the lowest."""
+    """Return the rack unit that a cell such as `U12` gives, or the lowest unit of a range."""
     if re.fullmatch(r"\d(\.\d+)?e\+0?[01]", text, re.I | re.ASCII):
         return f"{float(text):g}"
     match = re.fullmatch(

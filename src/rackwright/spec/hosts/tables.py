@@ -105,7 +105,7 @@ def _rows(text: str, mark: str, file: str, *, strict: bool) -> Iterator[Row]:
 
 
 def _swallows(cell: str, mark: str, cells: Sequence[str]) -> bool:
-    """The cell holds what looks like further rows."""
+    """Return whether a quoted cell holds what looks like further rows."""
     further = cell.split("\n")[1:] if cell.count(mark) > 1 else ()
     return any(line.count(mark) >= len(cells) - 1 for line in further)
 
@@ -185,7 +185,10 @@ class _Table:
         return fields if is_heading else {}
 
     def _is_comment(self, texts: Sequence[str]) -> bool:
-        """A `#` may also start a note or a row's number, in a row that does have a host."""
+        """Return whether a row is a comment.
+
+        A `#` may also start a note or a row's number, in a row that does have a host.
+        """
         if not texts[0].startswith(("#", "//")):
             return False
         if self._fields.get(0) in ("name", "address", "bmc", "macs"):

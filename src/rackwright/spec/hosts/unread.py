@@ -63,6 +63,7 @@ def doubt(host: Host, field: str, source: str, message: str) -> Problem:
 
 
 def listed(names: Iterable[str], most: int = 40) -> str:
+    """Return the names joined by commas, with a count in place of those after the first `most`."""
     every = list(names)
     more = f" and {len(every) - most:,} more" if len(every) > most else ""
     return ", ".join(every[:most]) + more

@@ -91,7 +91,10 @@ def _has_addresses(sheet: Any, source: bytes) -> bool:
 
 
 def _rows(sheet: Any, source: bytes) -> Iterator[tables.Row]:
-    """A cell that is merged down over several rows, as a rack's often is, counts in each."""
+    """Yield each row that has a value, with its number.
+
+    A cell that is merged down over several rows, as a rack's often is, counts in each.
+    """
     from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
     spans = (

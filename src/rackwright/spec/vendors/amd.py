@@ -30,4 +30,5 @@ SOFTWARE = AmdSoftware
 
 
 def settings(software: BaseSoftware) -> Amd:
+    """Return the section `software.amd`."""
     return cast(AmdSoftware, software).amd

@@ -23,4 +23,5 @@ SOFTWARE = AscendSoftware
 
 
 def settings(software: BaseSoftware) -> Ascend | None:
+    """Return the section `software.ascend`, or None if the spec has none."""
     return cast(AscendSoftware, software).ascend

@@ -58,4 +58,5 @@ SOFTWARE = NvidiaSoftware
 
 
 def settings(software: BaseSoftware) -> Nvidia:
+    """Return the section `software.nvidia`."""
     return cast(NvidiaSoftware, software).nvidia

@@ -56,7 +56,10 @@ def _is_yaml(text: str) -> bool:
 
 
 def _format(path: Path, text: str) -> str:
-    """Ansible takes INI under any name, but a broken YAML file is best explained as YAML."""
+    """Return `toml`, `yaml` or `ini`.
+
+    Ansible takes INI under any name, but a broken YAML file is best explained as YAML.
+    """
     if path.suffix.lower() == ".toml":
         return "toml"
     lines = _SIGNIFICANT.findall(text[:_HEAD])[:1] if path.suffix.lower() in _DOCUMENTS else []
@@ -65,10 +68,12 @@ def _format(path: Path, text: str) -> str:
 
 
 def read_file(text: str, path: Path, given: Mapping[str, str], encoding: str | None) -> Listing:
+    """Read the hosts from an inventory's text, with the variables in the folders beside it."""
     return _read({path: text}, Files(path.parent, encoding), given)
 
 
 def read_folder(folder: Path, given: Mapping[str, str], encoding: str | None) -> Listing:
+    """Read the hosts from every inventory file in a folder, in Ansible's order."""
     files = Files(folder, encoding)
     return _read({path: files.text(path) for path in files.sources()}, files, given)
 

@@ -16,7 +16,7 @@ from rackwright.spec.hosts.unread import listed
 _READ = ("address", "bmc", "macs", "serial", "rack", "unit")
 _CONNECTION = ("ansible_host", "ansible_ssh_host")
 _INTERFACES, _NETWORKS = "network_interfaces", "networks"
-"""BlueBanquise's."""
+"""The variables in which BlueBanquise describes a host's networks."""
 _DNS_NAME = re.compile(r"(https?://)?[\w.-]*[a-zA-Z][\w.-]*/?")
 _MOST_PROBLEMS = 100
 _Paths = dict[str | None, list[str]]

@@ -22,7 +22,7 @@ class Files:
     def __init__(self, folder: Path, encoding: str | None) -> None:
         self.folder, self._encoding, self._size = folder, encoding, 0
         self.addresses: set[str] = set()
-        """Those in the files of variables that have been read."""
+        """The addresses in the files of variables that have been read."""
         self.vaults: dict[tuple[str, str], Path] = {}
         """The files that could not be opened, by kind and the name of their host or group."""
         self._entries = {
@@ -32,11 +32,13 @@ class Files:
         }
 
     def sources(self) -> list[Path]:
+        """Return the files that Ansible would read as inventories, in its order."""
         paths = list(_walk(self.folder, lambda path: not _NOT_A_SOURCE.search(path.name)))
         self._require_small(sum(path.stat().st_size for path in paths))
         return paths
 
     def text(self, path: Path) -> str:
+        """Return a file's text, and count its size against the limit for the whole inventory."""
         data = read_bytes(path)
         self._size += len(data)
         self._require_small(self._size)

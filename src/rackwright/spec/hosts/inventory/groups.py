@@ -21,6 +21,7 @@ Variables = dict[str, Variable]
 
 
 def variables_of(mapping: Mapping, file: str) -> Variables:
+    """Return a mapping's entries as variables, each with its file and line."""
     return {key: Variable(value, file, mapping.lines[key]) for key, value in mapping.items()}
 
 
@@ -28,7 +29,7 @@ def variables_of(mapping: Mapping, file: str) -> Variables:
 class Group:
     variables: Variables = field(default_factory=dict)
     parents: dict[str, tuple[str, int]] = field(default_factory=dict)
-    """Each with the file and line that make it one."""
+    """Each parent group, with the file and line that say so."""
     priority: int = 1
     depth: int = 0
 
@@ -51,9 +52,11 @@ class Inventory:
         self._mentions = 0
 
     def add_group(self, name: str) -> Group:
+        """Return the group of this name, which is added if it is new."""
         return self.groups.setdefault(name, Group())
 
     def add_child(self, parent: str, child: str, file: str, line: int) -> None:
+        """Make one group a child of another, and remember the line that says so."""
         self.add_group(child).parents[parent] = file, line
 
     def set_variables(self, name: str, variables: Variables) -> None:
@@ -70,6 +73,7 @@ class Inventory:
     def add_hosts(
         self, pattern: str, group: str, variables: Variables, file: str, line: int
     ) -> None:
+        """Add the hosts that a pattern stands for to a group, with these variables."""
         names, member = expand(pattern, file, line), frozenset([group])
         self._mentions += len(names)
         require_few_mentions(self._mentions, file, line)

@@ -64,6 +64,7 @@ def _range(*bounds: str, file: str, line: int) -> tuple[range | str, int]:
 
 
 def require_few_mentions(count: int, file: str, line: int = 0) -> None:
+    """Refuse an inventory that names hosts too many times, counting the repeats."""
     if count > MAX_ENTRIES:
         message = f"its ranges expand to over the limit of {MAX_ENTRIES:,} names"
         raise BadInputError.of(file, message, "use groups of groups", line)

@@ -31,6 +31,7 @@ def parse_yaml(text: str, file: str) -> Document:
 
 
 def read_yaml(text: str, file: str, inventory: Inventory) -> None:
+    """Add the groups, hosts and variables of a YAML or JSON file to `inventory`."""
     document = parse_yaml(text, file)
     if document.problems:
         raise BadInputError(document.problems)
