@@ -53,7 +53,7 @@ class Plan:
 
     @cached_property
     def versions(self) -> dict[str, tuple[Version, ...]]:
-        """By cluster, those in use."""
+        """The versions that each cluster uses."""
         return {
             name: tuple(in_use(cluster, self.offered[name], _locked_versions(self.previous, name)))
             for name, cluster in self.clusters.items()
@@ -61,8 +61,11 @@ class Plan:
 
     @property
     def is_locked(self) -> bool:
-        """Nothing that reaches a machine is left to chance: the lock holds every allocation and
-        every place of data, and the spec or the lock holds every version."""
+        """Whether nothing that reaches a machine is left to chance.
+
+        The lock then holds every allocation and every place of data, and the spec or the lock holds
+        every version.
+        """
         now, before = (
             {name: cluster.allocations for name, cluster in lock.clusters.items()}
             for lock in (self.lock, self.previous)
@@ -73,7 +76,7 @@ class Plan:
 
     @cached_property
     def changes(self) -> tuple[Changes, ...]:
-        """For each cluster that differs from the lock."""
+        """What differs from the lock, for each cluster in which something does."""
         before = self.previous.clusters
         gone = [dropped(name) for name in before if name not in self.clusters]
         return (*filter(None, map(self._changes_of, self.clusters)), *gone)
@@ -118,16 +121,16 @@ def make_plan(
         fleet = with_versions(fleet, chosen)
         surveyed = {name: cluster.site for name, cluster in previous.clusters.items()}
         surveyed = {n: s for n, s in (surveyed | dict(sites or {})).items() if _is_adopted(spec, n)}
-        held = {
+        locks = {
             name: cluster.model_copy(update={"versions": chosen[name], "site": surveyed.get(name)})
             for name, cluster in allocate(fleet, previous).clusters.items()
         }
         clusters: dict[str, ClusterPlan] = {}
-        clusters |= {name: ClusterPlan(name, fleet, lock, clusters) for name, lock in held.items()}
+        clusters |= {name: ClusterPlan(name, fleet, lock, clusters) for name, lock in locks.items()}
         platforms = lock_platforms(clusters, previous, upgrade)
         for cluster in clusters.values():
             cluster.lock = cluster.lock.model_copy(update={"configured": configured(cluster)})
-        held = {name: cluster.lock for name, cluster in clusters.items()}
+        locks = {name: cluster.lock for name, cluster in clusters.items()}
         raise_all([one for cluster in clusters.values() for one in _mistakes(cluster)])
         changes = claim_changes(clusters, previous)
         raise_all(list(newly_taken(fleet, changes.gained)))
@@ -135,8 +138,8 @@ def make_plan(
         raise BadInputError(locate(spec.document, error)) from None
     handovers = find_handovers(clusters, previous, changes)
     for name, vacated in handovers.vacated.items():
-        held[name] = held[name].model_copy(update={"vacated": vacated})
-    lock = Lock(fleet=fleet.name, clusters=held)
+        locks[name] = locks[name].model_copy(update={"vacated": vacated})
+    lock = Lock(fleet=fleet.name, clusters=locks)
     spec = replace(spec, fleet=fleet)
     return Plan(spec, lock, previous, clusters, offered, kept, handovers.moves, platforms)
 

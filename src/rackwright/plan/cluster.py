@@ -83,19 +83,21 @@ class ClusterPlan:
 
     @property
     def networks(self) -> dict[str, Network]:
-        """The planned ones. An existing network has addresses but no switches or cables."""
+        """The planned networks. An existing network has addresses but no switches or cables."""
         return self.wiring.networks
 
     def server(self, pool: str) -> Server:
+        """Return the catalogue's entry for a pool's servers."""
         return self.catalog.servers[self.spec.pools[pool].server]
 
     def accelerator(self, pool: str) -> Accelerator | None:
+        """Return the catalogue's entry for a pool's accelerators, or None if it has none."""
         model = self.server(pool).accelerator
         return self.catalog.accelerators[model] if model else None
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
-        """Those that Rackwright builds: none, in an adopted cluster."""
+        """The nodes that Rackwright builds. An adopted cluster has none."""
         wiring, nodes = self.wiring, []
         for pool_name, pool in () if self.spec.adopt else self.spec.pools.items():
             known = records(pool)
@@ -139,7 +141,7 @@ class ClusterPlan:
 
     @cached_property
     def boot_server(self) -> str | None:
-        """Its address."""
+        """The boot server's address, if the cluster has one."""
         named = self.spec.boot and self.spec.boot.server
         return (
             next((node.ip for node in self.nodes if node.name == named), named) if named else None
@@ -147,7 +149,7 @@ class ClusterPlan:
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        """Each pool's nodes now, also in an adopted cluster."""
+        """How many nodes each pool has now, also in an adopted cluster."""
         built = Counter(node.pool for node in self.nodes)
         return {n: p.size if self.spec.adopt else built[n] for n, p in self.spec.pools.items()}
 
@@ -161,7 +163,7 @@ class ClusterPlan:
 
     @property
     def has_api(self) -> bool:
-        """There is a Kubernetes for the stack to declare things in."""
+        """Whether there is a Kubernetes for the stack to declare things in."""
         return self.spec.has_kubernetes and bool(self.spec.adopt or self.control_nodes)
 
     @cached_property
@@ -174,7 +176,7 @@ class ClusterPlan:
 
     @cached_property
     def all_racks(self) -> tuple[Rack, ...]:
-        """In floor order, with those that are empty or only reserved."""
+        """The racks in floor order, with those that are empty or only reserved."""
         if self.spec.adopt:
             return ()
         sets = rack_sets(self.spec, self.catalog, self.lock.pools, list(self.networks.values()))
@@ -200,8 +202,8 @@ class ClusterPlan:
         """
         pools, gone = dict(self.lock.pools), self.wiring.retired if refill else frozenset()
         for pool in sizes.keys() & pools.keys():
-            held = [*self.wiring.sets[pool], *[None] * sizes[pool]][: sizes[pool]]
-            names = (n if n and n not in gone else f"{pool}.{i}" for i, n in enumerate(held))
+            present = [*self.wiring.sets[pool], *[None] * sizes[pool]][: sizes[pool]]
+            names = (n if n and n not in gone else f"{pool}.{i}" for i, n in enumerate(present))
             pools[pool] = PoolLock(seats=tuple(pack_names(names)), reserved=pools[pool].reserved)
         if pools == self.lock.pools:
             return self
@@ -228,7 +230,7 @@ class ClusterPlan:
 
     @cached_property
     def cable_runs(self) -> tuple[Run, ...]:
-        """In the order of `cables`."""
+        """What to buy for each cable, in the order of `cables`."""
         return tuple(
             run
             for name, network in self.networks.items()
@@ -242,9 +244,11 @@ class ClusterPlan:
 
     @cached_property
     def inner_prefixes(self) -> tuple[str, ...]:
-        """Where the cluster's nodes and pods send from."""
-        held = [p for use, cidrs in self.ranges.items() if not use.startswith("oob") for p in cidrs]
-        return tuple(map(str, cidr_merge(held)))
+        """The prefixes from which the cluster's nodes and pods send."""
+        prefixes = [
+            p for use, cidrs in self.ranges.items() if not use.startswith("oob") for p in cidrs
+        ]
+        return tuple(map(str, cidr_merge(prefixes)))
 
     @cached_property
     def ranges(self) -> dict[str, tuple[str, ...]]:

@@ -50,7 +50,10 @@ def network_sockets(network: Network, servers: Mapping[str, Server]) -> dict[str
 
 
 def _switch_sockets(network: Network, level: int) -> Sockets:
-    """Ports that the plan leaves empty are included, since a cable may be found in one."""
+    """Return the sockets of a level's switches.
+
+    Ports that the plan leaves empty are included, since a cable may be found in one.
+    """
     hardware, planned = network.hardware, network.ports(level)
     model = hardware.access if level == LEAF else hardware.upper
     finest = max((port.split for port in planned), default=1)
@@ -65,7 +68,10 @@ def _switch_sockets(network: Network, level: int) -> Sockets:
 
 
 def _switch_label(nos: str, model: Switch, port: Port) -> str:
-    """The maker's name that has the cage's number in it. Most systems' own names are that."""
+    """Return the maker's name for a port, which has its cage's number in it.
+
+    Most systems' own names are that already.
+    """
     twin, is_split = (port.number - 1) % model.ports_per_cage + 1, port.split > 1
     if nos == "sonic":
         letter = ascii_lowercase[port.part % 26] if is_split else ""
@@ -90,14 +96,17 @@ def _switch_position(model: Switch, port: Port) -> Position:
 
 
 def _family(cage: Cage | None, speed: int) -> Family:
-    """Without a cage in the catalogue, the one that is usual at this speed."""
+    """Return the cage's family, or the usual one at this speed if the catalogue gives no cage."""
     if cage and not (cage == "rj45" and speed > CAGE_KINDS[cage].lane_speed):
         return CAGE_KINDS[cage].family
     return "rj45" if speed == 1 else "sfp" if speed <= 25 else "qsfp" if speed <= 400 else "osfp"
 
 
 def _nic_position(cage: Cage | None, speed: int, link_speed: int) -> Position:
-    """A NIC whose cage is not in the catalogue is taken to be the one that suits its switch."""
+    """Return a link's place in a NIC's cage.
+
+    A cage that is not in the catalogue is taken to be the one that suits the NIC's switch.
+    """
     if cage is None:
         family = "osfp" if link_speed >= 400 else _family(None, link_speed)
         lanes, lane_speed = 1 if family in ("rj45", "sfp") else 4, link_speed

@@ -78,7 +78,7 @@ class _Comparer:
         return self.cluster.wiring.at(plug[0] or "an unnamed adapter", plug[1])
 
     def _cabled(self, near: Plug, heard: dict[Plug, Link]) -> Link | None:
-        """Which of a port's neighbours is at the other end of its cable, if that can be told.
+        """Return the link to the neighbour at the other end of a port's cable, if that can be told.
 
         A port may also hear its bond's other member, a BMC that shares it, or a virtual machine.
         """
@@ -150,7 +150,7 @@ class _Comparer:
             yield self._fault("missing", a, text)
 
     def _unknown_alias(self, actual: Plug | None, planned: Plug) -> Plug | None:
-        """`found`, if it is on the planned switch and may be the planned port by another name."""
+        """Return `actual` if it may be the planned port of the planned switch, by another name."""
         if not (actual and actual[0] == planned[0] and (switch := self.switches.get(actual[0]))):
             return None
         network = self.cluster.networks[switch.fabric]
@@ -161,7 +161,7 @@ class _Comparer:
         )
 
     def _is_spare(self, plug: Plug) -> bool:
-        """The plan has no cable that starts there, so no other instruction will move this one."""
+        """Return whether no planned cable starts here, so no other instruction moves this one."""
         return plug not in self.planned or self.planned[plug].a[:2] != plug
 
     def _misplaced(self, cable: Cable, actual: Plug) -> CablingFault:

@@ -30,7 +30,10 @@ def parse(text: str, source: str, reporter: str) -> Discovery:
 
 
 def _read_file(file: Path, device: str | None) -> list[Discovery]:
-    """LLDP output does not say who printed it. A launcher's prefix does, or the file's name."""
+    """Read the links from one file, which may have the output of several devices.
+
+    LLDP output does not say who printed it. A launcher's prefix does, or the file's name.
+    """
     text = plain_text(decode(without_colour(read_bytes(file)), str(file)))
     reporter = device or file.name.partition(".")[0]
     if discovery := _parse(text, str(file), reporter):

@@ -50,7 +50,7 @@ class Harness:
         return {end[:2]: n for n, cable in enumerate(self._cables) for end in (cable.a, cable.b)}
 
     def _find(self, cables: Sequence[Cable]) -> Iterable[int]:
-        """By the switch's end, since the node at the other end may change its name."""
+        """Return each cable's number, found by its switch's end, since a node may be renamed."""
         if cables is self._cables:
             return range(len(cables))
         return (self._numbers[cable.b[:2]] for cable in cables)
@@ -63,6 +63,7 @@ class Harness:
         return runs
 
     def runs(self, cables: Sequence[Cable]) -> list[Run]:
+        """Return what to buy for each of these cables, in their order."""
         return list(map(self._runs.__getitem__, self._find(cables)))
 
     def run_at(self, switch: str, port: str) -> Run | None:
@@ -106,7 +107,7 @@ class Harness:
 def _links(
     cables: Sequence[Cable], sockets: Mapping[str, Sockets], places: Mapping[str, Place]
 ) -> list[_Link]:
-    """Cages are numbered across the network."""
+    """Return each cable as a link, with the cages numbered across the network."""
     links: list[_Link] = []
     cages: dict[tuple[str, str], int] = {}
     for _, _, _, speed, (near, near_port, _), (far, far_port, _) in cables:
@@ -121,7 +122,7 @@ def _links(
 
 
 def _renumbered(links: Iterable[_Link]) -> tuple[_Link, ...]:
-    """With their cages numbered from 0, so that groups that are alike are equal."""
+    """Return the links with their cages numbered from 0, so that like groups are equal."""
     cages: dict[int, int] = {}
     number = cages.setdefault
     return tuple(
@@ -131,7 +132,7 @@ def _renumbered(links: Iterable[_Link]) -> tuple[_Link, ...]:
 
 
 def _groups(links: Sequence[_Link]) -> list[list[int]]:
-    """The links' numbers, with those together that a chain of shared cages connects."""
+    """Group the links' numbers, putting together those that a chain of shared cages connects."""
     parent = list(range(2 * len(links)))
 
     def root(cage: int) -> int:

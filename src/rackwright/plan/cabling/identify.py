@@ -18,6 +18,7 @@ Plug = tuple[str, str]
 
 
 def planned_peers(cluster: ClusterPlan) -> dict[Plug, Plug]:
+    """Map each end of each planned cable to the other end."""
     peers = {cable.a[:2]: cable.b[:2] for cable in cluster.cables}
     return peers | {far: near for near, far in peers.items()}
 
@@ -66,7 +67,10 @@ def identify(cluster: ClusterPlan, discovery: Discovery) -> Discovery:
 
 
 def _name_ports(links: list[Link], cluster: ClusterPlan) -> list[Link]:
-    """A switch may announce a port by an alias, and with the description that we gave the port."""
+    """Give each switch port that a neighbour has heard its planned name.
+
+    A switch may announce a port by an alias, and with the description that we gave the port.
+    """
     far_devices = {link.b.device for link in links}
     switches = {switch.name: switch for switch in cluster.switches if switch.name in far_devices}
 
@@ -146,7 +150,10 @@ def _best_names(votes: dict[str, Counter[str]], taken: set[str]) -> dict[str, st
 
 
 def _name_adapters(links: list[Link], peers: dict[Plug, Plug], cluster: ClusterPlan) -> list[Link]:
-    """`HCA-3` counts in an order of the driver's, so it is whichever NIC it is on most nodes."""
+    """Give each InfiniBand adapter its planned name.
+
+    `HCA-3` counts in an order of the driver's, so it is whichever NIC it is on most nodes.
+    """
     pools = {node.name: node.pool for node in cluster.nodes}
     votes: dict[tuple[str | None, str], Counter[str]] = defaultdict(Counter)
     for near, far in _both_ways(links):

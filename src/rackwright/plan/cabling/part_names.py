@@ -48,13 +48,17 @@ def osfp(lanes: int, lane_speed: float, *, finned: bool) -> Plug:
 
 
 def small_form_factor(lanes: int, lane_speed: float) -> Plug:
+    """Return the SFP, QSFP or QSFP-DD plug for so many lanes of this speed."""
     generation = next((name for most, name in _GENERATIONS if lane_speed <= most), "224")
     name = "QSFP-DD" if lanes == 8 else f"{'SFP' if lanes == 1 else 'QSFP'}{generation}"
     return Plug(name, lanes, lane_speed)
 
 
 def _protocol(infiniband: bool, lane_speed: float) -> tuple[str, str]:
-    """Below 100G a lane, InfiniBand has parts of its own."""
+    """Return the suffixes of a part's id and description.
+
+    Below 100G a lane, InfiniBand has parts of its own.
+    """
     return ("ib", ", InfiniBand") if infiniband and lane_speed < 100 else ("", "")
 
 
@@ -66,6 +70,7 @@ def _connector(optics: Optics, lanes: int) -> str:
 
 
 def transceiver(plug: Plug, connectors: int, lanes: int, optics: Optics, infiniband: bool) -> Part:
+    """Return the optical module with this plug, whose `connectors` each have `lanes` lanes."""
     standard = optics.medium
     if optics.standard:
         is_plain = lanes == 1 and optics.lane_speed < 100
@@ -84,28 +89,33 @@ def transceiver(plug: Plug, connectors: int, lanes: int, optics: Optics, infinib
 
 
 def base_t(speed: int) -> Part:
+    """Return the SFP module that has an RJ45 jack for this speed."""
     plug = small_form_factor(1, speed).name
     return Part("transceiver", _id(plug, f"{speed}g-base-t"), f"{plug} {speed}G BASE-T, RJ45")
 
 
 def fibre(optics: Optics, lanes: int) -> Part:
+    """Return the fibre cable that joins two connectors of so many lanes."""
     connector = _connector(optics, lanes)
     description = f"{optics.medium} {'duplex' if lanes == 1 else 'crossover'}, {connector}"
     return Part("fibre", _id(optics.medium, connector), description)
 
 
 def splitter(optics: Optics, lanes: int, legs: int, leg_lanes: int) -> Part:
+    """Return the fibre cable that splits one connector into `legs` of `leg_lanes` lanes each."""
     ends = f"{_connector(optics, lanes)} to {legs}x {_connector(optics, leg_lanes)}"
     return Part("splitter", _id(optics.medium, ends), f"{optics.medium}, {ends}")
 
 
 def coupler(optics: Optics, lanes: int) -> Part:
+    """Return the adapter that joins the legs of two splitters."""
     connector = _connector(optics, lanes)
     description = f"{optics.medium} {connector} coupler, for two splitters' legs"
     return Part("adapter", _id(optics.medium, connector, "coupler"), description)
 
 
 def direct_attach(medium: str, head: Plug, tail: Plug, legs: int, infiniband: bool) -> Part:
+    """Return the copper cable from one `head` plug to `legs` plugs of the kind `tail`."""
     ends = f"{head.lanes * head.lane_speed:g}G {head.name}"
     if legs > 1 or tail.name != head.name:
         ends += f" to {legs}x {tail.name}" if legs > 1 else f" to {tail.name}"
@@ -115,4 +125,5 @@ def direct_attach(medium: str, head: Plug, tail: Plug, legs: int, infiniband: bo
 
 
 def patch_cable(medium: str) -> Part:
+    """Return the twisted-pair cable of this medium, with RJ45 plugs."""
     return Part("patch-cable", _id(medium), f"{medium}, RJ45")

@@ -70,7 +70,10 @@ def _usual_lanes(speed: int) -> int:
 
 
 def _lane_speed(link: Link, infiniband: bool) -> float:
-    """A split port has fewer, faster lanes for a link. From 800G, the slower end sets the pace."""
+    """Return the speed of each of a link's lanes.
+
+    A split port has fewer, faster lanes for a link. From 800G, the slower end sets the pace.
+    """
     lanes = min(_usual_lanes(link.speed), *(end.width for end in link.ends))
     slowest = min(end.lane_speed for end in link.ends)
     if infiniband and link.speed == 200 and slowest >= 100:
@@ -102,7 +105,10 @@ class _MediumOption:
         return max(self.lanes(link), ceil(link.speed / link.ends[side].lane_speed))
 
     def reach(self, link: Link) -> float:
-        """A link on fewer lanes than usual reaches no further than a whole port of such lanes."""
+        """Return how many metres the medium carries a link.
+
+        A link on fewer lanes than usual reaches no further than a whole port of such lanes.
+        """
         rated = self.medium.reach.get(link.speed, 0)
         if self.lanes(link) < _usual_lanes(link.speed):
             return min(rated, self.medium.reach.get(round(4 * self.lane_speed), rated))
@@ -123,14 +129,14 @@ class _MediumOption:
         return names.small_form_factor(1 if single else max(lanes, 4), speed)
 
     def adapters(self, link: Link, side: int) -> Iterator[Piece]:
-        """What lets a cage take an SFP plug."""
+        """Yield the adapter that the cage needs in order to take an SFP plug, if any."""
         family = link.ends[side].family
         if family in ("qsfp", "rj45") and self.plug(link, side).lanes == 1:
             part = names.QSA if family == "qsfp" else names.MEDIA_CONVERTER
             yield Piece(part, 0, link.cages[side])
 
     def cable(self, part: Part, links: Sequence[Link], key: Hashable) -> Piece:
-        """As long as its longest link needs, in the next length that is sold and still reaches."""
+        """Return a cable for the longest link, in the next length that is sold and reaches."""
         entry, metres = self.catalog.parts.get(part.id), max(link.metres for link in links)
         reach = min(map(self.reach, links))
         sold = (length for length in (entry.numbers if entry else ()) if metres <= length <= reach)
@@ -183,7 +189,10 @@ class _DirectAttach(_MediumOption):
         )
 
     def _head(self) -> int | None:
-        """The side that is a splitter's head. Its legs are alike, and do not leave the rack."""
+        """Return the side that is a splitter's head, or None if no splitter fits.
+
+        A splitter's legs are alike, and do not leave the rack.
+        """
         for head, tail in ((1, 0), (0, 1)):
             shapes = {(k.cages[head], k.ends[head].width, self.plug(k, tail)) for k in self.links}
             if len(shapes) == 1 and all(
@@ -215,7 +224,7 @@ class _Tap(NamedTuple):
     connector: tuple[int, int]
     """The cage, and which of its module's connectors."""
     lanes: int
-    """The connector's."""
+    """How many lanes the connector has."""
     first: int
     width: int
 
@@ -236,7 +245,7 @@ class _Optical(_MediumOption):
                 self.users[b.connector].append((number, 1, b, a))
 
     def _module(self, link: Link, side: int) -> tuple[int, int]:
-        """How many connectors the module has, and the lanes of each."""
+        """Return how many connectors the module has, and the lanes of each."""
         plug = self.plug(link, side)
         lanes = ceil(plug.lanes * plug.lane_speed / self.lane_speed)
         if link.ends[side].width == link.ends[side].lanes and plug.lane_speed < self.lane_speed:
@@ -245,7 +254,7 @@ class _Optical(_MediumOption):
         return (2, 4) if is_twin else (1, lanes)
 
     def _taps(self, link: Link, side: int) -> Iterator[_Tap]:
-        """A link of eight lanes takes both connectors of a twin-port module."""
+        """Yield the connectors that a link uses. Eight lanes take both of a twin-port module."""
         end, (count, lanes) = link.ends[side], self._module(link, side)
         first = end.first * count * lanes // end.lanes
         width = max(end.width * count * lanes // end.lanes, 1)
@@ -276,7 +285,7 @@ class _Optical(_MediumOption):
         return names.transceiver(self.plug(link, side), count, lanes, optics, self.infiniband)
 
     def _path(self, number: int, a: _Tap, b: _Tap) -> tuple[list[Piece], tuple[int, int]]:
-        """The fibres between two connectors, and the head of the long one."""
+        """Return the fibres between two connectors, and the head of the long one."""
         optics = names.Optics(self.name, self.medium.optics, self.lane_speed)
 
         def is_divided(tap: _Tap, other: _Tap) -> bool:

@@ -44,7 +44,7 @@ class Changes:
     placed: tuple[str, ...] = ()
     """The platform's data that gets its first place."""
     components: tuple[str, ...] = ()
-    """Those that are no longer held back."""
+    """The components that are no longer held back."""
     left: tuple[str, ...] = ()
     """What has left the spec and stays as it is."""
 

@@ -38,10 +38,10 @@ def pack_claims(claims: Iterable[Claim]) -> tuple[Vacated, ...]:
     for holder, use, kind, where, start, size in claims:
         groups[use, kind, size].append((where, start, holder))
     records = []
-    for (use, kind, size), held in sorted(groups.items()):
-        held.sort()
-        at = ";".join(pack_places((where, start) for where, start, _ in held))
-        holders = ",".join(pack_names(holder for *_, holder in held))
+    for (use, kind, size), group in sorted(groups.items()):
+        group.sort()
+        at = ";".join(pack_places((where, start) for where, start, _ in group))
+        holders = ",".join(pack_names(holder for *_, holder in group))
         records.append(Vacated(use=use, kind=kind, size=size, holders=holders, at=at))
     return tuple(records)
 

@@ -104,7 +104,7 @@ def _host_ports(wiring: Wiring, network: Network) -> Iterator[Claim]:
 
 
 def _switch_ports(network: Network) -> Iterator[Claim]:
-    """A switch claims both ends of the links that start at it."""
+    """Yield each switch's claims on both ends of the links that start at it."""
     spans = [
         [_span(port, link) for link, port in enumerate(network.link_ports(level))]
         for level in range(len(network.tiers))
@@ -134,7 +134,7 @@ def _near_ports(network: Network, switch: Switch, links: Iterable[SwitchLink]) -
 
 
 def _as_numbers(network: Network) -> Iterator[Claim]:
-    """Switches that share an AS are represented by the first of them."""
+    """Yield a claim for each AS number, in the name of the first switch that has it."""
     first = {switch.asn: switch.name for switch in reversed(network.switches) if switch.asn}
     return (Claim(name, "AS number", "asn", FLEET, asn) for asn, name in first.items())
 

@@ -56,7 +56,7 @@ def _stack(name: str) -> str:
 
 
 def _is_node(cluster: ClusterPlan, before: Configured) -> bool:
-    """Bring-up removes the boot server from a node that it manages."""
+    """Return whether the former boot server is a managed node, from which bring-up removes it."""
     managed = (cluster.sibling(n) for n, spec in cluster.fleet.clusters.items() if spec.managed)
     return any(node.ip == before.boot_server for one in managed for node in one.nodes)
 

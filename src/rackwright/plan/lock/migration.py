@@ -65,9 +65,9 @@ FORMAT_1_COMPONENTS = (
     "monitoring", "network-operator", "network-policy", "preheat", "registry", "rook",
     "tenant-guard", "vast-csi", "weka-csi",
 )  # fmt: skip
-"""Nor does this one."""
+"""The components that Rackwright 0.1 had. This list never changes either."""
 _IN_FOLDERS, _IN_PODS = ("central-metadata", "saved-images"), ("metrics", "logs")
-"""Where they were without a StorageClass."""
+"""Where Rackwright 0.1 kept each kind of data if there was no StorageClass."""
 _ALWAYS_IN_PODS = ("silences", "dashboards")
 
 

@@ -92,7 +92,7 @@ class NetworkLock(Record):
 
     @model_serializer(mode="wrap")
     def _clos_as_in_format_1(self, whole: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A Clos keeps the keys of format 1, so that no lock changes without a reason."""
+        """Store a Clos under the keys of format 1, so that no lock changes without a reason."""
         stored: dict[str, Any] = whole(self)
         if self.topology == CLOS:
             del stored["topology"]

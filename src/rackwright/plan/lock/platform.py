@@ -29,6 +29,7 @@ class PlatformChanges:
     """Components that were held back, or would have been, until `lock --upgrade` asked for them."""
 
     def added_to(self, cluster: str, others: Changes | None) -> Changes | None:
+        """Return a cluster's other changes with these added, or None if there are none at all."""
         if not (self.moves or self.placed or self.admitted):
             return others
         others = others or Changes(cluster)
@@ -48,10 +49,8 @@ def lock_platforms(
         admitted[name] = _admit_components(cluster, locked, upgrade)
         before[name] = _recall_data(cluster, locked)
         switched[name] = _record_databases(cluster, locked)
-    for (
-        name,
-        cluster,
-    ) in clusters.items():  # whether data is in use can depend on any cluster's lock
+    # A second pass, since whether data is in use can depend on any cluster's lock.
+    for name, cluster in clusters.items():
         _place_data(cluster, before[name], upgrade)
     return {
         name: PlatformChanges(
@@ -68,7 +67,7 @@ def lock_platforms(
 
 
 def _has_platform(locked: ClusterLock) -> bool:
-    """An adopted cluster has no pools in the lock."""
+    """Return whether the locked cluster had Kubernetes. An adopted one has no pools in the lock."""
     return bool(locked.components) or "services" in locked.blocks or not locked.pools
 
 
@@ -79,9 +78,10 @@ def _record(cluster: ClusterPlan, **fields: object) -> None:
 def _admit_components(
     cluster: ClusterPlan, locked: ClusterLock | None, upgrade: Upgrade | None
 ) -> tuple[str, ...]:
-    """A component that the lock does not know is admitted unless it would be installed unasked.
+    """Record the components that the cluster may get, and return those that `upgrade` adds.
 
-    So one that the cluster has no use for now comes with the edit that gives it a use.
+    A component that the lock does not know is admitted unless it would be installed unasked. So one
+    that the cluster has no use for now comes with the edit that gives it a use.
     """
     if locked is None:
         everything = sorted(components.COMPONENTS) if cluster.spec.has_kubernetes else []
@@ -89,15 +89,20 @@ def _admit_components(
         return ()
     known = set(FORMAT_1_COMPONENTS if locked.components is None else locked.components)
     _record(cluster, components=tuple(known))
-    held = components.held_back(cluster)
-    asked = [name for name in held if upgrade and upgrade.takes(cluster.name, f"component/{name}")]
-    known |= components.COMPONENTS.keys() - held | set(asked)
+    held_back = components.held_back(cluster)
+    asked = [
+        name for name in held_back if upgrade and upgrade.takes(cluster.name, f"component/{name}")
+    ]
+    known |= components.COMPONENTS.keys() - held_back | set(asked)
     _record(cluster, components=tuple(sorted(known)))
     return tuple(asked)
 
 
 def _record_databases(cluster: ClusterPlan, locked: ClusterLock | None) -> list[Move]:
-    """Another database is a move, since clients would find none of their files in it."""
+    """Record each store's metadata database, and return a move for each that has changed.
+
+    Clients would find none of their files in another database.
+    """
     before = locked.databases if locked else {}
     now = {name: database_of(store) for name, store in formatted_stores(cluster).items()}
     _record(cluster, databases=before | now)
@@ -134,7 +139,10 @@ def _place_data(
 
 
 def _take_over_shared(host: ClusterPlan, clusters: Mapping[str, ClusterPlan]) -> Iterator[Move]:
-    """The fleet's data has one place, so a new host takes it out of the former host's lock."""
+    """Take the fleet's data out of its former host's lock, and yield each such move.
+
+    The fleet's data has only one place.
+    """
     for name in places_in_use(host):
         for former in () if DATA[name].component else clusters.values():
             if former is not host and name in (places := former.lock.data or {}):

@@ -34,6 +34,7 @@ def pack_numbers(numbers: Sequence[int]) -> str:
 
 
 def unpack_numbers(text: str) -> list[int]:
+    """Return the numbers that `pack_numbers` has packed. Raise `ValueError` for other text."""
     numbers: list[int] = []
     for part in filter(None, text.split(",")):
         match = _NUMBER_RUN.fullmatch(part)
@@ -71,6 +72,7 @@ def _counted(names: list[str]) -> Iterable[str]:
 
 
 def unpack_names(runs: Iterable[str]) -> list[str | None]:
+    """Return the names that `pack_names` has packed. Raise `ValueError` for other text."""
     names: list[str | None] = []
     for run in runs:
         match = _NAME_RUN.fullmatch(run)
@@ -89,6 +91,7 @@ def unpack_names(runs: Iterable[str]) -> list[str | None]:
 
 
 def hostlist(names: Iterable[str]) -> str:
+    """Return names as runs joined by commas, such as `gpu-[001-064],login`."""
     return ",".join(pack_names(names))
 
 
@@ -108,6 +111,7 @@ def pack_places(places: Iterable[tuple[str, int]]) -> list[str]:
 
 
 def unpack_places(runs: Iterable[str]) -> list[tuple[str, int]]:
+    """Return the rack and unit of each position that `pack_places` has packed."""
     places: list[tuple[str, int]] = []
     for run in runs:
         racks_text, _, units_text = run.partition(" ")

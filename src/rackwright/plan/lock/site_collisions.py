@@ -95,7 +95,10 @@ def _fixed(fleet: Fleet) -> set[int]:
 
 
 def _not_ours(fleet: Fleet) -> dict[int, SiteAddress]:
-    """A server at the address that the spec itself gives to a node runs on that node."""
+    """Return the site's addresses, without those that the spec also gives to a node.
+
+    A server at a node's fixed address runs on that node.
+    """
     fixed = _fixed(fleet)
     return {
         address: named

@@ -20,6 +20,7 @@ class Upgrade:
     cluster: str | None = None
 
     def takes(self, cluster: str, name: str) -> bool:
+        """Return whether the upgrade covers the version with this name in this cluster."""
         named = any(fnmatchcase(name, pattern) for pattern in self.names or ("*",))
         return named and self.cluster in (None, cluster)
 
@@ -59,14 +60,14 @@ def upgraded(
     versions, kept = {cluster: dict(locked) for cluster, locked in chosen.items()}, []
     for cluster, spec in fleet.clusters.items():
         for name, offer in offered[cluster].items():
-            held = chosen[cluster][name]
+            current = chosen[cluster][name]
             if not upgrade.takes(cluster, name):
                 continue
             if offer.stated:
-                kept.append(Kept(cluster, name, held, "the spec states it"))
-            elif held != offer.version:
-                if reason := obstacle(spec, fleet.catalog, name, held, offer.version):
-                    kept.append(Kept(cluster, name, held, reason))
+                kept.append(Kept(cluster, name, current, "the spec states it"))
+            elif current != offer.version:
+                if reason := obstacle(spec, fleet.catalog, name, current, offer.version):
+                    kept.append(Kept(cluster, name, current, reason))
                 else:
                     versions[cluster][name] = offer.version
     return versions, tuple(kept)
@@ -78,7 +79,7 @@ def _likely(word: str, known: Collection[str]) -> str:
 
 
 def _numbers(version: str) -> tuple[int, ...]:
-    """Of a version, or of an image's tag."""
+    """Return the numbers in a version, or in an image's tag."""
     tag = version.partition("@")[0].rpartition("/")[2].rpartition(":")[2]
     return tuple(map(int, re.findall(r"\d+", tag)))
 

@@ -42,19 +42,19 @@ class Offer(NamedTuple):
 
 @dataclass(frozen=True)
 class Version:
-    """One that a cluster uses."""
+    """A version that a cluster uses, and where it comes from."""
 
     name: str
     version: str
     source: Literal["spec", "lock", "default"]
     default: str | None
-    """This Rackwright's, unless the spec states the version."""
+    """This Rackwright's default. None if the spec states the version."""
 
 
 def _accelerators(spec: Cluster, catalog: Catalog, vendor: str) -> dict[str, Accelerator]:
     models = {name: catalog.servers[pool.server].accelerator for name, pool in spec.pools.items()}
-    found = {name: catalog.accelerators[model] for name, model in models.items() if model}
-    return {name: model for name, model in found.items() if model.vendor == vendor}
+    by_pool = {name: catalog.accelerators[model] for name, model in models.items() if model}
+    return {name: model for name, model in by_pool.items() if model.vendor == vendor}
 
 
 def _built(spec: Cluster, _: Catalog) -> bool:
@@ -96,22 +96,22 @@ SETTINGS = {
 
 def offers(spec: Cluster, catalog: Catalog) -> dict[str, Offer]:
     """Return every version that a cluster's lock has to hold. `spec` is as it was written."""
-    found = {}
+    by_name = {}
     for name, setting in SETTINGS.items():
         if setting.recorded(spec, catalog):
             *path, field = setting.key
             section: Any = reduce(getattr, path, spec)
-            found[name] = Offer(getattr(section, field), field in section.model_fields_set)
+            by_name[name] = Offer(getattr(section, field), field in section.model_fields_set)
     if spec.has_kubernetes:
         listed: dict[Any, Any] = spec.platform.components
         for name, part in components.COMPONENTS.items():
             if part.chart:
-                own = listed[name].version if name in listed else None
-                found[f"chart/{name}"] = Offer(own or part.chart.version, bool(own))
+                stated = listed[name].version if name in listed else None
+                by_name[f"chart/{name}"] = Offer(stated or part.chart.version, bool(stated))
         tools: dict[Any, str] = spec.platform.images.tools
         for name, image in components.default_images().items():
-            found[f"image/{name}"] = Offer(tools.get(name, image), name in tools)
-    return found
+            by_name[f"image/{name}"] = Offer(tools.get(name, image), name in tools)
+    return by_name
 
 
 def choose(offered: Mapping[str, Offer], locked: Mapping[str, str]) -> dict[str, str]:
@@ -159,7 +159,7 @@ def _fault(spec: Cluster, catalog: Catalog, name: str, locked: str, default: str
     try:
         type(section).model_validate({field: locked})
     except ValidationError as error:
-        if faults := [found for found in error.errors() if found["type"] != "missing"]:
+        if faults := [detail for detail in error.errors() if detail["type"] != "missing"]:
             return faults[0]["msg"].removeprefix("Value error, ")
     # Where the default is unfit too, no upgrade is the cure, and the rule driver-gpu reports it.
     if name == NVIDIA_DRIVER and not unfit_pools(spec, catalog, default):
@@ -168,7 +168,10 @@ def _fault(spec: Cluster, catalog: Catalog, name: str, locked: str, default: str
 
 
 def _replaced(section: S, key: tuple[str, ...], version: str) -> S:
-    """`model_fields_set` stays as it is: it tells what the spec itself states."""
+    """Return the section with `version` at `key`.
+
+    `model_fields_set` stays as it is, because it tells what the spec itself states.
+    """
     field, *rest = key
     value = _replaced(getattr(section, field), tuple(rest), version) if rest else version
     values = dict(section) | {field: value}

@@ -20,14 +20,17 @@ NEIGHBOURHOOD = 256
 
 
 def dotted(address: int) -> str:
+    """Return a number as an IPv4 address, such as `10.0.0.1`."""
     return inet_ntoa(address.to_bytes(4, "big"))
 
 
 def power_of_two(at_least: int) -> int:
+    """Return the smallest power of two that is not below `at_least`."""
     return 1 << max(at_least - 1, 0).bit_length()
 
 
 def prefix_length(size: int) -> int:
+    """Return the length of a prefix that has `size` addresses, which is a power of two."""
     return 33 - size.bit_length()
 
 
@@ -48,9 +51,11 @@ class Series:
         raise IndexError(f"{', '.join(self.prefixes)} holds no range number {item}")
 
     def start(self, item: int) -> int:
+        """Return the first address of an item's range, as a number."""
         return self.locate(item)[0]
 
     def cidr(self, item: int) -> str:
+        """Return an item's range as a prefix, such as `10.0.1.0/24`."""
         return f"{dotted(self.start(item))}/{prefix_length(self.size)}"
 
 
@@ -81,8 +86,8 @@ def first_clash(lock: Lock) -> str | None:
     for low, high in pairwise(sorted(_held_prefixes(lock))):
         if high.first <= low.last:
             return f"{low} and {high} overlap"
-    for noun, held, show in (("AS", _held_asns, str), ("address", held_hosts, dotted)):
-        for number, following in pairwise(sorted(held(lock))):
+    for noun, numbers_in, show in (("AS", _held_asns, str), ("address", held_hosts, dotted)):
+        for number, following in pairwise(sorted(numbers_in(lock))):
             if number == following:
                 return f"{noun} {show(number)} is held twice"
     return None
@@ -150,7 +155,10 @@ class AddressSpace:
         return Blocks(size=size, prefixes=tuple(prefixes))
 
     def _vacated_by_others(self, cluster: str, kind: ClaimKind) -> Iterator[Claim]:
-        """A cluster may get its own back, which is how a removal is undone."""
+        """Yield the claims that other clusters have vacated.
+
+        A cluster may get its own back, which is how a removal is undone.
+        """
         for name, locked in self._lock.clusters.items():
             yield from vacated_claims(locked, kind=kind) if name != cluster else ()
 
@@ -206,6 +214,7 @@ class AddressSpace:
                 yield asn
 
     def asns(self, cluster: str, count: int, locked: str) -> str:
+        """Return `count` AS numbers as packed runs, keeping the locked ones that are allowed."""
         numbers: list[int] = []
         free = self._free_asns(cluster)
         kept = unpack_numbers(locked)

@@ -100,15 +100,15 @@ class ExistingAddresses:
         )
         free = filter(is_free, chain(unused, sorted(vacated)))
 
-        def choose(occupant: Occupant, held: int | None) -> int | None:
+        def choose(occupant: Occupant, current: int | None) -> int | None:
             if occupant.fixed:
                 return int(IPAddress(occupant.fixed))
             previous = former.get(occupant.name or "")
-            if previous and (occupant.is_new or held is None) and is_free(previous):
+            if previous and (occupant.is_new or current is None) and is_free(previous):
                 return previous
-            stays = held and usable(held, even_if_barred=occupant.is_retired)
-            if stays and not (occupant.is_new and held in site):
-                return held
+            stays = current and usable(current, even_if_barred=occupant.is_retired)
+            if stays and not (occupant.is_new and current in site):
+                return current
             return next(free, None)
 
         members = {}

@@ -120,4 +120,5 @@ class Graph(ABC, Generic[Shape]):
 
 
 def middle_of(leaves: Sequence[int]) -> int:
+    """Return the middle leaf, or the earlier of the two in the middle."""
     return leaves[(len(leaves) - 1) // 2]

@@ -135,6 +135,7 @@ class Network(SwitchLayout):
         ]
 
     def switch_name(self, level: int, index: int, plane: int) -> str:
+        """Return the name of the switch with this index in a level of one plane."""
         return self._names[level][index * self.lock.planes + plane]
 
     @cached_property
@@ -156,7 +157,7 @@ class Network(SwitchLayout):
 
     @cached_property
     def switches(self) -> tuple[Switch, ...]:
-        """Those that are installed now. A partly filled group has all of its leaves."""
+        """The switches that are installed now. A partly filled group has all of its leaves."""
         leaves = [leaf for group in self.built_groups for leaf in self.leaves_of(group)]
         built = self.graph.built(leaves)
         return tuple(s for level, indexes in enumerate(built) for s in self._tier(level, indexes))

@@ -18,6 +18,7 @@ DEFAULT_MTU = {"roce": 9000, "infiniband": 2044}
 
 
 def mtu_of(fabric: RdmaFabric) -> int:
+    """Return the fabric's MTU: the spec's, or the default for its type."""
     return fabric.mtu or DEFAULT_MTU[fabric.type]
 
 
@@ -80,7 +81,10 @@ def _routes(network: Network, pool: str, link: HostLink, table: int) -> Iterator
 
 
 def _subnet(address: str) -> str:
-    """netaddr takes ten times as long, and this runs for every rail of every node."""
+    """Return the subnet of an address that has a prefix length.
+
+    netaddr takes ten times as long, and this runs for every rail of every node.
+    """
     host, _, length = address.partition("/")
     spare = 32 - int(length)
     return f"{dotted(int.from_bytes(inet_aton(host)) >> spare << spare)}/{length}"

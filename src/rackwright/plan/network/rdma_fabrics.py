@@ -75,6 +75,7 @@ class RdmaDesigner:
         self.link_speed = self.spec.uplink_speed or self.speed
 
     def design(self) -> NetworkLock:
+        """Return the fabric's lock without addresses, or raise why it cannot be built."""
         host_split = link_split = self._host_split()
         if self.spec.uplink_speed:
             link_split = self._split(self.link_speed, "uplink_speed")
@@ -183,7 +184,10 @@ class RdmaDesigner:
         )
 
     def _host_split(self) -> int:
-        """A split must leave a link the lanes that its NIC needs, unless it is already cabled."""
+        """Return how many nodes' links one port carries.
+
+        A split must leave a link the lanes that its NIC needs, unless it is already cabled.
+        """
         split, before = self._split(self.speed, "speed"), self.locked
         built = before and (before.switch, before.speed, before.leaf.host_split)
         if built == (self.spec.switch, self.speed, split):

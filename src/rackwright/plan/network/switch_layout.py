@@ -68,6 +68,7 @@ class SwitchLayout:
         return names
 
     def leaves_of(self, group: int) -> range:
+        """Return the indexes of a group's leaves."""
         return range(self.first_leaf[group], self.first_leaf[group + 1])
 
     def pod_of(self, group: int) -> int:

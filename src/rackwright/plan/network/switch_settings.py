@@ -37,7 +37,7 @@ class Account(NamedTuple):
 
     @property
     def hash_name(self) -> str | None:
-        """What its hash is called among the secrets."""
+        """The name of the account's password hash among the secrets."""
         return f"{self.name}.password_hash" if self.password_hash else self.password_hash_env
 
 
@@ -61,15 +61,19 @@ class Settings:
     """By name. Only a push fills this, so a rendered file has `${NAME}` in their place."""
 
     def secret(self, variable: str) -> str:
+        """Return a variable's secret in a push, and `${NAME}` in a rendered file."""
         return self.secrets.get(variable, f"${{{variable}}}")
 
     def hash_of(self, user: Account) -> str | None:
+        """Return a user's password hash or its placeholder, or else the hash from zero touch."""
         return self.secret(user.hash_name) if user.hash_name else user.first_hash
 
     def filled(self, text: str) -> str:
+        """Return the text with each `${NAME}` replaced by its secret, where that is known."""
         return REFERENCE.sub(lambda match: self.secret(match[1]), text)
 
     def filled_extra(self) -> list[Any]:
+        """Return `extra` with each `${NAME}` replaced by its secret, where that is known."""
         return [_each_text(part, self.filled) for part in self.extra]
 
     def variables(self) -> Iterator[tuple[str, SecretKind]]:
@@ -112,7 +116,7 @@ def system_of(network: Network) -> str:
 def settings_of(cluster: Cluster, fabric: str, switch: str, nos: str) -> Settings:
     """Return a switch's settings: its own, over its fabric's, over its cluster's."""
     section = cluster.switches
-    narrower = [own for name, own in section.by_fabric.items() if name == fabric]
+    narrower = [scope for name, scope in section.by_fabric.items() if name == fabric]
     narrower += [section.by_name[switch]] if switch in section.by_name else []
     scopes = [section, *narrower]
     stated = {key: getattr(scope, key) for scope in scopes for key in scope.model_fields_set}
@@ -140,7 +144,7 @@ def _login(scope: SwitchSettings) -> Login | None:
 
 
 def _needed(cluster: Cluster) -> set[str]:
-    """The accounts that have to stay administrators."""
+    """Return the accounts that have to stay administrators."""
     return {*FACTORY_ADMINISTRATORS, cluster.access.switch_user or "root"}
 
 

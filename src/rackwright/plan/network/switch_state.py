@@ -125,6 +125,7 @@ class SwitchState:
     """The boot server, to which the VLANs' requests are relayed."""
 
     def with_role(self, *roles: str) -> list[Interface]:
+        """Return the interfaces that have one of these roles."""
         return [interface for interface in self.interfaces if interface.role in roles]
 
     @property

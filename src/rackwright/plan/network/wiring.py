@@ -31,7 +31,7 @@ class Wiring:
         self.retired = frozenset(
             node.name for p in spec.pools.values() for node in p.nodes if node.state == "retired"
         )
-        self.sets = {pool: unpack_names(held.seats) for pool, held in lock.pools.items()}
+        self.sets = {pool: unpack_names(pool_lock.seats) for pool, pool_lock in lock.pools.items()}
         self.networks: dict[str, Network] = {}
         for network_name in NETWORK_ORDER:
             if network_name in lock.networks:
@@ -107,7 +107,7 @@ class Wiring:
 
     @cached_property
     def sockets(self) -> dict[str, dict[str, Sockets]]:
-        """By network and device."""
+        """The sockets of each device, by network and then by device."""
         servers = {name: self._catalog.servers[p.server] for name, p in self._spec.pools.items()}
         return {name: network_sockets(network, servers) for name, network in self.networks.items()}
 
@@ -148,6 +148,7 @@ class Wiring:
         return self.lock.installed.api_address if self.lock.installed else None
 
     def pod_range(self, pool: str, index: int) -> str | None:
+        """Return the prefix of one node's pods, or None if the cluster has no Kubernetes."""
         series = self.series.get(f"pods.{pool}")
         return series.cidr(index) if series else None
 

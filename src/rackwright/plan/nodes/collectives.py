@@ -26,16 +26,16 @@ def nccl_settings(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> dic
 
     The GID index is left out on purpose: it differs between nodes, and NCCL 2.21 finds it.
     """
-    fabric, own = cluster.spec.fabrics.compute, cluster.spec.software.nccl
+    fabric, stated = cluster.spec.fabrics.compute, cluster.spec.software.nccl
     devices = [f"{rail.device}:1" for rail in rails if rail.fabric == "compute"]
     not_for_bootstrap = ["lo", "docker", "veth", *(rail.interface for rail in rails)]
     settings = {"NCCL_SOCKET_IFNAME": "^" + ",".join(not_for_bootstrap)}
     if fabric is None and cluster.server(pool).nics("compute"):
         # The site may run a fabric of its own, which NCCL finds. It must not take the storage one.
         storage = ",".join(f"{rail.device}:1" for rail in rails)
-        return settings | ({"NCCL_IB_HCA": f"^={storage}"} if storage else {}) | own
+        return settings | ({"NCCL_IB_HCA": f"^={storage}"} if storage else {}) | stated
     if fabric is None or not devices:
-        return settings | {"NCCL_IB_DISABLE": "1"} | own
+        return settings | {"NCCL_IB_DISABLE": "1"} | stated
     network = cluster.networks["compute"]
     settings["NCCL_IB_HCA"] = "=" + ",".join(devices)  # "=" matches whole names, not prefixes
     # Where planes or rails do not meet, a ring must keep to one NIC. Under one switch any will do.
@@ -47,7 +47,7 @@ def nccl_settings(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> dic
             settings["NCCL_IB_QPS_PER_CONNECTION"] = "4"
     if fabric.sharp:
         settings["NCCL_COLLNET_ENABLE"] = "1"
-    settings |= own
+    settings |= stated
     return settings if chooses_network(settings) else settings | {NCCL_NET: "IB"}
 
 

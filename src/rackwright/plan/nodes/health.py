@@ -50,7 +50,7 @@ class OpenShiftAlertmanager:
 
 
 def openshift_alertmanager(cluster: ClusterPlan) -> OpenShiftAlertmanager | None:
-    """Return the one that gets our alerts, if they are to be passed on and the spec names none."""
+    """Return OpenShift's Alertmanager, if we pass its alerts on and the spec names no other."""
     health = cluster.spec.health
     is_read = health and health.notify and not health.alertmanager and has(cluster, "monitoring")
     if not (is_read and is_openshift(cluster)) or installs(cluster, "monitoring"):
@@ -67,8 +67,8 @@ def alertmanager(cluster: ClusterPlan) -> str | None:
     health = cluster.spec.health
     if not (health and health.notify and has(cluster, "monitoring")):
         return None
-    if own := openshift_alertmanager(cluster):
-        return f"https://{own.service}.{own.namespace}.svc:{own.port}"
+    if openshift := openshift_alertmanager(cluster):
+        return f"https://{openshift.service}.{openshift.namespace}.svc:{openshift.port}"
     usual = f"http://alertmanager-operated.{namespace_of(cluster, 'monitoring')}.svc:9093"
     return health.alertmanager or usual
 
@@ -145,8 +145,8 @@ def _network_limit(cluster: ClusterPlan, pool: str, rails: Sequence[Rail]) -> fl
 
 def leaf_groups(cluster: ClusterPlan) -> dict[str, str]:
     """Map the name of each node on the compute fabric to the group that shares its leaves."""
-    found = ((node.name, topology_labels(cluster, node).get(LEAF_GROUP)) for node in cluster.nodes)
-    return {name: group for name, group in found if group}
+    groups = ((node.name, topology_labels(cluster, node).get(LEAF_GROUP)) for node in cluster.nodes)
+    return {name: group for name, group in groups if group}
 
 
 def screening_command(cluster: ClusterPlan, pool: str, hosts: Sequence[str] | None = None) -> str:
@@ -176,7 +176,7 @@ def receivers(cluster: ClusterPlan) -> dict[str, tuple[str, Receiver]]:
     if not (health := cluster.spec.health):
         return {}
     audiences = {"operators": health.notify, "tickets": health.tickets}
-    audiences |= {f"tenant/{name}": own.notify for name, own in cluster.spec.tenants.items()}
+    audiences |= {f"tenant/{name}": tenant.notify for name, tenant in cluster.spec.tenants.items()}
     return {
         f"{audience.replace('/', '.')}.{number}": (audience, receiver)
         for audience, listed in audiences.items()

@@ -75,6 +75,7 @@ def _vip(cluster: ClusterPlan, node: Node) -> Vip | None:
 
 
 def kubernetes_state(cluster: ClusterPlan, node: Node) -> Kubernetes | None:
+    """Return a node's labels, taints and kubeadm settings, or None without a control plane."""
     address = endpoint(cluster)
     if address is None or node.pods is None:
         return None

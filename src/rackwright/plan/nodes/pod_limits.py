@@ -37,6 +37,7 @@ class Limits:
     scratch: int
 
     def scaled(self, factor: float) -> "Limits":
+        """Return these limits times `factor`, rounded down to whole megabytes or gigabytes."""
         return Limits(_rounded(self.memory * factor), _rounded(self.scratch * factor))
 
 
@@ -49,6 +50,7 @@ class PoolLimits:
     """The most for a pod that has no GPU: one GPU's part, or all of a node that has none."""
 
     def most(self, gpus: int) -> Limits:
+        """Return the most that a pod with so many GPUs may use."""
         if not (gpus and self.per_gpu):
             return self.without_gpu
         return Limits(self.per_gpu.memory * gpus, self.per_gpu.scratch * gpus)
@@ -65,10 +67,10 @@ def share(pool: PoolLimits, gpus: int, cpus: float, memory: int | None) -> Limit
     most = pool.most(gpus)
     if gpus:
         return Limits(memory or most.memory, most.scratch)
-    own = pool.per_cpu.scaled(max(cpus, (memory or 0) / pool.per_cpu.memory))
+    by_cpus = pool.per_cpu.scaled(max(cpus, (memory or 0) / pool.per_cpu.memory))
     return Limits(
-        memory or min(max(own.memory, _LEAST.memory), most.memory),
-        min(max(own.scratch, _LEAST.scratch), most.scratch),
+        memory or min(max(by_cpus.memory, _LEAST.memory), most.memory),
+        min(max(by_cpus.scratch, _LEAST.scratch), most.scratch),
     )
 
 
@@ -99,17 +101,19 @@ def pool_limits(cluster: ClusterPlan, pool: str) -> PoolLimits:
 
 
 def worker_limits(cluster: ClusterPlan) -> dict[str, PoolLimits]:
+    """Return the limits of each pool of workers, by the pool's name."""
     pools = cluster.spec.pools
     return {name: pool_limits(cluster, name) for name in pools if pools[name].role == "worker"}
 
 
 def smallest(limits: list[Limits]) -> Limits:
-    return Limits(min(own.memory for own in limits), min(own.scratch for own in limits))
+    """Return the least memory and the least scratch space among these limits."""
+    return Limits(min(limit.memory for limit in limits), min(limit.scratch for limit in limits))
 
 
 def default_limits(cluster: ClusterPlan) -> Limits | None:
     """Return the limits of a container that states none. They fit any worker."""
-    pools = [own.without_gpu for own in worker_limits(cluster).values()]
+    pools = [limits.without_gpu for limits in worker_limits(cluster).values()]
     return smallest(pools) if pools else None
 
 

@@ -34,9 +34,9 @@ def rdma_resources(cluster: ClusterPlan, pool: str) -> dict[str, int]:
 
 def queued_resources(cluster: ClusterPlan) -> list[str]:
     """Return all that the pods of any pool ask for. GKE adds an address on each network."""
-    found = {name for pool in cluster.spec.pools for name in rdma_resources(cluster, pool)}
-    addresses = {f"{name}.IP" for name in found if name.startswith(_GKE_RESOURCE.format(""))}
-    return sorted(found | addresses)
+    resources = {name for pool in cluster.spec.pools for name in rdma_resources(cluster, pool)}
+    addresses = {f"{name}.IP" for name in resources if name.startswith(_GKE_RESOURCE.format(""))}
+    return sorted(resources | addresses)
 
 
 def rdma_offer(cluster: ClusterPlan, pool: str) -> RdmaOffer | None:
@@ -70,8 +70,10 @@ def gke_annotations(rdma: PoolRdma) -> dict[str, str]:
     if not rdma.gke_networks:
         return {}
     # Google's own manifests leave eth1 to a node's second gVNIC.
-    own = {f"eth{number}": name for number, name in enumerate(rdma.gke_networks, 2)}
-    listed = [{"interfaceName": k, "network": v} for k, v in ({"eth0": "default"} | own).items()]
+    networks = {f"eth{number}": name for number, name in enumerate(rdma.gke_networks, 2)}
+    listed = [
+        {"interfaceName": k, "network": v} for k, v in ({"eth0": "default"} | networks).items()
+    ]
     return {
         "networking.gke.io/default-interface": "eth0",
         "networking.gke.io/interfaces": json.dumps(listed),

@@ -15,6 +15,7 @@ def bmc_login(cluster: ClusterPlan) -> Bmc | None:
 
 
 def bmc_labels(cluster: ClusterPlan, node: Node) -> dict[str, str]:
+    """Return the labels that identify a worker's BMC, if the controller may power it off."""
     wanted = node.role == "worker" and node.bmc and bmc_login(cluster)
     return identifying_labels(node) if wanted else {}
 

@@ -125,8 +125,8 @@ def _rdma(cluster: ClusterPlan, node: Node, rails: tuple[Rail, ...], gpus: bool)
 def _qos(cluster: ClusterPlan, rails: tuple[Rail, ...]) -> tuple[RoceQos, ...]:
     return tuple(
         RoceQos(
-            tuple(rail.interface for rail in own),
-            tuple(rail.device for rail in own),
+            tuple(rail.interface for rail in on_fabric),
+            tuple(rail.device for rail in on_fabric),
             dscp=f.qos.dscp,
             priority=f.qos.priority,
             cnp_dscp=f.qos.cnp_dscp,
@@ -134,7 +134,7 @@ def _qos(cluster: ClusterPlan, rails: tuple[Rail, ...]) -> tuple[RoceQos, ...]:
             traffic_class=f.qos.traffic_class,
         )
         for name, f in cluster.spec.fabrics.rdma().items()
-        if f.type == "roce" and (own := [rail for rail in rails if rail.fabric == name])
+        if f.type == "roce" and (on_fabric := [rail for rail in rails if rail.fabric == name])
     )
 
 

@@ -22,15 +22,18 @@ def site_of(cluster: ClusterPlan) -> SiteLock:
 
 
 def distribution(cluster: ClusterPlan) -> str:
+    """Return the kind of Kubernetes: the one that the spec states, or the one that was found."""
     adopt = cluster.spec.adopt
     return (adopt and adopt.distribution) or site_of(cluster).distribution
 
 
 def is_openshift(cluster: ClusterPlan) -> bool:
+    """Return whether the spec or the survey says that the cluster is OpenShift."""
     return distribution(cluster) == "openshift"
 
 
 def owner_runs(cluster: ClusterPlan, component: str) -> bool:
+    """Return whether the survey found the site's own installation, or OpenShift provides one."""
     provided = is_openshift(cluster) and component in _OPENSHIFT_OWNS
     return provided or component in site_of(cluster).components
 

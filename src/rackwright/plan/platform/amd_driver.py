@@ -24,6 +24,7 @@ def builds_amd_driver(cluster: ClusterPlan) -> bool:
 
 
 def amd_driver_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+    """Yield an error if the operator is to build the driver and has no repository to push to."""
     stated = _stated(cluster)
     if installs(cluster, _COMPONENT) and stated.get("enable") is True and not stated.get("image"):
         key = ("platform", "components", _COMPONENT, "values", *_PATH)

@@ -31,6 +31,7 @@ WORKLOAD_TOOLS = ("busybox", "crane", "ttyd")
 
 
 def pools_of(cluster: ClusterPlan, vendor: str) -> list[str]:
+    """Return the node pools that have this vendor's accelerators."""
     return [
         pool
         for pool in cluster.spec.pools
@@ -53,7 +54,9 @@ def adopted_rdma(cluster: ClusterPlan, pool: str) -> PoolRdma | None:
 
 def plugin_pools(cluster: ClusterPlan) -> list[str]:
     """Return the adopted pools whose RDMA devices no plugin of the site's offers."""
-    return [p for p in cluster.spec.pools if (own := adopted_rdma(cluster, p)) and own.needs_plugin]
+    return [
+        p for p in cluster.spec.pools if (rdma := adopted_rdma(cluster, p)) and rdma.needs_plugin
+    ]
 
 
 def watched_pools(cluster: ClusterPlan) -> list[str]:
@@ -96,7 +99,11 @@ class Planned:
 
 def in_order(cluster: ClusterPlan, parent: Parent) -> list[str]:
     """Return the components that the cluster has under `parent`, each behind its `after`."""
-    graph = {name: own.after for name, own in COMPONENTS.items() if own.parent == parent}
+    graph = {
+        name: component.after
+        for name, component in COMPONENTS.items()
+        if component.parent == parent
+    }
     for name, earlier in graph.items():
         if unknown := set(earlier) - graph.keys():
             raise ValueError(f"{name} comes after {min(unknown)}, which is no {parent} component")
@@ -149,7 +156,7 @@ def is_insisted_on(cluster: ClusterPlan, name: str) -> bool:
 
 
 def from_catalogue(cluster: ClusterPlan, name: str) -> bool:
-    """Return whether it is installed from OpenShift's catalogue, and so needs no chart."""
+    """Return whether a component comes from OpenShift's catalogue, and so needs no chart."""
     offered = name in ("gpu-operator", "network-operator")
     return offered and adoption.is_openshift(cluster) and installs(cluster, name)
 
@@ -165,6 +172,7 @@ def has(cluster: ClusterPlan, name: str) -> bool:
 
 
 def namespace_of(cluster: ClusterPlan, name: str) -> str:
+    """Return where a component runs: the spec's namespace, the site's, or the usual one."""
     name = "rook" if name == "ceph-csi" else name  # Rook looks for its drivers beside itself
     return settings(cluster, name).namespace or _usual_namespace(cluster, name)
 
@@ -179,7 +187,7 @@ def _usual_namespace(cluster: ClusterPlan, name: str) -> str:
 
 
 def prometheus_namespace(cluster: ClusterPlan) -> str:
-    """Return where scrapes come from."""
+    """Return the namespace from which Prometheus scrapes."""
     is_openshifts = adoption.is_openshift(cluster) and not installs(cluster, "monitoring")
     return adoption.OPENSHIFT_PROMETHEUS if is_openshifts else namespace_of(cluster, "monitoring")
 
@@ -220,7 +228,11 @@ def _storage_tools(cluster: ClusterPlan) -> Iterator[str]:
 
 def chart_of(cluster: ClusterPlan, name: str, *, mirrored: bool = True) -> Chart:
     """Return a component's chart at its version, from the site's source if `mirrored`."""
-    pinned, own, software = COMPONENTS[name].chart, settings(cluster, name), cluster.spec.software
+    pinned, stated, software = (
+        COMPONENTS[name].chart,
+        settings(cluster, name),
+        cluster.spec.software,
+    )
     assert pinned
     repository = pinned.repository
     if mirrored and repository.startswith("oci://"):
@@ -229,16 +241,18 @@ def chart_of(cluster: ClusterPlan, name: str, *, mirrored: bool = True) -> Chart
             repository = f"oci://{mirror.partition('://')[2].rstrip('/')}/{path}"
     elif mirrored:
         repository = software.source(repository)
-    chosen = (own.chart or cluster.spec.platform.charts) if mirrored else None
-    version = own.version or cluster.lock.versions.get(f"chart/{name}", pinned.version)
+    chosen = (stated.chart or cluster.spec.platform.charts) if mirrored else None
+    version = stated.version or cluster.lock.versions.get(f"chart/{name}", pinned.version)
     return Chart(chosen or repository, pinned.name, version)
 
 
 def pool_selector(cluster: ClusterPlan, pool: str) -> dict[str, str]:
+    """Return the labels that select a pool's nodes. An adopted pool may have none."""
     return dict(cluster.spec.pools[pool].selector) if cluster.spec.adopt else {f"{LABEL}pool": pool}
 
 
 def pool_tolerations(cluster: ClusterPlan, pool: str) -> list[dict[str, str]]:
+    """Return the tolerations with which a pod can run on a pool's nodes."""
     spec = cluster.spec.pools[pool]
     keys = [taint.partition(":")[0].partition("=")[0] for taint in spec.taints]
     keys += [CONTROL_PLANE] if spec.role == "control-plane" else []
@@ -267,16 +281,19 @@ def service_pool(cluster: ClusterPlan) -> str | None:
 
 
 def default_service_pool(cluster: ClusterPlan, among: Iterable[str]) -> str | None:
+    """Return the first of these pools that has workers without GPUs, or else control nodes."""
     pools = {name: cluster.spec.pools[name] for name in among}
     plain = [n for n, p in pools.items() if p.role == "worker" and not cluster.server(n).gpus]
     return next(iter([*plain, *(n for n, p in pools.items() if p.role == "control-plane")]), None)
 
 
 def service_placement(cluster: ClusterPlan) -> dict[str, Any]:
+    """Return the scheduling fields of a pod of the platform's services."""
     return pool_placement(cluster, service_pool(cluster))
 
 
 def pool_placement(cluster: ClusterPlan, pool: str | None) -> dict[str, Any]:
+    """Return the `nodeSelector` and `tolerations` that put a pod on a pool, if one is given."""
     if pool is None:
         return {}
     wanted = {

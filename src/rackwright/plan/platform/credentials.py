@@ -23,8 +23,8 @@ def secret_variables(cluster: ClusterPlan) -> set[str]:
         names.add(site.password_env)
     if login := bmc_login(cluster):
         names.add(login.password_env)
-    told = receivers(cluster).values() if cluster.has_api else ()
-    return names | {name for _, to in told for name in (to.url_env, to.secret_env) if name}
+    notified = receivers(cluster).values() if cluster.has_api else ()
+    return names | {name for _, to in notified for name in (to.url_env, to.secret_env) if name}
 
 
 def stack_variables(cluster: ClusterPlan) -> set[str]:

@@ -37,11 +37,13 @@ class Data:
     """Whether the component's `values` give it a volume of the site's choice."""
 
     def used(self, cluster: ClusterPlan) -> bool:
+        """Return whether the cluster has this data now, in a place that Rackwright chooses."""
         if self.component:
             return components.installs(cluster, self.component) and not self.site_volume(cluster)
         return bool(self.shared(cluster))
 
     def namespace(self, cluster: ClusterPlan) -> str:
+        """Return the namespace of the pods that keep this data."""
         if self.component:
             return components.namespace_of(cluster, self.component)
         return components.CENTRAL_NAMESPACE
@@ -113,10 +115,12 @@ DATA = {
 
 
 def place_of(cluster: ClusterPlan, name: str) -> DataPlace:
+    """Return the locked place of one kind of data. Raise `KeyError` if it has none."""
     return (cluster.lock.data or {})[name]
 
 
 def places_in_use(cluster: ClusterPlan) -> dict[str, DataPlace]:
+    """Return the locked place of each kind of data that the cluster has now, by its name."""
     places = cluster.lock.data or {}
     return {n: places[n] for n, data in DATA.items() if n in places and data.used(cluster)}
 
@@ -140,11 +144,13 @@ def pod_placement(cluster: ClusterPlan, name: str, node: str | None = None) -> d
 
 
 def node_selector(nodes: Iterable[str]) -> dict[str, Any]:
+    """Return the node selector terms that match these nodes by host name."""
     named = {"key": HOSTNAME, "operator": "In", "values": list(nodes)}
     return {"nodeSelectorTerms": [{"matchExpressions": [named]}]}
 
 
 def describe(name: str, place: DataPlace) -> str:
+    """Return where one kind of data is, in words for a message."""
     if place.medium == "pod":
         return "the pod's temporary folder"
     if place.medium == "local":
@@ -235,12 +241,14 @@ def _choose_nodes(
 
 
 def data_moves(cluster: ClusterPlan, locked: Mapping[str, DataPlace]) -> Iterator[Move]:
+    """Yield a move for each kind of data in use that leaves its locked place."""
     for name, place in places_in_use(cluster).items():
         if name in locked and _differ(locked[name], place):
             yield _move(name, locked[name], place, cluster.name, cluster.name)
 
 
 def change_of_host(name: str, locked: DataPlace, former_host: str, host: ClusterPlan) -> Move:
+    """Return the move of the fleet's data from the cluster that hosted it to `host`."""
     return _move(name, locked, place_of(host, name), former_host, host.name)
 
 

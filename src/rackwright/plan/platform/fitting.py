@@ -28,11 +28,13 @@ class Fit:
 
     @property
     def fits_any_pool(self) -> bool:
-        own, most = (
+        limits, most = (
             self.limits,
             [p.limits.without_gpu for p in self.profile.pools.values() if p.limits],
         )
-        return not own or all(own.memory <= m.memory and own.scratch <= m.scratch for m in most)
+        return not limits or all(
+            limits.memory <= m.memory and limits.scratch <= m.scratch for m in most
+        )
 
 
 def fit(workload: Workload, profile: Profile) -> Fit:
@@ -47,7 +49,7 @@ def fit(workload: Workload, profile: Profile) -> Fit:
         raise MistakesError([mistake]) from None
     usual = pool.gpus if isinstance(workload, Training) else min(1, pool.gpus)
     gpus = usual if workload.gpus is None else workload.gpus
-    folders = _own_folders(workload, pool, profile.login)
+    folders = _personal_folders(workload, pool, profile.login)
     closed = pool.personal.keys() - folders.keys() - pool.common.keys()
     shared = tuple(name for name, many in pool.volumes.items() if many and name not in closed)
     volumes = shared if workload.volumes is None else workload.volumes
@@ -61,7 +63,7 @@ def _is_mpi(workload: Workload) -> bool:
     return isinstance(workload, Training) and workload.launcher == "mpi"
 
 
-def _own_folders(workload: Workload, pool: PoolProfile, login: str | None) -> dict[str, str]:
+def _personal_folders(workload: Workload, pool: PoolProfile, login: str | None) -> dict[str, str]:
     if _is_mpi(workload):
         return {}
     return {
@@ -177,6 +179,7 @@ def _needed_components(workload: Workload) -> Iterator[tuple[str, str]]:
 
 
 def home_volume(dev: DevMachine, pool: PoolProfile) -> str | None:
+    """Return the volume for a dev machine's home: the one it names, or `home` if there is one."""
     return dev.home or ("home" if "home" in pool.volumes else None)
 
 

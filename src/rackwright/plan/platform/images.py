@@ -51,6 +51,7 @@ def _ports(origins: tuple[str, ...]) -> dict[str, int]:
 
 
 def origin_url(origin: str) -> str:
+    """Return the URL at which a registry answers, which for `docker.io` is another host."""
     return f"https://{_HOSTS.get(origin, origin)}"
 
 
@@ -71,18 +72,20 @@ def _caches(cluster: ClusterPlan, nearer: dict[tuple[str, str], str]) -> tuple[C
 
 
 def gateway_caches(host: ClusterPlan) -> tuple[Cache, ...]:
+    """Return the fleet's caches that this cluster hosts, one for each origin."""
     return _caches(host, {}) if has(host, "image-gateway") else ()
 
 
 def cluster_caches(cluster: ClusterPlan) -> tuple[Cache, ...]:
+    """Return the cluster's own caches, which pull through the fleet's where they can."""
     if not has(cluster, "image-cache"):
         return ()
     nearer = {}
     if cluster.fleet.central:
         host = cluster.sibling(cluster.fleet.central.cluster)
         for cache in gateway_caches(host):
-            own = cache.origin in cluster.spec.software.image_mirrors
-            source = cache.upstream if own else _source(cluster, cache.origin)
+            is_mirrored = cache.origin in cluster.spec.software.image_mirrors
+            source = cache.upstream if is_mirrored else _source(cluster, cache.origin)
             nearer[cache.origin, source] = f"https://{vip(host, 'image-gateway')}:{cache.port}"
     return _caches(cluster, nearer)
 

@@ -177,16 +177,17 @@ def _site_fabric(cluster: ClusterPlan, pool: str, tenant: str) -> dict[str, obje
         return {}
     env = rdma_settings(cluster, rdma)
     net = env.pop(NCCL_NET, None)
-    own = SiteRdma(
+    site_rdma = SiteRdma(
         resources=resources,
         env=env,
         annotations=gke_annotations(rdma),
         ipc_lock=_is_privileged(cluster, tenant),
     )
-    return {"site_rdma": own, "nccl_net": net, "networks": list(rdma.networks)}
+    return {"site_rdma": site_rdma, "nccl_net": net, "networks": list(rdma.networks)}
 
 
 def gateway_url(cluster: ClusterPlan) -> str | None:
+    """Return the URL of the tenants' inference gateway, or None if the cluster has none."""
     if not has(cluster, "gateway"):
         return None
     inside = f"gateway.{components.namespace_of(cluster, 'gateway')}.svc"
@@ -194,6 +195,7 @@ def gateway_url(cluster: ClusterPlan) -> str | None:
 
 
 def settings_name(accelerator: str) -> str:
+    """Return the name of the ConfigMap that has a cluster's settings for this accelerator."""
     return f"gpu-{accelerator.lower().replace('_', '-')}"
 
 
@@ -265,7 +267,7 @@ def _common_net(pools: list[PoolProfile]) -> str | None:
 
 
 def _fabric_pools(pools: list[PoolProfile]) -> list[PoolProfile]:
-    """Return those whose fabric a job from the fleet's queue asks for. It can ask for only one."""
+    """Return the pools whose fabric a job from the fleet's queue asks for, which is only one."""
     return [p for p in pools if p.rdma] or [p for p in pools if p.site_rdma][:1]
 
 
@@ -276,8 +278,8 @@ def rdma_request(pool: PoolProfile) -> dict[str, int]:
 
 def _fleet_site_rdma(pools: list[PoolProfile]) -> SiteRdma | None:
     """Return the pools' `site_rdma` without IPC_LOCK, so that every cluster admits the pod."""
-    own = next((pool.site_rdma for pool in _fabric_pools(pools)), None)
-    return own and own.model_copy(update={"ipc_lock": False})
+    site_rdma = next((pool.site_rdma for pool in _fabric_pools(pools)), None)
+    return site_rdma and site_rdma.model_copy(update={"ipc_lock": False})
 
 
 def _local_pools(cluster: ClusterPlan, pool: str) -> list[str]:
@@ -286,8 +288,8 @@ def _local_pools(cluster: ClusterPlan, pool: str) -> list[str]:
 
 def _volumes(cluster: ClusterPlan, pool: str, tenant: str) -> dict[str, bool]:
     local = dict.fromkeys(_local_pools(cluster, pool), True)
-    own = [claim for claim in claims(cluster) if claim.tenant == tenant and is_declared(claim)]
-    return local | {claim.name: claim.many_nodes for claim in own}
+    declared = [claim for claim in claims(cluster) if claim.tenant == tenant and is_declared(claim)]
+    return local | {claim.name: claim.many_nodes for claim in declared}
 
 
 def open_pools(pools: dict[str, PoolProfile]) -> dict[str, PoolProfile]:
@@ -328,7 +330,7 @@ def _fleet(workers: list[dict[str, PoolProfile]], scc: str | None) -> dict[str, 
                 if all(n in p.volumes and n not in p.personal for p in pools)
             },
             driver_claim=pools[0].driver_claim,
-            limits=_least([p for own in workers for p in own.values()], accelerator),
+            limits=_least([p for worker in workers for p in worker.values()], accelerator),
             void=sorted({name for pool in pools for name in pool.void}),
             scc=scc,
         )
@@ -340,5 +342,5 @@ def _least(pools: list[PoolProfile], accelerator: str) -> PoolLimits:
     """Return the limits that suit every pool with whole GPUs of this kind."""
     whole = [p for p in pools if p.accelerator == accelerator and p.resource != SHARED_GPU]
     limits = [pool.limits for pool in whole if pool.limits]
-    per_gpu = smallest([own.without_gpu for own in limits])
-    return PoolLimits(per_gpu, smallest([own.per_cpu for own in limits]), per_gpu)
+    per_gpu = smallest([limit.without_gpu for limit in limits])
+    return PoolLimits(per_gpu, smallest([limit.per_cpu for limit in limits]), per_gpu)

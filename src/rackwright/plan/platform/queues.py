@@ -48,6 +48,7 @@ def _whole_gpus(cluster: ClusterPlan, pool: str) -> str | None:
 
 
 def flavor_name(cluster: ClusterPlan, pool: str) -> str:
+    """Return a pool's ResourceFlavor: its accelerator, or `pool-NAME` without whole GPUs."""
     model = _whole_gpus(cluster, pool)
     return model.lower().replace("_", "-") if model else f"pool-{pool}"
 

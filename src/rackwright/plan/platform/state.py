@@ -88,6 +88,7 @@ class JobTest:
 
 
 def component_states(cluster: ClusterPlan) -> list[ComponentState]:
+    """Return what `verify` expects to be ready of each component and service of the platform."""
     states = (
         _component_state(cluster, name) for name in components.COMPONENTS if has(cluster, name)
     )
@@ -101,9 +102,9 @@ def _component_state(cluster: ClusterPlan, name: str) -> ComponentState:
     if not installs(cluster, name):
         return state
     if component.chart:
-        own = ("ClusterPolicy",) if name == "gpu-operator" else ()
+        resources = ("ClusterPolicy",) if name == "gpu-operator" else ()
         return replace(
-            state, release=component.chart.name, without_chart=own, redundant=name == "rook"
+            state, release=component.chart.name, without_chart=resources, redundant=name == "rook"
         )
     if name == "image-cache":
         return replace(state, prefix=name, least=len(cluster_caches(cluster)))
@@ -150,16 +151,16 @@ def _without_a_switch(cluster: ClusterPlan) -> Iterator[ComponentState]:
 
 
 def volume_tests(cluster: ClusterPlan) -> list[VolumeTest]:
-    """Return one for each StorageClass that the spec declares or names."""
+    """Return a test for each StorageClass that the spec declares or names."""
     platform, by_class = cluster.spec.platform, dict[str, VolumeTest]()
     for test in (test for name in stores(cluster) for test in _of_store(cluster, name)):
         earlier = by_class.get(test.storage_class)  # two pools may name one class of the site's
         by_class[test.storage_class] = replace(
             test, claims=(*(earlier or test).claims, *test.claims)
         )
-    if (own := platform.storage_class) and own not in by_class:
+    if (named := platform.storage_class) and named not in by_class:
         pools = tuple(filter(None, [components.service_pool(cluster)]))
-        by_class[own] = VolumeTest(own, pools, mode=_ONE, is_ours=False)
+        by_class[named] = VolumeTest(named, pools, mode=_ONE, is_ours=False)
     return [
         replace(
             test,
@@ -241,14 +242,14 @@ def _is_in_service(cluster: ClusterPlan, pool: str) -> bool:
 
 
 def job_tests(cluster: ClusterPlan) -> list[JobTest]:
-    """Return one for each pool whose nodes have to offer GPUs."""
+    """Return a test job for each pool whose nodes have to offer GPUs."""
     tests, tenants = [], list(allowances(cluster).values())
-    for flavor, pool in ((own, name) for own in flavors(cluster) for name in own.pools):
+    for flavor, pool in ((each, name) for each in flavors(cluster) for name in each.pools):
         offer, queued = gpu_offer(cluster, pool), has(cluster, "kueue")
         is_offered = offer and (cluster.spec.adopt or offer[0] in offered(cluster, pool))
         if not (offer and is_offered and _is_in_service(cluster, pool)):
             continue
-        given = [own[flavor.name, offer[0]] for own in tenants]
+        given = [quota[flavor.name, offer[0]] for quota in tenants]
         kept = sum(part.guaranteed for part in given if part.lend == 0)
         selector = (flavor.labels if queued else {}) | components.pool_selector(cluster, pool)
         tests.append(

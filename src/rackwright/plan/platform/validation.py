@@ -13,16 +13,17 @@ from rackwright.plan.platform.profile import profiles
 
 
 def platform_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+    """Yield the mistakes in a cluster's components, tenants and their standing workloads."""
     for mistake in (*_components(cluster), *_tenants(cluster), *_standing(cluster)):
         yield SpecError(mistake.message, mistake.fix, ("clusters", cluster.name, *mistake.key))
 
 
 def _components(cluster: ClusterPlan) -> Iterator[SpecError]:
-    for name, own in cluster.spec.platform.components.items():
+    for name, settings in cluster.spec.platform.components.items():
         # Rackwright 0.1 required a chart for Lustre, so that one only gets `key-unused`.
         if components.COMPONENTS[name].chart or name == "lustre-csi":
             continue
-        for key, stated in (("chart", own.chart), ("version", own.version)):
+        for key, stated in (("chart", settings.chart), ("version", settings.version)):
             if stated:
                 fix = "name its images under 'platform.images.tools'"
                 yield SpecError("it has no chart", fix, ("platform", "components", name, key))

@@ -118,15 +118,18 @@ def _item(part: Part, metres: float, catalog: Catalog) -> Item:
 
 
 def has_prices(catalog: Catalog) -> bool:
+    """Return whether any entry of the catalogue has a price."""
     priced = (entry.price for _, entries in catalog for entry in entries.values())
     return any(priced) or any(product.prices for product in catalog.parts.values())
 
 
 def combined(bills: Iterable[Bill]) -> Bill:
+    """Return the sum of several bills."""
     return sum(bills, Bill())
 
 
 def lines(bill: Bill) -> list[Line]:
+    """Return a bill's lines in the order of a purchase order, each with its spares."""
     items = {item._replace(is_spare=False) for item in bill}
     listed = (i for i in items if i.kind != "cable" or i.price is not None or not i.id)
     result = []
@@ -142,6 +145,7 @@ def count_of(bill: Bill, kind: str) -> int:
 
 
 def cost(bill: Bill) -> Cost:
+    """Return the total of a bill's priced lines, and how many lines have no price."""
     costs = [line.cost for line in lines(bill) if not line.item.is_in_link_price]
     priced = [each for each in costs if each is not None]
     return Cost(sum(priced) if priced else None, len(costs) - len(priced))

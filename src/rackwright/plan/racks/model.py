@@ -31,7 +31,7 @@ class Slot(NamedTuple):
 
     @property
     def is_switch(self) -> bool:
-        """Or another network device: any set that is not a pool."""
+        """Whether it holds a switch or another network device, and not a pool's node."""
         return "." in self.members
 
 
@@ -47,6 +47,7 @@ class Rack:
     slots: tuple[Slot, ...]
 
     def load(self, *, reserved: bool = True) -> Load:
+        """Return the units, watts and weight in the rack, by default with reserved devices."""
         loads = [slot.load for slot in self.slots if reserved or slot.device]
         return Load(
             sum(load.units for load in loads),

@@ -55,6 +55,7 @@ class Placer:
                 self._new_rack(locked_rack)
 
     def place(self) -> RacksLock:
+        """Return a rack and a unit for every device. Raise an error if the racks have no room."""
         # A node that is here now, or pinned, has first call on a slot that growth had reserved.
         self._restore(installed=True)
         raise_all(list(self._pin()))
@@ -84,8 +85,8 @@ class Placer:
             order=tuple(pack_names(rack.name for rack in self.racks)),
             row_length=self.cluster.floor.racks_per_row or chosen,
             places={
-                name: tuple(pack_places((rack.name, unit) for rack, unit in held))
-                for name, held in places.items()
+                name: tuple(pack_places((rack.name, unit) for rack, unit in positions))
+                for name, positions in places.items()
             },
         )
 
@@ -127,7 +128,10 @@ class Placer:
                     self._put(group, index, rack, unit)
 
     def _pin(self) -> Iterator[SpecError]:
-        """A pin is a fact, so only space can refuse it. `check` judges its power and weight."""
+        """Place the nodes whose rack the spec gives, and yield an error for each that has no room.
+
+        A pin is a fact, so only space can refuse it. `check` judges its power and weight.
+        """
         pins = [(g, index, pin) for g in self.sets.values() for index, pin in g.pins.items()]
         for group, index, pin in sorted(pins, key=lambda entry: entry[2].unit is None):
             if (group.name, index) in self.placed:

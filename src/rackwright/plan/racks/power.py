@@ -73,7 +73,7 @@ class Supply(NamedTuple):
 
     @property
     def input_watts(self) -> float:
-        """Into the power chain."""
+        """The watts that go into the power chain."""
         return self.it_watts / self.efficiency
 
     @property

@@ -29,10 +29,12 @@ class Load(NamedTuple):
 
 
 def cooling_limit(rack: Rack) -> int | None:
+    """Return the watts that a rack's cooling takes, or None if the spec does not say."""
     return rack.cooling_capacity or (COOLING_WATTS[rack.cooling] if rack.cooling else None)
 
 
 def surviving_feeds(rack: Rack) -> int:
+    """Return how many feeds carry a rack when one is lost. A single feed counts as one."""
     return max(rack.feeds - 1, 1)
 
 
@@ -58,6 +60,7 @@ class RackSpace:
     counts: dict[str, int] = field(default_factory=dict)
 
     def is_free(self, unit: int, height: int) -> bool:
+        """Return whether `height` units from `unit` upwards are inside the rack and empty."""
         return unit + height - 1 <= self.height and not self.used & ((1 << height) - 1) << unit
 
     def gap(self, height: int, *, top: bool) -> int | None:
@@ -66,6 +69,7 @@ class RackSpace:
         return next((u for u in (units[::-1] if top else units) if self.is_free(u, height)), None)
 
     def can_carry(self, load: Load) -> bool:
+        """Return whether the rack has the power, weight and number of units left for a device."""
         return (
             self.watts + load.watts <= self.max_watts
             and self.kilograms + load.kilograms <= self.max_kilograms
@@ -73,6 +77,7 @@ class RackSpace:
         )
 
     def add(self, members: str, load: Load, unit: int) -> None:
+        """Put a device of the set `members` at `unit`, and count its power and weight."""
         self.used |= ((1 << load.units) - 1) << unit
         self.watts += load.watts
         self.kilograms += load.kilograms

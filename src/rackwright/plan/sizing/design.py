@@ -23,7 +23,10 @@ class Design:
 
 
 def _switches(catalog: Catalog, server: str) -> list[str]:
-    """Those that run at the NICs' speed: smallest first, and InfiniBand first for NVIDIA."""
+    """Return the usual switches that run at the NICs' speed, smallest first.
+
+    InfiniBand comes first if the accelerators' vendor prefers it.
+    """
     model = catalog.servers[server]
     speed = model.compute.speed if model.compute else 0
     vendor = (

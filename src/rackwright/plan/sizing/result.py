@@ -41,6 +41,7 @@ class SizingResult:
 
 
 def answer(request: SizingRequest) -> SizingResult:
+    """Return the servers, network, racks and storage that a request needs, with the arithmetic."""
     result = SizingResult()
     if request.demand.needs_gpus or request.demand.vcpus:
         _add_cluster(result, request)

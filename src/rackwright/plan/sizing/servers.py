@@ -46,6 +46,7 @@ class Servers:
 
 
 def figure(value: float | Fraction) -> str:
+    """Return a number with commas between its thousands, and at most two decimals."""
     return f"{float(value):,.2f}".rstrip("0").rstrip(".")
 
 

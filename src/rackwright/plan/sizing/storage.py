@@ -42,6 +42,7 @@ def make_tier(name: str, retention: str, protection: str) -> Tier:
 
 
 def parse_tier(text: str) -> Tier:
+    """Read a tier that is written as `NAME:RETENTION:PROTECTION`, such as `hot:30d:3x`."""
     if text.count(":") != 2:
         raise SpecError(f"{text!r} is not a tier", "write it like hot:30d:3x or cold:2y:8+3")
     return make_tier(*text.split(":"))
@@ -61,6 +62,7 @@ def capacity(daily: int, tier: Tier, fill: Fraction) -> Capacity:
 
 
 def read_rate(gpus: int, per_gpu: int) -> tuple[int, str]:
+    """Return the bytes a second that so many GPUs read, and the calculation in words."""
     rate = gpus * per_gpu
     return rate, f"reads: {gpus:,} GPUs x {decimal_bytes(per_gpu)}/s = {decimal_bytes(rate)}/s"
 

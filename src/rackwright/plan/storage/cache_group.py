@@ -27,6 +27,7 @@ def member_pool(cluster: ClusterPlan) -> str | None:
 
 
 def own_share(cluster: ClusterPlan, storage: str, pool: str) -> float:
+    """Return the part of a node's cache for a store that is left to the node's own client."""
     return OWN_SHARE if storage == CENTRAL and pool == member_pool(cluster) else 1
 
 
@@ -37,11 +38,13 @@ def own_bytes(cluster: ClusterPlan, storage: str, pool: str) -> int | None:
 
 
 def member_bytes(cluster: ClusterPlan, pool: str) -> int | None:
+    """Return how many bytes each member gives to the group, or None if its disks are unknown."""
     size = cache_bytes(cluster, pool)
     return size and int(size * (1 - OWN_SHARE))
 
 
 def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
+    """Return a worker pool's settings for the cache group, or None if there is no group."""
     members = member_pool(cluster)
     if members is None or cluster.spec.pools[pool].role != "worker":
         return None
@@ -68,6 +71,7 @@ def cache_group_of(cluster: ClusterPlan, pool: str) -> CacheGroup | None:
 
 
 def group_clients(cluster: ClusterPlan, pool: str) -> dict[str, GroupClient]:
+    """Return how a pool's JuiceFS client reads through the cache group, by file system."""
     if member_pool(cluster) is None:
         return {}
     url = urlsplit(file_system(cluster, CENTRAL).objects.url)

@@ -107,8 +107,8 @@ def _login_folders(cluster: ClusterPlan) -> Iterator[LoginFolder]:
             whole = BindMount(claim.name, top, claim.folder, claim.read_only)
             common += [] if claim.logins else [whole]
             common += [
-                replace(whole, name=f"{claim.name}.{own}", folder=f"{claim.folder}/{own}")
-                for own in claim.volume.common
+                replace(whole, name=f"{claim.name}.{folder}", folder=f"{claim.folder}/{folder}")
+                for folder in claim.volume.common
             ]
             for user in claim.logins:
                 personal[user].append(replace(whole, folder=f"{claim.folder}/users/{user}"))

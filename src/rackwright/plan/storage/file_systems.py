@@ -32,7 +32,7 @@ second host is a socket with those words in its path, which can never exist."""
 
 @dataclass(frozen=True)
 class FileSystem:
-    """As one cluster sees it."""
+    """A JuiceFS file system, as one cluster sees it."""
 
     storage: str
     name: str
@@ -69,6 +69,7 @@ class FileSystem:
 
 
 def file_systems(cluster: ClusterPlan) -> dict[str, FileSystem]:
+    """Return each JuiceFS file system that the cluster can use, by its store's name."""
     return {name: file_system(cluster, name) for name in juicefs_stores(cluster)}
 
 
@@ -110,10 +111,12 @@ def _line(ends: LineEnds, objects: str, metadata: str) -> tuple[LineEnd, ...]:
 
 
 def redis_url(host: str) -> str:
+    """Return the metadata URL of Rackwright's Redis at this host, without a password."""
     return f"redis://{host}:{REDIS_PORT}/1"
 
 
 def postgres_url(host: str, database: str = "juicefs") -> str:
+    """Return the metadata URL of Rackwright's PostgreSQL at this host, without a password."""
     options = f"{_POSTGRES_OPTIONS}&host={host},{_RETRY_HOST}"
     return f"postgres://juicefs@{host}:{POSTGRES_PORT}/{database}?{options}"
 

@@ -24,6 +24,7 @@ _BYTES_PER_CONNECTION, _CONNECTIONS = 4 * 10**6, range(100, 20_001)
 
 
 def runs_database(cluster: ClusterPlan) -> bool:
+    """Return whether this cluster runs Rackwright's own database for the central store."""
     store = cluster.fleet.central.store if cluster.fleet.central else None
     return bool(store and hosts_store(cluster) and not (store.metadata or store.is_enterprise))
 
@@ -39,10 +40,12 @@ def stage(cluster: ClusterPlan) -> Stage:
 
 
 def runs_redis(cluster: ClusterPlan) -> bool:
+    """Return whether this cluster runs the central store's Redis, also during a migration."""
     return runs_database(cluster) and stage(cluster) != "postgres"
 
 
 def runs_postgres(cluster: ClusterPlan) -> bool:
+    """Return whether this cluster runs the central store's PostgreSQL, also in a migration."""
     return runs_database(cluster) and stage(cluster) != "redis"
 
 
@@ -58,10 +61,12 @@ def member_pools(host: ClusterPlan) -> list[str]:
 
 
 def members(host: ClusterPlan) -> int:
+    """Return how many PostgreSQL members run: three, unless there are fewer nodes for them."""
     return min(MEMBERS, sum(host.sizes[pool] for pool in member_pools(host)))
 
 
 def max_connections(memory: int) -> int:
+    """Return PostgreSQL's `max_connections` for a member with so many bytes of memory."""
     return min(max(memory // _BYTES_PER_CONNECTION, _CONNECTIONS[0]), _CONNECTIONS[-1])
 
 
@@ -85,6 +90,7 @@ def database_of(store: JuiceFs) -> str:
 
 
 def verifies_server(url: str) -> bool:
+    """Return whether a client with this database URL checks the server's certificate."""
     options = parse_qs(urlsplit(url).query)
     if url.startswith("postgres:"):
         return options.get("sslmode") == ["verify-full"]

@@ -30,10 +30,12 @@ def juicefs_stores(cluster: ClusterPlan) -> dict[str, JuiceFs]:
 
 
 def type_of(store: AnyStore) -> str:
+    """Return a store's `type`. The central store's is `juicefs`."""
     return store.type if isinstance(store, StoragePool) else "juicefs"
 
 
 def is_enterprise(store: AnyStore) -> bool:
+    """Return whether a store is a JuiceFS of the Enterprise edition."""
     return isinstance(store, JuiceFs) and store.is_enterprise
 
 
@@ -43,6 +45,7 @@ def site_class(store: AnyStore) -> str | None:
 
 
 def access_mode(cluster: ClusterPlan, store: AnyStore) -> AccessMode:
+    """Return how the cluster's pods reach a store. With a class of the site's, that is `class`."""
     mode = store.access_mode(adopted=bool(cluster.spec.adopt))
     return "class" if site_class(store) and mode != "local" else mode
 

@@ -30,6 +30,7 @@ _STORE: Key = ("central", "store")
 
 
 def storage_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+    """Yield the mistakes in a cluster's stores, volumes and datasets, keyed from the spec's top."""
     mistakes = (*_pools(cluster), *_access(cluster), *_volumes(cluster), *_datasets(cluster))
     for mistake in mistakes:
         yield SpecError(mistake.message, mistake.fix, ("clusters", cluster.name, *mistake.key))

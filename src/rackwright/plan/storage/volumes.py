@@ -65,7 +65,7 @@ def claims(cluster: ClusterPlan) -> list[Claim]:
         claim
         for tenant_name, tenant in cluster.spec.tenants.items()
         for name, volume in tenant.volumes.items()
-        for claim in _own(cluster, known, tenant_name, name, volume)
+        for claim in _claims_of_volume(cluster, known, tenant_name, name, volume)
     ]
     every += [
         replace(
@@ -79,7 +79,7 @@ def claims(cluster: ClusterPlan) -> list[Claim]:
     return [replace(c, read_only=True) if mirrored and c.storage == CENTRAL else c for c in every]
 
 
-def _own(
+def _claims_of_volume(
     cluster: ClusterPlan, known: dict[str, AnyStore], tenant: str, name: str, volume: Volume
 ) -> Iterator[Claim]:
     chain = tiers(known, volume.storage)
@@ -89,18 +89,20 @@ def _own(
         user: PersonalFolder.model_construct(login=folder.login)
         for user, folder in volume.users.items()
     }
-    for storage, own, older in zip(chain, names, [*names[1:], None], strict=True):
+    for storage, claim_name, older in zip(chain, names, [*names[1:], None], strict=True):
         store = known[storage]
         settings = (
             volume
-            if own == name
+            if claim_name == name
             else Volume.model_construct(
                 None, storage=storage, size=volume.size, users=users, common=volume.common
             )
         )
         single = settings.block or (isinstance(store, StoragePool) and not store.many_nodes)
-        mode, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{own}"
-        yield Claim(tenant, own, storage, mode, settings, tenant, folder, not single, older=older)
+        mode, folder = access_mode(cluster, store), f"{VOLUMES}/{tenant}/{claim_name}"
+        yield Claim(
+            tenant, claim_name, storage, mode, settings, tenant, folder, not single, older=older
+        )
 
 
 def is_declared(claim: Claim) -> bool:
@@ -109,6 +111,7 @@ def is_declared(claim: Claim) -> bool:
 
 
 def users_of(cluster: ClusterPlan, storage: str) -> list[ClusterPlan]:
+    """Return the clusters that use a store: this one, or all that have lines to the central one."""
     if storage != CENTRAL:
         return [cluster]
     return [cluster.sibling(name) for name, spec in cluster.fleet.clusters.items() if spec.central]

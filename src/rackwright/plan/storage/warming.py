@@ -27,11 +27,17 @@ class Warming:
 
 
 def cached_pools(cluster: ClusterPlan) -> tuple[str, ...]:
+    """Return the pools of workers that have cache disks."""
     pools = cluster.spec.pools.items()
     return tuple(name for name, pool in pools if pool.cache and pool.role == "worker")
 
 
 def warm_rate(cluster: ClusterPlan, storage: str) -> float | None:
+    """Return the bytes a second at which all nodes together fill their caches from a store.
+
+    It is half of the store's throughput or of the primary line, unless the spec gives `warm_limit`.
+    It is None if the store's throughput is unknown.
+    """
     access = cluster.spec.central
     if storage != CENTRAL or access is None:
         served = stores(cluster)[storage].throughput
@@ -41,6 +47,7 @@ def warm_rate(cluster: ClusterPlan, storage: str) -> float | None:
 
 
 def cache_group(cluster: ClusterPlan, storage: str) -> str | None:
+    """Return the pool whose disks are one cache of this store, or None if there is none."""
     return cluster.spec.central.cache_group if cluster.spec.central and storage == CENTRAL else None
 
 
@@ -51,6 +58,7 @@ def enterprise_group(cluster: ClusterPlan, storage: str) -> str | None:
 
 
 def warmings(cluster: ClusterPlan) -> list[Warming]:
+    """Return how each dataset that has `warm` is to fill the caches."""
     planned = []
     for name, dataset in cluster.spec.workload.datasets.items():
         if dataset.warm:

@@ -26,7 +26,7 @@ _SUITES = {
 
 
 class Amd(Vendor):
-    """It needs no `override`: its plugin passes device files, and no runtime of its own runs."""
+    """AMD needs no `override`: its plugin passes device files, and it has no runtime here."""
 
     title = "AMD"
     role = "amd_driver"
@@ -70,7 +70,10 @@ class Amd(Vendor):
         return gpu_traits(report.gpus, report.driver)
 
     def is_model(self, names: Sequence[str], reported: str) -> bool:
-        """The name comes from the node's PCI database: "Aqua Vanjaram [Instinct MI300X]" is one."""
+        """Match on the model's last word too, since the name comes from the node's PCI database.
+
+        One such name is "Aqua Vanjaram [Instinct MI300X]".
+        """
         words = reported.replace("]", " ").split()
         return reported in names or any(name.split()[-1] in words for name in names)
 

@@ -41,22 +41,25 @@ class Huawei(Vendor):
 
     def with_driver(self, gpus: Gpus, cluster: ClusterPlan, pool: str, *, has_rails: bool) -> Gpus:
         software = cluster.spec.software
-        if not (own := settings(software)):
+        if not (ascend := settings(software)):
             return gpus
         return replace(
             gpus,
-            driver=own.driver if installs_drivers(cluster) else None,
-            installer={"url": software.source(own.url), "sha256": own.sha256},
+            driver=ascend.driver if installs_drivers(cluster) else None,
+            installer={"url": software.source(ascend.url), "sha256": ascend.sha256},
         )
 
     def packages(self, system: System) -> dict[str, list[str]]:
         return {"ascend": [*system.header_packages, "dkms", "gcc", "make"]}
 
     def files(self, software: Software) -> list[str]:
-        return [own.url] if (own := settings(software)) else []
+        return [ascend.url] if (ascend := settings(software)) else []
 
     def collective_variables(self, cluster: ClusterPlan) -> dict[str, str]:
-        """HCCL's default class, DSCP 33, is not the one that the switches keep lossless."""
+        """Return HCCL's settings, with the traffic class that the switches keep lossless.
+
+        HCCL's default class, DSCP 33, is not that one.
+        """
         fabric = cluster.spec.fabrics.compute
         variables = {"HCCL_SOCKET_IFNAME": "^lo,docker,veth", "HCCL_CONNECT_TIMEOUT": "600"}
         if fabric and fabric.type == "roce":

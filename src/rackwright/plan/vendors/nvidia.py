@@ -47,26 +47,26 @@ class Nvidia(Vendor):
 
     @property
     def bringup_keys(self) -> list[str]:
-        """The operator in an adopted cluster is given the driver's version too."""
+        """All but the driver's version, which the operator in an adopted cluster is given too."""
         return ["nvidia.source", "nvidia.modules", "nvidia.gpudirect", "nvidia.storage"]
 
     def with_driver(self, gpus: Gpus, cluster: ClusterPlan, pool: str, *, has_rails: bool) -> Gpus:
         software, model = cluster.spec.software, cluster.accelerator(pool)
         assert model
-        own, nvswitch = settings(software), cluster.server(pool).nvswitch
-        open_modules = own.modules == "open" if own.modules else model.open_modules
-        gpus = replace(gpus, open_modules=open_modules, source=own.source)
+        nvidia, nvswitch = settings(software), cluster.server(pool).nvswitch
+        open_modules = nvidia.modules == "open" if nvidia.modules else model.open_modules
+        gpus = replace(gpus, open_modules=open_modules, source=nvidia.source)
         if not installs_drivers(cluster):
-            is_stated = "driver" in own.model_fields_set and not cluster.spec.adopt
-            return replace(gpus, driver=own.driver) if is_stated else gpus
+            is_stated = "driver" in nvidia.model_fields_set and not cluster.spec.adopt
+            return replace(gpus, driver=nvidia.driver) if is_stated else gpus
         usual = "dma-buf" if open_modules else "peermem" if software.rdma.stack == "doca" else None
         return replace(
             gpus,
-            driver=own.driver,
+            driver=nvidia.driver,
             fabric_manager=nvswitch,
             nvlsm=nvswitch and model.nvlsm,
-            gpudirect=(own.gpudirect or usual) if has_rails else None,
-            storage=own.storage,
+            gpudirect=(nvidia.gpudirect or usual) if has_rails else None,
+            storage=nvidia.storage,
         )
 
     def sources(self, software: Software) -> dict[str, str]:
@@ -100,11 +100,14 @@ class Nvidia(Vendor):
         return f"NVIDIA driver {settings(software).driver}"
 
     def has_device_plugin(self, cluster: ClusterPlan) -> bool:
-        """A cluster that we build has the plugin without the operator."""
+        """Return whether the plugin is on. A cluster that we build has it without the operator."""
         return cluster.spec.platform.device_plugin.enabled
 
     def test_program(self, cluster: ClusterPlan) -> Program:
-        """The runtime brings nvidia-smi, which needs glibc. Both images have it, and are in use."""
+        """Return `nvidia-smi -L`, in an image that the cluster uses already.
+
+        The runtime brings nvidia-smi, which needs glibc. Both images have glibc.
+        """
         command = ("nvidia-smi", "-L")
         if adopt := cluster.spec.adopt:
             return Program(adopt.probe_image, command, _GKE_PATHS)

@@ -82,7 +82,7 @@ class Clos(Graph[Tree]):
         return SubnetRouting(("ar_updn", "ftree", "updn"), (fallback, only_nvidia))
 
     def as_count(self, level: int) -> int:
-        """A pod's spines share an AS, as do the cores, so that no path dips through a leaf."""
+        """Give a pod's spines one AS, and the cores one, so that no path dips through a leaf."""
         return (self.leaves, self._pods, 1)[level]
 
     def as_index(self, level: int, index: int) -> int:
