@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -19,15 +20,18 @@ from rackwright.core import assets
 from rackwright.core.errors import StepFailedError
 from rackwright.operations.onboarding import discovered_nodes, survey
 from rackwright.plan.nodes.state import node_state
+from rackwright.plan.vendors import vendors
 from rackwright.spec import parse_spec
+from rackwright.spec.components import COMPONENTS
 from rackwright.spec.editors import job_schema, spec_schema
+from rackwright.spec.storage_kinds import STORAGE_KINDS
 
 import stack_support
 from lab_support import health_spec, platform_spec, storage_spec
 from node_facts import healthy
 from node_facts.system import DMI
 from stores import community
-from support import CONTROL, ROCE, cluster, fleet, gpus, planned
+from support import CONTROL, ROCE, cluster, fleet, gpus, planned, refusal
 
 BIN = Path(sys.executable).parent
 
@@ -178,6 +182,7 @@ def test_the_schema_takes_every_example_and_no_misspelt_key():
         {"fabrics": {"compute": ROCE | {"prefixes": "172.16.0.0/14", "speed": "200 Gb/s"}}},
         {"pools": {"gpu": {"server": "DGX-H100", "nodes": ["one", {"name": "two", "serial": 7}]}}},
         {"switches": {"syslog": "log.example.com"}, "software": None},
+        {"platform": {"images": {"origins": f"{'long-' * 10}name.example.com"}}},
         {"platform": {"components": {"Loki": False}}, "health": {"screen": {"tolerance": "5%"}}},
     ],
 )
@@ -185,6 +190,27 @@ def test_the_schema_takes_a_short_spelling_that_the_reader_takes(written):
     text = fleet(cluster(1) | written)
     parse_spec(text)
     assert list(jsonschema.Draft7Validator(spec_schema()).iter_errors(yaml.safe_load(text))) == []
+
+
+def test_the_reader_and_the_schema_refuse_a_list_that_is_too_long():
+    origins = [f"registry-{number}.example.com" for number in range(51)]
+    text = fleet(cluster(1) | {"platform": {"images": {"origins": origins}}})
+    assert "origins: has too many entries\n  fix: keep to 50" in refusal(text)
+    assert not jsonschema.Draft7Validator(spec_schema()).is_valid(yaml.safe_load(text))
+
+
+def test_the_schema_offers_the_members_of_each_seam():
+    sections = spec_schema()["definitions"]
+
+    def offered(section, key):
+        return set(re.findall(r'"([^"]+)"', json.dumps(sections[section]["properties"][key])))
+
+    assert offered("Platform", "components") >= set(COMPONENTS)
+    assert offered("Accelerator", "vendor") >= set(vendors())
+    assert "clos" in offered("RdmaFabric", "topology")
+    for name, kind in STORAGE_KINDS.items():
+        assert f"#/definitions/{kind.__name__}" in offered("Cluster", "storage")
+        assert name in offered(kind.__name__, "type")
 
 
 def test_the_schema_has_each_keys_note_and_refuses_a_quantity_without_a_unit():

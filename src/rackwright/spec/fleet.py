@@ -10,6 +10,7 @@ from rackwright.document.schema import Section, describe
 from rackwright.document.types import Label, Name, Reason
 from rackwright.spec.access import Access, Adoption, Boot, Recovery, SiteAuthority
 from rackwright.spec.catalog import Catalog
+from rackwright.spec.components import SYSTEM_NAMESPACE
 from rackwright.spec.health import Health
 from rackwright.spec.networks import Addressing, Fabrics, ZeroTouch
 from rackwright.spec.platform import Platform, Tenant
@@ -121,14 +122,18 @@ class Cluster(Section):
         keys: list[Key] = [(key,) for key in ("adopt", "boot", "health") if getattr(self, key)]
         keys += [("fabrics", name) for name in self.fabrics.rdma()]
         keys += [
-            ("fabrics", name) for name, own in self.fabrics.access().items() if not own.existing
+            ("fabrics", name)
+            for name, network in self.fabrics.access().items()
+            if not network.existing
         ]
         keys += [
             ("pools", name, "role")
-            for name, own in self.pools.items()
-            if own.role == "control-plane"
+            for name, pool in self.pools.items()
+            if pool.role == "control-plane"
         ]
-        keys += [("pools", name, "power_cap") for name, own in self.pools.items() if own.power_cap]
+        keys += [
+            ("pools", name, "power_cap") for name, pool in self.pools.items() if pool.power_cap
+        ]
         for key in keys:
             fix = "remove 'managed: false', or this; a network may be 'existing'"
             yield SpecError("a cluster that is not managed cannot have this built", fix, key)
@@ -142,9 +147,9 @@ class Cluster(Section):
             yield SpecError("two entries give the same rack name", "rename one", ("racks",))
         holdable = [*self.pools, NETWORK_GEAR]
         for name, rack in self.racks.items():
-            for held in set(rack.holds) - set(holdable):
+            for unknown in set(rack.holds) - set(holdable):
                 key = ("racks", name, "holds")
-                yield SpecError(f"there is no pool '{held}'", suggest(held, holdable), key)
+                yield SpecError(f"there is no pool '{unknown}'", suggest(unknown, holdable), key)
         for name, pool in self.pools.items():
             for index, node in enumerate(pool.nodes):
                 if racks and node.rack and node.rack not in racks:
@@ -156,7 +161,7 @@ class Cluster(Section):
 
     def _platform_mistakes(self) -> Iterator[SpecError]:
         for name in self.tenants:
-            if name in ("default", "rackwright-system") or name.startswith("kube-"):
+            if name in ("default", SYSTEM_NAMESPACE) or name.startswith("kube-"):
                 yield SpecError("this namespace is the system's", "rename it", ("tenants", name))
             if self.tenants[name].notify and not self.health:
                 key = ("tenants", name, "notify")

@@ -29,6 +29,7 @@ from rackwright.spec.switches import PasswordHash
 Asn = Annotated[int, Field(ge=1, le=4_294_967_294)]
 Dscp = Annotated[int, Field(ge=0, le=63)]
 Priority = Annotated[int, Field(ge=1, le=7)]
+DEFAULT_TOPOLOGY = "clos"
 TopologyName = Annotated[
     str, LowerCase, matching(r"[a-z][a-z0-9+-]*", "a topology's name", "write it like clos")
 ]
@@ -89,7 +90,7 @@ class Switched(Section):
 class RdmaFabric(Switched):
     type: Literal["infiniband", "roce"]
     switch: SwitchId
-    topology: TopologyName = "clos"
+    topology: TopologyName = DEFAULT_TOPOLOGY
     """How the switches are cabled to each other. Rackwright has `clos`, a fat tree."""
     layout: Literal["rail", "tor"] = "rail"
     tiers: int | None = Field(None, ge=1, le=3)
@@ -201,10 +202,12 @@ class Fabrics(Section):
         return None if word in ("false", "no", "off", "none") else value
 
     def rdma(self) -> dict[str, RdmaFabric]:
+        """Return those of the compute and storage fabrics that the cluster has, by name."""
         named = {"compute": self.compute, "storage": self.storage}
         return {name: fabric for name, fabric in named.items() if fabric}
 
     def access(self) -> dict[str, AccessNetwork]:
+        """Return the management network, and the out-of-band one unless it is off, by name."""
         named = {"management": self.management, "oob": self.oob}
         return {name: network for name, network in named.items() if network}
 

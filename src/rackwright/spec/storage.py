@@ -38,6 +38,7 @@ class   volumes that a driver makes on request
 device  disks that every worker is connected to
 """
 Tier = Literal["hot", "warm", "cold"]
+"""In the order in which files age."""
 Uuid = Annotated[
     str,
     LowerCase,
@@ -294,5 +295,5 @@ class Central(Section):
     cluster: Name
     """The cluster that hosts it."""
     store: Store = Field(default_factory=Store)
-    queue: Annotated[tuple[Name, ...], OneOrMore, Field(max_length=20)] = ()
+    queue: Annotated[tuple[Name, ...], Field(max_length=20), OneOrMore] = ()
     """The clusters that take work from one queue on the host."""

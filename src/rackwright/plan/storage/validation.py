@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import get_args
 from urllib.parse import urlsplit
 
 from netaddr import valid_ipv4
@@ -21,14 +22,15 @@ from rackwright.plan.storage.stores import (
 from rackwright.plan.storage.volumes import claims, is_declared, quotas, tiers, users_of
 from rackwright.plan.storage.warming import cached_pools
 from rackwright.spec.file_systems import enterprise_only
-from rackwright.spec.storage import CENTRAL, CentralAccess, StoragePool, Store, Volume
+from rackwright.spec.storage import CENTRAL, CentralAccess, StoragePool, Store, Tier, Volume
 
 _LONGEST_NAME = 30
-_TIERS = ("hot", "warm", "cold")
+_TIERS = get_args(Tier)
 _STORE: Key = ("central", "store")
 
 
 def storage_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+    """Yield the mistakes in a cluster's stores, volumes and datasets, keyed from the spec's top."""
     mistakes = (*_pools(cluster), *_access(cluster), *_volumes(cluster), *_datasets(cluster))
     for mistake in mistakes:
         yield SpecError(mistake.message, mistake.fix, ("clusters", cluster.name, *mistake.key))
