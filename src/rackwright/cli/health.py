@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -50,8 +50,12 @@ def screen(
     rack: arg.Rack = None,
     limit: arg.Limit = None,
     over: Annotated[
-        Literal["ssh", "kubernetes"] | None,
-        typer.Option(case_sensitive=False, help="By default, pods if there is an image."),
+        str | None,
+        typer.Option(
+            metavar="ssh|SCHEDULER",
+            parser=str.lower,
+            help="Where tests run. By default through the scheduler, if the spec gives an image.",
+        ),
     ] = None,
     floor: Annotated[
         str | None, typer.Option(metavar="RATE", help="The least for a pair to pass.")

@@ -9,7 +9,8 @@ from rackwright.agent.kube import Api
 from rackwright.agent.screening.commands import by_command, rail_settings
 from rackwright.agent.screening.diagnosis import Screening, Thresholds, screen
 from rackwright.agent.screening.pairs import Group, Run
-from rackwright.core.errors import BadInputError, StepFailedError
+from rackwright.agent.vendor import NodeVendor, node_vendors
+from rackwright.core.errors import BadInputError, StepFailedError, suggest
 from rackwright.core.events import RoundStarted
 from rackwright.core.progress import Progress
 from rackwright.operations.scheduler import scheduler_client
@@ -20,14 +21,17 @@ from rackwright.plan.nodes.health import (
     screening_command,
     screening_standard,
 )
-from rackwright.plan.schedulers import scheduler_of
+from rackwright.plan.schedulers import scheduler_of, schedulers
 from rackwright.project import Project, Selection
 from rackwright.runners.cluster_api import connect
 from rackwright.runners.ssh import root_shell, ssh_options
 
-_IN_USE = (
-    "nvidia-smi --query-compute-apps=pid --format=csv,noheader 2>/dev/null | grep '^[0-9]' || true"
-)
+
+def process_listing(vendor: NodeVendor) -> str:
+    """Return a shell command that prints a line for each process on the vendor's devices."""
+    commands = [f"({vendor.process_command}) | grep '^[0-9]'"] if vendor.process_command else []
+    commands += [f"ls -d {vendor.process_paths}"] if vendor.process_paths else []
+    return "".join(f"{{ {command}; }} 2>/dev/null; " for command in commands) + "true"
 
 
 def screened_clusters(clusters: Sequence[ClusterPlan]) -> list[ClusterPlan]:
@@ -57,6 +61,10 @@ class Screener:
         scheduler = self.cluster.spec.scheduler_name
         can_screen = scheduler_of(self.cluster).can_screen(self.cluster)
         self.over = self.over or (scheduler if can_screen else "ssh")
+        if self.over not in (ways := ("ssh", *schedulers())):
+            raise BadInputError.of(
+                "--over", f"'{self.over}' is not known", suggest(self.over, ways)
+            )
         if self.over == "ssh" and self.cluster.spec.adopt:
             raise BadInputError.of(
                 name, "its nodes take no SSH of ours", "give 'health.screen' an image"
@@ -110,8 +118,9 @@ class Screener:
             return {name: why for name, why in answers if why}
 
     def _use(self, name: str) -> str | None:
+        command = "; ".join(map(process_listing, node_vendors().values()))
         try:
-            busy = root_shell(self.project, self.cluster, self._addresses[name])(_IN_USE, "")
+            busy = root_shell(self.project, self.cluster, self._addresses[name])(command, "")
         except StepFailedError:
             return None  # the test will show it
         return "its GPUs are in use" if busy.strip() else None

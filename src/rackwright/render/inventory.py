@@ -10,6 +10,7 @@ import yaml
 from rackwright.agent.state.node import NodeState
 from rackwright.plan import ClusterPlan, Node
 from rackwright.plan.nodes.state import as_data, node_state
+from rackwright.plan.schedulers import scheduler_of
 from rackwright.project import Project
 from rackwright.render.inputs import File, Inputs
 from rackwright.render.roles import roles_for
@@ -89,5 +90,6 @@ def files(inputs: Inputs) -> Iterator[File]:
     children = {
         group: {"hosts": dict.fromkeys(names)} for group, names in groups([cluster]).items()
     }
-    document = {"all": {"hosts": hosts, "children": children}}
+    shared = {"rackwright_drain_tasks": scheduler_of(cluster).drain_tasks}
+    document = {"all": {"vars": shared, "hosts": hosts, "children": children}}
     yield "inventory.yml", yaml.dump(document, Dumper=_Dumper, sort_keys=False)
