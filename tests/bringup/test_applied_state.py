@@ -83,3 +83,21 @@ def test_what_a_sites_variable_reads_is_an_input_too(tmp_path):
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars/all").write_text("rails_wait: '{{ rackwright_node.nccl | length }}'\n")
     assert digests(tmp_path)["rails"] != digests(tmp_path, nccl={"NCCL_DEBUG": "WARN"})["rails"]
+
+
+def test_moving_a_sites_variables_to_another_group_is_work(tmp_path):
+    (folder := tmp_path / "group_vars/pool_a_gpu").mkdir(parents=True)
+    (folder / "main.yml").write_text("drain_timeout: 60\n")
+    before = digests(tmp_path)
+    folder.rename(folder.with_name("all"))
+    assert digests(tmp_path)["base"] != before["base"]
+
+
+def test_an_edit_in_a_linked_folder_of_variables_is_work(tmp_path):
+    for name in ("common", "group_vars"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "group_vars/all").symlink_to(tmp_path / "common")
+    (file := tmp_path / "common/main.yml").write_text("drain_timeout: 60\n")
+    before = digests(tmp_path)
+    file.write_text("drain_timeout: 90\n")
+    assert digests(tmp_path)["base"] != before["base"]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from rackwright.core.errors import StepFailedError
 from rackwright.core.extensions import VENDORS, extension_folders
 from rackwright.plan import vendors
 from rackwright.plan.schedulers import scheduler_roles
-from rackwright.render import agent_bundle, software
+from rackwright.render import agent_bundle, management, software
 from rackwright.render.role_reads import Reads
 
 
@@ -63,7 +64,9 @@ def role_folder(role: str) -> Path:
 
 
 def _files(*folders: Path) -> list[Path]:
-    paths = (path for folder in folders for path in sorted(folder.rglob("*")))
+    """Return the files under these folders. It follows links to folders, as Ansible does."""
+    walks = (sorted(os.walk(folder, followlinks=True)) for folder in folders)
+    paths = (Path(top, name) for walk in walks for top, _, names in walk for name in sorted(names))
     return [p for p in paths if p.is_file() and p.suffix not in (".pyc", ".md")]
 
 
@@ -103,8 +106,10 @@ class Inputs:
             *map(Path, software.__path__),
             *map(Path, vendors.__path__),
         )
-        versions = [Path(systems.__file__), Path(availability.__file__)]
-        self._shared = _digest([*site, *ours, *versions])
+        modules = [Path(str(module.__file__)) for module in (systems, availability, management)]
+        # The name of a file's folder says which group or host its variables are for.
+        scopes = [str(path.relative_to(spec_folder)) for path in site]
+        self._shared = [_digest([*site, *ours, *modules]), scopes]
         self._site_reads = Reads(site, UNRECORDED)
 
     def of(self, role: str, variables: Mapping[str, Any], more: str = "") -> str:
