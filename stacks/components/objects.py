@@ -126,9 +126,19 @@ class Declarer:
         """Return the component's namespace, and declare it if we install the component."""
         name = components.namespace_of(self.plan, component)
         if self.installs(component):
-            keep |= name != components.COMPONENTS[component].namespace  # it may hold more than ours
-            self.make_namespace(name, security, keep=keep)
+            self.make_namespace(name, security, keep=keep or self._is_chosen_by_site(name))
         return name
+
+    def _is_chosen_by_site(self, namespace: str) -> bool:
+        """Return whether any component is moved to this namespace from its usual one.
+
+        Such a namespace may hold more than the component that happens to declare it first.
+        """
+        return any(
+            components.namespace_of(self.plan, name) == namespace != component.namespace
+            and self.installs(name)
+            for name, component in components.COMPONENTS.items()
+        )
 
     def make_namespace(self, name: str, security: str = "privileged", *, keep: bool) -> None:
         if name not in (*self.namespaces, "kube-system"):

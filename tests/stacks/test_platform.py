@@ -221,3 +221,14 @@ def test_tenants_are_kept_from_every_node_port_that_the_platform_takes(stacks):
     assert taken
     assert taken <= set(kept(stacks["a"]))
     assert not kept(stacks["cloud-h100"])  # its owner decides the range, and we take none
+
+
+def test_a_components_usual_namespace_is_kept_once_the_spec_puts_another_there(declared):
+    def is_kept(loki):
+        stack = declared({"default": "off", "components": {"jobset": "on", "loki": loki}})
+        return (
+            "rackwright.io/keep" in stack["Namespace", "jobset-system"]["metadata"]["annotations"]
+        )
+
+    assert not is_kept("on")
+    assert is_kept({"state": "on", "namespace": "jobset-system"})
