@@ -8,18 +8,20 @@ from rackwright.operations.bringup import cleanup
 
 
 def rackwright_cleanup_probe(_: object) -> str:
+    """Return the command that lists what earlier runs have set up on a node."""
     return shlex.join(cleanup.READ)
 
 
 def rackwright_cleanup(
     output: str, roles: list[str], boot_servers: dict[str, str | None]
 ) -> dict[str, list[str]]:
-    found = cleanup.find(output, roles, boot_servers)
+    """Return the roles and boot files that no longer apply, and what will be left of them."""
+    leftovers = cleanup.find(output, roles, boot_servers)
     return {
-        "roles": list(found.roles),
-        "removed": [role for role in found.roles if role in cleanup.REMOVED],
-        "boot_clusters": list(found.boot_clusters),
-        "left": found.left,
+        "roles": list(leftovers.roles),
+        "removed": [role for role in leftovers.roles if role in cleanup.REMOVED],
+        "boot_clusters": list(leftovers.boot_clusters),
+        "left": leftovers.left,
     }
 
 

@@ -26,16 +26,18 @@ def rackwright_probe(node: dict[str, Any], role: str) -> str:
 
 
 def rackwright_faults(node: dict[str, Any], role: str, output: str) -> list[dict[str, str]]:
-    """Return the faults that those checks find in the probe's output."""
+    """Return the faults that the checks of `role` find in the probe's output."""
     (state, checks), facts = _chosen(node, role), Facts.from_output(output)
     return [as_data(f) | {"text": f.detail} for c in checks for f in c.faults(state, facts)]
 
 
 def rackwright_disk_probe(cache: dict[str, Any]) -> str:
+    """Return the command that gathers the facts from which cache disks are chosen."""
     return probe_command([disks.needs(_CACHE.validate_python(as_data(cache)))])
 
 
 def rackwright_disks(cache: dict[str, Any], output: str) -> dict[str, Any]:
+    """Return the choice of the cache's disks, made from the disk probe's output."""
     return dict(
         as_data(disks.choose(_CACHE.validate_python(as_data(cache)), Facts.from_output(output)))
     )

@@ -7,6 +7,7 @@ from rackwright.render import agent_bundle
 
 
 def rackwright_agent_files(folder: str) -> dict[str, str]:
+    """Return the text of each of the agent's source files, by its path under `folder`."""
     return {
         f"{folder}/{path}": text for path, text in agent_bundle.sources(agent_bundle.AGENT).items()
     }

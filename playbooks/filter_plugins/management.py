@@ -9,6 +9,7 @@ from rackwright.render.management import management_files
 
 
 def rackwright_management_files(link: dict[str, Any], backend: str) -> dict[str, str]:
+    """Return the link's files for netplan or NetworkManager, by path."""
     return management_files(Management(**as_data(link)), backend)
 
 

@@ -14,12 +14,14 @@ _STATE = TypeAdapter(NodeState)
 
 
 def rackwright_preflight_probe(node: dict[str, Any]) -> str:
+    """Return the command that gathers the facts for a node's pre-flight."""
     return probe_command(preflight.needs(_STATE.validate_python(as_data(node))))
 
 
 def rackwright_preflight(
     node: dict[str, Any], output: str, roles: list[str], reboot: bool
 ) -> dict[str, list[str]]:
+    """Return what keeps these roles from running on the node, and the disks to prepare."""
     state, facts = _STATE.validate_python(as_data(node)), Facts.from_output(output)
     return {
         "obstacles": preflight.obstacles(state, facts, roles, reboot=reboot),
@@ -28,13 +30,14 @@ def rackwright_preflight(
 
 
 def rackwright_usage_probe(_: object) -> str:
+    """Return the command whose output shows whether a machine is in use."""
     return probe_command([usage.NEEDS])
 
 
 def rackwright_usage(node: dict[str, Any], output: str) -> str:
     """Return how the machine is in use, or an empty string if it is new and idle."""
-    found = usage.usage(Facts.from_output(output), node["role"])
-    return str(found) if found.in_service else ""
+    activity = usage.usage(Facts.from_output(output), node["role"])
+    return str(activity) if activity.in_service else ""
 
 
 class FilterModule:

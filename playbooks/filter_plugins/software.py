@@ -21,10 +21,12 @@ def rackwright_packages(facts: Mapping[str, Any], *purposes: str | None) -> list
 
 
 def rackwright_nvidia_packages(facts: Mapping[str, Any], *choices: Any) -> dict[str, Any]:
+    """Return NVIDIA's packages for the node's system. `choices` go to `nvidia_packages`."""
     return asdict(nvidia_packages(_system(facts), *choices))
 
 
 def rackwright_repositories(facts: Mapping[str, Any], sources: Mapping[str, Any]) -> Any:
+    """Return the vendors' repositories for the node's system, through any mirror."""
     return vendor_repositories(_system(facts), sources["vendors"], sources["mirror"])
 
 

@@ -7,6 +7,7 @@ from rackwright.agent.checks import updates
 
 
 def rackwright_held(facts: Mapping[str, Any], what: str) -> str:
+    """Return the pattern of the packages to hold, for `kernel` or for `runtime`."""
     return {"kernel": updates.kernel_packages(facts["kernel"]), "runtime": updates.RUNTIME}[what]
 
 

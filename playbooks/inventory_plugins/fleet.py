@@ -39,12 +39,14 @@ class InventoryModule(BaseInventoryPlugin):  # type: ignore[misc]
     NAME = "fleet"
 
     def verify_file(self, path: str) -> bool:
+        """Return whether the file looks like a spec, which it does if it has the key `clusters`."""
         try:
             return bool(_IS_SPEC.search(read_text(Path(path))))
         except BadInputError:
             return False
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        """Add the spec's nodes and groups to the inventory, or exit with the spec's errors."""
         super().parse(inventory, loader, path, cache)
         gc.disable()  # millions of small objects, none of them garbage
         try:

@@ -43,7 +43,7 @@ SHARED = (
 """The options that all entries for a repository have to agree on."""
 LINE = re.compile(r"\s*(deb(?:-src)?)\s+(?:\[(.*?)\]\s*)?(\S+)\s+(\S+)(.*)")
 Fields = dict[str, str]
-"""Those of a deb822 stanza, with their names in lower case."""
+"""The fields of a deb822 stanza, with their names in lower case."""
 
 
 class Entry(NamedTuple):
@@ -63,9 +63,10 @@ def repository(url: str, suite: str, architecture: str) -> str:
 
 
 def one_line(text: str) -> Iterator[Fields]:
+    """Yield each entry of a file in the one-line format, as the fields of a deb822 stanza."""
     for line in text.splitlines():
-        if found := LINE.fullmatch(line.partition("#")[0].replace('"', "")):
-            kind, options, url, suite, components = found.groups("")
+        if match := LINE.fullmatch(line.partition("#")[0].replace('"', "")):
+            kind, options, url, suite, components = match.groups("")
             names = {"arch": "architectures", "arch+": "architectures-add"}
             names["arch-"] = "architectures-remove"
             pairs = (option.partition("=")[::2] for option in options.split())
@@ -78,10 +79,11 @@ def one_line(text: str) -> Iterator[Fields]:
 
 
 def deb822(text: str) -> Iterator[Fields]:
+    """Yield the fields of each stanza in a `.sources` file that is not disabled."""
     text = re.sub(r"(?m)^#.*\n?", "", text)
     for stanza in re.split(r"\n\n+", text):
-        found = re.findall(r"(?m)^([^\s:]+):[ \t]*(.*(?:\n[ \t].*)*)", stanza)
-        fields = {name.lower(): value.rstrip() for name, value in found}
+        pairs = re.findall(r"(?m)^([^\s:]+):[ \t]*(.*(?:\n[ \t].*)*)", stanza)
+        fields = {name.lower(): value.rstrip() for name, value in pairs}
         if fields.get("enabled", "").lower() not in (
             "no",
             "false",
@@ -94,6 +96,7 @@ def deb822(text: str) -> Iterator[Fields]:
 
 
 def site_entries(architecture: str) -> Iterator[Entry]:
+    """Yield an entry for each repository in the node's apt sources, other than our own."""
     parts = [p for p in sorted(APT.glob("sources.list.d/*")) if re.fullmatch(r"\w[\w.:-]*", p.name)]
     for path in (APT / "sources.list", *parts):
         read = {".list": one_line, ".sources": deb822}.get(path.suffix)
@@ -106,6 +109,7 @@ def site_entries(architecture: str) -> Iterator[Entry]:
 
 
 def gives_packages(fields: Fields, architecture: str) -> bool:
+    """Return whether a source provides binary packages for this architecture."""
     listed = f"{fields.get('architectures', architecture)} {fields.get('architectures-add', '')}"
     wanted = set(listed.split()) - set(fields.get("architectures-remove", "").split())
     flat = not fields.get("components", "").strip()  # one index has every architecture
@@ -113,6 +117,7 @@ def gives_packages(fields: Fields, architecture: str) -> bool:
 
 
 def compose(repositories: dict[str, dict[str, Any]], architecture: str) -> dict[str, Any]:
+    """Return our sources file and its keys by path, for the repositories that the node lacks."""
     known, stanzas = list(site_entries(architecture)), []
     files: dict[str, Any] = {}
     for name, source in repositories.items():
@@ -138,6 +143,7 @@ def compose(repositories: dict[str, dict[str, Any]], architecture: str) -> dict[
 
 
 def main() -> None:
+    """Run the module, which returns the files to write and changes nothing."""
     module = AnsibleModule(
         argument_spec={"repositories": {"type": "dict", "required": True}}, supports_check_mode=True
     )

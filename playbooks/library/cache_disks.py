@@ -60,6 +60,7 @@ MDADM = (Path("/etc/mdadm/mdadm.conf"), Path("/etc/mdadm.conf"))
 
 
 def blank(path: str) -> Disk:
+    """Return the disk as one without a signature, which in check mode it has not yet become."""
     disk = Disk(path)
     disk.signature = {}
     return disk
@@ -71,21 +72,25 @@ class Cache:
         self.done: list[str] = []
 
     def run(self, *step: str) -> None:
+        """Run a command, unless in check mode, and record it as done."""
         if not self.module.check_mode:
             self.module.run_command(list(step), check_rc=True)
         self.done.append(" ".join(step))
 
     def assemble(self, disks: list[Disk]) -> None:
+        """Assemble our array if these disks are its members and it is not running."""
         if all(d.in_our_array and not d.arrays for d in disks) and not self.module.check_mode:
             self.module.run_command(["mdadm", "-A", f"/dev/md/{ARRAY}", *(d.path for d in disks)])
             self.done += ["assemble the array"] if disks[0].arrays else []
 
     def our_mounts(self, device: str) -> list[str]:
+        """Return the cache's mount points at which this device is mounted."""
         number = os.stat(device).st_rdev
         places = Path(self.mount).glob("[0-9]*")
         return [str(p) for p in places if os.path.ismount(p) and p.stat().st_dev == number]
 
     def write(self, path: Path, lines: list[str], what: str) -> None:
+        """Replace a file with these lines, unless in check mode, and record `what` as done."""
         self.done.append(f"{what} in {path}")
         if not self.module.check_mode:
             draft = Path(self.module.tmpdir, path.name)
@@ -124,6 +129,7 @@ class Cache:
             self.run("wipefs", "--all", part.path)
 
     def stripe(self, disks: list[Disk]) -> Disk:
+        """Create a RAID 0 array over the disks, and return it as a blank device."""
         # "any" lets the array assemble at boot whatever the host is called in the initramfs.
         self.run(
             "mdadm",
@@ -141,7 +147,10 @@ class Cache:
         return blank(min(Disk(disks[0].path).arrays, default=f"/dev/md/{ARRAY}"))
 
     def clear(self, disks: list[Disk]) -> list[Disk]:
-        """Returns the devices that the file systems are on."""
+        """Erase the disks that are to be formatted, and return the devices for the file systems.
+
+        If any disk is refused, the module fails before it erases one.
+        """
         raid = self.module.params["raid"]
         if raid:
             self.assemble(disks)
@@ -173,6 +182,7 @@ class Cache:
         return uuids
 
     def save(self, uuids: dict[str, str]) -> None:
+        """Make fstab list exactly these cache mounts, each by its UUID."""
         before = FSTAB.read_text().splitlines() if FSTAB.exists() else []
         lines = [f"UUID={uuid} {path} xfs noatime,nofail 0 0" for path, uuid in uuids.items()]
         ours = re.compile(rf"\s*[^#\s]\S*\s+{re.escape(self.mount)}/\d+\s")
@@ -181,6 +191,7 @@ class Cache:
             self.write(FSTAB, others + lines, "save the mounts")
 
     def make_folders(self) -> list[str]:
+        """Create the volumes' folders on the first disk, and return their paths."""
         wanted = {f"{self.mount}/0/{name}": 0o1777 for name in self.module.params["directories"]}
         wanted = {f"{self.mount}/0/volumes": 0o700} | wanted if wanted else {}
         for path, mode in wanted.items():
@@ -190,6 +201,7 @@ class Cache:
 
 
 def main() -> None:
+    """Run the module, which judges the disks and then formats and mounts them."""
     module = AnsibleModule(
         argument_spec={
             "disks": {"type": "list", "elements": "path", "required": True},

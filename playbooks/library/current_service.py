@@ -44,6 +44,7 @@ STAMPS = Path("/var/lib/rackwright/started")
 
 
 def steps_for(unit: dict[str, str], name: str, stale: bool, units_changed: bool) -> list[list[str]]:
+    """Return the systemctl commands that leave a unit enabled, running and up to date."""
     steps = []
     if unit.get("NeedDaemonReload") == "yes" and units_changed:
         steps.append(["daemon-reload"])
@@ -77,6 +78,7 @@ def watch_command(module: AnsibleModule, name: str, patterns: list[str]) -> str:
 
 
 def main() -> None:
+    """Run the module, which starts, restarts or stops the unit as needed."""
     module = AnsibleModule(
         argument_spec={
             "name": {"type": "str", "required": True},

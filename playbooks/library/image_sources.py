@@ -35,6 +35,7 @@ TAG = "# rackwright-images"
 
 
 def proves_itself(address: str, url: str, trust: str) -> bool:
+    """Return whether the server at `address` has a trusted certificate for the URL's host."""
     context, parts = ssl.create_default_context(cadata=trust), urlsplit(url)
     try:
         with socket.create_connection((address, parts.port), timeout=5) as connection:
@@ -54,13 +55,14 @@ def at_node_ports(routes: dict[str, Any]) -> dict[str, tuple[str, str]]:
 
 
 def still_plain(routes: dict[str, Any], trust: str, folder: Path = REGISTRIES) -> dict[str, str]:
-    found = {}
+    """Map each registry that must still be reached without TLS to its present URL."""
+    urls = {}
     for registry, (address, url) in at_node_ports(routes).items():
         plain, path = f"http://{address}:{urlsplit(url).port}", folder / registry / "hosts.toml"
         in_use = path.exists() and f'[host."{plain}"]' in path.read_text()
         if in_use and not proves_itself(address, url, trust):
-            found[registry] = plain
-    return found
+            urls[registry] = plain
+    return urls
 
 
 def resolve_locally(routes: dict[str, Any], check_mode: bool, path: Path = HOSTS) -> bool:
@@ -82,6 +84,7 @@ def resolve_locally(routes: dict[str, Any], check_mode: bool, path: Path = HOSTS
 
 
 def main() -> None:
+    """Run the module, which updates /etc/hosts and returns the URLs that are still plain."""
     module = AnsibleModule(
         argument_spec={
             "routes": {"type": "dict", "required": True},

@@ -57,10 +57,11 @@ options:
 """
 
 NAME_IN_USE = "already exists in the cluster"
-"""For up to a minute after the machine that had the name has gone."""
+"""kubeadm says this for up to a minute after the machine that had the name has gone."""
 
 
 def status(module: AnsibleModule) -> dict[str, Any]:
+    """Return whether the node is a member, with its versions, applied settings and boot id."""
     member, api = is_member(), api_version()
     output = (
         module.run_command(["kubelet", "--version"])[1] if module.get_bin_path("kubelet") else ""
@@ -77,6 +78,7 @@ def status(module: AnsibleModule) -> dict[str, Any]:
 
 
 def invite(module: AnsibleModule, node: dict[str, Any]) -> dict[str, Any]:
+    """Create a join token, and return it with the keys that a control node needs too."""
     output = kubeadm(module, "token", "create", "--ttl=15m", "--print-join-command")
     token, authority = re.findall(r"(?<=--token )\S+|sha256:\S+", output)
     files = {}
@@ -87,6 +89,7 @@ def invite(module: AnsibleModule, node: dict[str, Any]) -> dict[str, Any]:
 
 
 def write_private(files: dict[str, str]) -> None:
+    """Write these files under Kubernetes' PKI folder, readable by root alone."""
     for name, text in files.items():
         (PKI / name).parent.mkdir(parents=True, exist_ok=True)
         (PKI / name).touch(0o600)
@@ -94,6 +97,7 @@ def write_private(files: dict[str, str]) -> None:
 
 
 def encryption() -> str:
+    """Return a configuration that encrypts Secrets at rest with a new random key."""
     key = {"name": "first", "secret": base64.b64encode(os.urandom(32)).decode()}
     providers = [{"secretbox": {"keys": [key]}}, {"identity": {}}]
     return json.dumps(
@@ -114,6 +118,7 @@ def reset(module: AnsibleModule, *options: str) -> None:
 
 
 def begin(module: AnsibleModule, action: str, *options: str) -> None:
+    """Reset an unfinished attempt, run kubeadm's pre-flight, and mark a new attempt as begun."""
     if UNFINISHED.exists():
         reset(module)
     # Pre-flight runs first and apart: if it finds another cluster's files, no marker may be left
@@ -123,6 +128,7 @@ def begin(module: AnsibleModule, action: str, *options: str) -> None:
 
 
 def init(module: AnsibleModule, node: dict[str, Any]) -> None:
+    """Create the cluster on this node, from a backup if the module is given one."""
     options = [checked_option(module, node["init"])]
     begin(module, "init", *options)
     if backup := module.params["backup"]:
@@ -136,12 +142,14 @@ def init(module: AnsibleModule, node: dict[str, Any]) -> None:
 
 
 def taint(text: str) -> dict[str, str]:
+    """Parse `KEY[=VALUE]:EFFECT` into a Node's taint."""
     rest, _, effect = text.rpartition(":")
     key, _, value = rest.partition("=")
     return {"key": key, "value": value, "effect": effect}
 
 
 def join_document(node: dict[str, Any], invitation: dict[str, Any]) -> dict[str, Any]:
+    """Return kubeadm's JoinConfiguration for this node and invitation."""
     token = {
         "apiServerEndpoint": node["endpoint"],
         "token": invitation["token"],
@@ -164,6 +172,7 @@ def join_document(node: dict[str, Any], invitation: dict[str, Any]) -> dict[str,
 
 
 def join(module: AnsibleModule, node: dict[str, Any], invitation: dict[str, Any]) -> None:
+    """Join the cluster, and retry for two minutes while an earlier machine still has the name."""
     option = config_option(module, [join_document(node, invitation)])
     deadline = time.monotonic() + 120
     while True:
@@ -183,6 +192,7 @@ def join(module: AnsibleModule, node: dict[str, Any], invitation: dict[str, Any]
 
 
 def leave(module: AnsibleModule) -> None:
+    """Reset the node with kubeadm, and move etcd's data aside."""
     reset(module, "--skip-phases=remove-etcd-member")
     data = Path("/var/lib/etcd/member")
     if data.exists():
@@ -193,6 +203,7 @@ def leave(module: AnsibleModule) -> None:
 
 
 def act(module: AnsibleModule) -> dict[str, Any]:
+    """Carry out the module's action if it is needed, and return the module's result."""
     action, node = module.params["action"], module.params["node"]
     if action == "status":
         return status(module) | {"changed": False}
@@ -215,6 +226,7 @@ def act(module: AnsibleModule) -> dict[str, Any]:
 
 
 def main() -> None:
+    """Run the module under a lock, so that two attempts never overlap."""
     actions = ["status", "init", "invite", "join", "leave"]
     module = AnsibleModule(
         argument_spec={

@@ -58,10 +58,12 @@ class Member:
         self.patches = [f"--patches={PATCHES}"] if self.node["control_plane"] else []
 
     def doing(self, what: str) -> bool:
+        """Record a step as done, and return whether to carry it out, which check mode does not."""
         self.done.append(what)
         return not self.module.check_mode
 
     def upgrade(self) -> None:
+        """Run `kubeadm upgrade`: `apply` on the first control node to upgrade, or else `node`."""
         if not self.doing("upgrade"):
             return
         version, words = f"v{self.node['version']}", ["node"]
@@ -75,12 +77,14 @@ class Member:
         kubeadm(self.module, "upgrade", *words, *self.patches)
 
     def process(self, name: str) -> str:
+        """Return the process ids of a control-plane server, or an empty string if it is down."""
         pattern = f"^(\\S*/)?{name} .*/etc/kubernetes/"
         return (
             str(self.module.run_command(["pgrep", "--full", pattern])[1]).replace("\n", " ").strip()
         )
 
     def await_new(self, name: str, old: str) -> None:
+        """Wait until a server has a process other than `old` and the API answers, or fail."""
         deadline = time.monotonic() + 300
         while self.process(name) in ("", old) or not self.kubectl.serving():
             if time.monotonic() > deadline:
@@ -88,6 +92,7 @@ class Member:
             time.sleep(1)
 
     def renew(self, always: bool) -> None:
+        """Renew the certificates if they are due, or `always`, and restart the servers."""
         expiry = ["openssl", "x509", "-noout", "-checkend", str(RENEW_SECONDS), "-in"]
         due = always or any(self.module.run_command([*expiry, str(PKI / n)])[0] for n in LEAVES)
         if (due or RESTARTING.exists()) and self.doing("renew certificates"):
@@ -100,6 +105,7 @@ class Member:
             RESTARTING.unlink()
 
     def control_settings(self, stale: set[str]) -> None:
+        """Apply the `stale` groups of control-plane settings. Fail if the API's address moved."""
         if f"server: https://{self.node['endpoint']}\n" not in ADMIN.read_text():
             now = re.findall(r"server: https://(\S+)", ADMIN.read_text())[0]
             self.module.fail_json(
@@ -130,6 +136,7 @@ class Member:
         kubeadm(self.module, *words)
 
     def add_ons(self) -> None:
+        """Apply the spec's Corefile and CNI manifests where the cluster's differ."""
         corefile = self.node["corefile"]
         stored: Any = corefile and self.kubectl.get("-nkube-system", "configmap", "coredns")
         if stored and stored["data"].get("Corefile") != corefile and self.doing("Corefile"):
@@ -142,6 +149,7 @@ class Member:
                 self.kubectl.run("apply", *options)
 
     def settings(self) -> None:
+        """Apply each group of settings that has changed, and record what was applied."""
         wanted, had = digests(self.node), applied()
         stale = {name for name, digest in wanted.items() if had.get(name) != digest}
         behind = self.module.params["cluster"].get("kubelet") != wanted["kubelet"]
@@ -161,6 +169,7 @@ class Member:
 
 
 def main() -> None:
+    """Run the module, which changes nothing on a node that is not a member."""
     module = AnsibleModule(
         argument_spec={
             "node": {"type": "dict", "required": True},

@@ -46,13 +46,15 @@ JOBS = "rackwright.io/kind in (training,data,dev)"
 class Node:
     def __init__(self, module: AnsibleModule) -> None:
         self.module, self.kubectl, self.name = module, Kubectl(module), module.params["name"]
-        self.found = self.kubectl.get("node", self.name)
+        self.manifest = self.kubectl.get("node", self.name)
 
     @property
     def ours(self) -> bool:
-        return OURS in self.found["metadata"].get("annotations", {})
+        """Whether Rackwright is the one that has cordoned the Node."""
+        return OURS in self.manifest["metadata"].get("annotations", {})
 
     def cordon(self, reason: str | None) -> None:
+        """Cordon the Node for this reason, or with None lift the cordon."""
         change = {
             "metadata": {"annotations": {OURS: reason}},
             "spec": {"unschedulable": bool(reason)},
@@ -60,6 +62,7 @@ class Node:
         self.kubectl.patch("node", self.name, change)
 
     def workloads(self) -> list[str]:
+        """Return the Node's unfinished pods, other than system, DaemonSet and static pods."""
         pods = self.kubectl.get("pods", "-A", f"--field-selector=spec.nodeName={self.name}")
         return [
             f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
@@ -71,12 +74,14 @@ class Node:
         ]
 
     def refusal(self) -> str | None:
+        """Return why the Node may not be drained, or None if it is empty or may be evicted."""
         busy = [] if self.module.params["evict"] else self.workloads()
         shown = ", ".join(busy[:5]) + (f" and {len(busy) - 5} more" if len(busy) > 5 else "")
         reason = self.module.params["reason"]
         return f"{reason} needs an empty node, and it runs {shown}. Pass --drain." if busy else None
 
     def delete(self) -> None:
+        """Delete the Node, or fail if a job's pod may still be running on it."""
         options = ("-A", f"--field-selector=spec.nodeName={self.name}", f"--selector={JOBS}")
         pods = (self.kubectl.get("pods", *options) or {}).get("items", ())
         if any(pod["status"].get("phase") not in ("Succeeded", "Failed") for pod in pods):
@@ -87,18 +92,19 @@ class Node:
         self.kubectl.run("delete", "node", self.name)
 
     def drain(self) -> None:
+        """Cordon and drain the Node. If that fails, lift the cordon that this call has set."""
         if why := self.refusal():
             self.module.fail_json(msg=why)
         if self.module.check_mode:
             return
-        cordoning = not self.found["spec"].get("unschedulable")
+        cordoning = not self.manifest["spec"].get("unschedulable")
         if cordoning:
             self.cordon(self.module.params["reason"])
         why = self.refusal()  # a pod may have come in between
         if not why:
             options = ["--ignore-daemonsets", "--delete-emptydir-data", "--force"]
             # The pods of a dead node never end. No living pod takes longer than its grace period.
-            ready = {c["type"]: c["status"] for c in self.found["status"].get("conditions", ())}
+            ready = {c["type"]: c["status"] for c in self.manifest["status"].get("conditions", ())}
             options += [] if ready.get("Ready") == "True" else ["--skip-wait-for-delete-timeout=1"]
             limit = f"--timeout={self.module.params['timeout']}s"
             command = [*self.kubectl.command, "drain", self.name, limit, *options]
@@ -111,6 +117,7 @@ class Node:
 
 
 def main() -> None:
+    """Run the module, which drains, releases or deletes the Node if it exists."""
     module = AnsibleModule(
         argument_spec={
             "name": {"type": "str", "required": True},
@@ -127,7 +134,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     node, state = Node(module), module.params["state"]
-    if node.found is None or (state == "released" and not node.ours):
+    if node.manifest is None or (state == "released" and not node.ours):
         module.exit_json(changed=False)
     if state == "released":
         node.kubectl.ready_node(node.name, module.params["timeout"], module.params["boot"])

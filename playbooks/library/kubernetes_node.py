@@ -41,15 +41,17 @@ OWNED = "rackwright.io/owned"
 STANDS_IN, SPARE = "rackwright.io/stands-in-for", "rackwright.io/spare:"
 
 
-def spelled(taint: dict[str, str]) -> str:
+def taint_text(taint: dict[str, str]) -> str:
+    """Return a taint as `KEY[=VALUE]:EFFECT`."""
     return f"{taint['key']}{'=' + taint['value'] if taint.get('value') else ''}:{taint['effect']}"
 
 
 def edits_for(
     node: dict[str, Any], labels: dict[str, str], taints: list[str]
 ) -> dict[str, list[str]]:
+    """Return the arguments of `kubectl label`, `taint` and `annotate` that update the Node."""
     has, annotations = node["metadata"].get("labels", {}), node["metadata"].get("annotations", {})
-    tainted = set(map(spelled, node["spec"].get("taints", ())))
+    tainted = set(map(taint_text, node["spec"].get("taints", ())))
     owned = json.loads(annotations.get(OWNED, "[]"))
     listing = json.dumps(sorted([*labels, *taints]))
     # Taints with the same key and effect are one taint, which --overwrite changes in place.
@@ -66,6 +68,7 @@ def edits_for(
 
 
 def main() -> None:
+    """Run the module, which edits the Node and then waits until it is Ready."""
     module = AnsibleModule(
         argument_spec={
             "name": {"type": "str", "required": True},

@@ -47,6 +47,7 @@ def steps_for(
 
 
 def main() -> None:
+    """Run the module, which creates the wanted accounts and expires the others of ours."""
     module = AnsibleModule(
         argument_spec={"users": {"type": "list", "elements": "dict", "required": True}},
         supports_check_mode=True,

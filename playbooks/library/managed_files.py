@@ -51,6 +51,7 @@ UNIT = re.compile(r"/etc/systemd/system/[^/]+\.(service|timer)")
 
 
 def digest_of(path: Path) -> str | None:
+    """Return a file's SHA-256, or None if there is no such file."""
     if not path.is_file():
         return None
     digest = hashlib.sha256()
@@ -73,6 +74,7 @@ class Files:
         }
 
     def mode(self, path: str) -> int:
+        """Return the mode that a file is to have. By default only a script is executable."""
         entry = self.wanted[path]
         return int(
             entry.get("mode") or ("755" if entry.get("content", "")[:2] == "#!" else "644"), 8
@@ -88,11 +90,13 @@ class Files:
         )
 
     def differs(self, path: str) -> bool:
-        found = digest_of(Path(path))
-        same = found is not None and found == self.digest(path)
+        """Return whether a file is missing, or has another content or mode than it should."""
+        current = digest_of(Path(path))
+        same = current is not None and current == self.digest(path)
         return not same or stat.S_IMODE(os.stat(path).st_mode) != self.mode(path)
 
     def draft(self, path: str) -> Path:
+        """Write or download a file's new content to a temporary file, and return its path."""
         entry = self.wanted[path]
         handle, name = tempfile.mkstemp(dir=self.module.tmpdir)
         with os.fdopen(handle, "wb") as file:
@@ -103,38 +107,45 @@ class Files:
                 shutil.copyfileobj(open_url(entry["url"], timeout=60), file)
             except OSError as error:
                 self.module.fail_json(msg=f"{entry['url']} could not be downloaded: {error}")
-        if entry.get("sha256") not in (None, found := digest_of(Path(name))):
-            self.module.fail_json(msg=f"{entry['url']} has SHA-256 {found}, not {entry['sha256']}.")
+        if entry.get("sha256") not in (None, actual := digest_of(Path(name))):
+            self.module.fail_json(
+                msg=f"{entry['url']} has SHA-256 {actual}, not {entry['sha256']}."
+            )
         return Path(name)
 
     def original(self, path: str) -> Path:
+        """Return where the copy is kept of what a file held before we first wrote it."""
         return RECORDS / "originals" / path.lstrip("/")
 
     def copy_of(self, path: Path) -> Path | None:
+        """Return a temporary copy of a file, or None if there is no such file."""
         if not path.is_file():
             return None
         return Path(shutil.copy2(path, tempfile.mkdtemp(dir=self.module.tmpdir)))
 
     def put(self, path: Path, source: Path | None, mode: int | None = None) -> None:
+        """Move `source` into place atomically, or remove the file if `source` is None."""
         if source is None:
             path.unlink(missing_ok=True)
             return
         mode = stat.S_IMODE(source.stat().st_mode) if mode is None else mode
-        made = [folder for folder in path.parents if not folder.exists()]
+        new_folders = [folder for folder in path.parents if not folder.exists()]
         path.parent.mkdir(parents=True, exist_ok=True)
         self.module.atomic_move(str(source), str(path))
         path.chmod(mode)
         # A new folder would inherit its parent's SELinux label, and a file keep a wrong one.
-        for labelled in (*made, path):
+        for labelled in (*new_folders, path):
             self.module.set_default_selinux_context(str(labelled), False)
 
     def write(self, path: Path, text: str) -> None:
+        """Replace one of the module's own records, if its text differs."""
         if not path.exists() or path.read_text() != text:
             draft = Path(self.module.tmpdir, "record")
             draft.write_text(text)
             self.put(path, draft, 0o644)
 
     def save(self, files: dict[str, dict[str, Any]], applied: bool) -> None:
+        """Record the owner's files, and whether the `apply` command has run for them."""
         self.write(self.record, json.dumps({"files": files, "applied": applied}))
 
     def shell(self, command: str | None) -> str | None:
@@ -146,6 +157,7 @@ class Files:
         return f"{named}{(err or out).strip()}" if status else None
 
     def change(self, changed: list[str], dropped: list[str]) -> None:
+        """Write the changed files and remove the dropped ones. Undo it all if `validate` fails."""
         drafts = {path: self.draft(path) for path in changed}  # a failed download changes nothing
         backups = {path: self.copy_of(Path(path)) for path in (*changed, *dropped)}
         for path in changed:
@@ -168,6 +180,7 @@ class Files:
             self.original(path).unlink(missing_ok=True)
 
     def finish(self, apply: bool) -> None:
+        """Run the `apply` command if it is due, and record the files with their digests."""
         if apply and (failure := self.shell(self.module.params["apply"])):
             self.module.fail_json(msg=failure)
         files = {
@@ -179,6 +192,7 @@ class Files:
         self.save(files, applied=True)
 
     def difference(self, path: str) -> dict[str, str]:
+        """Return a file's change in the form that Ansible's `--diff` shows."""
         entry = self.wanted.get(path, {"content": ""})
         if "content" not in entry:
             return {"prepared": f"download {entry['url']} to {path}\n"}
@@ -187,6 +201,7 @@ class Files:
 
 
 def main() -> None:
+    """Run the module, which makes the owner's files match `files`."""
     module = AnsibleModule(
         argument_spec={
             "owner": {"type": "str", "required": True},

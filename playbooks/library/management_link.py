@@ -54,18 +54,24 @@ class Link:
         self.host = self.wanted["address"].partition("/")[0]
 
     def ip(self, *words: str) -> list[dict[str, Any]]:
+        """Run `ip` with these arguments, and return its parsed JSON."""
         return list(json.loads(self.module.run_command(["ip", "-d", "-j", *words])[1] or "[]"))
 
     def holder(self) -> dict[str, Any]:
-        found = self.ip("address")
-        return next((i for i in found if self.host in [a["local"] for a in i["addr_info"]]), {})
+        """Return the interface that has the management address, or {} if none has."""
+        interfaces = self.ip("address")
+        return next(
+            (i for i in interfaces if self.host in [a["local"] for a in i["addr_info"]]), {}
+        )
 
     def in_place(self) -> bool:
+        """Return whether the address is live, and on an LACP bond if the spec asks for one."""
         holder = self.holder()
         mode = holder.get("linkinfo", {}).get("info_data", {}).get("mode")
         return mode == "802.3ad" if self.wanted["bond"] else bool(holder)
 
     def absent_ports(self) -> list[str]:
+        """Return the link's MAC addresses and port names that no interface of the node has."""
         links = self.ip("link")
         known = {link.get(key) for link in links for key in ("ifname", "address", "permaddr")}
         known |= {
@@ -94,6 +100,7 @@ class Link:
         self.module.run_command(["sh", "-c", script])
 
     def replace(self, files: dict[str, str], moving: bool) -> None:
+        """Put these files in place of the link's, and go back if the gateway is then lost."""
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the session may drop; the rollback may not
         named = re.compile(rf"(?<![\d.]){re.escape(self.host)}/")
         others = [
@@ -126,6 +133,7 @@ class Link:
             time.sleep(1)
 
     def write(self, path: Path, text: str | None) -> None:
+        """Replace a file atomically with one that only root can read, or with None remove it."""
         if text is None:
             path.unlink(missing_ok=True)
             return
@@ -136,6 +144,7 @@ class Link:
 
 
 def main() -> None:
+    """Run the module, which moves a live address only if `move` allows that."""
     module = AnsibleModule(
         argument_spec={
             "link": {"type": "dict", "required": True},
@@ -147,10 +156,10 @@ def main() -> None:
         supports_check_mode=True,
     )
     link, files = Link(module), module.params["files"]
-    found = {path: Path(path).read_text() for path in files if Path(path).exists()}
+    current = {path: Path(path).read_text() for path in files if Path(path).exists()}
     watch = [f"cat {shlex.join(files)} || true"]
     moving = not link.in_place()
-    if not moving and found in (files, {}):
+    if not moving and current in (files, {}):
         module.exit_json(changed=False, differs=False, watch=watch)
     if absent := link.absent_ports():
         module.fail_json(

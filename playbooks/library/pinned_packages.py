@@ -75,7 +75,10 @@ class Manager:
         self.version, self.family = module.params["version"], module.params["family"]
 
     def run(self, *command: str) -> list[str]:
-        """Waits out another package manager, such as one that an interrupted run left behind."""
+        """Run a command and return its output's lines, or raise PackageError.
+
+        It waits out another package manager, such as one that an interrupted run left behind.
+        """
         deadline = time.monotonic() + LOCK_WAIT
         environment = {
             "DEBIAN_FRONTEND": "noninteractive",
@@ -101,13 +104,16 @@ class Apt(Manager):
 
     @staticmethod
     def failed(error: PackageError) -> frozenset[str]:
+        """Return the packages that dpkg's error says it could not process."""
         return frozenset(re.findall(r"error processing package ([^\s:]+)", str(error)))
 
     @staticmethod
     def upstream(version: str) -> str:
+        """Return a Debian version without its epoch and its revision."""
         return re.sub(r"^\d+:|-[^-]*$", "", version.strip())
 
     def installed(self, states: str = "i") -> Installed:
+        """Return the packages that are in one of these dpkg states, with versions and holds."""
         return {
             name: (self.upstream(version), status[0] == "h")
             for status, name, version in (line.split("|") for line in self.run(*self.QUERY))
@@ -115,10 +121,17 @@ class Apt(Manager):
         }
 
     def removable(self) -> Installed:
-        """A removed package keeps its files in /etc, such as a pin, until it is purged."""
+        """Return the packages that can be purged.
+
+        A removed package keeps its files in /etc, such as a pin, until it is purged.
+        """
         return self.installed("ic")
 
     def prepare(self) -> None:
+        """Finish an interrupted run of dpkg, and update the package lists.
+
+        Only a source of ours that cannot be read is an error.
+        """
         if os.listdir("/var/lib/dpkg/updates") or self.module.run_command(["dpkg", "--audit"])[1]:
             try:
                 self.run("dpkg", "--configure", "-a")
@@ -134,9 +147,12 @@ class Apt(Manager):
             self.unreachable = str(error)
 
     def offered(self, names: list[str]) -> list[str]:
+        """Return those of the packages that a repository has, at the wanted version if any."""
         rows = (line.split("|") for line in self.run("apt-cache", "madison", *names))
-        found = {row[0].strip() for row in rows if self.version in (None, self.upstream(row[1]))}
-        return [name for name in names if name in found]
+        available = {
+            row[0].strip() for row in rows if self.version in (None, self.upstream(row[1]))
+        }
+        return [name for name in names if name in available]
 
     def pin(self) -> list[str]:
         """Write preferences that pin the family's version, and return apt's option that names them.
@@ -145,12 +161,15 @@ class Apt(Manager):
         """
         if not (self.version and self.family):
             return []
-        own = f"Package: /{self.family}/\nPin: version {self.version}-*\nPin-Priority: 1001\n\n"
+        stanza = f"Package: /{self.family}/\nPin: version {self.version}-*\nPin-Priority: 1001\n\n"
         path = Path(self.module.tmpdir, "preferences")
-        path.write_text(own + (self.PREFERENCES.read_text() if self.PREFERENCES.exists() else ""))
+        path.write_text(
+            stanza + (self.PREFERENCES.read_text() if self.PREFERENCES.exists() else "")
+        )
         return [f"-oDir::Etc::Preferences={path}"]
 
     def install(self, names: list[str], purged: list[str], *options: str) -> None:
+        """Install `names` and purge `purged` in one transaction."""
         wanted = [f"{name}={self.version}-*" for name in names] if self.version else names
         options += ("--no-install-recommends", "--allow-downgrades")
         if purged:
@@ -164,13 +183,16 @@ class Apt(Manager):
                 raise
 
     def fetch(self, names: list[str], purged: list[str]) -> None:
+        """Download what the change needs, and install nothing."""
         options = ("--download-only", "--ignore-hold", "--allow-change-held-packages")
         self.install(names, purged, *options)
 
     def hold(self, names: list[str], held: bool) -> None:
+        """Put the packages on hold, or release them."""
         self.run("apt-mark", "hold" if held else "unhold", *names)
 
     def watch(self, names: list[str]) -> str:
+        """Return a command that prints the state and the version of these packages."""
         return shlex.join([*self.QUERY, *names])
 
 
@@ -179,19 +201,21 @@ class Dnf(Manager):
     vault: tuple[str, ...] = ()
 
     def installed(self) -> Installed:
+        """Return each installed package's version, and whether it has a version lock."""
         locks = self.LOCKS.read_text() if self.LOCKS.exists() else ""
         held = set(re.findall(r"^([^#!\s]\S*)-\d+:", locks, re.MULTILINE))
-        found = {}
+        packages = {}
         for line in self.run("rpm", "-qa", "--qf", "%{NAME}|%{VERSION}|%{RELEASE}.%{ARCH}\\n"):
             name, version, rest = line.split("|")
-            found[name] = version, name in held
+            packages[name] = version, name in held
             if name.startswith("kernel"):  # several are installed at once, and asked for in full
-                found[f"{name}-{version}-{rest}"] = found[name]
-        return found
+                packages[f"{name}-{version}-{rest}"] = packages[name]
+        return packages
 
     removable = installed
 
     def prepare(self) -> None:
+        """Refresh the metadata, choose the module stream, and add the vault if it is needed."""
         self.run("dnf", "-qy", "makecache", "--refresh")
         if (stream := self.module.params["stream"]) and not self.module.params["fetch"]:
             self.run("dnf", "-qy", "module", "reset", stream.partition(":")[0])
@@ -207,16 +231,19 @@ class Dnf(Manager):
             )
 
     def wanted(self, names: list[str]) -> list[str]:
+        """Return the names as dnf takes them, with the wanted version if there is one."""
         return [f"{name}-{self.version}" for name in names] if self.version else names
 
     def offered(self, names: list[str]) -> list[str]:
+        """Return those of the packages that a repository has, at the wanted version if any."""
         query = ("repoquery", "--disableplugin=versionlock", "--disable-modular-filtering")
         form = "--queryformat=%{name} %{name}-%{version}-%{release}.%{arch}"
         lines = self.run("dnf", "-qy", *self.vault, *query, form, *self.wanted(names))
-        found = set(" ".join(lines).split())
-        return [name for name in names if name in found]
+        available = set(" ".join(lines).split())
+        return [name for name in names if name in available]
 
     def install(self, names: list[str], purged: list[str]) -> None:
+        """Remove `purged` and install `names`, and with `newest` upgrade them too."""
         options = ["--setopt=install_weak_deps=False"]
         if self.version:
             options.append("--allowerasing")
@@ -228,14 +255,19 @@ class Dnf(Manager):
             self.run("dnf", "-qy", "upgrade", *names)
 
     def fetch(self, names: list[str], purged: list[str]) -> None:
-        """dnf cannot resolve another stream's packages without switching to it."""
+        """Raise an error unless the repositories have these packages, and download nothing.
+
+        dnf cannot resolve another stream's packages without switching to it.
+        """
         if missing := sorted(set(names) - set(self.offered(names))):
             raise PackageError(f"no repository has {', '.join(self.wanted(missing))}")
 
     def hold(self, names: list[str], held: bool) -> None:
+        """Add a version lock for the packages, or delete it."""
         self.run("dnf", "-qy", "versionlock", "add" if held else "delete", *names)
 
     def watch(self, names: list[str]) -> str:
+        """Return a command whose output changes when these packages or the version locks do."""
         return f"rpm -q {shlex.join(names)} && cat {self.LOCKS.parent}/versionlock.* | cksum"
 
 
@@ -248,7 +280,8 @@ class Packages:
         self.holding = bool(self.version or self.newest or module.params["hold"])
         self.present = self.manager.installed()
 
-    def kin(self) -> list[str]:
+    def family_members(self) -> list[str]:
+        """Return the installed packages that are named or in the family, but not the kernel's."""
         return [
             name
             for name in self.present
@@ -257,13 +290,16 @@ class Packages:
         ]
 
     def has(self, name: str) -> bool:
+        """Return whether a package is installed, at the wanted version if there is one."""
         return name in self.present and self.version in (None, self.present[name][0])
 
     def superseded(self) -> list[str]:
+        """Return the packages that match `replaces` and are not wanted."""
         others = self.manager.removable() if self.replaces else {}
         return [n for n in others if n not in self.names and re.search(self.replaces, n)]
 
     def require_headers(self, wanted: list[str]) -> None:
+        """Raise an error if no repository has the kernel headers that are wanted."""
         headers = [name for name in wanted if name.startswith(("kernel-devel-", "linux-headers-"))]
         if headers and (gone := sorted(set(headers) - set(self.manager.offered(headers)))):
             cure = "Install a kernel that the repositories have, and reboot into it."
@@ -273,15 +309,18 @@ class Packages:
             )
 
     def change(self, wrong: list[str], purged: list[str]) -> None:
-        freed = (self.kin() if self.holding else []) + purged
+        """Install and purge the packages, with their holds lifted only for that time."""
+        freed = (self.family_members() if self.holding else []) + purged
         held = [name for name in freed if name in self.present and self.present[name][1]]
         if held:
             self.manager.hold(held, False)
         try:
             wanted = self.names if self.version else wrong
-            self.manager.install(sorted({*wanted, *self.kin()}) if self.newest else wanted, purged)
+            self.manager.install(
+                sorted({*wanted, *self.family_members()}) if self.newest else wanted, purged
+            )
             self.present = self.manager.installed()
-            behind = [name for name in self.kin() if not self.has(name)]
+            behind = [name for name in self.family_members() if not self.has(name)]
             if behind and (behind := self.manager.offered(behind)):
                 self.manager.install(self.names + behind, [])
         finally:  # a failed change leaves the old version as well guarded as it was
@@ -291,6 +330,7 @@ class Packages:
                 self.present = self.manager.installed()
 
     def fetch(self, dry_run: bool) -> dict[str, Any]:
+        """Prove that the change can be made, and return the module's result."""
         wrong = [name for name in self.names if not self.has(name)]
         if wrong and not dry_run:
             self.manager.prepare()
@@ -299,13 +339,14 @@ class Packages:
         return {"changed": False}
 
     def apply(self, dry_run: bool) -> dict[str, Any]:
+        """Install, purge and hold the packages, and return the module's result."""
         wrong = [name for name in self.names if self.newest or not self.has(name)]
         purged = self.superseded()
         if (wrong or purged) and not dry_run:
             self.manager.prepare()
             self.require_headers([name for name in wrong if name not in self.present])
             self.change(wrong, purged)
-        pinned = [name for name in self.kin() if self.holding and self.has(name)]
+        pinned = [name for name in self.family_members() if self.holding and self.has(name)]
         loose = [name for name in pinned if not self.present[name][1]]
         if loose and not dry_run:
             self.manager.hold(loose, True)
@@ -319,6 +360,7 @@ class Packages:
 
 
 def main() -> None:
+    """Run the module with apt if the node has it, and otherwise with dnf."""
     module = AnsibleModule(
         argument_spec={
             "names": {"type": "list", "elements": "str", "required": True},

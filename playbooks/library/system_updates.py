@@ -43,7 +43,10 @@ class Manager:
         self.module = module
 
     def run(self, *command: str, statuses: tuple[int, ...] = (0,)) -> tuple[int, str]:
-        """Waits out another package manager, such as the upgrade that a first boot starts."""
+        """Run a command and return its status and output, or fail on any other status.
+
+        It waits out another package manager, such as the upgrade that a first boot starts.
+        """
         deadline = time.monotonic() + LOCK_WAIT
         while True:
             status, out, err = self.module.run_command(list(command), environ_update=ENVIRONMENT)
@@ -65,12 +68,15 @@ class Apt(Manager):
         return {row[3:]: row[0] == "h" for row in rows if row[1] == "i"}
 
     def hold(self, names: list[str], held: bool) -> None:
+        """Put the packages on hold, or release them."""
         self.run("apt-mark", "hold" if held else "unhold", *names)
 
     def timers(self) -> list[str]:
+        """Return the upgrade timers that have to be disabled, of which apt has none."""
         return []  # a file in apt.conf.d turns unattended-upgrades off
 
     def has_upgrades(self, held: list[str]) -> bool:
+        """Update the lists, and return whether a free package or one of `held` has an upgrade."""
         # Lists that could not be read would pass for "nothing to upgrade".
         self.run(*self.GET, "-oAPT::Update::Error-Mode=any", "update")
         free = self.run(*self.GET, "--simulate", *self.UPGRADE)[1]
@@ -79,6 +85,7 @@ class Apt(Manager):
         return "\nInst " in free or any(now != newest for now, newest in versions)
 
     def upgrade(self) -> None:
+        """Upgrade every free package, and install the new kernel's headers if the old had any."""
         self.run("dpkg", "--configure", "-a")
         self.run(*self.GET, *self.UPGRADE)
         if f"linux-headers-{os.uname().release}" in (present := self.installed()):
@@ -93,14 +100,17 @@ class Dnf(Manager):
     TIMERS = ("dnf-automatic.timer", "dnf-automatic-install.timer")
 
     def installed(self) -> dict[str, bool]:
+        """Map each installed package to whether it has a version lock."""
         locks = self.LOCKS.read_text() if self.LOCKS.exists() else ""
         held = set(re.findall(r"^([^#!\s]\S*)-\d+:", locks, re.MULTILINE))
         return {n: n in held for n in self.run("rpm", "-qa", "--qf", "%{NAME}\\n")[1].split()}
 
     def hold(self, names: list[str], held: bool) -> None:
+        """Add a version lock for the packages, or delete it."""
         self.run("dnf", "-qy", "versionlock", "add" if held else "delete", *names)
 
     def timers(self) -> list[str]:
+        """Return the timers of dnf-automatic that are enabled or active."""
         return [
             timer
             for timer in self.TIMERS
@@ -110,16 +120,20 @@ class Dnf(Manager):
         ]
 
     def has_upgrades(self, held: list[str]) -> bool:
-        """dnf exits 100 if it has any."""
+        """Return whether a free package or one of `held` has an upgrade. dnf then exits 100."""
         asked = [["--refresh"], *([["--disableplugin=versionlock", *held]] if held else [])]
         return any(self.run("dnf", "-qy", "check-update", *a, statuses=(0, 100))[0] for a in asked)
 
     def upgrade(self) -> None:
-        """kernel-devel, where it is installed, comes along. --nobest passes over what is held."""
+        """Upgrade every free package, including kernel-devel where that is installed.
+
+        `--nobest` passes over the packages that are held.
+        """
         self.run("dnf", "-qy", "upgrade", "--nobest", "--setopt=install_weak_deps=False")
 
 
 def numbers(release: str) -> list[int]:
+    """Return the numbers in a kernel's release, as a key to sort by."""
     return [int(number) for number in re.findall(r"\d+", release)]
 
 
@@ -132,12 +146,14 @@ class Updates:
         self.ours: list[str] = [name for name in recorded if name in self.present]
 
     def write(self, path: Path, text: str) -> None:
+        """Replace a file in the node's state folder atomically."""
         STATE.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".draft")
         draft.write_text(text)
         draft.replace(path)
 
     def hold(self) -> dict[str, object]:
+        """Hold the packages that match, turn automatic upgrades off, and return the result."""
         names = sorted(n for n in self.present if re.fullmatch(self.module.params["hold"], n))
         loose, timers = [n for n in names if not self.present[n]], self.manager.timers()
         if loose and not self.module.check_mode:
@@ -157,10 +173,12 @@ class Updates:
             self.write(OURS, json.dumps(sorted({*json.loads(OURS.read_text())} - {*old})))
 
     def look(self) -> dict[str, object]:
+        """Return as `due` whether there is an upgrade to install, or one that awaits a reboot."""
         unbooted = UPGRADED.exists() and UPGRADED.read_text() == BOOT.read_text()
         return {"changed": False, "due": self.manager.has_upgrades(self.ours) or unbooted}
 
     def upgrade(self) -> dict[str, object]:
+        """Upgrade the system with our own holds lifted, and then set them again."""
         if not self.module.check_mode:
             self.write(UPGRADED, BOOT.read_text())
             if held := [name for name in self.ours if self.present[name]]:
@@ -174,6 +192,7 @@ class Updates:
 
 
 def main() -> None:
+    """Run the module's action, and exit with its result."""
     module = AnsibleModule(
         argument_spec={
             "hold": {"type": "str"},

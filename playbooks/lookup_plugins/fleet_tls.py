@@ -23,6 +23,7 @@ description:
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None, **options: Any) -> list[Any]:
+        """Return a certificate and key for each common name, or with no name the trust bundle."""
         if not (place := variables.get("rackwright_authority")):
             raise AnsibleError("Certificates need the spec as the inventory: -i fleet.yaml")
         site = SiteAuthority.model_validate(dict(place["site"])) if place["site"] else None
@@ -32,5 +33,5 @@ class LookupModule(LookupBase):  # type: ignore[misc]
         except (BadInputError, StepFailedError) as error:
             raise AnsibleError(str(error)) from None
         hosts, client = options.get("hosts", ()), options.get("client", False)
-        made = (authority.issue(n, hosts, client=client, cluster=place["cluster"]) for n in terms)
-        return [{"chain": own.chain, "key": own.key} for own in made] or [authority.trust]
+        issued = (authority.issue(n, hosts, client=client, cluster=place["cluster"]) for n in terms)
+        return [{"chain": leaf.chain, "key": leaf.key} for leaf in issued] or [authority.trust]

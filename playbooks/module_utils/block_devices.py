@@ -40,6 +40,7 @@ class Disk:
 
     @cached_property
     def signature(self) -> dict[str, str]:
+        """The fields that blkid reads from the device itself. They are empty for a blank one."""
         done = subprocess.run(
             ["blkid", "--probe", "-o", "export", self.path],
             capture_output=True,
@@ -55,19 +56,19 @@ class Disk:
 
     @property
     def index(self) -> int | None:
-        """Return the number in its label, if it holds one of our file systems."""
+        """Return the number in the device's label, if it holds one of our file systems."""
         ours = LABEL.fullmatch(self.signature.get("LABEL", ""))
         return int(ours[1]) if ours and self.signature.get("TYPE") == "xfs" else None
 
     @property
     def member_of(self) -> str | None:
-        """Return the UUID of the array that its superblock names, running or not."""
+        """Return the UUID of the array that the device's superblock names, running or not."""
         member = self.signature.get("TYPE") == "linux_raid_member"
         return self.signature.get("UUID") if member else None
 
     @property
     def pool(self) -> str | None:
-        """Return the kind of pool that it is a member of, whether or not that is in use."""
+        """Return the kind of pool that the device is a member of, in use or not."""
         kind = self.signature.get("TYPE", "")
         if kind == "btrfs":
             with open(self.path, "rb") as device:
@@ -77,9 +78,9 @@ class Disk:
 
     @property
     def over_fabrics(self) -> bool:
-        """Return whether it is an NVMe-oF disk.
+        """Return whether this is an NVMe-oF disk.
 
-        Its device is a controller, or a subsystem of controllers.
+        In sysfs, its `device` is a controller, or a subsystem of controllers.
         """
         paths = [*self.sysfs.glob("device/transport"), *self.sysfs.glob("device/nvme*/transport")]
         is_nvme = self.sysfs.name.startswith("nvme")
@@ -87,10 +88,12 @@ class Disk:
 
     @property
     def in_our_array(self) -> bool:
+        """Whether the device's RAID superblock names the cache's array."""
         return bool(self.member_of) and self.signature.get("LABEL", "").rpartition(":")[2] == ARRAY
 
     @property
     def ours(self) -> bool:
+        """Whether the device holds a cache file system, or is in the cache's array."""
         return self.in_our_array or self.index is not None
 
     @cached_property
@@ -100,11 +103,12 @@ class Disk:
 
     @property
     def parts(self) -> list[Disk]:
+        """The device's partitions, and then the device itself."""
         return [*self.partitions, self]
 
     @property
     def arrays(self) -> set[str]:
-        """Return the assembled arrays that hold it or one of its partitions."""
+        """Return the assembled arrays that hold the device or one of its partitions."""
         return {str(DEV / md.name) for part in self.parts for md in part.sysfs.glob("holders/md*")}
 
     @property
@@ -115,14 +119,15 @@ class Disk:
 
     @property
     def mounts(self) -> list[str]:
+        """The places at which the device or one of its partitions is mounted."""
         paths = {os.path.realpath(part.path) for part in self.parts}
         rows = [line.split() for line in MOUNTS.read_text().splitlines()]
         return [row[1] for row in rows if row[0][0] == "/" and os.path.realpath(row[0]) in paths]
 
     def is_claimed(self) -> bool:
-        """Return whether it or a partition is mounted, is swap, or is part of a volume.
+        """Return whether the device or a partition is mounted, is swap, or is in a volume.
 
-        The kernel then refuses to open it exclusively.
+        The kernel then refuses to open the device exclusively.
         """
         try:
             os.close(os.open(self.path, os.O_RDONLY | os.O_EXCL))
@@ -131,6 +136,7 @@ class Disk:
         return bool(self.mounts)
 
     def contents(self) -> str | None:
+        """Describe what the device holds, or return None if it has no signature and blank ends."""
         if "PTTYPE" in self.signature:
             return f"a {self.signature['PTTYPE']} partition table"
         if "TYPE" in self.signature:
@@ -192,32 +198,35 @@ def _system_mounts(disks: list[Disk]) -> list[str]:
 
 
 def _other_members(members: list[Disk], chosen: list[Disk]) -> list[str]:
-    """Return the members of their arrays that are not on the chosen disks."""
-    own = {part.sysfs.name for disk in chosen for part in disk.parts}
+    """Return the devices that share an array with `members`, and are not on the chosen disks."""
+    chosen_names = {part.sysfs.name for disk in chosen for part in disk.parts}
     uuids = {part.member_of for disk in members for part in disk.parts} - {None}
-    arrays, found = {array for disk in members for array in disk.arrays}, []
+    arrays, others = {array for disk in members for array in disk.arrays}, []
     for entry in sorted(BLOCK.iterdir()):
         other = Disk(str(DEV / entry.name))
-        if entry.name in own or not os.path.exists(other.path):
+        if entry.name in chosen_names or not os.path.exists(other.path):
             continue
-        held = {str(DEV / md.name) for md in entry.glob("holders/md*")}
+        holders = {str(DEV / md.name) for md in entry.glob("holders/md*")}
         try:
-            found += [other.path] if held & arrays or other.member_of in uuids else []
+            others += [other.path] if holders & arrays or other.member_of in uuids else []
         except UnreadableError:  # such as a BMC's virtual drive with no medium
             continue
-    return found
+    return others
 
 
 def _array_name(disk: Disk) -> str | None:
     """Return the name of the foreign arrays that a disk is a member of."""
     superblocks = [part.signature for part in disk.parts if part.member_of]
-    labels = sorted({found.get("LABEL") or found["UUID"] for found in superblocks})
+    labels = sorted({fields.get("LABEL") or fields["UUID"] for fields in superblocks})
     names = [*sorted(disk.arrays), *(f"'{label}'" for label in labels)]
     return " ".join(names) if names and not disk.ours else None
 
 
 def _refuse_pool(disks: list[Disk]) -> str | None:
-    """An exported or stopped pool claims no disk, yet erasing one member may destroy all of it."""
+    """Return why the disks may not be erased, if one of them belongs to a pool.
+
+    An exported or stopped pool claims no disk, yet erasing one member may destroy all of it.
+    """
     for part in erased_with(disks):
         if kind := part.pool:
             return (
@@ -255,9 +264,9 @@ def _refuse_disk(disk: Disk, wipe: bool) -> str | None:
         return f"{disk.path} is in use by the system, for {', '.join(system)}. Choose another disk"
     if pooled := _refuse_pool([disk]):
         return pooled
-    if not wipe and (held := disk.contents()):
-        held = "a cache that was laid out differently" if disk.ours else held
-        return f"{disk.path} holds {held}; --wipe-disks would erase it"
+    if not wipe and (contents := disk.contents()):
+        contents = "a cache that was laid out differently" if disk.ours else contents
+        return f"{disk.path} holds {contents}; --wipe-disks would erase it"
     return None
 
 

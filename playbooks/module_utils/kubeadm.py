@@ -29,14 +29,16 @@ SHARED = (
     "etcd/ca.key",
     "encryption.json",
 )
-"""What every control node has the same."""
+"""The files that are the same on every control node."""
 
 
 def is_member() -> bool:
+    """Return whether this node has finished joining a cluster."""
     return MEMBER.exists() and not UNFINISHED.exists()
 
 
 def kubeadm(module: AnsibleModule, *words: str) -> str:
+    """Run kubeadm and return its output, or fail the module with the end of its errors."""
     status, out, err = module.run_command(["kubeadm", *words])
     if status:
         module.fail_json(
@@ -46,6 +48,7 @@ def kubeadm(module: AnsibleModule, *words: str) -> str:
 
 
 def config_option(module: AnsibleModule, documents: list[dict[str, Any]]) -> str:
+    """Write the documents to a private temporary file, and return the option that names it."""
     config = Path(module.tmpdir, "kubeadm.yaml")
     config.touch(0o600)
     config.write_text("\n---\n".join(map(json.dumps, documents)))
@@ -66,9 +69,10 @@ def checked_option(module: AnsibleModule, documents: list[dict[str, Any]]) -> st
 
 
 def api_version() -> str | None:
+    """Return the version in this node's API server manifest, or None if it has no such file."""
     text = API_SERVER.read_text() if API_SERVER.exists() else ""
-    found = re.search(r"image: \S+:v(\d+\.\d+\.\d+)", text)
-    return found[1] if found else None
+    match = re.search(r"image: \S+:v(\d+\.\d+\.\d+)", text)
+    return match[1] if match else None
 
 
 def digests(node: dict[str, Any]) -> dict[str, str]:
@@ -83,10 +87,12 @@ def digests(node: dict[str, Any]) -> dict[str, str]:
 
 
 def applied() -> dict[str, str]:
+    """Return the digests of the settings that were last applied to this node."""
     return dict(json.loads(APPLIED.read_text())) if APPLIED.exists() else {}
 
 
 def remember(settings: dict[str, str]) -> None:
+    """Record the digests of the settings that have been applied, for `applied` to read."""
     draft = APPLIED.with_suffix(".draft")
     draft.write_text(json.dumps(settings))
     draft.replace(APPLIED)

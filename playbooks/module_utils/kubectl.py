@@ -18,18 +18,24 @@ class Kubectl:
     def __init__(self, module: AnsibleModule) -> None:
         self.module = module
         # Not through the VIP, which is on the move just when a control node is being changed.
-        own = re.search(r"endpoint: (\S+)", API_SERVER.read_text() if API_SERVER.exists() else "")
+        endpoint = re.search(
+            r"endpoint: (\S+)", API_SERVER.read_text() if API_SERVER.exists() else ""
+        )
         self.command = ["kubectl", f"--kubeconfig={ADMIN}"]
-        self.command += [f"--server=https://{own[1]}"] if own else []
+        self.command += [f"--server=https://{endpoint[1]}"] if endpoint else []
 
     def attempt(self, *words: str) -> tuple[int, str, str]:
+        """Run kubectl once, and return its exit status, output and errors."""
         status, out, err = self.module.run_command(
             [*self.command, "--request-timeout=20s", *words], expand_user_and_vars=False
         )
         return status, out, err.strip()
 
     def run(self, *words: str, patience: float = 60) -> str:
-        """Tries again while the API server is away, as it is for a moment after a change."""
+        """Run kubectl and return its output, or fail the module.
+
+        It tries again while the API server is away, as that is for a moment after a change.
+        """
         deadline = time.monotonic() + patience
         while True:
             status, out, err = self.attempt(*words)
@@ -47,10 +53,12 @@ class Kubectl:
         return json.loads(self.run("get", *words, "--ignore-not-found", "--output=json") or "null")
 
     def patch(self, kind: str, name: str, change: dict[str, Any], *options: str) -> None:
+        """Apply a merge patch to an object, unless in check mode."""
         if not self.module.check_mode:
             self.run("patch", kind, name, "--type=merge", f"--patch={json.dumps(change)}", *options)
 
     def serving(self) -> bool:
+        """Return whether the API server reports that it is ready."""
         return self.attempt("get", "--raw=/readyz")[0] == 0
 
     def ready_node(self, name: str, timeout: float, boot: str | None = None) -> dict[str, Any]:

@@ -52,13 +52,13 @@ class Proxy:
             return json.loads((CLIENTS / f"{storage}.{suffix}").read_text())
 
         self._secrets, self._region = read("secret"), read("json")["variables"]["MINIO_REGION"]
-        self._bucket, self._own = urlsplit(read("group.json")["bucket"]), threading.local()
+        self._bucket, self._thread = urlsplit(read("group.json")["bucket"]), threading.local()
         used = MOUNTS / storage / "cache-group"
         self.store = used.read_text() if used.exists() else None
         self._credential = service.credential(self.store or "none")
 
     def _signed(self, method: str, path: str) -> dict[str, str]:
-        """AWS's Signature Version 4. The paths here have nothing to escape."""
+        """Return the headers of AWS's Signature Version 4. The paths here need no escaping."""
         now, payload = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), "UNSIGNED-PAYLOAD"
         headers = {"host": self._bucket.netloc, "x-amz-content-sha256": payload, "x-amz-date": now}
         names, scope = ";".join(headers), f"{now[:8]}/{self._region}/s3/aws4_request"
@@ -78,9 +78,9 @@ class Proxy:
         A path that does not start with a slash is an object's name.
         """
         path = path if path.startswith("/") else f"{self._bucket.path}/{path}"
-        if not hasattr(self._own, "connection"):
-            self._own.connection = service.connect()
-        connection: http.client.HTTPSConnection = self._own.connection
+        if not hasattr(self._thread, "connection"):
+            self._thread.connection = service.connect()
+        connection: http.client.HTTPSConnection = self._thread.connection
         headers = self._signed(method, path) | self._credential | more
         try:
             connection.request(method, path, headers=headers)
@@ -136,6 +136,8 @@ def blocks_of(mount: str, inode: int) -> list[tuple[str, int]]:
 
 
 def files(folder: str) -> Iterator[os.stat_result]:
+    """Yield the status of each regular file under a folder that is not empty."""
+
     def fail(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             raise error
@@ -143,9 +145,9 @@ def files(folder: str) -> Iterator[os.stat_result]:
     for parent, _, names in os.walk(folder, onerror=fail):
         for name in names:
             with contextlib.suppress(FileNotFoundError):
-                found = os.lstat(os.path.join(parent, name))
-                if stat.S_ISREG(found.st_mode) and found.st_size:
-                    yield found
+                info = os.lstat(os.path.join(parent, name))
+                if stat.S_ISREG(info.st_mode) and info.st_size:
+                    yield info
 
 
 def in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
@@ -161,20 +163,25 @@ def in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
 
 
 def part_of(mount: str, folder: str, index: int, count: int) -> Iterator[tuple[str, int]]:
+    """Yield the name and size of each block of a folder that falls to node `index` of `count`."""
+
     def is_mine(name: object) -> bool:
         return zlib.crc32(str(name).encode()) % count == index
 
     def blocks(file: os.stat_result) -> list[tuple[str, int]]:
-        found = blocks_of(mount, file.st_ino)
-        return [block for block in found if file.st_size <= LARGE or is_mine(block[0])]
+        file_blocks = blocks_of(mount, file.st_ino)
+        return [block for block in file_blocks if file.st_size <= LARGE or is_mine(block[0])]
 
     mine = (file for file in files(folder) if file.st_size > LARGE or is_mine(file.st_ino))
-    for found in in_threads(blocks, mine):
-        yield from found
+    for file_blocks in in_threads(blocks, mine):
+        yield from file_blocks
 
 
-class Pace:
-    """Blocks are spread evenly, so what jobs draw through this member shows what all of them do."""
+class RateLimiter:
+    """Keeps warming and the jobs' own fetches together within a rate.
+
+    Blocks are spread evenly, so what jobs draw through this member shows what all members draw.
+    """
 
     def __init__(self, rate: float, members_each: float) -> None:
         self._rate, self._members_each, self._lock = rate, members_each, threading.Lock()
@@ -185,6 +192,7 @@ class Pace:
         return int((service.RUN / "fetched").read_text())
 
     def admit(self, size: int) -> None:
+        """Sleep until `size` more bytes can be fetched within the rate."""
         if self._rate:
             with self._lock:
                 now = self._by_jobs()
@@ -194,6 +202,7 @@ class Pace:
 
 
 def report(results: Iterable[tuple[int, int, int]]) -> None:
+    """Print the running totals of the results about once a second, and at the end."""
     totals, shown = [0, 0, 0], 0.0
     for result in results:
         totals = [total + figure for total, figure in zip(totals, result)]
@@ -204,6 +213,7 @@ def report(results: Iterable[tuple[int, int, int]]) -> None:
 
 
 def mounted(storage: str) -> str:
+    """Wait for a store to be mounted through the cache group, and return its mount point."""
     mount = json.loads((CLIENTS / f"{storage}.json").read_text())["path"]
     deadline = time.monotonic() + WAIT_FOR_MOUNT
     while not os.path.ismount(mount):
@@ -216,12 +226,13 @@ def mounted(storage: str) -> str:
 
 
 def warm(step: str, relative: str, rate: str, *nodes: str) -> None:
+    """Fill or check this node's part of a folder, as `step` says, and print the progress."""
     settings = service.read_settings()
     mount = mounted(settings["storage"])
     if not os.path.isdir(folder := f"{mount}/{relative}"):
         raise OSError(f"{folder} does not exist")
     proxy, members = Proxy(settings["storage"]), list(service.addresses_in(settings["members"]))
-    pace = Pace(float(rate) / len(nodes), len(members) / len(nodes))
+    limiter = RateLimiter(float(rate) / len(nodes), len(members) / len(nodes))
 
     def look(block: tuple[str, int]) -> tuple[int, int, int]:
         name, size = block
@@ -229,13 +240,14 @@ def warm(step: str, relative: str, rate: str, *nodes: str) -> None:
             return size, 0, 0
         if step == "check":
             return size, 0, size
-        pace.admit(size)
+        limiter.admit(size)
         return size, size * (proxy.last_byte(name, "fill") not in ("HIT", "deleted")), 0
 
     report(in_threads(look, part_of(mount, folder, nodes.index(settings["address"]), len(nodes))))
 
 
 def status() -> None:
+    """Print the proxy's state as JSON, with the answers of the group and the bucket."""
     settings = service.read_settings()
     proxy = Proxy(settings["storage"])
 
@@ -253,13 +265,13 @@ def status() -> None:
             return str(error) or repr(error)
 
     file_system = settings["origin"]["blocks"].removesuffix("chunks/")
-    found = service.running_state() | {
+    state = service.running_state() | {
         "store": proxy.store,
         "group": answer(lambda: proxy.ask("GET", "/.member")),
         "bucket": answer(lambda: proxy.ask("HEAD", f"{file_system}juicefs_uuid")),
         "stranger": answer(as_stranger) if settings["share"] else None,
     }
-    print(json.dumps(found))
+    print(json.dumps(state))
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ NGINX, ACCOUNT, FOLDER = "/usr/sbin/nginx", "rackwright-cache", "cache-group"
 SYSTEM_TRUST = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 TICK, MOST_WORKERS = 1, 16
 WEIGHT = 8
-"""nginx puts 160 points on its ring for each. More points spread the blocks more evenly."""
+"""nginx puts 160 points on its ring for each unit. More points spread the blocks more evenly."""
 FREE, LEAST_FREE = 0.10, 0.05
 """With less of a disk free, blocks are removed; and if that does not help, none are added."""
 SMALLEST_MEAN_BLOCK, KEY_BYTES = 512 << 10, 128
@@ -41,14 +41,17 @@ BOOT = Path("/proc/sys/kernel/random/boot_id")
 
 
 def log(text: str) -> None:
+    """Write a line to standard error, which is the unit's journal."""
     sys.stderr.write(f"{text}\n")
 
 
 def read_settings() -> dict[str, Any]:
+    """Return the settings that the role has written, read afresh on each call."""
     return dict(json.loads((SETTINGS / "settings.json").read_text()))
 
 
 def write(path: Path, text: str) -> None:
+    """Replace a file atomically."""
     draft = path.with_name(f".{path.name}")
     draft.write_text(text)
     draft.replace(path)
@@ -69,21 +72,26 @@ def repeat(work: Callable[[], None], seconds: float) -> None:
 
 
 def mount_points() -> list[Path]:
+    """Return the mount points that fstab lists, mounted or not."""
     rows = [line.split() for line in Path("/etc/fstab").read_text().splitlines()]
     return sorted({Path(row[1]) for row in rows if len(row) > 1 and row[0][0] != "#"})
 
 
 class Disk:
-    """nginx's account cannot write to a bare mount point, so nothing lands on the root disk."""
+    """A cache disk, with the folder in which nginx keeps blocks.
+
+    nginx's account cannot write to a bare mount point, so nothing lands on the root disk.
+    """
 
     def __init__(self, point: Path) -> None:
         self.point, self.folder = point, point / FOLDER
         self.blocks, self._synced = self.folder / "blocks", self.folder / "synced"
         self.size, self._is_recovered = 0, False
-        """The disk's, or 0 while it cannot be used."""
+        """`size` is the disk's in bytes, or 0 while the disk cannot be used."""
         self._turn = itertools.cycle(f"{n % 16:x}/{n // 16:02x}" for n in range(4096))
 
     def tend(self) -> None:
+        """Prepare the disk and free space on it, and set `size` to 0 if it cannot be used."""
         try:
             size, why = self._prepare(), ""
         except OSError as error:
@@ -112,7 +120,10 @@ class Disk:
         return usage.total
 
     def _recover(self) -> None:
-        """nginx syncs nothing, so what it wrote just before a loss of power may not be whole."""
+        """Remove the blocks that were written after the last sync of an earlier boot.
+
+        nginx syncs nothing, so what it wrote just before a loss of power may not be whole.
+        """
         is_marked = self._synced.exists()
         if not is_marked or self._synced.read_bytes() != BOOT.read_bytes():
             since = self._synced.stat().st_mtime if is_marked else 0
@@ -124,6 +135,7 @@ class Disk:
         self.sync()
 
     def sync(self) -> None:
+        """Flush the disk, and record the time before which its blocks are known to be whole."""
         if self._is_recovered and os.path.ismount(self.point):
             began = time.time() - 0.02  # the kernel's times of files lag by a tick
             if subprocess.run(["sync", "--file-system", self.folder], check=False).returncode:
@@ -140,6 +152,7 @@ class Disks:
         self.tended = threading.Event()
 
     def tend(self) -> None:
+        """Prepare each cache disk in fstab, or empty the disks if the node is no member."""
         share, known = read_settings()["share"], {disk.point: disk for disk in self.planned}
         points = [path for path in mount_points() if share and str(path.parent) == share["mount"]]
         self.planned = [known.get(point) or Disk(point) for point in points]
@@ -151,6 +164,7 @@ class Disks:
             empty()
 
     def sync(self) -> None:
+        """Flush every planned disk, and record that its blocks are whole."""
         for disk in self.planned:
             disk.sync()
 
@@ -172,7 +186,10 @@ def empty() -> None:
 
 
 class Bucket:
-    """nginx looks a name up only once. A change of line shows in /etc/hosts."""
+    """The bucket's current addresses.
+
+    nginx looks a name up only once. A change of line shows in /etc/hosts.
+    """
 
     _LOOK_UP, _KEEP = 60, 900
 
@@ -182,15 +199,16 @@ class Bucket:
         self._source, self._looked, self._taken = ("", 0, ""), 0.0, 0.0
 
     def tend(self) -> None:
+        """Look the bucket's name up again, once a minute or when /etc/hosts has changed."""
         origin, now = read_settings()["origin"], time.monotonic()
         source = (origin["host"], origin["port"], Path("/etc/hosts").read_text())
         if source == self._source and now < self._looked + self._LOOK_UP:
             return
         with contextlib.suppress(socket.gaierror):  # as before the client has chosen a line
-            found = socket.getaddrinfo(*source[:2], socket.AF_INET, socket.SOCK_STREAM)
+            entries = socket.getaddrinfo(*source[:2], socket.AF_INET, socket.SOCK_STREAM)
             # A cloud's name gives other addresses every time, which is no reason for a reload.
             if source != self._source or now > self._taken + self._KEEP or not self._answers():
-                self.addresses = sorted({f"{entry[4][0]!s}:{source[1]}" for entry in found})
+                self.addresses = sorted({f"{entry[4][0]!s}:{source[1]}" for entry in entries})
                 self._taken = now
             self._source, self._looked = source, now
         self.tended.set()
@@ -211,9 +229,9 @@ def trust_for_bucket() -> str:
     certificate is followed by the purposes that it is trusted for.
     """
     system = next((Path(path) for path in SYSTEM_TRUST if Path(path).exists()), None)
-    texts, own = [system.read_text("utf-8") if system else ""], SETTINGS / "bucket-ca.crt"
+    texts, bucket_ca = [system.read_text("utf-8") if system else ""], SETTINGS / "bucket-ca.crt"
     for_servers = bytes.fromhex("300c300a06082b06010505070301")
-    listed = own.read_text("utf-8") if own.exists() else ""
+    listed = bucket_ca.read_text("utf-8") if bucket_ca.exists() else ""
     for body in re.findall(r"-BEGIN CERTIFICATE-+(.*?)-+END", listed, re.S):
         trusted = base64.encodebytes(base64.b64decode(body) + for_servers).decode()
         texts.append(
@@ -223,6 +241,7 @@ def trust_for_bucket() -> str:
 
 
 def addresses_in(ranges: str) -> Iterator[str]:
+    """Yield every address in ranges of the form `FIRST-LAST`, which spaces separate."""
     for text in ranges.split():
         first, last = (int(ipaddress.IPv4Address(end)) for end in text.split("-"))
         yield from (str(ipaddress.IPv4Address(number)) for number in range(first, last + 1))
@@ -240,6 +259,7 @@ def members_upstream(ranges: str, port: int) -> Iterator[str]:
 
 
 def bucket_upstream(addresses: list[str]) -> Iterator[str]:
+    """Yield nginx's upstream block for the bucket. Without an address, its server is down."""
     yield "upstream bucket {"
     yield from (f"    server {address} max_fails=0;" for address in addresses)
     yield "" if addresses else f"    server unix:{RUN}/nowhere down;"
@@ -279,11 +299,13 @@ def proxy_user() -> str:
 
 
 def digest_of_files() -> str:
+    """Return one digest of all the files in the settings folder."""
     files = sorted(path for path in SETTINGS.rglob("[!.]*") if path.is_file())
     return hashlib.sha256(b"\0".join(path.read_bytes() for path in files)).hexdigest()
 
 
 def http_settings(disks: Disks, bucket: Bucket) -> str:
+    """Return the part of nginx's configuration that depends on the disks and the bucket."""
     files, settings = digest_of_files(), read_settings()
     limits = disks.limits(settings["share"])
     state = {
@@ -305,8 +327,11 @@ def http_settings(disks: Disks, bucket: Bucket) -> str:
 
 
 def close_dead_connections() -> None:
-    """A member that has lost power closes nothing, and each connection to it would time out in
-    turn. A short time-out in nginx would also give up on a member that is only busy."""
+    """Close nginx's connections to the members that no longer answer.
+
+    A member that has lost power closes nothing, and each connection to it would time out in turn. A
+    short time-out in nginx would also give up on a member that is only busy.
+    """
     to_members = ["dport", "=", f":{read_settings()['member_port']}"]
     listing = ["ss", "-Htno", "state", "established", "state", "syn-sent", *to_members]
     listed = subprocess.run(listing, capture_output=True, text=True, check=True).stdout
@@ -339,15 +364,18 @@ class Line:
         shutil.chown(path, ACCOUNT)
 
     def receive(self) -> None:
+        """Add up the sizes that nginx logs to the socket, for ever."""
         while True:
             figures = self._socket.recv(1024).partition(b"nginx: ")[2]
             self.fetched += sum(map(int, re.findall(rb"\d+", figures)))
 
     def publish(self) -> None:
+        """Write the count to the file from which warming reads it."""
         write(RUN / "fetched", str(self.fetched))
 
 
 def serve() -> None:
+    """Run nginx until it ends, and reload it whenever its configuration has to change."""
     os.umask(0o077)
     for folder in (RUN, RUN / "damaged"):
         folder.mkdir(exist_ok=True)
@@ -384,12 +412,14 @@ def serve() -> None:
 
 
 def connect(timeout: float = 150) -> http.client.HTTPSConnection:
+    """Return a TLS connection to this node's own proxy."""
     context = ssl.create_default_context(cafile=SETTINGS / "proxy/proxy.crt")
     port = read_settings()["proxy_port"]
     return http.client.HTTPSConnection("127.0.0.1", port, timeout=timeout, context=context)
 
 
 def credential(store: str) -> dict[str, str]:
+    """Return the header that authorises a request to the proxy for the store with this UUID."""
     encoded = base64.b64encode(f"{proxy_user()}:{store}".encode()).decode()
     return {"Proxy-Authorization": f"Basic {encoded}"}
 
@@ -402,6 +432,7 @@ def running_state() -> dict[str, Any]:
 
 
 def wait() -> None:
+    """Wait until nginx runs with the present files, or exit with an error after a minute."""
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline:
         with contextlib.suppress(OSError, ValueError):

@@ -29,7 +29,7 @@ def gpus_by_pod(checkpoint: str, resource: str) -> dict[str, int]:
     for entry in json.loads(checkpoint)["Data"]["PodDeviceEntries"] or ():
         if entry["ResourceName"] == resource:
             devices[entry["PodUID"]].update(*entry["DeviceIDs"].values())  # by NUMA node
-    return {pod: len(own) for pod, own in devices.items()}
+    return {pod: len(ids) for pod, ids in devices.items()}
 
 
 def limit_files(cgroups: Path, pod: str) -> list[Path]:
@@ -38,10 +38,11 @@ def limit_files(cgroups: Path, pod: str) -> list[Path]:
     slices = [f"kubepods-{name}"]
     slices += [f"kubepods-{c}.slice/kubepods-{c}-{name}" for c in ("burstable", "besteffort")]
     tops = (cgroups, cgroups / "pids")
-    return [top / "kubepods.slice" / own / "pids.max" for top in tops for own in slices]
+    return [top / "kubepods.slice" / path / "pids.max" for top in tops for path in slices]
 
 
 def raise_limits(cgroups: Path, gpus: dict[str, int], per_gpu: int) -> None:
+    """Raise each pod's `pids.max` to `per_gpu` for each of its GPUs, where it is lower."""
     for pod, count in gpus.items():
         wanted = min(count * per_gpu, MOST)
         for path in limit_files(cgroups, pod):
@@ -52,6 +53,7 @@ def raise_limits(cgroups: Path, gpus: dict[str, int], per_gpu: int) -> None:
 
 
 def main() -> None:
+    """Raise the pods' limits once a second, for ever."""
     resource, per_gpu = sys.argv[1], int(sys.argv[2])
     # Again and again: a pod's cgroup comes after its allocation, and a reload of systemd resets it.
     while True:

@@ -28,6 +28,7 @@ add rule inet rails input iifname "{link}" meta l4proto sctp drop
 
 
 def in_pod(*command: str, stdin: str = "") -> None:
+    """Run a command in the pod's network namespace."""
     words = ["nsenter", f"--net={os.environ['CNI_NETNS']}", *command]
     subprocess.run(
         words, input=stdin, env={"PATH": _PATH}, text=True, capture_output=True, check=True
@@ -35,15 +36,16 @@ def in_pod(*command: str, stdin: str = "") -> None:
 
 
 def add(config: dict[str, Any]) -> None:
+    """Give the pod's rail its filter, its routes and its ARP settings."""
     link, table = os.environ["CNI_IFNAME"], config["table"]
     address = config["prevResult"]["ips"][0]["address"]
-    own, leaf = address.partition("/")[0], f"via {config['gateway']} dev {link} onlink"
+    source, leaf = address.partition("/")[0], f"via {config['gateway']} dev {link} onlink"
     commands = [
         f"route replace default {leaf} table {table}",
         # The node's other pods are next to this one, and not behind the leaf.
         f"route replace throw {config['range']} table {table}",
-        f"rule add from {own} table {table} priority {table}",
-        *(f"route replace {prefix} {leaf} src {own}" for prefix in config["peers"]),
+        f"rule add from {source} table {table} priority {table}",
+        *(f"route replace {prefix} {leaf} src {source}" for prefix in config["peers"]),
     ]
     in_pod("nft", "-f", "-", stdin=_FILTER.format(link=link))
     in_pod("ip", "-batch", "-", stdin="\n".join(commands))
@@ -51,6 +53,7 @@ def add(config: dict[str, Any]) -> None:
 
 
 def main() -> int:
+    """Answer one CNI command, and return the exit status."""
     command = os.environ["CNI_COMMAND"]
     if command == "VERSION":
         json.dump({"cniVersion": "1.0.0", "supportedVersions": ["0.4.0", "1.0.0"]}, sys.stdout)

@@ -46,6 +46,7 @@ CLIENT = (
 
 
 def run(*command: str) -> str:
+    """Run a command and return its output, or exit with the end of its errors."""
     done = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
     )
@@ -55,19 +56,23 @@ def run(*command: str) -> str:
 
 
 def in_image(image: str, folders: list[Path], *command: str) -> str:
+    """Run a command in a container of the image, with these folders, and return its output."""
     mounts = [f"--mount=type=bind,src={path},dst={path},options=rbind:rw" for path in folders]
     return run(*CTR, "run", "--rm", "--net-host", *mounts, image, f"etcd-{uuid.uuid4()}", *command)
 
 
 def image_of(component: str) -> str:
+    """Return the image in a control-plane component's static pod manifest."""
     return str(re.findall(r"image: (\S+)", (MANIFESTS / f"{component}.yaml").read_text())[0])
 
 
 def client(folders: list[Path], *words: str) -> str:
+    """Run etcdctl against this node's member, and return its output."""
     return in_image(image_of("etcd"), [PKI / "etcd", *folders], *CLIENT, *words)
 
 
 def backup(keep: int) -> None:
+    """Archive a snapshot with the cluster's keys, print its path, and keep the newest `keep`."""
     BACKUPS.mkdir(parents=True, exist_ok=True)
     admin = Path("/etc/kubernetes/admin.conf").read_text()
     about = {
@@ -91,6 +96,7 @@ def backup(keep: int) -> None:
 
 
 def forget(name: str) -> None:
+    """Remove the member of this name from etcd, and any learner that never started."""
     members = json.loads(client([], "member", "list", "--write-out=json"))["members"]
     # A learner that never started has no name, and would keep every other from joining.
     for member in members:
@@ -109,6 +115,7 @@ def read(path: str) -> dict[str, bytes]:
 
 
 def unpack_snapshot(files: dict[str, bytes], work: str, name: str, address: str) -> None:
+    """Restore a backup's snapshot into `work/data`, as the one member of a new cluster."""
     image = json.loads(files["about.json"])["image"]
     if image not in run(*CTR, "images", "list", "--quiet").split():
         run(*CTR, "images", "pull", "--hosts-dir=/etc/containerd/certs.d", image)
@@ -133,6 +140,7 @@ def unpack_snapshot(files: dict[str, bytes], work: str, name: str, address: str)
 
 
 def check(path: str, endpoint: str, version: str) -> None:
+    """Exit with an error unless the backup is of this endpoint and version, and can be restored."""
     files = read(path)
     about = json.loads(files["about.json"])
     if (about["endpoint"], about["version"]) != (endpoint, version):
@@ -145,6 +153,7 @@ def check(path: str, endpoint: str, version: str) -> None:
 
 
 def restore(path: str, name: str, address: str) -> None:
+    """Put a backup's data and keys where `kubeadm init` will find them."""
     files, data = read(path), Path("/var/lib/etcd")
     data.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=data) as work:
@@ -156,6 +165,7 @@ def restore(path: str, name: str, address: str) -> None:
 
 
 def main() -> None:
+    """Run the command that the arguments name. Only root can read what it writes."""
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
     for command, arguments in (

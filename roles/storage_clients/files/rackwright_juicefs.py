@@ -34,6 +34,7 @@ Client = subprocess.Popen[bytes]
 
 
 def log(text: str) -> None:
+    """Write a line to standard error, which is the unit's journal."""
     sys.stderr.write(f"{text}\n")
 
 
@@ -57,10 +58,12 @@ class Guard:
         return result
 
     def watch(self, path: Path) -> None:
+        """Have the kernel ask this process before anyone opens the file."""
         mask = ctypes.c_uint64(self._OPEN_PERM)
         self._checked(self._libc.fanotify_mark(self.handle, self._MARK_ADD, mask, -1, bytes(path)))
 
     def answer(self) -> None:
+        """Allow the host's root to open the file and deny everyone else, for ever."""
         while True:
             # The kernel denies an opening that it could not tell us of.
             with contextlib.suppress(OSError):
@@ -79,7 +82,10 @@ class Guard:
 
 
 class Caches:
-    """The client gets links. That of an unmounted disk dangles, so nothing lands on the root."""
+    """The client's cache folders, which it reaches through links.
+
+    The link to an unmounted disk dangles, so nothing lands on the root disk.
+    """
 
     def __init__(self, settings: dict[str, Any], run: Path, share: float) -> None:
         rows = [line.split() for line in Path("/etc/fstab").read_text().splitlines()]
@@ -96,6 +102,7 @@ class Caches:
         self.generation: str | None = None
 
     def options(self) -> list[str]:
+        """Return the client's cache options, which are for memory if no disk is mounted."""
         if not self.disks:
             return ["--cache-dir=memory", "--cache-size=256M"]
         whole = sum(shutil.disk_usage(disk).total for disk in self.disks)
@@ -103,11 +110,15 @@ class Caches:
         return [f"--cache-dir={':'.join(map(str, self.links))}", f"--cache-size={size >> 20}M"]
 
     def learn(self, mount: Path) -> None:
+        """Read from the mounted store which restore of its metadata was the last."""
         restores = mount / "restores"
         self.generation = max(os.listdir(restores), default="0") if restores.is_dir() else "0"
 
     def tend(self) -> None:
-        """Restored metadata gives out block numbers again, so older blocks must not be read."""
+        """Make each disk's cache folder, and empty it if the metadata has since been restored.
+
+        Restored metadata gives out block numbers again, so older blocks must not be read.
+        """
         for disk in filter(os.path.ismount, self.disks):
             folder = disk / self.folder
             mark = folder / "generation"
@@ -140,6 +151,7 @@ class Lines:
         return True
 
     def tend(self) -> None:
+        """Try each line, and change over if the one in use is lost or a preferred one is back."""
         for index, line in enumerate(self.lines):
             streak = self.streaks[index]
             up = all(map(self._answers, line))
@@ -150,6 +162,7 @@ class Lines:
             self._use(good[0])
 
     def follow(self) -> None:
+        """Try the lines at intervals, for ever."""
         while self.lines:
             time.sleep(TICK)
             with contextlib.suppress(OSError):
@@ -165,6 +178,7 @@ class Lines:
         self.current = index
 
     def write(self, entries: list[str]) -> None:
+        """Replace this store's entries in /etc/hosts."""
         with Path("/etc/hosts").open("r+") as file:  # in place, which keeps its SELinux label
             fcntl.flock(file, fcntl.LOCK_EX)
             before = file.read().splitlines()
@@ -187,7 +201,10 @@ class Group:
         self.mark.unlink(missing_ok=True)
 
     def start(self, command: list[Any], env: dict[str, str], **more: Any) -> Client:
-        """The group keeps blocks by the store's UUID, which the client gives as its password."""
+        """Start the client, through the cache group's proxy if there is one, and return it.
+
+        The group keeps blocks by the store's UUID, which the client gives as its password.
+        """
         if not self.settings:
             return subprocess.Popen(command, env=env, **more)
         printed = subprocess.run(
@@ -203,14 +220,17 @@ class Group:
         threading.Thread(target=self._follow, args=[client.stderr], daemon=True).start()
         return client
 
-    def _follow(self, printed: IO[bytes]) -> None:
-        """The client would ask for a damaged copy again and again, so the proxy is told of it."""
-        for line in printed:
+    def _follow(self, stderr: IO[bytes]) -> None:
+        """Pass the client's log on, and tell the proxy of each block that has arrived damaged.
+
+        The client would otherwise be given the damaged copy again and again.
+        """
+        for line in stderr:
             with contextlib.suppress(OSError):
                 os.write(sys.stderr.fileno(), line)
-            if found := self._DAMAGED.search(line):
+            if match := self._DAMAGED.search(line):
                 with contextlib.suppress(OSError):
-                    (GROUP_RUN / "damaged" / found[1].decode()).touch()
+                    (GROUP_RUN / "damaged" / match[1].decode()).touch()
 
     def has_its_store(self, mount: Path) -> bool:
         """Return whether the client has the store whose UUID it gave the proxy.
@@ -245,12 +265,14 @@ def close_dead_connections(metadata: str) -> None:
 
 
 def watch_database(metadata: str) -> None:
+    """Close dead connections to a PostgreSQL database, for ever. For any other, return."""
     while metadata.startswith("postgres:"):
         time.sleep(TICK)
         close_dead_connections(metadata)
 
 
 def start_client(settings: dict[str, Any], more: list[str], guard: Guard, group: Group) -> Client:
+    """Start the JuiceFS client on the private mount point, and return its process."""
     name = settings["name"]
     secrets = json.loads((SETTINGS / f"{name}.secret").read_text())
     trust = {"SSL_CERT_DIR": f"{SETTINGS}/{name}.authority:/etc/ssl/certs"}
@@ -299,6 +321,7 @@ def close(top: Path) -> None:
 
 
 def serve(name: str) -> None:
+    """Mount the file system, guard it and show it at its place, and exit when the client does."""
     settings, private = json.loads((SETTINGS / f"{name}.json").read_text()), RUN / name / "mount"
     private.mkdir(parents=True, exist_ok=True)
     guard, group, lines = Guard(), Group(name), Lines(settings)

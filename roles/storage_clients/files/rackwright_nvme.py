@@ -73,16 +73,21 @@ def connect(transport: str, address: str) -> list[Route]:
 
 
 def connected() -> set[Route]:
-    found = set()
+    """Return the address and the subsystem of each NVMe controller that the kernel has."""
+    routes = set()
     for controller in Path("/sys/class/nvme").glob("nvme*"):
         with contextlib.suppress(OSError):  # it is being removed
             address = (controller / "address").read_text().strip().partition(",")[0]
             name = (controller / "subsysnqn").read_text().strip()
-            found.add((address.removeprefix("traddr="), name))
-    return found
+            routes.add((address.removeprefix("traddr="), name))
+    return routes
 
 
 def update(settings: dict[str, Any], paths: dict[str, list[Route]]) -> None:
+    """Connect to each target that has no connection, or to all while a disk is missing.
+
+    `paths` is updated with what each target offers.
+    """
     has_disks = all(Path(disk["path"]).exists() for disk in settings["disks"])
     for target in settings["targets"]:
         known = paths.get(target["address"], [])
@@ -91,12 +96,14 @@ def update(settings: dict[str, Any], paths: dict[str, list[Route]]) -> None:
 
 
 def tell_systemd_ready() -> None:
+    """Tell systemd that the service is ready. Later calls do nothing."""
     if place := os.environ.pop("NOTIFY_SOCKET", ""):
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices:
             notices.sendto(b"READY=1", "\0" + place[1:] if place[0] == "@" else place)
 
 
 def serve(settings_file: Path, paths_file: Path) -> None:
+    """Keep the targets connected and `paths_file` up to date, for ever."""
     settings, draft = json.loads(settings_file.read_text()), paths_file.with_suffix(".new")
     paths: dict[str, list[Route]] = {}
     while True:

@@ -50,9 +50,10 @@ def mounted_devices() -> dict[str, str]:
 class Binds:
     def __init__(self, top: Path) -> None:
         self.top = top
-        self.made: dict[Path, dict[str, Any]] = {}
+        self.bound: dict[Path, dict[str, Any]] = {}
 
     def update(self, folders: list[dict[str, Any]]) -> None:
+        """Bind each volume whose store is mounted, and remove every other bind under the top."""
         devices = mounted_devices()
         wanted = {
             self.top / folder["name"] / bind["name"]: bind | {"device": devices[bind["mount"]]}
@@ -61,7 +62,7 @@ class Binds:
             if bind["mount"] in devices
         }
         present = {Path(path) for path in devices if Path(path).parent.parent == self.top}
-        current = {p for p in present if p in wanted and self.made.get(p) == wanted[p]}
+        current = {p for p in present if p in wanted and self.bound.get(p) == wanted[p]}
         for path in present - current:
             subprocess.run(["umount", "--lazy", path], check=True)
             # Without its mount point, a write fails instead of landing on the root disk.
@@ -82,10 +83,11 @@ class Binds:
         path.mkdir(0o555, exist_ok=True)
         options = "bind,nosuid,nodev,ro" if bind["read_only"] else "bind,nosuid,nodev"
         subprocess.run(["mount", "--options", options, source, path], check=True)
-        self.made[path] = bind
+        self.bound[path] = bind
 
 
 def serve(settings: Path, top: Path) -> None:
+    """Follow the settings until stopped, and then remove every bind."""
     os.umask(0)  # a volume's folder is open to its pods, whichever user they run as
     top.mkdir(0o755, exist_ok=True)
     binds = Binds(top.resolve())
