@@ -37,4 +37,6 @@ def _hidden(value: Any, secrets: Sequence[str]) -> Any:
         return [_hidden(item, secrets) for item in value]
     if isinstance(value, dict):
         return {key: _hidden(item, secrets) for key, item in value.items()}
-    return HIDDEN if isinstance(value, str) and any(own in value for own in secrets) else value
+    return (
+        HIDDEN if isinstance(value, str) and any(secret in value for secret in secrets) else value
+    )

@@ -37,9 +37,11 @@ class Resource:
 
     @property
     def kind(self) -> str:
+        """The last part of the resource's type, such as `Namespace`."""
         return self.type.rpartition(":")[2]
 
     def at(self, *keys: str) -> Any:
+        """Return the input at this path of keys, or None if there is none."""
         value: Any = self.inputs
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None

@@ -59,20 +59,21 @@ class _Transform(callback_pb2_grpc.CallbacksServicer):
         self._protected: dict[tuple[str, ...], bool] = {}
         """By type and name."""
 
-    def _is_protected(self, asked: resource_pb2.TransformRequest) -> bool:
+    def _is_protected(self, request: resource_pb2.TransformRequest) -> bool:
         """Return whether the resource is protected, itself or through its parent.
 
         The engine passes a parent's `protect` on only after the transforms.
         """
-        types, _, name = asked.parent.split("::", 2)[-1].partition("::")
+        types, _, name = request.parent.split("::", 2)[-1].partition("::")
         inherited = self._protected.get((types.rpartition("$")[2], name), False)
-        own = asked.options.protect if asked.options.HasField("protect") else inherited
-        self._protected[asked.type, asked.name] = own
-        return own
+        is_protected = request.options.protect if request.options.HasField("protect") else inherited
+        self._protected[request.type, request.name] = is_protected
+        return is_protected
 
     def Invoke(  # noqa: N802
         self, request: callback_pb2.CallbackInvokeRequest, context: grpc.ServicerContext
     ) -> callback_pb2.CallbackInvokeResponse:
+        """Abort the call if the resource breaks a rule, and otherwise return it unchanged."""
         asked = resource_pb2.TransformRequest.FromString(request.request)
         inputs = _plain(MessageToDict(asked.properties))
         resource = Resource(asked.type, inputs, self._is_protected(asked))

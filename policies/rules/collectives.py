@@ -86,16 +86,16 @@ def without_rdma(cluster: ClusterPlan, most: float) -> Iterator[str]:
 )
 def fleet_queue_rdma(cluster: ClusterPlan, most: float) -> Iterator[str]:
     """More adopted pools than this lack the RDMA resource that the fleet queue's jobs ask for."""
-    tenants, found = fleet_tenants(cluster)[:1], []
+    tenants, messages = fleet_tenants(cluster)[:1], []
     for worker in (w for w in fleet_workers(cluster) if w.spec.adopt and tenants):
         asked = profiles(cluster, tenants)[tenants[0]].fleet
         for model, pool in open_pools(profiles(worker, tenants)[tenants[0]].pools).items():
             if lacking := sorted(rdma_request(asked[model]).keys() - rdma_request(pool).keys()):
-                found.append(
+                messages.append(
                     f"{worker.name} gets no {model} job of several nodes from the fleet's queue, "
                     f"since those ask for {', '.join(lacking)}"
                 )
-    yield from found if len(found) > most else ()
+    yield from messages if len(messages) > most else ()
 
 
 @rule(

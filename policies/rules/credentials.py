@@ -33,11 +33,13 @@ def published_password(cluster: ClusterPlan, most: float) -> Iterator[str]:
     if not components.installs(cluster, "dragonfly"):
         return
     values = components.settings(cluster, "dragonfly").values
-    found = [path for path, ours in _SEEDED_BY.items() if _at(values, path) not in (None, ours)]
+    overridden = [
+        path for path, ours in _SEEDED_BY.items() if _at(values, path) not in (None, ours)
+    ]
     flags = _at(values, "mysql.primary.extraFlags")
     if flags is not None and "--init-file=/console/users.sql" not in str(flags):
-        found.append("mysql.primary.extraFlags")
-    if len(found) > most:
+        overridden.append("mysql.primary.extraFlags")
+    if len(overridden) > most:
         yield from (
-            f"dragonfly's {path} leaves root's password the published one" for path in found
+            f"dragonfly's {path} leaves root's password the published one" for path in overridden
         )

@@ -16,14 +16,17 @@ CUDA_NEEDS = {10: 410, 11: 450, 12: 525, 13: 580}
 
 
 def _nvidia_pools(cluster: ClusterPlan) -> dict[str, Accelerator]:
-    """An adopted cluster's driver is its owner's, and is judged only if the spec states it."""
+    """Map each pool whose NVIDIA driver is to be judged to its GPU.
+
+    An adopted cluster's driver is its owner's, and is judged only if the spec states it.
+    """
     if (
         cluster.spec.adopt
         and "driver" not in nvidia_settings(cluster.spec.software).model_fields_set
     ):
         return {}
-    found = {pool: cluster.accelerator(pool) for pool in cluster.spec.pools}
-    return {pool: gpu for pool, gpu in found.items() if gpu and gpu.vendor == "nvidia"}
+    accelerators = {pool: cluster.accelerator(pool) for pool in cluster.spec.pools}
+    return {pool: gpu for pool, gpu in accelerators.items() if gpu and gpu.vendor == "nvidia"}
 
 
 def _branch(cluster: ClusterPlan) -> int:

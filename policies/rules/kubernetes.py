@@ -43,7 +43,7 @@ def single(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     threshold="2",
 )
 def even(cluster: ClusterPlan, smallest: float) -> Iterator[str]:
-    """It has an even number, from this many on."""
+    """The control plane has an even number of nodes, and at least this many."""
     count = len(cluster.control_nodes)
     if count % 2 == 0 and count >= smallest:
         yield f"the control plane has {count} nodes"
@@ -57,7 +57,7 @@ def even(cluster: ClusterPlan, smallest: float) -> Iterator[str]:
     threshold="2",
 )
 def one_rack(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
-    """Its nodes are in fewer racks than this."""
+    """The control nodes are in fewer racks than this."""
     racks = sorted({node.rack for node in cluster.control_nodes})
     if len(cluster.control_nodes) > 1 and len(racks) < fewest:
         yield f"all {len(cluster.control_nodes)} control nodes are in {', '.join(racks)}"
@@ -71,7 +71,7 @@ def one_rack(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
     threshold="2",
 )
 def one_subnet(cluster: ClusterPlan, fewest: float) -> Iterator[str]:
-    """Fewer of them than this share the subnet of the API's address."""
+    """Fewer control nodes than this share the subnet of the API's address."""
     count, holders = len(cluster.control_nodes), len(vip_holders(cluster))
     if cluster.wiring.api_vip and holders < min(fewest, count):
         yield f"only {holders} of {count} control nodes can hold the API's address"

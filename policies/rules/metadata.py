@@ -29,7 +29,7 @@ def _store(cluster: ClusterPlan) -> Store:
 
 
 def _files(cluster: ClusterPlan) -> tuple[int, float]:
-    """How many the central store has, and how many copies of each its snapshots make that."""
+    """Return the central store's number of files, and the copies of each with its snapshots."""
     store, datasets = _store(cluster), dict[str, int]()
     for user in users_of(cluster, CENTRAL):
         datasets |= {

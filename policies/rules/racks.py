@@ -142,10 +142,10 @@ def reach(cluster: ClusterPlan, share: float) -> Iterator[str]:
         if run.metres > run.reach * share:
             kind = cable.fabric, cable.speed, run.reach * share
             too_long[kind].append((run.metres, cable.a.device, cable.b.device))
-    for (fabric, speed, limit), found in too_long.items():
-        metres, a, b = max(found)
+    for (fabric, speed, limit), cables in too_long.items():
+        metres, a, b = max(cables)
         yield (
-            f"{counted(len(found), f'{fabric} cable')} of {speed}G over "
+            f"{counted(len(cables), f'{fabric} cable')} of {speed}G over "
             f"{limit:g} m; the longest, from {a} to {b}, is {metres:g} m"
         )
 

@@ -86,12 +86,12 @@ def files(cluster: ClusterPlan, share: float) -> Iterator[str]:
     threshold="100%",
 )
 def iops(cluster: ClusterPlan, share: float) -> Iterator[str]:
-    """They need more than this share of its declared `iops`."""
+    """A store's datasets need more than this share of its declared `iops`."""
     return _overloads(cluster, lambda stated: stated.iops, "IOPS", share)
 
 
 def _hosted(cluster: ClusterPlan) -> Iterator[tuple[str, Ceph, str]]:
-    """Pools that keep replicas on this cluster's nodes, each with its node pool."""
+    """Yield each store that keeps replicas on this cluster's nodes, with its name and node pool."""
     for name, store in stores_of(cluster, Ceph).items():
         if store.pool:
             yield name, store, store.pool

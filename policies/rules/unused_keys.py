@@ -46,7 +46,7 @@ _NODE_SETTINGS = (
     )
     + " pools.*.os_disk zero_touch switches"
 )
-_NCCL_GPUS = " or ".join(own.title for own in vendors().values() if own.uses_nccl) + " GPUs"
+_NCCL_GPUS = " or ".join(v.title for v in vendors().values() if v.uses_nccl) + " GPUs"
 _PATCH_TARGETS = (
     "etcd",
     "kube-apiserver",
@@ -185,8 +185,8 @@ def _switch_settings(cluster: ClusterPlan) -> Unused:
     scopes = {"switches": set(systems.values())}
     scopes |= {f"switches.by_fabric.{name}": {system} for name, system in systems.items()}
     if named := cluster.spec.switches.by_name:
-        own = (switch for switch in cluster.switches if switch.name in named)
-        scopes |= {f"switches.by_name.{s.name}": {systems[s.fabric]} for s in own}
+        switches = (switch for switch in cluster.switches if switch.name in named)
+        scopes |= {f"switches.by_name.{s.name}": {systems[s.fabric]} for s in switches}
     for scope, running in scopes.items():
         for system in sorted(Extra.model_fields.keys() - running):
             yield f"{scope}.extra.{system}", "no switch there runs that system"
@@ -235,9 +235,9 @@ def _storage(cluster: ClusterPlan) -> Unused:
 
 
 def _components(cluster: ClusterPlan) -> Unused:
-    for name, own in cluster.spec.platform.components.items():
+    for name, settings in cluster.spec.platform.components.items():
         at, state = f"platform.components.{name}", components.state(cluster, name)
-        if state == "off" and own.state != "off":
+        if state == "off" and settings.state != "off":
             yield at, "nothing in the cluster needs it"
         elif state == "off":
             yield _under(at, "version chart namespace values"), "it is off"
