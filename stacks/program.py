@@ -42,6 +42,7 @@ class Stack:
 
 
 def main() -> None:
+    """Declare the stack from the spec in Pulumi's setting `fleet`, and export its outputs."""
     root = os.environ.get("RACKWRIGHT_PULUMI_ROOT") or pulumi.get_root_directory()
     project = Project(Path(root, pulumi.Config().require("fleet")))
     for key, value in declare_stack(project).outputs.items():
@@ -49,6 +50,10 @@ def main() -> None:
 
 
 def declare_stack(project: Project, name: str | None = None) -> Stack:
+    """Check the plan, declare a cluster's stack or the central one, and return it.
+
+    `name` is that of Pulumi's current stack unless it is given.
+    """
     enforce()
     name = name or pulumi.get_stack()
     try:
@@ -138,7 +143,7 @@ def declare(
         namespaces, folder = cluster.namespaces, project.folder if project else Path()
         before: list[pulumi.Resource] = []
         if plan.spec.adopt:
-            before = Distribution("distribution", plan, namespaces, options).made
+            before = Distribution("distribution", plan, namespaces, options).resources
         options = _after_authority("authority", plan, provider, folder, cluster.system, *before)
         outputs |= {
             "endpoint": "adopted" if plan.spec.adopt else f"https://{endpoint(plan)}",
@@ -175,8 +180,8 @@ def declare_central(
 def _after_authority(
     name: str, plan: ClusterPlan, provider: k8s.Provider, folder: Path, *after: pulumi.Resource
 ) -> pulumi.ResourceOptions:
-    own = pulumi.ResourceOptions(providers=[provider], depends_on=after)
-    record = AuthorityRecord(name, plan, own, folder=folder)
+    options = pulumi.ResourceOptions(providers=[provider], depends_on=after)
+    record = AuthorityRecord(name, plan, options, folder=folder)
     # The site's own authority has no record to wait for.
     needed = list(after) if plan.fleet.authority else record.agrees
     return pulumi.ResourceOptions(providers=[provider], depends_on=needed)

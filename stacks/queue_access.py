@@ -14,15 +14,15 @@ OUTPUT = "fleet_queue_kubeconfig"
 
 
 def worker_kubeconfig(
-    own: Path, context: str | None, token: pulumi.Output[dict[str, str]]
+    operators_file: Path, context: str | None, token: pulumi.Output[dict[str, str]]
 ) -> pulumi.Output[str]:
-    """Return a kubeconfig with the server of the operator's, and the queue's own account."""
+    """Return a kubeconfig with the server from the operator's file, and the queue's own token."""
 
     def build(data: dict[str, str] | None) -> str:
         if not data:  # a preview, in which no controller has issued the token
             return ""
         user = {"token": base64.b64decode(data["token"]).decode()}
-        entries = {"cluster": _server(own, context), "user": user}
+        entries = {"cluster": _server(operators_file, context), "user": user}
         entries["context"] = {"cluster": "worker", "user": "worker"}
         named = {f"{kind}s": [{"name": "worker", kind: entry}] for kind, entry in entries.items()}
         return json.dumps(

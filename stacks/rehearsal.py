@@ -37,7 +37,10 @@ class _Echo(pulumi.runtime.Mocks):
 
 
 class _Recorder(MockMonitor):
-    """It reads the requests, since mocks are shown a whole mapping as secret if one value is."""
+    """Records each resource from its request.
+
+    Mocks would not do, since they are shown a whole mapping as secret if one of its values is.
+    """
 
     def __init__(self) -> None:
         super().__init__(_Echo())
@@ -46,6 +49,7 @@ class _Recorder(MockMonitor):
         self.secrets: set[str] = set()
 
     def RegisterResource(self, request: Any) -> Any:  # noqa: N802
+        """Record a Helm release or a Kubernetes object, other than a Secret or a ConfigMap."""
         kind = request.type.rpartition(":")[2]
         if kind == "Release":
             self.releases[request.name] = self._plain(MessageToDict(request.object))
@@ -77,8 +81,8 @@ async def _rehearse(spec: Path, name: str) -> dict[str, Any]:
         # Every output that waited for the failed one has the error too, and nobody asks it.
         asyncio.get_running_loop().set_exception_handler(lambda *_: None)
         return {"error": str(error)}
-    found = {"releases": recorder.releases, "objects": recorder.objects}
-    return found | {"secrets": sorted(recorder.secrets)}
+    declared = {"releases": recorder.releases, "objects": recorder.objects}
+    return declared | {"secrets": sorted(recorder.secrets)}
 
 
 if __name__ == "__main__":

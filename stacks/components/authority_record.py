@@ -13,7 +13,10 @@ from .objects import Declarer, manifest
 
 
 class AuthorityRecord(pulumi.ComponentResource):
-    """For an operator who has neither the state folder nor `fleet-ca.crt`."""
+    """A ConfigMap that names the authority, and ends any update that brings another one.
+
+    That happens when an operator has neither the state folder nor `fleet-ca.crt`.
+    """
 
     def __init__(
         self, name: str, plan: ClusterPlan, opts: pulumi.ResourceOptions, *, folder: Path

@@ -14,19 +14,21 @@ from .objects import Declarer, Manifest, Object
 
 @dataclass(frozen=True)
 class TlsSecret:
-    """It has `tls.crt`, `tls.key`, and the trust bundle as `ca.crt`."""
+    """A Secret with `tls.crt`, `tls.key`, and the trust bundle as `ca.crt`."""
 
     name: str
-    made: Object | None = None
-    """None for one of the site's."""
+    resource: Object | None = None
+    """None for a Secret that the site provides."""
     revision: str = ""
     """For a pod's `reads`, if its server does not load a renewed certificate by itself."""
 
     def volume(self, name: str = "tls") -> Manifest:
+        """Return a pod's volume that holds the Secret's files."""
         return {"name": name, "secret": {"secretName": self.name}}
 
 
 def authority(declarer: Declarer) -> Authority:
+    """Return the fleet's certificate authority, or end the update if it cannot be opened."""
     fleet, folder = declarer.plan.fleet, declarer.folder.absolute()
     try:
         return Project(folder).authority(fleet, dry_run=pulumi.runtime.is_dry_run())
@@ -35,6 +37,7 @@ def authority(declarer: Declarer) -> Authority:
 
 
 def trust_bundle(declarer: Declarer) -> str:
+    """Return the certificates that the fleet's clients trust, in PEM."""
     return authority(declarer).trust
 
 
@@ -61,5 +64,5 @@ def tls_secret(
     issuer = authority(declarer)
     issued = issuer.issue(common_name or name, hosts, client=client, cluster=declarer.plan.name)
     data = {"tls.crt": issued.chain, "tls.key": issued.key, "ca.crt": issuer.trust}
-    made = declarer.secret(name, namespace, data, "kubernetes.io/tls", labels, keep=keep)
-    return TlsSecret(name, made, issued.chain + issuer.trust)
+    secret = declarer.secret(name, namespace, data, "kubernetes.io/tls", labels, keep=keep)
+    return TlsSecret(name, secret, issued.chain + issuer.trust)

@@ -28,6 +28,7 @@ _KEYS = {
 
 
 def placement_values(plan: ClusterPlan, component: str) -> dict[str, Any]:
+    """Return the chart's values that put its operator and helpers on the services' pool."""
     place, values = service_placement(plan), dict[str, Any]()
     for paths in _KEYS.get(component, ()):
         for path, field in zip(paths, ("nodeSelector", "tolerations"), strict=True):

@@ -23,12 +23,12 @@ class Credentials:
         # Every run offers a new one, and the engine keeps the first. Tenants can edit the secrets
         # in their own namespaces, so nothing is ever read back from those.
         fresh = pulumi.Output.secret({"seed": base64.b64encode(secrets.token_bytes(32)).decode()})
-        made = self._declarer.add(
+        secret = self._declarer.add(
             manifest("v1", "Secret", "platform-seed", SYSTEM_NAMESPACE, data=fresh),
             ignore_changes=["data"],
             additional_secret_outputs=["data"],
         )
-        return pulumi.Output.secret(made.data["seed"])
+        return pulumi.Output.secret(secret.data["seed"])
 
     def _derived(self, use: str, tenant: str | None) -> pulumi.Output[bytes]:
         owner = f"/{tenant}/{self._declarer.plan.spec.tenants[tenant].rotation}" if tenant else ""
@@ -37,6 +37,10 @@ class Credentials:
         )
 
     def password(self, use: str, tenant: str | None = None, length: int = 32) -> pulumi.Output[str]:
+        """Return a password that is the same on every update, for this use and tenant.
+
+        A tenant's passwords change when its `rotation` does.
+        """
         return self._derived(use, tenant).apply(lambda digest: digest.hex()[:length])
 
     def ssh_key(self, tenant: str | None) -> dict[str, pulumi.Output[str]]:

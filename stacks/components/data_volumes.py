@@ -34,6 +34,7 @@ class Claim:
 
 
 def claim_spec(declarer: Declarer, data: str, size: int) -> Manifest:
+    """Return the spec of a claim for the data, with the StorageClass that the lock records."""
     place = place_of(declarer.plan, data)
     spec = {
         "accessModes": ["ReadWriteOnce"],
@@ -75,8 +76,8 @@ def declare_claims(
     claims = []
     for index, node in enumerate(nodes):
         suffix = claim_suffix(declarer, data, node)
-        own = f"{data}-{index}" if index else data
-        name = named(index, suffix) if named else own + suffix
+        prefix = f"{data}-{index}" if index else data
+        name = named(index, suffix) if named else prefix + suffix
         spec, volume = claim_spec(declarer, data, size), None
         if node:
             spec["volumeName"] = f"rackwright-{data}-{_digest(f'{namespace} {name} {node}')}"
@@ -84,8 +85,8 @@ def declare_claims(
             spec["resources"] = _ANY_SIZE
         wanted = manifest("v1", "PersistentVolumeClaim", name, namespace, spec=spec)
         fixed = None if node else ["spec.storageClassName"]  # it cannot change on a bound claim
-        made = declarer.add(wanted, volume, keep=True, ignore_changes=fixed)
-        claims.append(Claim(name, node, pod_placement(plan, data, node), made))
+        resource = declarer.add(wanted, volume, keep=True, ignore_changes=fixed)
+        claims.append(Claim(name, node, pod_placement(plan, data, node), resource))
     return claims
 
 

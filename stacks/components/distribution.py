@@ -30,12 +30,12 @@ class Distribution(pulumi.ComponentResource):
         if is_openshift(plan):
             wanted += _constraints(TENANT_SCC, []) + _constraints(PRIVILEGED_SCC, ["IPC_LOCK"])
             wanted.append(scc_binding(SYSTEM_NAMESPACE, PRIVILEGED_SCC))
-            for tenant, own in plan.spec.tenants.items():
+            for tenant, settings in plan.spec.tenants.items():
                 wanted.append(scc_binding(tenant, TENANT_SCC))
-                if own.privileged:
+                if settings.privileged:
                     wanted.append(scc_binding(tenant, PRIVILEGED_SCC))
                     wanted.append(scc_binding(tenant, "system:openshift:scc:privileged"))
-        self.made: list[pulumi.Resource] = [declarer.add(one) for one in wanted]
+        self.resources: list[pulumi.Resource] = [declarer.add(one) for one in wanted]
         self.register_outputs({})
 
 

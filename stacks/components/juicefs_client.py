@@ -35,12 +35,12 @@ class Client:
         """`more` maps further variables of the client to the operator's variables that set them."""
         self._declarer, self._file_system, self._name = declarer, file_system, name
         named = file_system.secret_variables | dict(more or {})
-        values = {own: from_environment(theirs) for own, theirs in named.items()}
+        values = {variable: from_environment(theirs) for variable, theirs in named.items()}
         paths = [path for path in (file_system.objects.ca, *authorities) if path]
         trusted = {f"{index}.pem": declarer.read(path) for index, path in enumerate(paths)}
         self.settings = pulumi.Output.secret([values, trusted])
         trusted = trusted | database_authority(declarer, file_system)  # read for each connection
-        self.made: list[After] = [
+        self.resources: list[After] = [
             declarer.secret(name, namespace, values),
             declarer.secret(f"{name}-authorities", namespace, trusted),
         ]
@@ -48,6 +48,7 @@ class Client:
     def container(
         self, name: str, tool: str, command: list[str], *mounts: Manifest, **env: str
     ) -> Manifest:
+        """Return a container of the tool's image, with the store's variables and authorities."""
         file_system = self._file_system
         env = file_system.variables | env
         env.setdefault("METADATA", file_system.metadata)

@@ -19,6 +19,7 @@ def metadata(
     labels: Mapping[str, str] | None = None,
     annotations: Mapping[str, pulumi.Input[str]] | None = None,
 ) -> ObjectMetaArgs:
+    """Return a typed resource's metadata, with our label and the annotation that forces edits."""
     return ObjectMetaArgs(
         name=name,
         namespace=namespace.metadata.apply(lambda known: str(known.name)) if namespace else None,

@@ -46,15 +46,18 @@ class Object(pulumi.CustomResource):
 def manifest(
     api: str, kind: str, name: str, namespace: str | None = None, **fields: object
 ) -> Manifest:
+    """Return a Kubernetes object as plain data, with `fields` at its top level."""
     place = {"namespace": namespace} if namespace else {}
     return {"apiVersion": api, "kind": kind, "metadata": {"name": name, **place}, **fields}
 
 
 def with_metadata(base: Manifest, **more: Mapping[str, object]) -> Manifest:
+    """Return a copy of an object with mappings such as `labels` merged into its metadata."""
     return base | {"metadata": merged(base["metadata"], more)}
 
 
 def app(name: str) -> dict[str, str]:
+    """Return the label that names an application, for its pods and for selectors."""
     return {"app.kubernetes.io/name": name}
 
 
@@ -66,7 +69,10 @@ def fingerprint(content: object) -> pulumi.Output[str]:
 
 
 class Declarer:
-    """Each object comes after its namespace, and each component takes the site's overrides."""
+    """Declares the objects and Helm releases under one parent resource.
+
+    Each object comes after its namespace, and each component takes the site's overrides.
+    """
 
     def __init__(
         self,
@@ -83,12 +89,15 @@ class Declarer:
         """What the tenants' claims or workloads wait for, such as a login, a guard or a queue."""
 
     def installs(self, component: str) -> bool:
+        """Return whether Rackwright itself installs the component in this cluster."""
         return components.installs(self.plan, component)
 
     def has(self, component: str) -> bool:
+        """Return whether the cluster has the component, from Rackwright or from the site."""
         return components.has(self.plan, component)
 
     def tool(self, name: str) -> str:
+        """Return the image of a tool, which `platform.images.tools` may replace."""
         return components.tool(self.plan, name)
 
     def tool_values(self, name: str) -> dict[str, str]:
@@ -109,13 +118,13 @@ class Declarer:
 
         With `keep`, it stays in the cluster when it leaves the stack.
         """
-        own, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace")
+        object_name, namespace = wanted["metadata"]["name"], wanted["metadata"].get("namespace")
         annotations = FORCE | (KEEP if keep else {})
         annotations |= {"pulumi.com/skipAwait": "true"} if wanted["kind"] in _UNAWAITED else {}
         needed = [resource for resource in (*after, self.namespaces.get(namespace)) if resource]
         labels = site_labels(self.plan, wanted["kind"]) | OURS
         return Object(
-            name or (f"{namespace}/{own}" if namespace else own),
+            name or (f"{namespace}/{object_name}" if namespace else object_name),
             with_metadata(wanted, labels=labels, annotations=annotations),
             pulumi.ResourceOptions(
                 parent=self.parent, depends_on=needed, retain_on_delete=keep or None, **options
@@ -141,6 +150,7 @@ class Declarer:
         )
 
     def make_namespace(self, name: str, security: str = "privileged", *, keep: bool) -> None:
+        """Declare a namespace at this Pod Security level, unless it is already declared."""
         if name not in (*self.namespaces, "kube-system"):
             wanted = with_metadata(manifest("v1", "Namespace", name), labels={SECURITY: security})
             self.namespaces[name] = self.add(wanted, keep=keep)
@@ -196,6 +206,7 @@ class Declarer:
         *,
         keep: bool = False,
     ) -> Object:
+        """Declare a Secret whose data is secret in Pulumi's state too, and return it."""
         # An empty mapping is dropped by the server, and would differ after every refresh.
         hidden = {"stringData": pulumi.Output.secret(dict(data))} if data else {}
         return self.add(
@@ -222,6 +233,7 @@ class Declarer:
     def bind(
         self, role: str, namespace: str | None, after: After, subjects: list[Manifest]
     ) -> None:
+        """Grant a ClusterRole to the subjects, in one namespace or with None in all."""
         kind = "RoleBinding" if namespace else "ClusterRoleBinding"
         reference = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}
         self.add(
@@ -343,18 +355,22 @@ def _with_secrets(value: Any, expanded: tuple[str, ...], *, escape: bool = False
 
 
 def rule(group: str, resources: str, verbs: str) -> Manifest:
+    """Return an RBAC rule. Spaces separate the resources, and the verbs."""
     return {"apiGroups": [group], "resources": resources.split(), "verbs": verbs.split()}
 
 
 def host_path(name: str, path: str, kind: str | None = None) -> Manifest:
+    """Return a pod's volume for a path on its node."""
     return {"name": name, "hostPath": {"path": path, **({"type": kind} if kind else {})}}
 
 
 def mount(name: str, path: str, **options: object) -> Manifest:
+    """Return a container's mount of the volume `name`."""
     return {"name": name, "mountPath": path, **options}
 
 
 def from_field(name: str, path: str) -> Manifest:
+    """Return a container's variable that takes its value from a field of the pod."""
     return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
 
 

@@ -12,6 +12,7 @@ _ADMISSION = "admissionregistration.k8s.io/v1"
 
 
 def requests(group: str, resources: str, operations: Sequence[str]) -> Manifest:
+    """Return a policy's rule that matches these operations. Spaces separate the resources."""
     return {
         "apiGroups": [group],
         "apiVersions": ["*" if group else "v1"],
@@ -46,10 +47,10 @@ def bound_policy(
     declarer: Declarer, name: str, policy: Manifest, **binding: object
 ) -> pulumi.Resource:
     """Declare a policy, and return the binding that makes it refuse requests."""
-    made = declarer.add(manifest(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=policy))
+    declared = declarer.add(manifest(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=policy))
     binding |= {"policyName": name, "validationActions": ["Deny"]}
     return declarer.add(
-        manifest(_ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=binding), made
+        manifest(_ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=binding), declared
     )
 
 

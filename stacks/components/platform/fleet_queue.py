@@ -67,6 +67,7 @@ def declare_worker_access(declarer: Declarer) -> pulumi.Output[dict[str, str]] |
 
 
 def declare_fleet_queue(declarer: Declarer, kubeconfigs: Mapping[str, pulumi.Output[str]]) -> None:
+    """Declare MultiKueue's workers, and a queue for each tenant that the clusters share."""
     plan, clusters = declarer.plan, []
     if not kubeconfigs:
         return

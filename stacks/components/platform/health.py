@@ -58,6 +58,7 @@ _AT_HOME = [
 
 
 def declare_health(declarer: Declarer, credentials: Credentials) -> None:
+    """Declare the fencing controller, screening and the agents' scraping, if there is `health`."""
     plan = declarer.plan
     if not plan.spec.health:
         return
@@ -69,8 +70,9 @@ def declare_health(declarer: Declarer, credentials: Credentials) -> None:
 
 
 def settings(plan: ClusterPlan) -> Manifest:
-    own = plan.spec.health
-    assert own
+    """Return the fencing controller's settings, with each worker pool's selector and screening."""
+    spec = plan.spec.health
+    assert spec
     pools: dict[str, Manifest] = {
         name: {"selector": pool_selector(plan, name), "gpus": name in health.screened_pools(plan)}
         for name, pool in plan.spec.pools.items()
@@ -79,8 +81,8 @@ def settings(plan: ClusterPlan) -> Manifest:
     for name in health.screened_in_pods(plan):
         pools[name] |= {"template": screening_pod(plan, name)}
         pools[name] |= health.screening_standard(plan, name)
-    limits = own.screen.model_dump(include={"tolerance", "timeout"}) if own.screen else {}
-    rules = own.model_dump(include={"fence", "limit", "silent_after"})
+    limits = spec.screen.model_dump(include={"tolerance", "timeout"}) if spec.screen else {}
+    rules = spec.model_dump(include={"fence", "limit", "silent_after"})
     if not health.has_agents(plan):
         rules["agents"] = False
     if url := health.alertmanager(plan):
@@ -97,13 +99,13 @@ def _receivers(declarer: Declarer) -> Manifest:
     return {
         name: {
             "audience": audience,
-            "type": own.type,
-            "events": own.events,
-            "url": from_environment(own.url_env),
-            "secret": own.secret_env and from_environment(own.secret_env),
-            "ca": own.ca and declarer.read(own.ca),
+            "type": receiver.type,
+            "events": receiver.events,
+            "url": from_environment(receiver.url_env),
+            "secret": receiver.secret_env and from_environment(receiver.secret_env),
+            "ca": receiver.ca and declarer.read(receiver.ca),
         }
-        for name, (audience, own) in health.receivers(declarer.plan).items()
+        for name, (audience, receiver) in health.receivers(declarer.plan).items()
     }
 
 
@@ -217,4 +219,4 @@ def _scrape_agents(declarer: Declarer) -> None:
         ],
     }
     wanted = monitor("ServiceMonitor", name, namespace, scrape)
-    declarer.add(wanted, login.made, declarer.releases.get("monitoring"))
+    declarer.add(wanted, login.resource, declarer.releases.get("monitoring"))

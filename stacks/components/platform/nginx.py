@@ -46,7 +46,7 @@ class Nginx:
             )
         )
         secret = declarer.secret(f"{name}-nginx", namespace, {"nginx.conf": self.config})
-        self.made: list[After] = [secret, tls.made]
+        self.resources: list[After] = [secret, tls.resource]
         self.volumes = [{"name": "nginx", "secret": {"secretName": f"{name}-nginx"}}, tls.volume()]
         self.container: Manifest = {
             "name": "nginx",

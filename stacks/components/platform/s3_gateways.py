@@ -19,6 +19,7 @@ _INNER, _PORT = "127.0.0.1:9001", 9000
 
 
 def declare_s3_gateways(declarer: Declarer, credentials: Credentials) -> None:
+    """Declare a gateway for each volume that has `s3`, and give its tenant the login."""
     plan = declarer.plan
     wanted = [c for c in claims(plan) if c.volume.s3 and c.is_own and is_declared(c)]
     clients = {
@@ -62,8 +63,8 @@ def _gateway(declarer: Declarer, credentials: Credentials, client: Client, claim
         "Deployment",
         name,
         client.pod([gateway | {"securityContext": UNPRIVILEGED}, nginx.container], *nginx.volumes),
-        *client.made,
-        *nginx.made,
+        *client.resources,
+        *nginx.resources,
         declarer.secret(name, SYSTEM_NAMESPACE, login),
         reads=[password, nginx.config, client.settings],
         namespace=SYSTEM_NAMESPACE,

@@ -16,6 +16,10 @@ _WRITE = f"{_READ} create update patch delete deletecollection"
 
 
 def declare_workspaces(declarer: PlatformDeclarer) -> None:
+    """Declare each tenant's rights, profile, SSH key, dev machines and inference services.
+
+    The workloads wait for the declarer's prerequisites, or they would miss their queues and guards.
+    """
     plan = declarer.plan
     _rights(declarer)
     trust = trust_bundle(declarer)
@@ -28,8 +32,8 @@ def declare_workspaces(declarer: PlatformDeclarer) -> None:
         for model, pool in open_pools(profile.pools).items() if name in fleet_tenants(plan) else ():
             declarer.add(manifest("v1", "ConfigMap", settings_name(model), name, data=pool.env))
         tenant = plan.spec.tenants[name]
-        for own, workload in (*tenant.dev.items(), *tenant.inference.items()):
-            for wanted in manifests(own, workload, profile):
+        for workload_name, workload in (*tenant.dev.items(), *tenant.inference.items()):
+            for wanted in manifests(workload_name, workload, profile):
                 declarer.add(wanted, *needed, *declarer.prerequisites)
 
 
@@ -44,7 +48,7 @@ def _rights(declarer: Declarer) -> None:
     ):
         if groups:
             rules = [rule("jobset.x-k8s.io", "jobsets", verbs), _QUEUES]
-            made = declarer.add(manifest(f"{RBAC}/v1", "ClusterRole", role, rules=rules))
+            cluster_role = declarer.add(manifest(f"{RBAC}/v1", "ClusterRole", role, rules=rules))
             for tenant, names in groups.items():
                 subjects = [{"apiGroup": RBAC, "kind": "Group", "name": name} for name in names]
-                declarer.bind(role, tenant, made, subjects)
+                declarer.bind(role, tenant, cluster_role, subjects)

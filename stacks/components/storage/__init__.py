@@ -35,14 +35,14 @@ class Storage(pulumi.ComponentResource):
         declarer = Declarer(self, plan, namespaces, folder)
         self.pools: dict[str, object] = {}
         for pool, store in plan.spec.storage.items():
-            own = "" if access_mode(plan, store) == "design" else class_of(plan, pool)
-            self.pools[pool] = {"type": store.type, "storage_class": own}
+            class_name = "" if access_mode(plan, store) == "design" else class_of(plan, pool)
+            self.pools[pool] = {"type": store.type, "storage_class": class_name}
         for kind, names in declared_stores(plan).items():
             stack_module(kind).declare(declarer, names)
         for pool, file_system in file_systems(plan).items():
             if pool != CENTRAL:
                 declare_file_system(declarer, file_system)
-        made = declare_claims(declarer)
-        declare_opening(declarer, made)
-        declare_ageing(declarer, made)
+        claims = declare_claims(declarer)
+        declare_opening(declarer, claims)
+        declare_ageing(declarer, claims)
         self.register_outputs({"pools": self.pools})

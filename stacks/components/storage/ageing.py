@@ -15,10 +15,11 @@ from ..objects import Declarer, mount
 from .claims import claimed, no_devices
 
 
-def declare_ageing(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -> None:
+def declare_ageing(declarer: Declarer, claims: Mapping[Claim, pulumi.Resource]) -> None:
+    """Declare a CronJob for each of the tenants' own volumes whose store has a `retention`."""
     plan = declarer.plan
     workers = [name for name, pool in plan.spec.pools.items() if pool.role == "worker"]
-    for claim, resource in made.items():
+    for claim, resource in claims.items():
         store = stores(plan)[claim.storage]
         if not (store.retention and claim.is_own):
             continue
@@ -33,7 +34,7 @@ def declare_ageing(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) ->
         }
         pod = {
             "containers": [container | no_devices(plan)],
-            "volumes": [claimed(name, own) for name, own in used.items()],
+            "volumes": [claimed(name, claim_name) for name, claim_name in used.items()],
             "affinity": pools_affinity(plan, workers),
             "tolerations": [
                 toleration for pool in workers for toleration in pool_tolerations(plan, pool)

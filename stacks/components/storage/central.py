@@ -13,6 +13,7 @@ from .redis import declare_redis
 
 
 def declare_central_store(declarer: Declarer) -> None:
+    """Declare the central store's file system and its database, if this cluster hosts them."""
     plan, central = declarer.plan, declarer.plan.fleet.central
     if not (central and hosts_store(plan)):
         return

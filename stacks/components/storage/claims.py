@@ -38,7 +38,8 @@ _MAKE_FOLDERS = f'mkdir -p -m 1777 "$@"; chmod 700 /top/{VOLUMES}'
 
 
 def declare_claims(declarer: Declarer) -> dict[Claim, pulumi.Resource]:
-    plan, made = declarer.plan, {}
+    """Declare the tenants' claims after their guards, and return each claim's resource."""
+    plan, resources = declarer.plan, {}
     for name, store in stores(plan).items():
         if access_mode(plan, store) in ("host", "static", "device"):
             storage_class(declarer, name, BY_HAND)  # so a tenant can have no volume but ours
@@ -52,13 +53,13 @@ def declare_claims(declarer: Declarer) -> dict[Claim, pulumi.Resource]:
     guards += guard_personal_folders(declarer, wanted)
     for claim in claims(plan):
         if is_declared(claim):
-            made[claim] = _tenants(declarer, claim, guards)
+            resources[claim] = _tenants(declarer, claim, guards)
         else:
             why = "is local" if claim.access_mode == "local" else "is only part of the design"
             pulumi.log.warn(
                 f"{claim.tenant}'s volume {claim.name} is not declared: '{claim.storage}' {why}"
             )
-    return made
+    return resources
 
 
 def _source(plan: ClusterPlan, storage: str, folder: str, name: str, read_only: bool) -> Manifest:
@@ -102,12 +103,12 @@ def _claim(
     common = {"storageClassName": kind, "accessModes": [mode]}
     spec: Manifest = common | {"resources": {"requests": amount}}
     if source:
-        own = {
+        fields = {
             "capacity": amount,
             "persistentVolumeReclaimPolicy": "Retain",
             "claimRef": {"namespace": namespace, "name": name},
         }
-        wanted = manifest("v1", "PersistentVolume", volume, spec=common | own | source)
+        wanted = manifest("v1", "PersistentVolume", volume, spec=common | fields | source)
         after, spec = (declarer.add(wanted, *after, keep=keep),), spec | {"volumeName": volume}
     return declarer.add(
         manifest("v1", "PersistentVolumeClaim", name, namespace, spec=spec),
@@ -147,17 +148,18 @@ def _for_operators(declarer: Declarer, storage: str) -> None:
 
 
 def claimed(name: str, claim: str) -> Manifest:
+    """Return a pod's volume for a PersistentVolumeClaim."""
     return {"name": name, "persistentVolumeClaim": {"claimName": claim}}
 
 
 def no_devices(plan: ClusterPlan) -> Manifest:
     """Return what the tenants' guard asks of a container where the GPUs' runtime is the site's."""
-    variables = [{"name": own.variable, "value": "void"} for own in overrides(plan)]
+    variables = [{"name": override.variable, "value": "void"} for override in overrides(plan)]
     return {"env": variables} if variables else {}
 
 
 def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
-    made = []
+    bindings = []
     if shared := [f"{claim.tenant}/{claim.name}" for claim in wanted if not claim.is_own]:
         # Of a folder on the node, only the pod's own request makes a read-only mount.
         test = (
@@ -167,7 +169,7 @@ def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
             f"in {json.dumps(shared)}))"
         )
         tests = {"another tenant's volume can be claimed only with readOnly: true": test}
-        made.append(guard(declarer, "rackwright-shared-volumes", "pods", tests, ("CREATE",)))
+        bindings.append(guard(declarer, "rackwright-shared-volumes", "pods", tests, ("CREATE",)))
     if any(claim.access_mode != "class" for claim in wanted):
         ((label, value),) = OURS.items()
         test = (
@@ -176,8 +178,8 @@ def _guards(declarer: Declarer, wanted: list[Claim]) -> list[pulumi.Resource]:
         )
         tests = {"this claim is in the fleet's spec, and a new one would not find its data": test}
         resource = "persistentvolumeclaims"
-        made.append(guard(declarer, "rackwright-kept-claims", resource, tests, ("DELETE",)))
-    return made
+        bindings.append(guard(declarer, "rackwright-kept-claims", resource, tests, ("DELETE",)))
+    return bindings
 
 
 def _limit_classes(declarer: Declarer, wanted: list[Claim]) -> Iterator[pulumi.Resource]:

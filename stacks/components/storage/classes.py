@@ -15,6 +15,7 @@ def storage_class(
     *after: After,
     options: Sequence[str] = (),
 ) -> Object:
+    """Declare a StorageClass that retains its volumes, and return it."""
     fields: dict[str, object] = {"provisioner": provisioner, "reclaimPolicy": "Retain"}
     if parameters:
         fields |= {"parameters": dict(parameters), "allowVolumeExpansion": True}

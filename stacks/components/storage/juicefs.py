@@ -24,6 +24,10 @@ _HEARTBEATS = "30"
 def declare_file_system(
     declarer: Declarer, file_system: FileSystem, *after: After, postgres: Postgres | None = None
 ) -> None:
+    """Declare the Job that formats a file system and sets its quotas, and its backup jobs.
+
+    During a migration, only the jobs of the migration are declared.
+    """
     jobs = _Jobs(declarer, file_system, postgres)
     if file_system.database == "migrating":  # nothing else may fill the new database
         jobs.migration()
@@ -37,8 +41,8 @@ def declare_file_system(
         file_system.namespace,
         jobs.pod(*ready, jobs.step("prepare", tool)),
         *after,
-        *(postgres.made if postgres else ()),
-        *jobs.made,
+        *(postgres.resources if postgres else ()),
+        *jobs.resources,
         *protection,
         reads=[jobs.files, jobs.client.settings] if postgres else jobs.files,
     )
@@ -69,8 +73,8 @@ class _Jobs:
         scripts = (*_SCRIPTS, *(_DATABASE_SCRIPTS if postgres else ()))
         scripts += ("log_in.py",) if file_system.settings.is_enterprise else ()
         self.files = {name: script(name) for name in scripts} | {"quotas": self._quotas()}
-        self.made = [
-            *self.client.made,
+        self.resources = [
+            *self.client.resources,
             declarer.secret(f"{self._name}-keys", namespace, self._keys()),
             declarer.add(manifest("v1", "ConfigMap", self._name, namespace, data=self.files)),
         ]
@@ -94,6 +98,7 @@ class _Jobs:
         return {"key.pem": key}
 
     def step(self, name: str, tool: str = "juicefs", *words: str, **env: str) -> Manifest:
+        """Return a container that runs the script `name` in a tool's image."""
         file_system = self._file_system
         env |= {
             "NAME": file_system.name,
@@ -113,11 +118,13 @@ class _Jobs:
         return self.client.container(name, tool, command, *mounts, **env)
 
     def on_database(self, what: str, **env: str) -> Manifest:
+        """Return a container that does one task of database.sh as PostgreSQL's superuser."""
         assert self._postgres
         step = self.step("database", "postgres", what, **env)
         return self._postgres.as_superuser(step) | {"name": what}
 
     def pod(self, *steps: Manifest) -> Manifest:
+        """Return the spec of a pod that runs these containers one after another."""
         pod = self.client.pod(
             [steps[-1]],
             {"name": "scripts", "configMap": {"name": self._name}},
@@ -143,6 +150,7 @@ class _Jobs:
         return [fetch, *sweep, self.step("restore")]
 
     def protection(self) -> list[After]:
+        """Declare and return the CronJobs for backups, restores, copies and snapshots."""
         settings = self._file_system.settings
         backup = self.pod(self.step("dump"), self._transfer("backup"))
         tasks: dict[str, tuple[float | None, Manifest]] = {
@@ -189,4 +197,4 @@ class _Jobs:
     def _schedule(self, task: str, every: float | None, pod: Manifest) -> After:
         file_system, when = self._file_system, cron(every) if every else None
         name = f"{file_system.storage}-{task}"
-        return self._declarer.scheduled(name, file_system.namespace, when, pod, *self.made)
+        return self._declarer.scheduled(name, file_system.namespace, when, pod, *self.resources)

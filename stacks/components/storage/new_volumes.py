@@ -24,10 +24,11 @@ fi
 """A volume that has been used keeps its mode."""
 
 
-def declare_opening(declarer: Declarer, made: Mapping[Claim, pulumi.Resource]) -> None:
+def declare_opening(declarer: Declarer, claims: Mapping[Claim, pulumi.Resource]) -> None:
+    """Declare a Job for each Ceph or NVMe-oF claim that opens its top folder, if that is new."""
     plan, cephs = declarer.plan, csi_stores(declarer.plan, "ceph")
     workers = [name for name, pool in plan.spec.pools.items() if pool.role == "worker"]
-    for claim, resource in made.items():
+    for claim, resource in claims.items():
         if claim.access_mode != "device" and claim.storage not in cephs:
             continue
         container = {

@@ -46,11 +46,16 @@ _MAY_MOUNT = (
 
 
 def guard_personal_folders(declarer: Declarer, claims: Iterable[Claim]) -> list[pulumi.Resource]:
+    """Declare the policies for each tenant that has personal folders, and return their bindings."""
     owners: dict[str, dict[str, dict[str, str]]] = {}
     for claim in (claim for claim in claims if claim.logins):
         folders = {f"users/{name}": login for name, login in claim.logins.items()}
         owners.setdefault(claim.tenant, {})[claim.name] = folders
-    return [policy for tenant, own in owners.items() for policy in _policies(declarer, tenant, own)]
+    return [
+        policy
+        for tenant, volumes in owners.items()
+        for policy in _policies(declarer, tenant, volumes)
+    ]
 
 
 def _policies(
@@ -151,13 +156,18 @@ def _policy(
     matched = {
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": tenant}},
         "resourceRules": [
-            {"apiGroups": [group], "apiVersions": ["*"], "resources": own, "operations": operations}
-            for group, own in resources.items()
+            {
+                "apiGroups": [group],
+                "apiVersions": ["*"],
+                "resources": names,
+                "operations": operations,
+            }
+            for group, names in resources.items()
         ],
     }
     spec = {"matchConstraints": matched} | spec
-    made = declarer.add(manifest(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=spec))
+    policy = declarer.add(manifest(_ADMISSION, "ValidatingAdmissionPolicy", name, spec=spec))
     binding = {"policyName": name, "validationActions": ["Deny"]} | (binding or {})
     return declarer.add(
-        manifest(_ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=binding), made
+        manifest(_ADMISSION, "ValidatingAdmissionPolicyBinding", name, spec=binding), policy
     )

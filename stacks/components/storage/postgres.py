@@ -53,7 +53,7 @@ def _patroni() -> Manifest:
     Members and jobs log in by certificate, so there is no superuser's password to lose.
     """
     login = {"sslmode": "verify-ca", "sslcert": _CERTIFICATE, "sslkey": _KEY, "sslrootcert": _TRUST}
-    own = {"certfile": _CERTIFICATE, "keyfile": _KEY}
+    certificate = {"certfile": _CERTIFICATE, "keyfile": _KEY}
     return {
         "scope": POSTGRES,
         "kubernetes": {
@@ -64,14 +64,14 @@ def _patroni() -> Manifest:
             "use_endpoints": True,
             "ports": _PORTS,
         },
-        "restapi": own
+        "restapi": certificate
         | {
             "listen": f"0.0.0.0:{_API_PORT}",
             "cafile": _TRUST,
             "verify_client": "optional",
             "allowlist_include_members": True,
         },
-        "ctl": own | {"cacert": _TRUST},
+        "ctl": certificate | {"cacert": _TRUST},
         "postgresql": {
             "listen": f"0.0.0.0:{POSTGRES_PORT}",
             "data_dir": "/data/postgres",
@@ -156,13 +156,13 @@ class Postgres:
         }
         listed = self._files | {"members": " ".join(f"{claim.name}-0" for claim in claims)}
         files = manifest("v1", "ConfigMap", POSTGRES, CENTRAL_NAMESPACE, data=listed)
-        needed = [tls.made, declarer.add(files), *self._account(), *self._services(len(claims))]
+        needed = [tls.resource, declarer.add(files), *self._account(), *self._services(len(claims))]
         members = [self._member(claim) for claim in claims]
-        self.made: list[After] = [
+        self.resources: list[After] = [
             declarer.add(member, claim.resource, *needed)
             for member, claim in zip(members, claims, strict=True)
         ]
-        self.made.append(self._roll(members))
+        self.resources.append(self._roll(members))
 
     def as_superuser(self, container: Manifest) -> Manifest:
         """Return a job's container with the superuser's login. Its pod needs `certificate`."""
@@ -291,7 +291,7 @@ class Postgres:
     def _roll(self, members: list[Manifest]) -> After:
         pod = self._pod(self._container("roll"))
         return self._declarer.job(
-            f"{POSTGRES}-roll", CENTRAL_NAMESPACE, pod, *self.made, reads=members
+            f"{POSTGRES}-roll", CENTRAL_NAMESPACE, pod, *self.resources, reads=members
         )
 
 
@@ -299,6 +299,6 @@ def _apart(host: ClusterPlan) -> Manifest:
     pools = member_pools(host)
     others = {"labelSelector": {"matchLabels": _LABELS}, "topologyKey": HOSTNAME}
     apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [others]}}
-    tolerations = [own for pool in pools for own in components.pool_tolerations(host, pool)]
+    tolerations = [t for pool in pools for t in components.pool_tolerations(host, pool)]
     placement = {"affinity": components.pools_affinity(host, pools) | apart}
     return placement | ({"tolerations": tolerations} if tolerations else {})

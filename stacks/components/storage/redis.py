@@ -14,6 +14,7 @@ from ..platform.network.metallb import at_vip
 
 
 def declare_redis(declarer: Declarer, store: Store) -> list[After]:
+    """Declare Redis with its volume and its VIP, and return what a client has to wait for."""
     password = "".join(f"\\x{byte:02x}" for byte in from_environment(store.password_env).encode())
     settings = {
         "requirepass": f'"{password}"',

@@ -14,6 +14,7 @@ from .discovery import DISCOVERY_VALUES
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare the operator's release, with its device plugin and its metrics exporter."""
     declarer.release("amd-gpu-operator", _values(declarer))
 
 

@@ -89,8 +89,10 @@ def _driver_claim(declarer: Declarer, tenant: str) -> None:
         "local": {"path": _ASCEND_DRIVER},
         "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [npus]}]}},
     }
-    made = declarer.add(manifest("v1", "PersistentVolume", name, spec=volume), keep=True)
+    declared = declarer.add(manifest("v1", "PersistentVolume", name, spec=volume), keep=True)
     claim = common | {"storageClassName": "", "volumeName": name, "resources": {"requests": size}}
     declarer.add(
-        manifest("v1", "PersistentVolumeClaim", ASCEND_DRIVER, tenant, spec=claim), made, keep=True
+        manifest("v1", "PersistentVolumeClaim", ASCEND_DRIVER, tenant, spec=claim),
+        declared,
+        keep=True,
     )

@@ -36,16 +36,16 @@ def subscribe(declarer: Declarer, component: str) -> pulumi.Resource:
         "startingCSV": f"{package}.v{version}",
     }
     _discovery(declarer)
-    made = _subscription(declarer, package, declarer.namespace(component), spec)
-    declarer.releases[component], declarer.installed[component] = made, channel
-    return made
+    subscription = _subscription(declarer, package, declarer.namespace(component), spec)
+    declarer.releases[component], declarer.installed[component] = subscription, channel
+    return subscription
 
 
 def _subscription(
     declarer: Declarer, package: str, namespace: str, spec: Manifest
 ) -> pulumi.Resource:
-    own = {"targetNamespaces": [namespace]}
-    group = declarer.add(manifest(f"{_OLM}/v1", "OperatorGroup", package, namespace, spec=own))
+    targets = {"targetNamespaces": [namespace]}
+    group = declarer.add(manifest(f"{_OLM}/v1", "OperatorGroup", package, namespace, spec=targets))
     spec = spec | {"name": package, "sourceNamespace": "openshift-marketplace"}
     wanted = manifest(f"{_OLM}/v1alpha1", "Subscription", package, namespace, spec=spec)
     return declarer.add(with_metadata(wanted, annotations=_INSTALLED), group)
@@ -78,12 +78,12 @@ def label_nics(declarer: Declarer) -> None:
         return
     wanted = {"vendor": ["15b3"], "class": ["0200", "0207"]}
     tests = {key: {"op": "In", "value": values} for key, values in wanted.items()}
-    own = {
+    nic_rule = {
         "name": "rackwright-nics",
         "labels": {"feature.node.kubernetes.io/pci-15b3.present": "true"},
         "matchFeatures": [{"feature": "pci.device", "matchExpressions": tests}],
     }
-    api, spec = "nfd.openshift.io/v1alpha1", {"rules": [own]}
+    api, spec = "nfd.openshift.io/v1alpha1", {"rules": [nic_rule]}
     declarer.add(
         manifest(api, "NodeFeatureRule", "rackwright-nics", _DISCOVERY_NAMESPACE, spec=spec)
     )
@@ -99,7 +99,7 @@ def declare_gpu_operator(declarer: Declarer, chart_values: Manifest) -> None:
     usual: Manifest = dict.fromkeys(("dcgm", "gfd", "nodeStatusExporter", "toolkit"), on)
     usual["operator"] = {"use_ocp_driver_toolkit": True}
     values = declarer.values_of("gpu-operator", usual | chart_values)
-    spec, files = {key: own for key, own in values.items() if key not in _CHART_ONLY}, []
+    spec, files = {key: value for key, value in values.items() if key not in _CHART_ONLY}, []
     for part in ("dcgmExporter", "devicePlugin"):
         config = dict(spec[part]["config"])
         create, data = config.pop("create"), config.pop("data")

@@ -22,6 +22,7 @@ from .plugin_xids import xid_variables
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare the operator. In a cluster that Rackwright builds, it leaves the driver alone."""
     values = _values(declarer, set(gpu_shares(declarer.plan).values()))
     if from_catalogue(declarer.plan, "gpu-operator"):
         declare_gpu_operator(declarer, values)

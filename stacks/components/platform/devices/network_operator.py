@@ -18,6 +18,7 @@ from .discovery import DISCOVERY_VALUES
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare the network operator, its NicClusterPolicy, and a network for each RoCE rail."""
     plan = declarer.plan
     states = [state for pool, state in pool_states(plan).items() if pool in rdma_pools(plan)]
     nics = {rail.interface for state in states for rail in state.rails if rail.fabric == "compute"}

@@ -93,9 +93,9 @@ def _nvidia_plugin(declarer: Declarer, name: str, place: Manifest, config: str |
             host_path("toolkit", _TOOLKIT, "DirectoryOrCreate"),
         ],
     }
-    own: Manifest = {"labels": app(name)}
+    pod_metadata: Manifest = {"labels": app(name)}
     if config:  # kept on the pod itself, so that a change restarts it
-        own["annotations"] = {f"{LABEL}config": config}
+        pod_metadata["annotations"] = {f"{LABEL}config": config}
         item = {
             "path": "config",
             "fieldRef": {"fieldPath": f"metadata.annotations['{LABEL}config']"},
@@ -103,7 +103,10 @@ def _nvidia_plugin(declarer: Declarer, name: str, place: Manifest, config: str |
         pod["volumes"].append({"name": "config", "downwardAPI": {"items": [item]}})
         container["volumeMounts"].append(mount("config", "/etc/plugin"))
         container["env"].append({"name": "CONFIG_FILE", "value": "/etc/plugin/config"})
-    spec = {"selector": {"matchLabels": app(name)}, "template": {"metadata": own, "spec": pod}}
+    spec = {
+        "selector": {"matchLabels": app(name)},
+        "template": {"metadata": pod_metadata, "spec": pod},
+    }
     spec["updateStrategy"] = {"rollingUpdate": {"maxUnavailable": "25%"}}  # jobs do not notice
     wanted = manifest("apps/v1", "DaemonSet", name, SYSTEM_NAMESPACE, spec=spec)
     declarer.add(with_metadata(wanted, labels=app(name)), name=name)

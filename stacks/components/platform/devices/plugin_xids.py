@@ -17,6 +17,7 @@ _CONTAINED = (63, 92, 94)
 
 
 def xid_variables(plan: ClusterPlan) -> list[Manifest]:
+    """Return the plugin's variables that list the Xids that do, and do not, withdraw a GPU."""
     health = plan.spec.health
     if health and health.fence and has_agents(plan):
         withdraws = {code: code in ALWAYS_FENCE for code in _CODES}

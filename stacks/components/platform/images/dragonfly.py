@@ -26,6 +26,7 @@ END"""
 
 
 def declare(declarer: PlatformDeclarer) -> None:
+    """Declare Dragonfly's release, with a password and a network policy for its console."""
     if not declarer.installs("dragonfly"):
         return
     namespace = declarer.namespace("dragonfly")

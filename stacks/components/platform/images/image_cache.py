@@ -40,15 +40,16 @@ def registry_container(
         "securityContext": UNPRIVILEGED,
         "volumeMounts": [mount("config", "/etc/rackwright"), mount("data", DATA)],
     }
-    made = declarer.add(manifest("v1", "ConfigMap", name, namespace, data=data))
-    return container, {"name": "config", "configMap": {"name": name}}, made
+    config_map = declarer.add(manifest("v1", "ConfigMap", name, namespace, data=data))
+    return container, {"name": "config", "configMap": {"name": name}}, config_map
 
 
 def declare_cache(declarer: Declarer, component: str, cache: Cache, tls: TlsSecret) -> None:
+    """Declare the Deployment of one origin's pull-through cache, in the component's namespace."""
     platform, namespace = declarer.plan.spec.platform, declarer.namespace(component)
     proxy = {"remoteurl": cache.upstream, "ttl": "168h", "cachewritetimeout": "1h"}
     http = {"tls": {"certificate": f"{_TLS}/tls.crt", "key": f"{_TLS}/tls.key"}}
-    container, config, made = registry_container(
+    container, config, config_map = registry_container(
         declarer, cache.name, namespace, f":{REGISTRY_PORT}", proxy=proxy, http=http
     )
     container["volumeMounts"].append(mount("tls", _TLS))
@@ -72,14 +73,15 @@ def declare_cache(declarer: Declarer, component: str, cache: Cache, tls: TlsSecr
         "Deployment",
         cache.name,
         pod,
-        made,
-        tls.made,
+        config_map,
+        tls.resource,
         reads=[cache.upstream, tls.revision],
         labels={f"{LABEL}role": component},
     )
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare a cache for each origin, with its certificate and a Service at a node port."""
     if not (declarer.installs("image-cache") and (caches := cluster_caches(declarer.plan))):
         return
     namespace = declarer.namespace("image-cache")

@@ -12,6 +12,7 @@ from .image_cache import declare_cache
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare a cache for each origin, and one Service at the VIP with a port for each."""
     name = "image-gateway"
     if not (declarer.installs(name) and (caches := gateway_caches(declarer.plan))):
         return

@@ -19,6 +19,7 @@ _INNER = "127.0.0.1:5001"
 
 
 def declare(declarer: PlatformDeclarer) -> None:
+    """Declare the registry behind nginx, and give each tenant a Secret with its login."""
     if not declarer.installs("registry"):
         return
     namespace = declarer.namespace("registry", keep=True)
@@ -34,7 +35,7 @@ def declare(declarer: PlatformDeclarer) -> None:
     names = [*service_names("registry", namespace), NODE_HOST]
     tls = tls_secret(declarer, "registry-certificate", namespace, names, common_name="registry")
     nginx = Nginx(declarer, "registry", namespace, logins, REGISTRY_PORT, tls, registry=_INNER)
-    container, settings, made = registry_container(declarer, "registry", namespace, _INNER)
+    container, settings, config_map = registry_container(declarer, "registry", namespace, _INNER)
     size = declarer.plan.spec.platform.images.saved_size
     data, place = lasting_data(declarer, "saved-images", namespace, size)
     pod = place | {
@@ -46,8 +47,8 @@ def declare(declarer: PlatformDeclarer) -> None:
         "Deployment",
         "registry",
         pod,
-        made,
-        *nginx.made,
+        config_map,
+        *nginx.resources,
         reads=nginx.config,
         strategy={"type": "Recreate"},
     )

@@ -15,6 +15,7 @@ _LISTEN = 8080
 
 
 def declare(declarer: PlatformDeclarer) -> None:
+    """Declare the gateway's nginx and its Service, and give each tenant a Secret with its key."""
     if not declarer.installs("gateway"):
         return
     namespace, logins, trust = declarer.namespace("gateway"), {}, trust_bundle(declarer)
@@ -38,7 +39,7 @@ def declare(declarer: PlatformDeclarer) -> None:
         "topologySpreadConstraints": [apart | {"labelSelector": {"matchLabels": app("gateway")}}],
     }
     declarer.pods(
-        "gateway", "Deployment", "gateway", pod, *nginx.made, reads=nginx.config, replicas=2
+        "gateway", "Deployment", "gateway", pod, *nginx.resources, reads=nginx.config, replicas=2
     )
     spec = {
         "selector": app("gateway"),

@@ -8,6 +8,7 @@ _API = "metallb.io/v1beta1"
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare MetalLB's release, and the address pools that it announces on layer 2."""
     place = service_placement(declarer.plan)
     values = {
         "frrk8s": {"enabled": False},

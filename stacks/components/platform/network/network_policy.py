@@ -7,6 +7,7 @@ from ...objects import Declarer, Manifest, app, from_field, manifest, rule
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare each tenant's network policy, and the enforcer unless the site has its own."""
     if declarer.installs("network-policy"):
         _enforcer(declarer)
     for tenant in declarer.plan.spec.tenants:

@@ -12,6 +12,7 @@ _DAYS = {"warning": 90, "critical": 14}
 
 
 def expiry_rules(stack: str, expires: datetime) -> list[Manifest]:
+    """Return the alerts that fire 90 and 14 days before the certificates expire."""
     summary = (
         f"The certificates of {stack} end on {expires:%Y-%m-%d}. Run 'rackwright up', after "
         "renewing the site's authority if the spec names one"

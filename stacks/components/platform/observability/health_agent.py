@@ -97,8 +97,8 @@ def agent_pools(plan: ClusterPlan) -> Manifest:
     """Return what tells each pool's nodes, and the desired state of those that are watched."""
     watched = watched_pools(plan)
     return {
-        name: own | {"state": as_data(adopted_state(plan, name, "")) if name in watched else None}
-        for name, own in pool_selectors(plan).items()
+        name: pool | {"state": as_data(adopted_state(plan, name, "")) if name in watched else None}
+        for name, pool in pool_selectors(plan).items()
     }
 
 
@@ -107,7 +107,7 @@ def _keep_to_own_node(declarer: Declarer, namespace: str) -> pulumi.Resource:
 
     Without it, whoever took over one node could have all the others fenced.
     """
-    own = "request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])"
+    bound_to = "request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])"
     ours = json.dumps([FAULT, WARNING])
     variables = named(new="dyn(object)", old="dyn(oldObject)")
     kept = []
@@ -122,7 +122,7 @@ def _keep_to_own_node(declarer: Declarer, namespace: str) -> pulumi.Resource:
             f"c in {other}.status.?conditions.orValue([]))"
         )
     tests = {
-        "an agent reports only on the node that it runs on": f"object.metadata.name in {own}",
+        "an agent reports only on the node that it runs on": f"object.metadata.name in {bound_to}",
         f"an agent changes only the conditions {FAULT} and {WARNING}": " && ".join(kept),
     }
     account, name = f"system:serviceaccount:{namespace}:{_NAME}", f"rackwright-{_NAME}"
@@ -159,4 +159,4 @@ def _scrape(declarer: Declarer, namespace: str, host: str) -> None:
         ],
     }
     wanted = monitor("ServiceMonitor", _SERVICE, home, scrape)
-    declarer.add(wanted, login.made, declarer.releases.get("monitoring"))
+    declarer.add(wanted, login.resource, declarer.releases.get("monitoring"))

@@ -7,6 +7,7 @@ from ...objects import Declarer, from_field, host_path, manifest, mount
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare Fluent Bit's DaemonSet and its configuration, unless the site runs the shipper."""
     if not declarer.installs("log-shipper"):
         return
     name, namespace = "log-shipper", declarer.namespace("log-shipper")

@@ -11,6 +11,7 @@ from ..network.network_policy import closed_to_tenants
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare Loki's release and its volume, closed to tenants, unless the site runs Loki."""
     if not declarer.installs("loki"):
         return
     namespace = declarer.namespace("loki", "baseline", keep=True)
@@ -38,11 +39,11 @@ def _persistence(declarer: Declarer, namespace: str) -> tuple[Manifest, After]:
     if place.storage_class and not claim_suffix(declarer, "logs"):
         return {"storageClass": place.storage_class, "size": canonical(size)}, None
     volume: Manifest = {"emptyDir": {"sizeLimit": canonical(size)}}
-    made = None
+    resource = None
     if place.medium != "pod":
         (claim,) = declare_claims(declarer, "logs", namespace, size)
-        volume, made = {"persistentVolumeClaim": {"claimName": claim.name}}, claim.resource
-    return {"enabled": False, "dataVolumeParameters": volume}, made
+        volume, resource = {"persistentVolumeClaim": {"claimName": claim.name}}, claim.resource
+    return {"enabled": False, "dataVolumeParameters": volume}, resource
 
 
 def _values(declarer: Declarer, persistence: Manifest) -> Manifest:

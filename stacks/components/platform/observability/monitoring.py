@@ -19,6 +19,7 @@ _SELECTORS = ("rule", "serviceMonitor", "podMonitor")
 
 
 def declare(declarer: PlatformDeclarer) -> None:
+    """Declare our rules, monitors and dashboards, and the chart unless the site runs Prometheus."""
     namespace, release = declarer.namespace("monitoring", keep=True), None
     if declarer.installs("monitoring"):
         password = declarer.credentials.password("grafana")

@@ -15,6 +15,7 @@ _OVERCOMMITTED = ("CPU", "Memory", "CPUQuota", "MemoryQuota")
 
 
 def target_values(plan: ClusterPlan) -> Manifest:
+    """Return the chart's values that choose what is scraped and which alerts are on."""
     return {name: {"enabled": False} for name in _LOCAL_ONLY} | {
         "coreDns": {"enabled": _dns_has_metrics(plan)},
         # An Endpoints object lists only the first 1,000 pods of a Service, such as an exporter's.

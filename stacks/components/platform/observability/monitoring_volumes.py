@@ -11,7 +11,7 @@ _SMALL = 10**9
 
 
 class MonitoringVolumes:
-    """Each part's values hold its volume and its placement."""
+    """Declares the local claims, and has each part's values for its volume and its placement."""
 
     def __init__(self, declarer: Declarer, namespace: str) -> None:
         self._declarer, self._namespace = declarer, namespace
@@ -31,7 +31,10 @@ class MonitoringVolumes:
         return pod_placement(self._declarer.plan, data)
 
     def _operated(self, data: str, kind: str, key: str, size: int) -> Manifest:
-        """The operator makes a StatefulSet, which finds any local claims already there."""
+        """Return the values for the volume and the placement of Prometheus or Alertmanager.
+
+        The operator makes a StatefulSet, which finds any local claims already there.
+        """
         if not self._lasts(data):
             return self._placement(data)
         template: Manifest = {"spec": claim_spec(self._declarer, data, size)}
@@ -39,10 +42,10 @@ class MonitoringVolumes:
             template["metadata"] = {"name": data + suffix}
         if place_of(self._declarer.plan, data).medium == "local":
             name = f"{data}{suffix}-{kind}-{_RELEASE}-{kind}"
-            made = declare_claims(
+            claims = declare_claims(
                 self._declarer, data, self._namespace, size, lambda index, _: f"{name}-{index}"
             )
-            self.claims += [claim.resource for claim in made]
+            self.claims += [claim.resource for claim in claims]
         return self._placement(data) | {key: {"volumeClaimTemplate": template}}
 
     def _grafana(self) -> Manifest:

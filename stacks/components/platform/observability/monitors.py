@@ -17,6 +17,7 @@ _TENANTS_METRICS = {
 
 
 def workload_monitors(namespace: str) -> list[Manifest]:
+    """Return the PodMonitors that scrape the tenants' training and inference pods."""
     return [
         _pod_monitor("training", namespace, "reports", METRICS_PATH),
         _pod_monitor("inference", namespace, "http", "/metrics"),

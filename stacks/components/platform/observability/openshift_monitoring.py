@@ -9,16 +9,20 @@ from .monitors import workload_monitors
 
 
 def declare_openshift_monitoring(declarer: Declarer) -> None:
+    """Declare the tenants' monitors and our readers' rights, if OpenShift does the monitoring."""
     plan = declarer.plan
     if not is_openshift(plan) or declarer.installs("monitoring"):
         return
     for tenant in plan.spec.tenants:
         for wanted in workload_monitors(tenant):
             declarer.add(wanted)
-    if own := openshift_alertmanager(plan):
+    if alertmanager := openshift_alertmanager(plan):
         account = {"kind": "ServiceAccount", "name": CONTROLLER, "namespace": SYSTEM_NAMESPACE}
-        role, name = {"apiGroup": RBAC, "kind": "Role", "name": own.role}, "rackwright-health"
-        reader = manifest(f"{RBAC}/v1", "RoleBinding", name, own.namespace, roleRef=role)
+        role, name = (
+            {"apiGroup": RBAC, "kind": "Role", "name": alertmanager.role},
+            "rackwright-health",
+        )
+        reader = manifest(f"{RBAC}/v1", "RoleBinding", name, alertmanager.namespace, roleRef=role)
         declarer.add(reader | {"subjects": [account]})
     if declarer.installs("autoscaler"):
         name, namespace = chart_of(plan, "autoscaler").name, namespace_of(plan, "autoscaler")

@@ -8,6 +8,7 @@ from ..observability.monitors import LOAD_RECORD, PROMETHEUS
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare the adapter's release, with one custom metric: the requests of each replica."""
     resources = {"overrides": {name: {"resource": name} for name in ("namespace", "pod")}}
     load = {
         "seriesQuery": LOAD_RECORD,

@@ -25,6 +25,7 @@ def _admits(metadata: str) -> str:
 
 
 def declare_dev_guard(declarer: Declarer) -> list[pulumi.Resource]:
+    """Declare the policies on entering and editing dev machines, and return their bindings."""
     return [_entering(declarer), _editing(declarer), _scripts(declarer)]
 
 

@@ -8,6 +8,7 @@ from .replacement import guard_terminating_ranks
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare JobSet's release, and the policy that keeps a Job active until its ranks end."""
     release = declarer.release(
         "jobset", {"controller": controller_values(declarer.plan)}, wait=True
     )

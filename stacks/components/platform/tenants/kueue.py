@@ -53,6 +53,7 @@ def uncounted_in(*clusters: ClusterPlan) -> dict[str, str]:
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare Kueue's release, and the flavors and queues that the tenants' workloads wait for."""
     values = _values(declarer, controller_values(declarer.plan))
     declarer.prerequisites += _queues(declarer, declarer.release("kueue", values, wait=True))
     if fleet_workers(declarer.plan):
@@ -79,12 +80,12 @@ def _queues(declarer: Declarer, kueue: After) -> list[pulumi.Resource]:
     parts = allowances(plan)
     shared.append(declarer.add(_cohort(kinds, list(parts.values())), *shared))
     queues: list[pulumi.Resource] = []
-    for tenant, own in parts.items():
-        spec = _tenant_spec(kinds, own, uncounted_in(plan))
-        made = declarer.add(cluster_queue(tenant, tenant, spec), *shared)
+    for tenant, tenant_allowances in parts.items():
+        spec = _tenant_spec(kinds, tenant_allowances, uncounted_in(plan))
+        queue = declarer.add(cluster_queue(tenant, tenant, spec), *shared)
         takes_fleet_work = tenant in fleet_tenants(plan) and not fleet_workers(plan)
         for name in (DEFAULT_QUEUE, *([FLEET_QUEUE] if takes_fleet_work else [])):
-            queues.append(local_queue(declarer, name, tenant, tenant, made))
+            queues.append(local_queue(declarer, name, tenant, tenant, queue))
     return queues
 
 
@@ -141,11 +142,13 @@ def _values(declarer: Declarer, controller: Manifest) -> Manifest:
 
 
 def topology(name: str, shape: str) -> Manifest:
+    """Return a Kueue Topology with the levels that `TOPOLOGIES` has for `shape`."""
     levels = [{"nodeLabel": label} for label in TOPOLOGIES[shape]]
     return manifest(KUEUE, "Topology", name, spec={"levels": levels})
 
 
 def flavor(kind: Flavor) -> Manifest:
+    """Return the ResourceFlavor that selects a flavor's nodes and names their topology."""
     spec = {"nodeLabels": kind.labels, "topologyName": kind.topology}
     return manifest(KUEUE, "ResourceFlavor", kind.name, spec=spec)
 
@@ -178,7 +181,7 @@ def _cohort(
 ) -> Manifest:
     """Return the Cohort, which holds the GPUs that no tenant is guaranteed, for all to borrow."""
     left = {
-        key: Allowance(max(0, total - sum(own[key].guaranteed for own in tenants)))
+        key: Allowance(max(0, total - sum(tenant[key].guaranteed for tenant in tenants)))
         for kind in kinds
         for resource, total in kind.capacity.items()
         for key in [(kind.name, resource)]
@@ -188,16 +191,19 @@ def _cohort(
 
 
 def _tenant_spec(
-    kinds: Sequence[Flavor], own: Mapping[tuple[str, str], Allowance], uncounted: Mapping[str, str]
+    kinds: Sequence[Flavor],
+    parts: Mapping[tuple[str, str], Allowance],
+    uncounted: Mapping[str, str],
 ) -> Manifest:
     return {
         "cohortName": COHORT,
         "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
-        "resourceGroups": resource_groups(kinds, own, uncounted),
+        "resourceGroups": resource_groups(kinds, parts, uncounted),
     }
 
 
 def cluster_queue(name: str, tenant: str, spec: Manifest) -> Manifest:
+    """Return a ClusterQueue that admits work only from one tenant's namespace."""
     only = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": tenant}}}
     # Kueue holds a queue's deletion until its work has ended. That is reported, not waited out.
     wanted = manifest(KUEUE, "ClusterQueue", name, spec=only | spec)
@@ -207,5 +213,6 @@ def cluster_queue(name: str, tenant: str, spec: Manifest) -> Manifest:
 def local_queue(
     declarer: Declarer, name: str, tenant: str, leads_to: str, after: After
 ) -> pulumi.Resource:
+    """Declare a tenant's LocalQueue for the ClusterQueue `leads_to`, and return it."""
     spec = {"clusterQueue": leads_to}
     return declarer.add(manifest(KUEUE, "LocalQueue", name, tenant, spec=spec), after)

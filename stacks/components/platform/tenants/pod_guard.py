@@ -36,24 +36,25 @@ _ASK = "ask for GPUs under resources.limits"
 
 
 def declare_pod_guard(declarer: Declarer) -> list[pulumi.Resource]:
+    """Declare the policies and default limits on tenants' pods, and return them to wait for."""
     plan, default = declarer.plan, default_limits(declarer.plan)
     needed = overrides(plan)
     variables = named(templates=_templates("object"), containers=_ALL_CONTAINERS)
     tests = validations(_device_tests(needed))
-    made: list[pulumi.Resource] = []
+    resources: list[pulumi.Resource] = []
     if default:
         variables += named(pools=_pools(plan), pods=_PODS, placed=_PLACED)
         for key in _RESOURCES:
             variables += named(**{key: _excess(key, default)})
             tests.append(_within_share(key))
         guarded = [name for name, tenant in plan.spec.tenants.items() if not tenant.privileged]
-        made += [declarer.add(_limit_range(tenant, default)) for tenant in guarded]
+        resources += [declarer.add(_limit_range(tenant, default)) for tenant in guarded]
     conditions = named(tenant=_not_a_controller(declarer), changed=_changed())
     spec = {"matchConditions": conditions, "variables": variables, "validations": tests}
-    made.append(tenant_policy(declarer, "rackwright-tenant-shares", _WORKLOADS, spec))
+    resources.append(tenant_policy(declarer, "rackwright-tenant-shares", _WORKLOADS, spec))
     if needed:
-        made.append(_guard_sources(declarer, needed))
-    return made
+        resources.append(_guard_sources(declarer, needed))
+    return resources
 
 
 def _limit_range(tenant: str, default: Limits) -> Manifest:
@@ -165,12 +166,16 @@ def _guard_sources(declarer: Declarer, needed: list[Override]) -> pulumi.Resourc
 
 
 def _record(**fields: str) -> str:
-    """CEL's maps hold one type."""
+    """Return a CEL map of these fields, each as `dyn`, since CEL's maps hold only one type."""
     return "{" + ", ".join(f"'{name}': dyn({value})" for name, value in fields.items()) + "}"
 
 
 def _pools(plan: ClusterPlan) -> str:
-    """With those of the fleet's queue, which only a job that names their accelerator is sent to."""
+    """Return a CEL list of the worker pools, each with its labels and its limits.
+
+    The pools of the fleet queue's workers are in it too. A job is sent to one of those only if it
+    names that pool's accelerator.
+    """
 
     def sizes(limits: Limits) -> str:
         return json.dumps({key: float(getattr(limits, key)) for key in _RESOURCES})
@@ -224,7 +229,7 @@ _PLACED = (
     )
     + ")"
 )
-"""The same, with only the pools in which the pod could be placed."""
+"""As `_PODS`, with only the pools in which the pod could be placed."""
 
 
 def _excess(key: str, default: Limits) -> str:

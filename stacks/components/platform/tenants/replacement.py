@@ -11,14 +11,17 @@ from ..admission import bound_policy
 
 
 def guard_forced_deletion(declarer: Declarer) -> None:
+    """Declare the policy that refuses to force the deletion of a job's pod that may still run."""
     bound_policy(declarer, "rackwright-forced-deletion", _forced_deletion())
 
 
 def guard_terminating_ranks(declarer: Declarer) -> None:
+    """Declare the policy that keeps a training Job active until its last pod has ended."""
     bound_policy(declarer, "rackwright-terminating-ranks", _terminating_ranks())
 
 
 def guard_lost_worker(declarer: Declarer) -> None:
+    """Declare the policy that keeps the fleet queue's host from timing a worker's job out."""
     bound_policy(declarer, "rackwright-lost-worker", _lost_worker())
 
 

@@ -56,6 +56,7 @@ _GUARDS = {
 
 
 def declare(declarer: Declarer) -> None:
+    """Declare the policies on tenants' pods, Services, dev machines and forced deletions."""
     if not declarer.installs("tenant-guard"):
         return
     ports = {} if declarer.plan.spec.adopt else _node_port_guard()

@@ -25,4 +25,5 @@ class StackModule(Protocol):
 
 
 def stack_module(kind: str) -> StackModule:
+    """Import and return the module here that has the name of a storage kind's own module."""
     return cast(StackModule, STORAGE_KINDS.counterpart(kind, __name__))

@@ -28,6 +28,7 @@ _API = "ceph.rook.io/v1"
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
+    """Declare Rook, its CSI drivers, one Ceph cluster, and these stores' pools and classes."""
     plan, namespace = declarer.plan, declarer.namespace("rook", keep=True)
     operator = declarer.release("rook", service_placement(plan))
     declarer.release("ceph-csi", _driver_values(plan, namespace))
@@ -92,13 +93,13 @@ def _cluster(declarer: Declarer, pools: list[Ceph]) -> Manifest:
         placement["mon"] = {"topologySpreadConstraints": [apart]}
     fabric = plan.networks.get("storage")
     if fabric and all(pool in fabric.slots for pool in hosts):
-        own = [
+        ranges = [
             p
             for use, prefixes in plan.ranges.items()
             if use.startswith("storage.")
             for p in prefixes
         ]
-        network |= {"addressRanges": {"cluster": own}} if own else {}
+        network |= {"addressRanges": {"cluster": ranges}} if ranges else {}
     named = "|".join(map(_pattern, pools[0].disks))
     return {
         "cephVersion": {"image": declarer.tool("ceph")},
@@ -136,10 +137,12 @@ class _Pool:
         self.placement = _placement(declarer.plan, [str(store.pool)])
 
     def add(self, kind: str, name: str, spec: Manifest, *after: After) -> After:
+        """Declare one of Rook's resources, which stays when it leaves the stack, and return it."""
         wanted = manifest(_API, kind, name, self.namespace, spec=spec)
         return self.declarer.add(wanted, self._cluster, *after, keep=True)
 
     def offer(self, name: str, driver: str, parameters: dict[str, str], *after: After) -> None:
+        """Declare a StorageClass for the CSI driver `rbd` or `cephfs`, with Rook's secrets."""
         steps = "provisioner controller-expand controller-publish"
         parameters |= secret_for(steps, f"rook-csi-{driver}-provisioner", self.namespace)
         parameters |= secret_for("node-stage", f"rook-csi-{driver}-node", self.namespace)
@@ -154,12 +157,12 @@ def _block(pool: _Pool) -> None:
     An image's header needs a replicated pool, even when its data is coded.
     """
     name = class_of(pool.declarer.plan, pool.name, block=True)
-    made = [pool.add("CephBlockPool", name, pool.replicated)]
+    block_pools = [pool.add("CephBlockPool", name, pool.replicated)]
     parameters = {"pool": name, "imageFormat": "2", "imageFeatures": "layering"}
     if pool.coded:
         parameters["dataPool"] = f"{name}-data"
-        made.append(pool.add("CephBlockPool", parameters["dataPool"], pool.coded))
-    pool.offer(name, "rbd", parameters, *made)
+        block_pools.append(pool.add("CephBlockPool", parameters["dataPool"], pool.coded))
+    pool.offer(name, "rbd", parameters, *block_pools)
 
 
 def _file(pool: _Pool) -> None:
@@ -206,7 +209,7 @@ def _listener(pool: _Pool) -> tuple[Manifest, After]:
     # Rook does not watch the Secret, and puts these annotations on the gateways' pods.
     restart = {"rackwright.io/reads": fingerprint(tls.revision)}
     secure = {"securePort": GATEWAY_PORT, "sslCertificateRef": tls.name, "annotations": restart}
-    return secure, tls.made
+    return secure, tls.resource
 
 
 def _require_limit(declarer: Declarer, storage_class: str) -> pulumi.Resource:

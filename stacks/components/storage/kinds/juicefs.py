@@ -62,6 +62,7 @@ def guarded() -> Manifest:
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
+    """Declare the CSI driver and each store's Secret, and an Enterprise login and cache."""
     plan = declarer.plan
     in_memory = {"mountOptions": ["cache-dir=memory", "cache-size=256"]}
     patches: list[Manifest] = [guarded() | in_memory | _UNLIMITED]
@@ -94,12 +95,12 @@ def declare(declarer: Declarer, names: list[str]) -> None:
         store = file_system(plan, name)
         credentials = _credentials(declarer, store)
         settings = _settings(declarer, store, credentials)
-        made = declarer.secret(_secret(name), SYSTEM_NAMESPACE, settings)
+        ready = declarer.secret(_secret(name), SYSTEM_NAMESPACE, settings)
         if store.settings.is_enterprise:
-            made = _log_in(declarer, name, credentials, settings, made)
-            declarer.prerequisites.append(made)
+            ready = _log_in(declarer, name, credentials, settings, ready)
+            declarer.prerequisites.append(ready)
         if pool := enterprise_group(plan, name):
-            _cache_group(declarer, name, pool, made)
+            _cache_group(declarer, name, pool, ready)
 
 
 def _database_authorities(declarer: Declarer, names: list[str]) -> tuple[Manifest, list[After]]:
@@ -107,16 +108,16 @@ def _database_authorities(declarer: Declarer, names: list[str]) -> tuple[Manifes
 
     The driver's own pods ask the database too, with the variables of a mount.
     """
-    made: dict[str, After] = {}
+    secrets: dict[str, After] = {}
     for name in names:
         if trusted := database_authority(declarer, file_system(declarer.plan, name)):
             secret = _database_secret(name)
-            made[secret] = declarer.secret(secret, declarer.namespace("juicefs-csi"), trusted)
+            secrets[secret] = declarer.secret(secret, declarer.namespace("juicefs-csi"), trusted)
     values = {
-        "extraVolumes": [{"name": name, "secret": {"secretName": name}} for name in made],
-        "extraVolumeMounts": [mount(name, f"/{name}") for name in made],
+        "extraVolumes": [{"name": name, "secret": {"secretName": name}} for name in secrets],
+        "extraVolumeMounts": [mount(name, f"/{name}") for name in secrets],
     }
-    return values if made else {}, list(made.values())
+    return values if secrets else {}, list(secrets.values())
 
 
 def _database_secret(storage: str) -> str:
@@ -134,7 +135,9 @@ def _secret(storage: str) -> str:
 def _credentials(declarer: Declarer, store: FileSystem) -> dict[str, str]:
     """Return the variables with which a client of this cluster reaches the file system."""
     settings, access = store.settings, declarer.plan.spec.central
-    env = {own: from_environment(theirs) for own, theirs in store.secret_variables.items()}
+    env = {
+        variable: from_environment(theirs) for variable, theirs in store.secret_variables.items()
+    }
     if not settings.is_enterprise:
         return env
     env |= {"NAME": store.name} | ({"BASE_URL": settings.console} if settings.console else {})
@@ -212,6 +215,7 @@ def _settings(declarer: Declarer, store: FileSystem, credentials: dict[str, str]
 
 
 def source(plan: ClusterPlan, storage: str, folder: str, volume: str, read_only: bool) -> Manifest:
+    """Return the CSI source and the mount options of a volume for one folder of a store."""
     store = file_system(plan, storage)
     options = ["backup-meta=0", f"max-readahead={store.read_ahead}B"]
     if store.settings.is_enterprise:
@@ -237,13 +241,13 @@ def capped_source(plan: ClusterPlan, storage: str) -> Manifest | None:
 
     It gives each node a client of its own, with that node's part of the cap.
     """
-    own = [
+    warmed = [
         w for w in warmings(plan) if w.storage == storage and not enterprise_group(plan, storage)
     ]
-    if not own:
+    if not warmed:
         return None
     capped = source(plan, storage, "", f"{storage}.warm", False)
-    if rates := [w.rate / max(w.copies, 1) for w in own if w.rate]:
+    if rates := [w.rate / max(w.copies, 1) for w in warmed if w.rate]:
         megabits = max(int(min(rates) * 1000 / BYTES_PER_GIGABIT), 1)
         capped["mountOptions"].append(f"download-limit={megabits}")
     return capped

@@ -14,6 +14,7 @@ from ...quantities import canonical
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
+    """Declare a StorageClass for each store, and a volume and a claim on it for each tenant."""
     for pool in names:
         storage_class = StorageClass(
             pool,

@@ -16,6 +16,7 @@ _SMALL = {"requests": {"cpu": "10m", "memory": "20M"}}
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
+    """Declare the CSIDriver and its DaemonSet, unless the site runs the driver."""
     if not declarer.installs("lustre-csi"):
         return
     spec = {"attachRequired": False, "podInfoOnMount": True, "fsGroupPolicy": "None"}
@@ -54,6 +55,7 @@ def declare(declarer: Declarer, names: list[str]) -> None:
 
 
 def source(plan: ClusterPlan, storage: str, folder: str, volume: str, read_only: bool) -> Manifest:
+    """Return the CSI source and the mount options of a volume for one folder of a store."""
     store = stores_of(plan, Lustre)[storage]
     driver = {
         "driver": _DRIVER,

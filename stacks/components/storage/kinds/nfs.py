@@ -12,6 +12,7 @@ def declare(declarer: Declarer, names: list[str]) -> None:
 
 
 def source(plan: ClusterPlan, storage: str, folder: str, volume: str, read_only: bool) -> Manifest:
+    """Return the NFS source and the mount options of a volume for one folder of a store."""
     store = stores_of(plan, Nfs)[storage]
     server, _, export = str(store.address).partition(":")
     nfs = {"server": server, "path": f"{export.rstrip('/')}/{folder}", "readOnly": read_only}

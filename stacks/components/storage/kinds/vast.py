@@ -17,6 +17,7 @@ _STEPS = "provisioner controller-publish controller-expand node-publish"
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
+    """Declare the driver's release, and each store's login and StorageClass."""
     namespace = declarer.namespace("vast-csi")
     stores = {name: stores_of(declarer.plan, Vast)[name] for name in names}
     secrets = {name: _login(declarer, name, namespace, store) for name, store in stores.items()}
@@ -38,7 +39,7 @@ def declare(declarer: Declarer, names: list[str]) -> None:
         delete_before_replace=True,
     )
     for name in (name for name in names if name not in charted):
-        parameters = {own: classes[name][key] for key, own in _PARAMETERS.items()}
+        parameters = {parameter: classes[name][key] for key, parameter in _PARAMETERS.items()}
         parameters |= secret_for(_STEPS, name, namespace)
         storage_class(
             declarer,

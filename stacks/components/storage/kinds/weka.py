@@ -10,6 +10,7 @@ _STEPS = "provisioner controller-publish controller-expand node-stage node-publi
 
 
 def declare(declarer: Declarer, names: list[str]) -> None:
+    """Declare the driver's release, and each store's login and StorageClass."""
     namespace = declarer.namespace("weka-csi")
     values = {
         "nodePluginTolerations": EVERYWHERE,
