@@ -22,7 +22,7 @@ def _file(module: str) -> Path:
 
 
 def _imports(module: str) -> Iterator[str]:
-    """Yield our modules that it imports at the top level, and so not those for types alone."""
+    """Yield our modules that a module imports at the top level, and so not for types alone."""
     for statement in ast.parse(_file(module).read_bytes()).body:
         if isinstance(statement, ast.ImportFrom) and f"{statement.module}.".startswith(
             "rackwright."
@@ -38,11 +38,11 @@ def _imports(module: str) -> Iterator[str]:
 @cache
 def sources(program: str) -> dict[str, str]:
     """Return the program's files by path. Each `__init__.py` is left empty."""
-    found, waiting = {}, [program]
+    files, waiting = {}, [program]
     while waiting:
         module = waiting.pop()
-        if (path := f"{module.replace('.', '/')}.py") not in found:
-            found[path] = _file(module).read_text(encoding="utf-8")
+        if (path := f"{module.replace('.', '/')}.py") not in files:
+            files[path] = _file(module).read_text(encoding="utf-8")
             waiting += _imports(module)
-    packages = {str(folder) for path in found for folder in Path(path).parents[:-1]}
-    return dict(sorted((found | {f"{name}/__init__.py": "\n" for name in packages}).items()))
+    packages = {str(folder) for path in files for folder in Path(path).parents[:-1]}
+    return dict(sorted((files | {f"{name}/__init__.py": "\n" for name in packages}).items()))

@@ -26,6 +26,7 @@ class BootFiles:
         self.nodes = [node for node in cluster.nodes if node.ip != cluster.boot_server]
 
     def reservations(self) -> str:
+        """Return dnsmasq's configuration, with the nodes' DHCP reservations."""
         return fill(
             "boot/dnsmasq.conf.j2",
             cluster=self.cluster.name,
@@ -37,6 +38,7 @@ class BootFiles:
         )
 
     def for_node(self, node: Node) -> dict[str, str]:
+        """Return a node's iPXE script, its installer's answers and its hooks, by file name."""
         backend = "netplan" if self.system.apt else "networkmanager"
         mirrored = UBUNTU_ARCHIVES if self.software.mirror else {}
         base = base_system(self.cluster, node.pool)
@@ -61,6 +63,7 @@ class BootFiles:
         return files
 
     def downloads(self) -> dict[str, str]:
+        """Return the URLs of the installer's images, by the names that they are served under."""
         chosen = self.installer
         iso = chosen.source if chosen.kind == "autoinstall" else None
         wanted = {"kernel": chosen.kernel, "initrd": chosen.initrd, "installer.iso": iso}
@@ -81,6 +84,7 @@ def served(cluster: ClusterPlan) -> dict[str, Any]:
 
 
 def files(inputs: Inputs) -> Iterator[File]:
+    """Yield dnsmasq's configuration and each node's boot files, if the cluster has `boot`."""
     if inputs.cluster.spec.boot:
         boot = BootFiles(inputs.cluster)
         yield "boot/dnsmasq.conf", boot.reservations()

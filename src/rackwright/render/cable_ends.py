@@ -33,9 +33,9 @@ class CableEnd(NamedTuple):
     medium: str
     metres: float | None = None
     cable: str = ""
-    """Links that one cable carries have the same."""
+    """The cable's id. Links that one cable carries have the same id."""
     parts: str = ""
-    """From here to there."""
+    """The cable's parts, in order from this end to the other."""
 
 
 def by_rack(cluster: ClusterPlan) -> dict[str, list[CableEnd]]:

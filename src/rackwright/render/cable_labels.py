@@ -8,6 +8,7 @@ from rackwright.render.jinja import fill
 
 
 def files(inputs: Inputs) -> Iterator[File]:
+    """Yield a page of labels for each rack from which a cable is pulled."""
     for rack, ends in by_rack(inputs.cluster).items():
         if pulled := [end for end in ends if end.pull]:
             yield f"labels/{rack}.html", fill("cable_labels.html.j2", rack=rack, ends=pulled)

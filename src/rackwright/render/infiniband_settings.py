@@ -9,6 +9,7 @@ _PORTS = (("tcp", 22), ("udp", 161))
 
 
 def mlnx_os(settings: Settings) -> Iterator[str]:
+    """Yield the MLNX-OS commands for a switch's services, logins, filter and `extra` lines."""
     yield from _mlnx_os_services(settings)
     yield from _mlnx_os_logins(settings)
     yield from _mlnx_os_filter(settings)
@@ -61,13 +62,17 @@ def _mlnx_os_filter(settings: Settings) -> Iterator[str]:
 
 
 def nvos(settings: Settings) -> Iterator[str]:
+    """Yield the NVOS commands for a switch's services, logins, filter and `extra` lines."""
     yield from (f"nv unset system aaa user {name}" for name in settings.absent_users)
     yield from (f"nv set {line}" for line in _nvos_settings(settings))
     yield from settings.filled_extra()
 
 
 def _nvos_settings(settings: Settings) -> Iterator[str]:
-    """NVOS's commands for SNMPv3 are not known, so there are none here, and `check` says so."""
+    """Yield the arguments of each `nv set`.
+
+    NVOS's commands for SNMPv3 are not known, so there are none here, and `check` says so.
+    """
     yield from (f"system ntp server {host}" for host in settings.ntp)
     yield from (f"system dns server {address}" for address in settings.dns)
     for server in settings.syslog:

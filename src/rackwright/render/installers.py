@@ -18,12 +18,13 @@ class Installer(NamedTuple):
     source: str
     kernel: str | None
     initrd: str | None
-    """None where they come out of the ISO, with which they have to agree."""
+    """Both are None where they come out of the ISO, with which they have to agree."""
     suite: str | None = None
     """Debian's name for the release."""
 
 
 def installer(system: str, boot: Boot) -> Installer:
+    """Return an operating system's kind of installer, with the URLs that it boots from."""
     source = boot.source.rstrip("/")
     if system.startswith("ubuntu"):
         return Installer("autoinstall", "user-data", source, boot.kernel, boot.initrd)

@@ -37,10 +37,12 @@ def groups(clusters: Iterable[ClusterPlan]) -> dict[str, list[str]]:
 
 
 def state_variables(state: NodeState) -> dict[str, Any]:
+    """Return the host variables that hold a node's desired state and its roles."""
     return {"rackwright_node": as_data(state), "rackwright_roles": roles_for(state)}
 
 
 def host_variables(cluster: ClusterPlan, node: Node) -> dict[str, Any]:
+    """Return a node's host variables: its address and login, its desired state and its roles."""
     login = {"ansible_host": node.ip, "ansible_user": cluster.spec.access.user}
     return login | state_variables(node_state(cluster, node))
 
@@ -66,6 +68,7 @@ def boot_servers(cluster: ClusterPlan) -> dict[str, str | None]:
 
 
 def boot_host(cluster: ClusterPlan) -> dict[str, Any]:
+    """Return the host variables of the cluster's boot server, with all that it serves."""
     from rackwright.render.boot import served
 
     return {"ansible_host": cluster.boot_server, "rackwright_boot": served(cluster)}
@@ -73,7 +76,7 @@ def boot_host(cluster: ClusterPlan) -> dict[str, Any]:
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        """Ansible evaluates `{{ }}` in an inventory file unless the value is marked."""
+        """Tag text that has a brace as `!unsafe`, or Ansible would evaluate `{{ }}` in it."""
         tag = "!unsafe" if "{" in text else "tag:yaml.org,2002:str"
         node: yaml.ScalarNode = self.represent_scalar(tag, text)
         return node

@@ -21,4 +21,5 @@ def _environment() -> Environment:
 
 
 def fill(template: str, **values: object) -> str:
+    """Render a file under `templates/` with these values, and return the text."""
     return _environment().get_template(template).render(values)

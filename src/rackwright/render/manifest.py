@@ -12,6 +12,7 @@ _LINE = re.compile(r"(?:([0-9a-f]{64})  )?(.+)")
 
 
 def digest(path: Path) -> str:
+    """Return a file's SHA-256 in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -32,9 +33,11 @@ class Manifest:
                 self._digests.setdefault(path, set()).add(known)
 
     def paths(self, group: str) -> set[str]:
+        """Return the paths that a group listed when the manifest was read."""
         return {path for _, path in self._groups.get(group, ())}
 
     def lists(self, path: str) -> bool:
+        """Return whether an earlier render wrote this path, changed since or not."""
         return path in self._digests
 
     def is_ours(self, path: str) -> bool:
@@ -49,6 +52,7 @@ class Manifest:
         self._write(group, [*self._groups.get(group, ()), *((d, p) for p, d in digests.items())])
 
     def replace(self, group: str, digests: Mapping[str, str]) -> None:
+        """List only these files for a group, once they are all in place."""
         self._write(group, ((known, path) for path, known in digests.items()))
 
     def _write(self, group: str, lines: Iterable[tuple[str, str]]) -> None:

@@ -23,6 +23,7 @@ def _gpu_resources() -> str:
 
 
 def rule_groups() -> list[dict[str, Any]]:
+    """Return Prometheus's groups of alerting and recording rules, for every vendor's GPUs."""
     gpu_metrics = "|".join(vendor.resource_metric for vendor in vendors().values())
     text = fill("monitoring/rules.yaml.j2", quiet_xids=NO_ALERT, gpu_metrics=gpu_metrics)
     groups: list[dict[str, Any]] = yaml.safe_load(text)
@@ -30,6 +31,7 @@ def rule_groups() -> list[dict[str, Any]]:
 
 
 def dashboards() -> dict[str, dict[str, Any]]:
+    """Return each Grafana dashboard's JSON model, by name."""
     text = assets.locate("templates", "monitoring", "dashboards.yaml").read_text(encoding="utf-8")
     text = text.replace("GPU_RESOURCES", _gpu_resources())
     return {

@@ -30,7 +30,7 @@ def _devices(cluster: ClusterPlan) -> Iterator[_Device]:
 
 
 def _addresses(cluster: ClusterPlan) -> Iterator[tuple[str | None, str, str, bool]]:
-    """Address, device, interface, and whether it is the device's primary one."""
+    """Yield each address with its device, its interface, and whether it is the primary one."""
     for node in cluster.nodes:
         yield node.address, node.name, _MANAGEMENT, True
         yield node.bmc, node.name, _BMC, False
@@ -57,6 +57,7 @@ def _nodes(cluster: ClusterPlan, _: str) -> set[str]:
 
 
 def files(inputs: Inputs) -> Iterator[File]:
+    """Yield a CSV file for each kind of NetBox object, numbered in the order of import."""
     devices = list(_devices(inputs.cluster))
     known = {device[0] for device in devices}
     tables = _device_tables(inputs.cluster, devices) | _network_tables(inputs.cluster, known)
@@ -97,7 +98,7 @@ def _device_tables(cluster: ClusterPlan, devices: list[_Device]) -> _Tables:
 
 
 def _network_tables(cluster: ClusterPlan, known: set[str]) -> _Tables:
-    """`known` names the devices that NetBox has by then."""
+    """Return the tables of interfaces, addresses and cables, for the devices in `known`."""
     site = cluster.name
     cables = [
         (c, run)
@@ -121,7 +122,11 @@ def _network_tables(cluster: ClusterPlan, known: set[str]) -> _Tables:
         ),
         "prefixes": (
             "prefix status description",
-            [(p, "active", f"{site} {use}") for use, held in cluster.ranges.items() for p in held],
+            [
+                (p, "active", f"{site} {use}")
+                for use, prefixes in cluster.ranges.items()
+                for p in prefixes
+            ],
         ),
         "ip-addresses": (
             "address device interface is_primary status",

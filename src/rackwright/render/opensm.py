@@ -11,7 +11,7 @@ from rackwright.render.inputs import File, Inputs
 from rackwright.render.jinja import fill
 
 SHARED_KEY = 0x0100
-"""Of the pools that are not isolated. An isolated pool's is this plus its number."""
+"""The partition key of the pools that are not isolated. An isolated pool adds its number to it."""
 
 
 class Partition(NamedTuple):
@@ -21,6 +21,7 @@ class Partition(NamedTuple):
 
 
 def files(inputs: Inputs) -> Iterator[File]:
+    """Yield OpenSM's files for each subnet, with the GUIDs that the discoveries have found."""
     sweeps = [identify(inputs.cluster, one) for one in inputs.discoveries if one.infiniband]
     ends = {end for one in sweeps for link in one.links for end in (link.a, link.b) if end.planned}
     guids = {(end.device, end.port): end.guid for end in ends if end.guid}

@@ -31,6 +31,7 @@ def plan_document(plan: Plan, clusters: Iterable[ClusterPlan]) -> dict[str, Any]
 
 
 def changes_document(plan: Plan) -> list[dict[str, Any]]:
+    """Return how the plan differs from the lock, as plain data."""
     return [asdict(changes) for changes in plan.changes]
 
 

@@ -28,6 +28,8 @@ _INCLUDES = ("include_role", "import_role")
 
 
 class Reads:
+    """The parts of each variable that a set of Ansible files can read."""
+
     def __init__(self, files: Iterable[Path], harmless_roles: Collection[str]) -> None:
         """`harmless_roles` may be included without what they read being counted."""
         self._texts: list[str] = []
@@ -64,7 +66,10 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def _is_yaml(file: Path) -> bool:
-    """A site's variables may be in a file with no suffix, or in JSON, which is YAML too."""
+    """Return whether Ansible reads a file as YAML.
+
+    A site's variables may be in a file with no suffix, or in JSON, which is YAML too.
+    """
     is_copied_or_filled = file.parent.name in ("files", "templates")
     return not is_copied_or_filled and file.suffix in (".yml", ".yaml", ".json", "")
 

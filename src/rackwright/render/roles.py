@@ -41,13 +41,13 @@ ROLES: dict[str, Callable[[NodeState], object]] = {
 """In the playbook's order. As a step, `drain` lifts a cordon that an earlier run left."""
 
 UNRECORDED = frozenset({"cleanup", "drain"})
-"""These leave nothing to keep in order, so a node's applied state has no entry for them."""
+"""These roles leave nothing to maintain, so a node's applied state has no entry for them."""
 
 DISRUPTIVE = frozenset(
     {"management", "rdma", *DRIVER_ROLES, "storage_clients", "cleanup", "drain"}
     | {role.name for role in scheduler_roles() if role.disruptive}
 )
-"""These may take a node out of service."""
+"""These roles may take a node out of service."""
 
 
 def roles_for(state: NodeState) -> list[str]:

@@ -29,18 +29,20 @@ NODE_COLUMNS = (
 
 
 def to_csv(header: Row, rows: Iterable[Row]) -> str:
+    """Return the rows as CSV, in which no cell can be taken for a formula."""
     text = io.StringIO()
     csv.writer(text).writerows([header, *([_inert(cell) for cell in row] for row in rows)])
     return text.getvalue()
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """Put a quote before text that starts like a formula, which a spreadsheet would run."""
     risky = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
     return f"'{cell}" if risky else cell
 
 
 def to_xlsx(title: str, header: Row, rows: Sequence[Row]) -> bytes:
+    """Return a workbook with one sheet of these rows, set up for filtering and printing."""
     import xlsxwriter  # slow to import, and only the cable sheets need it
 
     content = io.BytesIO()
@@ -72,6 +74,7 @@ def cable_sheets(inputs: Inputs) -> Iterator[File]:
 
 
 def cable_rows(inputs: Inputs) -> Iterator[tuple[str, list[Row]]]:
+    """Yield each rack's name with the rows of its cable sheet."""
     for rack, ends in by_rack(inputs.cluster).items():
         yield rack, list(map(_cable_row, ends))
 
@@ -87,6 +90,7 @@ def _cable_row(end: CableEnd) -> Row:
 
 
 def node_list(inputs: Inputs) -> Iterator[File]:
+    """Yield nodes.csv, with each node's place, addresses and identity."""
     yield "nodes.csv", to_csv(NODE_COLUMNS, map(_node_row, inputs.cluster.nodes))
 
 
@@ -98,6 +102,7 @@ def _node_row(node: Node) -> Row:
 
 
 def bill_of_materials(inputs: Inputs) -> Iterator[File]:
+    """Yield materials.csv, with each item's quantity, spares, cost and part number."""
     rows = map(_material_row, lines(materials(inputs.cluster)))
     yield "materials.csv", to_csv(MATERIAL_COLUMNS, rows)
 
@@ -111,6 +116,7 @@ def _material_row(line: Line) -> Row:
 
 
 def outlet_list(inputs: Inputs) -> Iterator[File]:
+    """Yield power.csv, with each device's load and the outlets that it is plugged into."""
     rows = (
         (rack.name, slot.unit, slot.device, slot.load.watts, " ".join(map(str, plugged)))
         for rack in inputs.cluster.racks

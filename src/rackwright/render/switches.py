@@ -17,6 +17,7 @@ from rackwright.render.nos.first_boot import has_way_in, with_logins
 
 
 def configs(inputs: Inputs) -> Iterator[File]:
+    """Yield each Ethernet switch's configuration, and each InfiniBand switch's commands."""
     for state in switch_states(inputs.cluster):
         system = system_for(state.nos)
         yield f"switches/{state.name}{system.suffix}", system.config(state)

@@ -23,7 +23,10 @@ def files(inputs: Inputs) -> Iterator[File]:
 
 
 def _slurm(labels: dict[str, dict[str, str]]) -> Iterator[str]:
-    """An isolated pool is a tree of its own, since Slurm lets no job span two."""
+    """Yield the lines of topology.conf.
+
+    An isolated pool is a tree of its own, since Slurm lets no job span two.
+    """
     trees: dict[str, dict[str, dict[str, list[str]]]] = defaultdict(dict)
     for node, values in labels.items():
         if group := values.get(f"{LABEL}leaf-group"):

@@ -34,7 +34,8 @@ class System(ABC):
     """The DHCP option in which a new switch looks for the URL of its zero-touch file."""
 
     @abstractmethod
-    def config(self, switch: SwitchState) -> str: ...
+    def config(self, switch: SwitchState) -> str:
+        """Return the text of the switch's configuration file."""
 
     @abstractmethod
     def zero_touch(self, switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
@@ -56,7 +57,8 @@ class System(ABC):
         """Return the most seconds for which a BGP session outlasts a peer that falls silent."""
 
     @abstractmethod
-    def links(self, shell: Shell) -> list["Link"]: ...
+    def links(self, shell: Shell) -> list["Link"]:
+        """Return every port and bond, with whether it is enabled and up."""
 
     @abstractmethod
     def diff(self, switch: SwitchState, shell: Shell) -> str:
@@ -86,5 +88,6 @@ def system_for(nos: str) -> System:
 
 
 def text_diff(name: str, current: str, wanted: str) -> str:
+    """Return a unified diff under this name, which is empty if the texts have the same lines."""
     lines = unified_diff(current.splitlines(), wanted.splitlines(), name, name, n=1, lineterm="")
     return "\n".join(lines)

@@ -12,6 +12,10 @@ from rackwright.render.nos.guard import as_root
 
 
 def script(settings: Settings, *, apply: bool = True) -> str:
+    """Return a script that sets the switch's users up, or an empty string if there are none.
+
+    Without `apply`, the script only prints what it would change.
+    """
     calls = [_call(user, settings.hash_of(user)) for user in settings.users]
     calls += [f"absent {name}" for name in settings.absent_users]
     return fill("switches/accounts.sh.j2", calls=calls, apply=apply) if calls else ""
@@ -24,6 +28,7 @@ def _call(user: Account, password_hash: str | None) -> str:
 
 
 def diff(settings: Settings, shell: Shell) -> str:
+    """Return how the switch's users differ from the spec's, or an empty string."""
     check = script(settings, apply=False)
     output = check and as_root(shell, check).strip()
     return f"--- users\n{output}" if output else ""

@@ -29,10 +29,12 @@ _SENSORS = (
 
 
 def speed(output: str) -> float:
+    """Return a port's speed in Gb/s from ethtool's output."""
     return int(re.findall(r"^\s*Speed: (\d+)Mb/s", output, re.MULTILINE)[0]) / 1000
 
 
 def fec(output: str) -> str:
+    """Return the active FEC from the output of `ethtool --show-fec`: rs, fc or none."""
     return _FECS[re.findall(r"^Active FEC encodings? *: *(\w+)", output, re.MULTILINE)[0].lower()]
 
 
@@ -68,6 +70,7 @@ class EthtoolInspector(Inspector):
 
     @cached_property
     def answers(self) -> Answers:
+        """The output of ethtool for every port, and of the system's own commands."""
         commands = {}
         for port in self.switch.interfaces:
             commands[f"ethtool {port.name}"] = f"ethtool {port.name}"
@@ -77,7 +80,7 @@ class EthtoolInspector(Inspector):
 
     @cached_property
     def _modules(self) -> Answers:
-        """Apart from the rest, because a module's memory is slow to read."""
+        """The output of `ethtool -m`, apart from the rest since a module is slow to read."""
         commands = [f"ethtool -m {port.name}" for port in self.switch.interfaces]
         return Answers(self.shell, {command: self.as_root + command for command in commands})
 

@@ -8,14 +8,17 @@ from rackwright.spec.fleet import Cluster
 
 
 def without_secrets(switch: SwitchState) -> SwitchState:
+    """Return a copy of the switch without the settings that need a secret."""
     return replace(switch, settings=switch.settings.without_secrets())
 
 
 def account_of(switch: SwitchState, name: str) -> Account:
+    """Return the switch's account of this name, or a default one if the spec has none."""
     return next((u for u in switch.settings.users if u.name == name), Account(name, is_needed=True))
 
 
 def with_account(switch: SwitchState, account: Account) -> SwitchState:
+    """Return a copy of the switch that has this account first, in place of any of its name."""
     others = [user for user in switch.settings.users if user.name != account.name]
     return replace(switch, settings=replace(switch.settings, users=(account, *others)))
 

@@ -30,11 +30,13 @@ def as_root(shell: Shell, script: str) -> str:
 
 
 def pending(shell: Shell) -> TimedChange | None:
+    """Return the guarded change that is under way on the switch, or None if there is none."""
     name = as_root(shell, f"cat {_CHANGE}/name 2>/dev/null || true").strip()
     return GuardedChange(shell, apply="", undo="", name=name) if name else None
 
 
 def kept_listing(shell: Shell) -> str:
+    """Return the names of the earlier configurations that the switch keeps, one on each line."""
     return as_root(shell, f"[ ! -d {KEPT} ] || ls {KEPT}")
 
 

@@ -16,7 +16,7 @@ _WORST_CELL_USE = {"spectrum": 2.0, "spectrum-2": 2.25, "spectrum-3": 2.25}
 
 
 def headroom(switch: SwitchState, interface: Interface) -> int:
-    """Return its size in bytes, with the delays of NVIDIA's SONiC buffer model."""
+    """Return a port's headroom in bytes, with the delays of NVIDIA's SONiC buffer model."""
     speed, mtu = interface.speed, switch.mtu
     slower = (quanta for limit, quanta in _PAUSE_QUANTA.items() if speed <= limit)
     response = next(slower, _PAUSE_QUANTA[400]) * _QUANTUM_BYTES

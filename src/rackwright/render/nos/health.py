@@ -61,10 +61,12 @@ class Inspector(ABC):
         """Return the readings of the port's module, which are none for copper."""
 
     @abstractmethod
-    def fans(self) -> Units: ...
+    def fans(self) -> Units:
+        """Return the state of each fan, by name."""
 
     @abstractmethod
-    def supplies(self) -> Units: ...
+    def supplies(self) -> Units:
+        """Return the state of each power supply, by name."""
 
 
 def may_lack_module(port: Interface) -> bool:
@@ -73,6 +75,7 @@ def may_lack_module(port: Interface) -> bool:
 
 
 def unit_state(state: str, good: str, bad: tuple[str, ...]) -> str | Unknown:
+    """Return `OK` for the `good` state, a `bad` state as it is, and Unknown for any other."""
     return OK if state == good else state if state in bad else Unknown(state)
 
 
@@ -81,8 +84,8 @@ class Answers:
 
     def __init__(self, shell: Shell, commands: Mapping[str, str]) -> None:
         self._shell, self._commands = shell, commands
-        self._found: dict[str, tuple[bool, str]] | None = None
-        self._trouble = "the switch's answer was cut short"
+        self._results: dict[str, tuple[bool, str]] | None = None
+        self._failure = "the switch's answer was cut short"
 
     def __getitem__(self, name: str) -> str:
         succeeded, output = self.outcome(name)
@@ -91,11 +94,12 @@ class Answers:
         return output
 
     def outcome(self, name: str) -> tuple[bool, str]:
-        if self._found is None:
-            self._found = self._run()
-        if name not in self._found:
-            raise StepFailedError(self._trouble)
-        return self._found[name]
+        """Return whether the named command succeeded, and its output."""
+        if self._results is None:
+            self._results = self._run()
+        if name not in self._results:
+            raise StepFailedError(self._failure)
+        return self._results[name]
 
     def _run(self) -> dict[str, tuple[bool, str]]:
         lines = ["export LC_ALL=C PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin"]
@@ -104,7 +108,7 @@ class Answers:
         try:
             output = self._shell("sh -s", "\n".join([*lines, ""]))
         except StepFailedError as error:
-            self._trouble, output = str(error), ""
+            self._failure, output = str(error), ""
         results = {}
         printed: list[str] = []
         for line in output.splitlines():

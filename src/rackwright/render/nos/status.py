@@ -46,6 +46,7 @@ def json_in(output: str) -> Any:
 
 
 def frr_sessions(shell: Shell, vtysh: str) -> list[Session]:
+    """Return FRR's BGP sessions, or none if bgpd is stopped. `vtysh` is the command to run."""
     # vtysh fails if bgpd is stopped, which is an answer too.
     output = shell(f"{vtysh} -c 'show bgp vrf all summary json' 2>&1 || true")
     if "{" not in output:
@@ -79,6 +80,7 @@ def frr_hold_time(shell: Shell, vtysh: str) -> int:
 
 
 def kernel_links(shell: Shell) -> list[Link]:
+    """Return the kernel's ports and bonds, without the loopback and other virtual interfaces."""
     output = shell("ip -json -details link")
     with understanding("list of links"):
         return [

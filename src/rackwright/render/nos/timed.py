@@ -31,10 +31,11 @@ class TimedChange(ABC):
 
     @abstractmethod
     def start(self, seconds: int) -> None:
-        """Make it live. The switch rolls it back unless it is confirmed within `seconds`."""
+        """Make the change live. The switch rolls it back unless it is confirmed in `seconds`."""
 
     @abstractmethod
-    def phase(self) -> Phase: ...
+    def phase(self) -> Phase:
+        """Ask the switch how far the change has come."""
 
     @abstractmethod
     def confirm(self) -> None:
@@ -65,7 +66,9 @@ class History(ABC):
         """Return what going back to the configuration `name` would change, if anything."""
 
     @abstractmethod
-    def stage(self, name: str, shell: Shell) -> TimedChange: ...
+    def stage(self, name: str, shell: Shell) -> TimedChange:
+        """Prepare the change back to the configuration `name`. Nothing is live until `start`."""
 
     def names(self, shell: Shell) -> list[str]:
+        """Return the names of the earlier configurations, oldest first."""
         return sorted(set(KEPT_NAME.findall(self.listing(shell))))

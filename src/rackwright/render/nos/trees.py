@@ -11,6 +11,7 @@ def at(tree: Any, path: str) -> Any:
 
 
 def nested(path: str, value: Any) -> Any:
+    """Return nested mappings that hold only `value`, at the path."""
     for key in reversed(path.split()):
         value = {key: value}
     return value

@@ -19,6 +19,7 @@ from rackwright.render.summary import network_choices
 
 
 def files(plan: Plan, clusters: Sequence[ClusterPlan], review: Review) -> Iterator[File]:
+    """Yield report.html, with these clusters' designs and the findings of the design rules."""
     supplies = {cluster.name: supply(cluster) for cluster in clusters}
     bill = materials.combined(map(materials.materials, clusters))
     ordered = sorted(review.findings, key=lambda finding: (finding.severity, finding.rule))

@@ -53,7 +53,7 @@ class _Column:
     switches: list[Switch] = field(default_factory=list)
     hosts: set[str] = field(default_factory=set)
     links: Counter[tuple[int, int]] = field(default_factory=Counter)
-    """By the level from which they leave, and by speed."""
+    """The number of links, by the level from which they leave and by speed."""
 
 
 def draw(network: Network) -> Diagram:

@@ -39,6 +39,7 @@ def _main_kind(cluster: ClusterPlan, rack: Rack) -> str:
 
 
 def floor_plan(cluster: ClusterPlan) -> FloorPlan:
+    """Return the floor's size, and each rack's position and main kind of device, in metres."""
     racks, width = cluster.all_racks, cluster.spec.floor.rack_width
     tiles = [
         Tile(n, round(r.x, 2), round(r.y, 2), _main_kind(cluster, r)) for n, r in enumerate(racks)

@@ -16,12 +16,13 @@ class Table(NamedTuple):
 
 
 def _pack(columns: Sequence[str], rows: Iterable[Row]) -> Table:
-    """Tab-separated lines. Every cell is a name, a number or an address, so none holds a tab."""
+    """Compress the rows as tab-separated lines. No name, number or address holds a tab."""
     text = "\n".join("\t".join("" if c is None else str(c) for c in row) for row in rows)
     return Table(columns, base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode())
 
 
 def addresses(clusters: Iterable[ClusterPlan]) -> Table:
+    """Return the table of the clusters' address ranges and of every device's addresses."""
     rows = ((cluster.name, *row) for cluster in clusters for row in _addresses(cluster) if row[-1])
     return _pack(("Cluster", "Device", "Use", "Address"), rows)
 
@@ -33,6 +34,7 @@ def _addresses(cluster: ClusterPlan) -> Iterator[Row]:
 
 
 def cables(clusters: Iterable[ClusterPlan]) -> Table:
+    """Return the table of every cable, with its ends, speed, length and medium."""
     columns = ("Network", "Rail", "From", "Port", "To", "Port", "Address", "Speed", "Cable")
     return _pack(columns, (row for cluster in clusters for row in _cables(cluster)))
 

@@ -16,7 +16,7 @@ from rackwright.render.software.repositories import vendor_repositories
 
 UNKNOWN_TAG = "KUBEADM-DEFAULT"
 _KUBEADM_TAGS = {"1.33.4": ("3.5.21-0", "v1.12.0"), "1.34.3": ("3.6.5-0", "v1.12.1")}
-"""etcd's and CoreDNS's, which are compiled into each kubeadm."""
+"""The image tags of etcd and CoreDNS, which are compiled into each version of kubeadm."""
 
 
 class Download(NamedTuple):
@@ -31,20 +31,20 @@ def downloads(cluster: ClusterPlan, system: System) -> list[Download]:
     """
     managers = {n for f in cluster.spec.fabrics.rdma().values() for n in f.subnet_managers}
     unlike = {(node.pool, node.name in managers): node for node in reversed(cluster.nodes)}
-    found = set(_for_cluster(cluster, system))
+    needed = set(_for_cluster(cluster, system))
     for node in unlike.values():
         state = node_state(cluster, node)
-        found |= {Download("package", name) for name in _packages(state, system)}
+        needed |= {Download("package", name) for name in _packages(state, system)}
         if state.storage and state.storage.client:
-            found.add(Download("file", cluster.spec.software.juicefs.archive))
+            needed.add(Download("file", cluster.spec.software.juicefs.archive))
         sources = state.repositories
         if sources is None and state.sources:
             sources = vendor_repositories(system, state.sources.vendors, None)
         for source in (sources or {}).values():
             suite = source["suite"] if system.apt else ""
-            found.add(Download("repository", f"{source['url']} {suite}".strip()))
-            found |= {Download("key", source["key"])} if source["key"] else set()
-    return sorted(found)
+            needed.add(Download("repository", f"{source['url']} {suite}".strip()))
+            needed |= {Download("key", source["key"])} if source["key"] else set()
+    return sorted(needed)
 
 
 def _packages(state: NodeState, system: System) -> Iterator[str]:

@@ -11,6 +11,7 @@ from rackwright.spec.workloads import DataProcessing, DevMachine, Inference, Tra
 
 
 def manifests(name: str, workload: Workload, profile: Profile) -> list[Manifest]:
+    """Fit a workload to the tenant's profile, and return its Kubernetes objects."""
     fitted = fit(workload, profile)
     match workload:
         case Training():

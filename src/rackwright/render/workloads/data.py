@@ -5,9 +5,9 @@ from rackwright.render.workloads.pods import (
     Manifest,
     Pod,
     command_of,
+    index_field,
     metadata,
     on_disruption,
-    own_index,
 )
 from rackwright.spec.workloads import DataProcessing
 
@@ -18,15 +18,15 @@ def data_job(name: str, data: DataProcessing, fit: Fit) -> Manifest:
     pod.spec["restartPolicy"] = "Never"
     pod.main["command"] = command_of(data)
     unit = "SHARD" if data.shards else "WORKER"
-    pod.env |= {unit: own_index(), f"{unit}S": str(count)}
-    own = metadata(name, "data", data, fit)
+    pod.env |= {unit: index_field(), f"{unit}S": str(count)}
+    job_metadata = metadata(name, "data", data, fit)
     # The pods go through the queue one by one, and the Job itself does not.
-    own["labels"], pod.labels = pod.labels, own["labels"]
+    job_metadata["labels"], pod.labels = pod.labels, job_metadata["labels"]
     deadline = {"activeDeadlineSeconds": max(1, round(data.time_limit))} if data.time_limit else {}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": own,
+        "metadata": job_metadata,
         "spec": {
             "completionMode": "Indexed",
             "completions": count,

@@ -10,6 +10,7 @@ _BINARIES = {"busybox": "/bin/busybox", "ttyd": "/usr/bin/ttyd", "crane": "/ko-a
 
 
 def dev_machine(name: str, dev: DevMachine, fit: Fit) -> Manifest:
+    """Return the dev machine's Deployment, which never runs two pods at once."""
     pod, home = Pod(name, "dev", dev, fit), f"/home/{dev.user}"
     pod.spec["hostname"] = name
     # A Deployment replaces a pod that is still terminating, as on a silent node. Every node has

@@ -15,14 +15,15 @@ _LOADING_MINUTES = 25
 def _arguments(name: str, inference: Inference, gpus: int) -> list[str]:
     shards = str(max(1, gpus))
     if inference.engine == "tgi":
-        own = ["--model-id", inference.model, "--num-shard", shards, "--hostname", "0.0.0.0"]
+        words = ["--model-id", inference.model, "--num-shard", shards, "--hostname", "0.0.0.0"]
     else:
-        own = ["serve", inference.model, "--served-model-name", name]
-        own += ["--tensor-parallel-size", shards]
-    return [literal(word) for word in (*own, "--port", str(PORT), *inference.args)]
+        words = ["serve", inference.model, "--served-model-name", name]
+        words += ["--tensor-parallel-size", shards]
+    return [literal(word) for word in (*words, "--port", str(PORT), *inference.args)]
 
 
 def inference_service(name: str, inference: Inference, fit: Fit) -> list[Manifest]:
+    """Return the Deployment and its Service, and with `max_replicas` an autoscaler."""
     pod, health = Pod(name, "inference", inference, fit), {"path": "/health", "port": PORT}
     # TGI's image starts through a script that sets its libraries up.
     pod.main |= {"command": ["vllm"]} if inference.engine == "vllm" else {}
@@ -39,8 +40,8 @@ def inference_service(name: str, inference: Inference, fit: Fit) -> list[Manifes
         # Long enough to leave the Service before it stops listening.
         "lifecycle": {"preStop": {"sleep": {"seconds": 5}}},
     }
-    own = metadata(name, "inference", inference, fit)
-    plain = own | {"labels": pod.labels}
+    queued = metadata(name, "inference", inference, fit)
+    plain = queued | {"labels": pod.labels}
     deployment: Manifest = {
         "selector": {"matchLabels": pod.labels},
         # At its quota a tenant has no GPU for an extra replica, and the update would never start.
@@ -51,7 +52,7 @@ def inference_service(name: str, inference: Inference, fit: Fit) -> list[Manifes
         deployment["replicas"] = inference.replicas
     service = {"selector": pod.labels, "ports": [{"name": "http", "port": PORT}]}
     return [
-        {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": own, "spec": deployment},
+        {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": queued, "spec": deployment},
         {
             "apiVersion": "v1",
             "kind": "Service",
@@ -62,14 +63,18 @@ def inference_service(name: str, inference: Inference, fit: Fit) -> list[Manifes
     ]
 
 
-def _autoscaler(own: Manifest, inference: Inference) -> Manifest:
+def _autoscaler(object_metadata: Manifest, inference: Inference) -> Manifest:
     target = {"type": "AverageValue", "averageValue": canonical(inference.requests_per_replica)}
     return {
         "apiVersion": "autoscaling/v2",
         "kind": "HorizontalPodAutoscaler",
-        "metadata": own,
+        "metadata": object_metadata,
         "spec": {
-            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": own["name"]},
+            "scaleTargetRef": {
+                "apiVersion": "apps/v1",
+                "kind": "Deployment",
+                "name": object_metadata["name"],
+            },
             "minReplicas": inference.replicas,
             "maxReplicas": inference.max_replicas,
             "metrics": [

@@ -29,6 +29,7 @@ class JobFile:
     document: Document
 
     def manifests(self, profile: Profile) -> list[Manifest]:
+        """Return the job's objects for this profile, or raise every problem with its line."""
         problems = [
             self.document.problem((key,), f"has no effect: {reason}", "remove it")
             for key, reason in unused_keys(self.workload, profile)
@@ -44,6 +45,7 @@ class JobFile:
 
 
 def load_job(path: Path) -> JobFile:
+    """Read and validate a job's file, and raise all of its problems at once."""
     document = parse(read_text(path), str(path))
     if not isinstance(document.tree, Mapping):
         message = f"expected a job, found {describe(document.tree)}"

@@ -34,6 +34,7 @@ _SMALL = {
 
 
 def scripts() -> dict[str, str]:
+    """Return the text of each script that the pods run, by its name without a suffix."""
     return {path.stem: path.read_text() for path in sorted(Path(__file__).parent.glob("scripts/*"))}
 
 
@@ -43,10 +44,12 @@ def literal(text: str) -> str:
 
 
 def command_of(workload: Batch) -> list[str]:
+    """Return the workload's command, escaped so that Kubernetes expands nothing in it."""
     return list(map(literal, workload.command))
 
 
 def metadata(name: str, kind: str, workload: Workload, fit: Fit) -> Manifest:
+    """Return a workload's name, namespace and labels, with Kueue's if the cluster has it."""
     labels = {NAME: name, KIND: kind}
     if "kueue" in fit.profile.components:
         labels[f"{KUEUE}queue-name"] = FLEET_QUEUE if fit.fleet else DEFAULT_QUEUE
@@ -88,8 +91,8 @@ class Pod:
             if volume in pool.personal:
                 # This kind is read-only, so a file beside the folders is refused and not lost.
                 self.mount("empty", f"/mnt/{volume}", {"downwardAPI": {"defaultMode": 0o444}})
-                own = [f"users/{fit.folders[volume]}"] if volume in fit.folders else []
-                for folder in (*own, *pool.common.get(volume, ())):
+                personal = [f"users/{fit.folders[volume]}"] if volume in fit.folders else []
+                for folder in (*personal, *pool.common.get(volume, ())):
                     self.claim(volume, f"/mnt/{volume}/{folder}", subPath=folder)
             else:
                 self.claim(volume, f"/mnt/{volume}")
@@ -115,11 +118,13 @@ class Pod:
             self.spec["tolerations"] = tolerations
 
     def mount(self, name: str, path: str, source: Manifest, **options: object) -> None:
+        """Mount a volume in the main container, and add the volume if the pod lacks it."""
         if all(volume["name"] != name for volume in self.spec["volumes"]):
             self.spec["volumes"].append({"name": name, **source})
         self.main["volumeMounts"].append({"name": name, "mountPath": path, **options})
 
     def claim(self, claim: str, path: str, **options: object) -> None:
+        """Mount one of the tenant's claims, read-only if the profile says so."""
         only_read = {"readOnly": True} if claim in self._fit.profile.read_only else {}
         source = {"persistentVolumeClaim": {"claimName": claim, **only_read}}
         # A file system that is mounted again, after its client's restart, then comes back.
@@ -143,6 +148,7 @@ class Pod:
             self.annotations["k8s.v1.cni.cncf.io/networks"] = ",".join(pool.networks)
 
     def serve_ssh(self) -> None:
+        """Give the main container the tenant's SSH key, and run it as root for sshd."""
         key = {"secret": {"secretName": SSH_SECRET, "defaultMode": 0o400}}
         self.mount("ssh", "/run/rackwright-key", key)
         self.main.setdefault("securityContext", {})["runAsUser"] = 0
@@ -176,6 +182,7 @@ class Pod:
         return {"requests": requests} | ({"limits": limits} if limits else {})
 
     def template(self) -> Manifest:
+        """Complete the main container's variables and resources, and return the pod template."""
         workload, pool = self._workload, self._fit.pool
         self.main["env"] = variables(self.env | workload.env)
         sources = [{"configMapRef": {"name": pool.env_from}}] if pool.env_from else []
@@ -207,7 +214,8 @@ def away_from(affinity: Manifest, nodes: Collection[str]) -> Manifest:
     return affinity | {"nodeAffinity": {key: required}}
 
 
-def own_index() -> Manifest:
+def index_field() -> Manifest:
+    """Return the source of a variable that holds the pod's index in its Job."""
     path = "metadata.annotations['batch.kubernetes.io/job-completion-index']"
     return {"fieldRef": {"fieldPath": path}}
 

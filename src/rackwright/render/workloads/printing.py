@@ -13,6 +13,7 @@ _RETYPED = re.compile(r"[yYnN]|[-+]?(\.?\d[\d_.]*([eE][-+]?\d+)?|0[oOxXbB][\da-f
 
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
+        """Write a shared value out each time, instead of as an anchor and its aliases."""
         return True
 
 
@@ -25,4 +26,5 @@ _Dumper.add_representer(str, _text)
 
 
 def as_yaml(objects: Iterable[Manifest]) -> str:
+    """Return the objects as a stream of YAML documents, with their keys in the given order."""
     return yaml.dump_all(objects, Dumper=_Dumper, sort_keys=False)

@@ -2,6 +2,7 @@
 
 
 def canonical(amount: int) -> str:
+    """Return a whole number as a quantity, with the largest decimal suffix that leaves it whole."""
     for suffix in ("", "k", "M", "G", "T", "P"):
         if amount % 1000 or not amount:
             return f"{amount}{suffix}"
@@ -10,5 +11,6 @@ def canonical(amount: int) -> str:
 
 
 def cores(amount: float) -> str:
+    """Return a number of CPUs as a quantity, in millicores unless it is whole."""
     milli = round(amount * 1000)
     return f"{milli}m" if milli % 1000 else canonical(milli // 1000)

@@ -8,9 +8,9 @@ from rackwright.render.workloads.pods import (
     Manifest,
     Pod,
     command_of,
+    index_field,
     metadata,
     on_disruption,
-    own_index,
 )
 from rackwright.spec.workloads import Training
 
@@ -22,6 +22,7 @@ _REPORTS = "/run/rackwright-metrics"
 
 
 def training_job(name: str, training: Training, fit: Fit) -> Manifest:
+    """Return the JobSet. A restart that a disruption causes does not count against `retries`."""
     job = {
         "completionMode": "Indexed",
         "completions": training.nodes,
@@ -61,7 +62,7 @@ def _pod(name: str, training: Training, fit: Fit) -> Pod:
     pod.env |= {
         "PET_NNODES": str(training.nodes),
         "PET_NPROC_PER_NODE": str(max(1, fit.gpus)),
-        "PET_NODE_RANK": own_index(),
+        "PET_NODE_RANK": index_field(),
         "PET_MASTER_ADDR": host % 0,
         "PET_MASTER_PORT": "29500",
     }

@@ -18,11 +18,13 @@ _PLAIN = re.compile(r"(?!(?:on|off|yes|no|true|false|null)$)[a-zA-Z][\w./-]*|[\d
 
 
 def config(switch: SwitchState) -> str:
+    """Return the switch's startup.yaml, with a comment that names its release."""
     release = switch.nos_version or f"{DEFAULT_VERSION}, since the spec gives no nos_version"
     return f"# For Cumulus Linux {release}.\n{document(set=tree(switch))}"
 
 
 def tree(switch: SwitchState) -> Tree:
+    """Return everything that the plan and the spec's settings set, as NVUE's tree."""
     whole: Tree = combined(_Settings(switch).tree(), settings.tree(switch))
     return whole
 
@@ -35,6 +37,7 @@ class _Settings:
         self.adaptive = {link.name for link in switch.adaptive_links}
 
     def tree(self) -> Tree:
+        """Return the fabric's part of the tree: interfaces, routing, VLANs and QoS."""
         switch = self.switch
         bgp = self.on | {"autonomous-system": switch.asn, "router-id": switch.loopback}
         tree: Tree = {
@@ -70,7 +73,7 @@ class _Settings:
         return tree
 
     def _relay(self, server: str) -> Tree:
-        """It has to listen on the links that the answers come back over, too."""
+        """Return the DHCP relay's settings. It must also listen where the answers come back."""
         below = [f"vlan{vlan.id}" for vlan in self.switch.vlans]
         above = [interface.name for interface in self.switch.with_role("fabric")]
         above += [_PEER_LINK] if self.switch.pair else []
@@ -194,6 +197,7 @@ class _Settings:
 
 
 def document(**operations: Tree) -> str:
+    """Return NVUE's YAML for these operations, which are `set` and `unset`."""
     lines = ["# Written by Rackwright. Change the spec, not this file."]
     for operation, tree in operations.items():
         lines.append(f"- {operation}:")
@@ -202,7 +206,7 @@ def document(**operations: Tree) -> str:
 
 
 def _spell(tree: Tree, indent: str, lines: list[str]) -> None:
-    """YAML for nested mappings. PyYAML would take most of the time of a large render."""
+    """Append nested mappings to `lines` as YAML. PyYAML would be most of a render's time."""
     for key, value in tree.items():
         if isinstance(value, dict) and value:
             lines.append(f"{indent}{_scalar(key)}:")

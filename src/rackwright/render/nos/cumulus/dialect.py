@@ -25,6 +25,7 @@ class Dialect:
 
     @classmethod
     def of(cls, switch: SwitchState) -> Self:
+        """Return the dialect of the switch's release, or refuse a release that is not supported."""
         version = _numbers(switch.nos_version or DEFAULT_VERSION)
         if not _numbers(VERSIONS[0]) <= version < (6,):
             raise BadInputError.of(
@@ -36,15 +37,17 @@ class Dialect:
 
     @property
     def new(self) -> bool:
+        """Whether the release is 5.15 or later."""
         return self.version >= (5, 15)
 
     @property
     def ip(self) -> str:
+        """The key under which an interface has its IPv4 settings."""
         return "ipv4" if self.new else "ip"
 
     @property
     def on(self) -> Tree:
-        """Turns a feature on."""
+        """The setting that turns a feature on."""
         return {"state": "enabled"} if self.new else {"enable": "on"}
 
     @property

@@ -49,6 +49,7 @@ def operational(output: str) -> dict[str, str]:
 
 
 def paused(roce: dict[str, str]) -> list[int]:
+    """Return the lossless priorities, from the rows of `nv show qos roce`."""
     if roce["mode"] == "lossy":
         return []
     states = {"enabled": True, "yes": True, "disabled": False, "no": False}
@@ -57,6 +58,7 @@ def paused(roce: dict[str, str]) -> list[int]:
 
 
 def marking(roce: dict[str, str]) -> Ecn | None:
+    """Return the ECN thresholds of RoCE's traffic class, or None if it does not mark."""
     classes = roce["enabled-tc"].split(",")
     if "ecn" not in roce["congestion-mode"].lower() or _ROCE_CLASS not in classes:
         return None
@@ -65,6 +67,7 @@ def marking(roce: dict[str, str]) -> Ecn | None:
 
 
 def units(output: str, names: str) -> Units:
+    """Return the state of each unit in smonctl's output whose name matches the pattern `names`."""
     rows = re.findall(r"^(\S+) .*?: +(.*?) *$", output, re.MULTILINE)
     return {
         name: unit_state(state, "OK", _BAD) for name, state in rows if re.fullmatch(names, name)

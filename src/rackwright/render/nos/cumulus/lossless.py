@@ -50,6 +50,7 @@ def settings(switch: SwitchState, qos: Qos, dialect: Dialect) -> Tree:
 
 
 def port_settings() -> Tree:
+    """Return a lossless port's own QoS settings, which turn its PFC watchdog on."""
     return {"pfc-watchdog": {"state": "enable"}}
 
 

@@ -38,4 +38,5 @@ def wanted(switch: SwitchState, applied: Tree) -> Tree:
 
 
 def is_management(interface: str) -> bool:
+    """Return whether an interface's name is that of a management port, such as eth0."""
     return interface.startswith("eth")

@@ -12,17 +12,19 @@ from rackwright.render.nos.timed import TimedChange
 
 
 def _edits(switch: SwitchState, shell: Shell) -> list[revision.Edit]:
-    """NVUE keeps no order within a patch, so what is unset and what is set are two."""
+    """Return two patches, to unset and to set, since NVUE keeps no order within one patch."""
     current = applied(shell)
     documents = document(unset=unset(switch, current)), document(set=wanted(switch, current))
     return [revision.patch(text) for text in documents]
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
+    """Return NVUE's difference between the applied and the planned configuration."""
     return revision.difference(shell, _edits(switch, shell))
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
+    """Put the planned configuration into a new revision, and return it as a change to start."""
     return revision.staged(shell, _edits(switch, shell))
 
 

@@ -24,6 +24,7 @@ class Edit(NamedTuple):
 
 
 def patch(document: str) -> Edit:
+    """Return the edit that gives `nv config patch` this document, through a temporary file."""
     write = 'f=$(mktemp --suffix=.yaml) && cat >"$f"'
     return Edit(f'{write} && nv config patch "$f"; e=$?; rm -f "$f"; exit $e', document)
 
@@ -35,6 +36,7 @@ def _states(shell: Shell) -> dict[str, str]:
 
 
 def difference(shell: Shell, edits: Sequence[Edit]) -> str:
+    """Return what the edits would change, from a revision that is then discarded."""
     revision = _stage(shell, edits)
     try:
         return _checked_diff(shell, revision)
@@ -93,6 +95,7 @@ def staged(shell: Shell, edits: Sequence[Edit]) -> TimedChange:
 
 
 def pending(shell: Shell) -> TimedChange | None:
+    """Return the revision that awaits confirmation, or None if there is none."""
     waiting = [revision for revision, state in _states(shell).items() if state == "confirm"]
     return _TimedRevision(shell, waiting[0]) if waiting else None
 

@@ -21,7 +21,7 @@ def port_vrf(switch: SwitchState) -> str:
 
 
 def as_found(switch: SwitchState, applied: Tree) -> SwitchState:
-    """Keep eth0 in the VRF that it is in, unless the spec names one."""
+    """Return the switch with eth0 in the VRF that it is in now, unless the spec names one."""
     eth0 = at(applied, "interface eth0")
     if switch.settings.vrf or not (switch.management and eth0):
         return switch
@@ -30,6 +30,7 @@ def as_found(switch: SwitchState, applied: Tree) -> SwitchState:
 
 
 def tree(switch: SwitchState) -> Tree:
+    """Return the spec's switch settings and `extra` as NVUE's tree."""
     parts = [nested(path, value) for path, value, _ in _Speller(switch).parts()]
     return reduce(combined, [*parts, *switch.settings.filled_extra()], {})
 
@@ -48,6 +49,7 @@ def unset(switch: SwitchState, applied: Tree) -> Tree:
 
 
 def account(user: Account, password_hash: str | None, prefix: str = _KEY_PREFIX) -> Tree:
+    """Return a user's role, password hash and keys as NVUE's tree. `prefix` starts a key's name."""
     entry: Tree = {"role": "system-admin" if user.is_admin else "nvue-monitor"}
     if password_hash:
         entry["hashed-password"] = password_hash
@@ -72,6 +74,7 @@ class _Speller:
         self.vrf = port_vrf(switch) if switch.management or self.settings.vrf else "default"
 
     def parts(self) -> Iterator[Part]:
+        """Yield a part for each setting that the spec gives, as this release spells it."""
         settings = self.settings
         if settings.ntp:
             yield self._ntp()
@@ -151,7 +154,7 @@ class _Speller:
             yield path, {"5": {login.protocol: {}}, "10": {"local": {}}}, [path]
 
     def _acls(self) -> Iterator[Part]:
-        """They go before the factory's whitelist, which still decides on every other port."""
+        """Yield our ACLs. They precede the factory's whitelist, which decides on other ports."""
         for name, family in _ACLS.items():
             sources = ("127.0.0.0/8", *self.settings.acl) if family == "ipv4" else ("::1/128",)
             rules = [

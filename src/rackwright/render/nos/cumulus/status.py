@@ -12,6 +12,7 @@ _DEFAULT_HOLD = 9
 
 
 def version(shell: Shell) -> str:
+    """Return the release in /etc/os-release, or raise an error if it is not Cumulus Linux's."""
     output = shell("cat /etc/os-release")
     with understanding("version of Cumulus Linux"):
         fields = dict(re.findall(r'^(\w+)="?([^"\n]*)', output, re.MULTILINE))
@@ -21,6 +22,7 @@ def version(shell: Shell) -> str:
 
 
 def applied(shell: Shell) -> Tree:
+    """Return the switch's applied configuration as NVUE's tree."""
     output = shell("nv config show -o json")
     with understanding("applied configuration"):
         parts = {key: value for part in json_in(output) for key, value in part.items()}
@@ -47,6 +49,7 @@ def _merged(one: object, other: object) -> object:
 
 
 def sessions(shell: Shell) -> list[Session]:
+    """Return the BGP sessions of every VRF that has neighbours."""
     result = []
     for vrf, settings in applied(shell).get("vrf", {}).items():
         if settings.get("router", {}).get("bgp", {}).get("neighbor"):

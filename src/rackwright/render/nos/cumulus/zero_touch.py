@@ -19,6 +19,7 @@ _SPELLINGS = (15, 14, 13, 9)
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+    """Return the script that gives a new switch its logins and configuration, by file name."""
     switch = without_secrets(switch)
     factory = account_of(switch, _ADMINISTRATOR)
     users = {u.name: settings.account(u, u.first_hash) for u in switch.settings.users}
@@ -39,14 +40,17 @@ def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, st
 
 
 def _patches(switch: SwitchState, minor: int) -> tuple[str, str]:
-    """A new switch may run any release, so its script has the patches of each and chooses."""
+    """Return the patches that unset and set the configuration in release 5.`minor`.
+
+    A new switch may run any release, so its script has the patches of each and chooses.
+    """
     switch = replace(switch, nos_version=f"5.{minor}")
     cleared = combined(unset(switch, {}), _dhcp(switch))
     return document(unset=cleared), document(set=tree(switch))
 
 
 def _dhcp(switch: SwitchState) -> Tree:
-    """The factory's way for eth0 to get an address, which a planned address replaces."""
+    """Return the factory's DHCP setting of eth0, to be unset if the plan gives it an address."""
     path = "ipv4 dhcp-client" if Dialect.of(switch).new else "ip address dhcp"
     setting: Tree = nested(f"interface eth0 {path}", None)
     return setting if switch.management else {}

@@ -37,7 +37,10 @@ def _speed(port: Port, speed: int) -> str:
 
 
 def _headroom(switch: SwitchState) -> int | None:
-    """One size serves every port of a Trident or a Tomahawk. Other ASICs lack the setting."""
+    """Return the headroom in bytes that the neediest port takes, or None if there is none to set.
+
+    One size serves every port of a Trident or a Tomahawk. Other ASICs lack the setting.
+    """
     if not switch.qos or not (switch.model.asic or "").startswith(("trident", "tomahawk")):
         return None
     links = {(link.speed, link.metres): link for link in switch.interfaces}
@@ -45,7 +48,7 @@ def _headroom(switch: SwitchState) -> int | None:
 
 
 def _ports(switch: SwitchState) -> list[tuple[object, ...]]:
-    """Flat, because Jinja's attribute look-ups are most of the time of a large render."""
+    """Return each port as a flat tuple, since Jinja's look-ups slow a large render down."""
     return [
         (
             i.name,

@@ -12,7 +12,7 @@ _OWNED = re.compile(
     r"|platform trident mmu queue profile ROCE( apply)?)$",
     re.MULTILINE,
 )
-"""Cleared before ours is set, so that a hand edit goes."""
+"""These sections are cleared before our configuration is set, so that a hand edit goes."""
 _BALANCING = "ip hardware fib load-balance distribution"
 
 

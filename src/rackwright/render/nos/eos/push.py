@@ -13,10 +13,12 @@ _CONFIGURED = re.compile(r"^(hostname |router |vlan \d|interface Ethernet\S*\r?\
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
+    """Return EOS's difference between the running and the planned configuration."""
     return difference(shell, commands(switch, shell("", _SHOW_RUNNING)))
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
+    """Return a session with the planned configuration, which the switch gets when it is started."""
     return TimedSession(shell, commands(switch, shell("", _SHOW_RUNNING)))
 
 

@@ -26,7 +26,7 @@ def run(shell: Shell, *commands: str) -> str:
 
 
 def _timed_session(shell: Shell) -> str | None:
-    """The name of the session whose commit timer is running."""
+    """Return the name of the session whose commit timer is running, if there is one."""
     output = run(shell, "show configuration sessions detail | json")
     with understanding("list of sessions"):
         listing = json_in(output)
@@ -36,6 +36,7 @@ def _timed_session(shell: Shell) -> str | None:
 
 
 def pending(shell: Shell) -> TimedChange | None:
+    """Return the session whose commit timer is running, or None if there is none."""
     name = _timed_session(shell)
     return TimedSession(shell, [], name) if name else None
 
@@ -45,6 +46,7 @@ def _new_name() -> str:
 
 
 def difference(shell: Shell, commands: Sequence[str]) -> str:
+    """Return what the commands would change, from a session that is then aborted."""
     session = f"configure session {_new_name()}"
     output = run(shell, session, *commands, "show session-config diffs", "abort")
     start = output.find("--- system:/running-config")

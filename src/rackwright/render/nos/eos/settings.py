@@ -9,7 +9,7 @@ from rackwright.plan.network.switch_state import SwitchState
 from rackwright.spec.switches import Snmp
 
 NAME = "RACKWRIGHT"
-"""Of the access lists and the SNMP group."""
+"""The name of our access lists and of our SNMP group."""
 _NEW_VRF = "MGMT"
 _TYPE_7 = b"dsfd;kfoA,.iyewrkldJKDHSUBsgvca69834ncxv9873254k;fg87"
 """The published key of the reversible form in which EOS stores a shared secret."""
@@ -37,8 +37,8 @@ class Management:
         self.running = without_banners(running or "")
         self.port = self._section(f"interface {switch.management_port}")
         match = re.search(r"^ +vrf (?:forwarding )?(\S+)$", self.port, re.MULTILINE)
-        self.found_vrf = None if running is None else match[1] if match else "default"
-        usual = (self.found_vrf or _NEW_VRF) if switch.management else "default"
+        self.current_vrf = None if running is None else match[1] if match else "default"
+        usual = (self.current_vrf or _NEW_VRF) if switch.management else "default"
         self.vrf = self.settings.vrf or usual
         self.in_vrf = "" if self.vrf == "default" else f" vrf {self.vrf}"
 
@@ -46,7 +46,7 @@ class Management:
         match = re.search(rf"^{heading}\n((?: .*\n)*)", self.running, re.MULTILINE)
         return match[1] if match else ""
 
-    def _found(self, pattern: str) -> list[str]:
+    def _running_lines(self, pattern: str) -> list[str]:
         return [match[0] for match in re.finditer(f"^{pattern}", self.running, re.MULTILINE)]
 
     def serves(self, route: str) -> bool:
@@ -61,7 +61,7 @@ class Management:
         )
 
     def resets(self) -> Iterator[str]:
-        """Remove the lists that the spec gives anew, and our own access lists."""
+        """Yield the commands that remove our ACLs, and the lists that the spec gives anew."""
         settings, vrf = self.settings, r"(?: vrf \S+)?"
         stale = [
             rf"ip(?:v6)? access-list standard {NAME}$",
@@ -79,12 +79,13 @@ class Management:
         )
         if bound:
             yield from ("management ssh", *(f"   no {line}" for line in bound), "   exit")
-        lines = [line for pattern in stale for line in self._found(pattern)]
+        lines = [line for pattern in stale for line in self._running_lines(pattern)]
         yield from (f"no {line}" for line in dict.fromkeys(lines))
 
     def lines(self) -> Iterator[str]:
+        """Yield the configuration of the management port, and of each setting in the spec."""
         settings = self.settings
-        if self.in_vrf and self.vrf != self.found_vrf:
+        if self.in_vrf and self.vrf != self.current_vrf:
             yield from ("!", f"vrf instance {self.vrf}")
         if self.switch.management:
             yield from self._port()
@@ -106,16 +107,16 @@ class Management:
             yield from self._acls()
 
     def _port(self) -> Iterator[str]:
-        """A port that already has its address and VRF is left alone, with its routes."""
-        switch, stays = self.switch, self.vrf == self.found_vrf
+        """Yield the management port's commands, or none if it already has its address and VRF."""
+        switch, stays = self.switch, self.vrf == self.current_vrf
         if stays and re.search(rf"ip address {re.escape(str(switch.management))}\b", self.port):
             return
         yield from ("!", f"interface {switch.management_port}")
-        if not stays and (self.in_vrf or self.found_vrf):
+        if not stays and (self.in_vrf or self.current_vrf):
             yield f"   vrf {self.vrf}" if self.in_vrf else "   no vrf"
         yield f"   ip address {switch.management}"
         route = f"ip route{self.in_vrf} 0.0.0.0/0 "
-        if switch.management_gateway and not self._found(route):
+        if switch.management_gateway and not self._running_lines(route):
             yield f"{route}{switch.management_gateway}"
 
     def _snmp(self, snmp: Snmp) -> Iterator[str]:
@@ -154,7 +155,7 @@ class Management:
         yield f"username {user.name} privilege {rights} {password}"
         for place, key in zip(("ssh-key", "ssh-key secondary"), user.keys, strict=False):
             yield f"username {user.name} {place} {key}"
-        if len(user.keys) == 1 and self._found(
+        if len(user.keys) == 1 and self._running_lines(
             f"username {re.escape(user.name)} ssh-key secondary"
         ):
             yield f"no username {user.name} ssh-key secondary"

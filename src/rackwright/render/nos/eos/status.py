@@ -7,12 +7,14 @@ from rackwright.render.nos.status import Link, Session, json_in, understanding
 
 
 def version(shell: Shell) -> str:
+    """Return the release that `show version` reports."""
     output = shell("show version | json")
     with understanding("version of EOS"):
         return str(json_in(output)["version"].split()[0])
 
 
 def sessions(shell: Shell) -> list[Session]:
+    """Return the BGP sessions of every VRF, which are none if BGP is inactive."""
     # As a command of its own, this would fail on a switch that has no BGP.
     output = shell("", "terminal length 0\nshow ip bgp summary vrf all | json\n")
     if "BGP inactive" in output:
@@ -31,6 +33,7 @@ def sessions(shell: Shell) -> list[Session]:
 
 
 def hold_time(shell: Shell) -> int:
+    """Return the longest hold time of the established BGP sessions, in seconds."""
     output = shell("show ip bgp neighbors vrf all | json")
     with understanding("list of BGP neighbours"):
         return max(
@@ -42,6 +45,7 @@ def hold_time(shell: Shell) -> int:
 
 
 def links(shell: Shell) -> list[Link]:
+    """Return each interface, with whether it is enabled and connected."""
     output = shell("show interfaces status | json")
     with understanding("list of links"):
         return [

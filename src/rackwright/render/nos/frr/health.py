@@ -82,12 +82,13 @@ def fans(output: str) -> Units:
 
 
 def _input_of(sensors: dict[str, str]) -> str | None:
-    """The input voltage, on a PMBus chip that has a fan. A voltage regulator has none."""
+    """Return the input voltage of a PMBus chip that has a fan. A voltage regulator has no fan."""
     has_fan = any(_is_fan(name, text) for name, text in sensors.items())
     names = (name for name in sensors if re.search(r"^vin$|Rail \(in\)$", name))
     return next((sensors[name] for name in names if has_fan), None)
 
 
 def supplies(output: str) -> Units:
+    """Return each power supply's state, judged by its input voltage in lm-sensors' output."""
     inputs = {chip: _input_of(sensors) for chip, sensors in _chips(output)}
     return {chip: _state(text, "V", "no input") for chip, text in inputs.items() if text}

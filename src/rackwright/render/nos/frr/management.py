@@ -26,7 +26,7 @@ def site_lines(switch: SwitchState, shell: Shell) -> str:
 
 
 def _serving(port: dict[str, Any], running: str) -> Iterator[str]:
-    """The port's own section, that of its VRF, and the static routes that leave by it."""
+    """Yield the port's own section, its VRF's section, and the static routes that leave by it."""
     headings = [rf"interface {re.escape(port['ifname'])}(?: vrf \S+)?"]
     headings += [f"vrf {re.escape(port['master'])}"] if "master" in port else []
     for section in re.findall(rf"(?m)^(?:{'|'.join(headings)})\n(?: .*\n)+", running):

@@ -14,6 +14,8 @@ from rackwright.render.nos.timed import TimedChange
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
+    """Return how the switch's files, routing, ports and users differ from the plan."""
+
     def read(path: str) -> str:
         return shell(f"{AS_ROOT}cat {path} 2>/dev/null || true")
 
@@ -45,6 +47,7 @@ def _link_diff(switch: SwitchState, shell: Shell) -> str:
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
+    """Return the change that installs the configuration, and the users once it is confirmed."""
     apply = installer(switch, site=management.site_lines(switch, shell))
     return guarded(shell, apply, save=accounts.script(switch.settings))
 

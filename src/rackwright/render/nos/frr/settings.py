@@ -35,6 +35,7 @@ def _file(path: str, lines: list[str], package: str = "", *, is_secret: bool = F
 
 
 def files(settings: Settings) -> Iterator[File]:
+    """Yield a file for each setting that the spec gives, with the package that reads it."""
     if settings.ntp:
         servers = [f"server {host} iburst" for host in settings.ntp]
         usual = ["driftfile /var/lib/chrony/chrony.drift", "makestep 1 3", "rtcsync"]
@@ -72,7 +73,7 @@ def _snmp(settings: Settings, snmp: Snmp) -> Iterator[str]:
 
 
 def _login(login: Login, key: str) -> Iterator[File]:
-    """The servers check the password. The account itself has to be a local one."""
+    """Yield PAM's files. The servers check the password, and the account must be a local one."""
     servers = [f"{server}:{login.port}" for server in login.servers]
     if login.protocol == "radius":
         yield _file(_RADIUS, [f"{server} {key} 5" for server in servers], is_secret=True)
@@ -98,6 +99,8 @@ def loader() -> str:
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
+    """Return how the switch's settings differ from the spec's, without showing any secret file."""
+
     def read(path: str) -> str:
         return shell(f"{AS_ROOT}cat {path} 2>/dev/null || true")
 

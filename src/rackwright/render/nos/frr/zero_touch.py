@@ -17,5 +17,6 @@ def installer(switch: SwitchState, key: str | None = None, site: str = "") -> st
 
 
 def files(switch: SwitchState, url: str | None, key: str | None) -> dict[str, str]:
+    """Return the script that configures a new switch and its users, by file name."""
     switch = without_secrets(switch)
     return {f"{switch.name}.sh": installer(switch, key) + accounts.script(switch.settings)}

@@ -20,10 +20,12 @@ _PERMIT_ALL = "RACKWRIGHT_PERMIT_ALL"
 
 
 def config(switch: SwitchState) -> str:
+    """Return the JSON of the switch's config_db, with the spec's settings."""
     return dump(laid_over(switch, tables(switch)))
 
 
 def dump(document: object) -> str:
+    """Return JSON with sorted keys, so that two documents can be compared line by line."""
     return json.dumps(document, indent=2, sort_keys=True) + "\n"
 
 

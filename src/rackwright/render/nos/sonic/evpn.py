@@ -19,6 +19,7 @@ READ = f"cat {_PATH} 2>/dev/null || true"
 
 
 def unit(switch: SwitchState) -> str:
+    """Return the unit's text for a planned switch, which is empty if it needs none."""
     return unit_for(tables(switch))
 
 

@@ -57,12 +57,15 @@ class SonicInspector(Inspector):
         return self._read[name]
 
     def _object(self, kind: str, name: str) -> Row:
-        """What the ASIC has been given for a port or a queue."""
+        """Return the attributes that the ASIC has been given for a port or a queue."""
         oid = self._rows("names")[f"COUNTERS_{kind}_NAME_MAP"][name]
         return self._rows(kind)[f"{_ASIC}{kind}:{oid}"]
 
     def _in_use(self, port: Interface, field: str, attribute: str) -> str:
-        """Not every ASIC reports it. A link that is up then runs as the ASIC was told."""
+        """Return a port's reported `field`, or else the `attribute` that the ASIC was given.
+
+        Not every ASIC reports the field. A link that is up then runs as the ASIC was told.
+        """
         reported = self._rows("ports")[f"PORT_TABLE|{port.name}"].get(field, "")
         return self._object("PORT", port.name)[attribute] if reported in _UNREAD else reported
 
@@ -102,10 +105,12 @@ class SonicInspector(Inspector):
 
 
 def rows(output: str) -> dict[str, Row]:
+    """Return the rows in the output of sonic-db-dump, by key."""
     return {key: entry["value"] for key, entry in json_in(output).items()}
 
 
 def readings(values: Row, thresholds: Row) -> list[Reading]:
+    """Return a module's readings with their warning limits, from its two rows in STATE_DB."""
     result = []
     for name, sensor, limited, unit in _SENSORS:
         low, high = (thresholds.get(f"{limited}{end}warning", "") for end in ("low", "high"))
@@ -118,6 +123,7 @@ def readings(values: Row, thresholds: Row) -> list[Reading]:
 
 
 def units(table: dict[str, Row]) -> Units:
+    """Return the state of each fan or supply in a STATE_DB table, by name."""
     return {key.partition("|")[2]: _state(row) for key, row in table.items()}
 
 

@@ -16,11 +16,11 @@ class SonicHistory(History):
         return kept_listing(shell)
 
     def diff(self, name: str, shell: Shell) -> str:
-        return difference(*_found_and_kept(name, shell))
+        return difference(*_current_and_kept(name, shell))
 
     def stage(self, name: str, shell: Shell) -> TimedChange:
-        return guarded(shell, *_found_and_kept(name, shell), marks={})
+        return guarded(shell, *_current_and_kept(name, shell), marks={})
 
 
-def _found_and_kept(name: str, shell: Shell) -> tuple[Tables, Tables]:
+def _current_and_kept(name: str, shell: Shell) -> tuple[Tables, Tables]:
     return parse(shell(READ)), parse(as_root(shell, f"cat {KEPT}/{name}.json"))

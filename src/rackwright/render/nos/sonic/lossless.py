@@ -22,6 +22,7 @@ _PROFILES = {
 
 
 def add_lossless(db: Tables, switch: SwitchState, qos: Qos) -> None:
+    """Add the tables for lossless RoCE to `db`, with buffers if the catalogue has their size."""
     _classes(db, switch, qos)
     packet_buffer = switch.model.sonic and switch.model.sonic.packet_buffer
     if packet_buffer:
@@ -37,7 +38,10 @@ def _metres(link: Interface, *, is_exact: bool) -> int:
 
 
 def _classes(db: Tables, switch: SwitchState, qos: Qos) -> None:
-    """The stock map sends DSCP 26 to a lossy class, so every map is our own."""
+    """Add the maps, queues, marking and watchdog of each port.
+
+    The stock map sends DSCP 26 to a lossy class, so every map is our own.
+    """
     data, notices = str(qos.priority), str(qos.cnp_priority)
     same = {str(n): str(n) for n in range(8)}
     db["DSCP_TO_TC_MAP"][_MAP] = dict.fromkeys(map(str, range(64)), "0")
@@ -70,7 +74,10 @@ def _classes(db: Tables, switch: SwitchState, qos: Qos) -> None:
 
 
 def _dynamic_buffers(db: Tables, switch: SwitchState, qos: Qos, packet_buffer: int) -> None:
-    """The switch works out each port's headroom from its cable, and gives the pools the rest."""
+    """Add the buffer tables of the dynamic model.
+
+    The switch works out each port's headroom from its cable, and gives the pools the rest.
+    """
     db["DEVICE_METADATA"]["localhost"]["buffer_model"] = "dynamic"
     db["DEFAULT_LOSSLESS_BUFFER_PARAMETER"][_STOCK_KEY] = {"default_dynamic_th": "0"}
     db["LOSSLESS_TRAFFIC_PATTERN"][_STOCK_KEY] = {"mtu": "1024", "small_packet_percentage": "50"}

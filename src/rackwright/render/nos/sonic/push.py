@@ -33,6 +33,7 @@ def _current_and_wanted(switch: SwitchState, shell: Shell) -> tuple[Tables, Tabl
 
 
 def diff(switch: SwitchState, shell: Shell) -> str:
+    """Return how the switch's config_db, EVPN unit and users differ from the plan."""
     current, wanted = _current_and_wanted(switch, shell)
     parts = (
         difference(current, wanted),
@@ -43,6 +44,7 @@ def diff(switch: SwitchState, shell: Shell) -> str:
 
 
 def stage(switch: SwitchState, shell: Shell) -> TimedChange:
+    """Return the change to the planned config_db, which sets the users once it is confirmed."""
     current, wanted = _current_and_wanted(switch, shell)
     marks = marks_of(switch.settings)
     return guarded(shell, current, wanted, marks, then=accounts.script(switch.settings))

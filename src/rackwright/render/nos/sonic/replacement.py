@@ -24,6 +24,7 @@ _SECRET_TABLES = ("SNMP_COMMUNITY", "NTP_KEY")
 
 
 def parse(output: str) -> Tables:
+    """Return the tables of a printed config_db, in a form that `config replace` takes."""
     with understanding("config_db"):
         tables: Tables = json_in(output)
         # `config replace` ignores this entry, and refuses an empty table.
@@ -31,6 +32,7 @@ def parse(output: str) -> Tables:
 
 
 def difference(current: Tables, wanted: Tables) -> str:
+    """Return a unified diff of two config_dbs. Of a secret table, it shows only that it differs."""
     current, wanted = _comparable(current), _comparable(wanted)
     for name in _SECRET_TABLES:
         if current.pop(name, None) != wanted.pop(name, None):
@@ -39,7 +41,7 @@ def difference(current: Tables, wanted: Tables) -> str:
 
 
 def _comparable(db: Tables) -> Tables:
-    """`pfcwd` adds a field to each row that it writes."""
+    """Return the tables without the default field that `pfcwd` adds to each row that it writes."""
     rows = {
         name: {k: v for k, v in row.items() if (k, v) != ("pfc_stat_history", "disable")}
         for name, row in db.get(_WATCHDOG, {}).items()
@@ -83,7 +85,10 @@ def _scripts(current: Tables, wanted: Tables, marks: Marks) -> tuple[str, str, d
 
 
 def _needs_reload(current: Tables, wanted: Tables) -> bool:
-    """`config replace` refuses most changes of buffers, and swss reads their model as it starts."""
+    """Return whether the change takes a `config reload`, which it does if buffers change.
+
+    `config replace` refuses most changes of buffers, and swss reads their model as it starts.
+    """
 
     def buffers(db: Tables) -> tuple[object, ...]:
         model = db["DEVICE_METADATA"]["localhost"].get("buffer_model")

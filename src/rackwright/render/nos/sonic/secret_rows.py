@@ -41,6 +41,7 @@ def marks_of(settings: Settings) -> Marks:
 
 
 def loads(current: Tables, wanted: Tables, marks: Marks) -> Loads:
+    """Split a change so that each new secret goes in by `config load`, before or after the rest."""
     steps = Loads({}, {table: dict(rows) for table, rows in wanted.items()}, {})
     for table in current | wanted:
         old_rows, new_rows = current.get(table, {}), wanted.get(table, {})
@@ -60,6 +61,9 @@ def loads(current: Tables, wanted: Tables, marks: Marks) -> Loads:
 
 
 def _secret_fields(table: str, row: Row, marked: Set[str]) -> set[str]:
-    """The site's own count too, since a rollback puts them back."""
+    """Return a row's fields that hold a secret.
+
+    The site's own secrets count too, since a rollback puts them back.
+    """
     unnamed = {"SNMP_COMMUNITY": {_KEY}, "NTP_KEY": {"value"}}.get(table, set())
     return {*marked, *unnamed, *filter(_SECRET_FIELD.search, row)}

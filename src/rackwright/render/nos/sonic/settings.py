@@ -19,7 +19,7 @@ _LISTS = ("NTP_SERVER", "DNS_NAMESERVER", "SYSLOG_SERVER", "TACPLUS_SERVER", "RA
 
 
 def as_found(switch: SwitchState, current: Tables) -> SwitchState:
-    """Keep the management VRF on if it is on, unless the spec names a VRF."""
+    """Return the switch with its management VRF on if that is on now, unless the spec names one."""
     is_on = at(current, "MGMT_VRF_CONFIG vrf_global mgmtVrfEnabled") == "true"
     if switch.settings.vrf or not (is_on and switch.management):
         return switch
@@ -113,7 +113,10 @@ def _login(settings: Settings, login: Login, vrf: str) -> Tables:
 
 
 def _acl(switch: SwitchState) -> Tables:
-    """With any such rule, SONiC drops all else but BGP, DHCP and ICMP, so MCLAG needs its own."""
+    """Return the control-plane ACLs for SSH and SNMP, and for a pair's MCLAG.
+
+    With any such rule, SONiC drops all else but BGP, DHCP and ICMP, so MCLAG needs its own.
+    """
 
     def table(*services: str) -> dict[str, Any]:
         described = {"policy_desc": "Written by Rackwright", "services": list(services)}

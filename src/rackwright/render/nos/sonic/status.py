@@ -7,20 +7,24 @@ from rackwright.render.nos.status import Link, Session, frr_hold_time, frr_sessi
 
 
 def version(shell: Shell) -> str:
+    """Return the build version in sonic_version.yml."""
     output = shell("cat /etc/sonic/sonic_version.yml")
     with understanding("version of SONiC"):
         return str(re.findall(r"^build_version: *'?([^'\s]+)", output, re.MULTILINE)[0])
 
 
 def sessions(shell: Shell) -> list[Session]:
+    """Return the BGP sessions of every VRF, from vtysh."""
     return frr_sessions(shell, "sudo -n vtysh")
 
 
 def hold_time(shell: Shell) -> int:
+    """Return the longest hold time of the established BGP sessions, in seconds."""
     return frr_hold_time(shell, "sudo -n vtysh")
 
 
 def links(shell: Shell) -> list[Link]:
+    """Return each row of `show interfaces status` as a link."""
     lines = shell("show interfaces status").splitlines()
     with understanding("list of links"):
         rule = [line.startswith("---") for line in lines].index(True)
