@@ -4,6 +4,7 @@ import pytest
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add `--fleet`, and the options that choose what is verified."""
     group = parser.getgroup("rackwright")
     group.addoption("--fleet", metavar="SPEC", help="the spec that nodes are compared with")
     group.addoption("--fleet-cluster", metavar="NAME", help="only this cluster")
@@ -15,6 +16,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Register the fleet's session and the support for a site's tests, if `--fleet` is given."""
     if config.getoption("--fleet"):
         from rackwright.conformance.session import FleetSession
         from rackwright.conformance.site_tests import SiteTests

@@ -37,6 +37,7 @@ class AdoptedNodes:
         self.nodes = {node["metadata"]["name"]: node for node in listed}
 
     def states(self) -> Iterator[NodeState]:
+        """Yield the desired state of each Node that belongs to one of the spec's pools."""
         pools = pool_selectors(self.cluster)
         for name, node in self.nodes.items():
             if pool := pool_of(node, pools):

@@ -106,6 +106,7 @@ class FleetSession:
             self.states[key], self.probes[key] = state, partial(adopted.probe, state)
 
     def hosts(self) -> list[Any]:
+        """Return testinfra's host for each node that is reached over SSH, in order of name."""
         options = self.options
         hosts: list[Any] = testinfra.get_hosts(
             options.hosts.split(",") if options.hosts else [],
@@ -121,12 +122,14 @@ class FleetSession:
         return sorted(hosts, key=lambda host: host.backend.get_pytest_id())
 
     def state_of(self, host: Any) -> NodeState:
+        """Return the desired state of a testinfra host, which must be a selected node."""
         name = self._names.get(host.backend.hostname, host.backend.hostname)
         if name not in self.states:
             raise pytest.UsageError(f"{name} is not a selected node of {self.options.fleet}")
         return self.states[name]
 
     def facts_of(self, node: str) -> "Future[Facts]":
+        """Start a node's probe unless it has been started, and return the future of its facts."""
         if node not in self._started:
             self._started[node] = self._pool.submit(self.probes[node])
         return self._started[node]
@@ -145,6 +148,7 @@ class FleetSession:
         return self._censuses[key]
 
     def judge(self, node: str, check: Check) -> list[Fault]:
+        """Run one check on a node's facts, and record and return the faults."""
         state = self.states[node]
         faults = check.faults(
             state, self.facts_of(node).result(), partial(self._census, state, check)
@@ -153,17 +157,20 @@ class FleetSession:
         return faults
 
     def record(self, node: str, faults: list[Fault]) -> None:
+        """Count one check for the report. The faults of a node in maintenance are excused."""
         excused = node in self.states and self.states[node].state == "maintenance"
         self._checked.append(node)
         self._faults["excused" if excused else "faults"] += faults
 
     def judge_platform(self, case: Case) -> dict[str, list[Fault]]:
-        """Return its `faults`, its `warnings`, and as `untested` why a test was not made."""
+        """Run a platform's case, and record and return its `faults`, `warnings` and `untested`."""
         cluster, check, _ = case
         findings = self.platform.start(case).result()
         self._checked.append(cluster)
         by_kind = {
-            kind: [own.as_fault(cluster, check) for own in findings if own.level == level]
+            kind: [
+                finding.as_fault(cluster, check) for finding in findings if finding.level == level
+            ]
             for level, kind in _LEVELS.items()
         }
         for kind, faults in by_kind.items():
@@ -171,6 +178,7 @@ class FleetSession:
         return by_kind
 
     def probe_all(self, items: list[pytest.Item]) -> None:
+        """Start every probe and platform case that these tests need, so that they overlap."""
         for item in items:
             if (node := parameters_of(item).get("node")) in self.probes:
                 self.facts_of(str(node))
@@ -180,6 +188,7 @@ class FleetSession:
                 self.platform.start(case)
 
     def pytest_unconfigure(self) -> None:
+        """Stop the probes and the platform's tests, and write the report if one is asked for."""
         self.platform.close()
         self._pool.shutdown(cancel_futures=True)
         self._work.cleanup()
@@ -199,6 +208,7 @@ def _host_url(plan: Plan, node: Node) -> str:
 
 
 def parameters_of(item: pytest.Item) -> dict[str, Any]:
+    """Return a test's parameters by name, or {} if it has none."""
     return dict(getattr(getattr(item, "callspec", None), "params", {}))
 
 

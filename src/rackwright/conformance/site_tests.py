@@ -20,6 +20,7 @@ class SiteTests:
         return self._fleet.state_of(host)
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """Drop our tests that have no case, and mark a site's for nodes that cannot pass them."""
         # A test of ours that has no case, such as for adopted clusters in a fleet with none.
         items[:] = [
             item

@@ -35,14 +35,20 @@ class Verdict:
 
     @property
     def passed(self) -> bool:
+        """Whether there is no fault. Warnings, excused faults and untested cases do not count."""
         return not self.faults
 
     @property
     def unreachable(self) -> dict[str, str]:
-        """Why each device that gave no answer gave none."""
-        return {own.node: own.found for own in self.faults if own.found.startswith("unreachable")}
+        """The devices that did not answer, each with the reason."""
+        return {
+            fault.node: fault.found
+            for fault in self.faults
+            if fault.found.startswith("unreachable")
+        }
 
     def summary(self) -> str:
+        """Return one line with the numbers of nodes, switches, checks and faults."""
         switches = f"{counted(self.switches, 'switch', 'switches')}, " if self.switches else ""
         untested = f"{len(self.untested):,} not tested, " if self.untested else ""
         warnings = f"{counted(len(self.warnings), 'warning')}, " if self.warnings else ""
@@ -62,6 +68,7 @@ def require_report_path(junit: Path | None) -> None:
 
 
 def has_work(plan: Plan, selection: Selection, *, switches: bool) -> bool:
+    """Return whether the selection has a node, an adopted cluster or a switch to verify."""
     clusters = selection.clusters(plan)
     if selection.nodes(plan) or any(cluster.spec.adopt for cluster in clusters):
         return True

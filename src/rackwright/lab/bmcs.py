@@ -39,8 +39,8 @@ def install(folder: Path, layout: Layout) -> None:
     if not kept.exists():
         new = ec.generate_private_key(ec.SECP256R1())
         name = tls.distinguished_name("Simulated", "", "BMCs")
-        made = tls.root_certificate(new, name, now - tls.CLOCK_SKEW)
-        write_atomic(kept, tls.private_pem(new) + tls.pem([made]), 0o600)
+        certificate = tls.root_certificate(new, name, now - tls.CLOCK_SKEW)
+        write_atomic(kept, tls.private_pem(new) + tls.pem([certificate]), 0o600)
     key = load_pem_private_key(kept.read_bytes(), None)
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     root = (load_pem_x509_certificate(kept.read_bytes()),)
@@ -75,10 +75,10 @@ def serve(folder: Path, applied: Callable[[], Layout], at: tuple[str, int]) -> T
                 "Boot": {},
                 "Actions": {"#ComputerSystem.Reset": reset},
             }
-            found = {_SYSTEMS: {"Members": [{"@odata.id": _SYSTEM}]}, _SYSTEM: system}.get(
+            resource = {_SYSTEMS: {"Members": [{"@odata.id": _SYSTEM}]}, _SYSTEM: system}.get(
                 self.path
             )
-            self._answer(200 if found else 404, found)
+            self._answer(200 if resource else 404, resource)
 
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -94,7 +94,7 @@ def serve(folder: Path, applied: Callable[[], Layout], at: tuple[str, int]) -> T
         def _machine(self) -> str | None:
             """Return the machine whose BMC is asked, or refuse the request."""
             address, machines = self.connection.getsockname()[0], applied().machines
-            name = next((name for name, own in machines.items() if own.bmc == address), None)
+            name = next((name for name, m in machines.items() if m.bmc == address), None)
             login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
             if name and hashlib.sha256(login).hexdigest() == machines[name].bmc_login:
                 return name

@@ -23,15 +23,17 @@ class Hierarchy(NamedTuple):
 
 
 def is_unified() -> bool:
+    """Return whether the host has cgroup v2 alone."""
     return (ROOT / "cgroup.controllers").exists()
 
 
 def hierarchies() -> list[Hierarchy]:
+    """Return each mounted cgroup hierarchy, with the cgroup under which the lab makes its own."""
     if is_unified():
         # Our own cgroup holds processes, so it cannot hand controllers down. The root can.
         return [Hierarchy(ROOT, "cgroup2", "rw", ROOT)]
     rows = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
-    found = []
+    result = []
     for line in Path("/proc/self/mounts").read_text().splitlines():
         _, mount, kind, options, *_ = line.split()
         if kind not in ("cgroup", "cgroup2") or Path(mount).parent != ROOT:
@@ -39,23 +41,27 @@ def hierarchies() -> list[Hierarchy]:
         for _, controllers, path in rows:
             mounted = set(controllers.split(",")) <= set(options.split(","))
             if mounted if kind == "cgroup" else not controllers:
-                own = Path(mount + path)
+                cgroup = Path(mount + path)
                 how = f"none,{controllers}" if controllers.startswith("name=") else controllers
-                found.append(
-                    Hierarchy(Path(mount), kind, how or "rw", own if own.is_dir() else Path(mount))
+                result.append(
+                    Hierarchy(
+                        Path(mount), kind, how or "rw", cgroup if cgroup.is_dir() else Path(mount)
+                    )
                 )
-    return found
+    return result
 
 
 def missing_controllers() -> list[str]:
+    """Return the controllers that the machines need and the host does not offer."""
     if is_unified():
         offered = (ROOT / "cgroup.subtree_control").read_text().split()
     else:
-        offered = [name for found in hierarchies() for name in found.options.split(",")]
+        offered = [name for hierarchy in hierarchies() for name in hierarchy.options.split(",")]
     return [name for name in CONTROLLERS if name not in offered]
 
 
 def make(path: Path) -> None:
+    """Create a cgroup. In a v1 cpuset, give it its parent's CPUs and memory nodes."""
     path.mkdir(exist_ok=True)
     if not is_unified() and (path / "cpuset.cpus").exists():
         for name in ("cpuset.cpus", "cpuset.mems"):  # a v1 cpuset starts with no CPU at all
@@ -63,12 +69,14 @@ def make(path: Path) -> None:
 
 
 def delegate(path: Path) -> None:
+    """Enable all of a cgroup's controllers for its children. Only cgroup v2 needs this."""
     if is_unified():
         offered = (path / "cgroup.controllers").read_text().split()
         (path / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in offered))
 
 
 def end_members(path: Path) -> None:
+    """Kill every process in a cgroup, if the cgroup exists."""
     for pid in (path / "cgroup.procs").read_text().split() if path.exists() else ():
         with contextlib.suppress(ProcessLookupError):
             os.kill(int(pid), signal.SIGKILL)

@@ -30,6 +30,7 @@ _NOT_RUNNING = "The lab is not running. Start it with: rackwright lab up"
 
 
 def default_spec() -> Path:
+    """Return the path of the lab's spec that comes with Rackwright."""
     return assets.locate("inventories", "lab", "fleet.yaml")
 
 
@@ -41,7 +42,7 @@ def _detach(image: Path) -> str:
 
 
 def _started_at(pid: int) -> str | None:
-    """With the id, this tells our process from a later one that was given the same id."""
+    """Return a live process's start time, which tells it from a later one with the same id."""
     try:
         state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     except OSError:
@@ -64,12 +65,16 @@ class Lab:
 
     @property
     def layout(self) -> Layout:
+        """The running lab's layout. Reading it raises an error if no lab runs."""
         if not self.pid:
             raise StepFailedError(_NOT_RUNNING)
         return Layout.read(self.folder)
 
     def up(self, project: Project, progress: Progress) -> Layout:
-        """Boot blank machines for a spec. On a running lab, add and remove what has changed."""
+        """Boot blank machines for a spec, and return their layout.
+
+        On a running lab, it adds and removes what has changed.
+        """
         from rackwright.lab.images import build_all
         from rackwright.lab.images.device_plugin import PLUGIN_IMAGE
 
@@ -111,7 +116,7 @@ class Lab:
 
     def _start(self) -> None:
         tag = f"rackwright-lab-{hashlib.sha256(bytes(self.folder)).hexdigest()[:8]}"
-        parents = "".join(f"{found.own / tag}\n" for found in cgroups.hierarchies())
+        parents = "".join(f"{hierarchy.own / tag}\n" for hierarchy in cgroups.hierarchies())
         write_atomic(self.folder / "cgroups", parents)
         namespaces = ["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
         supervisor = [sys.executable, "-m", "rackwright.lab.supervisor", str(self.folder)]
@@ -133,6 +138,7 @@ class Lab:
             raise StepFailedError(f"Gave up waiting for {what}. The lab's log ends:\n{log}")
 
     def apply(self, layout: Layout) -> None:
+        """Hand the supervisor a new layout, and wait until that is in force."""
         layout.write(self.folder)
         wanted, applied = (self.folder / "layout.json").read_text(), self.folder / "applied.json"
         self._wait("the supervisor", lambda: applied.exists() and applied.read_text() == wanted)
@@ -150,6 +156,8 @@ class Lab:
         self._wait(f"{machine} to boot", booted)
 
     def status(self) -> list[dict[str, str]]:
+        """Return each machine's name, kind and address, and the state that its systemd reports."""
+
         def state(name: str) -> str:
             try:
                 return self.shell(name, "systemctl is-system-running || true").strip()
@@ -173,6 +181,7 @@ class Lab:
         return [*enter, "nsenter", f"--target={pid}", "--net", *map(str, command)]
 
     def address(self, machine: str) -> str:
+        """Return a machine's management address, or raise an error if there is no such machine."""
         known = self.layout.machines
         if machine not in known:
             raise BadInputError.of(
@@ -181,6 +190,7 @@ class Lab:
         return known[machine].address.partition("/")[0]
 
     def ssh_client(self) -> list[str]:
+        """Return the start of an `ssh` command line that runs in the lab, with the lab's keys."""
         folder = self.layout.spec.parent
         return self.inside(
             [
@@ -203,10 +213,11 @@ class Lab:
         )
 
     def shell(self, machine: str, command: str, stdin: str = "") -> str:
+        """Run a command on a machine as root, and return its output."""
         return run_over_ssh(self.ssh_client(), "root", self.address(machine), command, stdin)
 
     def down(self) -> bool:
-        """Remove whatever the lab made, also after a crash. False if there was nothing."""
+        """Remove whatever the lab made, also after a crash. Return False if there was nothing."""
         if not self.folder.exists():
             return False
         if pid := self.pid:
@@ -228,7 +239,7 @@ class Lab:
 
 
 def _forget_cluster(project: Project) -> None:
-    """The keys and Pulumi state of machines that no longer exist. Only ever a lab's."""
+    """Delete the keys and Pulumi state of machines that no longer exist, if they were a lab's."""
     if not (project.folder / KEYS_FOLDER).is_dir():
         return
     folder = project_folder(project)

@@ -46,10 +46,10 @@ def _break_cuda(lab: Lab, node: str) -> str:
 
 
 def _own_cables(layout: Layout, machine: str, needed: int) -> list[int]:
-    found = [index for index, cable in enumerate(layout.cables) if cable.a.device == machine]
-    if len(found) < needed:
+    indexes = [index for index, cable in enumerate(layout.cables) if cable.a.device == machine]
+    if len(indexes) < needed:
         raise BadInputError.of(machine, "has too few cables for this fault", "choose a GPU node")
-    return found
+    return indexes
 
 
 def _rail_mtu(lab: Lab, node: str) -> str:
@@ -138,6 +138,7 @@ FAULTS: dict[str, Callable[[Lab, str], str]] = {
 
 
 def inject(lab: Lab, fault: str, machine: str) -> str:
+    """Cause the named fault on a machine, and return a message that says what has happened."""
     if fault not in FAULTS:
         raise BadInputError.of("inject", f"there is no fault '{fault}'", suggest(fault, FAULTS))
     lab.address(machine)

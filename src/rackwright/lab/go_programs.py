@@ -24,6 +24,7 @@ _SEVERAL_TOOLS = ("metallb",)
 
 
 def pinned_module(name: str) -> GoModule:
+    """Return the Go module that is pinned in `go/NAME`, with the options that it is built with."""
     return GoModule(_PINS / name, cgo=name in _CGO_TAGS, tags=_CGO_TAGS.get(name, ""))
 
 

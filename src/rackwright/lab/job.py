@@ -18,7 +18,7 @@ _PATIENCE = 180
 
 
 def run_job(lab: Lab) -> str:
-    """Submit it as a member of the first tenant, and return what the ranks printed."""
+    """Run the job as a member of the first privileged tenant, and return what the ranks printed."""
     cluster = Project(lab.layout.spec).locked_plan().clusters[lab.layout.clusters[0]]
     pools = [name for name in cluster.spec.pools if cluster.server(name).gpus]
     tenants = [(name, t) for name, t in cluster.spec.tenants.items() if t.groups and t.privileged]

@@ -29,7 +29,7 @@ MAX_MACHINES = 60
 class Plug(NamedTuple):
     device: str
     port: str
-    """As the plan names it."""
+    """The port's name in the plan."""
     pci: str | None = None
     """Where that port is on a node."""
 
@@ -51,7 +51,7 @@ class Machine(BaseModel):
     address: str
     gateway: str
     hardware: Description | None = None
-    """A node's. A switch has only the ports that the plan uses."""
+    """A node's hardware. A switch has only the ports that the plan uses."""
     powered: bool = True
     bmc: str | None = None
     """The address of its simulated BMC."""
@@ -72,13 +72,16 @@ class Layout(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> "Layout":
+        """Load the layout that is saved in the lab's folder."""
         return cls.model_validate_json((folder / "layout.json").read_text())
 
     def write(self, folder: Path) -> None:
+        """Save the layout in the lab's folder, where the supervisor takes it up."""
         write_atomic(folder / "layout.json", self.model_dump_json(indent=1))
 
 
 def lay_out(project: Project, plan: Plan) -> Layout:
+    """Return the machines and cables for a plan, or refuse a spec that the lab cannot run."""
     layout = Layout(spec=project.spec_path.absolute(), clusters=list(plan.clusters))
     for cluster in plan.clusters.values():
         _require_lab_spec(plan, cluster)
@@ -131,7 +134,7 @@ def _hardware(cluster: ClusterPlan, pool: str) -> Description:
 def _cables(
     project: Project, cluster: ClusterPlan, machines: dict[str, Machine]
 ) -> Iterator[Cable]:
-    """As an installer cables them: rail 0 to the port that the maker numbers first, and so on."""
+    """Yield the cables as an installer plugs them: rail 0 to the maker's first port, and so on."""
     for cable in cluster.cables:
         lock, plane, pci = cluster.networks[cable.fabric].lock, cable.plane or 0, None
         if cable.a.device in machines and (hardware := machines[cable.a.device].hardware):
@@ -145,7 +148,7 @@ def _cables(
 
 
 def _require_lab_spec(plan: Plan, cluster: ClusterPlan) -> None:
-    """`lab down` deletes a spec's state folder, so the spec has to say that it is a lab's."""
+    """Refuse a spec that is not plainly a lab's, since `lab down` deletes its state folder."""
     access, fabrics = cluster.spec.access, cluster.spec.fabrics
     wanted: list[tuple[bool, Key, str]] = [
         (not cluster.spec.adopt, ("adopt",), "a cluster that Rackwright builds"),

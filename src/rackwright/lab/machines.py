@@ -30,7 +30,7 @@ def install(folder: Path, layout: Layout) -> None:
     project = layout.spec.parent
     operator = _key(project / SSH_KEY)
     if not (project / RECIPIENTS).exists():
-        # A real fleet's is kept off the operator's machine.
+        # A real fleet's recovery key is kept off the operator's machine.
         write_atomic(project / RECOVERY_KEY, add_key(project / RECIPIENTS), 0o600)
     known = []
     for name, machine in layout.machines.items():

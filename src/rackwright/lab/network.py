@@ -34,7 +34,7 @@ def _ip(*words: object) -> None:
 
 
 def _bridge(name: str) -> tuple[str, bool]:
-    """Its interface, and whether that was made just now."""
+    """Return a bridge's interface, and whether this call has created it."""
     bridge = f"br{_short(name)}"
     if new := not Path(f"/proc/sys/net/ipv4/conf/{bridge}").exists():
         _ip("link", "add", bridge, "up", "address", _mac(bridge, ""), "type", "bridge")
@@ -42,7 +42,7 @@ def _bridge(name: str) -> tuple[str, bool]:
 
 
 def _switch_ends(cable: Cable) -> tuple[Plug, ...]:
-    """The ends that are in an Ethernet switch."""
+    """Return the ends of a cable that are in an Ethernet switch."""
     return () if cable.subnet else (cable.b,) if cable.a.pci else (cable.a, cable.b)
 
 
@@ -59,12 +59,14 @@ class Network:
         """No two far ends share an ifindex, or lldpd would miss that one has replaced the other."""
 
     def namespace(self, machine: str) -> Path:
+        """Return the file at which a machine's network namespace is mounted."""
         return self._folder / "machines" / machine / "netns"
 
     def _ip_in(self, machine: str, *words: object) -> None:
         run(["nsenter", f"--net={self.namespace(machine)}", "ip", *words])
 
     def make_site(self, layout: Layout) -> None:
+        """Set up the site's side of the network: its gateways, routes and BMC addresses."""
         for gateway in layout.gateways:
             bridge, new = _bridge(gateway.partition("/")[0])
             if new:
@@ -91,6 +93,7 @@ class Network:
         _ip("link", "set", _far_end(name, managed or machine.port), "master", site, "up")
 
     def remove(self, name: str) -> None:
+        """Unplug a machine's cables, and delete its ports and its network namespace."""
         for cable in [c for c in self._plugged if name in (c.a.device, c.b.device)]:
             self._unplug(cable)
         del self._modes[name]
@@ -100,6 +103,8 @@ class Network:
         run(["umount", self.namespace(name)])
 
     def cable(self, layout: Layout) -> None:
+        """Plug and pull cables until the links are the layout's, between machines with power."""
+
         def has_link(cable: Cable) -> bool:
             ends = [end for end in (cable.a, cable.b) if end.device in layout.machines]
             mode = "infiniband" if cable.subnet else "ethernet"
@@ -154,7 +159,7 @@ class Network:
         self._plugged.remove(cable)
 
     def _keep_port(self, end: Plug) -> None:
-        """A switch has its ports whether or not they have a link."""
+        """Give a switch a port without a carrier, since real ports exist without a link too."""
         if end.device in self._modes:
             pair = ("type", "veth", "peer", "name", f"idle-{end.port}")
             self._ip_in(end.device, "link", "add", end.port, "mtu", SWITCH_MTU, "up", *pair)

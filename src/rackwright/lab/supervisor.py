@@ -31,6 +31,7 @@ class Supervisor:
         self.layout = self.in_force = Layout.read(folder)
 
     def supervise(self) -> None:
+        """Start the site's services, and then follow the layout and the reboots for ever."""
         run(["ip", "link", "set", "lo", "up"])
         Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
         for parent in self.parents:
@@ -73,7 +74,7 @@ class Supervisor:
         (home / "cgroups").write_text("".join(f"{parent / name}\n" for parent in self.parents))
         split = [] if cgroups.is_unified() else cgroups.hierarchies()
         (home / "hierarchies").write_text(
-            "".join(f"{found.mount.name} {found.type} {found.options}\n" for found in split)
+            "".join(f"{h.mount.name} {h.type} {h.options}\n" for h in split)
         )
         if not (home / "disks").exists():
             disks = enumerate(data_disks(machine.hardware) if machine.hardware else ())
@@ -107,7 +108,7 @@ class Supervisor:
 
 
 def _attach(image: Path) -> str:
-    """The name and minor number of its loop device."""
+    """Attach an image to a loop device, and return the device's name and minor number."""
     device = run(["losetup", "--find", "--show", image]).strip()
     # Detaching a device that we hold open only marks it, to go when this process does.
     minor = os.minor(os.fstat(os.open(device, os.O_RDONLY)).st_rdev)

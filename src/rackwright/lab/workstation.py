@@ -14,6 +14,10 @@ from rackwright.runners.tools.pulumi import expected_engine
 
 
 def environment(lab: Lab) -> dict[str, str]:
+    """Return the variables for a command in the lab.
+
+    This also removes the proxy and Pulumi back-end variables from this process's environment.
+    """
     project = Project(lab.layout.spec)
     # Nothing outside is reachable, and the lab's stacks must never land in a real back end.
     for name in list(os.environ):
@@ -29,6 +33,7 @@ def environment(lab: Lab) -> dict[str, str]:
 
 
 def language_host(folder: Path) -> Path:
+    """Write the stand-in for `pulumi-language-python` into `folder`, and return the folder."""
     command = shlex.join([sys.executable, "-P", str(SIMULATED / "language_host.py")])
     write_atomic(folder / "pulumi-language-python", f'#!/bin/sh\nexec {command} "$@"\n', 0o755)
     return folder

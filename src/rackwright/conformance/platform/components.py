@@ -26,7 +26,10 @@ class _Parts:
 def judge_component(
     reading: Reading, component: ComponentState, every: Sequence[ComponentState]
 ) -> list[Finding]:
-    parts = _Parts([own for own in reading.ours if component_of(own, every) is component])
+    """Return the findings for one component's release, workloads and custom resources."""
+    parts = _Parts(
+        [workload for workload in reading.ours if component_of(workload, every) is component]
+    )
     findings = list(_missing(reading, component, parts))
     for resource in parts.resources:
         parts.workloads += (operands := _operands(reading, component, resource))
@@ -37,16 +40,20 @@ def judge_component(
         findings += judge_workload(reading, workload, is_backed_up=_role(workload) in serving)
     # An operator is not ready while any of its pods is not, and those have been reported.
     is_explained = bool(findings) and all(f.node or f.level == "warning" for f in findings)
-    findings += [f for own in parts.resources for f in _judge_resource(reading, own, is_explained)]
-    return [replace(own, subject=f"{component.name}: {own.subject}") for own in findings]
+    findings += [
+        f for resource in parts.resources for f in _judge_resource(reading, resource, is_explained)
+    ]
+    return [
+        replace(finding, subject=f"{component.name}: {finding.subject}") for finding in findings
+    ]
 
 
 def judge_rest(reading: Reading, components: Sequence[ComponentState]) -> Iterator[Finding]:
     """Judge the stacks' other workloads, the VIPs, and the add-ons that kubeadm installs."""
-    rest = [own for own in reading.ours if not component_of(own, components)]
+    rest = [item for item in reading.ours if not component_of(item, components)]
     if not reading.cluster.spec.adopt:
         system = reading.workloads_in("kube-system")
-        rest += [own for own in system if own["metadata"]["name"] in _KUBEADMS]
+        rest += [item for item in system if item["metadata"]["name"] in _KUBEADMS]
     for workload in rest:
         yield from judge_workload(reading, workload, is_backed_up=False)
     for service in reading.without_tenants(
@@ -54,22 +61,26 @@ def judge_rest(reading: Reading, components: Sequence[ComponentState]) -> Iterat
     ):
         has_address = service.get("status", {}).get("loadBalancer", {}).get("ingress")
         if service["spec"]["type"] == "LoadBalancer" and not has_address:
-            found = "; ".join(filter(None, (ABSENT, last_warning(reading.api, service))))
-            yield Finding(title(service | {"kind": "Service"}), "an address", found)
+            detail = "; ".join(filter(None, (ABSENT, last_warning(reading.api, service))))
+            yield Finding(title(service | {"kind": "Service"}), "an address", detail)
 
 
 def component_of(workload: Item, every: Sequence[ComponentState]) -> ComponentState | None:
     """Return the component whose prefix is the longest that the workload's name has."""
     about = workload["metadata"]
-    here = (own for own in every if own.namespace == about["namespace"])
-    named = (own for own in here if own.prefix and about["name"].startswith(own.prefix))
-    return max(named, key=lambda own: len(own.prefix or ""), default=None)
+    here = (component for component in every if component.namespace == about["namespace"])
+    named = (
+        component
+        for component in here
+        if component.prefix and about["name"].startswith(component.prefix)
+    )
+    return max(named, key=lambda component: len(component.prefix or ""), default=None)
 
 
 def _role(workload: Item) -> str:
     about = workload["metadata"]
-    own = about.get("labels", {})
-    return str(own.get("app") or own.get("app.kubernetes.io/name") or about["name"])
+    labels = about.get("labels", {})
+    return str(labels.get("app") or labels.get("app.kubernetes.io/name") or about["name"])
 
 
 def _missing(reading: Reading, component: ComponentState, parts: _Parts) -> Iterator[Finding]:
@@ -90,23 +101,25 @@ def _missing(reading: Reading, component: ComponentState, parts: _Parts) -> Iter
         else:
             yield Finding(subject, "deployed", ABSENT)
     for kind, least in kinds.items():
-        parts.resources += (found := _declared(reading, KINDS[kind].path()))
-        if len(found) < least:
-            yield Finding(kind, str(least), str(len(found) or ABSENT))
+        parts.resources += (resources := _declared(reading, KINDS[kind].path()))
+        if len(resources) < least:
+            yield Finding(kind, str(least), str(len(resources) or ABSENT))
 
 
 def _from_release(reading: Reading, release: Release, parts: _Parts) -> Iterator[Finding]:
     for kind, namespace, name in release.objects:
         if kind in WORKLOADS:
             listed = reading.workloads_in(namespace)
-            found = [w for w in listed if (w["kind"], w["metadata"]["name"]) == (kind, name)]
-            parts.workloads += found
+            matches = [w for w in listed if (w["kind"], w["metadata"]["name"]) == (kind, name)]
+            parts.workloads += matches
         elif kind in KINDS:
-            found = list(filter(None, [reading.api.find(f"{KINDS[kind].path(namespace)}/{name}")]))
-            parts.resources += found
+            matches = list(
+                filter(None, [reading.api.find(f"{KINDS[kind].path(namespace)}/{name}")])
+            )
+            parts.resources += matches
         else:
             continue
-        if not found:
+        if not matches:
             yield Finding(f"{kind} {name}", "the release's object", ABSENT)
 
 
@@ -115,8 +128,8 @@ def _from_catalogue(reading: Reading, wanted: list[Item], parts: _Parts) -> Iter
     for subscription in wanted:
         path = KINDS["ClusterServiceVersion"].path(subscription["metadata"]["namespace"])
         name = subscription.get("status", {}).get("installedCSV")
-        if name and (found := reading.api.find(f"{path}/{name}")):
-            parts.resources.append(found)
+        if name and (version := reading.api.find(f"{path}/{name}")):
+            parts.resources.append(version)
         else:
             why = reason_of(condition(subscription, "ResolutionFailed"))
             yield Finding(title(subscription), "an installed operator", why or ABSENT)

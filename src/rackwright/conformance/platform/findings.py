@@ -21,6 +21,7 @@ class Finding:
     unknown: bool = False
 
     def as_fault(self, cluster: str, check: str) -> Fault:
+        """Return the finding as a check's fault, with its text shortened and safe to print."""
         # Pods and drivers write these messages, and they are shown on a terminal.
         printable = "".join(c if c.isprintable() else " " for c in self.found)
         found = " ".join(printable.split())[:_LONGEST]
@@ -28,6 +29,7 @@ class Finding:
 
 
 def unanswered(subject: str, error: Exception) -> Finding:
+    """Return the finding for a subject whose reading has failed with this error."""
     is_garbled = isinstance(error, MALFORMED)
     answer = f"one in an unknown form ({type(error).__name__})" if is_garbled else str(error)
     return Finding(subject, "an answer", answer, unknown=True)

@@ -26,7 +26,7 @@ _OTHERS = {"cpu": "1k", "memory": "1T", "ephemeral-storage": "1T"}
 
 
 @dataclass(frozen=True)
-class _Standing:
+class _JobStatus:
     """How far the job has come."""
 
     text: str
@@ -36,15 +36,16 @@ class _Standing:
 
 
 def try_job(test: JobTest, trial: Trial, avoid: Sequence[str]) -> Iterator[Finding]:
+    """Run a job with one GPU of the pool, and yield a finding unless it succeeds."""
     job = _Job(test, trial, avoid)
-    standing = job.obstacle()
-    if standing is None:
+    status = job.obstacle()
+    if status is None:
         job.submit()
-        standing = trial.until(lambda: ((now := job.look()).is_final and now) or None) or job.look()
-    if not standing.has_passed:
+        status = trial.until(lambda: ((now := job.look()).is_final and now) or None) or job.look()
+    if not status.has_passed:
         subject = f"{test.pool}: one {test.resource}"
         yield Finding(
-            subject, _EXPECTED, standing.text, "untested" if standing.is_untested else "fault"
+            subject, _EXPECTED, status.text, "untested" if status.is_untested else "fault"
         )
 
 
@@ -64,7 +65,7 @@ class _Job:
         if has(trial.cluster, "jobset"):
             self._path = f"/apis/{_JOBSET}/{self._here}/jobsets"
 
-    def obstacle(self) -> _Standing | None:
+    def obstacle(self) -> _JobStatus | None:
         """Return why no node could take the job even if it were idle. One that can is enough."""
         test, is_partitioned, is_closed = self._test, False, False
         selector = [*(f"{k}={v}" for k, v in test.selector.items()), f"{STATE}!=maintenance"]
@@ -80,21 +81,24 @@ class _Job:
             else:
                 is_closed = True
         if is_closed:
-            return _Standing("every node that offers it is cordoned or has a taint", True)
+            return _JobStatus("every node that offers it is cordoned or has a taint", True)
         if is_partitioned:
-            return _Standing("the pool offers only partitions of GPUs", True, is_untested=True)
-        return _Standing(f"no Ready node with {', '.join(selector[:-1]) or 'any labels'} offers it")
+            return _JobStatus("the pool offers only partitions of GPUs", True, is_untested=True)
+        return _JobStatus(
+            f"no Ready node with {', '.join(selector[:-1]) or 'any labels'} offers it"
+        )
 
     def _is_open(self, node: Item) -> bool:
-        tolerated = {own["key"] for own in self._pod["tolerations"]}
+        tolerated = {toleration["key"] for toleration in self._pod["tolerations"]}
         taints = [t for t in node["spec"].get("taints", ()) if t["effect"] != "PreferNoSchedule"]
         is_barred = node["spec"].get("unschedulable") or node["metadata"]["name"] in self._avoid
         return not is_barred and all(taint["key"] in tolerated for taint in taints)
 
     def submit(self) -> None:
+        """Create the job in a namespace of its own, with its queues if it goes through Kueue."""
         trial, labels = self._trial, dict[str, str]()
-        own = {"pod-security.kubernetes.io/enforce": "baseline", QUEUED: "true"}
-        trial.create("/api/v1/namespaces", {"metadata": {"labels": own}})
+        namespace_labels = {"pod-security.kubernetes.io/enforce": "baseline", QUEUED: "true"}
+        trial.create("/api/v1/namespaces", {"metadata": {"labels": namespace_labels}})
         if self._test.flavor:
             self._make_queue()
             # The queue outlasts its Workload, so that Kueue offers the freed GPU to the cohort.
@@ -119,37 +123,41 @@ class _Job:
             "preemption": {"reclaimWithinCohort": "Never", "withinClusterQueue": "Never"},
             "resourceGroups": [{"coveredResources": list(quotas), "flavors": flavors}],
         }
-        for kind, own in (("ClusterQueue", spec), ("LocalQueue", {"clusterQueue": trial.name})):
-            wanted = {"apiVersion": _KUEUE, "kind": kind, "spec": own}
+        for kind, queue_spec in (
+            ("ClusterQueue", spec),
+            ("LocalQueue", {"clusterQueue": trial.name}),
+        ):
+            wanted = {"apiVersion": _KUEUE, "kind": kind, "spec": queue_spec}
             trial.create(KINDS[kind].path(trial.name), wanted)
 
-    def look(self) -> _Standing:
+    def look(self) -> _JobStatus:
+        """Return how far the job has come, and whether that is final."""
         pods = self._api.items(f"/api/v1/{self._here}/pods")
         if any(pod["status"]["phase"] == "Succeeded" for pod in pods):
-            return _Standing("", True, has_passed=True)
+            return _JobStatus("", True, has_passed=True)
         if self._test.flavor and (waiting := self._in_queue()):
             return waiting
         if not pods:
             jobs = self._api.items(f"/apis/batch/v1/{self._here}/jobs")
             if not jobs:
-                return _Standing("JobSet has made no Job")
+                return _JobStatus("JobSet has made no Job")
             if (failed := condition(jobs[0], "Failed")).get("status") == "True":
-                return _Standing(f"its pod is gone: {reason_of(failed)}", True)
-            return _Standing(f"its Job has made no pod. {last_warning(self._api, jobs[0])}")
+                return _JobStatus(f"its pod is gone: {reason_of(failed)}", True)
+            return _JobStatus(f"its Job has made no pod. {last_warning(self._api, jobs[0])}")
         if condition(pods[0], "DisruptionTarget").get("reason") == "PreemptionByScheduler":
-            return _Standing("it gave way to other work", True, is_untested=True)
+            return _JobStatus("it gave way to other work", True, is_untested=True)
         refusal = condition(pods[0], "PodScheduled").get("message", "")
         if f"Insufficient {self._test.resource}" in refusal:
             return self._full(refusal)
-        return _Standing(self._trial.failure(pods[0]), self._trial.is_over(pods[0]))
+        return _JobStatus(self._trial.failure(pods[0]), self._trial.is_over(pods[0]))
 
-    def _in_queue(self) -> _Standing | None:
-        """Return None once it is admitted."""
+    def _in_queue(self) -> _JobStatus | None:
+        """Return why Kueue has not admitted the job, or None once it has."""
         workloads = self._api.items(f"/apis/{_KUEUE}/{self._here}/workloads")
         if not workloads:
-            return _Standing("Kueue has made no Workload")
+            return _JobStatus("Kueue has made no Workload")
         if (evicted := condition(workloads[0], "Evicted")).get("reason") == "Preempted":
-            return _Standing(
+            return _JobStatus(
                 f"it gave way to other work: {reason_of(evicted)}", True, is_untested=True
             )
         if condition(workloads[0], "Admitted").get("status") == "True":
@@ -160,8 +168,11 @@ class _Job:
         )
         if f"insufficient unused quota for {resource}" in why or f'resource "{resource}"' in why:
             return self._full(why)
-        return _Standing(f"Kueue has not admitted it: {why or 'it has given no reason'}")
+        return _JobStatus(f"Kueue has not admitted it: {why or 'it has given no reason'}")
 
-    def _full(self, why: str) -> _Standing:
-        """An open node offers the resource, so a lack of it means that others have it."""
-        return self.obstacle() or _Standing(f"no GPU is free: {why}", True, is_untested=True)
+    def _full(self, why: str) -> _JobStatus:
+        """Return the status of a job that found no free GPU.
+
+        If an open node offers the resource, then other work has taken it.
+        """
+        return self.obstacle() or _JobStatus(f"no GPU is free: {why}", True, is_untested=True)

@@ -8,7 +8,7 @@ from rackwright.agent.kube import Item, condition
 from rackwright.conformance.platform.reasons import reason_of
 
 Health = Literal["ready", "degraded", "waiting", "idle", "failed", "unknown"]
-"""`waiting` is for its own pods, so a dead node is enough to cause it. `idle` has found no GPU."""
+"""`waiting`: some operand is not ready, as one dead node can cause. `idle`: there is no GPU."""
 Opinion = tuple[Health, str]
 _NO_STATUS: Opinion = ("unknown", "no status from its operator")
 _CEPH_CANNOT_SERVE = {"PG_AVAILABILITY", "POOL_FULL", "TOO_FEW_OSDS"}
@@ -33,9 +33,9 @@ def _nvidia(item: Item) -> Opinion:
 def _nics(item: Item) -> Opinion:
     status = item["status"]
     behind = [
-        _joined(f"{own['name']} is {own['state']}", own.get("message"))
-        for own in status.get("appliedStates", ())
-        if own["state"] in ("notReady", "error")
+        _joined(f"{operand['name']} is {operand['state']}", operand.get("message"))
+        for operand in status.get("appliedStates", ())
+        if operand["state"] in ("notReady", "error")
     ]
     text = _joined(status.get("state"), status.get("reason"), ", ".join(behind))
     states: dict[str, Health] = {"ready": "ready", "notReady": "waiting"}
@@ -69,12 +69,15 @@ def _ceph(item: Item) -> Opinion:
 
 def _condition(kind: str) -> Callable[[Item], Opinion]:
     def judge(item: Item) -> Opinion:
-        own, error = condition(item, kind), condition(item, "Error")
-        if own.get("status") == "True":
+        wanted, error = condition(item, kind), condition(item, "Error")
+        if wanted.get("status") == "True":
             return "ready", ""
-        if own.get("status") != "False" and not error:
-            return ("unknown", reason_of(own)) if reason_of(own) else _NO_STATUS
-        return "failed", f"not {kind}: {reason_of(error if error.get('status') == 'True' else own)}"
+        if wanted.get("status") != "False" and not error:
+            return ("unknown", reason_of(wanted)) if reason_of(wanted) else _NO_STATUS
+        return (
+            "failed",
+            f"not {kind}: {reason_of(error if error.get('status') == 'True' else wanted)}",
+        )
 
     return judge
 
@@ -101,17 +104,19 @@ class Kind:
     """Whether its operator renews `observedGeneration` in a status that has not changed."""
 
     def path(self, namespace: str | None = None) -> str:
+        """Return the API path of the kind's objects, in one namespace or in all."""
         where = f"/namespaces/{namespace}" if namespace and self.is_namespaced else ""
         return f"/apis/{self.api}{where}/{self.plural}"
 
     def opinion(self, item: Item) -> Opinion:
+        """Return the health that an object's operator reports, with the operator's words."""
         if self.judge is None:
             return "ready", ""
         if not item.get("status"):
             return _NO_STATUS
         status, generation = item["status"], item["metadata"]["generation"]
         health, text = self.judge(item)
-        seen = [own.get("observedGeneration") for own in (status, *status.get("conditions", ()))]
+        seen = [part.get("observedGeneration") for part in (status, *status.get("conditions", ()))]
         is_old = max(filter(None, seen), default=generation) < generation
         if health == "ready" and is_old and self.follows_generation:
             return "unknown", "a status from before its last change"

@@ -13,18 +13,24 @@ _SHOWN_EVERY = 20
 
 
 def await_components(checks: PlatformChecks, progress: Progress) -> list[Finding]:
-    """Return the last findings. A few nodes that lag get less time than a whole component."""
+    """Wait until no component has a fault or time runs out, and return the last findings.
+
+    A few nodes that lag get less time than a whole component does.
+    """
     settings, name = checks.cluster.spec.platform.verify, checks.cluster.name
     local_deadline, shown, shown_at = math.inf, "", -math.inf
 
     def is_over(findings: list[Finding]) -> bool:
         nonlocal local_deadline, shown, shown_at
-        faults, now = [own for own in findings if own.level == "fault"], time.monotonic()
-        is_local = all(own.node for own in faults)
+        faults, now = (
+            [finding for finding in findings if finding.level == "fault"],
+            time.monotonic(),
+        )
+        is_local = all(finding.node for finding in faults)
         local_deadline = min(local_deadline, now + settings.timeout) if is_local else math.inf
         if not faults or now >= local_deadline:
             return True
-        first = min(faults, key=lambda own: bool(own.node)).as_fault(name, PODS)
+        first = min(faults, key=lambda finding: bool(finding.node)).as_fault(name, PODS)
         more = f" (and {counted(len(faults) - 1, 'other')})" if faults[1:] else ""
         line = f"{name}: {first.detail}{more}"
         if line != shown and now - shown_at > _SHOWN_EVERY:

@@ -68,11 +68,12 @@ class Reading:
         selectors = (
             ",".join(f"{k}={v}" for k, v in pool_selector(cluster, pool).items())
             for pool in cluster.spec.pools
-            if (own := cluster.accelerator(pool)) and own.vendor == "nvidia"
+            if (accelerator := cluster.accelerator(pool)) and accelerator.vendor == "nvidia"
         )
         return any("Ready" in node_states(self.api, selector).values() for selector in selectors)
 
     def workloads_in(self, namespace: str) -> list[Item]:
+        """Return a namespace's Deployments, StatefulSets and DaemonSets, which are listed once."""
         if namespace not in self._workloads:
             self._workloads[namespace] = self._list(f"/namespaces/{namespace}")
         return self._workloads[namespace]
@@ -107,9 +108,9 @@ def _decode(secret: Item, namespace: str) -> Release:
     except (OSError, EOFError, yaml.YAMLError):  # the error could quote a secret
         raise ValueError("Helm's record cannot be read") from None
     named = tuple(
-        (own["kind"], own["metadata"].get("namespace") or namespace, own["metadata"]["name"])
-        for own in objects
-        if own and "name" in own.get("metadata", ())
+        (item["kind"], item["metadata"].get("namespace") or namespace, item["metadata"]["name"])
+        for item in objects
+        if item and "name" in item.get("metadata", ())
     )
     return Release(record["info"]["status"], record["info"].get("description", ""), named)
 

@@ -26,11 +26,13 @@ def reason_of(part: Item) -> str:
 
 
 def containers(pod: Item) -> list[Item]:
+    """Return the statuses of a pod's containers, with the init containers first."""
     status = pod.get("status", {})
     return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
 
 
 def describe_pod(api: Api, pod: Item) -> str:
+    """Return a line with the pod's name and node, and why it is not ready."""
     node = pod["spec"].get("nodeName")
     return f"pod {pod['metadata']['name']}{f' on {node}' if node else ''}: {_why(api, pod)}"
 
@@ -54,7 +56,7 @@ def _why(api: Api, pod: Item) -> str:
             return f"container {name}: {reason_of(waiting)}"
         if ended.get("exitCode"):
             return f"container {name} {_ending(ended)}"
-    unready = [own["name"] for own in containers(pod) if not own.get("ready")]
+    unready = [entry["name"] for entry in containers(pod) if not entry.get("ready")]
     phase = status.get("phase", "Unknown")
     state = f"{phase}, and container {unready[0]} is not ready" if unready else phase
     return "; ".join(filter(None, (state, last_warning(api, pod))))

@@ -50,16 +50,20 @@ class PlatformChecks:
         self.components = component_states(cluster) if cluster.has_api else []
         volumes, jobs = (volume_tests(cluster), job_tests(cluster)) if cluster.has_api else ([], [])
         self.cases: dict[tuple[str, str], Callable[[], Iterable[Finding]]] = {
-            (PODS, own.name): partial(self._component, own) for own in self.components
+            (PODS, component.name): partial(self._component, component)
+            for component in self.components
         }
         if self.components or volumes:
             self.cases[PODS, REST] = self._rest
-        self.cases |= {(VOLUME, own.storage_class): partial(self._volume, own) for own in volumes}
-        self.cases |= {(JOB, own.pool): partial(self._job, own) for own in jobs}
+        self.cases |= {
+            (VOLUME, test.storage_class): partial(self._volume, test) for test in volumes
+        }
+        self.cases |= {(JOB, test.pool): partial(self._job, test) for test in jobs}
         if volumes or jobs:
             self.cases[LEFTOVERS, "tests"] = partial(self._leftovers, bool(volumes))
 
     def run(self, check: str, name: str) -> list[Finding]:
+        """Run one case and return its findings. An error from the cluster is a finding too."""
         try:
             with self._lock:
                 is_installed = self._is_installed
@@ -75,7 +79,12 @@ class PlatformChecks:
         self._reading = None
         if isinstance(vars(self).get("_connection"), StepFailedError):
             del self._connection
-        return [own for check, name in self.cases if check == PODS for own in self.run(check, name)]
+        return [
+            finding
+            for check, name in self.cases
+            if check == PODS
+            for finding in self.run(check, name)
+        ]
 
     @cached_property
     def _connection(self) -> ClusterApi | StepFailedError:
@@ -95,7 +104,10 @@ class PlatformChecks:
 
     @cached_property
     def _is_installed(self) -> bool:
-        """A site may adopt a cluster only to verify its hardware."""
+        """Whether the platform should be there, as in an adopted cluster it need not be.
+
+        A site may adopt a cluster only to verify its hardware.
+        """
         rows = self._api.rows("/api/v1/namespaces", labelSelector=OURS)
         return any(rows) or not self.cluster.spec.adopt
 
@@ -106,10 +118,10 @@ class PlatformChecks:
     def _component(self, component: ComponentState) -> list[Finding]:
         with self._lock:
             findings = judge_component(self._read(), component, self.components)
-        is_absent = findings and all(own.found == ABSENT for own in findings)
+        is_absent = findings and all(finding.found == ABSENT for finding in findings)
         if component.central and is_absent and (awaited := self._awaited_by_central()):
             why = f"the stack central waits for {', '.join(awaited)} to be brought up"
-            return [replace(own, found=why, level="untested") for own in findings]
+            return [replace(finding, found=why, level="untested") for finding in findings]
         return findings
 
     def _awaited_by_central(self) -> list[str]:
@@ -128,10 +140,14 @@ class PlatformChecks:
         return Trial(self._api, self.cluster, self.stop)
 
     def _volume(self, test: VolumeTest) -> list[Finding]:
-        if not (found := self._api.find(f"{CLASSES}/{test.storage_class}")):
+        if not (storage_class := self._api.find(f"{CLASSES}/{test.storage_class}")):
             return [Finding(f"{test.storage_class}: StorageClass", "one", ABSENT)]
-        tried = on_two_nodes(self._trial, partial(try_volume, test, found)) if test.mounts else []
-        return [*tried, *judge_claims(self._api, test, found)]
+        tried = (
+            on_two_nodes(self._trial, partial(try_volume, test, storage_class))
+            if test.mounts
+            else []
+        )
+        return [*tried, *judge_claims(self._api, test, storage_class)]
 
     def _job(self, test: JobTest) -> list[Finding]:
         return on_two_nodes(self._trial, partial(try_job, test))
@@ -149,13 +165,16 @@ class PlatformSession:
         self._started: dict[Case, Future[list[Finding]]] = {}
 
     def add(self, project: Project, cluster: ClusterPlan) -> None:
+        """Add a cluster's cases, and start none of them."""
         self._clusters[cluster.name] = PlatformChecks(project, cluster)
 
     @property
     def cases(self) -> list[Case]:
+        """The cases of every cluster that has been added."""
         return [(name, *case) for name, checks in self._clusters.items() for case in checks.cases]
 
     def start(self, case: Case) -> "Future[list[Finding]]":
+        """Start a case unless it has been started, and return the future of its findings."""
         if case not in self._started:
             pool = self._readings if case[1] == PODS else self._tests
             self._started[case] = pool.submit(self._clusters[case[0]].run, *case[1:])

@@ -33,9 +33,10 @@ T = TypeVar("T")
 
 
 class Trial(ExitStack):
-    """Its pods have a PriorityClass of their own, which preempts nothing.
+    """The objects of one test, which are removed when the `with` block ends.
 
-    That class owns every other object, so Kubernetes removes them all when it is deleted.
+    The test's pods have a PriorityClass of their own, which preempts nothing. That class owns every
+    other object, so Kubernetes removes them all when it is deleted.
     """
 
     def __init__(self, api: ClusterApi, cluster: ClusterPlan, stop: threading.Event) -> None:
@@ -69,10 +70,10 @@ class Trial(ExitStack):
                     return None
                 raise
 
-        if not (made := self.until(post)):
+        if not (created := self.until(post)):
             raise StepFailedError(f"the API server does not know the PriorityClass {self.name}")
         self.callback(self.api.remove, f"{path}/{self.name}")
-        return made
+        return created
 
     def until(self, look: Callable[[], T | None]) -> T | None:
         """Return the first answer that is true, or None after the timeout."""
@@ -95,9 +96,9 @@ class Trial(ExitStack):
             resting = {"key": STATE, "operator": "NotIn", "values": ["maintenance"]}
             term.setdefault("matchExpressions", []).append(resting)
         bare = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-        own = {"name": "main", "terminationMessagePolicy": "FallbackToLogsOnError"}
+        main = {"name": "main", "terminationMessagePolicy": "FallbackToLogsOnError"}
         return {
-            "containers": [own | {"securityContext": bare} | container],
+            "containers": [main | {"securityContext": bare} | container],
             "affinity": away_from(affinity, avoid),
             "tolerations": tolerations,
             "priorityClassName": self.name,
@@ -110,7 +111,7 @@ class Trial(ExitStack):
     def is_over(self, pod: Item) -> bool:
         """Return whether the pod has ended or never will. Note its node."""
         self.node = pod["spec"].get("nodeName")
-        waiting = [own.get("state", {}).get("waiting", {}).get("reason") for own in containers(pod)]
+        waiting = [c.get("state", {}).get("waiting", {}).get("reason") for c in containers(pod)]
         if pod["status"]["phase"] in ("Succeeded", "Failed") or {*waiting} & {*_HOPELESS}:
             return True
         return bool(self.node and unready_nodes(self.api, name=self.node))
@@ -124,7 +125,7 @@ class Trial(ExitStack):
 
 def ending(pod: Item) -> Item:
     """Return how the pod's one container has ended, if it has."""
-    return next((own.get("state", {}).get("terminated", {}) for own in containers(pod)), {})
+    return next((c.get("state", {}).get("terminated", {}) for c in containers(pod)), {})
 
 
 def on_two_nodes(
@@ -133,12 +134,12 @@ def on_two_nodes(
     """Run a test. If it fails on a node, run it on another to learn whether that is the cause."""
     with new_trial() as trial:
         first = list(test(trial, ()))
-    if not (trial.node and any(own.level == "fault" for own in first)):
+    if not (trial.node and any(finding.level == "fault" for finding in first)):
         return first
     with new_trial() as again:
         second = list(test(again, [trial.node]))
-    warnings = [own for own in second if own.level == "warning"]
-    if any(own.level != "warning" for own in second):
+    warnings = [finding for finding in second if finding.level == "warning"]
+    if any(finding.level != "warning" for finding in second):
         return first + warnings
     return [replace(f, node=trial.node) if f.level == "fault" else f for f in first] + warnings
 

@@ -53,7 +53,9 @@ def judge_claims(api: ClusterApi, test: VolumeTest, storage_class: Item) -> Iter
     """Yield a finding for each tenant's claim on the class that is not bound."""
     waits = storage_class.get("volumeBindingMode") == "WaitForFirstConsumer"
     listed = api.items("/api/v1/persistentvolumeclaims", labelSelector=OURS) if test.claims else []
-    claims = {(own["metadata"]["namespace"], own["metadata"]["name"]): own for own in listed}
+    claims = {
+        (claim["metadata"]["namespace"], claim["metadata"]["name"]): claim for claim in listed
+    }
     for key in test.claims:
         subject = f"{test.storage_class}: claim {'/'.join(key)}"
         phase = claims[key]["status"]["phase"] if key in claims else "none"
@@ -104,8 +106,10 @@ def _claim_kept(trial: Trial, test: VolumeTest, storage_class: Item) -> bool:
     """Claim the volume that an earlier test of this class has kept. Return whether there is one."""
     selector = f"{KEPT_FOR}={storage_class['metadata']['uid']}"
     for volume in trial.api.items(PERSISTENT_VOLUMES, labelSelector=selector):
-        about, own = volume["metadata"], volume["spec"].get("storageClassName", "")
-        if volume["status"]["phase"] not in ("Released", "Available") or not own.startswith(PREFIX):
+        about, class_name = volume["metadata"], volume["spec"].get("storageClassName", "")
+        if volume["status"]["phase"] not in ("Released", "Available") or not class_name.startswith(
+            PREFIX
+        ):
             continue
         reserved = {"name": trial.name, "uid": None, "resourceVersion": None}
         patch = {
@@ -118,7 +122,7 @@ def _claim_kept(trial: Trial, test: VolumeTest, storage_class: Item) -> bool:
             if error.status == 409:  # another run has taken it
                 continue
             raise
-        _claim(trial, test, storageClassName=own, volumeName=about["name"])
+        _claim(trial, test, storageClassName=class_name, volumeName=about["name"])
         return True
     return False
 
@@ -130,10 +134,12 @@ def _claim_from_copy(trial: Trial, test: VolumeTest, storage_class: Item) -> Non
     """
     notes = storage_class["metadata"].get("annotations", {})
     # Some drivers read annotations. Those of Kubernetes would make the copy the default class.
-    own = {k: v for k, v in notes.items() if not k.partition("/")[0].endswith("kubernetes.io")}
+    annotations = {
+        k: v for k, v in notes.items() if not k.partition("/")[0].endswith("kubernetes.io")
+    }
     policy = "Delete" if test.is_ours else "Retain"
     trial.create(
-        CLASSES, storage_class | {"metadata": {"annotations": own}, "reclaimPolicy": policy}
+        CLASSES, storage_class | {"metadata": {"annotations": annotations}, "reclaimPolicy": policy}
     )
     _claim(trial, test, storageClassName=trial.name)
 
@@ -172,8 +178,8 @@ def _pod(trial: Trial, test: VolumeTest, action: str, avoid: Sequence[str]) -> I
         "volumeMounts": [{"name": "volume", "mountPath": "/volume", "readOnly": not test.writes}],
     }
     source = {"persistentVolumeClaim": {"claimName": test.claim or trial.name}}
-    own = {"volumes": [{"name": "volume"} | source], "securityContext": {"runAsUser": 0}}
-    return trial.pod(container, test.pools, avoid) | own
+    fields = {"volumes": [{"name": "volume"} | source], "securityContext": {"runAsUser": 0}}
+    return trial.pod(container, test.pools, avoid) | fields
 
 
 def _await_end(trial: Trial, *, is_retry: bool) -> Item:
@@ -201,7 +207,9 @@ def _unbound(trial: Trial, test: VolumeTest) -> str:
     return f"the claim is {phase}: {why}" if why else ""
 
 
-def _release(trial: Trial, test: VolumeTest, found: Item, status: int | None) -> Iterator[Finding]:
+def _release(
+    trial: Trial, test: VolumeTest, storage_class: Item, status: int | None
+) -> Iterator[Finding]:
     """Have the driver delete the test's volume, unless that could take someone's files with it.
 
     A site's driver may delete more than the volume's folder, so its `Retain` is never overruled.
@@ -211,10 +219,13 @@ def _release(trial: Trial, test: VolumeTest, found: Item, status: int | None) ->
     volume = api.find(path := f"{PERSISTENT_VOLUMES}/{name}") if name else None
     if not volume or not volume["spec"].get("storageClassName", "").startswith(PREFIX):
         return
-    is_retained, was_empty = found.get("reclaimPolicy") == "Retain", status in (0, _NOT_WRITTEN)
+    is_retained, was_empty = (
+        storage_class.get("reclaimPolicy") == "Retain",
+        status in (0, _NOT_WRITTEN),
+    )
     deletes = status != _HAS_FILES if test.is_ours else was_empty and not is_retained
     # One that no pod could be placed for may be on a node that is gone.
-    kept_for = found["metadata"]["uid"] if trial.node and not deletes else None
+    kept_for = storage_class["metadata"]["uid"] if trial.node and not deletes else None
     spec = {"persistentVolumeReclaimPolicy": "Delete" if deletes else "Retain"}
     api.request("PATCH", path, {"metadata": {"labels": {KEPT_FOR: kept_for}}, "spec": spec})
     api.remove(claim)
@@ -234,12 +245,12 @@ def _left(test: VolumeTest, name: str, why: str) -> Finding:
 
 def left_volumes(api: ClusterApi) -> Iterator[Finding]:
     """Report the volumes of earlier tests that are still there, and that no test will use again."""
-    classes = [own["metadata"] for own in api.items(CLASSES)]
-    running, uids = {own["name"] for own in classes}, {own["uid"] for own in classes}
-    kept = [own["metadata"] for own in api.items(PERSISTENT_VOLUMES, labelSelector=KEPT_FOR)]
-    in_use = {own["name"] for own in kept if own["labels"][KEPT_FOR] in uids}
+    classes = [item["metadata"] for item in api.items(CLASSES)]
+    running, uids = {item["name"] for item in classes}, {item["uid"] for item in classes}
+    kept = [item["metadata"] for item in api.items(PERSISTENT_VOLUMES, labelSelector=KEPT_FOR)]
+    in_use = {item["name"] for item in kept if item["labels"][KEPT_FOR] in uids}
     for row in api.rows(PERSISTENT_VOLUMES):
         is_a_tests = row["StorageClass"].startswith(PREFIX) and row["StorageClass"] not in running
         if is_a_tests and row["Status"] in ("Released", "Failed") and row["Name"] not in in_use:
-            found = f"{row['Status']} since an earlier test"
-            yield Finding(f"volume {row['Name']}", "deleted", found, "warning")
+            detail = f"{row['Status']} since an earlier test"
+            yield Finding(f"volume {row['Name']}", "deleted", detail, "warning")

@@ -30,6 +30,7 @@ class Counts:
 
     @classmethod
     def of(cls, workload: Item) -> "Counts":
+        """Read the counts from the status of a Deployment, StatefulSet or DaemonSet."""
         spec, status = workload["spec"], workload.get("status", {})
         is_seen = status.get("observedGeneration", 0) >= workload["metadata"]["generation"]
         if workload["kind"] == "DaemonSet":
@@ -47,7 +48,7 @@ class Counts:
 
 @dataclass
 class _Pods:
-    """Each is a name, with the node that it is on or waits for."""
+    """A workload's pods. Each unready one is listed with the node that it is on or waits for."""
 
     ready: int = 0
     lost: list[tuple[str, str]] = field(default_factory=list)
@@ -57,6 +58,7 @@ class _Pods:
 
 
 def title(item: Item) -> str:
+    """Return an object's kind, namespace and name, as a finding shows them."""
     about = item["metadata"]
     return f"{item['kind']} {'/'.join(filter(None, (about.get('namespace'), about['name'])))}"
 
@@ -109,11 +111,11 @@ def _explain(reading: Reading, workload: Item, counts: Counts, can_lose: bool) -
             f"pod {name} needs {node}, which {away[node]}" for name, node in pods.lost[:_SHOWN]
         ]
         behind = f", {counts.outdated} out of date" if counts.outdated > 0 else ""
-        found = _listed(f"{ready} ready{behind}", shown, len(pods.lost))
+        detail = _listed(f"{ready} ready{behind}", shown, len(pods.lost))
         if ready or can_lose:
-            yield Finding(subject, expected, found, "warning")
+            yield Finding(subject, expected, detail, "warning")
         else:
-            yield Finding(subject, expected, found, node=pods.lost[0][1])
+            yield Finding(subject, expected, detail, node=pods.lost[0][1])
     elif counts.outdated > 0:
         yield Finding(subject, "a finished rollout", f"{counts.outdated} out of date")
 

@@ -9,6 +9,7 @@ from rackwright.conformance.switches import checks as switch_checks
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Give each test a case for every node, switch, platform case or adopted cluster."""
     fleet = metafunc.config.pluginmanager.get_plugin("rackwright-fleet")
     if not isinstance(fleet, FleetSession):
         raise pytest.UsageError("Name the spec to compare with: --fleet SPEC")
@@ -36,6 +37,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.fixture(scope="session")
 def fleet(request: pytest.FixtureRequest) -> FleetSession:
+    """Return the fleet's session, with every probe started."""
     session = request.config.pluginmanager.get_plugin("rackwright-fleet")
     assert isinstance(session, FleetSession)
     session.probe_all(request.session.items)
@@ -43,6 +45,7 @@ def fleet(request: pytest.FixtureRequest) -> FleetSession:
 
 
 def test_node(fleet: FleetSession, node: str, check: Check) -> None:
+    """Fail if the check finds a fault. On a node in maintenance, that is expected."""
     if faults := "\n".join(map(str, fleet.judge(node, check))):
         if fleet.states[node].state == "maintenance":
             pytest.xfail(f"in maintenance: {faults}")
@@ -50,12 +53,14 @@ def test_node(fleet: FleetSession, node: str, check: Check) -> None:
 
 
 def test_switch(fleet: FleetSession, switch: str, check: str) -> None:
+    """Fail if the check finds a fault on the switch."""
     fleet.record(switch, faults := fleet.switches.judge(switch, check))
     if faults:
         pytest.fail("\n".join(map(str, faults)), pytrace=False)
 
 
 def test_platform(fleet: FleetSession, platform_case: Case) -> None:
+    """Fail on a fault, skip a test that could not be made, and report a warning as xfail."""
     by_kind = fleet.judge_platform(platform_case)
     text = "\n".join(str(fault) for faults in by_kind.values() for fault in faults)
     if by_kind["faults"]:
@@ -67,6 +72,7 @@ def test_platform(fleet: FleetSession, platform_case: Case) -> None:
 
 
 def test_pool_sizes(fleet: FleetSession, adopted: str) -> None:
+    """Fail if an adopted cluster cannot be read, or a pool has another size than the spec's."""
     fleet.record(adopted, fleet.pool_faults[adopted])
     if faults := "\n".join(map(str, fleet.pool_faults[adopted])):
         pytest.fail(faults, pytrace=False)

@@ -27,10 +27,12 @@ class Probe:
 
     @cached_property
     def is_up(self) -> dict[str, bool]:
+        """Whether each of the switch's links is up, by name."""
         return {link.name: link.up for link in self.system.links(self.shell)}
 
     @cached_property
     def live(self) -> list[Interface]:
+        """The planned ports whose links are up."""
         return [port for port in self.switch.interfaces if self.is_up.get(port.name)]
 
     def is_due(self, port: Interface) -> bool:
@@ -48,7 +50,7 @@ class SwitchCheck:
 
 
 def _ask(question: Callable[..., T], *arguments: object) -> T | Unknown:
-    """One port's trouble must not hide what the other ports say."""
+    """Return the question's answer, or Unknown if it fails, so that one port hides no other."""
     try:
         return question(*arguments)
     except StepFailedError as error:
@@ -59,33 +61,35 @@ def _ask(question: Callable[..., T], *arguments: object) -> T | Unknown:
 
 def _version(probe: Probe) -> Iterator[Comparison]:
     """The release that `nos_version` names, or else the one that most of the fabric runs."""
-    found, wanted = probe.system.version(probe.shell), probe.switch.nos_version
-    is_named = wanted and re.search(rf"(?<!\d)(?<!\d\.){re.escape(wanted)}(?!\d)", found)
-    yield "release", wanted or LIKE_PEERS, wanted if is_named else found
+    running, wanted = probe.system.version(probe.shell), probe.switch.nos_version
+    is_named = wanted and re.search(rf"(?<!\d)(?<!\d\.){re.escape(wanted)}(?!\d)", running)
+    yield "release", wanted or LIKE_PEERS, wanted if is_named else running
 
 
 def _sessions(probe: Probe) -> Iterator[Comparison]:
     """Every planned BGP session is established."""
     switch, sessions = probe.switch, probe.system.sessions(probe.shell)
-    found = {session.peer: session.established for session in sessions if session.vrf == "default"}
+    established = {
+        session.peer: session.established for session in sessions if session.vrf == "default"
+    }
     ports = filter(probe.is_due, switch.with_role("fabric", "border"))
     peers = {f"{port.name} to {port.far.device}": port.far_ip or port.name for port in ports}
     if switch.pair:
         unnumbered = f"peerlink.{PEER_VLAN}"
-        peers["its pair"] = unnumbered if unnumbered in found else switch.pair.peer_address
+        peers["its pair"] = unnumbered if unnumbered in established else switch.pair.peer_address
     for subject, peer in peers.items():
-        state = {True: "established", False: "down", None: "not configured"}[found.get(peer)]
+        state = {True: "established", False: "down", None: "not configured"}[established.get(peer)]
         yield subject, "established", state
 
 
 def _links(probe: Probe) -> Iterator[Comparison]:
     """Every planned link is up, at its planned speed."""
     for port in filter(probe.is_due, probe.switch.interfaces):
-        found: str | Unknown = "no link" if port.name in probe.is_up else "no such port"
+        state: str | Unknown = "no link" if port.name in probe.is_up else "no such port"
         if probe.is_up.get(port.name):
             speed = _ask(probe.inspector.speed, port)
-            found = speed if isinstance(speed, Unknown) else f"{speed:g}G"
-        yield f"{port.name} to {port.far.device}", f"{port.speed}G", found
+            state = speed if isinstance(speed, Unknown) else f"{speed:g}G"
+        yield f"{port.name} to {port.far.device}", f"{port.speed}G", state
 
 
 def _fec(probe: Probe) -> Iterator[Comparison]:
@@ -98,8 +102,12 @@ def _pfc(probe: Probe) -> Iterator[Comparison]:
     """Each port pauses RoCE's priority, and no other."""
     assert probe.switch.qos
     for port in probe.live:
-        found = _ask(probe.inspector.pfc, port)
-        shown = found if isinstance(found, Unknown) else ", ".join(map(str, found)) or None
+        priorities = _ask(probe.inspector.pfc, port)
+        shown = (
+            priorities
+            if isinstance(priorities, Unknown)
+            else ", ".join(map(str, priorities)) or None
+        )
         yield f"{port.name} PFC priorities", str(probe.switch.qos.priority), shown
 
 
@@ -115,18 +123,18 @@ def _ecn(probe: Probe) -> Iterator[Comparison]:
         return f"marking from {low / 1000:.0f} to {high / 1000:.0f} kB"
 
     for port in probe.live:
-        found = _ask(probe.inspector.ecn, port, qos.priority)
-        yield port.name, shown(wanted), shown(found) if isinstance(found, Ecn) else found
+        marking = _ask(probe.inspector.ecn, port, qos.priority)
+        yield port.name, shown(wanted), shown(marking) if isinstance(marking, Ecn) else marking
 
 
 def _optics(probe: Probe) -> Iterator[Comparison]:
     """Each module's light, temperature and voltage are within its own warning limits."""
     for port in probe.live:
-        found = _ask(probe.inspector.optics, port)
-        if isinstance(found, Unknown):
-            yield port.name, "a module", found
+        readings = _ask(probe.inspector.optics, port)
+        if isinstance(readings, Unknown):
+            yield port.name, "a module", readings
         else:
-            yield from _within_limits(port.name, found)
+            yield from _within_limits(port.name, readings)
 
 
 def _within_limits(port: str, readings: list[Reading]) -> Iterator[Comparison]:
@@ -141,10 +149,10 @@ def _within_limits(port: str, readings: list[Reading]) -> Iterator[Comparison]:
             yield f"{port} {name}", wanted, wanted if limits[0] <= value <= limits[1] else reading
 
 
-def _units(noun: str, found: Units) -> Iterator[Comparison]:
-    """One that has been pulled may just be missing from the list, so the number counts too."""
-    yield f"number of {noun}", LIKE_PEERS, len(found) or Unknown(f"no {noun} are reported")
-    yield from ((name, OK, state) for name, state in found.items())
+def _units(noun: str, units: Units) -> Iterator[Comparison]:
+    """Compare each fan or supply, and their number, since a pulled one may just be unlisted."""
+    yield f"number of {noun}", LIKE_PEERS, len(units) or Unknown(f"no {noun} are reported")
+    yield from ((name, OK, state) for name, state in units.items())
 
 
 def _fans(probe: Probe) -> Iterator[Comparison]:
@@ -171,6 +179,7 @@ CHECKS = (
 
 
 def checks_for(switch: SwitchState) -> list[SwitchCheck]:
+    """Return the checks that apply to a switch. Those of PFC and ECN need RoCE."""
     return [check for check in CHECKS if switch.qos or not check.lossless]
 
 
@@ -183,9 +192,9 @@ def compare(probe: Probe) -> dict[str, list[Comparison]]:
         parts = str(error).removeprefix(f"{probe.switch.name} at ").partition(": ")
         unreachable = Unknown(f"unreachable: {parts[2] or parts[0]}")
         return {check.name: [("probe", "an answer", unreachable)] for check in checks}
-    found: dict[str, list[Comparison] | Unknown]
-    found = {check.name: _ask(list, check.compare(probe)) for check in checks}
+    answers: dict[str, list[Comparison] | Unknown]
+    answers = {check.name: _ask(list, check.compare(probe)) for check in checks}
     return {
         name: [("probe", "an answer", answer)] if isinstance(answer, Unknown) else answer
-        for name, answer in found.items()
+        for name, answer in answers.items()
     }

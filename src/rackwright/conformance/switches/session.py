@@ -23,6 +23,7 @@ class SwitchSession:
         self._censuses: dict[tuple[object, ...], Census] = {}
 
     def add(self, project: Project, cluster: ClusterPlan, selection: Selection) -> None:
+        """Add a probe for each of the cluster's selected Ethernet switches, and start none."""
         resting = frozenset(node.name for node in cluster.nodes if node.state == "maintenance")
         # A node that is verified too reports its own dead rail, with the NIC's name.
         verified = resting | {n.name for n in cluster.nodes if selection.takes(n.name, n.rack)}
@@ -34,14 +35,17 @@ class SwitchSession:
                 self.include(probe, cluster.name, switches[state.name].fabric)
 
     def include(self, probe: Probe, cluster: str, fabric: str) -> None:
+        """Add one probe. Its peers are the switches of the same model in that fabric."""
         self.probes[probe.switch.name], self._fabrics[probe.switch.name] = probe, (cluster, fabric)
 
     def start(self, name: str) -> "Future[dict[str, list[Comparison]]]":
+        """Start a switch's checks unless they have been started, and return their future."""
         if name not in self._started:
             self._started[name] = self._pool.submit(compare, self.probes[name])
         return self._started[name]
 
     def judge(self, name: str, check: str) -> list[Fault]:
+        """Wait for a switch's checks, and return the faults that one of them has found."""
         comparisons = self.start(name).result()[check]
         return list(differences(name, check, comparisons, partial(self._census, name, check)))
 
@@ -53,8 +57,8 @@ class SwitchSession:
         if (kind, check) not in self._censuses:
             counts: dict[str, Counter[object]] = defaultdict(Counter)
             for peer in [self.start(other) for other in self.probes if self._kind(other) == kind]:
-                for subject, expected, found in peer.result()[check]:
-                    if expected is LIKE_PEERS and not isinstance(found, Unknown):
-                        counts[subject][found] += 1
+                for subject, expected, actual in peer.result()[check]:
+                    if expected is LIKE_PEERS and not isinstance(actual, Unknown):
+                        counts[subject][actual] += 1
             self._censuses[kind, check] = counts
         return self._censuses[kind, check]

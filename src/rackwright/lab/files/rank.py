@@ -21,12 +21,14 @@ SIOCGIFADDR = 0x8915
 
 
 def address_of(interface: str) -> str:
+    """Return an interface's IPv4 address."""
     with socket.socket() as any_socket:
         reply = fcntl.ioctl(any_socket, SIOCGIFADDR, struct.pack("256s", interface.encode()))
     return socket.inet_ntoa(reply[20:24])
 
 
 def meet(rank: int, first: str) -> socket.socket:
+    """Return a connection between the two ranks. Rank 0 listens, and the other calls `first`."""
     if rank == 0:
         return socket.create_server(("", MEETING_PORT)).accept()[0]
     for _ in range(120):  # the name takes a moment to appear
@@ -47,17 +49,18 @@ def answer(server: socket.socket) -> None:
 
 
 def main(pool: str, first: str) -> None:
+    """Send data over every pair of rails, and exit with an error if any of it goes astray."""
     rank = int(os.environ["JOB_COMPLETION_INDEX"])
     gpus = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=True).stdout
     print(f"rank {rank} has {len(gpus.splitlines())} GPUs (simulated) on {socket.gethostname()}")
     rails = json.loads(Path("/fabric/pools.json").read_text())[pool]["rails"]
-    own = [address_of(rail["interface"]) for rail in rails]
+    addresses = [address_of(rail["interface"]) for rail in rails]
     server = socket.create_server(("", RAIL_PORT))
     threading.Thread(target=answer, args=(server,), daemon=True).start()
     peer = meet(rank, first).makefile("rw", buffering=1)
-    print(json.dumps(own), file=peer, flush=True)
+    print(json.dumps(addresses), file=peer, flush=True)
     theirs = json.loads(peer.readline())
-    for near, source in enumerate(own):
+    for near, source in enumerate(addresses):
         for far, target in enumerate(theirs):
             with socket.create_connection((target, RAIL_PORT), 20, (source, 0)) as link:
                 link.sendall(bytes(PAYLOAD))

@@ -14,7 +14,10 @@ from rackwright.lab.hardware.pci import write_tree
 
 
 def _meminfo(size: int) -> str:
-    """The kubelet offers pods the total that it reads here, and jobs reserve their share of it."""
+    """Return the host's /proc/meminfo, with a total of at least `size` bytes.
+
+    The kubelet offers pods the total that it reads here, and jobs reserve their share of it.
+    """
     total = re.compile(r"(?m)^MemTotal: *(\d+)")
     text = Path("/proc/meminfo").read_text()
     return total.sub(lambda host: f"MemTotal: {max(int(host[1]), size // 1024):14}", text)

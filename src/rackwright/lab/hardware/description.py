@@ -37,7 +37,7 @@ class Port(Function):
     use: Literal["compute", "storage", "management", "nvswitch", "spare"]
     """Ports of one use are listed in the order in which the maker numbers them."""
     mode: Literal["infiniband", "ethernet"]
-    """As it leaves the factory."""
+    """The mode in which the port leaves the factory."""
     modes_switch: bool = False
     """Its firmware can be set to the other mode."""
     speed: int
@@ -53,7 +53,7 @@ class Port(Function):
 
 
 class GpuModel(Part):
-    """In the words of the vendor's tool."""
+    """A GPU as the vendor's tool describes it."""
 
     name: str
     memory_mib: int
@@ -99,7 +99,7 @@ class Description(Part):
     dmi: dict[str, str]
     """Files of /sys/class/dmi/id."""
     kernel_arguments: list[str] = []
-    """Those of the factory's system."""
+    """The arguments that the factory's system boots with."""
     renames_rdma_devices: bool = False
     """The factory's system lets rdma-core's udev rule rename mlx5_N."""
     memory: int = 0
@@ -115,13 +115,16 @@ class Description(Part):
     bmc: Bmc | None = None
 
     def ports_for(self, use: str) -> list[Port]:
+        """Return the ports that have this use, in the order in which the maker numbers them."""
         return [port for port in self.ports if port.use == use]
 
 
 def described() -> list[str]:
+    """Return the ids of the servers that have a file under `data/`."""
     return sorted(path.stem for path in _DATA.glob("*.yaml"))
 
 
 @cache
 def description(name: str) -> Description:
+    """Load and return the description of the server with this id."""
     return Description.model_validate(yaml.safe_load((_DATA / f"{name}.yaml").read_text()))

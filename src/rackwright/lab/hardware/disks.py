@@ -12,6 +12,7 @@ _SECTOR, _SUPERBLOCK, _DATA, _CHUNK = 512, 8, 2048, 1024
 
 
 def data_disks(machine: Description) -> list[Disk]:
+    """Return the machine's disks other than those of its operating system."""
     return [disk for disk in machine.disks if disk.use == "data"]
 
 
@@ -21,6 +22,7 @@ def disk_id(disk: Disk) -> str:
 
 
 def write_disks(folder: Path, machine: Description) -> None:
+    """Write a sparse image for each data disk, with a superblock if it is in a factory's array."""
     arrays = [(array, uuid.uuid4()) for array in machine.arrays]
     for number, disk in enumerate(data_disks(machine)):
         with (folder / f"disk{number}.img").open("wb") as image:
@@ -32,7 +34,7 @@ def write_disks(folder: Path, machine: Description) -> None:
 
 
 def _superblock(array: Array, identity: uuid.UUID, member: int) -> bytes:
-    """Linux's mdp_superblock_1, at the place that metadata version 1.2 gives it."""
+    """Return Linux's mdp_superblock_1, for the place that metadata version 1.2 gives it."""
     count, size = len(array.members), DISK_BYTES // _SECTOR - _DATA
     block = bytearray(256 + 4 * count)
     name = f"factory:{array.name.removeprefix('md')}".encode()

@@ -66,7 +66,7 @@ def generic(cluster: ClusterPlan, pool: str) -> Description:
 
 
 def _below_switch(switch: int, slot: int) -> list[str]:
-    """A root port, a PCIe switch's upstream port, and one of its downstream ports."""
+    """Return the addresses of a root port, and of a PCIe switch's upstream and downstream ports."""
     return [f"0000:{bus:02x}:{switch:02x}.{n}" for bus, n in ((0, 0), (1, 0), (2, slot))]
 
 

@@ -95,7 +95,7 @@ def _configuration(function: Function, kind: int, role: int) -> bytes:
 
 
 def _vpd(keywords: Mapping[str, str]) -> bytes:
-    """The keyword ID is the product's name, which has a tag of its own."""
+    """Encode vital product data. The keyword ID is the product's name, which has its own tag."""
 
     def resource(tag: int, data: bytes) -> bytes:
         return struct.pack("<BH", tag, len(data)) + data

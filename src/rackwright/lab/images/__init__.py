@@ -19,10 +19,10 @@ def build_all(
     store: bool = False,
     plugin: bool = False,
 ) -> tuple[dict[str, Path], list[Path]]:
-    """The root file system for each kind of machine, and the folders that the mirror serves.
+    """Build the images. Return each kind of machine's root, and the folders for the mirror.
 
-    `version` is of Kubernetes. `charts` adds the platform's charts and images, and `store` JuiceFS.
-    `plugin` adds NVIDIA's device plugin.
+    `version` is Kubernetes'. `charts` adds the platform's charts and images, `store` adds JuiceFS,
+    and `plugin` adds NVIDIA's device plugin.
     """
     with ThreadPoolExecutor(3) as pool:
         systems = {kind: pool.submit(roots.machine_root, kind, progress) for kind in roots.KINDS}

@@ -25,11 +25,12 @@ _TEMPLATE = SIMULATED / "chart.yaml"
 
 
 def controller(name: str, progress: Progress) -> Path:
+    """Build Kueue or JobSet, and return the folder with its program, CRDs and webhooks."""
     return go_program(name, progress, _KINDS, _WEBHOOKS)
 
 
 def chart_repository(progress: Progress) -> Path:
-    """A folder for the mirror, with the repository at /charts."""
+    """Build the charts, and return a folder for the mirror with the repository at /charts."""
     sources = {name: controller(name, progress) for name in CONTROLLERS}
 
     def build(folder: Path) -> None:

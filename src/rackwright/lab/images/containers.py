@@ -39,6 +39,7 @@ def _userland(progress: Progress) -> Path:
 
 
 def registry(progress: Progress, version: str) -> Path:
+    """Build the images of Kubernetes and of the tests, and return a folder for the mirror."""
     plugin = SIMULATED / "device_plugin.py"
 
     def build(folder: Path) -> None:
@@ -83,7 +84,10 @@ class Registry:
         return {"mediaType": kind, "digest": digest, "size": len(content)}
 
     def layer(self, files: Mapping[str, Path]) -> dict[str, Any]:
-        """Not compressed: it only ever crosses a veth."""
+        """Store these files as a layer, and return its descriptor.
+
+        The layer is not compressed, since it only ever crosses a veth.
+        """
         content = io.BytesIO()
         with tarfile.open(fileobj=content, mode="w") as archive:
             for name, source in files.items():
@@ -98,6 +102,7 @@ class Registry:
         env: Sequence[str] = (),
         user: str = "",
     ) -> None:
+        """Store an image of these layers under `name`, which is `REPOSITORY:TAG`."""
         config = {
             "architecture": "amd64",
             "os": "linux",

@@ -12,7 +12,10 @@ _SOURCE, _LIBRARY = SIMULATED / "libcuda.c", "libcuda.so.1"
 
 
 def compile_libcuda(folder: Path, version: str, progress: Progress, root: str = "") -> Path:
-    """It is linked against nothing, so it loads whatever C library the host and the node have."""
+    """Compile the library into `folder`, and return its path.
+
+    It is linked against nothing, so it loads whatever C library the host and the node have.
+    """
     compiler = shutil.which("cc") or debian_program("tcc", "tcc", progress)
     options = ["-shared", "-fPIC", "-nostdlib", f'-DVERSION="{version}"', f'-DROOT="{root}"']
     run([compiler, *options, "-o", folder / _LIBRARY, _SOURCE])
@@ -20,6 +23,8 @@ def compile_libcuda(folder: Path, version: str, progress: Progress, root: str = 
 
 
 def simulated_libcuda(version: str, progress: Progress) -> Path:
+    """Return the library for a driver version, which is compiled once into the cache."""
+
     def build(folder: Path) -> None:
         compile_libcuda(folder, version, progress)
 

@@ -26,6 +26,7 @@ class Package:
     after_install: str = ""
 
     def build(self, repository: Path) -> None:
+        """Build the .deb file into a repository's folder."""
         with tempfile.TemporaryDirectory(dir=repository.parent) as work:
             root = Path(work)
             for name, content in self.files.items():
@@ -59,11 +60,13 @@ class Package:
 
 
 def add_archive(archive: Path, repository: Path) -> None:
+    """Move a downloaded .deb file into a repository, under a name that needs no escaping."""
     repository.mkdir(exist_ok=True)
     shutil.move(archive, repository / archive.name.replace("%3a", "."))
 
 
 def write_index(repository: Path) -> None:
+    """Write the `Packages` file of a flat repository."""
     entries = []
     for archive in sorted(repository.glob("*.deb")):
         content = archive.read_bytes()
@@ -76,6 +79,7 @@ def write_index(repository: Path) -> None:
 
 
 def unit(description: str, service: str, ordering: str = "") -> str:
+    """Return the text of a systemd service that multi-user.target wants."""
     return (
         f"[Unit]\nDescription={description}\n{ordering}\n[Service]\n{service}\n\n"
         "[Install]\nWantedBy=multi-user.target\n"

@@ -18,10 +18,13 @@ _SOURCE, _LIBRARY = SIMULATED / "libnvidia-ml.c", "libnvidia-ml.so.1"
 
 
 def device_plugin(progress: Progress) -> Path:
+    """Build NVIDIA's device plugin once, and return the program's path."""
     return go_program(_NAME, progress) / _NAME
 
 
 def simulated_nvml(progress: Progress) -> Path:
+    """Compile the simulated NVML library once, and return its path."""
+
     def build(folder: Path) -> None:
         compiler = shutil.which("cc") or debian_program("tcc", "tcc", progress)
         run([compiler, "-shared", "-fPIC", "-nostdlib", "-o", folder / _LIBRARY, _SOURCE])
@@ -30,7 +33,7 @@ def simulated_nvml(progress: Progress) -> Path:
 
 
 def plugin_registry(progress: Progress, kubernetes: str) -> Path:
-    """A folder for the mirror. The image shares its first layers with the lab's CUDA image."""
+    """Build the plugin's image over the lab's CUDA image, and return a folder for the mirror."""
     cuda = registry(progress, kubernetes) / "tags/cuda/12"
     files = {
         f"usr/bin/{_NAME}": device_plugin(progress),

@@ -21,6 +21,8 @@ _CNI_PLUGINS = ("ptp", "host-local", "loopback")
 
 
 def debian_repository(progress: Progress) -> Path:
+    """Download the Debian packages that the roles install, and return a folder for the mirror."""
+
     def build(folder: Path) -> None:
         root, work = roots.machine_root("node", progress), folder / "apt"
         progress("fetching Debian's packages for the lab's repository")
@@ -51,7 +53,7 @@ _KUBELET_UNIT = unit(
 
 
 def kubernetes_repository(progress: Progress, version: str) -> Path:
-    """conda-forge's builds, under the package names that the Kubernetes project uses."""
+    """Package conda-forge's builds under Kubernetes' names, and return a folder for the mirror."""
 
     def build(folder: Path) -> None:
         programs, repository = kubernetes_programs(progress, version), folder / "kubernetes"

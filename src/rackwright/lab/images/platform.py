@@ -27,6 +27,7 @@ def _root(progress: Progress) -> Path:
 
 
 def platform_registry(progress: Progress) -> Path:
+    """Build the images of the platform's components, and return a folder for the mirror."""
     programs = {name: controller(name, progress) / name for name in CONTROLLERS}
 
     def build(folder: Path) -> None:

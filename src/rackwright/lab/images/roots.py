@@ -57,6 +57,8 @@ _FILES = {
 
 
 def machine_root(kind: str, progress: Progress) -> Path:
+    """Build the root file system of a blank `node` or `switch` once, and return its folder."""
+
     def build(folder: Path) -> None:
         progress(f"building the {kind} image with mmdebstrap")
         root = folder / "root"

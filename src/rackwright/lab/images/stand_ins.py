@@ -37,6 +37,7 @@ _LOADER = "/usr/libexec/simulated-module"
 
 
 def simulated_repository(progress: Progress) -> Path:
+    """Package the simulated drivers and tools, and return a folder for the mirror."""
     packages = [*_system(), *_nics(), *_amd(), *_beside_nvidia(), *map(_pin, DRIVERS[1:])]
     for version in DRIVERS:
         packages += _nvidia(version, simulated_libcuda(version, progress))
@@ -123,7 +124,7 @@ def _amd() -> Iterator[Package]:
 
 
 def _beside_nvidia() -> Iterator[Package]:
-    """NVIDIA's packages that have version series of their own."""
+    """Yield NVIDIA's packages that have version series of their own."""
     yield _meta("nvidia-gds", "13.0.2", "nvidia-fs")
     yield _meta("nvidia-fs", "2.26.6", "nvidia-fs-dkms (>= 2.26.6)")
     yield Package(

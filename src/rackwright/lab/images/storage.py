@@ -16,10 +16,13 @@ _DATABASE_PACKAGES = "netbase,postgresql-15,patroni,python3-kubernetes"
 
 
 def rclone(progress: Progress) -> Path:
+    """Return the path of conda-forge's build of rclone."""
     return conda_programs("rclone-1.73", ["rclone ==1.73.3"], progress) / "rclone"
 
 
 def services_root(progress: Progress) -> Path:
+    """Build the root file system of the Redis, nginx and shell images, and return its folder."""
+
     def build(folder: Path) -> None:
         progress("building the store's images with mmdebstrap")
         container_root(folder / "root", "essential", _PACKAGES, progress)
@@ -28,7 +31,10 @@ def services_root(progress: Progress) -> Path:
 
 
 def database_root(progress: Progress) -> Path:
-    """Debian's PostgreSQL and Patroni, with the user's id and the PATH that Spilo has."""
+    """Build the root file system of the database's image, and return its folder.
+
+    It has Debian's PostgreSQL and Patroni, with the user's id and the PATH that Spilo has.
+    """
 
     def build(folder: Path) -> None:
         progress("building the database's image with mmdebstrap")
@@ -45,7 +51,7 @@ def database_root(progress: Progress) -> Path:
 
 
 def storage_files(progress: Progress) -> Path:
-    """A folder for the mirror."""
+    """Build the store's images and JuiceFS's archive, and return a folder for the mirror."""
     juicefs = go_program("juicefs", progress) / "juicefs"
 
     def build(folder: Path) -> None:

@@ -27,7 +27,7 @@ RESOURCE = b"nvidia.com/gpu.shared" if SHARES else b"nvidia.com/gpu"
 
 
 def field(number: int, content: bytes) -> bytes:
-    """A length-delimited protobuf field."""
+    """Encode a length-delimited protobuf field."""
     length, size = bytearray(), len(content)
     while size > 127:
         length.append(size & 127 | 128)
@@ -36,12 +36,14 @@ def field(number: int, content: bytes) -> bytes:
 
 
 def gpus() -> list[bytes]:
+    """Return the UUIDs of the GPUs that nvidia-smi lists."""
     return UUID.findall(
         subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
     )
 
 
 def list_and_watch(request: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
+    """Send the kubelet every GPU or share as healthy, and then keep the stream open."""
     known = [b"%s::%d" % (uuid, n) for uuid in gpus() for n in range(SHARES)] or gpus()
     yield b"".join(field(1, field(1, uuid) + field(2, b"Healthy")) for uuid in known)
     while context.is_active():
@@ -49,7 +51,7 @@ def list_and_watch(request: bytes, context: grpc.ServicerContext) -> Iterator[by
 
 
 def allocate(request: bytes, context: grpc.ServicerContext) -> bytes:
-    """The kubelet asks for one container at a time."""
+    """Return the response that gives a container its GPUs. The kubelet asks for one at a time."""
     given = list(dict.fromkeys(UUID.findall(request)))
     value, mounts = b",".join(given), b""
     if "volume-mounts" in os.environ.get("DEVICE_LIST_STRATEGY", "envvar").split(","):
@@ -60,6 +62,7 @@ def allocate(request: bytes, context: grpc.ServicerContext) -> bytes:
 
 
 def main() -> None:
+    """Serve the plugin's API, and register with the kubelet each time that it starts."""
     if not gpus():
         raise SystemExit("nvidia-smi lists no GPU")
     methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {

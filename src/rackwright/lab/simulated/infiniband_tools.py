@@ -20,7 +20,7 @@ IBSIM_SPEEDS = ("HDR", "EDR", "FDR", "QDR")
 
 
 def adapter(arguments: list[str]) -> str:
-    """The PCI address of the device that -C names, which is taken out of the arguments."""
+    """Return the PCI address of the device that -C names, and take -C out of the arguments."""
     device = min(os.listdir("/sys/class/infiniband"))
     if "-C" in arguments:
         at = arguments.index("-C")
@@ -29,7 +29,7 @@ def adapter(arguments: list[str]) -> str:
 
 
 def topology(cables: list[dict[str, list[str]]], speeds: list[str]) -> dict[str, str]:
-    """Each node's record in ibsim's format, by id. An end is a device, a port and a kind."""
+    """Return each node's record in ibsim's format, by id. An end is a device, a port and a kind."""
     ports, headings = defaultdict(list), {}
 
     def node(device: str, port: str, kind: str) -> tuple[str, str]:
@@ -50,6 +50,7 @@ def topology(cables: list[dict[str, list[str]]], speeds: list[str]) -> dict[str,
 
 
 def main(program: str, arguments: list[str]) -> int:
+    """Run the real program against an ibsim of its own, and return its exit status."""
     machine = json.loads(Path("/dev/simulated/board/nics.json").read_text())["machine"]
     origin = f"{machine}/{adapter(arguments)}"
     cables = json.loads((FABRIC / "cables.json").read_text())
@@ -68,7 +69,7 @@ def main(program: str, arguments: list[str]) -> int:
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             ibsim.kill()
     real = {f"4x{ran}": f"4x{NAMES[speed]}" for speed, ran in run_as.items()}
-    sys.stdout.write(re.sub(r"4x[A-Z]DR", lambda found: real.get(found[0], found[0]), done.stdout))
+    sys.stdout.write(re.sub(r"4x[A-Z]DR", lambda match: real.get(match[0], match[0]), done.stdout))
     sys.stderr.write(done.stderr if done.returncode else "")
     return done.returncode
 

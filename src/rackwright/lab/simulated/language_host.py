@@ -22,6 +22,7 @@ class Host(LanguageServer):
         self.engine = engine
 
     def Run(self, request: Any, context: Any) -> Any:  # noqa: N802
+        """Run the project's `__main__.py` as an inline program."""
         os.environ["RACKWRIGHT_PULUMI_ROOT"] = request.info.root_directory
         main = Path(request.info.program_directory, request.info.entry_point, "__main__.py")
 
@@ -33,6 +34,7 @@ class Host(LanguageServer):
         return super().Run(request, context)  # type: ignore[no-untyped-call]
 
     def GetProgramDependencies(self, request: Any, context: Any) -> Any:  # noqa: N802
+        """Report that the program has no dependencies."""
         return language_pb2.GetProgramDependenciesResponse()
 
 

@@ -11,11 +11,13 @@ MODES = {"1": "infiniband", "IB": "infiniband", "2": "ethernet", "ETH": "etherne
 
 
 def refuse(why: str) -> None:
+    """Print an error as mstconfig does, and exit with status 3."""
     print(f"-E- {why}")
     sys.exit(3)
 
 
 def main() -> None:
+    """Save the ports' modes that the arguments set, for the next boot."""
     parser = argparse.ArgumentParser()
     parser.add_argument("-y", "--yes", action="store_true", required=True)
     parser.add_argument("-d", "--dev", required=True)

@@ -19,6 +19,7 @@ SIZES = (1 << 32, 1 << 33)
 
 
 def own_speed() -> float:
+    """Return this rank's bandwidth in GB/s with any injected fault, or exit if a GPU is gone."""
     faults = json.loads(FAULTS.read_text()) if FAULTS.exists() else {}
     if not faults.get("present", True):
         sys.exit("Test CUDA failure 'invalid device ordinal' (simulated)")
@@ -27,6 +28,7 @@ def own_speed() -> float:
 
 
 def device_line(rank: int, device: int) -> str:
+    """Return the line of the log that names a rank's host and GPU."""
     host = socket.gethostname().partition(".")[0]
     return (
         f"#  Rank {rank:2} Group  0 Pid {os.getpid():6} on {host:>10} device {device:2} "
@@ -35,6 +37,7 @@ def device_line(rank: int, device: int) -> str:
 
 
 def log(devices: list[str], busbw: float) -> str:
+    """Return the whole log of a test on these devices that reached this bus bandwidth."""
     algbw = busbw * len(devices) / (2 * len(devices) - 2)
 
     def line(mark: str, size: object, count: object, words: str, results: str) -> str:
@@ -67,6 +70,7 @@ def log(devices: list[str], busbw: float) -> str:
 
 
 def main() -> None:
+    """Send this rank's speed to the first rank, which prints the log with the least of them."""
     rank, size, device = (
         int(os.environ[f"OMPI_COMM_WORLD_{part}"]) for part in ("RANK", "SIZE", "LOCAL_RANK")
     )

@@ -30,16 +30,17 @@ Port = dict[str, Any]
 
 
 def ip(*words: str) -> str:
+    """Run the real `ip`, and return its output."""
     return subprocess.run(["/bin/ip", *words], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def unbound(port: Port) -> str:
-    """What the lab calls a port's veth until a driver has claimed it."""
+    """Return the name that a port's veth has until a driver claims it."""
     return "pci" + str(port["address"]).replace(":", "").replace(".", "")
 
 
 def udev_name(port: Port) -> str:
-    """From the first .link file that matches its PCI path, or else by systemd's naming scheme."""
+    """Return the name from the first .link file for the port's PCI path, or else systemd's."""
     for path in sorted(Path("/etc/systemd/network").glob("*.link")):
         keys = dict(line.split("=", 1) for line in path.read_text().splitlines() if "=" in line)
         if keys.get("Path") == f"pci-{port['address']}" and "Name" in keys:
@@ -48,7 +49,10 @@ def udev_name(port: Port) -> str:
 
 
 def probe(state: dict[str, Any]) -> None:
-    """rdma-core's udev rule names a device after its PCI address, unless a site hides the rule."""
+    """Fill `state` with each port's interface index and RDMA device name, as at boot.
+
+    rdma-core's udev rule names a device after its PCI address, unless a site hides the rule.
+    """
     installed = NICS["udev_renames"] or Path("/lib", RULE).exists()
     renames = installed and not Path("/etc", RULE).exists()
     for port in NICS["ports"]:
@@ -66,6 +70,8 @@ def probe(state: dict[str, Any]) -> None:
 
 
 def follow(state: dict[str, Any]) -> None:
+    """Name each port that a driver has claimed, and update its files in sysfs."""
+
     def bound(port: Port) -> bool:
         return bool(port["mode"] == "ethernet" or IPOIB.exists())
 
@@ -75,26 +81,29 @@ def follow(state: dict[str, Any]) -> None:
     links = {link["ifindex"]: link for link in json.loads(ip("-json", "address"))}
     speeds = json.loads((BOARD / "links.json").read_text())
     for port in NICS["ports"]:
-        own, function = state[port["address"]], PCI / port["address"]
-        link = links[own["index"]]
+        port_state, function = state[port["address"]], PCI / port["address"]
+        link = links[port_state["index"]]
         if bound(port):
             only_link(function / "net", link["ifname"], f"/sys/class/net/{link['ifname']}")
-        if own["device"]:
-            folder = function / "infiniband" / own["device"]
+        if port_state["device"]:
+            folder = function / "infiniband" / port_state["device"]
             for name, text in attributes(port, link, speeds.get(port["address"])).items():
-                if own["written"].get(name) != text:
+                if port_state["written"].get(name) != text:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_text(f"{text}\n")
-                    own["written"][name] = text
+                    port_state["written"][name] = text
             if not (folder / "device").is_symlink():
                 (folder / "device").symlink_to(f"../../../{port['address']}")
-            if not (CLASS / own["device"]).is_symlink():
+            if not (CLASS / port_state["device"]).is_symlink():
                 # Relative, as the kernel's are, for a pod that has this /sys at another path.
-                (CLASS / own["device"]).symlink_to(f"../../{folder.resolve().relative_to('/sys')}")
+                (CLASS / port_state["device"]).symlink_to(
+                    f"../../{folder.resolve().relative_to('/sys')}"
+                )
     announce(state)
 
 
 def only_link(folder: Path, name: str, target: str) -> None:
+    """Leave a folder with one entry, a symbolic link of this name."""
     folder.mkdir(exist_ok=True)
     for other in folder.iterdir():
         if other.name != name:
@@ -104,6 +113,7 @@ def only_link(folder: Path, name: str, target: str) -> None:
 
 
 def attributes(port: Port, link: dict[str, Any], speed: int | None) -> dict[str, str]:
+    """Return the sysfs files of a port's RDMA device, by their relative paths."""
     ethernet = port["mode"] == "ethernet"
     up = "LOWER_UP" in link["flags"] if ethernet else speed is not None
     rate = speed if up and speed else 10
@@ -139,13 +149,13 @@ def attributes(port: Port, link: dict[str, Any], speed: int | None) -> dict[str,
 
 
 def announce(state: dict[str, Any]) -> None:
-    """The node descriptions, which rdma-core's rdma-ndd sets to the host's and device's names."""
+    """Publish the node descriptions, which rdma-ndd sets to the host's and the device's names."""
     host = socket.gethostname().partition(".")[0]
     described = {
-        address: f"{host} {own['device']}"
+        address: f"{host} {port_state['device']}"
         if NDD.exists()
         else "MT4129 ConnectX7   Mellanox Technologies"
-        for address, own in state.items()
+        for address, port_state in state.items()
     }
     draft = FABRIC / f".{NICS['machine']}"
     draft.write_text(json.dumps(described))
@@ -153,7 +163,8 @@ def announce(state: dict[str, Any]) -> None:
 
 
 def rename(state: dict[str, Any], old: str, new: str) -> None:
-    by_name = {own["device"]: address for address, own in state.items()}
+    """Rename an RDMA device, or exit with the error that `rdma` would print."""
+    by_name = {port_state["device"]: address for address, port_state in state.items()}
     if old not in by_name or new in by_name:
         sys.exit("error: File exists" if old in by_name else "Wrong device name")
     folder = PCI / by_name[old] / "infiniband"
@@ -163,6 +174,7 @@ def rename(state: dict[str, Any], old: str, new: str) -> None:
 
 
 def update(event: str, *words: str) -> None:
+    """Handle an event under the state file's lock, and then bring sysfs up to date."""
     with STATE.open("a+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         file.seek(0)
@@ -179,6 +191,7 @@ def update(event: str, *words: str) -> None:
 
 
 def watch() -> None:
+    """Update sysfs whenever a link, an address, a cable or the host's name changes."""
     events = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
     events.bind((0, LINKS_AND_ADDRESSES))
     seen = None

@@ -60,6 +60,7 @@ RETIREMENT = """<retired_pages><pending_retirement>{remap_pending}</pending_reti
 
 
 def load() -> str:
+    """Load the simulated module if it is not loaded, and return the loaded version."""
     if not MODULE.exists():
         MODULE.parent.mkdir(exist_ok=True)
         MODULE.write_text(VERSION)
@@ -70,12 +71,14 @@ def load() -> str:
 
 
 def require_match() -> None:
+    """Exit with NVML's error if the loaded module has another version than this tool."""
     if load() != VERSION:
         print("Failed to initialize NVML: Driver/library version mismatch")
         sys.exit(18)
 
 
 def visible() -> list[dict[str, object]]:
+    """Return the GPUs that this process can see, with any injected fault on the last."""
     chosen = VISIBLE.read_text().split(",") if VISIBLE.exists() else ["all"]
     last = HARDWARE["gpus"] - 1
     gpus = [
@@ -92,18 +95,23 @@ def visible() -> list[dict[str, object]]:
 
 
 def instances(gpu: dict[str, object]) -> list[str]:
+    """Return the UUIDs of a GPU's MIG instances."""
     uuid = str(gpu["uuid"]).replace("GPU-51a1a7ed-0000", "MIG-51a1a7ed-{:04}")
     return [uuid.format(number) for number in range(int(str(gpu["instances"])))]
 
 
 def repair(gpu: dict[str, object]) -> str:
-    """GPUs before Ampere retire pages. Later ones remap rows, and say nothing of it in MIG mode."""
+    """Return the XML about the repair of a GPU's memory.
+
+    GPUs before Ampere retire pages. Later ones remap rows, and say nothing of it in MIG mode.
+    """
     if instances(gpu):
         return "<remapped_rows>N/A</remapped_rows>"
     return (RETIREMENT if HARDWARE["gpu_name"].startswith("Tesla") else REMAPPING).format(**gpu)
 
 
 def print_links(gpu: dict[str, object]) -> None:
+    """Print a GPU's NVLinks as `nvidia-smi nvlink --status` does."""
     if gpu["mig"] == "Enabled":
         print("Nvlink queries are not supported for Devices in MIG mode")
         return
@@ -114,6 +122,7 @@ def print_links(gpu: dict[str, object]) -> None:
 
 
 def query(option: str, fields: list[str]) -> None:
+    """Print these fields as CSV, for each GPU or for each process on a GPU."""
     rows = visible()
     if option == "--query-compute-apps":
         pids = USERS.read_text().split() if USERS.exists() else []
@@ -124,6 +133,7 @@ def query(option: str, fields: list[str]) -> None:
 
 
 def smi(arguments: list[str]) -> None:
+    """Answer as nvidia-smi does to these arguments, or exit with status 2 for unknown ones."""
     require_match()
     if arguments == ["-q", "-x"]:
         node = {
@@ -153,6 +163,7 @@ def smi(arguments: list[str]) -> None:
 
 
 def serve(program: str, arguments: list[str]) -> None:
+    """Start as the persistence daemon or as Fabric Manager, and leave a child that sleeps."""
     require_match()
     if "--persistence-mode" in arguments:
         PERSISTENCE.touch()
@@ -165,6 +176,7 @@ def serve(program: str, arguments: list[str]) -> None:
 
 
 def main(program: str, arguments: list[str]) -> None:
+    """Act as the program whose name this file was run under."""
     if program == "nvidia-smi":
         smi(arguments)
     elif program == "nvidia-modprobe" and arguments == ["--unload"]:

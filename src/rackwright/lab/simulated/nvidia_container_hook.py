@@ -18,6 +18,7 @@ MOUNTS = "/var/run/nvidia-container-devices/"
 
 
 def from_variables(env: dict[str, str], preferred: str) -> list[str]:
+    """Return the GPUs that a container's variables ask for."""
     names = [name for name in preferred.split(",") if name in env] or ["NVIDIA_VISIBLE_DEVICES"]
     if names[0] not in env:  # an image from before that variable gets every GPU
         return ["all"] if env.get("CUDA_VERSION") and not env.get("NVIDIA_REQUIRE_CUDA") else []
@@ -26,6 +27,7 @@ def from_variables(env: dict[str, str], preferred: str) -> list[str]:
 
 
 def requested(bundle: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    """Return the GPUs that a container asks for, in the ways that the settings accept."""
     mounted = [
         mount["destination"].removeprefix(MOUNTS)
         for mount in bundle["mounts"]
@@ -42,6 +44,7 @@ def requested(bundle: dict[str, Any], settings: dict[str, Any]) -> list[str]:
 
 
 def main(path: Path, configuration: Path) -> None:
+    """Add the mounts for the requested GPUs to a container's `config.json`."""
     bundle = json.loads(path.read_text())
     settings = tomllib.loads(configuration.read_text()) if configuration.exists() else {}
     if not (gpus := requested(bundle, settings)):
@@ -53,7 +56,9 @@ def main(path: Path, configuration: Path) -> None:
     visible.chmod(0o644)
     bundle["mounts"] += [
         {"source": source, "destination": destination, "type": "bind", "options": ["bind", "ro"]}
-        for destination, source in ({own: own for own in SHARED} | {VISIBLE: str(visible)}).items()
+        for destination, source in (
+            {file: file for file in SHARED} | {VISIBLE: str(visible)}
+        ).items()
     ]
     path.write_text(json.dumps(bundle))
 
