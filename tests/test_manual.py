@@ -28,7 +28,8 @@ OFFLINE_PAGES = [p for p in PAGES if "```console" in p.read_text() and p not in 
 
 def test_the_reference_is_that_of_the_code(monkeypatch):
     monkeypatch.syspath_prepend(DOCS / "reference")
-    for name, make in runpy.run_path(assets.locate("docs/reference/generate.py"))["PAGES"].items():
+    generator = runpy.run_path(str(assets.locate("docs/reference/generate.py")))
+    for name, make in generator["PAGES"].items():
         assert assets.locate("docs/reference", name).read_text() == make(), "run: make docs"
 
 

@@ -2,8 +2,8 @@
 
 import subprocess
 
-from rackwright.operations import switches
 from rackwright.project import Project
+from rackwright.runners import switch_shell
 
 from support import ROCE, cluster, fleet
 
@@ -16,8 +16,9 @@ def test_a_users_shared_connections_are_not_used(spec, tmp_path, monkeypatch):
         words = [*ssh, "-G", "-F", tmp_path / "config", "switch.invalid"]
         return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
-    monkeypatch.setattr(switches, "run_over_ssh", settings)
+    monkeypatch.setattr(switch_shell, "run_over_ssh", settings)
     project = Project(spec(fleet(cluster(2, ROCE))))
     planned = project.plan().clusters["a"]
+    shell = switch_shell.switch_shell(project, planned, planned.switches[0])
     assert "controlpath /tmp/" in settings(["ssh"])
-    assert "controlpath" not in switches.switch_shell(project, planned, planned.switches[0])("true")
+    assert "controlpath" not in shell("true")

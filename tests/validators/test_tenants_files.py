@@ -7,8 +7,8 @@ import time
 
 import pytest
 
+from rackwright.agent import storage
 from rackwright.core import assets
-from rackwright.operations import storage
 from rackwright.plan.storage.clients import storage_clients
 
 from juicefs_sandbox import CLIENT, METADATA, as_account, in_pod, python, sandbox
@@ -16,7 +16,7 @@ from stack_support import revealed
 from stores import BUCKET, STORE, adopted, declare_stores, user
 from support import fleet, plan_of
 
-TOP, SCRIPTS = "/mnt/storage/central", storage.__path__[0] + "/scripts"
+TOP, SCRIPTS = "/mnt/storage/central", storage.__path__[0]
 DATA, HOME, OWN = (f"{TOP}/volumes/{name}" for name in ("vision/data", "vision/home", "speech/own"))
 ROLE = assets.locate("roles", "storage_clients", "files")
 QUOTAS = """\
