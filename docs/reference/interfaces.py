@@ -159,7 +159,7 @@ def _class_body(definition):
         lines.append(textwrap.indent(declaration, "    "))
     bases = ", ".join(map(ast.unparse, definition.bases))
     heading = f"class {definition.name}({bases}):" if bases else f"class {definition.name}:"
-    return "\n".join([heading, *(lines or ["    ..."])])
+    return "\n".join([heading, *lines]) if lines else f"{heading} ..."
 
 
 def _api_section(item):

@@ -31,7 +31,7 @@ def process_listing(vendor: NodeVendor) -> str:
     """Return a shell command that prints a line for each process on the vendor's devices."""
     commands = [f"({vendor.process_command}) | grep '^[0-9]'"] if vendor.process_command else []
     commands += [f"ls -d {vendor.process_paths}"] if vendor.process_paths else []
-    return "".join(f"{{ {command}; }} 2>/dev/null; " for command in commands) + "true"
+    return "; ".join(f"{{ {command}; }} 2>/dev/null || true" for command in commands) or "true"
 
 
 def screened_clusters(clusters: Sequence[ClusterPlan]) -> list[ClusterPlan]:
