@@ -47,7 +47,7 @@ SHOWN_MEMBERS = {
     "server accelerator sibling",
     "Node": "name cluster pool role state server rack unit address ip gateway bmc pods macs serial",
     "Switch": "name fabric tier plane model group rail loopback asn",
-    "Rack": "name row spec load installed feed_needed cooling_needed",
+    "Rack": "name row spec load servers installed feed_needed cooling_needed",
 }
 """The other members of these classes are the planner's own, and may change."""
 

@@ -12,7 +12,8 @@ from rackwright.plan.nodes.state import pool_states
     "nics-unlisted",
     "warning",
     reason="Bring-up must tell the ports from the PCI tree, and refuses a node where it cannot.",
-    fix="To be sure before the first bring-up, list the ports' addresses as 'pci' in 'catalog'.",
+    fix="Once you have a server, list its ports' addresses as 'catalog.servers.ID.compute.pci' or "
+    "'.storage.pci'. Until then this needs nothing.",
     threshold="0",
 )
 def unlisted(cluster: ClusterPlan, most: float) -> Iterator[str]:

@@ -36,7 +36,8 @@ def oversold(cluster: ClusterPlan, most: float) -> Iterator[str]:
     "warning",
     reason="A volume on one node's root disk has no copy. In an adopted cluster, the claims wait "
     "for ever if there is no default StorageClass.",
-    fix="Set 'platform.storage_class'. Once the places are locked, that is a move.",
+    fix="Set 'platform.storage_class' to a class of the site's, or to NAME-block for a Ceph pool "
+    "NAME. Once the places are locked, that is a move. With neither, waive this rule.",
 )
 def storage(cluster: ClusterPlan, most: float) -> Iterator[str]:
     """More of the platform's components than this keep data, and it has no StorageClass."""

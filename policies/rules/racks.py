@@ -129,6 +129,22 @@ def space(cluster: ClusterPlan, spare: float) -> Iterator[str]:
 
 
 @rule(
+    "per-rack",
+    "warning",
+    reason="A server that is locked or pinned stays in its rack, whatever 'per_rack' says.",
+    fix="Give the nodes that are to move a 'rack', and lock with --allow-moves. If nothing in the "
+    "fleet is built yet, delete the lock instead.",
+)
+def per_rack(cluster: ClusterPlan, excess: float) -> Iterator[str]:
+    """A rack exceeds a pool's `per_rack` by more servers than this."""
+    for rack in cluster.all_racks:
+        for pool, count in rack.servers().items():
+            limit = cluster.spec.pools[pool].per_rack
+            if limit and count - limit > excess:
+                yield f"{rack.name} holds {count} servers of {pool}, whose 'per_rack' is {limit}"
+
+
+@rule(
     "cable-reach",
     "error",
     reason="A link that is longer than its medium reaches does not come up, or flaps.",

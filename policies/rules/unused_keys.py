@@ -219,7 +219,7 @@ def _storage(cluster: ClusterPlan) -> Unused:
                 lacks = (
                     "is not set up by this spec"
                     if mode == "design"
-                    else "has one claim for each tenant"
+                    else f"takes no volumes; each tenant has /mnt/{volume.storage} already"
                 )
                 yield f"tenants.{tenant_name}.volumes.{name}", f"{volume.storage} {lacks}"
     if all(store.is_enterprise for store in juicefs_stores(cluster).values()):

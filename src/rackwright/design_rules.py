@@ -1,5 +1,6 @@
 """Loads the design rules, ours and a site's, and runs them over a plan."""
 
+import inspect
 import runpy
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -69,7 +70,15 @@ def rule(
     """Declare a rule: a function of a cluster's plan and the threshold, which yields messages."""
     if severity not in ("error", "warning"):
         raise ValueError(f"the severity of {id} must be 'error' or 'warning'")
-    return lambda test: Rule(id, severity, reason, fix, threshold, unit, test)
+
+    def declare(test: Test) -> Rule:
+        try:
+            inspect.signature(test).bind("cluster", "limit")
+        except TypeError:
+            raise TypeError(f"the function of {id} must take (cluster, limit)") from None
+        return Rule(id, severity, reason, fix, threshold, unit, test)
+
+    return declare
 
 
 def load_rules(site: Path | None = None) -> dict[str, Rule]:

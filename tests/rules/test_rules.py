@@ -228,6 +228,7 @@ CASES = [
     ),
     ("rack-weight", "error", pinned(12, "dgx-heavy"), pinned(10, "dgx-heavy"), "1.8t"),
     ("rack-space", "warning", pinned(5, rack={"units": 49}), pinned(5, rack={"units": 50}), "18%"),
+    ("per-rack", "warning", pinned(3, per_rack=2), pinned(3, per_rack=3), "1"),
     ("cable-reach", "error", apart(500), apart(490), "110%"),
     (
         "floor-load",
@@ -573,6 +574,16 @@ def test_the_plans_own_layout_keeps_within_reach_on_a_large_floor(locked_at):
     assert all(run.medium for run in plan.cable_runs)
 
 
+def test_a_per_rack_that_is_lowered_after_locking_is_reported():
+    def design(**pool):
+        return fleet(cluster({"p": gpus(2, grow_to=4, **pool)}))
+
+    plan = plan_of(design(per_rack=2), plan_of(design())).clusters["a"]
+    assert (plan.racks[0].servers(), plan.racks[0].servers(reserved=False)) == ({"p": 4}, {"p": 2})
+    (message,) = load_rules()["per-rack"].test(plan, 0)
+    assert message.endswith("holds 4 servers of p, whose 'per_rack' is 2")
+
+
 SITE_RULE = """
 from rackwright.design_rules import rule
 
@@ -590,6 +601,9 @@ def test_a_sites_own_rule_file_is_picked_up(rackwright, spec, tmp_path):
     assert "a: 24 GPUs" in rackwright("check", spec(fleet(cluster(3))), expect=1).out
     (tmp_path / "policies/hall.py").write_text(SITE_RULE.replace("cluster.gpus >", "cluster.gpu >"))
     assert "hall.py:6: AttributeError" in rackwright("check", "fleet.yaml", expect=2).err
+    (tmp_path / "policies/hall.py").write_text(SITE_RULE.replace("cluster, most", "cluster"))
+    refusal = rackwright("check", "fleet.yaml", expect=2).err
+    assert "hall.py:4: TypeError: the function of site-size must take (cluster, limit)" in refusal
 
 
 @pytest.mark.parametrize("name", ["lab", "superpod", "multi-cluster", "autonomous-driving", "100k"])

@@ -1,6 +1,7 @@
 """Racks as planned: what stands in them, what they need, and how far apart they are."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import ceil
@@ -54,6 +55,11 @@ class Rack:
             sum(load.watts for load in loads),
             sum(load.kilograms for load in loads),
         )
+
+    def servers(self, *, reserved: bool = True) -> dict[str, int]:
+        """Return how many of each pool's servers the rack holds, by default with reserved ones."""
+        slots = (slot for slot in self.slots if not slot.is_switch and (reserved or slot.device))
+        return dict(Counter(slot.members for slot in slots))
 
     @property
     def installed(self) -> bool:
