@@ -84,7 +84,7 @@ MISTAKES = [
     (pool(NFS | {"retention": "30d", "ages_to": "s"}), "files would go round for ever"),
     (pool(NFS, {"files": "1M"}), "only JuiceFS limits a volume's files"),
     (pool(NFS, {"shared_with": "speach"}), "did you mean 'speech'?"),
-    (pool(WEKA, {"shared_with": "speech"}), "its driver gives it to one claim"),
+    (pool(WEKA, {"shared_with": "speech"}), "a driver makes cannot be shared"),
     (pool(POOLS["disks"]), "add 'namespace:'"),
     (pool(NFS, {"namespace": DISK}), "no NVMe-oF 'targets'"),
     (cephs(**{"2nd": {}}), "cannot start with a digit"),

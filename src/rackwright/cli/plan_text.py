@@ -105,7 +105,11 @@ def _racks(cluster: ClusterPlan) -> Iterator[Row]:
         return
     now = sum(rack.load(reserved=False).watts for rack in racks)
     later = sum(bool(rack.slots) for rack in cluster.all_racks) - len(racks)
-    origin = "declared" if cluster.spec.racks else "of 48U with up to four GPU servers each"
+    origin = (
+        "of the declared ones in use"
+        if cluster.spec.racks
+        else "of 48U with up to four GPU servers each"
+    )
     reserved = f"; {later:,} more reserved" if later else ""
     yield "racks", f"{len(racks):,} {origin}, {kilowatts(now)} in all{reserved}"
     fullest = max(racks, key=lambda rack: rack.load().watts)

@@ -28,6 +28,11 @@ _LONGEST_NAME = 30
 _TIERS = get_args(Tier)
 _STORE: Key = ("central", "store")
 
+_UNSHARED = (
+    "a volume that a driver makes cannot be shared; one on JuiceFS, NFS or Lustre can, as can one "
+    "on an appliance without 'api'"
+)
+
 
 def storage_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
     """Yield the mistakes in a cluster's stores, volumes and datasets, keyed from the spec's top."""
@@ -176,7 +181,7 @@ def _against_store(
         ("files", volume.files, juicefs, "only JuiceFS limits a volume's files"),
         ("users", limits_users, juicefs, "only JuiceFS limits a folder inside a volume"),
         ("s3", volume.s3, community, "the gateway is for JuiceFS's community edition"),
-        ("shared_with", volume.shared_with, folders, "its driver gives it to one claim"),
+        ("shared_with", volume.shared_with, folders, _UNSHARED),
         (
             "block",
             volume.block,
