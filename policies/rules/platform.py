@@ -8,7 +8,7 @@ from rackwright.plan import ClusterPlan
 from rackwright.plan.nodes.devices import SHARED_GPU
 from rackwright.plan.platform import components
 from rackwright.plan.platform.data_places import DATA, places_in_use, temporary
-from rackwright.plan.platform.fitting import home_mistakes
+from rackwright.plan.platform.fitting import home_errors
 from rackwright.plan.platform.profile import profiles
 from rackwright.plan.platform.queues import allowances, flavors
 
@@ -89,7 +89,7 @@ def dev_home(cluster: ClusterPlan, most: float) -> Iterator[str]:
         f"{tenant}'s {name}: {mistake.message}"
         for tenant, profile in (profiles(cluster, tenants) if tenants else {}).items()
         for name, dev in cluster.spec.tenants[tenant].dev.items()
-        for mistake in home_mistakes(dev, profile)
+        for mistake in home_errors(dev, profile)
     ]
     yield from messages if len(messages) > most else ()
 

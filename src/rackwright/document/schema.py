@@ -15,7 +15,14 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from rackwright.core.errors import BadInputError, Key, MistakesError, Problem, SpecError, suggest
+from rackwright.core.errors import (
+    BadInputError,
+    Key,
+    Problem,
+    SpecError,
+    ValidationFailedError,
+    suggest,
+)
 from rackwright.document.choices import resolved
 from rackwright.document.letter_case import Respell, respelling
 from rackwright.document.tree import Document
@@ -97,7 +104,7 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
     try:
         value = model.model_validate(document.tree, context=context)
     except ValidationError as error:
-        problems += locate(document, MistakesError(explain(model, error)))
+        problems += locate(document, ValidationFailedError(explain(model, error)))
     if problems:
         # A mistake under `defaults` or an anchor shows up once for each place that uses it.
         unique = {
@@ -107,9 +114,11 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
     return value
 
 
-def locate(document: Document, error: SpecError | MistakesError, at: Key = ()) -> list[Problem]:
+def locate(
+    document: Document, error: SpecError | ValidationFailedError, at: Key = ()
+) -> list[Problem]:
     """Return the errors as problems that have a file and a line. Their keys are under `at`."""
-    mistakes = error.mistakes if isinstance(error, MistakesError) else (error,)
+    mistakes = error.mistakes if isinstance(error, ValidationFailedError) else (error,)
     return [document.problem(at + m.key, m.message, m.fix) for m in mistakes]
 
 
@@ -121,8 +130,8 @@ def explain(model: type[Section], error: ValidationError) -> list[SpecError]:
 def _explain(model: type[Section], detail: ErrorDetails) -> list[SpecError]:
     key = tuple(part for part in detail["loc"] if part != "[key]")
     kind, context = detail["type"], detail.get("ctx", {})
-    if isinstance(error := context.get("error"), SpecError | MistakesError):
-        mistakes = error.mistakes if isinstance(error, MistakesError) else (error,)
+    if isinstance(error := context.get("error"), SpecError | ValidationFailedError):
+        mistakes = error.mistakes if isinstance(error, ValidationFailedError) else (error,)
         return [SpecError(m.message, m.fix, key + m.key) for m in mistakes]
     actual = describe(detail["input"])
     if kind == "extra_forbidden":

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from rackwright.core.errors import BadInputError, MistakesError, SpecError, raise_all
+from rackwright.core.errors import BadInputError, SpecError, ValidationFailedError, raise_all
 from rackwright.document.schema import locate
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.lock.allocation import allocate
@@ -21,9 +21,9 @@ from rackwright.plan.lock.platform import PlatformChanges, lock_platforms
 from rackwright.plan.lock.site_collisions import newly_taken
 from rackwright.plan.lock.upgrades import Kept, Upgrade, upgraded
 from rackwright.plan.lock.versions import Offer, Version, choose, in_use, offers, with_versions
-from rackwright.plan.platform.validation import platform_mistakes
+from rackwright.plan.platform.validation import platform_errors
 from rackwright.plan.schedulers import validate_schedulers
-from rackwright.plan.storage.validation import storage_mistakes
+from rackwright.plan.storage.validation import storage_errors
 from rackwright.spec import Spec
 from rackwright.spec.storage import CENTRAL
 
@@ -131,10 +131,10 @@ def make_plan(
         for cluster in clusters.values():
             cluster.lock = cluster.lock.model_copy(update={"configured": configured(cluster)})
         locks = {name: cluster.lock for name, cluster in clusters.items()}
-        raise_all([one for cluster in clusters.values() for one in _mistakes(cluster)])
+        raise_all([one for cluster in clusters.values() for one in _errors(cluster)])
         changes = claim_changes(clusters, previous)
         raise_all(list(newly_taken(fleet, changes.gained)))
-    except (SpecError, MistakesError) as error:
+    except (SpecError, ValidationFailedError) as error:
         raise BadInputError(locate(spec.document, error)) from None
     handovers = find_handovers(clusters, previous, changes)
     for name, vacated in handovers.vacated.items():
@@ -161,5 +161,5 @@ def _locked_versions(lock: Lock, cluster: str) -> Mapping[str, str]:
     return lock.clusters[cluster].versions if cluster in lock.clusters else {}
 
 
-def _mistakes(cluster: ClusterPlan) -> list[SpecError]:
-    return [*storage_mistakes(cluster), *platform_mistakes(cluster)]
+def _errors(cluster: ClusterPlan) -> list[SpecError]:
+    return [*storage_errors(cluster), *platform_errors(cluster)]

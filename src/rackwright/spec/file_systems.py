@@ -145,10 +145,10 @@ class JuiceFs(Section):
 
     @model_validator(mode="after")
     def _suits_its_edition(self) -> Self:
-        raise_all(list(self._edition_mistakes()))
+        raise_all(list(self._edition_errors()))
         return self
 
-    def _edition_mistakes(self) -> Iterator[SpecError]:
+    def _edition_errors(self) -> Iterator[SpecError]:
         if self.trash % DAY:
             yield SpecError("the trash counts in whole days", "write it like 7d", ("trash",))
         if self.offsite and self.objects and self.offsite.url == self.objects.url:

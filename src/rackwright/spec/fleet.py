@@ -85,17 +85,17 @@ class Cluster(Section):
     def _sections_agree(self) -> Self:
         raise_all(
             [
-                *self._pool_mistakes(),
-                *self._rack_mistakes(),
-                *self._platform_mistakes(),
-                *self._storage_mistakes(),
-                *self._boot_mistakes(),
+                *self._pool_errors(),
+                *self._rack_errors(),
+                *self._platform_errors(),
+                *self._storage_errors(),
+                *self._boot_errors(),
                 *(() if self.managed else self._changes_asked()),
             ]
         )
         return self
 
-    def _pool_mistakes(self) -> Iterator[SpecError]:
+    def _pool_errors(self) -> Iterator[SpecError]:
         for name, pool in self.pools.items():
             if name == NETWORK_GEAR:
                 yield SpecError("this name stands for switches", "rename it", ("pools", name))
@@ -109,7 +109,7 @@ class Cluster(Section):
                     ("pools", name, "fabrics"),
                 )
 
-    def _boot_mistakes(self) -> Iterator[SpecError]:
+    def _boot_errors(self) -> Iterator[SpecError]:
         if self.boot is None:
             return
         if not self.software.os:
@@ -138,7 +138,7 @@ class Cluster(Section):
             fix = "remove 'managed: false', or this; a network may be 'existing'"
             yield SpecError("a cluster that is not managed cannot have this built", fix, key)
 
-    def _rack_mistakes(self) -> Iterator[SpecError]:
+    def _rack_errors(self) -> Iterator[SpecError]:
         if sum(rack.count or 1 for rack in self.racks.values()) > MAX_NODES:
             yield SpecError(f"over the limit of {MAX_NODES:,} racks", "", ("racks",))
             return
@@ -159,7 +159,7 @@ class Cluster(Section):
                         ("pools", name, "nodes", index, "rack"),
                     )
 
-    def _platform_mistakes(self) -> Iterator[SpecError]:
+    def _platform_errors(self) -> Iterator[SpecError]:
         for name in self.tenants:
             if name in ("default", SYSTEM_NAMESPACE) or name.startswith("kube-"):
                 yield SpecError("this namespace is the system's", "rename it", ("tenants", name))
@@ -172,7 +172,7 @@ class Cluster(Section):
             fix = suggest(pool, self.pools)
             yield SpecError(f"there is no pool '{pool}'", fix, ("platform", "pool"))
 
-    def _storage_mistakes(self) -> Iterator[SpecError]:
+    def _storage_errors(self) -> Iterator[SpecError]:
         for name, store in self.storage.items():
             key: Key = ("storage", name, "pool")
             if name == CENTRAL:
@@ -221,10 +221,10 @@ class Fleet(Section):
 
     @model_validator(mode="after")
     def _clusters_agree(self) -> Self:
-        raise_all([*self._central_mistakes(), *self._phase_mistakes(), *self._cache_mistakes()])
+        raise_all([*self._central_errors(), *self._phase_errors(), *self._cache_errors()])
         return self
 
-    def _cache_mistakes(self) -> Iterator[SpecError]:
+    def _cache_errors(self) -> Iterator[SpecError]:
         for name, cluster in self.clusters.items():
             for pool_name, pool in cluster.pools.items():
                 fitted = self.catalog.servers[pool.server].disks
@@ -235,7 +235,7 @@ class Fleet(Section):
                         ("clusters", name, "pools", pool_name, "cache"),
                     )
 
-    def _central_mistakes(self) -> Iterator[SpecError]:
+    def _central_errors(self) -> Iterator[SpecError]:
         if self.central and self.central.cluster not in self.clusters:
             fix = suggest(self.central.cluster, self.clusters)
             yield SpecError("there is no such cluster", fix, ("central", "cluster"))
@@ -250,7 +250,7 @@ class Fleet(Section):
                 key = ("clusters", name, "central")
                 yield SpecError("the fleet has no central store", "add a top-level 'central'", key)
 
-    def _phase_mistakes(self) -> Iterator[SpecError]:
+    def _phase_errors(self) -> Iterator[SpecError]:
         reached: dict[tuple[str, str], int] = {}
         for phase, clusters in self.phases.items():
             for name, sizes in clusters.items():

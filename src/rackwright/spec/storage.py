@@ -149,7 +149,7 @@ class StoragePool(Limits, Tiered):
             if not getattr(self, key):
                 yield SpecError(f"with '{self.declared_by}' it needs '{key}'", f"add '{key}:'")
 
-    def cluster_mistakes(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
+    def cluster_errors(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
         """Yield how the pool, called `name`, conflicts with its cluster. Keys start at the pool."""
         if self.is_declared and not cluster.spec.has_kubernetes:
             fix = "give the cluster a control-plane pool"

@@ -87,7 +87,7 @@ def plugin_selectors(cluster: ClusterPlan) -> dict[str, list[str]]:
     return {"ifNames": names} if names else {"linkTypes": ["infiniband"]}
 
 
-def rdma_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+def rdma_errors(cluster: ClusterPlan) -> Iterator[SpecError]:
     """Yield an error for each pool that names no NICs while another pool does.
 
     The plugin has one configuration for the whole cluster.

@@ -23,7 +23,7 @@ def builds_amd_driver(cluster: ClusterPlan) -> bool:
     return bool(cluster.spec.adopt and stated.get("image") and stated.get("enable") is not False)
 
 
-def amd_driver_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+def amd_driver_errors(cluster: ClusterPlan) -> Iterator[SpecError]:
     """Yield an error if the operator is to build the driver and has no repository to push to."""
     stated = _stated(cluster)
     if installs(cluster, _COMPONENT) and stated.get("enable") is True and not stated.get("image"):

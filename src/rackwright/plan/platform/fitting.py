@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rackwright.core.errors import MistakesError, SpecError, raise_all, spelled, suggest
+from rackwright.core.errors import SpecError, ValidationFailedError, raise_all, spelled, suggest
 from rackwright.plan.nodes.devices import SHARED_GPU
 from rackwright.plan.nodes.gpu_access import names_devices
 from rackwright.plan.nodes.pod_limits import Limits, share
@@ -38,15 +38,17 @@ class Fit:
 
 
 def fit(workload: Workload, profile: Profile) -> Fit:
-    """Return the pool, GPUs and volumes that a workload gets, or raise `MistakesError`."""
+    """Return the pool, GPUs and volumes that a workload gets, or raise `ValidationFailedError`."""
     fleet = isinstance(workload, Training) and workload.queue == "fleet"
     if fleet and not profile.fleet:
         fix = "submit it to the cluster that hosts 'central.queue'"
-        raise MistakesError([SpecError(f"{profile.cluster} has no fleet queue", fix, ("queue",))])
+        raise ValidationFailedError(
+            [SpecError(f"{profile.cluster} has no fleet queue", fix, ("queue",))]
+        )
     try:
         pool = _choose(workload, profile.fleet if fleet else profile.pools)
     except SpecError as mistake:
-        raise MistakesError([mistake]) from None
+        raise ValidationFailedError([mistake]) from None
     usual = pool.gpus if isinstance(workload, Training) else min(1, pool.gpus)
     gpus = usual if workload.gpus is None else workload.gpus
     folders = _personal_folders(workload, pool, profile.login)
@@ -55,7 +57,7 @@ def fit(workload: Workload, profile: Profile) -> Fit:
     volumes = shared if workload.volumes is None else workload.volumes
     limits = share(pool.limits, gpus, workload.cpus, workload.memory) if pool.limits else None
     fitted = Fit(profile, pool, gpus, volumes, fleet, limits, folders)
-    raise_all(list(_mistakes(workload, fitted)))
+    raise_all(list(_errors(workload, fitted)))
     return fitted
 
 
@@ -74,7 +76,7 @@ def _personal_folders(workload: Workload, pool: PoolProfile, login: str | None) 
     }
 
 
-def _folder_mistakes(workload: Workload, fitted: Fit) -> Iterator[SpecError]:
+def _folder_errors(workload: Workload, fitted: Fit) -> Iterator[SpecError]:
     wanted = {name: "volumes" for name in fitted.volumes if name not in fitted.pool.common}
     who = fitted.profile.login or "this job"
     if isinstance(workload, DevMachine):
@@ -125,7 +127,7 @@ def _choose(workload: Workload, pools: dict[str, PoolProfile]) -> PoolProfile:
     return best[0]
 
 
-def _mistakes(workload: Workload, fitted: Fit) -> Iterator[SpecError]:
+def _errors(workload: Workload, fitted: Fit) -> Iterator[SpecError]:
     pool = fitted.pool
     if fitted.gpus > pool.gpus:
         yield SpecError(f"a pod can have {pool.gpus} here", "ask for fewer", ("gpus",))
@@ -142,16 +144,16 @@ def _mistakes(workload: Workload, fitted: Fit) -> Iterator[SpecError]:
             yield _no_volume(name, pool, "volumes")
     if isinstance(workload, DevMachine) and workload.home and workload.home not in pool.volumes:
         yield _no_volume(workload.home, pool, "home")
-    yield from _folder_mistakes(workload, fitted)
+    yield from _folder_errors(workload, fitted)
     if isinstance(workload, Training):
-        yield from _training_mistakes(workload, fitted)
+        yield from _training_errors(workload, fitted)
     for component, key in _needed_components(workload):
         if component not in fitted.profile.components:
             message = f"this needs {component}, which is off in {fitted.profile.cluster}"
             yield SpecError(message, "switch it on under 'platform.components'", (key,))
 
 
-def _training_mistakes(training: Training, fitted: Fit) -> Iterator[SpecError]:
+def _training_errors(training: Training, fitted: Fit) -> Iterator[SpecError]:
     pool = fitted.pool
     if training.nodes > pool.nodes:
         yield SpecError(f"the pool has {pool.nodes} nodes", "ask for fewer", ("nodes",))
@@ -183,7 +185,7 @@ def home_volume(dev: DevMachine, pool: PoolProfile) -> str | None:
     return dev.home or ("home" if "home" in pool.volumes else None)
 
 
-def home_mistakes(workload: Workload, profile: Profile) -> Iterator[SpecError]:
+def home_errors(workload: Workload, profile: Profile) -> Iterator[SpecError]:
     """Yield why a dev machine's home would not outlast its pod. The workload has to fit."""
     if not isinstance(workload, DevMachine):
         return

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from rackwright.core.errors import Key, MistakesError, SpecError, suggest
+from rackwright.core.errors import Key, SpecError, ValidationFailedError, suggest
 from rackwright.plan.cluster import ClusterPlan
-from rackwright.plan.nodes.pod_rdma import rdma_mistakes
+from rackwright.plan.nodes.pod_rdma import rdma_errors
 from rackwright.plan.platform import components
-from rackwright.plan.platform.amd_driver import amd_driver_mistakes
+from rackwright.plan.platform.amd_driver import amd_driver_errors
 from rackwright.plan.platform.data_places import places_in_use
 from rackwright.plan.platform.fitting import fit
 from rackwright.plan.platform.profile import profiles
 
 
-def platform_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+def platform_errors(cluster: ClusterPlan) -> Iterator[SpecError]:
     """Yield the mistakes in a cluster's components, tenants and their standing workloads."""
     for mistake in (*_components(cluster), *_tenants(cluster), *_standing(cluster)):
         yield SpecError(mistake.message, mistake.fix, ("clusters", cluster.name, *mistake.key))
@@ -32,8 +32,8 @@ def _components(cluster: ClusterPlan) -> Iterator[SpecError]:
             yield SpecError(
                 "only NVIDIA's are shared", "remove it", ("pools", pool_name, "gpu_shares")
             )
-    yield from rdma_mistakes(cluster)
-    yield from amd_driver_mistakes(cluster)
+    yield from rdma_errors(cluster)
+    yield from amd_driver_errors(cluster)
     places = places_in_use(cluster).values()
     if any(p.medium == "local" and not p.nodes for p in places) and cluster.has_api:
         fix = "name a pool that has nodes, or set 'storage_class'"
@@ -66,6 +66,6 @@ def _standing(cluster: ClusterPlan) -> Iterator[SpecError]:
         for key, workload in cluster.spec.tenants[name].workloads.items():
             try:
                 fit(workload, profile)
-            except MistakesError as error:
+            except ValidationFailedError as error:
                 at = ("tenants", name, *key)
                 yield from (SpecError(m.message, m.fix, at + m.key) for m in error.mistakes)

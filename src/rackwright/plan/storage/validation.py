@@ -34,7 +34,7 @@ _UNSHARED = (
 )
 
 
-def storage_mistakes(cluster: ClusterPlan) -> Iterator[SpecError]:
+def storage_errors(cluster: ClusterPlan) -> Iterator[SpecError]:
     """Yield the mistakes in a cluster's stores, volumes and datasets, keyed from the spec's top."""
     mistakes = (*_pools(cluster), *_access(cluster), *_volumes(cluster), *_datasets(cluster))
     for mistake in mistakes:
@@ -66,7 +66,7 @@ def _central(host: ClusterPlan) -> Iterator[SpecError]:
 def _pools(cluster: ClusterPlan) -> Iterator[SpecError]:
     known = stores(cluster)
     for name, store in cluster.spec.storage.items():
-        for mistake in store.cluster_mistakes(name, Planned(cluster)):
+        for mistake in store.cluster_errors(name, Planned(cluster)):
             yield SpecError(mistake.message, mistake.fix, ("storage", name, *mistake.key))
         if store.retention:
             yield from _ageing(cluster, known, name)

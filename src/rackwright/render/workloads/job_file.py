@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from rackwright.core.errors import BadInputError, MistakesError, Problem, raise_all
+from rackwright.core.errors import BadInputError, Problem, ValidationFailedError, raise_all
 from rackwright.document.schema import Section, describe, locate, validate
 from rackwright.document.text import read_text
 from rackwright.document.tree import Document, Mapping, parse
 from rackwright.document.types import Name
-from rackwright.plan.platform.fitting import home_mistakes, unused_keys
+from rackwright.plan.platform.fitting import home_errors, unused_keys
 from rackwright.plan.platform.profile import Profile
 from rackwright.render.workloads import manifests
 from rackwright.render.workloads.pods import Manifest
@@ -36,8 +36,8 @@ class JobFile:
         ]
         try:
             objects = manifests(self.name, self.workload, profile)
-            raise_all(list(home_mistakes(self.workload, profile)))
-        except MistakesError as error:
+            raise_all(list(home_errors(self.workload, profile)))
+        except ValidationFailedError as error:
             problems += locate(self.document, error)
         if problems:
             raise BadInputError(problems)

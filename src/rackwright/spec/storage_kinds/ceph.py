@@ -79,14 +79,14 @@ class Ceph(StoragePool):
         elif "object" not in self.serves:
             yield "plain_http", "the pool serves no objects"
 
-    def cluster_mistakes(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
-        yield from super().cluster_mistakes(name, cluster)
+    def cluster_errors(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
+        yield from super().cluster_errors(name, cluster)
         if self.disks:
-            yield from self._node_mistakes(cluster)
-            yield from self._name_mistakes(name, cluster.spec)
-            yield from self._plain_http_mistakes(name, cluster)
+            yield from self._node_errors(cluster)
+            yield from self._name_errors(name, cluster.spec)
+            yield from self._plain_http_errors(name, cluster)
 
-    def _node_mistakes(self, cluster: PlannedCluster) -> Iterator[SpecError]:
+    def _node_errors(self, cluster: PlannedCluster) -> Iterator[SpecError]:
         pool = cluster.spec.pools[str(self.pool)]
         if pool.cache:
             fix = f"remove the cache of '{self.pool}'"
@@ -109,7 +109,7 @@ class Ceph(StoragePool):
             fix = f"add nodes to '{self.pool}', or serve objects from fewer pools"
             yield SpecError(message, fix, ("serves",))
 
-    def _name_mistakes(self, name: str, spec: "Cluster") -> Iterator[SpecError]:
+    def _name_errors(self, name: str, spec: "Cluster") -> Iterator[SpecError]:
         if "file" in self.serves and name[0].isdigit():
             message = "Ceph's metadata servers take this name, and theirs cannot start with a digit"
             yield SpecError(message, "start it with a letter")
@@ -120,7 +120,7 @@ class Ceph(StoragePool):
             if other.access_mode(adopted=bool(spec.adopt)) != "design":
                 yield SpecError(f"its class '{storage_class}' is also that pool's", "rename one")
 
-    def _plain_http_mistakes(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
+    def _plain_http_errors(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
         """Yield a mistake for each http bucket on these gateways, which their TLS would cut off."""
         if self.plain_http or "object" not in self.serves:
             return

@@ -15,7 +15,7 @@ class NvmeOf(StoragePool):
     targets: Annotated[tuple[Address, ...], OneOrMore] = ()
     transport: Literal["tcp", "rdma"] = "tcp"
 
-    def cluster_mistakes(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
+    def cluster_errors(self, name: str, cluster: PlannedCluster) -> Iterator[SpecError]:
         if self.targets and cluster.spec.adopt:
             fix = "use its owner's class, with 'storage_class'"
             yield SpecError("an adopted cluster's nodes are not ours", fix, ("targets",))
