@@ -3,7 +3,7 @@ import json
 import pulumi
 import pytest
 
-from rackwright.core.errors import ValidationFailedError
+from rackwright.core.errors import MultipleError
 from rackwright.plan.platform.profile import profiles
 from rackwright.render.workloads import manifests
 from rackwright.spec.workloads import Training
@@ -47,10 +47,10 @@ def test_receivers_reach_the_controller_in_a_secret_alone(tmp_path, monkeypatch)
 def test_a_job_cannot_ask_for_a_screening_that_cannot_be_had():
     job = {"image": "x:1", "command": "true", "screen": True, "accelerator": "h100-sxm"}
     able = profiles(plan_of(design()).clusters["a"])["vision"]
-    with pytest.raises(ValidationFailedError, match="whole nodes"):
+    with pytest.raises(MultipleError, match="whole nodes"):
         manifests("j", Training(**job, gpus=4), able)
     unable = profiles(plan_of(fleet(everything() | {"health": {}})).clusters["a"])["vision"]
-    with pytest.raises(ValidationFailedError, match="cannot be screened"):
+    with pytest.raises(MultipleError, match="cannot be screened"):
         manifests("j", Training(**job), unable)
 
 

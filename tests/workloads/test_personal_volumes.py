@@ -2,7 +2,7 @@
 
 import pytest
 
-from rackwright.core.errors import BadInputError, ValidationFailedError
+from rackwright.core.errors import BadInputError, MultipleError
 from rackwright.plan.platform.fitting import fit
 from rackwright.plan.platform.profile import profiles
 from rackwright.render.workloads import manifests
@@ -46,7 +46,7 @@ def test_a_job_gets_the_folder_of_whoever_submits_it_and_a_dev_machine_its_users
     ],
 )
 def test_one_that_asks_for_a_folder_it_cannot_have_is_refused(workload, login, said):
-    with pytest.raises(ValidationFailedError) as refusal:
+    with pytest.raises(MultipleError) as refusal:
         fit(workload, profile_of(login))
     assert said in refusal.value.mistakes[0].message
 
@@ -60,7 +60,7 @@ def test_every_workload_gets_the_common_folders_and_no_others_personal_one():
     assert mounts(DataProcessing(**BATCH), "ann", common="models") == models | own
     mpi = fit(Training(**BATCH, launcher="mpi"), profile_of("ann", common="models"))
     assert (mpi.volumes, mpi.folders) == (("data", "home"), {})
-    with pytest.raises(ValidationFailedError, match="none for bob"):
+    with pytest.raises(MultipleError, match="none for bob"):
         mounts(DevMachine(image="a:1", user="bob"), "bob", common="models")
 
 

@@ -47,7 +47,7 @@ class SpecError(ValueError):
         self.message, self.fix, self.key = message, fix, key
 
 
-class ValidationFailedError(ValueError):
+class MultipleError(ValueError):
     """Several mistakes found by one pass."""
 
     def __init__(self, mistakes: Iterable[SpecError]) -> None:
@@ -60,9 +60,9 @@ class StepFailedError(Exception):
 
 
 def raise_all(mistakes: list[SpecError]) -> None:
-    """Raise the errors together as one `ValidationFailedError`, if there are any."""
+    """Raise the errors together as one `MultipleError`, if there are any."""
     if mistakes:
-        raise ValidationFailedError(mistakes)
+        raise MultipleError(mistakes)
 
 
 def spelled(word: str, choices: Collection[str]) -> str:

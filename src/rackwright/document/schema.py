@@ -18,9 +18,9 @@ from pydantic_core import ErrorDetails
 from rackwright.core.errors import (
     BadInputError,
     Key,
+    MultipleError,
     Problem,
     SpecError,
-    ValidationFailedError,
     suggest,
 )
 from rackwright.document.choices import resolved
@@ -104,7 +104,7 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
     try:
         value = model.model_validate(document.tree, context=context)
     except ValidationError as error:
-        problems += locate(document, ValidationFailedError(explain(model, error)))
+        problems += locate(document, MultipleError(explain(model, error)))
     if problems:
         # A mistake under `defaults` or an anchor shows up once for each place that uses it.
         unique = {
@@ -114,11 +114,9 @@ def validate(model: type[S], document: Document, context: object = None) -> S:
     return value
 
 
-def locate(
-    document: Document, error: SpecError | ValidationFailedError, at: Key = ()
-) -> list[Problem]:
+def locate(document: Document, error: SpecError | MultipleError, at: Key = ()) -> list[Problem]:
     """Return the errors as problems that have a file and a line. Their keys are under `at`."""
-    mistakes = error.mistakes if isinstance(error, ValidationFailedError) else (error,)
+    mistakes = error.mistakes if isinstance(error, MultipleError) else (error,)
     return [document.problem(at + m.key, m.message, m.fix) for m in mistakes]
 
 
@@ -130,8 +128,8 @@ def explain(model: type[Section], error: ValidationError) -> list[SpecError]:
 def _explain(model: type[Section], detail: ErrorDetails) -> list[SpecError]:
     key = tuple(part for part in detail["loc"] if part != "[key]")
     kind, context = detail["type"], detail.get("ctx", {})
-    if isinstance(error := context.get("error"), SpecError | ValidationFailedError):
-        mistakes = error.mistakes if isinstance(error, ValidationFailedError) else (error,)
+    if isinstance(error := context.get("error"), SpecError | MultipleError):
+        mistakes = error.mistakes if isinstance(error, MultipleError) else (error,)
         return [SpecError(m.message, m.fix, key + m.key) for m in mistakes]
     actual = describe(detail["input"])
     if kind == "extra_forbidden":

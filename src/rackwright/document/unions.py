@@ -18,7 +18,7 @@ from pydantic import (
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
-from rackwright.core.errors import SpecError, ValidationFailedError, raise_all, spelled
+from rackwright.core.errors import MultipleError, SpecError, raise_all, spelled
 from rackwright.document.choices import LateType, OneOf
 from rackwright.document.schema import Section, explain
 
@@ -49,7 +49,7 @@ class ByType(LateType):
         try:
             section = model.model_validate(data, context=info.context)
         except ValidationError as error:
-            raise ValidationFailedError([*mistakes, *explain(model, error)]) from None
+            raise MultipleError([*mistakes, *explain(model, error)]) from None
         raise_all(mistakes)
         return section
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from rackwright.core.errors import BadInputError, SpecError, ValidationFailedError, raise_all
+from rackwright.core.errors import BadInputError, MultipleError, SpecError, raise_all
 from rackwright.document.schema import locate
 from rackwright.plan.cluster import ClusterPlan, Node
 from rackwright.plan.lock.allocation import allocate
@@ -134,7 +134,7 @@ def make_plan(
         raise_all([one for cluster in clusters.values() for one in _errors(cluster)])
         changes = claim_changes(clusters, previous)
         raise_all(list(newly_taken(fleet, changes.gained)))
-    except (SpecError, ValidationFailedError) as error:
+    except (SpecError, MultipleError) as error:
         raise BadInputError(locate(spec.document, error)) from None
     handovers = find_handovers(clusters, previous, changes)
     for name, vacated in handovers.vacated.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from rackwright.core.errors import Key, SpecError, ValidationFailedError, raise_all, suggest
+from rackwright.core.errors import Key, MultipleError, SpecError, raise_all, suggest
 from rackwright.plan.lock.claims import INDEX, vacated_claims
 from rackwright.plan.lock.installed import with_installed
 from rackwright.plan.lock.model import (
@@ -42,8 +42,8 @@ def _gathering(mistakes: list[SpecError], key: Key = ()) -> Iterator[None]:
     """Note a pass's errors, under `key`, and carry on with the passes that do not need it."""
     try:
         yield
-    except (SpecError, ValidationFailedError) as error:
-        raised = error.mistakes if isinstance(error, ValidationFailedError) else (error,)
+    except (SpecError, MultipleError) as error:
+        raised = error.mistakes if isinstance(error, MultipleError) else (error,)
         mistakes += [SpecError(m.message, m.fix, key + m.key) for m in raised]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rackwright.core.errors import SpecError, ValidationFailedError, raise_all, spelled, suggest
+from rackwright.core.errors import MultipleError, SpecError, raise_all, spelled, suggest
 from rackwright.plan.nodes.devices import SHARED_GPU
 from rackwright.plan.nodes.gpu_access import names_devices
 from rackwright.plan.nodes.pod_limits import Limits, share
@@ -38,17 +38,15 @@ class Fit:
 
 
 def fit(workload: Workload, profile: Profile) -> Fit:
-    """Return the pool, GPUs and volumes that a workload gets, or raise `ValidationFailedError`."""
+    """Return the pool, GPUs and volumes that a workload gets, or raise `MultipleError`."""
     fleet = isinstance(workload, Training) and workload.queue == "fleet"
     if fleet and not profile.fleet:
         fix = "submit it to the cluster that hosts 'central.queue'"
-        raise ValidationFailedError(
-            [SpecError(f"{profile.cluster} has no fleet queue", fix, ("queue",))]
-        )
+        raise MultipleError([SpecError(f"{profile.cluster} has no fleet queue", fix, ("queue",))])
     try:
         pool = _choose(workload, profile.fleet if fleet else profile.pools)
     except SpecError as mistake:
-        raise ValidationFailedError([mistake]) from None
+        raise MultipleError([mistake]) from None
     usual = pool.gpus if isinstance(workload, Training) else min(1, pool.gpus)
     gpus = usual if workload.gpus is None else workload.gpus
     folders = _personal_folders(workload, pool, profile.login)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rackwright.core.errors import Key, SpecError, ValidationFailedError, suggest
+from rackwright.core.errors import Key, MultipleError, SpecError, suggest
 from rackwright.plan.cluster import ClusterPlan
 from rackwright.plan.nodes.pod_rdma import rdma_errors
 from rackwright.plan.platform import components
@@ -66,6 +66,6 @@ def _standing(cluster: ClusterPlan) -> Iterator[SpecError]:
         for key, workload in cluster.spec.tenants[name].workloads.items():
             try:
                 fit(workload, profile)
-            except ValidationFailedError as error:
+            except MultipleError as error:
                 at = ("tenants", name, *key)
                 yield from (SpecError(m.message, m.fix, at + m.key) for m in error.mistakes)

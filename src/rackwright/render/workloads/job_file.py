@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from rackwright.core.errors import BadInputError, Problem, ValidationFailedError, raise_all
+from rackwright.core.errors import BadInputError, MultipleError, Problem, raise_all
 from rackwright.document.schema import Section, describe, locate, validate
 from rackwright.document.text import read_text
 from rackwright.document.tree import Document, Mapping, parse
@@ -37,7 +37,7 @@ class JobFile:
         try:
             objects = manifests(self.name, self.workload, profile)
             raise_all(list(home_errors(self.workload, profile)))
-        except ValidationFailedError as error:
+        except MultipleError as error:
             problems += locate(self.document, error)
         if problems:
             raise BadInputError(problems)
