@@ -5,6 +5,7 @@ pkg/operator/ceph. It knows nothing of Rackwright's plan, and refuses a field th
 """
 
 import json
+import shlex
 import uuid
 from dataclasses import dataclass
 
@@ -181,7 +182,7 @@ class Rook:
         host, port = f"rook-ceph-rgw-{store}.{self.namespace}.svc", gateway["securePort"]
         self.ceph.shell(f"mkdir -p {TLS}; echo {self.ceph.address} {host} >>/etc/hosts")
         for name, text in self._certificates[self.namespace, gateway["sslCertificateRef"]].items():
-            (self.ceph.folder / f"root{TLS}/{name}").write_text(text)
+            self.ceph.shell(f"printf %s {shlex.quote(text)} >{TLS}/{name}")
         self._frontends[store] = (
             f"beast ssl_port={port} ssl_certificate={TLS}/tls.crt ssl_private_key={TLS}/tls.key"
         )
