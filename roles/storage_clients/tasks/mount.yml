@@ -55,8 +55,8 @@
   ansible.builtin.shell: |
     set -e
     findmnt --mountpoint {{ item.mount | quote }} >/dev/null || exit 0
-    mkdir -p {{ item.path | quote }} || { echo {{ storage_clients_refused | quote }} >&2; exit 1; }
-    find {{ item.path | quote }} -maxdepth 0 -perm /077 -print -exec chmod go= {} +
+    mkdir -p {{ item.path | quote }} && find {{ item.path | quote }} -maxdepth 0 -perm /077 -print -exec chmod go= {} + ||
+      { echo {{ storage_clients_refused | quote }} >&2; exit 1; }
   vars:
     storage_clients_refused: The store has to let this node's root write. Export it with rw and no_root_squash.
   loop: "{{ storage_clients_private }}"
