@@ -34,7 +34,10 @@ def declare(declarer: Declarer, names: list[str]) -> None:
         values,
         *secrets.values(),
         # A class's parameters cannot change, and Helm replaces nothing. Its volumes outlast it.
-        replace_on_changes=[f"values.storageClasses.*.{key}" for key in _PARAMETERS],
+        replace_on_changes=[
+            "values.storageClassDefaults",
+            *(f"values.storageClasses.*.{key}" for key in (*_PARAMETERS, "reclaimPolicy")),
+        ],
         delete_before_replace=True,
     )
     for name in (name for name in names if name not in charted):

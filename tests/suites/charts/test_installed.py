@@ -201,8 +201,7 @@ def test_the_stores_of_the_release_are_taken_over_and_vasts_class_can_change(idl
     lustre = idle.items("pods", "--selector=app.kubernetes.io/name=lustre-csi")
     assert "a-gpu-001" in {pod["spec"]["nodeName"] for pod in lustre}
     classes = {c["metadata"]["name"]: c["reclaimPolicy"] for c in idle.items("storageclasses")}
-    assert classes["vast"] == "Retain"
-    assert "theirs" in classes
+    assert classes["vast"] == classes["theirs"] == "Retain"
 
 
 def test_a_change_to_vasts_class_keeps_its_volumes(idle, tmp_path):
