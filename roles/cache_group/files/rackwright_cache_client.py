@@ -39,6 +39,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 CLIENTS, MOUNTS = Path("/etc/rackwright/storage"), Path("/run/rackwright/storage")
 THREADS, TRIES, WAIT_FOR_MOUNT = 32, 6, 90
+LISTING_THREADS = 4
+"""Each holds a connection to the database, and jobs' file operations fail once it has none left."""
 LARGE = 64 << 20
 """The blocks of a larger file are shared out, and a smaller file is one node's."""
 FAILURES = (OSError, http.client.HTTPException)
@@ -145,13 +147,13 @@ def files(folder: str) -> Iterator[os.stat_result]:
                     yield found
 
 
-def in_threads(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+def in_threads(work: Callable[[T], U], items: Iterable[T], count: int = THREADS) -> Iterator[U]:
     """In any order, and with few items read ahead."""
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(count) as pool:
         running: set[Future[U]] = set()
         for item in items:
             running.add(pool.submit(work, item))
-            if len(running) >= THREADS:
+            if len(running) >= count:
                 done, running = wait(running, return_when=FIRST_COMPLETED)
                 yield from (future.result() for future in done)
         yield from (future.result() for future in running)
@@ -166,7 +168,7 @@ def part_of(mount: str, folder: str, index: int, count: int) -> Iterator[tuple[s
         return [block for block in found if file.st_size <= LARGE or is_mine(block[0])]
 
     mine = (file for file in files(folder) if file.st_size > LARGE or is_mine(file.st_ino))
-    for found in in_threads(blocks, mine):
+    for found in in_threads(blocks, mine, LISTING_THREADS):
         yield from found
 
 

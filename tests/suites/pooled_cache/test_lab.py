@@ -111,7 +111,8 @@ def test_warming_it_and_reading_it_on_every_node_crosses_the_line_once(
     lab, written, record_property
 ):
     before = crossed()
-    warmed, _ = warm(lab)
+    warmed, said = warm(lab)
+    assert "going on without" not in said
     assert (warmed["size"], warmed["fetched"], warmed["nodes"]) == (SIZE, SIZE, 3)
     assert read(lab, MEMBERS) == {written}
     share = (crossed() - before) / SIZE
