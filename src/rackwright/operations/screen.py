@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from rackwright.agent.screening import diagnosis
 from rackwright.agent.screening.commands import by_command
@@ -16,7 +15,7 @@ from rackwright.core.progress import Progress
 from rackwright.operations.screening import Screener, screened_clusters
 from rackwright.project import Project, Selection
 
-Over = Literal["ssh", "kubernetes"]
+Over = str
 _HOST = re.compile(r"\w[\w.:@-]*", re.ASCII)
 _DEFAULT_TIMEOUT = 300
 
