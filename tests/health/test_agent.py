@@ -403,3 +403,18 @@ def test_what_is_shipped_runs_on_a_bare_python(tmp_path, program):
     subprocess.run(
         [sys.executable, "-ESsc", f"import {','.join(modules)}"], cwd=tmp_path, check=True
     )
+
+
+def test_the_shipped_controller_knows_each_vendor_and_has_no_checks(tmp_path):
+    files = agent_bundle.sources(agent_bundle.CONTROLLER)
+    assert not any("/checks/" in path for path in files)
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text)
+    script = (
+        "from rackwright.agent import vendor; from rackwright.agent.fencing import outages; "
+        "print(vendor.gpu_resources(), outages._OWN_HARDWARE.pattern)"
+    )
+    shipped = subprocess.check_output([sys.executable, "-ESsc", script], cwd=tmp_path)
+    assert b"amd.com/gpu" in shipped
+    assert shipped == subprocess.check_output([sys.executable, "-c", script])

@@ -133,7 +133,8 @@ def test_a_cluster_of_4000_nodes_is_accepted(server, tmp_path):
     assert complaints(server, [*stack.objects(), *jobs_of(stack)]) == ""
     for found in stack.objects():  # the health controller's holds its code
         is_code = (found["kind"], found["metadata"]["name"]) == ("ConfigMap", "health")
-        assert len(json.dumps(found)) < (200_000 if is_code else 50_000), found["metadata"]
+        # 256 KiB is what the annotation of a client-side apply can hold.
+        assert len(json.dumps(found)) < (256 << 10 if is_code else 50_000), found["metadata"]
     growth = len(json.dumps(list(stack.objects()))) - len(json.dumps(list(small.objects())))
     assert growth < 4000  # less than a byte a node
     assert server.apply(stack.objects(), "--force-conflicts") == ""

@@ -16,6 +16,7 @@ from rackwright.operations.screening import Screener, screened_clusters
 from rackwright.project import Project, Selection
 
 Over = str
+"""`ssh`, or the name of the cluster's scheduler."""
 _HOST = re.compile(r"\w[\w.:@-]*", re.ASCII)
 _DEFAULT_TIMEOUT = 300
 
