@@ -26,7 +26,9 @@ def test_what_is_shipped_to_nodes_needs_only_the_standard_library(layer):
 
 
 def test_no_folder_is_too_long_to_take_in():
-    assert len([path for path in PACKAGE.iterdir() if path.name != "__pycache__"]) <= 17
+    # Git leaves a folder that holds only bytecode behind, which is no entry.
+    entries = [path for path in PACKAGE.iterdir() if path.is_file() or any(path.rglob("*.py"))]
+    assert len(entries) <= 17
     counts = {
         path.parent: len(list(path.parent.glob("*.py"))) for path in PACKAGE.rglob("__init__.py")
     }
