@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from makers_charts import archive
-from platform_site import ONE, THREE, TWO, simulated_cluster
+from platform_site import ONE, TWO, simulated_cluster
 
 from rackwright.conformance.platform.operators import KINDS
 from rackwright.runners.tools.helm import find_helm
@@ -265,7 +265,7 @@ def test_an_operators_complaint_is_passed_on(site, component, kind, status, leve
 
 
 def test_a_gpu_operator_without_a_gpu_node_to_find_is_only_a_warning(site):
-    for name in (ONE, TWO, THREE):
+    for name in (ONE, TWO):
         site.set_dead(name)
     report(site, "ClusterPolicy", {"state": "ready"} | conditions(Ready="True NoGPUNodes"))
     found = site.check("pods", "gpu-operator")
