@@ -54,11 +54,7 @@ def site(tmp_path_factory):
     with node_cluster(tmp_path_factory.mktemp("cluster"), plan, images) as cluster:
         ours = [o for o in stack.objects() if not o["kind"].endswith("Job")]
         cluster.apply([found for found in ours if found["kind"] == "Namespace"])
-        spaced = [found for found in chart if "namespace" in found["metadata"]]
-        cluster.apply(
-            [found for found in chart if found not in spaced], "--namespace=metallb-system"
-        )
-        cluster.apply(spaced)
+        cluster.apply(chart)
         cluster.server.await_crds()
         cluster.apply(ours)  # at once, as the update does not wait for the release
         cluster.await_pods({"metallb-system/": 4, "rackwright-system/gateway": 2, "vision/chat": 1})
