@@ -31,7 +31,7 @@ def _in_loading_order(files, names, order):
     return order
 
 
-def _boot_files():
+def boot_files():
     def build(folder):
         root, tree = folder / "root", folder / "tree"
         bootstrap(root, "extract", "linux-image-amd64,busybox-static", print)
@@ -54,7 +54,7 @@ def guest_command(script, tap, words):
     script.write_text(
         f"export PATH=/usr/sbin:/usr/bin\nmount --make-rshared /\n{shlex.join(map(str, words))}\n"
     )
-    boot = _boot_files()
+    boot = boot_files()
     return [
         *("qemu-system-x86_64", "-accel", "tcg", "-M", "q35", "-m", "768", "-no-reboot"),
         *("-nodefaults", "-display", "none", "-serial", "stdio"),

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import simulated_node
 import yaml
-from kernel_guest import guest_command
+from kernel_guest import boot_files, guest_command
 from simulated_node import LISTENER, PORT, ROUTER
 
 from rackwright.core.files import write_atomic
@@ -228,6 +228,8 @@ def _write_logins(folder):
 def node_cluster(folder, plan, images, guests=None):
     """`guests` names the nodes that have Debian's kernel and no kube-proxy, with images of their own."""
     programs, guests = kubernetes_programs(print), guests or {}
+    if guests:
+        boot_files()  # built now, since the cluster's network has no route out
     with control_plane(folder) as server, network_of(server.pid), ExitStack() as stack:
         sh(
             f"ip link add site up type bridge; ip address add {ROUTER}/24 dev site; "
