@@ -14,7 +14,6 @@ import ipaddress
 import itertools
 import json
 import os
-import pwd
 import re
 import shutil
 import signal
@@ -26,18 +25,21 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .rackwright_cache_disk import ACCOUNT, FOLDER, Disk
+else:
+    sys.path.insert(0, os.path.dirname(__file__))
+    from rackwright_cache_disk import ACCOUNT, FOLDER, Disk
 
 SETTINGS, RUN = Path("/etc/rackwright/cache-group"), Path("/run/rackwright-cache-group")
-NGINX, ACCOUNT, FOLDER = "/usr/sbin/nginx", "rackwright-cache", "cache-group"
+NGINX = "/usr/sbin/nginx"
 SYSTEM_TRUST = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 TICK, MOST_WORKERS = 1, 16
 WEIGHT = 8
 """nginx puts 160 points on its ring for each unit. More points spread the blocks more evenly."""
-FREE, LEAST_FREE = 0.10, 0.05
-"""With less of a disk free, blocks are removed; and if that does not help, none are added."""
 SMALLEST_MEAN_BLOCK, KEY_BYTES = 512 << 10, 128
-BOOT = Path("/proc/sys/kernel/random/boot_id")
 
 
 def log(text: str) -> None:
@@ -77,75 +79,6 @@ def mount_points() -> list[Path]:
     return sorted({Path(row[1]) for row in rows if len(row) > 1 and row[0][0] != "#"})
 
 
-class Disk:
-    """A cache disk, with the folder in which nginx keeps blocks.
-
-    nginx's account cannot write to a bare mount point, so nothing lands on the root disk.
-    """
-
-    def __init__(self, point: Path) -> None:
-        self.point, self.folder = point, point / FOLDER
-        self.blocks, self._synced = self.folder / "blocks", self.folder / "synced"
-        self.size, self._is_recovered = 0, False
-        """`size` is the disk's in bytes, or 0 while the disk cannot be used."""
-        self._turn = itertools.cycle(f"{n % 16:x}/{n // 16:02x}" for n in range(4096))
-
-    def tend(self) -> None:
-        """Prepare the disk and free space on it, and set `size` to 0 if it cannot be used."""
-        try:
-            size, why = self._prepare(), ""
-        except OSError as error:
-            size, why = 0, str(error)
-        if self.size and not size:
-            log(f"{self.point} is passed over: {why}")
-        self.size = size
-
-    def _prepare(self) -> int:
-        if not os.path.ismount(self.point):
-            raise OSError("it is not mounted")
-        account = pwd.getpwnam(ACCOUNT)
-        for folder in (self.folder, self.blocks):
-            folder.mkdir(0o700, exist_ok=True)
-            os.chown(folder, account.pw_uid, account.pw_gid)
-        if not self._is_recovered:
-            self._recover()
-        for _ in range(4096):
-            usage = shutil.disk_usage(self.point)
-            if usage.free >= usage.total * FREE:
-                break
-            for path in self.blocks.glob(f"{next(self._turn)}/" + "?" * 32):
-                path.unlink(missing_ok=True)  # nginx takes a missing file for a miss
-        if usage.free < usage.total * (LEAST_FREE if self.size else FREE):
-            raise OSError("it is full")
-        return usage.total
-
-    def _recover(self) -> None:
-        """Remove the blocks that were written after the last sync of an earlier boot.
-
-        nginx syncs nothing, so what it wrote just before a loss of power may not be whole.
-        """
-        is_marked = self._synced.exists()
-        if not is_marked or self._synced.read_bytes() != BOOT.read_bytes():
-            since = self._synced.stat().st_mtime if is_marked else 0
-            for folder in self.blocks.glob("*/*"):
-                for path in folder.iterdir() if folder.stat().st_mtime >= since else ():
-                    if path.stat().st_ctime >= since:
-                        path.unlink()
-        self._is_recovered = True
-        self.sync()
-
-    def sync(self) -> None:
-        """Flush the disk, and record the time before which its blocks are known to be whole."""
-        if self._is_recovered and os.path.ismount(self.point):
-            began = time.time() - 0.02  # the kernel's times of files lag by a tick
-            if subprocess.run(["sync", "--file-system", self.folder], check=False).returncode:
-                return
-            draft = self.folder / f".synced-{threading.get_ident()}"
-            draft.write_bytes(BOOT.read_bytes())
-            os.utime(draft, (began, began))
-            draft.replace(self._synced)
-
-
 class Disks:
     def __init__(self) -> None:
         self.planned: list[Disk] = []
@@ -167,6 +100,12 @@ class Disks:
         """Flush every planned disk, and record that its blocks are whole."""
         for disk in self.planned:
             disk.sync()
+
+    def sweep(self) -> None:
+        """Remove abandoned drafts of blocks from every disk that is in use."""
+        for disk in self.planned:
+            if disk.size:
+                disk.sweep()
 
     def limits(self, share: dict[str, Any] | None) -> dict[Disk, int]:
         """Map each planned disk to the bytes that it may hold."""
@@ -385,6 +324,7 @@ def serve() -> None:
         repeat(work, TICK)
     repeat(close_dead_connections, TICK)
     repeat(forget_damaged, TICK)
+    repeat(disks.sweep, 10)
     repeat(disks.sync, 60)
     for first_look in (disks.tended, bucket.tended):
         first_look.wait(5)

@@ -71,7 +71,10 @@
 - name: Run the service
   current_service:
     name: cache-group.service
-    files: [/etc/systemd/system/cache-group.service, /usr/local/lib/rackwright/rackwright_cache_group.py]
+    files:
+      - /etc/systemd/system/cache-group.service
+      - /usr/local/lib/rackwright/rackwright_cache_disk.py
+      - /usr/local/lib/rackwright/rackwright_cache_group.py
 
 - name: Wait until it has taken up its settings
   ansible.builtin.command: python3 -I /usr/local/lib/rackwright/rackwright_cache_group.py wait

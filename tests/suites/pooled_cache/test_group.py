@@ -279,6 +279,19 @@ def test_a_cut_line_is_left_for_the_standby(group):
         group.store.output(f"ip address add {LINES[0]}/32 dev lo")
 
 
+def test_abandoned_drafts_of_blocks_are_removed(group):
+    """The test plants one, and the full disks and restarts above may have left others."""
+    member, folder = group.workers[0], "/cache/0/cache-group/blocks/0/00"
+    old, growing, whole = (
+        f"{folder}/{'1' * 29}000{end}" for end in (".0000000001", ".0000000002", "")
+    )
+    member.output(f"mkdir -p {folder}; touch -d '-1 hour' {old} {whole}; touch {growing}")
+    member.until(f"touch -c {growing}; test ! -e {old}")
+    member.output(f"rm {growing} {whole}")  # fails if either has gone
+    drafts = "find /cache -path '*/cache-group/blocks/*' -name '*.*'"
+    assert eventually(lambda: not any(worker.output(drafts) for worker in group.workers))
+
+
 def test_a_dataset_that_does_not_fit_fails_and_overfills_no_disk(group):
     def refused_writes():
         return [w.output("cat /var/log/cache-group").count("No space") for w in group.workers]
