@@ -159,10 +159,16 @@ class Worker(Sandbox):
             "for f in *; do dd if=$f iflag=nocache count=0 status=none; done; cat * | cksum"
         )
 
+    def blocks(self):
+        """The path, time of writing and size of each block that it has for the group."""
+        found = self.output(
+            "find /cache -path '*/cache-group/blocks/*' -type f -printf '%p %T@ %s\\n'"
+        )
+        return {(path, at, int(size)) for path, at, size in map(str.split, found.splitlines())}
+
     def kept(self):
         """The bytes that it has for the group."""
-        sizes = self.output("find /cache -path '*/cache-group/blocks/*' -type f -printf '%s\\n'")
-        return sum(map(int, sizes.split()))
+        return sum(size for _, _, size in self.blocks())
 
 
 class Group:

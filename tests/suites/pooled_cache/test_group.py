@@ -186,7 +186,7 @@ def test_a_lost_node_costs_its_share_and_has_it_again_when_it_returns(group, dat
     lost.output("systemctl restart cache-group")  # which syncs its disks, as it does each minute
     forget_failures(group)
     group.read_together("set", [one, bare])  # which leaves connections open
-    share = lost.kept()
+    share, their_own = lost.kept(), {path for path, _, _ in one.blocks() | two.blocks()}
     lost.power_off()
     digests, crossed = group.crossing(lambda: group.read_together("set", [one, two, bare]))
     assert digests == {digest}
@@ -200,8 +200,13 @@ def test_a_lost_node_costs_its_share_and_has_it_again_when_it_returns(group, dat
     lost.power_on()
     forget_failures(group)
     assert lost.kept() == share
+    before = one.blocks() | two.blocks()
     digests, crossed = group.crossing(lambda: group.read_together("set", [one, lost]))
-    assert (digests, crossed < HEADERS) == ({digest}, True)
+    # A member that took most of the lost share has had to drop a few blocks of its own for it.
+    written = (one.blocks() | two.blocks()) - before
+    made_room = sum(size for path, _, size in written if path in their_own)
+    assert digests == {digest}
+    assert crossed < HEADERS + min(made_room, share)
 
 
 def test_what_was_not_synced_before_a_loss_of_power_is_dropped(group):
