@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import pwd
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,10 @@ from pathlib import Path
 ACCOUNT, FOLDER = "rackwright-cache", "cache-group"
 FREE, LEAST_FREE = 0.10, 0.05
 """With less of a disk free, blocks are removed; and if that does not help, none are added."""
-ABANDONED_AFTER, NAMES_A_SWEEP = 30, 20_000
+ABANDONED_AFTER = 150
+"""In seconds, which is longer than nginx waits for a block."""
+NAMES_A_SWEEP = 20_000
+_DRAFT, _STARTED = re.compile(r"[0-9a-f]{32}\.[0-9]{10}"), time.time()
 BOOT = Path("/proc/sys/kernel/random/boot_id")
 
 
@@ -70,7 +74,7 @@ class Disk:
         is_marked = self._synced.exists()
         if not is_marked or self._synced.read_bytes() != BOOT.read_bytes():
             since = self._synced.stat().st_mtime if is_marked else 0
-            for folder in self.blocks.glob("*/*"):
+            for folder in self._folders():
                 for path in folder.iterdir() if folder.stat().st_mtime >= since else ():
                     if path.stat().st_ctime >= since:
                         path.unlink()
@@ -91,14 +95,20 @@ class Disk:
     def sweep(self) -> None:
         """Remove abandoned drafts of blocks from the next few folders.
 
-        nginx leaves a draft behind when it is stopped or the disk is full, and neither counts nor
-        removes it. If one was only stalled, its reader still gets the block, which is not kept.
+        An nginx that is stopped leaves its drafts behind, and the next neither counts nor removes
+        them. Nor does one that has given up on a block always remove its draft.
         """
-        self._unswept, seen = self._unswept or list(self.blocks.glob("*/*")), 0
+        before = max(_STARTED, time.time() - ABANDONED_AFTER)
+        self._unswept, seen = self._unswept or self._folders(), 0
         while self._unswept and seen < NAMES_A_SWEEP:
             folder = self._unswept.pop()
             with contextlib.suppress(FileNotFoundError):  # the next round sees the rest of it
                 seen += len(names := os.listdir(folder))
-                for draft in (folder / name for name in names if "." in name):
-                    if time.time() - draft.stat().st_mtime > ABANDONED_AFTER:
+                for draft in (folder / name for name in filter(_DRAFT.fullmatch, names)):
+                    if draft.lstat().st_mtime < before:
                         draft.unlink()
+
+    def _folders(self) -> list[Path]:
+        """Return the folders that hold blocks. nginx's account could put a link among them."""
+        found = self.blocks.glob("?/??")
+        return [f for f in found if f.is_dir() and not (f.is_symlink() or f.parent.is_symlink())]

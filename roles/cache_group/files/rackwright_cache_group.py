@@ -102,18 +102,18 @@ class Disks:
             disk.sync()
 
     def sweep(self) -> None:
-        """Remove abandoned drafts of blocks from every disk that is in use."""
+        """Remove abandoned drafts of blocks from every mounted disk, a full one too."""
         for disk in self.planned:
-            if disk.size:
+            if os.path.ismount(disk.point):
                 disk.sweep()
 
     def limits(self, share: dict[str, Any] | None) -> dict[Disk, int]:
         """Map each planned disk to the bytes that it may hold."""
-        planned = self.planned if share else []
-        each = share and planned and (share["size"] or 0) // len(planned)
-        return {
-            d: (each or int(d.size * share["fraction"])) * bool(d.size) for d in planned if share
-        }
+        planned = self.planned
+        if not (share and planned):
+            return {}
+        each = (share["size"] or 0) // len(planned)
+        return {d: each or int(d.size * share["fraction"]) if d.size else 0 for d in planned}
 
 
 def empty() -> None:

@@ -77,5 +77,5 @@
       - /usr/local/lib/rackwright/rackwright_cache_group.py
 
 - name: Wait until it has taken up its settings
-  ansible.builtin.command: python3 -I /usr/local/lib/rackwright/rackwright_cache_group.py wait
+  ansible.builtin.command: python3 -IB /usr/local/lib/rackwright/rackwright_cache_group.py wait
   changed_when: false

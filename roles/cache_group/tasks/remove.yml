@@ -22,6 +22,6 @@
   ansible.builtin.shell: |
     set -e
     service=/usr/local/lib/rackwright/rackwright_cache_group.py
-    if [ -e $service ]; then python3 -I $service empty; fi
+    if [ -e $service ]; then python3 -IB $service empty; fi
     rm -rf /etc/rackwright/cache-group
   changed_when: true

@@ -215,6 +215,7 @@ def test_what_was_not_synced_before_a_loss_of_power_is_dropped(group):
     assert is_healthy(group)
     before = member.kept()
     member.output("cd /cache/0/cache-group/blocks; mkdir -p 0/00; echo half >0/00/" + "0" * 32)
+    member.output("chown -R rackwright-cache /cache/0/cache-group/blocks")
     member.power_off()
     member.power_on()
     forget_failures(group)
@@ -291,10 +292,11 @@ def test_abandoned_drafts_of_blocks_are_removed(group):
         f"{folder}/{'1' * 29}000{end}" for end in (".0000000001", ".0000000002", "")
     )
     member.output(f"mkdir -p {folder}; touch -d '-1 hour' {old} {whole}; touch {growing}")
+    member.output("chown -R rackwright-cache /cache/0/cache-group/blocks")
     member.until(f"touch -c {growing}; test ! -e {old}")
     member.output(f"rm {growing} {whole}")  # fails if either has gone
     drafts = "find /cache -path '*/cache-group/blocks/*' -name '*.*'"
-    assert eventually(lambda: not any(worker.output(drafts) for worker in group.workers))
+    assert eventually(lambda: not any(worker.output(drafts) for worker in group.workers), 200)
 
 
 def test_a_dataset_that_does_not_fit_fails_and_overfills_no_disk(group):
