@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 import rackwright
+from rackwright.core import assets
 
 PACKAGE = Path(rackwright.__file__).parent
 
 
 def imported(path):
     for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom):
+        if isinstance(node, ast.ImportFrom) and node.module:
             yield node.module.partition(".")[0]
         elif isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -23,6 +24,13 @@ def imported(path):
 def test_what_is_shipped_to_nodes_needs_only_the_standard_library(layer):
     used = {name for path in (PACKAGE / layer).rglob("*.py") for name in imported(path)}
     assert used - sys.stdlib_module_names == {"rackwright"}
+
+
+def test_the_roles_own_programs_need_only_the_standard_library_and_each_other():
+    programs = list(assets.locate("roles").glob("*/files/*.py"))
+    used = {name for path in programs for name in imported(path)}
+    assert programs
+    assert used - sys.stdlib_module_names <= {path.stem for path in programs}
 
 
 def test_no_folder_is_too_long_to_take_in():

@@ -11,6 +11,11 @@ from installs import Install, build_wheel
 ONE, TWO, CONTROL = "lab-gpu-001", "lab-gpu-002", "lab-control-001"
 
 
+def faults_after_up(install, *words):
+    stages = json.loads(install.inside("rackwright", "up", *words, "--json"))["stages"]
+    return next(stage for stage in stages if stage["stage"] == "verify")["figures"]["faults"]
+
+
 @pytest.fixture(scope="module")
 def installs(lab_is_free, tmp_path_factory):
     source, wheel = build_wheel(tmp_path_factory.mktemp("source"))
@@ -35,7 +40,7 @@ def site(installs):
     """It goes up by one install, and is taken on by the other."""
     by_wheel, by_git = installs
     by_wheel("lab", "up", "fleet.yaml")
-    assert " 0 faults" in by_wheel.inside("rackwright", "up", "fleet.yaml", "--mitogen")
+    assert faults_after_up(by_wheel, "fleet.yaml", "--mitogen") == []
     by_git.project = by_wheel.project
     return by_git
 
@@ -72,7 +77,7 @@ def test_discover_writes_a_spec_that_verify_passes_until_a_node_drifts(site):
     assert discover("found", 0)["pools"] == {"gpu": [ONE, TWO], "control": [CONTROL]}
     site("lock", "found")
     assert json.loads(site.inside("rackwright", "verify", "found", "--json"))["checks"] > 20
-    assert " 0 faults" in site.inside("rackwright", "up", "found")
+    assert faults_after_up(site, "found") == []
 
     site("lab", "inject", "drop-gpu", TWO)
     faults = json.loads(site.inside("rackwright", "verify", "found", "--json", expect=1))["faults"]

@@ -29,10 +29,12 @@ ROLL_SECONDS = 480
 
 
 def log(text: str) -> None:
+    """Write a line to standard error, which is the pod's log."""
     sys.stderr.write(f"{text}\n")
 
 
 def api(path: str, method: str = "GET", body: object = None, group: str = "api/v1") -> Any:
+    """Send a request to Kubernetes about the database's namespace, and return its answer."""
     server = f"{os.environ['KUBERNETES_SERVICE_HOST']}:{os.environ['KUBERNETES_SERVICE_PORT']}"
     headers = {
         "Authorization": f"Bearer {(ACCOUNT / 'token').read_text().strip()}",
@@ -48,22 +50,24 @@ def api(path: str, method: str = "GET", body: object = None, group: str = "api/v
 
 
 def by_name(kind: str, group: str = "api/v1") -> dict[str, Any]:
+    """Return the database's objects of one kind, by name."""
     selector = ",".join(f"{key}={value}" for key, value in LABELS.items())
     items = api(f"{kind}?labelSelector={selector}", group=group)["items"]
     return {item["metadata"]["name"]: item for item in items}
 
 
 def reported(pod: dict[str, Any]) -> Any:
-    """What the pod's Patroni last said of itself."""
+    """Return what the pod's Patroni last said of itself."""
     return json.loads(pod["metadata"].get("annotations", {}).get("status", "{}"))
 
 
 def program(name: str) -> Path:
-    """One of the newest PostgreSQL in the image, which may hold several."""
+    """Return the path of a program of the newest PostgreSQL in the image."""
     return Path(str(shutil.which("initdb"))).resolve().with_name(name)
 
 
 def start() -> None:
+    """Prepare this member's settings and disk, and become Patroni."""
     first = os.environ["PATRONI_NAME"] == MEMBERS[0]
     while True:
         try:
@@ -86,7 +90,9 @@ def start() -> None:
 
 
 def discard_unfinished_copy(data: Path) -> None:
-    """Patroni neither starts nor replaces what is left of an interrupted pg_basebackup.
+    """Remove the data folder if it holds half a copy.
+
+    Patroni neither starts nor replaces what is left of an interrupted pg_basebackup.
 
     A copy gets its label before any table, and its control file last.
     """
@@ -97,7 +103,10 @@ def discard_unfinished_copy(data: Path) -> None:
 
 
 def publish_settings(first: bool) -> None:
-    """Patroni would take them from its own file only once, when it makes the database."""
+    """Write the members' shared settings to Kubernetes.
+
+    Patroni would take them from its own file only once, when it makes the database.
+    """
     name, shared = f"{SCOPE}-config", json.loads((FILES / "shared.json").read_text())
     if (found := by_name("endpoints").get(name)) is None:
         labels, notes = LABELS | {"cluster-name": SCOPE}, {"config": json.dumps(shared)}
@@ -122,7 +131,10 @@ def publish_settings(first: bool) -> None:
 
 
 def create() -> None:
-    """Kubernetes may have forgotten a database that a disk still holds, so each member is asked."""
+    """Make a new database, unless another member has one.
+
+    Kubernetes may have forgotten a database that a disk still holds, so each member is asked.
+    """
     while True:
         pods = by_name("pods")
         roles = {name: reported(pods[name]).get("role") for name in pods}
@@ -138,6 +150,7 @@ def create() -> None:
 
 
 def watch() -> None:
+    """Reload a renewed certificate and refill lost replicas, for as long as Patroni runs."""
     patroni, certificate = os.getppid(), Path(PATRONI["restapi"]["certfile"])
     loaded = certificate.read_bytes()
     while os.getppid() == patroni:
@@ -154,12 +167,16 @@ def watch() -> None:
 
 
 def query(sql: str) -> list[str]:
+    """Run SQL on this member, and return the words of its answer."""
     words = [str(program("psql")), "--no-psqlrc", "--no-align", "--tuples-only", "--command", sql]
     return subprocess.run(words, capture_output=True, text=True, check=False).stdout.split()
 
 
 def refill_stragglers() -> None:
-    """A replica that was away until the primary gave up its WAL can only start from a new copy."""
+    """Give a new copy to each replica that is too far behind.
+
+    A replica that was away until the primary gave up its WAL can only start from a new copy.
+    """
     lost = "FROM pg_replication_slots WHERE wal_status = 'lost' AND NOT pg_is_in_recovery()"
     for slot in query(f"SELECT slot_name {lost}"):
         pod = by_name("pods").get(slot.replace("_", "-"))
@@ -176,7 +193,10 @@ def refill_stragglers() -> None:
 
 
 def roll() -> None:
-    """The disruption budget refuses an eviction until the member before is streaming again."""
+    """Restart the members that are out of date, one at a time and the primary last.
+
+    The disruption budget refuses an eviction until the member before is streaming again.
+    """
     deadline, why = time.monotonic() + ROLL_SECONDS, ""
     while time.monotonic() < deadline:
         sets, pods = by_name("statefulsets", "apis/apps/v1"), by_name("pods")
@@ -197,6 +217,7 @@ def roll() -> None:
 
 
 def rollout_state(owner: dict[str, Any] | None, pod: dict[str, Any] | None) -> str:
+    """Return how far a member is in taking up its StatefulSet's latest revision."""
     if not (owner and owner["status"].get("observedGeneration") == owner["metadata"]["generation"]):
         return "not declared yet"
     if not pod or "deletionTimestamp" in pod["metadata"]:
@@ -206,12 +227,14 @@ def rollout_state(owner: dict[str, Any] | None, pod: dict[str, Any] | None) -> s
 
 
 def is_ready(pod: dict[str, Any]) -> bool:
+    """Return whether Kubernetes holds the pod to be ready."""
     return ("Ready", "True") in [
         (c["type"], c["status"]) for c in pod["status"].get("conditions", ())
     ]
 
 
 def is_primary(pod: dict[str, Any]) -> bool:
+    """Return whether the pod's Patroni says that it is the primary."""
     return reported(pod).get("role") in ("primary", "master")
 
 

@@ -39,6 +39,7 @@ def log_in(name: str) -> str:
 
 
 def publish(configuration: str, url: str, account: Path) -> None:
+    """Write the configuration into the Secret at this URL."""
     headers = {
         "Authorization": f"Bearer {(account / 'token').read_text()}",
         "Content-Type": "application/merge-patch+json",
