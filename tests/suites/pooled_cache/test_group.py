@@ -304,11 +304,15 @@ def test_a_dataset_that_does_not_fit_fails_and_overfills_no_disk(group):
         return [w.output("cat /var/log/cache-group").count("No space") for w in group.workers]
 
     before = refused_writes()  # earlier tests fill disks on purpose
-    group.write("huge", 380)
+    # A tenth of these disks is two whole blocks, which can arrive between two looks at a disk.
+    # A real disk's tenth is minutes of writing, so the blocks and the rate are small here too.
+    group.workers[0].output(
+        f"mkdir {DATA}/huge; head -c 380M /dev/urandom | split -b 1M - {DATA}/huge/"
+    )
     own = group.spec["clusters"]["a"]
     own["workload"]["datasets"]["set"]["warm"], own["central"]["warm_limit"] = (
         "vision/data/huge",
-        "20MB/s",
+        "10MB/s",
     )
     group.lock()
     with pytest.raises(StepFailedError, match="The group is too small"):
