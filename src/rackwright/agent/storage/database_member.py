@@ -199,7 +199,12 @@ def roll() -> None:
     """
     deadline, why = time.monotonic() + ROLL_SECONDS, ""
     while time.monotonic() < deadline:
-        sets, pods = by_name("statefulsets", "apis/apps/v1"), by_name("pods")
+        try:
+            sets, pods = by_name("statefulsets", "apis/apps/v1"), by_name("pods")
+        except OSError as error:  # on a node that has just joined, kube-proxy may not run yet
+            why = f"Kubernetes does not answer: {error}"
+            time.sleep(1)
+            continue
         states = {name: rollout_state(sets.get(name[:-2]), pods.get(name)) for name in MEMBERS}
         if set(states.values()) == {"current"}:
             return
@@ -212,6 +217,8 @@ def roll() -> None:
                 api(f"pods/{name}/eviction", "POST", eviction | {"deleteOptions": same})
             except urllib.error.HTTPError as error:
                 why += f"; restarting {name} has to wait for the others ({error.reason})"
+            except OSError as error:
+                why = f"Kubernetes does not answer: {error}"
         time.sleep(1)
     sys.exit(f"The database's members could not be restarted in turn: {why}")
 
