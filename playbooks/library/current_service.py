@@ -96,8 +96,13 @@ def main() -> None:
     stale = bool(patterns) and (not stamp.exists() or stamp.read_text() != digest)
 
     asked = "ActiveState,UnitFileState,NeedDaemonReload,ConditionResult,ConditionTimestamp"
+    asked += ",DropInPaths"
     shown = module.run_command(["systemctl", "show", f"--property={asked}", name])[1]
     unit = dict(line.split("=", 1) for line in shown.splitlines())
+    # systemd does not notice a folder of drop-ins that was made after it last read its units.
+    drop_ins = {path for path in paths if path.startswith("/etc/systemd/system/") and ".d/" in path}
+    if drop_ins - set(unit.get("DropInPaths", "").split()):
+        unit["NeedDaemonReload"] = "yes"
     if module.params["wanted"]:
         units_changed = stale and any(path.startswith("/etc/systemd/") for path in paths)
         units_changed = units_changed and module.params["reload"]
